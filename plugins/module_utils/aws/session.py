@@ -1,0 +1,164 @@
+"""The one way to AWS: clients, retries and paging."""
+
+from __future__ import annotations
+
+import random
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from ..errors import SlipwayError
+from .errors import AwsError, iam_action, refusal, sdk_failure
+
+try:
+    # boto3 adds nothing that is used here, and importing it would slow every task.
+    import botocore.session
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.paginate import Paginator
+    from botocore.parsers import ResponseParserError
+
+    HAS_SDK = True
+except ImportError:
+    HAS_SDK = False
+
+__all__ = ["Aws", "AwsError", "Json"]
+
+Json = dict[str, Any]
+
+_THROTTLED = ("PriorRequestNotComplete", "RequestLimitExceeded", "SlowDown", "Throttling", "ThrottlingException")
+# Few, so that a wrong endpoint is reported within seconds. Throttling gets `patience` on top.
+_SDK_ATTEMPTS = 4
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 8.0
+
+
+class Aws:
+    """A connection to one region. Threads may share it.
+
+    What is not given comes from the SDK's usual sources. `patience` is how many seconds to keep trying while AWS
+    throttles, or does not yet show something that was just created.
+    """
+
+    def __init__(
+        self,
+        region: str | None,
+        endpoint_url: str | None = None,
+        profile: str | None = None,
+        access_key: str | None = None,
+        secret_key: str | None = None,
+        session_token: str | None = None,
+        *,
+        verify: bool | str | None = None,
+        patience: float = 180.0,
+    ) -> None:
+        if not HAS_SDK:
+            raise SlipwayError("boto3 is not installed for the Python that runs this task. Run `pip install boto3`.")
+        if bool(access_key) != bool(secret_key):
+            raise SlipwayError("Only one of the AWS access key and secret key is given. Give both, or neither.")
+        # With keys in hand, a stale AWS_PROFILE must not be looked up.
+        overrides = {"profile": (None, None, None, None)} if access_key else None
+        self._session = botocore.session.Session(session_vars=overrides, profile=profile or None)
+        self._session.set_config_variable("sts_regional_endpoints", "regional")
+        if access_key:
+            self._session.set_credentials(access_key, secret_key, session_token or None)
+        try:
+            self.region: str = region or self._session.get_config_variable("region") or ""
+        except BotoCoreError as error:
+            raise sdk_failure("Reading the AWS configuration", error) from error
+        self.endpoint_url = endpoint_url or None
+        self.patience = patience
+        self._verify = verify
+        self._clients: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def client(self, service: str) -> Any:
+        """Return the SDK's client, for what `call` cannot do, such as presigning."""
+        with self._lock:
+            if service not in self._clients:
+                self._clients[service] = self._connect(service)
+            return self._clients[service]
+
+    def call(self, service: str, operation: str, /, **params: Any) -> Json:
+        """Make one call, such as `call("ec2", "create_vpc", CidrBlock=...)`. Parameters that are None are left out."""
+        return self.eventually((), service, operation, **params)
+
+    def eventually(self, codes: str | Iterable[str], service: str, operation: str, /, **params: Any) -> Json:
+        """Like `call`, but try again while the error has one of `codes` as its code or in its message."""
+        passing = (codes,) if isinstance(codes, str) else tuple(codes)
+        attempts = self.attempts()
+        next(attempts)
+        while True:
+            try:
+                return self._call_once(service, operation, params)
+            except AwsError as error:
+                if not (error.code in _THROTTLED or error.matches(passing)) or next(attempts, None) is None:
+                    raise
+
+    def pages(self, service: str, operation: str, result_key: str, /, **params: Any) -> list[Any]:
+        """Return the items under `result_key` from every page."""
+        client = self.client(service)
+        params = _given(params)
+        if not client.can_paginate(operation):
+            return list(self.call(service, operation, **params).get(result_key, []))
+        name = client.meta.method_to_api_mapping[operation]
+        with self._lock:
+            tokens = self._session.get_paginator_model(service).get_paginator(name)
+        # Each page goes through `call`, so a throttled page is retried without starting the list again.
+        fetch = partial(self.call, service, operation)
+        paginator = Paginator(fetch, tokens, client.meta.service_model.operation_model(name))
+        try:
+            return [item for page in paginator.paginate(**params) for item in page.get(result_key, [])]
+        except BotoCoreError as error:
+            raise sdk_failure(iam_action(service, name), error) from error
+
+    def attempts(self, seconds: float | None = None) -> Iterator[int]:
+        """Yield at once, then after ever longer pauses, until they add up to `seconds` (by default, `patience`)."""
+        remaining = self.patience if seconds is None else seconds
+        attempt, longest = 0, _FIRST_PAUSE
+        yield attempt
+        while remaining > 0:
+            pause = min(remaining, random.uniform(longest / 2, longest))
+            time.sleep(pause)
+            remaining -= pause
+            attempt, longest = attempt + 1, min(longest * 2, _LONGEST_PAUSE)
+            yield attempt
+
+    def _connect(self, service: str) -> Any:
+        # The SDK refuses an endpoint URL when the environment asks for one of these variants.
+        variants = {"use_fips_endpoint": False, "use_dualstack_endpoint": False} if self.endpoint_url else {}
+        config = Config(
+            retries={"mode": "standard", "total_max_attempts": _SDK_ATTEMPTS},
+            connect_timeout=10,
+            max_pool_connections=32,
+            user_agent_extra="slipway",
+            **variants,
+        )
+        try:
+            return self._session.create_client(
+                service, self.region or None, endpoint_url=self.endpoint_url, verify=self._verify, config=config
+            )
+        except BotoCoreError as error:
+            raise sdk_failure(f"Connecting to {service}", error) from error
+        except ValueError as error:
+            message = f"{error}. Check the region, and that the endpoint URL looks like https://host:port."
+            raise AwsError(message, "InvalidEndpoint") from error
+
+    def _call_once(self, service: str, operation: str, params: Json) -> Json:
+        client = self.client(service)
+        action = iam_action(service, client.meta.method_to_api_mapping[operation])
+        try:
+            response: Json = getattr(client, operation)(**_given(params))
+        except ClientError as error:
+            # With an assumed role, the call that failed may be the SDK's own call to STS.
+            failed = "sts:" + error.operation_name if error.operation_name.startswith("AssumeRole") else action
+            raise refusal(failed, error.response) from error
+        except (BotoCoreError, ResponseParserError) as error:
+            raise sdk_failure(action, error, client.meta.endpoint_url) from error
+        return response
+
+
+def _given(params: Json) -> Json:
+    return {key: value for key, value in params.items() if value is not None}

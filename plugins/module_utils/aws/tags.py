@@ -1,0 +1,37 @@
+"""Tags, between plain dictionaries and AWS's lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+OWNER_TAG = "slipway:owner"
+MAX_TAGS = 50
+
+
+def tag_list(tags: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"Key": key, "Value": value} for key, value in sorted(tags.items())]
+
+
+def tag_dict(tags: Iterable[Mapping[str, str]] | None) -> dict[str, str]:
+    return {tag["Key"]: tag.get("Value", "") for tag in tags or ()}
+
+
+def tag_specifications(resource_type: str, tags: Mapping[str, str]) -> list[dict[str, Any]] | None:
+    """Return EC2's `TagSpecifications`, which may not be empty."""
+    return [{"ResourceType": resource_type, "Tags": tag_list(tags)}] if tags else None
+
+
+def owner_tags(owner: str | None) -> dict[str, str]:
+    return {OWNER_TAG: owner} if owner else {}
+
+
+def tag_problems(tags: Mapping[str, str]) -> list[str]:
+    """Return what AWS would refuse in these tags."""
+    problems = [f"{len(tags)} tags are more than AWS's {MAX_TAGS}. Remove some."] if len(tags) > MAX_TAGS else []
+    for key, value in tags.items():
+        if not 1 <= len(key) <= 128 or key.lower().startswith("aws:"):
+            problems.append(f"the tag key {key!r} is not valid. Use 1 to 128 characters, not starting with 'aws:'.")
+        if len(value) > 256:
+            problems.append(f"the value of the tag {key} has {len(value)} characters. Shorten it to 256.")
+    return problems
