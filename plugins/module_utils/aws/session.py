@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from ..errors import SlipwayError
@@ -24,9 +25,11 @@ try:
 except ImportError:
     HAS_SDK = False
 
-__all__ = ["Aws", "AwsError", "Json"]
+__all__ = ["BRIEF_PATIENCE", "Aws", "AwsError", "Json"]
 
 Json = dict[str, Any]
+
+BRIEF_PATIENCE = 15.0
 
 _THROTTLED = ("PriorRequestNotComplete", "RequestLimitExceeded", "SlowDown", "Throttling", "ThrottlingException")
 # Few, so that a wrong endpoint is reported within seconds. Throttling gets `patience` on top.
@@ -87,15 +90,11 @@ class Aws:
 
     def eventually(self, codes: str | Iterable[str], service: str, operation: str, /, **params: Any) -> Json:
         """Like `call`, but try again while the error has one of `codes` as its code or in its message."""
-        passing = (codes,) if isinstance(codes, str) else tuple(codes)
-        attempts = self.attempts()
-        next(attempts)
-        while True:
-            try:
-                return self._call_once(service, operation, params)
-            except AwsError as error:
-                if not (error.code in _THROTTLED or error.matches(passing)) or next(attempts, None) is None:
-                    raise
+        return self._persist(codes, self.patience, service, operation, params)
+
+    def briefly(self, codes: str | Iterable[str], service: str, operation: str, /, **params: Any) -> Json:
+        """Like `eventually`, for an id that came from the user: it may be new, but it may as well be wrong."""
+        return self._persist(codes, min(self.patience, BRIEF_PATIENCE), service, operation, params)
 
     def pages(self, service: str, operation: str, result_key: str, /, **params: Any) -> list[Any]:
         """Return the items under `result_key` from every page."""
@@ -145,6 +144,18 @@ class Aws:
         except ValueError as error:
             message = f"{error}. Check the region, and that the endpoint URL looks like https://host:port."
             raise AwsError(message, "InvalidEndpoint") from error
+
+    def _persist(self, codes: str | Iterable[str], seconds: float, service: str, operation: str, params: Json) -> Json:
+        passing = (codes,) if isinstance(codes, str) else tuple(codes)
+        throttled, invisible = islice(self.attempts(), 1, None), islice(self.attempts(seconds), 1, None)
+        while True:
+            try:
+                return self._call_once(service, operation, params)
+            except AwsError as error:
+                if error.code not in _THROTTLED and not error.matches(passing):
+                    raise
+                if next(throttled if error.code in _THROTTLED else invisible, None) is None:
+                    raise
 
     def _call_once(self, service: str, operation: str, params: Json) -> Json:
         client = self.client(service)

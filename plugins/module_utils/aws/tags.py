@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-OWNER_TAG = "slipway:owner"
 MAX_TAGS = 50
 
 
@@ -20,10 +19,6 @@ def tag_dict(tags: Iterable[Mapping[str, str]] | None) -> dict[str, str]:
 def tag_specifications(resource_type: str, tags: Mapping[str, str]) -> list[dict[str, Any]] | None:
     """Return EC2's `TagSpecifications`, which may not be empty."""
     return [{"ResourceType": resource_type, "Tags": tag_list(tags)}] if tags else None
-
-
-def owner_tags(owner: str | None) -> dict[str, str]:
-    return {OWNER_TAG: owner} if owner else {}
 
 
 def tag_problems(tags: Mapping[str, str]) -> list[str]:

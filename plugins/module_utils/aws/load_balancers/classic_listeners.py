@@ -1,0 +1,207 @@
+"""The listeners of one Classic balancer. Only the certificate and the TLS policy of one can change in place."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any
+
+from ...changes import Change
+from ..ownership import Ownership
+from ..session import Aws, AwsError, Json
+from .model import Listener, LoadBalancer
+from .steps import Steps
+from .validation import spelled
+
+_KIND = "listener"
+_SECURE = ("SSL", "HTTPS")
+_LAYERS = {"TCP": 4, "SSL": 4, "HTTP": 7, "HTTPS": 7}
+_ROUTE_FIELDS = {"protocol": "Protocol", "instance_protocol": "InstanceProtocol", "instance_port": "InstancePort"}
+_TLS_POLICY_TYPE = "SSLNegotiationPolicyType"
+_REFERENCE = "Reference-Security-Policy"
+_MOST_LISTENERS = 100
+
+
+def write(aws: Aws, name: str, operation: str, **params: Any) -> Json:
+    """The balancer was just read or created, so "not found" can only mean "not yet"."""
+    return aws.eventually("LoadBalancerNotFound", "elb", operation, LoadBalancerName=name, **params)
+
+
+def ports_tag(owner: str) -> str:
+    """Classic listeners take no tags, so a tag on the balancer lists the ports of each owner's listeners."""
+    key = f"slipway:listeners:{owner}"
+    return key if len(key) <= 128 else f"slipway:listeners:{hashlib.sha256(owner.encode()).hexdigest()}"
+
+
+class ClassicListeners:
+    def __init__(
+        self, aws: Aws, steps: Steps, balancer: LoadBalancer, ownership: Ownership, live: Json, owned_ports: set[int]
+    ) -> None:
+        self._aws, self._steps, self._name = aws, steps, balancer.name
+        listed = {listener.port: listener for listener in balancer.listeners or ()}
+        found = {one["Listener"]["LoadBalancerPort"]: one for one in live.get("ListenerDescriptions", ())}
+        self._policies: dict[int, list[str]] = {port: one.get("PolicyNames", []) for port, one in found.items()}
+        self._references = self._read_references() if live and any(one.ssl_policy for one in listed.values()) else {}
+        self._have = {port: self._described(port, one["Listener"]) for port, one in sorted(found.items())}
+        self._want = {port: self._wanted(one) for port, one in sorted(listed.items()) if not one.absent}
+        purges = balancer.listeners is not None
+        self._leaving = [
+            port
+            for port in self._have
+            if port not in self._want and (port in listed or (purges and ownership.purges(port in owned_ports)))
+        ]
+        self.new_ports = set(self._want) - set(self._have)
+        self.final = {port: one for port, one in self._have.items() if port not in self._leaving} | self._want
+
+    def new_listeners(self) -> list[Json]:
+        return [_to_api(port, self._want[port]) for port in sorted(self.new_ports)]
+
+    def plan(self, created_with_balancer: bool) -> bool:
+        """Return whether any listener changes."""
+        self._check_together()
+        changed: dict[int, Json] = {}
+        for port, want in self._want.items():
+            if port in self._have:
+                gone = dict.fromkeys(self._have[port], "")
+                changed[port] = self._steps.update(_KIND, f"{self._name}:{port}", self._have[port], gone | want)
+            else:
+                changed[port] = want
+                self._steps.note(Change("create", _KIND, f"{self._name}:{port}", None, want))
+        for port in self._leaving:
+            self._steps.note(Change("delete", _KIND, f"{self._name}:{port}", self._have[port], None))
+
+        built = [port for port in changed if changed[port].keys() & _ROUTE_FIELDS.keys()]
+        # An old listener goes before the new ones only if it is in their way.
+        in_the_way = [port for port in self._leaving if any(_clash(self._have[port], self._want[new]) for new in built)]
+        if built and not created_with_balancer:
+            self._steps.then(self._rebuild, built, [port for port in built if port in self._have] + in_the_way)
+        for port, fields in changed.items():
+            if port not in built and "certificates" in fields:
+                operation, certificate = "set_load_balancer_listener_ssl_certificate", fields["certificates"][:1]
+                self._steps.then(self._write, operation, LoadBalancerPort=port, SSLCertificateId="".join(certificate))
+            if port in built or "ssl_policy" in fields:
+                self._steps.then(self._set_policies, port)
+        self._steps.then(self._delete, [port for port in self._leaving if port not in in_the_way])
+        return bool(self._leaving) or any(changed.values())
+
+    def _wanted(self, listener: Listener) -> Json:
+        have = self._have.get(listener.port, {})
+        protocol = spelled(listener.protocol, "classic") or have.get("protocol", "TCP")
+        if listener.certificates and not listener.protocol and protocol not in _SECURE:
+            protocol = "HTTPS" if protocol == "HTTP" else "SSL"
+        kept = have.get("instance_protocol") if _LAYERS.get(have.get("protocol", "")) == _LAYERS[protocol] else None
+        want: Json = {
+            "protocol": protocol,
+            "instance_protocol": spelled(listener.instance_protocol, "classic") or kept or protocol,
+            "instance_port": listener.instance_port or have.get("instance_port", listener.port),
+        }
+        problems = []
+        if _LAYERS[protocol] != _LAYERS[want["instance_protocol"]]:
+            fitting = " or ".join(one for one in _LAYERS if _LAYERS[one] == _LAYERS[protocol])
+            problems.append(f"{protocol} cannot be forwarded as {want['instance_protocol']}. Use {fitting}.")
+        if protocol in _SECURE:
+            stated = listener.certificates
+            want["certificates"] = have.get("certificates", []) if stated is None else list(stated)
+            if listener.ssl_policy or "ssl_policy" in have:
+                want["ssl_policy"] = listener.ssl_policy or have["ssl_policy"]
+            if not want["certificates"]:
+                problems.append(
+                    f"an {protocol} listener needs a certificate. Give one, or use TCP to pass TLS through."
+                )
+        elif listener.certificates or listener.ssl_policy:
+            problems.append(f"a {protocol} listener has no certificate or TLS policy. Leave them out, or use SSL.")
+        self._steps.object_to(f"listener {listener.port}", problems)
+        return want
+
+    def _check_together(self) -> None:
+        for port, one in self.final.items():
+            self._steps.problems += [
+                f"listeners {port} and {other_port}: a Classic balancer cannot send both {one['instance_protocol']} and "
+                f"{other['instance_protocol']} to instance port {one['instance_port']}. Give one of them another "
+                "instance_port, or use a Network balancer (type: network), which can."
+                for other_port, other in self.final.items()
+                if port < other_port and _clash(one, other)
+            ]
+        if len(self.final) > _MOST_LISTENERS:
+            problem = f"it would have {len(self.final)} listeners, and AWS allows {_MOST_LISTENERS}. Add a balancer."
+            self._steps.object_to(f"load balancer {self._name}", [problem])
+
+    def _rebuild(self, ports: list[int], displaced: list[int]) -> None:
+        self._delete(displaced)
+        try:
+            self._write("create_load_balancer_listeners", Listeners=[_to_api(port, self._want[port]) for port in ports])
+        except AwsError as error:
+            if not displaced:
+                raise
+            raise AwsError(f"{error} {self._restore(displaced)}", error.code, error.detail) from error
+
+    def _restore(self, ports: list[int]) -> str:
+        """Put old listeners back, and say how that went."""
+        listed = ", ".join(map(str, ports))
+        try:
+            self._write("create_load_balancer_listeners", Listeners=[_to_api(port, self._have[port]) for port in ports])
+            for port in (port for port in ports if self._policies[port]):
+                self._attach_policies(port, self._policies[port])
+        except AwsError as error:
+            return f"The old listeners on {listed} were deleted and could not be put back ({error}). Run this again."
+        return f"The old listeners on {listed} were put back."
+
+    def _set_policies(self, port: int) -> None:
+        """Give a listener its TLS policy. One that was rebuilt with the same protocol also gets its others back."""
+        want, have = self._want[port], self._have.get(port, {})
+        names = self._policies[port] if have.get("protocol") == want["protocol"] else []
+        reference = want.get("ssl_policy")
+        if reference and reference not in map(self._references.get, names):
+            name = next((name for name, found in self._references.items() if found == reference), None)
+            names = [*(one for one in names if one not in self._references), name or self._create_policy(reference)]
+        if names:
+            self._attach_policies(port, names)
+
+    def _create_policy(self, reference: str) -> str:
+        name, attributes = f"slipway-{reference}", [{"AttributeName": _REFERENCE, "AttributeValue": reference}]
+        try:
+            operation = "create_load_balancer_policy"
+            self._write(operation, PolicyName=name, PolicyTypeName=_TLS_POLICY_TYPE, PolicyAttributes=attributes)
+        except AwsError as error:
+            if error.code != "DuplicatePolicyName":
+                raise
+        self._references[name] = reference
+        return name
+
+    def _attach_policies(self, port: int, names: list[str]) -> None:
+        self._write("set_load_balancer_policies_of_listener", LoadBalancerPort=port, PolicyNames=names)
+
+    def _delete(self, ports: list[int]) -> None:
+        if ports:
+            self._write("delete_load_balancer_listeners", LoadBalancerPorts=ports)
+
+    def _write(self, operation: str, **params: Any) -> None:
+        write(self._aws, self._name, operation, **params)
+
+    def _read_references(self) -> dict[str, str]:
+        """Return, for each of the balancer's TLS policies, the predefined policy that it stands for."""
+        found = self._aws.call("elb", "describe_load_balancer_policies", LoadBalancerName=self._name)
+        references = {}
+        for policy in found["PolicyDescriptions"]:
+            if policy["PolicyTypeName"] == _TLS_POLICY_TYPE:
+                attributes = policy.get("PolicyAttributeDescriptions", ())
+                values = (one["AttributeValue"] for one in attributes if one["AttributeName"] == _REFERENCE)
+                references[policy["PolicyName"]] = next(values, policy["PolicyName"])
+        return references
+
+    def _described(self, port: int, listener: Json) -> Json:
+        have = {field: listener[key] for field, key in _ROUTE_FIELDS.items()}
+        have |= {field: have[field].upper() for field in ("protocol", "instance_protocol")}
+        if have["protocol"] in _SECURE:
+            have["certificates"] = [listener["SSLCertificateId"]] if listener.get("SSLCertificateId") else []
+            have |= {"ssl_policy": self._references[name] for name in self._policies[port] if name in self._references}
+        return have
+
+
+def _clash(one: Json, other: Json) -> bool:
+    same_port: bool = one["instance_port"] == other["instance_port"]
+    return same_port and (one["instance_protocol"] in _SECURE) != (other["instance_protocol"] in _SECURE)
+
+
+def _to_api(port: int, listener: Json) -> Json:
+    certificate = {"SSLCertificateId": arn for arn in listener.get("certificates", ())}
+    return {"LoadBalancerPort": port, **{key: listener[field] for field, key in _ROUTE_FIELDS.items()}, **certificate}

@@ -1,0 +1,74 @@
+"""The Network balancer's calls that balancers, listeners and target groups have in common."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..batches import batched
+from ..problems import suggestion
+from ..session import Aws, AwsError, Json
+from ..tags import tag_dict
+from .model import Attributes
+from .steps import Steps
+
+_NOT_VISIBLE = ("LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound")
+_TAGGED_PER_CALL = 20
+PAGE_SIZE = 400
+
+
+def write(aws: Aws, operation: str, **params: Any) -> Json:
+    """Every ARN that is written to was just read or created, so "not found" can only mean "not yet"."""
+    return aws.eventually(_NOT_VISIBLE, "elbv2", operation, **params)
+
+
+def delete(aws: Aws, operation: str, **params: Any) -> None:
+    try:
+        # A target group counts as in use for a moment after its listener has let go.
+        aws.eventually("ResourceInUse", "elbv2", operation, **params)
+    except AwsError as error:
+        if error.code not in _NOT_VISIBLE:
+            raise
+
+
+def read_tags(aws: Aws, arns: Iterable[str]) -> dict[str, dict[str, str]]:
+    return {
+        tagged["ResourceArn"]: tag_dict(tagged.get("Tags"))
+        for batch in batched(arns, _TAGGED_PER_CALL)
+        for tagged in aws.call("elbv2", "describe_tags", ResourceArns=batch)["TagDescriptions"]
+    }
+
+
+def plan_attributes(
+    aws: Aws, steps: Steps, kind: str, name: str, wanted: Attributes, existing_arn: str | None, arn: Callable[[], str]
+) -> None:
+    """`kind` is load_balancer, target_group or listener. `arn` is asked once the thing exists."""
+    if not wanted:
+        return
+    shape = kind.title().replace("_", "")
+    have = {}
+    if existing_arn:
+        found = aws.call("elbv2", f"describe_{kind}_attributes", **{f"{shape}Arn": existing_arn})
+        have = tag_dict(found["Attributes"])
+    want = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in wanted.items()}
+    known = _documented_keys(aws, shape)
+    steps.object_to(
+        f"{kind.replace('_', ' ')} {name}",
+        (
+            f"there is no attribute {key}." + (suggestion(key, known) or " If it is a new one, upgrade botocore.")
+            for key in want
+            if known and key not in known and key not in have
+        ),
+    )
+    changed = steps.update_entries(kind, name, "attributes", have, want)
+    if changed:
+        # Some attributes are only valid together, such as those of access logs, so all the wanted ones are sent.
+        attributes = [{"Key": key, "Value": value} for key, value in want.items()]
+        steps.then(lambda: write(aws, f"modify_{kind}_attributes", Attributes=attributes, **{f"{shape}Arn": arn()}))
+
+
+def _documented_keys(aws: Aws, shape: str) -> set[str]:
+    """Take the keys from the SDK's description of the API, so that new ones come with its upgrades."""
+    key = aws.client("elbv2").meta.service_model.shape_for(f"{shape}Attribute").members["Key"]
+    return set(re.findall(r"\b[a-z]\w*(?:\.\w+)+", key.documentation))

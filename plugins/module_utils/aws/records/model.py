@@ -1,0 +1,70 @@
+"""Route 53 records as they should be, and the outcome of making them so."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...changes import Change
+
+TYPES = (
+    "A", "AAAA", "CAA", "CNAME", "DS", "HTTPS", "MX", "NAPTR", "NS", "PTR", "SOA", "SPF", "SRV", "SSHFP", "SVCB",
+    "TLSA", "TXT",
+)  # fmt: skip
+DEFAULT_TTL = 300
+
+
+@dataclass(frozen=True)
+class Zone:
+    """A hosted zone. The name has no final dot. A zone whose id is a placeholder is taken to be empty."""
+
+    id: str
+    name: str
+    private: bool = False
+
+
+@dataclass(frozen=True)
+class Alias:
+    """Without `zone_id` the target is another record of the same zone."""
+
+    dns_name: str
+    zone_id: str | None = None
+    evaluate_target_health: bool | None = None
+
+
+@dataclass(frozen=True)
+class GeoLocation:
+    continent: str | None = None
+    country: str | None = None
+    subdivision: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    """A record set, known by its name, type and identifier. It has `values` or an `alias`.
+
+    An `identifier` goes with one routing policy: `weight`, `latency_region`, `failover`, `geolocation` or `multivalue`.
+    A `ttl` or `health_check_id` of None stays as it is; an empty `health_check_id` removes the check.
+    """
+
+    name: str
+    type: str
+    values: Sequence[str] = ()
+    ttl: int | None = None
+    alias: Alias | None = None
+    identifier: str | None = None
+    weight: int | None = None
+    latency_region: str | None = None
+    failover: str | None = None
+    geolocation: GeoLocation | None = None
+    multivalue: bool = False
+    health_check_id: str | None = None
+    absent: bool = False
+
+
+@dataclass(frozen=True)
+class RecordsResult:
+    """`change_ids` has one id for each batch that was sent."""
+
+    changes: tuple[Change, ...]
+    change_ids: tuple[str, ...] = ()

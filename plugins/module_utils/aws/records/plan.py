@@ -1,0 +1,109 @@
+"""The difference between a zone and the wanted records. Nothing here calls AWS."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...changes import Change
+from ..ownership import Ownership
+from ..session import Json
+from .conflicts import name_conflicts, supersedes
+from .markers import is_marker, marker
+from .model import Record, Zone
+from .names import canonical
+from .record_sets import Key, RecordSets, build, described, policy_of
+
+
+@dataclass(frozen=True)
+class NamePlan:
+    """Everything that happens to one name. Its `edits` go in one batch, so the name is never left unanswered."""
+
+    name: str
+    edits: list[Json]
+    changes: list[Change]
+    problems: list[str]
+    alias_targets: set[str]
+
+
+@dataclass(frozen=True)
+class Planner:
+    """`markers` holds the ownership markers that were read, by the record that each stands for."""
+
+    zone: Zone
+    ownership: Ownership
+    markers: dict[Key, list[Json]]
+
+    def plan(self, records: Sequence[Record], have: RecordSets) -> list[NamePlan]:
+        listed: dict[str, dict[Key, Record]] = {}
+        existing: dict[str, RecordSets] = {}
+        marked: dict[str, list[Key]] = {}
+        for record in records:
+            key = Key.wanted(record)
+            listed.setdefault(key.name, {})[key] = record
+        for key, record_set in have.items():
+            if not is_marker(self.zone, key):
+                existing.setdefault(key.name, {})[key] = record_set
+        for key in self.markers:
+            marked.setdefault(key.name, []).append(key)
+        plans = (
+            self._plan_name(name, listed.get(name, {}), existing.get(name, {}), marked.get(name, []))
+            for name in sorted({*listed, *existing, *marked})
+        )
+        return [plan for plan in plans if plan.edits or plan.problems]
+
+    def _plan_name(self, name: str, listed: dict[Key, Record], have: RecordSets, marked: list[Key]) -> NamePlan:
+        wanted = {
+            key: build(record, self.zone, have.get(key, {}), _shared_ttl(key, listed, have))
+            for key, record in sorted(listed.items())
+            if not record.absent
+        }
+        leaving = [
+            key
+            for key in sorted({*have, *marked} - set(wanted))
+            if key in listed or any(supersedes(new, key) for new in wanted) or self._is_purged(key, have.get(key, {}))
+        ]
+        deletes, writes, changes = [], [], []
+        for key in leaving:
+            going = [*([have[key]] if key in have else []), *self.markers.get(key, [])]
+            deletes += [_edit("DELETE", record_set) for record_set in going]
+            if key in have:
+                changes.append(Change("delete", "record", str(key), described(have[key]), None))
+            else:
+                changes.append(Change("delete", "ownership_marker", str(key), {}, None))
+        for key, record_set in wanted.items():
+            before, after = described(have[key]) if key in have else None, described(record_set)
+            if before == after:
+                continue
+            changes.append(Change("update" if before else "create", "record", str(key), before, after))
+            # UPSERT cannot change a routing policy.
+            in_place = key in have and policy_of(have[key]) == policy_of(record_set)
+            if key in have and not in_place:
+                deletes.append(_edit("DELETE", have[key]))
+            writes.append(_edit("UPSERT" if in_place else "CREATE", record_set))
+            if key not in have and self.ownership.owner:
+                writes.append(_edit("UPSERT", marker(self.zone, self.ownership.owner, key)))
+
+        staying = {key: record_set for key, record_set in have.items() if key not in leaving}
+        problems = name_conflicts(name, staying | wanted) if writes else []
+        aliases = (record_set["AliasTarget"] for record_set in wanted.values() if "AliasTarget" in record_set)
+        targets = {canonical(alias["DNSName"]) for alias in aliases if alias["HostedZoneId"] == self.zone.id}
+        return NamePlan(name, deletes + writes, changes, problems, targets - {name})
+
+    def _is_purged(self, key: Key, record_set: Json) -> bool:
+        is_zones_own = key.name == canonical(self.zone.name) and key.type in ("NS", "SOA")
+        # Deleting a traffic policy's record would leave the policy, and its bill, running.
+        if is_zones_own or "TrafficPolicyInstanceId" in record_set:
+            return False
+        return self.ownership.purges(key in self.markers)
+
+
+def _shared_ttl(key: Key, listed: dict[Key, Record], have: RecordSets) -> int | None:
+    """The sets of one name and type share a TTL, so one that states none must follow the others."""
+    stated = (record.ttl for other, record in listed.items() if other.type == key.type and not record.absent)
+    found = (have[other].get("TTL") for other in (key, *have) if other in have and other.type == key.type)
+    return next((ttl for ttl in (*stated, *found) if ttl is not None), None)
+
+
+def _edit(action: str, record_set: Json) -> Json:
+    return {"Action": action, "ResourceRecordSet": record_set}

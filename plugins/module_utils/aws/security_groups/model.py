@@ -1,0 +1,63 @@
+"""Security groups as they should be, and the outcome of making them so."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...changes import Change
+
+DIRECTIONS = ("ingress", "egress")
+DEFAULT_RULE_QUOTA = 60
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Traffic to allow, from or to one peer.
+
+    `protocol` is tcp, udp, icmp, icmpv6, all or a number. `peer` is a CIDR, a prefix list's id, a group's id or name,
+    or a placeholder. For ICMP the ports are the type and the code; for protocols that have neither they are ignored.
+    `peer_label` replaces the peer in the change's name, so that an address reads the same before and after it is known.
+    """
+
+    protocol: str
+    peer: str
+    from_port: int | None = None
+    to_port: int | None = None
+    description: str | None = None
+    absent: bool = False
+    peer_label: str | None = None
+
+
+@dataclass(frozen=True)
+class SecurityGroup:
+    """A group found by `name` and created if missing, or an existing one given by `id`.
+
+    With both, the name is only what rules and changes call it. A direction that is None is left alone.
+    """
+
+    name: str | None = None
+    id: str | None = None
+    description: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    ingress: Sequence[Rule] | None = None
+    egress: Sequence[Rule] | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id or ""
+
+    def rules(self, direction: str) -> Sequence[Rule] | None:
+        return self.ingress if direction == "ingress" else self.egress
+
+    def all_rules(self) -> list[Rule]:
+        return [*(self.ingress or ()), *(self.egress or ())]
+
+
+@dataclass(frozen=True)
+class SecurityGroupsResult:
+    """`ids` is keyed by each group's label. In check mode a missing group's id is a placeholder."""
+
+    changes: tuple[Change, ...]
+    ids: dict[str, str]
+    warnings: tuple[str, ...] = ()
