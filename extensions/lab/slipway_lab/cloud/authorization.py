@@ -1,0 +1,121 @@
+"""Holds a role's calls to the role's policies."""
+
+import json
+from typing import Any
+
+from . import policy, simulator
+from .accounts import ACCOUNT
+from .calls import Call
+from .errors import AwsError
+from .messages import Json
+from .services.ec2 import inventory
+
+Resources = dict[str, dict[str, str]]
+"""The ARNs that a call acts on, each with its tags."""
+
+_S3_ACTIONS = {
+    "HeadObject": "GetObject",
+    "HeadBucket": "ListBucket",
+    "ListObjects": "ListBucket",
+    "ListObjectsV2": "ListBucket",
+    "ListObjectVersions": "ListBucketVersions",
+    "ListBuckets": "ListAllMyBuckets",
+    "GetBucketEncryption": "GetEncryptionConfiguration",
+    "DeleteObjects": "DeleteObject",
+    "CopyObject": "PutObject",
+    "CreateMultipartUpload": "PutObject",
+    "UploadPart": "PutObject",
+    "CompleteMultipartUpload": "PutObject",
+}
+
+
+def iam_action(call: Call) -> str:
+    if call.service == "s3":
+        return f"s3:{_S3_ACTIONS.get(call.action, call.action)}"
+    return f"{_iam_prefix(call)}:{call.action}"
+
+
+def _iam_prefix(call: Call) -> str:
+    return "elasticloadbalancing" if call.service in ("elb", "elbv2") else call.service
+
+
+def denial(call: Call, resource: str) -> AwsError:
+    caller = call.caller.arn(call.region.partition)
+    message = f"User: {caller} is not authorized to perform: {iam_action(call)} on resource: {resource}"
+    if call.service == "ec2":
+        return AwsError("UnauthorizedOperation", message, 403)
+    if call.service == "s3" or call.service in simulator.DECODED_SERVICES:
+        return AwsError("AccessDenied", message, 403)
+    return AwsError("AccessDeniedException", message)
+
+
+def authorize(call: Call) -> None:
+    if call.caller.role is None or call.action == "GetCallerIdentity":
+        return
+    for arn, tags in (_resources(call) or {"*": {}}).items():
+        if not _may(call, iam_action(call), arn, _context(call, tags)):
+            raise denial(call, arn)
+
+
+def may_learn_key_is_missing(call: Call) -> bool:
+    """S3 says that a key is missing only to those who may list it."""
+    context = _context(call, {}) | {"s3:prefix": [call.params["Key"]]}
+    bucket = f"arn:{call.region.partition}:s3:::{call.params['Bucket']}"
+    return call.caller.role is None or _may(call, "s3:ListBucket", bucket, context)
+
+
+def _may(call: Call, action: str, resource: str, context: policy.Context) -> bool:
+    iam = call.region.iam
+    role = next((role for role in iam.roles.values() if role.name == call.caller.role), None)
+    if role is None:
+        return False
+    documents = [json.loads(text) for text in role.policies.values()]
+    documents += [_current_document(managed) for managed in role.managed_policies.values()]
+    boundary = iam.managed_policies.get(role.permissions_boundary_arn)
+    if boundary and not policy.allows([_current_document(boundary)], action, resource, context):
+        return False
+    return policy.allows(documents, action, resource, context)
+
+
+def _current_document(managed: Any) -> Json:
+    document = next(version.document for version in managed.versions if version.is_default)
+    return dict(json.loads(document) if isinstance(document, str) else document)
+
+
+def _context(call: Call, tags: dict[str, str]) -> dict[str, list[str]]:
+    values = {
+        "aws:RequestedRegion": call.region.name,
+        "ec2:Region": call.region.name,
+        "aws:PrincipalAccount": ACCOUNT,
+        "aws:ResourceAccount": ACCOUNT,
+        "s3:ResourceAccount": ACCOUNT,
+        "aws:SecureTransport": "true",
+    }
+    for prefix in ("aws", _iam_prefix(call)):
+        values |= {f"{prefix}:ResourceTag/{key}": value for key, value in tags.items()}
+    values |= {f"s3:{name}": call.params[name] for name in ("prefix", "delimiter") if name in call.params}
+    requested = inventory.requested_tags(call.params) if call.service in simulator.DECODED_SERVICES else []
+    values |= {f"aws:RequestTag/{tag['Key']}": tag.get("Value", "") for tag in requested}
+    context = {key.lower(): [value] for key, value in values.items()}
+    return context | ({"aws:tagkeys": [tag["Key"] for tag in requested]} if requested else {})
+
+
+def _resources(call: Call) -> Resources:
+    params, partition = call.params, call.region.partition
+    if call.service == "s3" and "Bucket" in params:
+        key = "*" if call.action == "DeleteObjects" else params.get("Key")
+        return {f"arn:{partition}:s3:::{params['Bucket']}" + (f"/{key}" if key else ""): {}}
+    if call.service == "route53" and (zone := params.get("HostedZoneId") or params.get("Id")):
+        kind = "change" if call.action == "GetChange" else "hostedzone"
+        return {f"arn:{partition}:route53:::{kind}/{zone.rpartition('/')[2]}": {}}
+    if call.service == "iam":
+        named = {"instance-profile": params.get("InstanceProfileName"), "role": params.get("RoleName")}
+        return {f"arn:{partition}:iam::{ACCOUNT}:{kind}/{name}": {} for kind, name in named.items() if name}
+    if call.action.startswith("Describe"):
+        # These take no resource, so only `Resource: "*"` with no tag condition allows them.
+        return {}
+    if call.service == "ec2":
+        # A route's target is no resource of the call.
+        ids = [params["RouteTableId"]] if call.action.endswith("Route") else inventory.ids_in(params)
+        return {inventory.arn(call.region, each): call.ec2.tags.get(each, {}) for each in ids}
+    return {}

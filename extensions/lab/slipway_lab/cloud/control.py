@@ -1,0 +1,131 @@
+"""The routes under /_lab/, by which the data plane and tests do what no AWS call can."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from .accounts import ACCOUNT, DEFAULT_REGION
+from .faults import Faults
+from .gateway import Gateway
+from .identity import Keyring
+from .messages import Request, Response
+from .prerequisites import prepare
+from .services.acm import certificates
+from .services.balancers.health import HealthReports
+from .services.ec2.instances import Consoles, Reboots
+from .services.iam import role_of_profile
+from .world import Region
+
+PREFIX = "/_lab/"
+
+
+class _NotFound(Exception):
+    pass
+
+
+class Control:
+    def __init__(self, gateway: Gateway) -> None:
+        self.gateway = gateway
+        self._cloud = gateway.cloud
+        self._region = DEFAULT_REGION
+        self._cluster: str | None = None
+        self._routes: dict[str, Callable[..., object]] = {
+            "GET ready": self._ready,
+            "GET changes": self._changes,
+            "GET calls": lambda _: gateway.log,
+            "DELETE calls": lambda _: gateway.log.clear(),
+            "GET instances/([^/]+)/credentials": self._credentials,
+            "PUT instances/([^/]+)/console": self._put_console,
+            "GET key-pairs/(.+)": self._key_pair,
+            "GET certificates": self._certificate,
+            "PUT health": self._put_health,
+            "PUT faults": self._put_faults,
+            "POST reset": self._reset,
+            "POST prepare": self._prepare,
+        }
+
+    def handle(self, request: Request) -> Response:
+        line = f"{request.method} {request.path.removeprefix(PREFIX)}"
+        for pattern, route in self._routes.items():
+            if found := re.fullmatch(pattern, line):
+                try:
+                    with self._cloud.lock:
+                        result = route(request, *map(unquote, found.groups()))
+                        return Response.json({} if result is None else result)
+                except _NotFound as error:
+                    return Response.json({"error": str(error)}, 404)
+                except (KeyError, TypeError, ValueError) as error:
+                    return Response.json({"error": repr(error)}, 400)
+        return Response.json({"error": f"no such route: {line}"}, 404)
+
+    def prepare(self, manifest: Path, ssh_public_key: str | None) -> None:
+        cluster, region = prepare(self._cloud, manifest, ssh_public_key)
+        self._cluster, self._region = cluster or self._cluster, region or self._region
+
+    @property
+    def region(self) -> Region:
+        """The region of the manifest that was prepared last."""
+        return self._cloud.region(self._region)
+
+    def _ready(self, _: Request) -> object:
+        return {"region": self._region, "account": ACCOUNT, "cluster": self._cluster}
+
+    def _changes(self, request: Request) -> object:
+        self._cloud.wait_for_change(int(request.query.get("since", -1)), float(request.query.get("wait", 0)))
+        reboots = {name: count for region in self._cloud.regions for name, count in region.state(Reboots).items()}
+        return {"version": self._cloud.version, "services": self._cloud.service_versions, "reboots": reboots}
+
+    def _find(self, what: str, look_in: Callable[[Region], Any]) -> tuple[Region, Any]:
+        for region in [self.region, *self._cloud.regions]:
+            if found := look_in(region):
+                return region, found
+        raise _NotFound(f"no such {what}")
+
+    def _credentials(self, _: Request, instance_id: str) -> object:
+        region, instance = self._find("instance", lambda region: region.ec2.get_instance_by_id(instance_id))
+        role = role_of_profile(region, instance.iam_instance_profile["Arn"]) if instance.iam_instance_profile else None
+        if role is None:
+            raise _NotFound("the instance has no role")
+        session = self._cloud.state(Keyring).session(role, instance_id)
+        return {
+            "Code": "Success",
+            "Type": "AWS-HMAC",
+            "Role": role,
+            "AccessKeyId": session.key,
+            "SecretAccessKey": session.secret,
+            "Token": session.token,
+            "Expiration": f"{session.expires:%Y-%m-%dT%H:%M:%SZ}",
+        }
+
+    def _put_console(self, request: Request, instance_id: str) -> None:
+        region, _ = self._find("instance", lambda region: region.ec2.get_instance_by_id(instance_id))
+        region.state(Consoles)[instance_id] = request.body
+
+    def _key_pair(self, _: Request, name: str) -> object:
+        pair = self._find("key pair", lambda region: region.ec2.key_pairs.get(name))[1]
+        return {"public_key": pair.public_key}
+
+    def _certificate(self, request: Request) -> object:
+        arn = request.query["arn"]
+        _, bundle = self._find("certificate", lambda region: certificates(region).get(arn))
+        return {"certificate": bundle.cert.decode(), "private_key": bundle.key.decode()}
+
+    def _put_health(self, request: Request) -> None:
+        self._cloud.state(HealthReports).record(json.loads(request.body))
+
+    def _put_faults(self, request: Request) -> None:
+        self.gateway.faults = Faults(**json.loads(request.body or "{}"))
+
+    def _reset(self, _: Request) -> None:
+        self._cloud.reset()
+        self.gateway.faults = Faults()
+        self.gateway.log.clear()
+        self._region, self._cluster = DEFAULT_REGION, None
+
+    def _prepare(self, request: Request) -> object:
+        settings = json.loads(request.body)
+        self.prepare(Path(settings["manifest"]), settings.get("ssh_public_key"))
+        return self._ready(request)

@@ -1,0 +1,88 @@
+"""Trouble on request: what AWS does now and then, made to happen for a test."""
+
+import random
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from .authorization import denial, iam_action
+from .calls import Call
+from .errors import AwsError
+from .messages import Json
+from .services.ec2 import inventory
+
+_THROTTLING = {"ec2": ("RequestLimitExceeded", 503), "s3": ("SlowDown", 503), "acm": ("ThrottlingException", 400)}
+
+
+class DroppedConnection(Exception):
+    """The caller is to get no answer at all."""
+
+
+@dataclass
+class Faults:
+    seed: int = 0
+    throttle_rate: float = 0.0
+    conflict_rate: float = 0.0
+    page_size: int | None = None
+    hide_new_ids: int = 0
+    deny: list[str] = field(default_factory=list)
+    fail_call: int | None = None
+    fail_action: str = "*"
+    fail_when: str = "before"
+    fail_code: str = "InjectedFailure"
+
+    def __post_init__(self) -> None:
+        if self.fail_when not in ("before", "after"):
+            raise ValueError("fail_when must be before or after")
+        self._random = random.Random(self.seed)
+        self._calls_counted = 0
+        self._hidden: dict[str, int] = {}
+
+    def before(self, call: Call, conditional: bool) -> None:
+        if any(_matches(call, pattern) for pattern in self.deny):
+            raise denial(call, "*")
+        if self._random.random() < self.throttle_rate:
+            raise self._throttling(call)
+        if conditional and self._random.random() < self.conflict_rate:
+            raise AwsError("ConditionalRequestConflict", "Another conditional write to this key is under way.", 409)
+        if _matches(call, self.fail_action):
+            self._calls_counted += 1
+        self._fail_if_due(call, "before")
+        if call.service == "ec2":
+            self._hidden = {name: left - 1 for name, left in self._hidden.items() if left > 0}
+            for resource_id in inventory.ids_in(call.params):
+                if resource_id in self._hidden:
+                    raise inventory.not_found(resource_id)
+
+    def after(self, call: Call) -> None:
+        self._fail_if_due(call, "after")
+
+    def hide(self, call: Call, result: Json) -> Json:
+        """Start hiding what an EC2 call made, or leave what is hidden out of a list."""
+        if call.service != "ec2" or not self.hide_new_ids:
+            return result
+        if call.action.startswith(("Create", "Allocate", "Run")):
+            made = set(inventory.own_ids(result)) - set(inventory.ids_in(call.params))
+            self._hidden.update(dict.fromkeys(made, self.hide_new_ids))
+        if call.writes:
+            return result
+        return {name: self._visible(value) if isinstance(value, list) else value for name, value in result.items()}
+
+    def _visible(self, items: list[Json]) -> list[Json]:
+        return [item for item in items if self._hidden.keys().isdisjoint(inventory.own_ids(item))]
+
+    def _fail_if_due(self, call: Call, moment: str) -> None:
+        if moment == self.fail_when and self._calls_counted == self.fail_call and _matches(call, self.fail_action):
+            if self.fail_code == "drop":
+                raise DroppedConnection
+            raise AwsError(self.fail_code, f"Call {self.fail_call} was set to fail {moment} it took effect.")
+
+    def _throttling(self, call: Call) -> AwsError:
+        code, status = _THROTTLING.get(call.service, ("Throttling", 400))
+        if call.action == "ChangeResourceRecordSets" and self._random.random() < 0.5:
+            code = "PriorRequestNotComplete"
+        return AwsError(code, "Rate exceeded", status)
+
+
+def _matches(call: Call, pattern: str) -> bool:
+    names = (call.action, f"{call.service}:{call.action}", iam_action(call))
+    return any(fnmatchcase(name, pattern) for name in names)

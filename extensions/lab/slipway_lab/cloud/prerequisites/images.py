@@ -1,0 +1,71 @@
+"""The machine images that instance groups name."""
+
+import hashlib
+import re
+
+from moto.core.utils import utcnow
+from moto.ec2.models.amis import Ami
+from moto.ec2.models.instance_types import INSTANCE_TYPES
+from moto.ssm.models import Parameter
+
+from .. import simulator
+from ..accounts import ACCOUNT
+from ..world import Region
+from .manifest import Manifest, texts_at
+
+_OWNERS = {
+    "amazon": "137112412989",
+    "amazon.com": "137112412989",
+    "debian": "136693071363",
+    "debian10": "136693071363",
+    "debian11": "136693071363",
+    "flatcar": "075585003325",
+    "kope.io": "383156758163",
+    "redhat": "309956199498",
+    "redhat.com": "309956199498",
+    "ubuntu": "099720109477",
+}
+# For groups that name no image.
+_STOCK_IMAGE = "ubuntu/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-{}-server-20250610"
+
+
+def create_images(region: Region, manifest: Manifest) -> None:
+    for group in manifest.groups:
+        machine = next(iter(texts_at(group, "machineType")), "").partition(",")[0]
+        arm = "arm64" in INSTANCE_TYPES.get(machine, {}).get("ProcessorInfo", {}).get("SupportedArchitectures", [])
+        for reference in texts_at(group, "image") or [_STOCK_IMAGE.format("arm64" if arm else "amd64")]:
+            _create_image(region, reference, arm)
+
+
+def _create_image(region: Region, reference: str, machine_is_arm: bool) -> None:
+    owner, name = ACCOUNT, reference
+    if reference.startswith("ssm:"):
+        name = reference.removeprefix("ssm:").strip("/").replace("/", "-")
+    elif "/" in reference:
+        alias, name = reference.split("/", 1)
+        owner = _OWNERS.get(alias, ACCOUNT if alias == "self" else alias)
+    digest = hashlib.sha256(f"{owner}/{name}".encode()).hexdigest()
+    image_id = reference if reference.startswith("ami-") else f"ami-0{digest[:16]}"
+    if image_id in region.ec2.amis:
+        return
+    arm = re.search("arm64|aarch64", name) or (machine_is_arm and not re.search("amd64|x86_64", name))
+    region.ec2.amis[image_id] = Ami(
+        region.ec2,
+        image_id,
+        name=name,
+        owner_id=owner,
+        owner_alias="amazon" if owner == _OWNERS["amazon"] else None,
+        public=owner != ACCOUNT,
+        architecture="arm64" if arm else "x86_64",
+        virtualization_type="hvm",
+        root_device_type="ebs",
+        root_device_name="/dev/sda1" if "ubuntu" in reference else "/dev/xvda",
+    )
+    if reference.startswith("ssm:"):
+        _publish(region, reference.removeprefix("ssm:"), image_id)
+
+
+def _publish(region: Region, name: str, image_id: str) -> None:
+    # PutParameter refuses the names under /aws/, which are the ones that manifests use.
+    versions = simulator.backend("ssm", region.name)._parameters[name]
+    versions.append(Parameter(ACCOUNT, name, image_id, "String", None, None, None, utcnow(), len(versions) + 1, "text"))

@@ -1,0 +1,85 @@
+"""What a manifest finds by name: buckets, the hosted zone and the API's certificate."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+from moto.acm.models import CertBundle
+
+from .. import simulator
+from ..accounts import ACCOUNT
+from ..calls import invoke
+from ..services import acm, s3
+from ..world import Region
+from .manifest import Manifest, texts_at
+
+_STORES = (
+    "configBase",
+    "configStore.*",
+    "keyStore",
+    "secretStore",
+    "etcdClusters.backups.backupStore",
+    "serviceAccountIssuerDiscovery.discoveryStore",
+)
+
+
+def create_buckets(region: Region, manifest: Manifest) -> None:
+    stores = (re.match(r"s3://([^/]+)", url) for url in texts_at(manifest.spec, *_STORES))
+    names = [store[1] for store in stores if store] + texts_at(manifest.spec, "api.loadBalancer.accessLog.bucket")
+    for name in names:
+        if name not in s3.buckets(region).buckets:
+            s3.buckets(region).create_bucket(name, region.name)
+            s3.secure_new_bucket(region, name)
+
+
+def create_hosted_zone(region: Region, manifest: Manifest) -> None:
+    kind, given = manifest.text("topology.dns.type", "topology.dns").lower(), manifest.text("dnsZone")
+    if kind == "none" or manifest.name.endswith(".k8s.local"):
+        return
+    parent = manifest.name.partition(".")[2]
+    name = (given if "." in given else parent if "." in parent else manifest.name).rstrip(".").lower() + "."
+    zone_id = given if "." not in given else ""
+    zones, private = simulator.backend("route53", region.partition).zones, kind == "private"
+    if zone_id in zones or (
+        not zone_id and any((each.name, each.private_zone) == (name, private) for each in zones.values())
+    ):
+        return
+    settings = {"Name": name, "CallerReference": f"{name}{kind}{zone_id}", "HostedZoneConfig": {"PrivateZone": private}}
+    if private:
+        # A private zone cannot be without a VPC, and the cluster's own may not exist yet.
+        shared = manifest.text("networkID")
+        vpc_id = shared if shared in region.ec2.vpcs else region.ec2.default_vpc.id
+        settings["VPC"] = {"VPCId": vpc_id, "VPCRegion": region.name}
+    made = invoke(region, "route53", "CreateHostedZone", **settings)["HostedZone"]["Id"].rpartition("/")[2]
+    if zone_id:
+        zones[zone_id] = zones.pop(made)
+        zones[zone_id].resource_id = zone_id
+
+
+def create_certificate(region: Region, manifest: Manifest) -> None:
+    arn = manifest.text("api.loadBalancer.sslCertificate")
+    if ":acm:" not in arn:
+        return
+    # A certificate of another region is made there, and so stays unusable here, as on AWS.
+    home = region.cloud.region(arn.split(":")[3])
+    if arn not in acm.certificates(home):
+        names = [manifest.text("masterPublicName", "api.publicName") or f"api.{manifest.name}"]
+        certificate, key = _self_signed([*names, f"api.internal.{manifest.name}"])
+        acm.certificates(home)[arn] = CertBundle(ACCOUNT, certificate, key, region=home.name, arn=arn)
+
+
+def _self_signed(names: list[str]) -> tuple[bytes, bytes]:
+    key, now = rsa.generate_private_key(65537, 2048), datetime.now(UTC)
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, names[0][:64])])
+    certificate = (
+        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=365))
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(name) for name in names]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return certificate.public_bytes(pem), private

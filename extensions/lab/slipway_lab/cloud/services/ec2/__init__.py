@@ -1,0 +1,27 @@
+"""EC2's rules. moto holds the resources, except for security-group rules."""
+
+from . import (
+    addresses,
+    gateways,
+    instances,
+    interfaces,
+    networks,
+    requests,
+    routes,
+    security_groups,
+    templates,
+    volumes,
+)
+
+__all__ = [
+    "addresses",
+    "gateways",
+    "instances",
+    "interfaces",
+    "networks",
+    "requests",
+    "routes",
+    "security_groups",
+    "templates",
+    "volumes",
+]
