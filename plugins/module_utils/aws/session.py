@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import threading
 import time
@@ -68,7 +69,9 @@ class Aws:
         if access_key:
             self._session.set_credentials(access_key, secret_key, session_token or None)
         try:
-            self.region: str = region or self._session.get_config_variable("region") or ""
+            self.region: str = (
+                region or os.environ.get("AWS_REGION") or self._session.get_config_variable("region") or ""
+            )
         except BotoCoreError as error:
             raise sdk_failure("Reading the AWS configuration", error) from error
         self.endpoint_url = endpoint_url or None

@@ -76,8 +76,7 @@ class ClassicListeners:
             self._steps.then(self._rebuild, built, [port for port in built if port in self._have] + in_the_way)
         for port, fields in changed.items():
             if port not in built and "certificates" in fields:
-                operation, certificate = "set_load_balancer_listener_ssl_certificate", fields["certificates"][:1]
-                self._steps.then(self._write, operation, LoadBalancerPort=port, SSLCertificateId="".join(certificate))
+                self._steps.then(self._set_certificate, port)
             if port in built or "ssl_policy" in fields:
                 self._steps.then(self._set_policies, port)
         self._steps.then(self._delete, [port for port in self._leaving if port not in in_the_way])
@@ -115,7 +114,7 @@ class ClassicListeners:
     def _check_together(self) -> None:
         for port, one in self.final.items():
             self._steps.problems += [
-                f"listeners {port} and {other_port}: a Classic balancer cannot send both {one['instance_protocol']} and "
+                f"listeners {port} and {other_port}: a Classic balancer cannot send {one['instance_protocol']} and "
                 f"{other['instance_protocol']} to instance port {one['instance_port']}. Give one of them another "
                 "instance_port, or use a Network balancer (type: network), which can."
                 for other_port, other in self.final.items()
@@ -144,6 +143,10 @@ class ClassicListeners:
         except AwsError as error:
             return f"The old listeners on {listed} were deleted and could not be put back ({error}). Run this again."
         return f"The old listeners on {listed} were put back."
+
+    def _set_certificate(self, port: int) -> None:
+        certificate = self._want[port]["certificates"][0]
+        self._write("set_load_balancer_listener_ssl_certificate", LoadBalancerPort=port, SSLCertificateId=certificate)
 
     def _set_policies(self, port: int) -> None:
         """Give a listener its TLS policy. One that was rebuilt with the same protocol also gets its others back."""
@@ -193,7 +196,8 @@ class ClassicListeners:
         have |= {field: have[field].upper() for field in ("protocol", "instance_protocol")}
         if have["protocol"] in _SECURE:
             have["certificates"] = [listener["SSLCertificateId"]] if listener.get("SSLCertificateId") else []
-            have |= {"ssl_policy": self._references[name] for name in self._policies[port] if name in self._references}
+            for name in self._references.keys() & self._policies[port]:
+                have["ssl_policy"] = self._references[name]
         return have
 
 
@@ -203,5 +207,5 @@ def _clash(one: Json, other: Json) -> bool:
 
 
 def _to_api(port: int, listener: Json) -> Json:
-    certificate = {"SSLCertificateId": arn for arn in listener.get("certificates", ())}
+    certificate = {"SSLCertificateId": listener["certificates"][0]} if listener.get("certificates") else {}
     return {"LoadBalancerPort": port, **{key: listener[field] for field, key in _ROUTE_FIELDS.items()}, **certificate}

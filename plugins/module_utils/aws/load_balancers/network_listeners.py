@@ -132,7 +132,8 @@ class NetworkListeners:
             found, fitting = self._groups.settings(group).get("protocol"), _GROUP_PROTOCOLS.get(protocol)
             if fitting and found not in fitting:
                 problems.append(
-                    f"a {protocol} listener cannot forward to the {found} group {group}. Use a {' or '.join(fitting)} group."
+                    f"a {protocol} listener cannot forward to the {found} group {group}. "
+                    f"Use a {' or '.join(fitting)} group."
                 )
         elif listener.target_group and not is_placeholder(group):
             near = suggestion(group, self._groups.arns)
