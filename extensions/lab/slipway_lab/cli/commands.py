@@ -1,0 +1,146 @@
+"""What each verb does."""
+
+import json
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from slipway_lab.assets import image, machine, mirror, registry
+from slipway_lab.backchannel import Backchannel
+from slipway_lab.cli import daemon, privileges, settings
+from slipway_lab.errors import LabError
+from slipway_lab.hosts.host import shell_into
+from slipway_lab.paths import Paths, locked
+from slipway_lab.sandbox.cgroup import Cgroup
+from slipway_lab.shell import say, write_if_changed
+from slipway_lab.site import Site, read_manifest
+
+EXAMPLE = Path(__file__).resolve().parents[4] / "examples/cluster.yaml"
+DEFAULT_DELAY = 2.0
+
+
+def setup(manifest: Path | None, api_only: bool) -> None:
+    _fetch(read_manifest(manifest or EXAMPLE), api_only or not _hosts_possible())
+
+
+def up(paths: Paths, manifest: Path | None, delay: float | None, api_only: bool) -> None:
+    site = read_manifest(manifest) if manifest else None
+    if not paths.home.exists():
+        paths.home.mkdir(parents=True)
+        privileges.give_to_user(paths.home)
+    with locked(paths.home):
+        if status := daemon.ask(paths):
+            if (api_only and not status["api_only"]) or delay not in (None, status["delay"]):
+                say("it is already running, and keeps the --delay and --api-only that it started with")
+            site = site or read_manifest(Path(status["manifest"]))
+            kubectl, versions = _fetch(site, status["api_only"])
+            status = _switch(paths, site, status)
+        else:
+            site = site or read_manifest(EXAMPLE)
+            api_only = api_only or not _hosts_possible()
+            kubectl, versions = _fetch(site, api_only)
+            status = _start(paths, site, DEFAULT_DELAY if delay is None else delay, api_only)
+        settings.write(paths, status, versions, kubectl)
+
+
+def down(paths: Paths) -> None:
+    if not paths.home.is_dir():
+        daemon.stop(paths)
+        return
+    with locked(paths.home):
+        # A folder that never held a lab is left alone, whatever its files are called.
+        env = paths.home / "env"
+        was_lab = paths.state.exists() or (env.is_file() and b"SLIPWAY_LAB_DIR=" in env.read_bytes())
+        daemon.stop(paths)
+        if was_lab:
+            settings.remove(paths.home)
+
+
+def status(paths: Paths, as_json: bool) -> None:
+    found = _running(paths)
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        print(f"manifest   {found['manifest']}\ncloud API  {found['endpoint']} ({found.get('region')})")
+        if "hosts" in found:
+            print(f"proxy      http://127.0.0.1:{found['proxy_port']}\nno route   {found['no_route_packets']} packets")
+            for name, host in found["hosts"].items():
+                print(f"host       {name}  {host['address']:<15}  {'running' if host['pid'] else 'halted'}")
+    if found["error"]:
+        raise LabError(f"The lab cannot follow the cloud API: {found['error']}")
+
+
+def execute(paths: Paths, instance: str, command: list[str]) -> None:
+    hosts = {name: host for name, host in _running(paths).get("hosts", {}).items() if host["pid"]}
+    if instance not in hosts:
+        raise LabError(f"No host runs for {instance}. Running: {', '.join(hosts) or 'none'}.")
+    # In a cgroup of the host's, so that what the command leaves behind ends with the host.
+    cgroup = Cgroup(Path(hosts[instance]["cgroup"])).child("lab-exec")
+    line = [*cgroup.enter(), *shell_into(hosts[instance]["pid"]), *(command or ["bash"])]
+    os.execvp(line[0], line)
+
+
+def logs(paths: Paths, name: str | None, lines: int) -> None:
+    files = {file.stem: file for file in sorted(paths.logs.glob("*.log"))}
+    if not files:
+        raise LabError(f"No lab has logs for {paths.home}.")
+    if name and name not in files:
+        raise LabError(f"There is no log called {name}. There are: {', '.join(files)}.")
+    for stem in [name] if name else files:
+        if tail := files[stem].read_text(errors="replace").splitlines(keepends=True)[-lines:]:
+            sys.stdout.writelines([f"== {stem}\n", *tail])
+
+
+def _running(paths: Paths) -> dict[str, Any]:
+    if found := daemon.ask(paths):
+        return found
+    raise LabError(f"No lab is running for {paths.home}. Start one with `lab.py up`.")
+
+
+def _hosts_possible() -> bool:
+    if obstacle := privileges.obstacle():
+        say(f"there will be no hosts, only the cloud API and the mirror: {obstacle}")
+    return not obstacle
+
+
+def _fetch(site: Site, api_only: bool) -> tuple[Path, dict[str, str]]:
+    """Fill the cache. Return kubectl, and the versions that the mirror has."""
+    kubectl = mirror.kubernetes(site.kubernetes_version) / "kubectl"
+    with ThreadPoolExecutor() as pool:
+        components = pool.submit(mirror.components)
+        if not api_only:
+            images = pool.submit(registry.storage)
+            machine.install(machine.TO_RUN)
+            image.root()
+            images.result()
+        return kubectl, components.result() | {"coredns": registry.COREDNS_VERSION}
+
+
+def _start(paths: Paths, site: Site, delay: float, api_only: bool) -> dict[str, Any]:
+    daemon.stop(paths)  # what a crash left
+    say(f"starting for {site.manifest}")
+    (paths.home / "kubeconfig").unlink(missing_ok=True)
+    settings.write_ssh_key(paths)
+    try:
+        started = daemon.start(paths, site, delay, api_only)
+    except BaseException:
+        daemon.stop(paths)
+        settings.remove(paths.home)
+        raise
+    say(f"ready; to use it from a shell: . {paths.home / 'env'}")
+    return started
+
+
+def _switch(paths: Paths, site: Site, running: dict[str, Any]) -> dict[str, Any]:
+    if site != Site.load(paths.site):
+        say(f"preparing for {site.manifest}")
+        request = {"manifest": site.manifest, "ssh_public_key": paths.ssh_public_key.read_text().strip()}
+        Backchannel(urlsplit(running["endpoint"]).port or 0).send("POST", "prepare", request)
+        write_if_changed(paths.site, site.dumps())
+        running = _running(paths)
+    if running["error"]:
+        raise LabError(f"The lab is running but broken: {running['error']}\nEnd it with `lab.py down`.")
+    return running

@@ -1,0 +1,1 @@
+"""Makes packets, listeners and names obey the cloud API."""

@@ -1,0 +1,35 @@
+"""The lab's internet: its fixed addresses, and the names that lead to them."""
+
+from urllib.parse import urlsplit
+
+from slipway_lab.site import Site
+
+RESOLVER = "203.0.113.53"
+SERVICES = "203.0.113.80"
+# Apart from the rest, so that a gateway endpoint's route leads here alone. The mirror is here too, like one kept
+# in a bucket, and so it serves subnets that have no other way out.
+S3 = "203.0.113.81"
+# Where traffic that leaves through a transit gateway appears from.
+TRANSIT = "203.0.113.200"
+
+REGIONAL_SERVICES = ("autoscaling", "ec2", "elasticloadbalancing", "s3", "sts")
+GLOBAL_SERVICES = ("iam", "route53", "s3", "sts")
+
+
+def aws_domain(region: str) -> str:
+    if region.startswith("cn-"):
+        return "amazonaws.com.cn"
+    return "amazonaws.eu" if region.startswith("eusc-") else "amazonaws.com"
+
+
+def aws_names(region: str) -> dict[str, str]:
+    """Map each AWS host name to its address. Names below them, such as a bucket's, go to the same place."""
+    domain = aws_domain(region)
+    names = [f"{service}.{region}.{domain}" for service in REGIONAL_SERVICES]
+    names += [f"{service}.{domain}" for service in GLOBAL_SERVICES]
+    return {name: S3 if name.startswith("s3.") else SERVICES for name in names}
+
+
+def mirror_names(site: Site) -> list[str]:
+    urls = [*site.file_mirrors, *(f"//{registry}" for registry in site.image_mirrors)]
+    return sorted({name for url in urls if (name := urlsplit(url).hostname)})

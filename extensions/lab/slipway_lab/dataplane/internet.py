@@ -1,0 +1,99 @@
+"""Everything outside the VPC: web sites, resolvers and the operator."""
+
+import json
+import socket
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from slipway_lab.assets import mirror, registry
+from slipway_lab.dataplane import addresses
+from slipway_lab.dataplane.model import Network, Zone
+from slipway_lab.dataplane.render import dns, nginx
+from slipway_lab.dataplane.render.nftables import INTERNET
+from slipway_lab.dataplane.resolver import Resolver
+from slipway_lab.pki import Authority
+from slipway_lab.sandbox.router import Router, in_cache
+from slipway_lab.shell import write_if_changed
+from slipway_lab.site import Site
+
+
+class Internet:
+    def __init__(self, router: Router, authority: Authority, cloud_port: int) -> None:
+        self._router, self._authority, self._state = router, authority, router.paths.state
+        self.places = nginx.Places(
+            certificate=self._state / "web.pem",
+            mirror=in_cache(mirror.root()),
+            cloud_socket=self._state / "cloud.sock",
+            web_socket=router.scratch / "web.sock",
+        )
+        own = [f"address add {address}/32 dev eth0" for address in (addresses.SERVICES, addresses.S3)]
+        router.plug(INTERNET, "02:00:00:00:00:01", [*own, "route add default dev eth0"])
+        # What a host sends to a public address of the VPC turns round here.
+        settings = ["ip_forward=1"] + [
+            f"conf.{link}.{name}=0" for link in ("all", "eth0") for name in ("send_redirects", "rp_filter")
+        ]
+        router.run(["sysctl", "-q", *(f"net.ipv4.{setting}" for setting in settings)], port=INTERNET)
+        # The one way out of the lab: a Unix socket that leads to the cloud API.
+        subprocess.Popen(
+            [
+                "socat",
+                f"UNIX-LISTEN:{self.places.cloud_socket},fork,mode=666,backlog=128",
+                f"TCP:127.0.0.1:{cloud_port}",
+            ]
+        )
+        self._start_registry()
+        self.proxy_port = self._start_proxy()
+        self._outside, self._inside = Resolver(router, "public-dns"), Resolver(router, "vpc-dns")
+        self._web: subprocess.Popen[bytes] | None = None
+
+    def host(self, site: Site, region: str) -> None:
+        """Serve the names of this site, and seat its operator."""
+        sources = {"api": site.api_source, "ssh": site.ssh_source}
+        if write_if_changed(self._state / "operator.json", json.dumps(sources)):
+            own = [f"address add {address}/32 dev lo label lo:operator" for address in set(sources.values())]
+            self._router.ip(["address flush dev lo label lo:operator", *own], INTERNET)
+        if write_if_changed(self._state / "nginx.conf", nginx.config(site, region, self.places)):
+            aws = [pattern for name in addresses.aws_names(region) for pattern in (name, f"*.{name}")]
+            self._authority.issue([*addresses.mirror_names(site), *aws], self.places.certificate)
+            if self._web:
+                self._web.terminate()
+                self._web.wait()
+            command: list[str | Path] = ["nginx", "-e", "stderr", "-c", self._state / "nginx.conf"]
+            self._web = self._router.spawn("web", command, INTERNET)
+            self._router.await_listener(self._web, "web", 443)
+
+    def resolve(self, site: Site, region: str, network: Network, balancers: dns.Answers, zones: Sequence[Zone]) -> None:
+        public = dns.public_answers(site, region, balancers, zones)
+        self._outside.answer(public, addresses.RESOLVER)
+        if network.vpc:
+            self._inside.answer(dns.vpc_answers(public, region, network, zones), network.vpc.resolver)
+        operators = network.vpc.resolver if network.vpc and site.on_vpn else addresses.RESOLVER
+        write_if_changed(self._router.resolv_conf, f"nameserver {operators}\n")
+
+    def _start_registry(self) -> None:
+        config = {
+            "version": "0.1",
+            "log": {"level": "error", "accesslog": {"disabled": True}},
+            "http": {"addr": nginx.REGISTRY, "secret": "nothing is uploaded"},
+            "storage": {
+                "filesystem": {"rootdirectory": str(in_cache(registry.storage()))},
+                "maintenance": {"readonly": {"enabled": True}, "uploadpurging": {"enabled": False}},
+            },
+        }
+        (self._state / "registry.json").write_text(json.dumps(config))
+        self._router.spawn("registry", ["docker-registry", "serve", self._state / "registry.json"], INTERNET)
+
+    def _start_proxy(self) -> int:
+        program = self._state / "operator_proxy.py"
+        program.write_text(Path(__file__).with_name(program.name).read_text())
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            command: list[str | Path] = [
+                "python3",
+                "-I",
+                program,
+                str(listener.fileno()),
+                self._state / "operator.json",
+            ]
+            self._router.spawn("proxy", command, INTERNET, fds=[listener.fileno()])
+            return int(listener.getsockname()[1])

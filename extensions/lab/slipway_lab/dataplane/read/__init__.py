@@ -1,0 +1,1 @@
+"""Describe calls in, model out."""

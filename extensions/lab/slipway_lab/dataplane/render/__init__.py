@@ -1,0 +1,1 @@
+"""Pure functions from a snapshot of the cloud to configuration text."""

@@ -1,0 +1,56 @@
+"""nginx as every web site of the lab's internet: AWS's host names, the file mirror and the registry."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from slipway_lab.dataplane import addresses
+from slipway_lab.site import Site
+
+REGISTRY = "127.0.0.1:5000"
+
+
+@dataclass(frozen=True)
+class Places:
+    certificate: Path
+    mirror: Path
+    cloud_socket: Path
+    # Where interface endpoints deliver.
+    web_socket: Path
+
+
+def config(site: Site, region: str, places: Places) -> str:
+    locations: dict[str, dict[str, str]] = {name: {} for name in addresses.mirror_names(site)}
+    listen = {"443 ssl", f"unix:{places.web_socket} ssl"}
+    for url, folder in site.file_mirrors.items():
+        parts = urlsplit(url)
+        locations[parts.hostname or ""][f"{parts.path}/"] = f"alias {places.mirror / folder}/;"
+        listen.add(f"{parts.port or 80}" if parts.scheme == "http" else f"{parts.port or 443} ssl")
+    for registry in site.image_mirrors:
+        parts = urlsplit(f"//{registry}")
+        for prefix in ("/v2/", f"/v2{parts.path}/"):
+            locations[parts.hostname or ""][prefix] = f"proxy_pass http://{REGISTRY}/v2/;"
+        listen.add(f"{parts.port or 443} ssl")
+    aws = " ".join(f".{name}" for name in addresses.aws_names(region))
+    locations[aws] = {"/": f"proxy_pass http://unix:{places.cloud_socket};"}
+
+    servers = []
+    for names, paths in locations.items():
+        servers += ["server {", f"  server_name {names};", *(f"  listen {each};" for each in sorted(listen))]
+        servers += [*(f"  location {path} {{ {action} }}" for path, action in paths.items()), "}"]
+    lines = [
+        "daemon off; user root root; worker_processes 2; pid /run/nginx.pid; error_log stderr; events {}",
+        "http {",
+        "log_format brief '$time_iso8601 $remote_addr $host \"$request_method $uri\" $status $body_bytes_sent';",
+        "access_log /run/web-access.log brief;",
+        *(f"{kind}_temp_path /tmp/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")),
+        f"ssl_certificate {places.certificate}; ssl_certificate_key {places.certificate};",
+        "ssl_protocols TLSv1.2 TLSv1.3; server_names_hash_bucket_size 256; root /nonexistent;",
+        "default_type application/octet-stream; output_buffers 1 512k;",
+        # A signed request must arrive as it was sent.
+        "proxy_set_header Host $http_host; underscores_in_headers on; merge_slashes off; client_max_body_size 0;",
+        "proxy_http_version 1.1; proxy_buffering off; proxy_buffer_size 128k; proxy_buffers 4 128k;",
+        *servers,
+        "}",
+    ]
+    return "\n".join([*lines, ""])

@@ -1,0 +1,1 @@
+"""An instance as a Linux host: its disk, console and metadata service."""

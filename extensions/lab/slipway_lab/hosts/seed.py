@@ -1,0 +1,88 @@
+"""The layer that makes the shared image one particular instance."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from slipway_lab.assets.image import LOGIN_USERS
+from slipway_lab.hosts.metadata import ENDPOINT
+from slipway_lab.sandbox.userns import hand_over
+
+# What cannot work in a user namespace, and what would only cost time at boot.
+MASKED_UNITS = """
+    apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer fstrim.timer systemd-tmpfiles-clean.timer
+    getty.target console-getty.service systemd-logind.service systemd-pstore.service systemd-journald-audit.socket
+    sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount dev-hugepages.mount
+    proc-sys-fs-binfmt_misc.automount systemd-binfmt.service kmod-static-nodes.service systemd-firstboot.service
+    cloud-init-local.service cloud-config.service cloud-init-hotplugd.socket systemd-networkd-wait-online.service
+"""
+# Each stage of cloud-init is a Python start-up, so two do the work of four. The modules keep their usual order:
+# as on EC2, the host keys reach the console only after the user-data script has ended.
+CLOUD_CONFIG = {
+    "datasource_list": ["NoCloud"],
+    "network": {"config": "disabled"},
+    "users": [],
+    "disable_root": False,
+    "ssh_genkeytypes": ["ed25519"],
+    "ssh_quiet_keygen": True,
+    "cloud_init_modules": ["bootcmd", "write-files", "ca-certs", "users-groups", "ssh", "runcmd"],
+    "cloud_final_modules": [
+        *(f"scripts-{kind}" for kind in ("per-once", "per-boot", "per-instance", "user")),
+        "keys-to-console",
+        "final-message",
+    ],
+    "system_info": {"distro": "debian"},
+}
+
+
+@dataclass(frozen=True)
+class Seed:
+    instance: str
+    dns_name: str
+    address: str
+    resolver: str
+    ca_certificate: str
+    public_key: str
+    user_data: bytes
+
+    @property
+    def host_name(self) -> str:
+        return self.dns_name.partition(".")[0]
+
+    def files(self) -> dict[str, str]:
+        domain = self.dns_name.partition(".")[2]
+        variable = f"AWS_EC2_METADATA_SERVICE_ENDPOINT={ENDPOINT}"
+        return {
+            "etc/hostname": f"{self.host_name}\n",
+            "etc/hosts": f"127.0.0.1 localhost\n::1 localhost\n{self.address} {self.dns_name} {self.host_name}\n",
+            "etc/resolv.conf": f"nameserver {self.resolver}\n" + (f"search {domain}\n" if domain else ""),
+            "etc/environment": f"{variable}\n",
+            "etc/systemd/system.conf.d/lab.conf": f"[Manager]\nDefaultEnvironment={variable}\nShowStatus=no\n",
+            # All hosts share one uid's small quota of kernel keys, and containers need it more.
+            "etc/systemd/system/service.d/lab.conf": "[Service]\nKeyringMode=inherit\n",
+            "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\nAudit=no\n",
+            "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nPasswordAuthentication no\n",
+            "etc/sudoers.d/lab": "".join(f"{user} ALL=(ALL) NOPASSWD:ALL\n" for user in LOGIN_USERS),
+            # Nothing that a public authority vouches for can be reached.
+            "etc/ssl/certs/ca-certificates.crt": self.ca_certificate,
+            "usr/local/share/ca-certificates/lab.crt": self.ca_certificate,
+            "etc/cloud/cloud.cfg": json.dumps(CLOUD_CONFIG, indent=2),
+            "etc/cloud/ds-identify.cfg": "datasource: NoCloud\n",
+            "var/lib/cloud/seed/nocloud/meta-data": f"instance-id: {self.instance}\nlocal-hostname: {self.host_name}\n",
+            **{f"home/{user}/.ssh/authorized_keys": f"{self.public_key.strip()}\n" for user in LOGIN_USERS},
+        }
+
+    def write(self, layer: Path) -> None:
+        shutil.rmtree(layer, ignore_errors=True)
+        for name, text in self.files().items():
+            (layer / name).parent.mkdir(parents=True, exist_ok=True)
+            (layer / name).write_text(text)
+        (layer / "var/lib/cloud/seed/nocloud/user-data").write_bytes(self.user_data)
+        for unit in MASKED_UNITS.split():
+            (layer / "etc/systemd/system" / unit).symlink_to("/dev/null")
+        for path in (layer, *layer.rglob("*")):
+            hand_over(path)
+        for user, uid in LOGIN_USERS.items():
+            for path in (layer / "home" / user, *(layer / "home" / user).rglob("*")):
+                hand_over(path, uid)

@@ -1,0 +1,1 @@
+"""The namespaces and the cgroup that keep the lab away from the machine."""
