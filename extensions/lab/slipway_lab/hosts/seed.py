@@ -22,7 +22,6 @@ MASKED_UNITS = """
 CLOUD_CONFIG = {
     "datasource_list": ["NoCloud"],
     "network": {"config": "disabled"},
-    "users": [],
     "disable_root": False,
     "ssh_genkeytypes": ["ed25519"],
     "ssh_quiet_keygen": True,
@@ -63,6 +62,7 @@ class Seed:
             "etc/systemd/system/service.d/lab.conf": "[Service]\nKeyringMode=inherit\n",
             "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\nAudit=no\n",
             "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nPasswordAuthentication no\n",
+            "etc/sudoers.d/environment": "Defaults env_file=/etc/environment\n",
             "etc/sudoers.d/lab": "".join(f"{user} ALL=(ALL) NOPASSWD:ALL\n" for user in LOGIN_USERS),
             # Nothing that a public authority vouches for can be reached.
             "etc/ssl/certs/ca-certificates.crt": self.ca_certificate,

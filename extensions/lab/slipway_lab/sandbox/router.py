@@ -51,7 +51,7 @@ class Router:
         (paths.state / "router/layer/etc/resolv.conf").symlink_to(self.resolv_conf)
         script = Path(__file__).with_suffix(".sh").read_text()
         with userns.fresh_namespaces() as pid:
-            command = [*userns.enter(pid), "sh", "-ec", script, "router", image, paths.state, cache_dir()]
+            command: Command = [*userns.enter(pid), "sh", "-ec", script, "router", image, paths.state, cache_dir()]
             self._holder = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=ENVIRONMENT)
             assert self._holder.stdout
             if (answer := self._holder.stdout.readline().decode().strip()) != "ready":

@@ -106,7 +106,7 @@ class _Reader:
             for table in self.describe("route_tables", "RouteTables", vpc)
             for link in table.get("Associations", [])
         }
-        acls = {}
+        acls: dict[str, list[Any]] = {}
         for acl in self.describe("network_acls", "NetworkAcls", vpc):
             users = [link["SubnetId"] for link in acl.get("Associations", [])] + ["default"] * acl["IsDefault"]
             acls.update(dict.fromkeys(users, acl["Entries"]))

@@ -32,7 +32,8 @@ def config(site: Site, region: str, places: Places) -> str:
             locations[parts.hostname or ""][prefix] = f"proxy_pass http://{REGISTRY}/v2/;"
         listen.add(f"{parts.port or 443} ssl")
     aws = " ".join(f".{name}" for name in addresses.aws_names(region))
-    locations[aws] = {"/": f"proxy_pass http://unix:{places.cloud_socket};"}
+    # The routes under /_lab/ hand out any instance's credentials, so hosts must not reach them.
+    locations[aws] = {"/": f"proxy_pass http://unix:{places.cloud_socket};", "/_lab/": "return 403;"}
 
     servers = []
     for names, paths in locations.items():

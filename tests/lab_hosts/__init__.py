@@ -1,0 +1,1 @@
+"""The lab's command line and data plane."""
