@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import simulator
 from ..world import Cloud
-from . import access, images, names, network
+from . import access, balancers, images, names, network
 from .manifest import read_manifest
 
 
@@ -25,6 +25,7 @@ def prepare(cloud: Cloud, path: Path, ssh_public_key: str | None) -> tuple[str |
         lambda region, manifest: access.create_key_pair(region, manifest, ssh_public_key),
         network.create_prefix_lists,
         network.create_shared_network,
+        balancers.create_external_balancers,
         names.create_hosted_zone,
     )
     for step in steps:

@@ -43,7 +43,12 @@ class Manifest:
 
     @property
     def subnets(self) -> list[Json]:
-        return [each for each in values_at(self.spec, "subnets") if isinstance(each, dict)]
+        """Each has a zone. Of several entries for one shared subnet, the first counts."""
+        subnets: dict[object, Json] = {}
+        for position, entry in enumerate(values_at(self.spec, "subnets")):
+            if isinstance(entry, dict):
+                subnets.setdefault(entry.get("id") or position, {"zone": self.zones[0]} | entry)
+        return list(subnets.values())
 
     @property
     def zones(self) -> list[str]:

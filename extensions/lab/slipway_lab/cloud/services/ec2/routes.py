@@ -86,7 +86,7 @@ def put_route(call: Call) -> Json:
         require(existing, "InvalidParameterValue", f"{table.id} has no such route; use CreateRoute.")
         del table._routes[existing.id]
     else:
-        require(not existing, "RouteAlreadyExists", f"{table.id} already has a route to {[*destination.values()][0]}.")
+        require(not existing, "RouteAlreadyExists", f"{table.id} already has a route to {destination}.")
         require(len(table.routes) < _ROUTES_PER_TABLE, "RouteLimitExceeded", f"{table.id} is full.")
         if "DestinationCidrBlock" in destination:
             _check_outside_local_range(call.region, table, destination["DestinationCidrBlock"])
