@@ -72,6 +72,7 @@ class Aws:
             self.region: str = (
                 region or os.environ.get("AWS_REGION") or self._session.get_config_variable("region") or ""
             )
+            _skip_service_survey(self._session.get_component("data_loader"))
         except BotoCoreError as error:
             raise sdk_failure("Reading the AWS configuration", error) from error
         self.endpoint_url = endpoint_url or None
@@ -172,6 +173,15 @@ class Aws:
         except (BotoCoreError, ResponseParserError) as error:
             raise sdk_failure(action, error, client.meta.endpoint_url) from error
         return response
+
+
+def _skip_service_survey(loader: Any) -> None:
+    """Before it loads a file, the SDK looks for that kind of file in all its 400 services, only to word an error.
+
+    That is a third of the time to the first call. The names of the folders do as well: a missing file still fails.
+    """
+    services = [name for path in loader.search_paths if os.path.isdir(path) for name in os.listdir(path)]
+    loader.list_available_services = lambda type_name: services
 
 
 def _given(params: Json) -> Json:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,13 +42,12 @@ class Outcome:
 
 def run_task(options: Json, work: Callable[[Aws, Json, bool], Outcome], **constraints: Any) -> None:
     """Parse the task's options, do the `work` with them and with the check-mode flag, and report."""
-    # The process lives for seconds, and the collector would spend a tenth of them walking the SDK's API models.
-    gc.disable()
     exclusive = [("profile", "access_key"), *constraints.pop("mutually_exclusive", ())]
     every_option = {**CONNECTION_OPTIONS, **OWNERSHIP_OPTIONS, **options}
     module = AnsibleModule(every_option, supports_check_mode=True, mutually_exclusive=exclusive, **constraints)
     try:
-        outcome = work(_connect(module.params), module.params, module.check_mode)
+        with _collector_off():
+            outcome = work(_connect(module.params), module.params, module.check_mode)
     except SlipwayError as error:
         module.fail_json(msg=str(error))
     for warning in outcome.warnings:
@@ -63,6 +63,17 @@ def run_task(options: Json, work: Callable[[Aws, Json, bool], Outcome], **constr
 def text_tags(tags: Mapping[Any, Any] | None) -> dict[str, str]:
     """YAML makes numbers and booleans of what AWS takes as text."""
     return {str(key): "" if value is None else str(value) for key, value in (tags or {}).items()}
+
+
+@contextmanager
+def _collector_off() -> Iterator[None]:
+    """The SDK's API models are large and live as long as the task. Keep the collector off them, at exit too."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _connect(params: Json) -> Aws:

@@ -8,7 +8,6 @@ from ...errors import SlipwayError
 from ..ownership import Ownership, Purge
 from ..problems import refuse
 from ..session import Aws
-from .classic import ClassicBalancer
 from .model import LoadBalancer, LoadBalancerResult
 from .network import NetworkBalancer, describe_network
 from .validation import request_problems
@@ -31,8 +30,12 @@ def reconcile_load_balancer(
     """
     ownership = Ownership(owner, purge)
     refuse(ownership.problems() + request_problems(balancer, aws.region, check))
-    planner = ClassicBalancer if balancer.type == "classic" else NetworkBalancer
-    return planner(aws, balancer, ownership, guard_tags).reconcile(check)
+    if balancer.type == "network":
+        return NetworkBalancer(aws, balancer, ownership, guard_tags).reconcile(check)
+    # Ansible compiles a module's imports anew for every task, so only the tasks that need this one pay for it.
+    from .classic import ClassicBalancer
+
+    return ClassicBalancer(aws, balancer, ownership, guard_tags).reconcile(check)
 
 
 def wait_until_active(aws: Aws, name: str, timeout: float = 600) -> None:
