@@ -28,6 +28,8 @@ def setup(manifest: Path | None, api_only: bool) -> None:
 
 def up(paths: Paths, manifest: Path | None, delay: float | None, api_only: bool) -> None:
     site = read_manifest(manifest) if manifest else None
+    if site:  # a version that is not to be had should fail before anything is made
+        mirror.kubernetes(site.kubernetes_version)
     if not paths.home.exists():
         paths.home.mkdir(parents=True)
         privileges.give_to_user(paths.home)
