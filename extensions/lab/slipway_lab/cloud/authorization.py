@@ -7,7 +7,9 @@ from . import policy, simulator
 from .accounts import ACCOUNT
 from .calls import Call
 from .errors import AwsError
-from .messages import Json
+from .messages import Json, Response
+from .services.autoscaling.records import Groups
+from .services.balancers import classic, records
 from .services.ec2 import inventory
 
 Resources = dict[str, dict[str, str]]
@@ -57,11 +59,13 @@ def authorize(call: Call) -> None:
             raise denial(call, arn)
 
 
-def may_learn_key_is_missing(call: Call) -> bool:
+def conceal_missing_key(call: Call, response: Response) -> None:
     """S3 says that a key is missing only to those who may list it."""
-    context = _context(call, {}) | {"s3:prefix": [call.params["Key"]]}
-    bucket = f"arn:{call.region.partition}:s3:::{call.params['Bucket']}"
-    return call.caller.role is None or _may(call, "s3:ListBucket", bucket, context)
+    if call.caller.role and call.action in ("GetObject", "HeadObject") and response.status == 404:
+        bucket = f"arn:{call.region.partition}:s3:::{call.params['Bucket']}"
+        context = _context(call, {}) | {"s3:prefix": [call.params["Key"]]}
+        if b"NoSuchBucket" not in response.body and not _may(call, "s3:ListBucket", bucket, context):
+            raise denial(call, bucket)
 
 
 def _may(call: Call, action: str, resource: str, context: policy.Context) -> bool:
@@ -118,4 +122,18 @@ def _resources(call: Call) -> Resources:
         # A route's target is no resource of the call.
         ids = [params["RouteTableId"]] if call.action.endswith("Route") else inventory.ids_in(params)
         return {inventory.arn(call.region, each): call.ec2.tags.get(each, {}) for each in ids}
+    if call.service == "elbv2":
+        held = call.region.state(records.Records)
+        arns = params.get("ResourceArns") or [value for name, value in params.items() if name.endswith("Arn")]
+        return {arn: held[arn].tags if arn in held else {} for arn in arns}
+    if call.service == "elb":
+        names = params.get("LoadBalancerNames") or [params.get("LoadBalancerName")]
+        balancers = [each for name, each in call.region.state(classic.Balancers).items() if name in names]
+        return {call.region.arn("elasticloadbalancing", f"loadbalancer/{each.name}"): each.tags for each in balancers}
+    if call.service == "autoscaling":
+        return {
+            group.settings["AutoScalingGroupARN"]: inventory.tag_map(list(group.tags.values()))
+            for name, group in call.region.state(Groups).items()
+            if name == params.get("AutoScalingGroupName") or params.get("InstanceId") in group.members
+        }
     return {}

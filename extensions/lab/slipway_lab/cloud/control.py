@@ -43,6 +43,7 @@ class Control:
             "GET certificates": self._certificate,
             "PUT health": self._put_health,
             "PUT faults": self._put_faults,
+            "POST advance": lambda _: gateway.cloud.skip_delay(),
             "POST reset": self._reset,
             "POST prepare": self._prepare,
         }

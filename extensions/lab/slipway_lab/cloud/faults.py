@@ -60,15 +60,16 @@ class Faults:
         """Start hiding what an EC2 call made, or leave what is hidden out of a list."""
         if call.service != "ec2" or not self.hide_new_ids:
             return result
-        if call.action.startswith(("Create", "Allocate", "Run")):
+        if call.action.startswith(("Create", "Allocate", "Run")) and call.action != "CreateLaunchTemplateVersion":
             made = set(inventory.own_ids(result)) - set(inventory.ids_in(call.params))
             self._hidden.update(dict.fromkeys(made, self.hide_new_ids))
         if call.writes:
             return result
         return {name: self._visible(value) if isinstance(value, list) else value for name, value in result.items()}
 
-    def _visible(self, items: list[Json]) -> list[Json]:
-        return [item for item in items if self._hidden.keys().isdisjoint(inventory.own_ids(item))]
+    def _visible(self, items: list[object]) -> list[object]:
+        hidden = self._hidden.keys()
+        return [each for each in items if not isinstance(each, dict) or hidden.isdisjoint(inventory.own_ids(each))]
 
     def _fail_if_due(self, call: Call, moment: str) -> None:
         if moment == self.fail_when and self._calls_counted == self.fail_call and _matches(call, self.fail_action):

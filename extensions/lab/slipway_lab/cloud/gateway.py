@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from . import services as services  # Importing them registers their rules.
 from . import simulator
 from .accounts import DEFAULT_REGION
-from .authorization import authorize
+from .authorization import authorize, conceal_missing_key
 from .calls import Call, answer, answer_by_relay
 from .decoding import decode, in_path_style, service_of
 from .encoding import encode_error, encode_result
@@ -68,6 +68,7 @@ class Gateway:
                 response = encode_result(service, action, result)
             else:
                 response = answer_by_relay(call, addressed)
+                conceal_missing_key(call, response)
         finally:
             self.cloud.settle()
         faults.after(call)

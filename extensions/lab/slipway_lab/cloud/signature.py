@@ -13,7 +13,7 @@ from .messages import Request
 
 _ALGORITHM = "AWS4-HMAC-SHA256"
 _MAXIMUM_SKEW = timedelta(minutes=15)
-_REGIONAL_HOST = re.compile(r"(?:^|\.)([a-z0-9]+)\.([a-z]+(?:-[a-z]+)+-\d+)\.amazonaws\.")
+_REGIONAL_HOST = re.compile(r"(?:^|\.)([a-z0-9]+)(?:\.dualstack)?\.([a-z]+(?:-[a-z]+)+-\d+)\.amazonaws\.")
 # Each problem's code in EC2, in S3, and in every other service.
 _CODES = {
     "key": ("AuthFailure", "InvalidAccessKeyId", "InvalidClientTokenId"),

@@ -81,8 +81,12 @@ class RunningCloud:
         settings = {"manifest": str(Path(manifest).resolve()), "ssh_public_key": ssh_public_key}
         self._ready = self.control("POST", "prepare", settings)
 
+    def advance(self) -> None:
+        """Let one delay pass at once. With a long delay, a test thus sees each step however slow the machine is."""
+        self.control("POST", "advance")
+
     def faults(self, **settings: object) -> None:
-        """Replace the faults with these: the fields of `faults.Faults`. With none given, clear them."""
+        """Replace the faults with these: the settings in docs/lab-cloud.md. With none given, clear them."""
         self.control("PUT", "faults", settings)
 
     def instance_credentials(self, instance_id: str) -> dict[str, str]:

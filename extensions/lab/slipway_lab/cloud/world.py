@@ -61,6 +61,7 @@ class Cloud:
         self._timer_set = threading.Condition(self.lock)
         self._timers: list[tuple[float, int, str, Callable[[], object]]] = []
         self._timer_numbers = itertools.count()
+        self._skipped = 0.0
         self._reconciled_version = 0
         self._regions: dict[str, Region] = {}
         self._states: dict[tuple[type, str], object] = {}
@@ -94,9 +95,17 @@ class Cloud:
     def wait_for_change(self, since: int, seconds: float) -> None:
         self._changed.wait_for(lambda: self.version > since, seconds)
 
+    def now(self) -> float:
+        return time.monotonic() + self._skipped
+
+    def skip_delay(self) -> None:
+        self._skipped += self.delay
+        self.settle()
+        self._timer_set.notify()
+
     def later(self, service: str, action: Callable[[], object]) -> None:
         """Change a service once the delay has passed."""
-        heapq.heappush(self._timers, (time.monotonic() + self.delay, next(self._timer_numbers), service, action))
+        heapq.heappush(self._timers, (self.now() + self.delay, next(self._timer_numbers), service, action))
         self._timer_set.notify()
 
     @contextmanager
@@ -111,7 +120,7 @@ class Cloud:
     def settle(self) -> None:
         """Do all that is due, and all that follows from it."""
         while True:
-            if self._timers and self._timers[0][0] <= time.monotonic():
+            if self._timers and self._timers[0][0] <= self.now():
                 _, _, service, action = heapq.heappop(self._timers)
                 action()
                 self.touch(service)
@@ -130,4 +139,4 @@ class Cloud:
                     self.settle()
                 except Exception:
                     logging.exception("A delayed change failed")
-                self._timer_set.wait(self._timers[0][0] - time.monotonic() if self._timers else None)
+                self._timer_set.wait(self._timers[0][0] - self.now() if self._timers else None)

@@ -56,4 +56,4 @@ def create_policies(region: Region, manifest: Manifest) -> None:
     documents = dict.fromkeys(attached, _policy(Action="sts:GetCallerIdentity", Resource="*"))
     documents |= dict.fromkeys(texts_at(manifest.spec, "iam.permissionsBoundary"), _EVERYTHING)
     for arn, document in documents.items():
-        region.iam.managed_policies.setdefault(arn, _NamedPolicy(region, arn, document))
+        region.iam.managed_policies.setdefault(arn, _NamedPolicy(region, arn, document))  # type: ignore[abstract]

@@ -1,6 +1,7 @@
 """The balancers and target groups of others, which a manifest attaches instance groups to."""
 
 from ..calls import invoke
+from ..messages import Json
 from ..services.balancers import classic, target_groups
 from ..services.balancers.records import Records
 from ..world import Region
@@ -14,7 +15,7 @@ def create_external_balancers(region: Region, manifest: Manifest) -> None:
     for name in texts_at(manifest.groups, "externalLoadBalancers.loadBalancerName"):
         if name not in region.state(classic.Balancers):
             listeners = [{"Protocol": "TCP", "LoadBalancerPort": 80, "InstancePort": 80}]
-            settings = {"Scheme": "internal", "Subnets": [subnet.id], "Listeners": listeners}
+            settings: Json = {"Scheme": "internal", "Subnets": [subnet.id], "Listeners": listeners}
             invoke(region, "elb", "CreateLoadBalancer", LoadBalancerName=name, **settings)
     for arn in texts_at(
         manifest.groups, "externalLoadBalancers.targetGroupArn", "externalLoadBalancers.targetGroupARN"

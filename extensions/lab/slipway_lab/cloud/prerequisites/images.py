@@ -68,4 +68,5 @@ def _create_image(region: Region, reference: str, machine_is_arm: bool) -> None:
 def _publish(region: Region, name: str, image_id: str) -> None:
     # PutParameter refuses the names under /aws/, which are the ones that manifests use.
     versions = simulator.backend("ssm", region.name)._parameters[name]
-    versions.append(Parameter(ACCOUNT, name, image_id, "String", None, None, None, utcnow(), len(versions) + 1, "text"))
+    settings = (ACCOUNT, name, image_id, "String", None, None, None, utcnow(), len(versions) + 1, "text")
+    versions.append(Parameter(*settings))  # type: ignore[abstract]

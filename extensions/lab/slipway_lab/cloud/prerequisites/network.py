@@ -1,7 +1,7 @@
 """The networks that a manifest shares with their owner, under the very ids that it names."""
 
 from contextlib import nullcontext
-from ipaddress import ip_network
+from ipaddress import IPv4Network, ip_network
 from typing import Any
 
 from .. import simulator
@@ -107,7 +107,7 @@ class _SharedVpc:
     def _subnet(self, zone: str, subnet_id: str | None = None, cidr: str | None = None) -> str:
         if cidr is None:
             # From the top, because kOps hands out the ranges of its own subnets from the bottom.
-            network = ip_network(self._cidr, strict=False)
+            network = IPv4Network(self._cidr, strict=False)
             blocks = reversed(list(network.subnets(new_prefix=24 if subnet_id and network.prefixlen < 22 else 28)))
             self._taken.append(next(block for block in blocks if not any(map(block.overlaps, self._taken))))
             cidr = str(self._taken[-1])

@@ -65,14 +65,24 @@ def _check_trust_policy(document: str) -> None:
 def create_role(call: Call) -> Json:
     _check_new_name(call.params["RoleName"], 64, call.region.iam.roles.values())
     _check_trust_policy(call.params["AssumeRolePolicyDocument"])
-    result = call.forward(PermissionsBoundary=None if _known_boundary(call) else call.params.get("PermissionsBoundary"))
-    call.region.iam.get_role(call.params["RoleName"]).permissions_boundary_arn = call.params.get("PermissionsBoundary")
-    return result
+    boundary = _checked_boundary(call)
+    result = call.forward(PermissionsBoundary=None)
+    role = call.region.iam.get_role(call.params["RoleName"])
+    role.permissions_boundary_arn = boundary
+    return {"Role": result["Role"] | {"PermissionsBoundary": role.permissions_boundary}}
 
 
-def _known_boundary(call: Call) -> bool:
-    """moto refuses the invented partitions that some manifests use, even for a policy that it holds."""
-    return call.params.get("PermissionsBoundary") in call.region.iam.managed_policies
+@rule("iam", "PutRolePermissionsBoundary")
+def put_role_permissions_boundary(call: Call) -> Json:
+    call.region.iam.get_role(call.params["RoleName"]).permissions_boundary_arn = _checked_boundary(call)
+    return {}
+
+
+def _checked_boundary(call: Call) -> str | None:
+    """moto checks only the ARN's form, and so refuses the invented partitions that some manifests use."""
+    arn: str | None = call.params.get("PermissionsBoundary")
+    require(arn is None or arn in call.region.iam.managed_policies, "NoSuchEntity", f"There is no policy {arn}.", 404)
+    return arn
 
 
 @rule("iam", "UpdateAssumeRolePolicy")

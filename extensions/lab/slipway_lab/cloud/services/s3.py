@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from .. import authorization, simulator
+from .. import simulator
 from ..accounts import ACCOUNT
 from ..calls import Call, relay_rule
 from ..errors import require
@@ -37,9 +37,6 @@ def answer_any(call: Call, request: Request) -> Response:
     response = simulator.relay(request)
     if call.action == "CreateBucket" and response.status == 200 and not existed:
         secure_new_bucket(call.region, name)
-    missing_key = existed and response.status == 404 and call.action in ("GetObject", "HeadObject")
-    if missing_key and not authorization.may_learn_key_is_missing(call):
-        raise authorization.denial(call, f"arn:{call.region.partition}:s3:::{name}")
     return response
 
 

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import time
 from dataclasses import dataclass, field
 
 from ...accounts import ACCOUNT
@@ -253,7 +252,7 @@ def register_instances(call: Call) -> Json:
         instance = call.ec2.get_instance_by_id(instance_id)
         usable = instance and instance.state not in lifecycle.ENDED and instance.vpc_id == balancer.placement.vpc_id
         require(usable, "InvalidInstance", f"{instance_id} is not an instance in the balancer's VPC.")
-    balancer.instances = dict.fromkeys(ids, time.monotonic()) | balancer.instances
+    balancer.instances = dict.fromkeys(ids, call.cloud.now()) | balancer.instances
     balancer.draining -= set(ids)
     return {"Instances": _instances(balancer)}
 

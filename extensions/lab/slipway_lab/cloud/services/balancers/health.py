@@ -1,6 +1,5 @@
 """The health of targets: as the data plane reports it or, with no data plane, good once the delay has passed."""
 
-import time
 from dataclasses import dataclass, field
 
 from ...world import Cloud
@@ -20,7 +19,7 @@ class HealthReports:
 def verdict(cloud: Cloud, owner: str, target_id: str, port: int | None, registered_at: float) -> bool | None:
     """Return whether a target is healthy, or None before its first check. With no port, any port's report counts."""
     reports = cloud.state(HealthReports)
-    settled = time.monotonic() >= registered_at + cloud.delay
+    settled = cloud.now() >= registered_at + cloud.delay
     if not reports.reported:
         return settled or None
     found = [

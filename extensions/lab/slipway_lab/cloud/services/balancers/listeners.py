@@ -126,7 +126,7 @@ def create_listener(call: Call) -> Json:
 @rule("elbv2", "ModifyListener")
 def modify_listener(call: Call) -> Json:
     listener = _listener(call)
-    protocol = call.params.get("Protocol", listener.settings["Protocol"])
+    protocol = call.params.get("Protocol") or listener.settings["Protocol"]
     kept = {name: value for name, value in listener.settings.items() if protocol == "TLS" or name not in _TLS_ONLY}
     settings = _checked(call.region, records.get(call.region, Balancer, kept["LoadBalancerArn"]), kept | call.params)
     twin = _on_port(call.region, settings)

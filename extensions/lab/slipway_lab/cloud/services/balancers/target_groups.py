@@ -1,7 +1,6 @@
 """Target groups, their targets, and the states that those pass through."""
 
 import secrets
-import time
 from ipaddress import ip_address, ip_network
 
 from ...calls import Call, rule
@@ -138,7 +137,7 @@ def describe_target_groups(call: Call) -> Json:
 
 
 def _key(group: TargetGroup, target: Json) -> tuple[str, int]:
-    return target["Id"], target.get("Port", group.settings["Port"])
+    return target["Id"], target.get("Port") or group.settings["Port"]
 
 
 def _zone_of(region: Region, group: TargetGroup, target: Json) -> str:
@@ -170,7 +169,7 @@ def register_targets(call: Call) -> Json:
     zones = {_key(group, each): _zone_of(call.region, group, each) for each in call.params["Targets"]}
     for key, zone in zones.items():
         if key not in group.targets or group.targets[key].draining:
-            group.targets[key] = Target(zone, time.monotonic())
+            group.targets[key] = Target(zone, call.cloud.now())
     return {}
 
 

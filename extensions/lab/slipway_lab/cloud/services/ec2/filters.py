@@ -20,11 +20,13 @@ _LEFT_TO_MOTO = ("DescribeInstanceTypes", "DescribeInstanceTypeOfferings", "Desc
 _PATHS: dict[str, dict[str, Path]] = {
     "DescribeInstances": {
         "availability-zone": ("Placement", "AvailabilityZone"),
+        "block-device-mapping.volume-id": ("BlockDeviceMappings", "Ebs", "VolumeId"),
         "instance-state-code": ("State", "Code"),
         "instance-state-name": ("State", "Name"),
         "instance.group-id": ("SecurityGroups", "GroupId"),
         "instance.group-name": ("SecurityGroups", "GroupName"),
         "ip-address": ("PublicIpAddress",),
+        "network-interface.group-id": ("NetworkInterfaces", "Groups", "GroupId"),
     },
     "DescribeNetworkInterfaces": {"group-id": ("Groups", "GroupId"), "group-name": ("Groups", "GroupName")},
     "DescribeSecurityGroups": {
@@ -91,6 +93,7 @@ def _plain(name: str) -> str:
 
 
 def _spelled_path(shape: Any, name: str) -> Path | None:
+    name = re.sub(r"(?<![\w-])addresses\.", "private-ip-addresses.", name)
     path = []
     for part in map(_plain, name.split(".")):
         members = getattr(shape, "members", {})

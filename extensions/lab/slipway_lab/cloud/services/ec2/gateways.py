@@ -122,6 +122,11 @@ def create_vpc_endpoint(call: Call) -> Json:
     made = [interfaces.create_for_service(region, each, "vpc_endpoint", description, group_ids) for each in subnets]
     endpoint.subnet_ids, endpoint.network_interface_ids = [each.id for each in subnets], [each.id for each in made]
     endpoint.state = "pending"
-    call.cloud.later("ec2", lambda: endpoint.state == "pending" and setattr(endpoint, "state", "available"))
+    call.cloud.later("ec2", lambda: _finish_endpoint(endpoint))
     placed = {"SubnetIds": endpoint.subnet_ids, "NetworkInterfaceIds": endpoint.network_interface_ids}
     return {"VpcEndpoint": described | placed | {"State": "pending"}}
+
+
+def _finish_endpoint(endpoint: Any) -> None:
+    if endpoint.state == "pending":
+        endpoint.state = "available"

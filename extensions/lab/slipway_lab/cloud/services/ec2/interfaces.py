@@ -68,8 +68,9 @@ def private_dns_name(region: Region, address: str) -> str:
 
 def amend(region: Region, described: Json) -> None:
     """Correct moto's description of an interface, alone or inside an instance's."""
-    if not described.get("Association"):
-        described.pop("Association", None)
+    if association := described.pop("Association", None):
+        name = f"ec2-{association['PublicIp'].replace('.', '-')}.{region.name}.compute.amazonaws.com"
+        described["Association"] = association | {"PublicDnsName": name}
     if "PrivateDnsName" in described:
         described["PrivateDnsName"] = private_dns_name(region, described["PrivateIpAddress"])
     for address in described.get("PrivateIpAddresses", []):

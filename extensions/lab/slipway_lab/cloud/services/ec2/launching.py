@@ -105,7 +105,7 @@ def start(region: Region, launch: Launch, version: Any, extra_tags: dict[str, st
     if version:
         tags |= {"aws:ec2launchtemplate:id": version.template.id, "aws:ec2launchtemplate:version": str(version.number)}
     interface = _primary_interface(region, launch)
-    instance = Instance(
+    instance = Instance(  # type: ignore[abstract]
         region.ec2,
         launch.image.id,
         settings.get("UserData"),
@@ -129,8 +129,9 @@ def start(region: Region, launch: Launch, version: Any, extra_tags: dict[str, st
     instance.associate_public_ip = public and launch.interface is None
     siblings.append(instance)
     region.ec2.tags[instance.id] = tags
-    disks = {each["DeviceName"]: each["Ebs"] for each in settings.get("BlockDeviceMappings", []) if "Ebs" in each}
-    for device, disk in ({launch.image.root_device_name: {}} | disks).items():
+    disks: dict[str, Json] = {launch.image.root_device_name: {}}
+    disks |= {each["DeviceName"]: each["Ebs"] for each in settings.get("BlockDeviceMappings", []) if "Ebs" in each}
+    for device, disk in disks.items():
         volumes.add_to_instance(instance, device, disk, _tags(settings, "volume"))
     lifecycle.boot(region, instance)
     return instance
