@@ -179,6 +179,21 @@ def test_classic_listeners(net: Network, certificate: str) -> None:
     assert [each["Listener"] for each in described["ListenerDescriptions"]] == [secure]
 
 
+def test_a_classic_policy_goes_on_a_secure_listener(net: Network, certificate: str) -> None:
+    elb, secure = net.cloud.client("elb"), classic_listener(443, "SSL", "TCP", SSLCertificateId=certificate)
+    net.new_classic(Listeners=[secure, classic_listener(80, "TCP", "TCP")])
+    with refused("PolicyNotFound"):
+        elb.set_load_balancer_policies_of_listener(**API, LoadBalancerPort=443, PolicyNames=["tls"])
+    elb.create_load_balancer_policy(**API, PolicyName="tls", PolicyTypeName="SSLNegotiationPolicyType")
+    with refused("InvalidConfigurationRequest"):
+        elb.set_load_balancer_policies_of_listener(**API, LoadBalancerPort=80, PolicyNames=["tls"])
+    elb.set_load_balancer_policies_of_listener(**API, LoadBalancerPort=443, PolicyNames=["tls"])
+    (described,) = elb.describe_load_balancers()["LoadBalancerDescriptions"]
+    assert [each["PolicyNames"] for each in described["ListenerDescriptions"]] == [["tls"], []]
+    with refused("InvalidConfigurationRequest"):
+        elb.delete_load_balancer_policy(**API, PolicyName="tls")
+
+
 def test_classic_tags_and_instances(net: Network) -> None:
     elb, instance = net.cloud.client("elb"), net.new_instance()
     net.new_classic(Tags=[{"Key": str(number)} for number in range(10)])

@@ -3,6 +3,6 @@
 It has no instance protocol on a Classic listener, for one, and no two ports for one target.
 """
 
-from . import classic, listeners, network, target_groups
+from . import classic, classic_policies, listeners, network, target_groups
 
-__all__ = ["classic", "listeners", "network", "target_groups"]
+__all__ = ["classic", "classic_policies", "listeners", "network", "target_groups"]

@@ -15,7 +15,7 @@ from . import health, placement
 from .placement import Placement
 
 _MAXIMUM_TAGS = 10
-_SECURE = ("HTTPS", "SSL")
+SECURE = ("HTTPS", "SSL")
 _HEALTH_TARGET = re.compile(r"(TCP|SSL):\d+|HTTPS?:\d+/\S*", re.IGNORECASE)
 
 
@@ -39,6 +39,8 @@ class Balancer:
     instances: dict[str, float] = field(default_factory=dict)
     """When each was registered."""
     draining: set[str] = field(default_factory=set)
+    policies: dict[str, Json] = field(default_factory=dict)
+    policies_by_port: dict[int, list[str]] = field(default_factory=dict)
 
 
 class Balancers(dict[str, Balancer]):
@@ -75,7 +77,7 @@ def _checked_listener(region: Region, given: Json) -> Json:
     ports_valid = all(1 <= given[name] <= 65535 for name in ("LoadBalancerPort", "InstancePort"))
     require(ports_valid, "ValidationError", "Ports are from 1 to 65535.")
     require(
-        bool(certificate) == (front in _SECURE),
+        bool(certificate) == (front in SECURE),
         "ValidationError",
         "Secure listeners, and only they, need a certificate.",
     )
@@ -94,7 +96,7 @@ def _with_listeners(region: Region, existing: dict[int, Json], added: list[Json]
         )
     secure_by_port: dict[int, bool] = {}
     for listener in listeners.values():
-        port, secure = listener["InstancePort"], listener["InstanceProtocol"] in _SECURE
+        port, secure = listener["InstancePort"], listener["InstanceProtocol"] in SECURE
         agreed = secure_by_port.setdefault(port, secure) == secure
         require(agreed, "InvalidConfigurationRequest", f"Instance port {port} cannot be both secure and plain.", 409)
     return listeners
@@ -144,8 +146,15 @@ def _described(balancer: Balancer) -> Json:
         "DNSName": placed.dns_name,
         "CanonicalHostedZoneName": None if placed.scheme == "internal" else placed.dns_name,
         "CanonicalHostedZoneNameID": placed.hosted_zone_id,
-        "ListenerDescriptions": [{"Listener": each, "PolicyNames": []} for each in balancer.listeners.values()],
-        "Policies": {"AppCookieStickinessPolicies": [], "LBCookieStickinessPolicies": [], "OtherPolicies": []},
+        "ListenerDescriptions": [
+            {"Listener": each, "PolicyNames": balancer.policies_by_port.get(port, [])}
+            for port, each in balancer.listeners.items()
+        ],
+        "Policies": {
+            "AppCookieStickinessPolicies": [],
+            "LBCookieStickinessPolicies": [],
+            "OtherPolicies": list(balancer.policies),
+        },
         "BackendServerDescriptions": [],
         "AvailabilityZones": placed.zones,
         "Subnets": [subnet.id for subnet in placed.subnets],
@@ -174,8 +183,10 @@ def create_listeners(call: Call) -> Json:
 
 @rule("elb", "DeleteLoadBalancerListeners")
 def delete_listeners(call: Call) -> Json:
+    balancer = _balancer(call)
     for port in call.params["LoadBalancerPorts"]:
-        _balancer(call).listeners.pop(port, None)
+        balancer.listeners.pop(port, None)
+        balancer.policies_by_port.pop(port, None)
     return {}
 
 
@@ -183,7 +194,7 @@ def delete_listeners(call: Call) -> Json:
 def set_certificate(call: Call) -> Json:
     listeners, port = _balancer(call).listeners, call.params["LoadBalancerPort"]
     require(port in listeners, "ListenerNotFound", f"There is no listener on port {port}.")
-    require(listeners[port]["Protocol"] in _SECURE, "InvalidConfigurationRequest", f"Port {port} is not secure.", 409)
+    require(listeners[port]["Protocol"] in SECURE, "InvalidConfigurationRequest", f"Port {port} is not secure.", 409)
     acm.check_usable(call.region, call.params["SSLCertificateId"])
     listeners[port]["SSLCertificateId"] = call.params["SSLCertificateId"]
     return {}

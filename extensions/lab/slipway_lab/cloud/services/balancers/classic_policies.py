@@ -1,0 +1,61 @@
+"""The policies of Classic load balancers, and their listeners' use of them."""
+
+from moto.elbv2.ssl_policies import SSL_POLICIES
+
+from ...calls import Call, rule
+from ...errors import require
+from ...messages import Json
+from .classic import SECURE, Balancer, named
+
+_NEGOTIATION = "SSLNegotiationPolicyType"
+_TYPES = (_NEGOTIATION, "BackendServerAuthenticationPolicyType", "ProxyProtocolPolicyType", "PublicKeyPolicyType")
+
+
+def _balancer(call: Call) -> Balancer:
+    return named(call.region, call.params.get("LoadBalancerName", ""))
+
+
+def _policies(balancer: Balancer, names: list[str]) -> list[Json]:
+    require(set(names) <= balancer.policies.keys(), "PolicyNotFound", f"{balancer.name} lacks one of {names}.")
+    return [balancer.policies[name] for name in names]
+
+
+@rule("elb", "CreateLoadBalancerPolicy")
+def create_policy(call: Call) -> Json:
+    balancer, name, kind = _balancer(call), call.params["PolicyName"], call.params["PolicyTypeName"]
+    require(kind in _TYPES, "PolicyTypeNotFound", f"There is no policy type {kind}.")
+    attributes = call.params.get("PolicyAttributes", [])
+    for each in attributes:
+        known = each["AttributeName"] != "Reference-Security-Policy" or each["AttributeValue"] in SSL_POLICIES
+        require(known, "InvalidConfigurationRequest", f"There is no policy {each['AttributeValue']}.", 409)
+    policy = {"PolicyName": name, "PolicyTypeName": kind, "PolicyAttributeDescriptions": attributes}
+    require(balancer.policies.setdefault(name, policy) == policy, "DuplicatePolicyName", f"{name} already exists.")
+    return {}
+
+
+@rule("elb", "DeleteLoadBalancerPolicy")
+def delete_policy(call: Call) -> Json:
+    balancer, name = _balancer(call), call.params["PolicyName"]
+    used = any(name in names for names in balancer.policies_by_port.values())
+    require(not used, "InvalidConfigurationRequest", f"{name} is in use by a listener.", 409)
+    balancer.policies.pop(name, None)
+    return {}
+
+
+@rule("elb", "DescribeLoadBalancerPolicies")
+def describe_policies(call: Call) -> Json:
+    balancer = _balancer(call)
+    return {"PolicyDescriptions": _policies(balancer, call.params.get("PolicyNames") or list(balancer.policies))}
+
+
+@rule("elb", "SetLoadBalancerPoliciesOfListener")
+def set_policies_of_listener(call: Call) -> Json:
+    balancer, port, names = _balancer(call), call.params["LoadBalancerPort"], call.params["PolicyNames"]
+    require(port in balancer.listeners, "ListenerNotFound", f"There is no listener on port {port}.")
+    allowed = [[], [_NEGOTIATION]] if balancer.listeners[port]["Protocol"] in SECURE else [[]]
+    fits = [each["PolicyTypeName"] for each in _policies(balancer, names)] in allowed
+    require(
+        fits, "InvalidConfigurationRequest", "A secure listener takes one negotiation policy, a plain one none.", 409
+    )
+    balancer.policies_by_port[port] = names
+    return {}
