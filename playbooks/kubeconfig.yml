@@ -1,0 +1,13 @@
+---
+- name: Export a kubeconfig
+  hosts: localhost
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Write the kubeconfig
+      slipway.cluster.kubeconfig:
+      register: kubeconfig_result
+
+    - name: Say where it is
+      ansible.builtin.debug:
+        msg: The context {{ kubeconfig_result.context }} is in {{ kubeconfig_result.path }}.

@@ -1,0 +1,96 @@
+---
+- name: Build the cloud
+  hosts: localhost
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Use the lab, since no manifest is given
+      when:
+        - slipway_manifest | default('', true) | length == 0
+        - slipway_manifest_text is undefined
+        - slipway_settings_file | default(lookup('env', 'SLIPWAY_SETTINGS_FILE'), true) | length == 0
+      vars:
+        site_lab_dir: "{{ lookup('env', 'SLIPWAY_LAB_DIR') | default('.lab', true) | realpath }}"
+      block:
+        - name: Start the lab (the first time, it builds a host image for some minutes)
+          ansible.builtin.command:
+            argv:
+              - "{{ ansible_playbook_python }}"
+              - "{{ playbook_dir | realpath | dirname }}/extensions/lab/lab.py"
+              - up
+              - --dir={{ site_lab_dir }}
+          check_mode: false
+          changed_when: false
+
+        - name: Take the lab's settings
+          ansible.builtin.set_fact:
+            slipway_settings_file: "{{ site_lab_dir }}/settings.json"
+
+    - name: Bring the cloud and the state store in line with the manifest
+      slipway.cluster.apply:
+      register: site_cloud
+
+    - name: Find the machines
+      slipway.cluster.discover:
+      register: site_machines
+      when: not site_cloud.cloud_only
+
+    # Groups of this run's own, so that no other cluster in the inventory can get this one's config.
+    - name: Add the machines that SSH reaches
+      ansible.builtin.add_host: "{{ item | combine({'groups': 'site_' ~ item.slipway_role}) }}"  # noqa: args[module]
+      loop: "{{ site_machines.hosts | default([]) | selectattr('slipway_reachable') }}"
+      loop_control:
+        label: "{{ item.name }} ({{ item.slipway_instance_group }})"
+      changed_when: false
+
+- name: Start the control plane
+  hosts: site_control_plane
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  roles:
+    - role: slipway.cluster.control_plane
+      control_plane_node: "{{ hostvars.localhost.site_cloud.nodes[slipway_instance_group] }}"
+      control_plane_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
+
+- name: Join the workers
+  hosts: site_node
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  roles:
+    - role: slipway.cluster.worker
+      worker_node: "{{ hostvars.localhost.site_cloud.nodes[slipway_instance_group] }}"
+      worker_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
+
+- name: Hand the cluster over
+  hosts: localhost
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Stop, since there is no cluster to look at
+      ansible.builtin.meta: end_play
+      when: site_cloud.cloud_only or (ansible_check_mode and site_cloud is changed)
+
+    - name: Write the kubeconfig
+      slipway.cluster.kubeconfig:
+      register: site_kubeconfig
+
+    - name: Wait until the cluster is usable
+      slipway.cluster.validate:
+      when: not ansible_check_mode
+      tags: [validate]
+
+    - name: Say how to use the cluster
+      ansible.builtin.debug:
+        msg: |-
+          {{ site_cloud.cluster }} answers at {{ site_kubeconfig.server }}. Try:
+          {% set settings = slipway_settings_file | default(lookup('env', 'SLIPWAY_SETTINGS_FILE'), true) %}
+          {% if settings and (settings | dirname ~ '/env') is file %}
+            . {{ (settings | dirname ~ '/env') | quote }}
+          {% endif %}
+            kubectl --kubeconfig {{ site_kubeconfig.path | quote }} get nodes
+          {% if site_machines.ssh_config %}
+            ssh -F {{ site_machines.ssh_config | quote }} NODE_NAME
+          {% endif %}
+          When the kubeconfig's certificate has expired, kubeconfig.yml gives a new one.

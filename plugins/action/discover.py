@@ -1,0 +1,22 @@
+from __future__ import annotations
+
+from ansible.utils.display import Display
+
+from ..plugin_utils.action import ClusterAction, Result
+from ..plugin_utils.cluster.hosts import Discovery
+from ..plugin_utils.compiler import require_plan
+from ..plugin_utils.settings import Settings
+
+
+class ActionModule(ClusterAction):
+    def work(self, settings: Settings) -> Result:
+        discovery, pinned = Discovery(require_plan(settings), settings), False
+        if self._task.check_mode:
+            discovery.look()
+        else:
+            pinned = discovery.wait(self.say)
+        inventory = discovery.inventory()
+        for warning in inventory.warnings:
+            Display().warning(warning)
+        hosts = [{"name": name, **variables} for name, variables in inventory.hosts.items()]
+        return {"changed": pinned, "hosts": hosts, "ssh_config": inventory.ssh_config}

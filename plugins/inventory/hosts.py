@@ -1,0 +1,73 @@
+# Copyright: the Slipway maintainers
+# GNU General Public License v3.0 or later (see LICENSE)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: hosts
+short_description: The machines of a cluster that Slipway built
+description:
+  - Finds the cluster's running instances by tag. Each host is named by its instance id, as its Node is.
+  - Private machines are reached through the bastion. Host keys come from the cloud's console output, and are checked.
+  - The groups are C(slipway_control_plane), C(slipway_node), C(slipway_bastion), and C(slipway_group_NAME) for each
+    InstanceGroup, with underscores for dashes and dots.
+  - The source is a YAML file whose name ends in C(slipway.yml) or C(slipway.yaml). Beside C(plugin) it takes the
+    playbooks' C(slipway_*) variables. A relative C(slipway_manifest) starts from the file's folder.
+author: The Slipway maintainers
+version_added: 0.1.0
+options:
+  plugin:
+    description: The name of this plugin.
+    required: true
+    choices: [slipway.cluster.hosts]
+"""
+
+EXAMPLES = r"""
+# prod.slipway.yml; then: ansible -i prod.slipway.yml slipway_node -m ping
+plugin: slipway.cluster.hosts
+slipway_manifest: prod/cluster.yaml
+"""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleParserError
+from ansible.plugins.inventory import BaseInventoryPlugin
+
+from ..module_utils.errors import SlipwayError
+from ..plugin_utils.cluster.hosts import Discovery, Inventory
+from ..plugin_utils.compiler import require_plan
+from ..plugin_utils.settings import load_settings
+
+
+class InventoryModule(BaseInventoryPlugin):
+    NAME = "slipway.cluster.hosts"
+
+    def verify_file(self, path: str) -> bool:
+        return bool(super().verify_file(path)) and path.endswith(("slipway.yml", "slipway.yaml"))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        try:
+            found = _discover(json.loads(json.dumps(self._read_config_data(path), default=str)), Path(path).parent)
+        except SlipwayError as error:
+            raise AnsibleParserError(str(error)) from None
+        for warning in found.warnings:
+            self.display.warning(warning)
+        for name, variables in found.hosts.items():
+            own_group = re.sub(r"\W", "_", variables["slipway_instance_group"])
+            for group in (f"slipway_{variables['slipway_role']}", f"slipway_group_{own_group}"):
+                inventory.add_host(name, inventory.add_group(group))
+            for key, value in variables.items():
+                inventory.set_variable(name, key, value)
+
+
+def _discover(variables: dict[str, Any], folder: Path) -> Inventory:
+    settings = load_settings(variables)
+    settings = replace(settings, manifest=tuple(str(folder / Path(one).expanduser()) for one in settings.manifest))
+    discovery = Discovery(require_plan(settings), settings)
+    discovery.look()
+    return discovery.inventory()

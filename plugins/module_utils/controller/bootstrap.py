@@ -1,0 +1,97 @@
+"""POST /bootstrap: give a node that has proved itself its config and its certificates."""
+
+from __future__ import annotations
+
+import json
+import logging
+from base64 import b64decode
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, Protocol
+
+from .. import protocol
+from ..kube import Kube, is_ready
+from ..pki.certificates import Authority, certificate_pem
+from ..pki.keyset import KUBERNETES_CA
+from ..pki.node_profiles import node_profiles
+from ..store import layout
+from ..store.base import Store
+from .identity import Identity
+from .refusal import RefusalError, malformed
+
+log = logging.getLogger(__name__)
+
+
+class Verifier(Protocol):
+    def verify(self, token: str, body: bytes) -> Identity: ...
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    verifier: Verifier
+    kube: Kube
+    store: Store
+    authority: Authority
+    keypair_id: str
+    allowed_certificates: list[str]
+
+    def answer(self, token: str, body: bytes) -> dict[str, Any]:
+        identity = self.verifier.verify(token, body)
+        node = self.kube.get(f"/api/v1/nodes/{identity.node_name}")
+        if node is not None and is_ready(node):
+            raise RefusalError(HTTPStatus.CONFLICT, f"{identity.node_name} is Ready", "node already registered")
+        request = _decode(body)
+        answer: dict[str, Any] = {}
+        if protocol.member(request, "includeNodeConfig"):
+            answer["nodeConfig"] = {"nodeupConfig": self._config(identity, request)}
+        if keys := _text_map(request, "certs"):
+            answer["Certs"] = self._certificates(identity, keys, _text_map(request, "keypairIDs"))
+        return answer
+
+    def _config(self, identity: Identity, request: dict[str, Any]) -> str:
+        group, wanted = identity.group, protocol.member(request, protocol.CONFIG_HASH_MEMBER)
+        try:
+            sha256 = b64decode(wanted, validate=True).hex() if wanted else group.config_sha256
+        except (ValueError, TypeError):
+            sha256 = ""
+        if len(sha256) != len(group.config_sha256):
+            raise malformed(f"failed to decode: {protocol.CONFIG_HASH_MEMBER} is not a SHA-256 in base64")
+        config = self.store.get(layout.node_config(group.role, group.name, sha256))
+        if config is None:
+            raise malformed(f"failed to build node config: the state store has no config {sha256} for {group.name}")
+        return config.decode()
+
+    def _certificates(self, identity: Identity, keys: dict[str, str], keypair_ids: dict[str, str]) -> dict[str, str]:
+        if keypair_ids and keypair_ids.get(KUBERNETES_CA) != self.keypair_id:
+            raise malformed(f"failed to issue: this controller signs with keypair {self.keypair_id}")
+        profiles = node_profiles(identity.node_name, identity.certificate_names)
+        issued = {}
+        for name, text in keys.items():
+            if name not in self.allowed_certificates:
+                raise malformed(f"failed to issue {json.dumps(name)}: nodes of this cluster get no such certificate")
+            try:
+                issued[name] = self.authority.issue(profiles[name], protocol.decode_public_key(text))
+            except ValueError as error:
+                raise malformed(f'failed to issue "{name}": {error}') from None
+        for name, certificate in issued.items():
+            log.info("issued %s to %s, serial %x", name, identity.node_name, certificate.serial_number)
+        return {name: certificate_pem(certificate).decode() for name, certificate in issued.items()}
+
+
+def _decode(body: bytes) -> dict[str, Any]:
+    try:
+        request = json.loads(body)
+    except (ValueError, RecursionError):
+        request = None
+    if not isinstance(request, dict):
+        raise malformed("failed to decode: the body is not a JSON object")
+    if protocol.member(request, "apiVersion") != protocol.API_VERSION:
+        raise malformed("unexpected APIVersion")
+    return request
+
+
+def _text_map(request: dict[str, Any], name: str) -> dict[str, str]:
+    value = protocol.member(request, name) or {}
+    if not isinstance(value, dict) or not all(isinstance(text, str) for text in value.values()):
+        raise malformed(f"failed to decode: {name} is not a map of strings")
+    return value

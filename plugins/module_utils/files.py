@@ -1,0 +1,39 @@
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes, mode: int, *, replace: bool = True) -> None:
+    """Readers see the old file or the whole new one. Without `replace`, an existing file is a FileExistsError."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        (os.replace if replace else os.link)(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def holds(path: Path, data: bytes, mode: int) -> bool:
+    return read_if_present(path) == data and path.stat().st_mode & 0o7777 == mode
+
+
+def ensure_file(path: Path, data: bytes, mode: int) -> bool:
+    """Return whether the file had to be written."""
+    if holds(path, data, mode):
+        return False
+    write_atomically(path, data, mode)
+    return True

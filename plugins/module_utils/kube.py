@@ -1,0 +1,114 @@
+"""The few Kubernetes API calls that nodeup, the controller and validation make."""
+
+from __future__ import annotations
+
+import json
+import ssl
+from collections.abc import Iterator
+from dataclasses import replace
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote
+
+from .errors import SlipwayError
+from .web import Server
+
+Object = dict[str, Any]
+
+PAGE_SIZE = 500
+
+
+class KubeError(SlipwayError):
+    def __init__(self, status: int, request: str, body: bytes) -> None:
+        super().__init__(f"the API server answered {request} with {status}: {body.decode(errors='replace')[:300]}")
+        self.status = status
+
+
+def client_tls(ca_bundle: str, certificate_file: str, key_file: str | None = None) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cadata=ca_bundle)
+    tls.load_cert_chain(certificate_file, key_file)
+    return tls
+
+
+def condition(resource: Object, kind: str) -> Object:
+    conditions: list[Object] = resource.get("status", {}).get("conditions") or []
+    return next((found for found in conditions if found["type"] == kind), {})
+
+
+def is_ready(resource: Object) -> bool:
+    return bool(condition(resource, "Ready").get("status") == "True")
+
+
+def path_of(resource: Object) -> str:
+    """Holds for kinds whose plural is their name and an s."""
+    version, metadata = resource["apiVersion"], resource["metadata"]
+    root = f"/apis/{version}" if "/" in version else f"/api/{version}"
+    scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
+    return f"{root}{scope}/{resource['kind'].lower()}s/{metadata['name']}"
+
+
+class Kube:
+    def __init__(self, server: Server) -> None:
+        self.server = server
+
+    def send(self, method: str, path: str, body: Object | None = None, kind: str = "application/json") -> bytes:
+        data = None if body is None else json.dumps(body).encode()
+        status, answer = self.server.request(method, path, data, {"Content-Type": kind})
+        if status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise KubeError(status, f"{method} {path}", answer)
+        return answer
+
+    def get(self, path: str) -> Object | None:
+        try:
+            found: Object = json.loads(self.send("GET", path))
+        except KubeError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return None
+            raise
+        return found
+
+    def list(self, path: str) -> tuple[list[Object], str]:
+        """Return the items, and the version to watch from."""
+        items: list[Object] = []
+        cursor = ""
+        while True:
+            page = json.loads(self.send("GET", f"{path}?limit={PAGE_SIZE}&continue={quote(cursor)}"))
+            items += page["items"] or []
+            cursor = page["metadata"].get("continue")
+            if not cursor:
+                return items, page["metadata"]["resourceVersion"]
+
+    def watch(self, path: str, version: str, seconds: int) -> Iterator[Object]:
+        patient = replace(self.server, timeout=seconds + self.server.timeout)
+        with patient.open("GET", f"{path}?watch=1&resourceVersion={version}&timeoutSeconds={seconds}") as response:
+            if response.status != HTTPStatus.OK:
+                raise KubeError(response.status, f"a watch of {path}", response.read())
+            for line in response:
+                yield json.loads(line)
+
+    def patch(self, path: str, change: Object) -> None:
+        self.send("PATCH", path, change, "application/strategic-merge-patch+json")
+
+    def apply(self, resource: Object) -> bool:
+        """Server-side apply. Return whether anything was different."""
+        path = path_of(resource)
+        before = self.get(path)
+        answer = self.send("PATCH", f"{path}?fieldManager=slipway&force=true", resource, "application/apply-patch+yaml")
+        return before is None or _applied(before) != _applied(json.loads(answer))
+
+
+def _applied(resource: Object) -> Object:
+    """Leave out what controllers keep rewriting."""
+    rest = {key: value for key, value in resource.items() if key not in ("status", "metadata")}
+    return {**rest, "labels": resource["metadata"].get("labels")}
+
+
+def kubeconfig_entries(name: str, cluster: Object, user: Object) -> Object:
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": name, "user": user}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "current-context": name,
+    }

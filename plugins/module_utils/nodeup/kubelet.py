@@ -1,0 +1,60 @@
+"""The kubelet and kube-proxy, on workers and members alike."""
+
+from __future__ import annotations
+
+import json
+
+from ..pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
+from . import paths
+from .boot import Node
+from .credentials import node_certificate, pair, write_kubeconfig
+from .services import Service, command
+
+CONFIG = "/var/lib/kubelet/kubelet.conf"
+# /etc/resolv.conf then names a stub on loopback, which pods cannot reach.
+RESOLVED_UPSTREAMS = "/run/systemd/resolve/resolv.conf"
+
+
+def kubelet(node: Node) -> Service:
+    host, machine = node.host, node.machine
+    certificate, key = pair(node_certificate(KUBELET_SERVER))
+    config = {
+        "providerID": f"aws:///{machine.zone}/{machine.name}",
+        "tlsCertFile": certificate,
+        "tlsPrivateKeyFile": key,
+        "cgroupDriver": "systemd",
+        **({"resolvConf": RESOLVED_UPSTREAMS} if host.path(RESOLVED_UPSTREAMS).exists() else {}),
+        **node.config["Kubelet"]["config"],
+    }
+    if host.in_user_namespace:
+        config.update(
+            featureGates={**config.get("featureGates", {}), "KubeletInUserNamespace": True},
+            cgroupsPerQOS=False,
+            enforceNodeAllocatable=[],
+            cgroupDriver="cgroupfs",
+            failSwapOn=False,
+        )
+    host.write(CONFIG, json.dumps(config, indent=2, sort_keys=True) + "\n")
+    client = write_kubeconfig(host, KUBELET, node.config["APIServer"], node_certificate(KUBELET))
+    flags = {
+        "config": CONFIG,
+        "kubeconfig": paths.kubeconfig(KUBELET),
+        "hostname-override": machine.name,
+        "node-ip": machine.address,
+        **node.config["Kubelet"]["flags"],
+    }
+    inputs = (CONFIG, certificate, *client)
+    return Service(KUBELET, "Kubernetes node agent", command(KUBELET, flags), inputs, after=("containerd",))
+
+
+def kube_proxy(node: Node) -> Service:
+    client = write_kubeconfig(node.host, KUBE_PROXY, node.config["APIServer"], node_certificate(KUBE_PROXY))
+    flags = {
+        "kubeconfig": paths.kubeconfig(KUBE_PROXY),
+        "hostname-override": node.machine.name,
+        **node.config["KubeProxy"]["flags"],
+    }
+    if node.host.in_user_namespace:
+        for setting in ("max-per-core", "tcp-timeout-established", "tcp-timeout-close-wait"):
+            flags[f"conntrack-{setting}"] = "0"
+    return Service(KUBE_PROXY, "Kubernetes service proxy", command(KUBE_PROXY, flags), client, after=(KUBELET,))

@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+import json
+from typing import Any, Protocol
+
+from ..errors import SlipwayError
+from ..pki.keyset import Keyset, parse_keyset
+from . import layout
+
+
+class Store(Protocol):
+    url: str
+
+    def get(self, path: str) -> bytes | None: ...
+
+    def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
+        """Write atomically. Without `replace`, keep what is there and return False."""
+
+
+def require(store: Store, path: str) -> bytes:
+    data = store.get(path)
+    if data is None:
+        raise SlipwayError(f"The state store {store.url} has no {path}. Run site.yml, or restore the store.")
+    return data
+
+
+def read_keyset(store: Store, name: str) -> Keyset:
+    return parse_keyset(name, require(store, layout.keyset(name)))
+
+
+def read_record(store: Store, path: str) -> dict[str, Any] | None:
+    data = store.get(path)
+    if data is None:
+        return None
+    try:
+        return dict(json.loads(data))
+    except (ValueError, TypeError):
+        raise SlipwayError(f"{path} in the state store {store.url} is damaged. Restore it from a backup.") from None
+
+
+def record_text(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, indent=2, sort_keys=True).encode() + b"\n"

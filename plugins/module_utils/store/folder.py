@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..errors import SlipwayError
+from ..files import read_if_present, write_atomically
+from . import layout
+
+
+def file_mode(path: str) -> int:
+    """The controller is unprivileged and reads all but the keys."""
+    return 0o600 if path.startswith(f"{layout.KEYS_FOLDER}/") else 0o644
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.url = f"file://{root}"
+
+    def get(self, path: str) -> bytes | None:
+        try:
+            return read_if_present(self.root / path)
+        except OSError as error:
+            raise SlipwayError(f"Cannot read {self.root / path} in the state store: {error.strerror}.") from error
+
+    def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
+        if not replace and self.get(path) is not None:
+            return False
+        try:
+            write_atomically(self.root / path, data, file_mode(path), replace=replace)
+        except OSError as error:
+            if isinstance(error, FileExistsError) and self.get(path) is not None:
+                return False
+            raise SlipwayError(f"Cannot write {self.root / path} in the state store: {error.strerror}.") from error
+        return True

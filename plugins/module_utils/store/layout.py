@@ -1,0 +1,33 @@
+"""Where things are in the state store. Stores outlive releases: never change a path without a migration."""
+
+from __future__ import annotations
+
+FORMAT_VERSION = 1
+
+CLUSTER = "slipway/cluster.json"
+HOST_KEYS = "slipway/host-keys.json"
+ETCD_FOLDER = "slipway/etcd"
+KEYS_FOLDER = "pki"
+KOPS_CLUSTER = "config"
+
+_ROLE_FOLDERS = {"control_plane": "control-plane", "api_server": "apiserver", "node": "node"}
+
+
+def keyset(name: str) -> str:
+    return f"{KEYS_FOLDER}/private/{name}/keyset.yaml"
+
+
+def node_config(role: str, group: str, sha256: str) -> str:
+    return f"igconfig/{_ROLE_FOLDERS[role]}/{group}/{sha256}/nodeupconfig.yaml"
+
+
+def group(name: str) -> str:
+    return f"slipway/groups/{name}.json"
+
+
+def etcd_cluster(name: str) -> str:
+    return f"{ETCD_FOLDER}/{name}.json"
+
+
+def nodeup(sha256: str) -> str:
+    return f"slipway/nodeup/{sha256}.pyz"

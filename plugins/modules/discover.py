@@ -1,0 +1,32 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: discover
+short_description: Wait for a cluster's machines, and find the way to each
+description:
+  - Waits until every group is at size, and pins each machine's SSH host key from its console output.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Wait for a cluster's machines, and find the way to each
+  slipway.cluster.discover:
+  vars:
+    slipway_manifest: cluster.yaml
+"""
+
+RETURN = r"""
+hosts:
+  description: For each running machine, its C(name) and the variables that the inventory plugin gives it.
+  returned: success
+  type: list
+ssh_config:
+  description: An ssh_config file for the machines; empty if none can be reached.
+  returned: success
+  type: str
+"""

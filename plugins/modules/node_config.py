@@ -1,0 +1,75 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: node_config
+short_description: Put nodeup, its config and the cluster's certificates on a machine
+description:
+  - Waits for SSH, then writes kube_env.yaml, nodeupconfig.yaml, the CA bundle and nodeup itself.
+  - With a folder as the state store, a control-plane member also gets a copy of the store, keys included.
+  - The roles C(control_plane) and C(worker) call it.
+author: The Slipway maintainers
+version_added: 0.1.0
+options:
+  node:
+    description: The entry for the machine's group in the C(nodes) that M(slipway.cluster.apply) returns.
+    type: dict
+    required: true
+  timeout:
+    description: How many seconds to wait for SSH.
+    type: int
+    default: 900
+"""
+
+EXAMPLES = r"""
+- name: Push the config
+  slipway.cluster.node_config:
+    node: "{{ hostvars.localhost.applied.nodes[slipway_instance_group] }}"
+"""
+
+RETURN = r"""
+written:
+  description: The files that were different.
+  returned: success
+  type: list
+in_service:
+  description: Whether nodeup has ever finished on this machine.
+  returned: success
+  type: bool
+"""
+
+from base64 import b64decode
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.files import holds, write_atomically
+from ..module_utils.nodeup import paths
+
+# The action plugin turns `node` into this.
+FILE = {"path": {"type": "path"}, "content": {"type": "str", "no_log": True}, "mode": {"type": "int"}}
+
+
+def main() -> None:
+    module = AnsibleModule({"files": {"type": "list", "elements": "dict", "options": FILE}}, supports_check_mode=True)
+    written = []
+    for file in module.params["files"]:
+        path, content = Path(file["path"]), b64decode(file["content"])
+        try:
+            if not holds(path, content, file["mode"]):
+                written.append(str(path))
+                if not module.check_mode:
+                    write_atomically(path, content, file["mode"])
+        except OSError as error:
+            module.fail_json(
+                msg=f"Cannot write {path}: {error.strerror}. This task needs `become: true` and free disk."
+            )
+    module.exit_json(changed=bool(written), written=written, in_service=Path(paths.IN_SERVICE).exists())
+
+
+if __name__ == "__main__":
+    main()

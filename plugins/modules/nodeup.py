@@ -1,0 +1,108 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: nodeup
+short_description: Run nodeup on a machine, and wait for it
+description:
+  - Runs nodeup under systemd, as a boot does, and shows what it is waiting for.
+  - If nodeup fails or does not finish in time, the task fails with the end of nodeup's log.
+  - The roles C(control_plane) and C(worker) call it after M(slipway.cluster.node_config).
+author: The Slipway maintainers
+version_added: 0.1.0
+options:
+  node:
+    description: The entry for the machine's group in the C(nodes) that M(slipway.cluster.apply) returns.
+    type: dict
+    required: true
+  restart:
+    description: Cut off a run that is under way, since its config has changed.
+    type: bool
+    default: false
+  timeout:
+    description: How many seconds to wait.
+    type: int
+    default: 900
+"""
+
+EXAMPLES = r"""
+- name: Run nodeup
+  slipway.cluster.nodeup:
+    node: "{{ hostvars.localhost.applied.nodes[slipway_instance_group] }}"
+"""
+
+RETURN = r"""
+changes:
+  description: What nodeup changed on the machine.
+  returned: success
+  type: list
+"""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.files import read_if_present
+from ..module_utils.nodeup import paths
+from ..module_utils.store.layout import ETCD_FOLDER
+
+LOG_LINES = 25
+POLL_SECONDS = 0.1
+# The action plugin calls this again and again, so that it can show progress in between.
+OPTIONS = {"start": {"choices": ["again", "unless_running", "no"]}, "wait": {"type": "int"}}
+
+
+def unit_state(module: AnsibleModule) -> dict[str, str]:
+    command = ["systemctl", "show", "--property=ActiveState,SubState,InvocationID,UnitFileState,NeedDaemonReload"]
+    output = module.run_command([*command, paths.UNIT], check_rc=True)[1]
+    return dict(line.split("=", 1) for line in output.splitlines())
+
+
+def start(module: AnsibleModule, again: bool) -> None:
+    unit = unit_state(module)
+    if unit.get("UnitFileState") != "enabled" or unit["NeedDaemonReload"] == "yes":
+        module.run_command(["systemctl", "enable", paths.UNIT], check_rc=True)
+    if again or unit["SubState"] != "running":
+        module.run_command(["systemctl", "restart", paths.UNIT], check_rc=True)
+
+
+def read_status() -> dict[str, Any]:
+    return dict(json.loads(read_if_present(Path(paths.STATUS)) or b"{}"))
+
+
+def wait(module: AnsibleModule, seconds: int) -> dict[str, Any]:
+    """systemd forgets the id of a run that has ended, and then the status file is that run's."""
+    run, deadline = unit_state(module)["InvocationID"], time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        status = read_status()
+        if run in ("", status.get("run")) and status.get("state") in ("done", "failed"):
+            return status
+        time.sleep(POLL_SECONDS)
+    crashed = unit_state(module)["SubState"] in ("auto-restart", "failed")
+    return {"state": "failed" if crashed else "running"}
+
+
+def main() -> None:
+    module = AnsibleModule(OPTIONS)
+    if module.params["start"] != "no":
+        start(module, module.params["start"] == "again")
+    status = wait(module, module.params["wait"])
+    if status["state"] == "done":
+        folder = Path(paths.STORE_COPY, ETCD_FOLDER)
+        status["records"] = {f"{ETCD_FOLDER}/{file.name}": file.read_text() for file in folder.glob("*.json")}
+    else:
+        command = ["journalctl", f"--unit={paths.UNIT}", f"--lines={LOG_LINES}", "--output=cat", "--no-pager"]
+        status["log"] = module.run_command(command)[1].splitlines() or ["(empty)"]
+        status["message"] = status["log"][-1]
+    module.exit_json(**status)
+
+
+if __name__ == "__main__":
+    main()

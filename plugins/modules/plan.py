@@ -1,0 +1,36 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: plan
+short_description: Show what a kOps manifest would build
+description:
+  - Writes the plan file, and fails if there is an error finding. It changes nothing in the cloud.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Show what a kOps manifest would build
+  slipway.cluster.plan:
+  vars:
+    slipway_manifest: cluster.yaml
+"""
+
+RETURN = r"""
+plan_file:
+  description: Where the plan file is.
+  returned: success
+  type: str
+cluster:
+  description: The cluster's name.
+  returned: success
+  type: str
+changes:
+  description: What a run would change, each with C(action), C(kind) and C(name). Null when offline.
+  returned: success
+  type: list
+"""

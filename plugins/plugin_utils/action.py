@@ -1,0 +1,70 @@
+"""What the collection's action plugins share."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.errors import SlipwayError
+from .settings import FILE_VARIABLE, VARIABLES, Settings, likely_misspellings, load_settings
+
+Result = dict[str, Any]
+
+
+class SlipwayAction(ActionBase):
+    """Turns Slipway's errors into a failed task with no traceback."""
+
+    _supports_check_mode = True
+
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        try:
+            return self.act(task_vars or {})
+        except SlipwayError as error:
+            return {"failed": True, "msg": str(error)}
+
+    @abstractmethod
+    def act(self, task_vars: dict[str, Any]) -> Result: ...
+
+    def say(self, line: str) -> None:
+        Display().display(line)
+
+
+class ClusterAction(SlipwayAction):
+    """Works on the whole cluster, from the controller, and takes the slipway_* variables in place of options.
+
+    The work is done in this process: a module could show no progress, and would cost a second for each call.
+    """
+
+    _requires_connection = False
+
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        if self._task.args:
+            raise SlipwayError(f"{self._task.action} takes no options. Set the slipway_* variables.")
+        # Ansible gives `environment:` to modules only. This process is the task's own.
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        os.environ.update({name: str(value) for name, value in environment.items()})
+        for name, meant in likely_misspellings(list(task_vars)).items():
+            Display().warning(f"{name} is not a variable of Slipway's. Did you mean {meant}?")
+        given = {name: self._value(name, task_vars[name]) for name in (*VARIABLES, FILE_VARIABLE) if name in task_vars}
+        settings = load_settings(json.loads(json.dumps(given, default=str)))
+        # The hop through the bastion does not get Ansible's --private-key by itself.
+        key_file = settings.ssh_private_key_file or self._play_context.private_key_file or ""
+        return self.work(replace(settings, ssh_private_key_file=str(key_file)))
+
+    @abstractmethod
+    def work(self, settings: Settings) -> Result: ...
+
+    def _value(self, name: str, value: Any) -> Any:
+        """Braces in a manifest's text are the manifest's own, unless the whole value is one expression."""
+        if name == "slipway_manifest_text" and not re.fullmatch(r"\s*\{\{.*\}\}\s*", str(value), re.DOTALL):
+            return value
+        return self._templar.template(value)

@@ -1,0 +1,46 @@
+"""The order in which the cloud is written: what is depended on first, and what is removed last."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from ..manifest.spec import Group
+from ..model.aws.machines import MachineGroup
+from ..waiting import each, together
+from .edge import Edge
+from .iam import ensure_key_pair, ensure_role
+from .machines import ensure_group, ensure_template
+from .members import ensure_interface, ensure_volume
+from .network import ensure_network, ensure_routes
+from .run import Run
+from .survey import Survey
+from .zone import ensure_association
+
+
+def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> None:
+    plan, edge = run.plan, Edge(run)
+
+    def ways_in() -> None:
+        edge.grant()
+        each(partial(ensure_interface, run), plan.aws.interfaces)
+        each(edge.open_balancer, plan.balancers)
+        if survey.zone is not None:
+            ensure_association(run, survey.zone)
+            edge.point_records(survey.zone)
+
+    def machines(group: MachineGroup) -> None:
+        ensure_template(run, group, user_data(group.spec))
+        ensure_group(run, group, survey.groups.get(group.name), *edge.attachments(group.spec.role))
+
+    ensure_network(run, survey.shared_subnets)
+    together(
+        ways_in,
+        partial(ensure_key_pair, run),
+        *(partial(ensure_role, run, role) for role in plan.aws.roles),
+        *(partial(ensure_volume, run, volume) for volume in plan.aws.volumes),
+    )
+    # No machine starts before it has a way out.
+    ensure_routes(run)
+    each(machines, plan.aws.groups)
+    edge.close_what_is_unused()

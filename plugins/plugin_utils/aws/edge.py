@@ -1,0 +1,173 @@
+"""The Plan's rules, balancers and records, handed to the code that the stand-alone modules use too."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils import tags
+from ...module_utils.aws.load_balancers import model as lb
+from ...module_utils.aws.load_balancers.reconcile import reconcile_load_balancer
+from ...module_utils.aws.ownership import Purge
+from ...module_utils.aws.records.model import Alias, Record, Zone
+from ...module_utils.aws.records.reconcile import reconcile_records
+from ...module_utils.aws.security_groups.model import Rule, SecurityGroup
+from ...module_utils.aws.security_groups.reconcile import reconcile_security_groups
+from ..manifest.spec import Role
+from ..model import components, firewall, names, ports, references
+from ..model.balancers import LoadBalancer
+from ..model.flows import API_BALANCER, Listener
+from .run import Run
+
+RECORD_TTL = 60
+CHECK = lb.HealthCheck("TCP", interval=10, healthy_threshold=2, unhealthy_threshold=2)
+DRAINING_SECONDS = 30
+
+
+class Edge:
+    def __init__(self, run: Run) -> None:
+        self._run, self._plan, self._cluster = run, run.plan, run.plan.cluster
+        self._balancers: dict[str, lb.LoadBalancerResult] = {}
+
+    def grant(self) -> None:
+        # A preview writes nothing, so one look finds the grants and the revokes alike.
+        self._security_groups("owned" if self._run.preview else "none")
+
+    def open_balancer(self, balancer: LoadBalancer) -> None:
+        self._balancer(balancer, "owned" if self._run.preview else "none")
+
+    def close_what_is_unused(self) -> None:
+        """Last of all, once everything that replaces it is there."""
+        if not self._run.preview:
+            for balancer in self._plan.balancers:
+                self._balancer(balancer, "owned")
+            self._security_groups("owned")
+
+    def point_records(self, zone: Zone) -> None:
+        records = []
+        for record in self._plan.records:
+            if record.balancer:
+                target = self._balancers[record.balancer]
+                records.append(Record(record.name, record.type, alias=Alias(target.dns_name, target.zone_id, False)))
+            else:
+                records.append(Record(record.name, record.type, self._run.values.resolve(record.targets), RECORD_TTL))
+        self._run.note(*reconcile_records(self._run.aws, zone, records, check=self._run.preview).changes)
+
+    def attachments(self, role: Role) -> tuple[list[str], list[str]]:
+        """The Classic balancers and the target groups in which Auto Scaling registers the role's instances."""
+        serving = [balancer for balancer in self._plan.balancers if balancer.serves == role]
+        by_instance = [b for b in serving if b.kind == "network" and role != Role.CONTROL_PLANE]
+        arns = [arn for balancer in by_instance for arn in self._balancers[balancer.role].target_group_arns.values()]
+        return [balancer.name for balancer in serving if balancer.kind == "classic"], arns
+
+    def _security_groups(self, purge: Purge) -> None:
+        run, cluster = self._run, self._cluster
+        labels = {rule.group: names.security_group_name(cluster, rule.group) for rule in self._plan.rules}
+        existing = {firewall.balancer_group(b.role): b.spec.security_group_id for b in self._plan.balancers}
+        groups = []
+        for group, name in labels.items():
+            rules = {
+                direction: [
+                    self._rule(r, labels) for r in self._plan.rules if (r.group, r.direction) == (group, direction)
+                ]
+                for direction in ("ingress", "egress")
+            }
+            wanted = SecurityGroup(name, ingress=rules["ingress"], egress=rules["egress"])
+            if existing.get(group):
+                groups.append(replace(wanted, id=existing[group]))
+            else:
+                groups.append(replace(wanted, tags=names.owned_tags(cluster, name)))
+        vpc = run.values.resolve(references.VPC)
+        result = reconcile_security_groups(
+            run.aws, groups, vpc_id=vpc, owner=cluster.name, purge=purge, check=run.preview
+        )
+        run.values.update({references.security_group(group): result.ids[name] for group, name in labels.items()})
+        run.note(*result.changes)
+
+    def _rule(self, rule: firewall.Rule, labels: dict[str, str]) -> Rule:
+        low, high = rule.ports or (None, None)
+        if isinstance(rule.peer, references.Pending):
+            address = f"{self._run.values.resolve(rule.peer)}/32"
+            return Rule(rule.protocol, address, low, high, rule.purpose, peer_label="".join(rule.peer))
+        purpose = rule.purpose if rule.direction == "ingress" else None
+        return Rule(rule.protocol, labels.get(rule.peer, rule.peer), low, high, purpose)
+
+    def _balancer(self, balancer: LoadBalancer, purge: Purge) -> None:
+        run, spec, resolve = self._run, balancer.spec, self._run.values.resolve
+        log = spec.access_log
+        wanted = lb.LoadBalancer(
+            balancer.name,
+            scheme="internet-facing" if spec.public else "internal",
+            subnets=[
+                lb.Subnet(
+                    resolve(references.subnet_id(e.subnet.name)), e.allocation_id or None, e.private_address or None
+                )
+                for e in spec.subnets
+            ],
+            security_groups=[
+                resolve(references.security_group(firewall.balancer_group(balancer.role))),
+                *spec.additional_security_groups,
+            ],
+            cross_zone=balancer.cross_zone,
+            access_logs=lb.AccessLogs(True, log.bucket, log.prefix) if log else lb.AccessLogs(False),
+            tags=names.owned_tags(self._cluster, f"{balancer.role}.{self._cluster.name}"),
+        )
+        wanted = self._classic(balancer, wanted) if balancer.kind == "classic" else self._network(balancer, wanted)
+        result = reconcile_load_balancer(
+            run.aws, wanted, owner=self._cluster.name, purge=purge, check=run.preview, guard_tags=[tags.CLUSTER]
+        )
+        self._balancers[balancer.role] = result
+        run.values[references.load_balancer(balancer.role)] = result.dns_name.lower()
+        run.note(*result.changes)
+
+    def _classic(self, balancer: LoadBalancer, wanted: lb.LoadBalancer) -> lb.LoadBalancer:
+        log = balancer.spec.access_log
+        return replace(
+            wanted,
+            type="classic",
+            listeners=[replace(_listener(balancer, one), instance_port=one.target_port) for one in balancer.listeners],
+            # The API server no longer takes any cipher that a Classic balancer's SSL check offers.
+            health_check=replace(CHECK, port=ports.API, timeout=5),
+            access_logs=lb.AccessLogs(True, log.bucket, log.prefix, log.interval_minutes)
+            if log
+            else wanted.access_logs,
+            idle_timeout=balancer.spec.idle_timeout,
+            draining_timeout=DRAINING_SECONDS,
+        )
+
+    def _network(self, balancer: LoadBalancer, wanted: lb.LoadBalancer) -> lb.LoadBalancer:
+        groups = {one: self._target_group(balancer, one) for one in balancer.listeners}
+        listeners = [replace(_listener(balancer, one), target_group=group.name) for one, group in groups.items()]
+        return replace(wanted, listeners=listeners, target_groups=list(groups.values()))
+
+    def _target_group(self, balancer: LoadBalancer, listener: Listener) -> lb.TargetGroup:
+        if balancer.role != API_BALANCER:
+            prefix = balancer.role
+        else:
+            prefix = "kops-controller" if listener.port == ports.BOOTSTRAP else listener.protocol.lower()
+        draining = {
+            "deregistration_delay.timeout_seconds": DRAINING_SECONDS,
+            "deregistration_delay.connection_termination.enabled": True,
+        }
+        name = names.short_name(prefix, self._cluster.name)
+        group = lb.TargetGroup(name, listener.target_port, listener.protocol, "instance", None, CHECK, draining)
+        if balancer.serves != Role.CONTROL_PLANE:
+            return group
+        # A server that listens may not be ready to answer.
+        knows_readiness = listener.target_port == ports.API and components.has_anonymous_health(self._cluster)
+        addresses = [references.private_address(member.name) for member in self._cluster.members]
+        return replace(
+            group,
+            target_type="ip",
+            health_check=replace(CHECK, protocol="HTTPS", path=components.READY_PATH) if knows_readiness else CHECK,
+            # With the client's address kept, a member that calls its own balancer would time out.
+            attributes={**draining, "preserve_client_ip.enabled": False},
+            targets=[lb.Target(address) for address in self._run.values.resolve(addresses)],
+        )
+
+
+def _listener(balancer: LoadBalancer, listener: Listener) -> lb.Listener:
+    if listener.protocol == "TLS":
+        return lb.Listener(
+            listener.port, "TLS", certificates=[balancer.spec.certificate], ssl_policy=balancer.spec.tls_policy
+        )
+    return lb.Listener(listener.port, listener.protocol)

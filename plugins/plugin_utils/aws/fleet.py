@@ -1,0 +1,79 @@
+"""The cluster's machines, found by tag."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils import tags
+from ...module_utils.aws.batches import filters
+from ...module_utils.aws.session import Aws, AwsError
+from ...module_utils.aws.tags import tag_dict
+from ..manifest.spec import Group
+from ..model.plan import Plan
+from .machines import describe_groups
+
+
+@dataclass(frozen=True)
+class Machine:
+    id: str
+    group: Group
+    state: str
+    zone: str
+    private_address: str
+    public_address: str
+    image_id: str
+    launched_at: float
+
+
+def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
+    """Return those of the manifest's groups that are not on their way out."""
+    groups = {group.name: group for group in plan.cluster.groups}
+    states = ["pending", "running", "stopping", "stopped"]
+    selection = filters({f"tag:{tags.CLUSTER}": plan.cluster.name, "instance-state-name": states})
+    machines = [
+        Machine(
+            id=instance["InstanceId"],
+            group=groups[group],
+            state=instance["State"]["Name"],
+            zone=instance["Placement"]["AvailabilityZone"],
+            private_address=instance.get("PrivateIpAddress", ""),
+            public_address=instance.get("PublicIpAddress", ""),
+            image_id=instance["ImageId"],
+            launched_at=instance["LaunchTime"].timestamp(),
+        )
+        for reservation in aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
+        for instance in reservation["Instances"]
+        if (group := tag_dict(instance.get("Tags")).get(tags.GROUP, "")) in groups
+    ]
+    return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
+
+
+def shortfalls(aws: Aws, plan: Plan, machines: list[Machine]) -> list[str]:
+    """Say which groups have fewer machines than they want, and why if Auto Scaling knows."""
+    live, reasons = describe_groups(aws, plan.cluster.name), []
+    for group in plan.aws.groups:
+        count = sum(machine.group is group.spec and machine.state != "pending" for machine in machines)
+        if group.name not in live:
+            reasons.append(f"the group {group.name} does not exist")
+        elif count < (wanted := live[group.name]["DesiredCapacity"]):
+            activities = aws.call(
+                "autoscaling", "describe_scaling_activities", AutoScalingGroupName=group.name, MaxRecords=1
+            )
+            failures = [
+                one.get("StatusMessage", "") for one in activities["Activities"] if one["StatusCode"] == "Failed"
+            ]
+            reasons.append(f"{group.spec.name} has {count} of {wanted} machines" + "".join(f" ({f})" for f in failures))
+    return reasons
+
+
+def console_output(aws: Aws, instance_id: str) -> str:
+    try:
+        answer = aws.call("ec2", "get_console_output", InstanceId=instance_id, Latest=True)
+    except AwsError as error:
+        if error.code == "InvalidInstanceID.NotFound":
+            return ""
+        # Only Nitro instances show their console as it is now.
+        if error.code != "UnsupportedOperation":
+            raise
+        answer = aws.call("ec2", "get_console_output", InstanceId=instance_id)
+    return str(answer.get("Output") or "")

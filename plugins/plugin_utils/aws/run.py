@@ -1,0 +1,125 @@
+"""One pass over the cloud: it notes each difference from the Plan and, unless it is a preview, mends it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils import tags
+from ...module_utils.aws.batches import filters
+from ...module_utils.aws.session import Aws, Json
+from ...module_utils.aws.tags import tag_dict, tag_list, tag_specifications
+from ...module_utils.changes import Change, differing
+from ...module_utils.errors import SlipwayError
+from ..model.plan import Plan
+from ..model.references import Values
+from ..waiting import Say, each
+
+# EC2 may not yet show something that was just made.
+NOT_YET_VISIBLE = (
+    *(f"Invalid{kind}ID.NotFound" for kind in ("Vpc", "Subnet", "InternetGateway", "Gateway", "RouteTable")),
+    *(f"Invalid{kind}ID.NotFound" for kind in ("Allocation", "NatGateway", "NetworkInterface")),
+    "InvalidGroup.NotFound",
+    "InvalidSecurityGroupID.NotFound",
+    "NatGatewayNotFound",
+)
+
+# Each kind's describing call, the key of its list, and the key of its id.
+KINDS = {
+    "vpc": ("describe_vpcs", "Vpcs", "VpcId"),
+    "subnet": ("describe_subnets", "Subnets", "SubnetId"),
+    "internet_gateway": ("describe_internet_gateways", "InternetGateways", "InternetGatewayId"),
+    "elastic_ip": ("describe_addresses", "Addresses", "AllocationId"),
+    "nat_gateway": ("describe_nat_gateways", "NatGateways", "NatGatewayId"),
+    "route_table": ("describe_route_tables", "RouteTables", "RouteTableId"),
+    "network_interface": ("describe_network_interfaces", "NetworkInterfaces", "NetworkInterfaceId"),
+    "volume": ("describe_volumes", "Volumes", "VolumeId"),
+}
+_GONE = ("deleting", "deleted", "failed")
+
+
+def describe(aws: Aws, kind: str, selection: dict[str, str | list[str]]) -> list[Json]:
+    operation, key, _ = KINDS[kind]
+    name = "Filter" if kind == "nat_gateway" else "Filters"
+    found = aws.pages("ec2", operation, key, **{name: filters(selection)})
+    return [one for one in found if one.get("State") not in _GONE]
+
+
+def tags_of(resource: Json) -> dict[str, str]:
+    return tag_dict(resource.get("Tags") or resource.get("TagSet"))
+
+
+class Owned:
+    """The EC2 resources that the cluster's tag says it owns: one call for each kind."""
+
+    def __init__(self, aws: Aws, cluster: str) -> None:
+        selection: dict[str, str | list[str]] = {f"tag:{tags.ownership(cluster)}": "owned"}
+        self.all = dict(zip(KINDS, each(lambda kind: describe(aws, kind, selection), KINDS), strict=True))
+
+    def get(self, kind: str, name: str) -> Json | None:
+        found = [one for one in self.all[kind] if tags_of(one).get("Name") == name]
+        if len(found) > 1:
+            ids = " and ".join(one[KINDS[kind][2]] for one in found)
+            raise SlipwayError(
+                f"{ids} are both tagged as the cluster's {kind} {name}. Delete or rename the unused one."
+            )
+        return found[0] if found else None
+
+
+@dataclass
+class Run:
+    aws: Aws
+    plan: Plan
+    owned: Owned
+    values: Values
+    preview: bool
+    say: Say
+    timeout: int
+    changes: list[Change] = field(default_factory=list)
+
+    def creates(self, kind: str, name: str, **after: Any) -> bool:
+        """Note the change, and return whether to make it."""
+        return self.makes(Change("create", kind, name, None, Values().resolve(after)))
+
+    def updates(self, kind: str, name: str, have: dict[str, Any], want: dict[str, Any]) -> bool:
+        after = differing(have, want)
+        return bool(after) and self.makes(Change("update", kind, name, {key: have.get(key) for key in after}, after))
+
+    def makes(self, change: Change) -> bool:
+        self.note(change)
+        return not self.preview
+
+    def note(self, *changes: Change) -> None:
+        self.changes.extend(changes)
+        if not self.preview:
+            for change in changes:
+                self.say(f"  {change}")
+
+    def ec2(self, operation: str, **parameters: Any) -> Json:
+        return self.aws.eventually(NOT_YET_VISIBLE, "ec2", operation, **self.values.resolve(parameters))
+
+    def create_tagged(self, operation: str, resource_type: str, own_tags: dict[str, str], **parameters: Any) -> Json:
+        """Tags go in the creating call, so a run that is cut off leaves nothing that the next cannot find."""
+        return self.ec2(operation, TagSpecifications=tag_specifications(resource_type, own_tags), **parameters)
+
+    def find(self, kind: str, name: str, want_tags: dict[str, str]) -> Json | None:
+        """Return the cluster's own resource, with its tags brought up to date."""
+        resource = self.owned.get(kind, name)
+        if resource is not None:
+            self.retag(kind, name, resource, want_tags)
+        return resource
+
+    def retag(self, kind: str, name: str, resource: Json, want: dict[str, str]) -> None:
+        have = tags_of(resource)
+        lacking = differing(have, want)
+        if lacking and self.updates(
+            kind, name, {"tags": {k: have[k] for k in lacking if k in have}}, {"tags": lacking}
+        ):
+            self.ec2("create_tags", Resources=[resource[KINDS[kind][2]]], Tags=tag_list(lacking))
+
+
+def unchangeable(what: str, have: object, want: object) -> SlipwayError:
+    return SlipwayError(
+        f"{what} is {have}, and the manifest says {want}. That cannot be changed in place; nothing was changed. "
+        "Put the manifest back."
+    )

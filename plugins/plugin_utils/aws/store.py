@@ -1,0 +1,78 @@
+"""The state store, as the operator reaches it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from urllib.parse import quote
+
+from ...module_utils.aws.session import Aws, AwsError
+from ...module_utils.errors import SlipwayError
+from ...module_utils.nodeup import paths
+from ...module_utils.store.folder import FolderStore
+from ..manifest.spec import StoreLocation
+from ..model.aws.partitions import endpoint
+from ..settings import Settings
+from .connection import connect
+
+
+class S3Store:
+    def __init__(self, aws: Aws, location: StoreLocation, owner: str) -> None:
+        self.url = f"s3://{location.bucket}/{location.path}"
+        self._aws, self._location, self._owner = aws, location, owner
+
+    def get(self, path: str) -> bytes | None:
+        try:
+            return bytes(self._aws.call("s3", "get_object", **self._object(path))["Body"].read())
+        except AwsError as error:
+            if error.code == "NoSuchKey":
+                return None
+            raise
+
+    def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
+        conditions = {} if replace else {"IfNoneMatch": "*"}
+        try:
+            self._aws.eventually(
+                "ConditionalRequestConflict", "s3", "put_object", Body=data, **self._object(path), **conditions
+            )
+        except AwsError as error:
+            if error.code == "PreconditionFailed":
+                return False
+            raise
+        return True
+
+    def location_for_members(self) -> dict[str, str]:
+        bucket, host = self._location.bucket, endpoint("s3", self._aws.region)
+        # S3's certificate does not cover a host name with a dotted bucket in it.
+        root = f"{host}/{bucket}" if "." in bucket else host.replace("://", f"://{bucket}.")
+        return {"url": f"{root}/{quote(self._location.path)}", "region": self._aws.region, "owner": self._owner}
+
+    def _object(self, path: str) -> dict[str, str]:
+        key = f"{self._location.path}/{path}"
+        return {"Bucket": self._location.bucket, "Key": key, "ExpectedBucketOwner": self._owner}
+
+
+def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: str) -> S3Store | FolderStore:
+    if not location.bucket:
+        return FolderStore(Path(location.path))
+    owner = settings.store_owner or account
+    try:
+        answer = aws.call("s3", "head_bucket", Bucket=location.bucket, ExpectedBucketOwner=owner)
+    except AwsError as error:
+        if error.code in ("404", "NoSuchBucket"):
+            raise SlipwayError(
+                f"The bucket {location.bucket} does not exist. Create it, private and with versioning "
+                f"(`aws s3 mb s3://{location.bucket}`), or correct configBase."
+            ) from None
+        if error.code in ("403", "AccessDenied"):
+            raise SlipwayError(
+                f"The bucket {location.bucket} is not account {owner}'s, or you lack s3:ListBucket on it. "
+                "Correct configBase or your policy; for another account's bucket, set slipway_store_owner."
+            ) from None
+        raise
+    region = answer.get("BucketRegion") or aws.region
+    return S3Store(aws if region == aws.region else connect(settings, region), location, owner)
+
+
+def location_for_members(store: S3Store | FolderStore) -> dict[str, str]:
+    """Members cannot reach the operator's folder, so the role gives each a copy of what it needs."""
+    return store.location_for_members() if isinstance(store, S3Store) else {"folder": paths.STORE_COPY}

@@ -1,0 +1,51 @@
+"""An administrator's way to the API: where it is, and a short-lived certificate for it."""
+
+from __future__ import annotations
+
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+from ...module_utils.errors import SlipwayError
+from ...module_utils.kube import Kube, client_tls
+from ...module_utils.pki.certificates import Profile, certificate_pem, key_pem, new_ec_key
+from ...module_utils.pki.keyset import KUBERNETES_CA
+from ...module_utils.store.base import read_keyset
+from ...module_utils.web import Server
+from ..aws.connection import account_of, connect
+from ..aws.entrances import urls_of
+from ..aws.store import open_store
+from ..model.flows import ADMIN_TO_API, internal_api_name
+from ..model.plan import Plan
+from ..settings import Settings
+from .state import read_cluster_record
+
+ADMINISTRATORS = "system:masters"
+
+
+class Admin:
+    def __init__(self, plan: Plan, settings: Settings) -> None:
+        cluster = plan.cluster
+        self.aws = connect(settings, cluster.region)
+        store = open_store(self.aws, settings, cluster.store, account_of(self.aws))
+        if read_cluster_record(store, cluster.name) is None:
+            raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
+        self.keyset = read_keyset(store, KUBERNETES_CA)
+        self.urls = urls_of(self.aws, plan, ADMIN_TO_API)
+        # Every API certificate has this name, also one from before a public name was changed.
+        self.tls_name = internal_api_name(cluster)
+        self.proxy = settings.proxy or None
+
+    def credentials(self, user: str, lifetime: timedelta) -> tuple[bytes, bytes]:
+        """Return a certificate and its key."""
+        key = new_ec_key()
+        certificate = self.keyset.authority().issue(Profile(user, ADMINISTRATORS, lifetime=lifetime), key.public_key())
+        return certificate_pem(certificate), key_pem(key)
+
+    def clients(self, lifetime: timedelta) -> list[Kube]:
+        # The ssl module loads a key only from a file.
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "client.pem")
+            file.write_bytes(b"".join(self.credentials("slipway-validate", lifetime)))
+            tls = client_tls(self.keyset.bundle, str(file))
+        return [Kube(Server(url, tls, self.tls_name, self.proxy, timeout=5)) for url in self.urls]

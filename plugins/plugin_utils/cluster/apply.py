@@ -1,0 +1,58 @@
+"""Bring the state store and the cloud in line with the Plan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ...module_utils.changes import Change
+from ..aws.connection import account_of, connect
+from ..aws.converge import converge
+from ..aws.run import Owned, Run
+from ..aws.store import location_for_members, open_store
+from ..aws.survey import reported, survey_account
+from ..manifest.findings import Findings
+from ..model.plan import Plan
+from ..model.references import Values
+from ..settings import Settings
+from ..waiting import Say
+from .checksums import fetch_checksums
+from .nodes import Nodes
+from .state import State
+
+
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    changes: list[Change]
+    nodes: dict[str, dict[str, Any]]
+
+
+def apply_plan(plan: Plan, settings: Settings, findings: Findings, *, check: bool, say: Say) -> Outcome:
+    """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write."""
+    aws = connect(settings, plan.cluster.region)
+    account = account_of(aws)
+    survey = survey_account(aws, account, plan, settings, findings)
+    plan, cluster = survey.plan, plan.cluster
+    owned = Owned(aws, cluster.name)
+    checksums = fetch_checksums(plan.assets, settings, findings)
+    with reported(findings, "store", "spec.configBase"):
+        store = open_store(aws, settings, cluster.store, account)
+        state = State(store, cluster)
+        volumes = [owned.get("volume", volume.name) for volume in plan.aws.volumes]
+        state.check(findings, has_volumes=any(volumes), has_machines=bool(survey.groups))
+    findings.stop_on_errors()
+    nodes = Nodes(plan, state.keysets, checksums, location_for_members(store), settings)
+
+    def one_pass(*, preview: bool) -> Run:
+        run = Run(aws, plan, owned, Values(survey.values), preview, say, settings.timeout)
+        state.save(run, *nodes.store_files())
+        converge(run, survey, partial(nodes.user_data, run.values))
+        return run
+
+    run = one_pass(preview=True)
+    if run.changes and not check:
+        run = one_pass(preview=False)
+    changes = sorted(run.changes, key=lambda change: (change.kind, change.name, change.action))
+    return Outcome(plan, changes, nodes.for_roles(run.values))

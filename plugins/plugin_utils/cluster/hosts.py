@@ -1,0 +1,129 @@
+"""The cluster's machines as Ansible hosts. The inventory plugin and site.yml share this."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.errors import SlipwayError
+from ..aws.connection import account_of, connect
+from ..aws.entrances import balancer_name
+from ..aws.fleet import Machine, find_machines, shortfalls
+from ..aws.images import images_by_id, login_of
+from ..aws.store import open_store
+from ..manifest.spec import Role
+from ..model.checks import must_be_pushed, why_no_ssh
+from ..model.flows import BASTION_BALANCER
+from ..model.plan import Plan
+from ..settings import Settings
+from ..waiting import Say, wait_for
+from .host_keys import HostKeys
+from .ssh import SshHost, write_ssh_config
+
+# By this age a machine has shown its host keys, or never will.
+CONSOLE_SECONDS = 600
+
+
+@dataclass
+class Inventory:
+    # Each host's variables, by instance id.
+    hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    ssh_config: str = ""
+
+
+class Discovery:
+    def __init__(self, plan: Plan, settings: Settings) -> None:
+        self._plan, self._settings, self._cluster = plan, settings, plan.cluster
+        self._aws = aws = connect(settings, plan.cluster.region)
+        self._keys = HostKeys(aws, open_store(aws, settings, plan.cluster.store, account_of(aws)))
+        self._obstacles = {group.name: why_no_ssh(plan.cluster, group) for group in plan.cluster.groups}
+        self._machines: list[Machine] = []
+
+    def look(self) -> list[str]:
+        """Return the machines whose host keys are still to come."""
+        self._machines = find_machines(self._aws, self._plan)
+        wanted = [m for m in self._machines if m.state == "running" and not self._obstacles[m.group.name]]
+        self._keys.look_for(wanted)
+        young = [machine for machine in wanted if time.time() - machine.launched_at < CONSOLE_SECONDS]
+        return [
+            f"{m.id} ({m.group.name}) has not shown its SSH host key" for m in young if m.id not in self._keys.known
+        ]
+
+    def wait(self, say: Say) -> bool:
+        """Wait for every group's machines, and pin their keys. Return whether any was new."""
+
+        def outstanding() -> list[str]:
+            booting = self.look()
+            return shortfalls(self._aws, self._plan, self._machines) + booting
+
+        wait_for("the machines", outstanding, self._settings.timeout, say)
+        return self._keys.pin(self._machines)
+
+    def inventory(self) -> Inventory:
+        inventory, running = Inventory(), [machine for machine in self._machines if machine.state == "running"]
+        hosts = self._ssh_hosts([m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]])
+        if hosts:
+            folder = self._settings.work_folder(self._cluster.name)
+            inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), self._settings))
+        for machine in running:
+            inventory.hosts[machine.id] = self._variables(machine, hosts.get(machine.id), inventory.ssh_config)
+        for group in self._cluster.groups:
+            unreached = [m.id for m in running if m.group is group and m.id not in hosts and group.role != Role.BASTION]
+            if not unreached:
+                continue
+            reason = self._obstacles[group.name] or "its console, or the bastion's, shows no SSH host key"
+            problem = f"There is no SSH to {group.name} ({', '.join(unreached[:3])}): {reason}."
+            if must_be_pushed(self._cluster, group, self._settings):
+                raise SlipwayError(f"{problem} It gets its config in no other way. Use an image that runs cloud-init.")
+            inventory.warnings.append(
+                f"{problem} It comes up from user-data alone; a change reaches only new machines."
+            )
+        return inventory
+
+    def _ssh_hosts(self, machines: list[Machine]) -> dict[str, SshHost]:
+        if not machines:
+            return {}
+        images = images_by_id(self._aws, sorted({machine.image_id for machine in machines}))
+        names = {image["ImageId"]: image.get("Name", "") for image in images}
+
+        def host(machine: Machine, address: str, via: str = "") -> SshHost:
+            user = self._settings.ssh_user or login_of(f"{names.get(machine.image_id)} {machine.group.image}")
+            return SshHost(machine.id, address, user, self._keys.known[machine.id], via)
+
+        if self._cluster.ssh.bastion_balancer is None:
+            return {m.id: host(m, m.public_address or m.private_address) for m in machines}
+        bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
+        address = balancer_name(self._aws, self._plan, BASTION_BALANCER)
+        if not bastions or not address:
+            return {}
+        # The balancer picks a bastion, so any of their keys is right, and none can be reached by name.
+        keys = [key for bastion in bastions for key in self._keys.known[bastion.id]]
+        entry = SshHost(f"bastion.{self._cluster.name}", address, host(bastions[0], address).user, keys)
+        hosts = {m.id: host(m, m.private_address, entry.alias) for m in machines if m not in bastions}
+        if len(bastions) == 1:
+            hosts[bastions[0].id] = host(bastions[0], address)
+        return {entry.alias: entry, **hosts}
+
+    def _variables(self, machine: Machine, ssh: SshHost | None, ssh_config: str) -> dict[str, Any]:
+        variables: dict[str, Any] = {
+            "slipway_cluster_name": self._cluster.name,
+            "slipway_role": str(machine.group.role),
+            "slipway_instance_group": machine.group.name,
+            "slipway_zone": machine.zone,
+            "slipway_private_address": machine.private_address,
+            "slipway_public_address": machine.public_address,
+            "slipway_reachable": ssh is not None,
+        }
+        if ssh is not None:
+            variables.update(
+                ansible_connection="ssh",
+                ansible_user=ssh.user,
+                ansible_ssh_common_args=f"-F {shlex.quote(ssh_config)}",
+                ansible_ssh_host_key_checking=True,
+                ansible_pipelining=True,
+                ansible_python_interpreter="/usr/bin/python3",
+            )
+        return variables

@@ -1,0 +1,111 @@
+"""What each group's machines boot from: their config in the store, their user-data, and what the roles push."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+import yaml
+
+from ...module_utils.pki.keyset import KUBERNETES_CA, Keyset
+from ...module_utils.protocol import config_hash
+from ...module_utils.store import layout
+from ...module_utils.store.base import record_text
+from ..manifest.spec import Group, Role
+from ..model.checks import must_be_pushed
+from ..model.components import node_labels
+from ..model.kube_env import kube_env
+from ..model.names import iam_name
+from ..model.node_config import node_config
+from ..model.plan import Plan
+from ..model.references import Values, references_in
+from ..settings import Settings
+from .program import nodeup_program, nodeup_sha256
+from .user_data import boot_files, boot_script, user_data
+
+
+class _Dumper(yaml.SafeDumper):
+    """Python's own, since the text is hashed and libyaml folds lines another way."""
+
+
+def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", "".join(text), style="|" if "\n" in text else None)
+
+
+_Dumper.add_multi_representer(str, _represent_text)
+_Dumper.add_representer(str, _represent_text)
+
+
+def as_yaml(value: Any, values: Values) -> str:
+    return yaml.dump(values.resolve(value), Dumper=_Dumper, sort_keys=True, width=4096)
+
+
+class Nodes:
+    def __init__(
+        self,
+        plan: Plan,
+        keysets: Mapping[str, Keyset],
+        checksums: Mapping[str, str],
+        store: dict[str, str],
+        settings: Settings,
+    ) -> None:
+        self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
+        self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
+        configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
+        self._references = {name: references_in(config) for name, config in configs.items()}
+        self._texts = {name: as_yaml(config, Values()) for name, config in configs.items()}
+
+    def store_files(self) -> tuple[list[tuple[str, str, bytes]], list[tuple[str, str, bytes]]]:
+        """Return the files that are named by their hash, and then the records that point at them."""
+        hashed = [("nodeup", layout.nodeup(nodeup_sha256()), nodeup_program())]
+        records = []
+        for group in self._groups:
+            text = self._texts[group.name].encode()
+            digest, role = sha256(text).hexdigest(), iam_name(self._plan.cluster, group.role)
+            hashed.append((f"node config of {group.name}", layout.node_config(group.role, group.name, digest), text))
+            record = {
+                "name": group.name,
+                "role": group.role,
+                "instance_profile": role,
+                "iam_roles": [role],
+                "labels": node_labels(group),
+                "config_sha256": digest,
+            }
+            records.append((f"group {group.name}", layout.group(group.name), record_text(record)))
+        return hashed, records
+
+    def user_data(self, values: Values, group: Group) -> bytes:
+        if group.role == Role.BASTION or must_be_pushed(self._plan.cluster, group, self._settings):
+            return user_data("", group.user_data)
+        files = boot_files(self._kube_env(values, group), reads_store=group.role == Role.CONTROL_PLANE)
+        return user_data(boot_script(files), group.user_data)
+
+    def for_roles(self, values: Values) -> dict[str, dict[str, Any]]:
+        """Each group's `node` argument for its role. It names the files of a folder store, and holds no key."""
+        return {group.name: self._for_role(values, group) for group in self._groups}
+
+    def _for_role(self, values: Values, group: Group) -> dict[str, Any]:
+        node: dict[str, Any] = {
+            "kube_env": self._kube_env(values, group),
+            "config": self._texts[group.name],
+            "ca_bundle": self._keysets[KUBERNETES_CA].bundle,
+        }
+        if group.role == Role.CONTROL_PLANE and "folder" in self._store:
+            listed = [path for files in self.store_files() for _, path, _ in files]
+            listed += map(layout.keyset, self._keysets)
+            listed += (layout.etcd_cluster(etcd.name) for etcd in self._plan.cluster.etcd)
+            node["store"] = {"folder": self._plan.cluster.store.path, "files": listed}
+        return node
+
+    def _kube_env(self, values: Values, group: Group) -> str:
+        boot = kube_env(
+            self._plan,
+            group,
+            config_hash=config_hash(self._texts[group.name].encode()),
+            config_values={"".join(reference): reference for reference in self._references[group.name]},
+            ca_bundle=self._keysets[KUBERNETES_CA].bundle,
+            nodeup_sha256=nodeup_sha256(),
+            store=self._store,
+        )
+        return as_yaml(boot, values)

@@ -1,0 +1,106 @@
+"""What the state store holds for a cluster, and the changes to a cluster that it rules out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.errors import SlipwayError
+from ...module_utils.pki.keyset import Keyset, new_keyset_text, parse_keyset
+from ...module_utils.store import layout
+from ...module_utils.store.base import Store, read_record, record_text
+from ..aws.run import Run
+from ..manifest.findings import Findings
+from ..manifest.spec import Cluster
+from ..model.node_config import keyset_names
+from ..waiting import each
+
+
+def cluster_record(cluster: Cluster) -> dict[str, Any]:
+    return {
+        "format_version": layout.FORMAT_VERSION,
+        "cluster": cluster.name,
+        "kubernetes_version": cluster.software.kubernetes,
+        "etcd_version": cluster.software.etcd,
+        "etcd_members": {etcd.name: {m.name: m.group for m in etcd.members} for etcd in cluster.etcd},
+        "pod_cidr": cluster.network.pod_cidr,
+        "service_cidr": cluster.network.service_cidr,
+    }
+
+
+def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:
+    """Return None for a store that is still empty; refuse one that this release must not use."""
+    record = read_record(store, layout.CLUSTER)
+    if record is None:
+        if store.get(layout.KOPS_CLUSTER) is not None:
+            raise SlipwayError(
+                f"{store.url} holds a cluster that kOps manages, which Slipway cannot take over. "
+                "For a new cluster, use another name and configBase."
+            )
+    elif not isinstance(record.get("format_version"), int) or record["format_version"] > layout.FORMAT_VERSION:
+        raise SlipwayError(
+            f"{store.url} has format {record.get('format_version')}, and this release reads up to "
+            f"{layout.FORMAT_VERSION}. Upgrade slipway.cluster."
+        )
+    elif record.get("cluster") != name:
+        raise SlipwayError(
+            f"{store.url} belongs to the cluster {record.get('cluster')}. Give {name} its own configBase."
+        )
+    return record
+
+
+class State:
+    def __init__(self, store: Store, cluster: Cluster) -> None:
+        self.store, self._cluster = store, cluster
+        self._record = read_cluster_record(store, cluster.name)
+        names = keyset_names(cluster)
+        stored = dict(zip(names, each(store.get, map(layout.keyset, names)), strict=True))
+        self._new = {name: new_keyset_text(name) for name, text in stored.items() if text is None}
+        self.keysets: dict[str, Keyset] = {name: parse_keyset(name, stored[name] or self._new[name]) for name in names}
+
+    def check(self, findings: Findings, *, has_volumes: bool, has_machines: bool) -> None:
+        url = self.store.url
+        held_data = self.store.get(layout.etcd_cluster("main")) is not None
+        if self._record is not None and (has_machines or held_data):
+            self._check_changes(self._record, findings)
+        if self._new and (has_volumes or has_machines) and not findings.errors:
+            message = f"The cluster exists, but {url} lacks {', '.join(self._new)}; new keys would lock its nodes out."
+            findings.error("lost-keys", "spec.configBase", f"{message} Correct configBase, or restore the store.")
+        if held_data and not has_volumes:
+            message = f"{url} records an etcd cluster, and none of its volumes exists. Restore them; or, to start"
+            findings.error("lost-volumes", "spec.etcdClusters", f"{message} empty, delete {url}/{layout.ETCD_FOLDER}/.")
+
+    def _check_changes(self, was: dict[str, Any], findings: Findings) -> None:
+        now = cluster_record(self._cluster)
+        for key, field, what in (
+            ("kubernetes_version", "spec.kubernetesVersion", "move Kubernetes to another minor version"),
+            ("etcd_version", "spec.etcdClusters", "move etcd to another minor version"),
+            ("etcd_members", "spec.etcdClusters", "change the members of a running etcd"),
+            ("pod_cidr", "spec.podCIDR", "move a running cluster's pods to another range"),
+            ("service_cidr", "spec.serviceClusterIPRange", "move a running cluster's Services to another range"),
+        ):
+            old, new = (r[key].split(".")[:2] if key.endswith("version") else r[key] for r in (was, now))
+            if old != new:
+                findings.error("unchangeable", field, f"Slipway cannot {what}. Put it back to {was[key]}.")
+
+    def save(self, run: Run, *batches: list[tuple[str, str, bytes]]) -> None:
+        """Write the keys, then each batch of files in turn. A file is its title, path and content."""
+        self._put(run, "cluster record", layout.CLUSTER, record_text(cluster_record(self._cluster)))
+        for name, text in self._new.items():
+            path = layout.keyset(name)
+            refused = run.creates("state", f"keyset {name}") and not self.store.put(path, text, replace=False)
+            # A retried request is refused too, for meeting its own first try.
+            if refused and self.store.get(path) != text:
+                raise SlipwayError(f"Another run has just written to {self.store.url}. Run again once it is done.")
+        for files in batches:
+            each(lambda file: self._put(run, *file), files)
+
+    def _put(self, run: Run, title: str, path: str, content: bytes) -> None:
+        stored = self.store.get(path)
+        if stored is None:
+            write = run.creates("state", title)
+        else:
+            write = run.updates(
+                "state", title, {"content": "(as before)"}, {"content": "(new)" if stored != content else None}
+            )
+        if write:
+            self.store.put(path, content)

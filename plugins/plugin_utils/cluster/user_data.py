@@ -1,0 +1,75 @@
+"""The files that start nodeup. User-data writes them, and so do the roles: both ways give the same machine."""
+
+from __future__ import annotations
+
+from base64 import encodebytes
+from hashlib import sha256
+from pathlib import PurePosixPath
+
+from ...module_utils.nodeup import paths
+from ..manifest.spec import UserDataPart
+from .program import PACKAGE, source
+
+LAUNCHER_SOURCES = ("errors.py", "web.py", "nodeup/launcher.py")
+STORE_CLIENT_SOURCES = ("instance/metadata.py", "instance/s3.py", "instance/signing.py")
+BOUNDARY = "MIMEBOUNDARY"
+
+UNIT = f"""\
+[Unit]
+Description=Bring this machine into its Kubernetes cluster
+Wants=network-online.target
+After=network-online.target
+StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+ExecStart=/usr/bin/python3 -IB {paths.LAUNCHER}
+Restart=on-failure
+RestartSec=15
+StandardOutput=journal+console
+SyslogIdentifier=nodeup
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def boot_files(kube_env: str, *, reads_store: bool) -> dict[str, str]:
+    sources = LAUNCHER_SOURCES + STORE_CLIENT_SOURCES * reads_store
+    main = f"from {PACKAGE}.nodeup.launcher import main\n\nmain({paths.KUBE_ENV!r}, {paths.PROGRAM!r})\n"
+    return {
+        paths.KUBE_ENV: kube_env,
+        f"{paths.UNITS}/{paths.UNIT}": UNIT,
+        f"{paths.LAUNCHER}/__main__.py": main,
+        **{f"{paths.LAUNCHER}/{PACKAGE}/{name}": source(name) for name in sources},
+    }
+
+
+def boot_script(files: dict[str, str]) -> str:
+    folders = sorted({str(PurePosixPath(path).parent) for path in files})
+    lines = ["#!/bin/sh", "set -eu", "umask 022", f"mkdir -p {' '.join(folders)}"]
+    for path, text in files.items():
+        # The text cannot hold its own hash, so nothing in it can end the here-document.
+        end = "END_" + sha256(text.encode()).hexdigest()[:16]
+        lines.append(f"cat >{path} <<'{end}'\n{text}{end}")
+    # Without waiting: cloud-init prints the host keys only once this script has ended.
+    lines += [f"systemctl enable {paths.UNIT}", f"systemctl start --no-block {paths.UNIT}"]
+    return "\n".join(lines) + "\n"
+
+
+def user_data(script: str, additional: tuple[UserDataPart, ...]) -> bytes:
+    if not additional:
+        return script.encode()
+    parts = [UserDataPart("nodeup.sh", "text/x-shellscript", script)] * bool(script) + list(additional)
+    lines = [f'Content-Type: multipart/mixed; boundary="{BOUNDARY}"', "MIME-Version: 1.0", ""]
+    for part in parts:
+        plain = part.content.isascii() and f"--{BOUNDARY}" not in part.content
+        lines += [
+            f"--{BOUNDARY}",
+            f'Content-Disposition: attachment; filename="{part.name}"',
+            f"Content-Transfer-Encoding: {'7bit' if plain else 'base64'}",
+            f'Content-Type: {part.type}; charset="utf-8"',
+            "",
+            part.content if plain else encodebytes(part.content.encode()).decode(),
+        ]
+    return "\n".join([*lines, f"--{BOUNDARY}--", ""]).encode()

@@ -1,0 +1,98 @@
+"""Whether the cluster is usable: every group at size, every node Ready, the system's pods running."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from ...module_utils.errors import SlipwayError
+from ...module_utils.kube import Kube, Object, condition, is_ready
+from ..aws.fleet import Machine, console_output, find_machines, shortfalls
+from ..manifest.spec import Role
+from ..model.cluster_objects import DNS_DEPLOYMENT, NAMESPACE
+from ..model.plan import Plan
+from ..waiting import Say, TimedOutError, wait_for
+from .admin import Admin
+
+CRITICAL = ("system-cluster-critical", "system-node-critical")
+LOG_LINES, LOGS_SHOWN = 15, 3
+
+
+class Validation:
+    def __init__(self, admin: Admin, plan: Plan, seconds: int) -> None:
+        self._aws, self._plan, self._seconds = admin.aws, plan, seconds
+        self._clients = admin.clients(timedelta(seconds=seconds, minutes=10))
+        self._machines: list[Machine] = []
+        self._nodes: dict[str, Object] = {}
+
+    def wait(self, say: Say) -> list[dict[str, str]]:
+        """Return the nodes."""
+        try:
+            wait_for("the cluster", self.problems, self._seconds, say)
+        except TimedOutError as error:
+            raise SlipwayError("\n".join([str(error), *self._logs()])) from None
+        return [
+            {"name": machine.id, "role": str(machine.group.role), "group": machine.group.name, "zone": machine.zone}
+            for machine in self._machines
+        ]
+
+    def problems(self) -> list[str]:
+        machines = find_machines(self._aws, self._plan)
+        problems = shortfalls(self._aws, self._plan, machines)
+        self._machines = [machine for machine in machines if machine.group.role != Role.BASTION]
+        failures = []
+        for kube in self._clients:
+            try:
+                return problems + self._inside(kube)
+            except SlipwayError as error:
+                failures.append(f"no answer from the API: {error}")
+        return problems + failures
+
+    def _inside(self, kube: Kube) -> list[str]:
+        self._nodes = {node["metadata"]["name"]: node for node in kube.list("/api/v1/nodes")[0]}
+        found = ((machine, self._node_problem(machine)) for machine in self._machines)
+        problems = [f"{machine.id} ({machine.group.name}) {problem}" for machine, problem in found if problem]
+        # With `cni: {}`, nothing is Ready and no pod runs until the user has added a network plugin.
+        if not self._plan.cluster.network.kubenet:
+            return problems
+        for pod in kube.list("/api/v1/pods")[0]:
+            if pod["spec"].get("priorityClassName") in CRITICAL and (problem := pod_problem(pod)):
+                problems.append(f"pod {pod['metadata']['namespace']}/{pod['metadata']['name']} {problem}")
+        dns = kube.get(f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/{DNS_DEPLOYMENT}")
+        if not problems and (dns is None or dns["status"].get("readyReplicas", 0) < dns["spec"]["replicas"]):
+            problems.append("CoreDNS does not have all its pods")
+        return problems
+
+    def _node_problem(self, machine: Machine) -> str:
+        node = self._nodes.get(machine.id)
+        if machine.state != "running":
+            return f"is {machine.state}"
+        if node is None:
+            return "has not joined"
+        if not self._plan.cluster.network.kubenet:
+            return ""
+        if not is_ready(node):
+            return f"is not Ready: {condition(node, 'Ready').get('message', '')}"
+        network = condition(node, "NetworkUnavailable")
+        return "" if network.get("status") == "False" else f"has no pod route: {network.get('message', 'not yet')}"
+
+    def _logs(self) -> list[str]:
+        """nodeup also writes to the console, which needs no SSH."""
+        lines = []
+        absent = [machine for machine in self._machines if machine.id not in self._nodes]
+        for machine in sorted(absent, key=lambda machine: machine.group.role)[:LOGS_SHOWN]:
+            log = [line.strip() for line in console_output(self._aws, machine.id).splitlines() if "nodeup" in line]
+            lines += [
+                f"The end of nodeup's log on {machine.id}:",
+                *(f"  {line}" for line in log[-LOG_LINES:] or ["(empty)"]),
+            ]
+        return lines
+
+
+def pod_problem(pod: Object) -> str:
+    status = pod["status"]
+    if status.get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in pod["metadata"] or is_ready(pod):
+        return ""
+    waiting = (container["state"].get("waiting", {}) for container in status.get("containerStatuses", []))
+    reasons = [state.get("message") or state["reason"] for state in waiting if state.get("reason")]
+    reason = next(iter(reasons), None) or condition(pod, "PodScheduled").get("message")
+    return f"is not ready: {reason}" if reason else "is not ready"

@@ -1,0 +1,29 @@
+"""Manifest -> Spec -> Flows -> Plan, with no network call."""
+
+from __future__ import annotations
+
+from .manifest.cluster import read_cluster
+from .manifest.documents import read_manifest
+from .manifest.findings import Findings
+from .model.checks import check_plan
+from .model.plan import Plan, build_plan
+from .settings import Settings
+
+
+def compile_plan(settings: Settings, findings: Findings) -> Plan | None:
+    """With error findings the plan is filled as far as it can be; it is None when the manifest has no cluster."""
+    manifest = read_manifest(settings, findings)
+    if manifest is None:
+        return None
+    plan = build_plan(read_cluster(manifest, settings), settings)
+    check_plan(plan, manifest, settings)
+    return plan
+
+
+def require_plan(settings: Settings, findings: Findings | None = None) -> Plan:
+    findings = findings or Findings()
+    plan = compile_plan(settings, findings)
+    findings.stop_on_errors()
+    if plan is None:
+        raise AssertionError("a manifest with no cluster has an error finding")
+    return plan

@@ -1,0 +1,140 @@
+"""How people get in: the API's names and balancer, SSH and the bastion."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64decode
+
+from ..settings import Settings
+from .addresses import access_list
+from .documents import Manifest
+from .network import DNS_NAME
+from .section import Section
+from .spec import AccessLog, Api, Balancer, BalancerSubnet, Group, Network, Role, Ssh, Subnet, SubnetType
+
+SCHEMES = {"Public": True, "Internal": False}
+DEFAULT_TLS_POLICY = "ELBSecurityPolicy-2016-08"
+
+_SUBNET_SCORES = {SubnetType.UTILITY: 3, SubnetType.DUAL_STACK: 2}
+
+
+def read_api(name: str, spec: Section, network: Network, groups: tuple[Group, ...]) -> Api:
+    members = [group for group in groups if group.role == Role.CONTROL_PLANE]
+    servers = [group for group in groups if group.role == Role.API_SERVER] or members
+    private = any(subnet.type == SubnetType.PRIVATE for group in servers for subnet in group.subnets)
+    balanced = "api.loadBalancer" in spec or ("api.dns" not in spec and private)
+    names = spec.texts("additionalSans")
+    for extra in names:
+        if not re.fullmatch(r"[\w.:*-]+", extra, re.ASCII):
+            spec.error("additionalSans", "value", f"{extra!r} is neither a DNS name nor an address. Correct it.")
+    return Api(
+        public_name=dns_name(spec, "masterPublicName") or f"api.{name}",
+        balancer=_api_balancer(spec.child("api.loadBalancer"), network, members) if balanced else None,
+        access=access_list(spec, "kubernetesApiAccess"),
+        additional_names=names,
+    )
+
+
+def dns_name(section: Section, key: str) -> str:
+    return section.matching(key, rf"(?i:{DNS_NAME})\.?", "a DNS name").lower().rstrip(".")
+
+
+def _api_balancer(section: Section, network: Network, members: list[Group]) -> Balancer:
+    public = section.choice("type", SCHEMES, True)
+    certificate = section.matching("sslCertificate", r"arn:[\w-]+:(acm|iam):\S+", "a certificate's ARN")
+    if "sslPolicy" in section and "sslCertificate" not in section:
+        section.error("sslPolicy", "conflict", "A TLS policy needs a TLS listener. Set sslCertificate, or remove this.")
+    log = section.child("accessLog")
+    return Balancer(
+        public=public,
+        subnets=_stated_subnets(section, network, public) or _subnets(section, network, public, members),
+        additional_security_groups=section.texts("additionalSecurityGroups"),
+        stated_class=section.choice("class", {"Classic": "classic", "Network": "network"}, ""),
+        certificate=certificate,
+        tls_policy=section.text("sslPolicy", DEFAULT_TLS_POLICY if certificate else ""),
+        serves_internal_api=section.get("useForInternalApi", False),
+        cross_zone=section.get("crossZoneLoadBalancing", False),
+        idle_timeout=section.get("idleTimeoutSeconds", 300),
+        security_group_id=section.text("securityGroupOverride"),
+        access_log=AccessLog(
+            log.required("bucket", "Name the bucket."), log.text("bucketPrefix"), log.get("interval", 60)
+        )
+        if log.values
+        else None,
+    )
+
+
+def _stated_subnets(section: Section, network: Network, public: bool) -> tuple[BalancerSubnet, ...]:
+    known = {subnet.name: subnet for subnet in network.subnets}
+    chosen: dict[str, BalancerSubnet] = {}
+    for entry in section.children("subnets"):
+        subnet = known.get(entry.text("name"))
+        if subnet is None:
+            entry.error("name", "reference", f"The cluster has no such subnet. Choose from {', '.join(known)}.")
+        elif subnet.zone in chosen:
+            entry.error("name", "conflict", f"A balancer takes one subnet in {subnet.zone}. Remove one.")
+        elif public and not subnet.public:
+            entry.error(
+                "name", "no-route", f"{subnet.name} is private. A public balancer needs Public or Utility ones."
+            )
+        else:
+            chosen[subnet.zone] = BalancerSubnet(subnet, entry.text("allocationId"), entry.text("privateIPv4Address"))
+    return tuple(chosen.values())
+
+
+def _subnets(section: Section, network: Network, public: bool, served: list[Group]) -> tuple[BalancerSubnet, ...]:
+    """One subnet in each zone, as kOps chooses."""
+    in_use = {subnet.name for group in served for subnet in group.subnets}
+
+    def rank(subnet: Subnet) -> tuple[int, str]:
+        return -_SUBNET_SCORES.get(subnet.type, 0) - (subnet.name in in_use), subnet.name
+
+    best: dict[str, Subnet] = {}
+    for subnet in sorted(network.subnets, key=rank):
+        if subnet.public == public:
+            best.setdefault(subnet.zone, subnet)
+    if not best and network.subnets:
+        needed, other = ("Public or Utility", "Internal") if public else ("Private", "Public")
+        section.error("type", "no-route", f"The balancer needs a {needed} subnet. Add one, or make its type {other}.")
+    return tuple(BalancerSubnet(best[zone]) for zone in sorted(best))
+
+
+def read_ssh(manifest: Manifest, network: Network, groups: tuple[Group, ...], settings: Settings) -> Ssh:
+    spec = manifest.cluster.spec
+    bastions = [group for group in groups if group.role == Role.BASTION]
+    balancer = None
+    if bastions:
+        section = spec.child("topology.bastion.loadBalancer")
+        public = section.choice("type", SCHEMES, True)
+        subnets = _subnets(section, network, public, bastions)
+        balancer = Balancer(public, subnets, section.texts("additionalSecurityGroups"), stated_class="network")
+    elif "topology.bastion" in spec:
+        spec.warning("topology.bastion", "no-effect", "No InstanceGroup has the role Bastion, so there is none.")
+    return Ssh(
+        access=access_list(spec, "sshAccess"),
+        key_name=spec.text("sshKeyName"),
+        # An empty sshKeyName asks for no key at all.
+        public_key="" if "sshKeyName" in spec else _public_key(manifest, settings),
+        bastion_balancer=balancer,
+        bastion_name=dns_name(spec, "topology.bastion.bastionPublicName"),
+    )
+
+
+def _public_key(manifest: Manifest, settings: Settings) -> str:
+    first = manifest.ssh_credentials[0].spec if manifest.ssh_credentials else None
+    for other in manifest.ssh_credentials[1:]:
+        other.spec.warning("publicKey", "no-effect", "An instance takes one key pair, and the first is used.")
+    key = (settings.ssh_public_key or (first.text("publicKey") if first else "")).strip()
+    kind, blob = [*key.split(), "", ""][:2]
+    try:
+        valid = kind in ("ssh-rsa", "ssh-ed25519") and b64decode(blob, validate=True)[4:].startswith(kind.encode())
+    except ValueError:
+        valid = False
+    if key and not valid:
+        # The text is not quoted: it may be the private key.
+        message = "This is not an ssh-rsa or ssh-ed25519 public key, the kinds that EC2 takes. Give a .pub file's line."
+        if first and not settings.ssh_public_key:
+            first.error("publicKey", "value", message)
+        else:
+            manifest.cluster.spec.origin.findings.error("value", "slipway_ssh_public_key", message)
+    return f"{kind} {blob}" if valid else ""

@@ -1,0 +1,111 @@
+"""From a manifest's documents to the Spec."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import unquote
+
+from ..settings import Settings
+from .access import read_api, read_ssh
+from .addresses import access_list
+from .documents import Manifest
+from .etcd import read_etcd
+from .groups import read_cloud_labels, read_groups
+from .iam import read_iam
+from .network import DNS_NAME, read_network
+from .section import Section
+from .software import read_software
+from .spec import Cluster, Dns, StoreLocation
+
+GOSSIP_SUFFIX = ".k8s.local"
+NODE_PORTS = (30000, 32767)
+
+# A region's own zones add a letter to its name; Local Zones add more.
+_ZONE = re.compile(r"([a-z]+(?:-[a-z]+)+-\d+)[a-z-][a-z0-9-]*")
+
+
+def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
+    name, spec = manifest.cluster.name, manifest.cluster.spec
+    if not re.fullmatch(DNS_NAME, name):
+        message = "A cluster's name is a DNS name in lower case, such as prod.example.com. Rename it."
+        manifest.cluster.top.error("metadata.name", "value", message)
+    cloud = spec.required("cloudProvider", "Write aws.").lower()
+    if cloud not in ("aws", ""):
+        spec.error("cloudProvider", "unsupported", f"Slipway builds clusters on aws, not on {cloud}.")
+    network = read_network(spec)
+    groups = read_groups(manifest.groups, network, spec)
+    dns = spec.choice("topology.dns.type", {kind.value: kind for kind in Dns}, Dns.PUBLIC)
+    _check_security(spec)
+    return Cluster(
+        name=name,
+        cloud=cloud,
+        region=_region(spec) if cloud == "aws" else "",
+        store=_store(spec, name),
+        software=read_software(spec, settings),
+        network=network,
+        dns=Dns.NONE if name.endswith(GOSSIP_SUFFIX) else dns,
+        dns_zone=spec.text("dnsZone"),
+        api=read_api(name, spec, network, groups),
+        ssh=read_ssh(manifest, network, groups, settings),
+        groups=groups,
+        etcd=read_etcd(spec, groups),
+        iam=read_iam(spec),
+        cloud_labels=read_cloud_labels(spec),
+        node_port_access=access_list(spec, "nodePortAccess"),
+        node_ports=_node_ports(spec),
+        proxy_mode=_proxy_mode(spec),
+        dns_replicas=spec.get("kubeDNS.replicas", 2),
+    )
+
+
+def _region(spec: Section) -> str:
+    region = ""
+    for subnet in spec.children("subnets"):
+        zone = _ZONE.fullmatch(subnet.text("zone"))
+        if zone is None:
+            subnet.error("zone", "value", f"{subnet.text('zone')!r} is not a zone. Write it like eu-west-1a.")
+        elif region and zone[1] != region:
+            subnet.error("zone", "conflict", f"{zone[0]} is not in {region}, as earlier subnets are. Use one region.")
+        else:
+            region = zone[1]
+    return region
+
+
+def _store(spec: Section, name: str) -> StoreLocation:
+    advice = f"Write s3://BUCKET/{name}, or file:///FOLDER/{name}."
+    url = spec.required("configBase", f"It is where the cluster's keys are kept. {advice}").rstrip("/")
+    if bucket := re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/([\w./=+@-]+))?", url, re.ASCII):
+        return StoreLocation(bucket[1], bucket[2] or name)
+    if url.startswith(("file:///", "/")):
+        return StoreLocation("", unquote(url.removeprefix("file://")))
+    if url:
+        spec.error("configBase", "value", f"Slipway cannot keep state in {url}. {advice}")
+    return StoreLocation("", "")
+
+
+def _node_ports(spec: Section) -> tuple[int, int]:
+    key = "kubeAPIServer.serviceNodePortRange"
+    text = spec.matching(key, r"\d{1,5}-\d{1,5}", "a range such as 30000-32767")
+    low, high = map(int, text.split("-")) if text else NODE_PORTS
+    if not 0 < low <= high < 1 << 16:
+        spec.error(key, "value", f"{text} is not a range of ports. Write it like 30000-32767.")
+    return low, high
+
+
+def _proxy_mode(spec: Section) -> str:
+    mode = spec.choice("kubeProxy.proxyMode", {mode: mode for mode in ("iptables", "nftables", "ipvs")}, "iptables")
+    return mode if spec.get("kubeProxy.enabled", True) else ""
+
+
+def _check_security(spec: Section) -> None:
+    """Some settings would make every node's certificate an administrator's, and are never applied."""
+    if "authorization.rbac" not in spec:
+        message = "kOps before 1.36 reads this as allowing everything. Slipway always uses Node and RBAC authorization."
+        spec.warning("authorization", "obsolete", f"{message} Write `authorization: {{rbac: {{}}}}`.")
+    for key, safe in (
+        ("anonymousAuth", "False"),
+        ("authenticationTokenWebhook", "True"),
+        ("authorizationMode", "Webhook"),
+    ):
+        if str(spec.get(f"kubelet.{key}", safe)).lower() != safe.lower():
+            spec.warning(f"kubelet.{key}", "obsolete", "Kubelets always ask the API server who may call them.")

@@ -1,0 +1,161 @@
+"""Sort a manifest's documents into one Cluster, its InstanceGroups and its SSH key."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..settings import Settings
+from .findings import Findings
+from .schema import known_fields, places_of, typed
+from .section import Origin, Section
+from .sources import read_sources
+from .yaml_reader import Document, parse_documents
+
+API_VERSIONS = ("kops.k8s.io/v1alpha2", "kops/v1alpha2")
+CLUSTER_LABEL = "kops.k8s.io/cluster"
+_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+
+
+@dataclass(frozen=True)
+class Resource:
+    name: str
+    top: Section
+    spec: Section
+
+
+@dataclass(frozen=True)
+class Manifest:
+    cluster: Resource
+    groups: list[Resource]
+    ssh_credentials: list[Resource]
+
+
+def read_manifest(settings: Settings, findings: Findings) -> Manifest | None:
+    """Return None, and findings, when there is no cluster to plan."""
+    documents = _parse(settings, findings)
+    if documents is None:
+        return None
+    found: dict[str, list[Resource]] = {kind: [] for kind in known_fields()}
+    for document in documents:
+        kind = _kind(document, findings)
+        if kind:
+            found[kind].append(_resource(document, kind, settings, findings))
+    if not found["Cluster"]:
+        advice = "`kops get --name CLUSTER -o yaml` writes the Cluster and its InstanceGroups."
+        findings.error("no-cluster", "kind", f"The manifest has no Cluster document. {advice}")
+        return None
+    cluster, *others = found["Cluster"]
+    for other in others:
+        other.top.error("kind", "two-clusters", f"The manifest already has the Cluster {cluster.name}. Keep one.")
+    for resource in (*found["InstanceGroup"], *found["SSHCredential"]):
+        labels = resource.top.get("metadata.labels")
+        owner = labels.get(CLUSTER_LABEL) if isinstance(labels, dict) else None
+        if owner and owner != cluster.name:
+            message = f"This belongs to the cluster {owner}, not to {cluster.name}. Remove it, or correct the label."
+            resource.top.error(f"metadata.labels.{CLUSTER_LABEL}", "other-cluster", message)
+    return Manifest(cluster, sorted(found["InstanceGroup"], key=lambda group: group.name), found["SSHCredential"])
+
+
+def _parse(settings: Settings, findings: Findings) -> list[Document] | None:
+    documents, whole = [], True
+    for source in read_sources(settings):
+        try:
+            parsed = parse_documents(source.name, source.text(), findings)
+        except ValueError as error:
+            findings.error("unreadable", "", str(error), source.name)
+            parsed = None
+        whole &= parsed is not None
+        documents += [item for document in parsed or [] for item in _unwrap(document)]
+    return documents if whole else None
+
+
+def _unwrap(document: Document) -> Iterator[Document]:
+    """Yield the items of a `kind: List` or of a JSON array, or else the document itself."""
+    value = document.value
+    is_list = isinstance(value, dict) and str(value.get("kind")).endswith("List") and "items" in value
+    items, path = (value["items"] or [], "items") if is_list else (value, "")
+    if not isinstance(items, list):
+        yield document
+        return
+    lines: list[dict[str, int]] = [{} for _ in items]
+    for key, line in document.lines.items():
+        if (inside := re.fullmatch(rf"{path}\[(\d+)\]\.?(.*)", key)) and int(inside[1]) < len(items):
+            lines[int(inside[1])][inside[2]] = line
+    for item, item_lines in zip(items, lines, strict=True):
+        yield from _unwrap(Document(document.file, item, item_lines))
+
+
+def _kind(document: Document, findings: Findings) -> str | None:
+    value, place = document.value, f"{document.file}:{document.lines.get('', 1)}"
+    if not isinstance(value, dict) or not isinstance(value.get("kind"), str):
+        findings.error(
+            "not-a-manifest", "kind", "This document has no kind, so it is no kOps manifest. Add one.", place
+        )
+        return None
+    kind = next((known for known in known_fields() if known.lower() == value["kind"].lower()), None)
+    version = str(value.get("apiVersion") or "")
+    if version and not version.startswith("kops"):
+        message = f"{value['kind']} ({version}) is not a kOps object, and is not applied. Apply it with kubectl."
+        findings.warning("foreign-document", "kind", message, place)
+    elif kind is None:
+        findings.error("unknown-kind", "kind", f"{value['kind']} is not one of {', '.join(known_fields())}.", place)
+    elif version not in API_VERSIONS:
+        message = f"Slipway reads {API_VERSIONS[0]}, not {version or 'a document with none'}. `kops get` writes that."
+        findings.error("api-version", "apiVersion", message, place)
+        return kind
+    else:
+        return kind
+    return None
+
+
+def _resource(document: Document, kind: str, settings: Settings, findings: Findings) -> Resource:
+    if kind == "Cluster" and settings.set:
+        document = _with_overrides(document, settings.set, findings)
+    metadata = document.value.get("metadata")
+    name = metadata.get("name") if isinstance(metadata, dict) else None
+    name = name if isinstance(name, str) else ""
+    top = Section(Origin(document, f"{kind}/{name}", findings, settings.ignore_fields), "", document.value)
+    for key in document.value:
+        if key not in _TOP_LEVEL:
+            places = " or ".join(places_of(kind, key))
+            advice = f"Move it to {places}." if places else f"A document has {', '.join(_TOP_LEVEL)}."
+            top.error(key, "unknown-field", f"{key} does not belong at the top of a document. {advice}")
+    if not isinstance(document.value.get("spec"), dict):
+        top.error("spec", "missing", "The document has no spec section. Add one.")
+        return Resource(name, top, Section(top.origin, "spec", {}))
+    return Resource(name, top, typed(top.child("spec"), kind))
+
+
+def _with_overrides(document: Document, overrides: dict[str, Any], findings: Findings) -> Document:
+    result = Document(document.file, copy.deepcopy(document.value), dict(document.lines))
+    for path, value in overrides.items():
+        steps = re.findall(r"\[\d+\]|[^.\[]+", path) or ["?"]
+        *parents, last = (int(step[1:-1]) if step[0] == "[" else step for step in steps)
+        try:
+            holder = result.value
+            for step in parents:
+                if isinstance(step, str) and holder.get(step) is None:
+                    holder[step] = {}
+                holder = holder[step]
+            if isinstance(holder, dict) != isinstance(last, str):
+                raise TypeError
+            holder[last] = _as_text(value)
+            result.lines[path] = 0
+        except (LookupError, TypeError, AttributeError):
+            findings.error("override", path, "The Cluster has no such place. Correct the path.", "slipway_set")
+        if isinstance(value, float) and path.lower().endswith("version"):
+            message = f"This arrived as the number {value}, which may have lost a zero. Quote the version."
+            findings.error("override", path, message, "slipway_set")
+    return result
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,55 @@
+"""The etcd clusters, and the control-plane groups that hold their members."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .groups import read_disk
+from .section import Section
+from .spec import EtcdCluster, EtcdMember, Group, Role
+
+CLUSTERS = ("main", "events")
+DISK_GIB = 20
+
+
+def read_etcd(spec: Section, groups: tuple[Group, ...]) -> tuple[EtcdCluster, ...]:
+    members = [group.name for group in groups if group.role == Role.CONTROL_PLANE]
+    if not members:
+        spec.error("etcdClusters", "missing", "No InstanceGroup has the role ControlPlane (or Master). Add one.")
+    clusters: dict[str, EtcdCluster] = {}
+    for section in spec.children("etcdClusters"):
+        name = section.required("name", "Name it main or events.")
+        if name in clusters:
+            section.error("name", "duplicate", f"Another etcd cluster is named {name}. Remove one.")
+        elif name in CLUSTERS:
+            clusters[name] = EtcdCluster(name, _members(section, members))
+        elif name:
+            section.unsupported("", f"Slipway runs the etcd clusters main and events, not {name}.")
+    if "main" not in clusters:
+        spec.error("etcdClusters", "missing", "There is no etcd cluster main. Add it, with the control plane's groups.")
+    return tuple(clusters[name] for name in CLUSTERS if name in clusters)
+
+
+def _members(section: Section, groups: list[str]) -> tuple[EtcdMember, ...]:
+    members: list[EtcdMember] = []
+    entries = section.children("etcdMembers")
+    for entry in entries:
+        entry.required("name", "Name the member, such as a.")
+        name, group = entry.matching("name", r"[\w.-]+", "a plain name"), entry.text("instanceGroup")
+        if entry.get("encryptedVolume") is False:
+            entry.warning("encryptedVolume", "obsolete", "New etcd volumes are always encrypted.")
+        if group not in groups:
+            advice = f"Choose from {', '.join(groups)}." if groups else "Add its InstanceGroup to the manifest."
+            entry.error("instanceGroup", "reference", f"{group!r} is not a control-plane group. {advice}")
+        elif any(name == other.name or group == other.group for other in members):
+            entry.error("name", "duplicate", "Another member has this name or this group. Give each its own.")
+        else:
+            disk = read_disk(entry, "volume{}", DISK_GIB, "encryptedVolume", "kmsKeyId")
+            members.append(EtcdMember(name, group, replace(disk, encrypted=True)))
+    if len(entries) % 2 == 0:
+        message = f"etcd needs an odd number of members: {len(entries)} survive no more failures than one fewer."
+        section.error("etcdMembers", "value", f"{message} Use 1, 3 or 5.")
+    elif len(members) == len(entries):
+        for group in sorted(set(groups) - {member.group for member in members}):
+            section.error("etcdMembers", "missing", f"The control-plane group {group} has no member here. Add one.")
+    return tuple(sorted(members, key=lambda member: member.name))

@@ -1,0 +1,44 @@
+"""What is wrong with a manifest or an account. One run collects all of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils.errors import SlipwayError
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: str
+    field: str
+    message: str
+    # The file, line and document, for a finding about a manifest.
+    place: str = ""
+
+    def __str__(self) -> str:
+        return f"{' '.join(filter(None, (self.place, self.field)))}: {self.message}"
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._all: dict[Finding, None] = {}
+
+    def error(self, code: str, field: str, message: str, place: str = "") -> None:
+        self._all[Finding(code, "error", field, message, place)] = None
+
+    def warning(self, code: str, field: str, message: str, place: str = "") -> None:
+        self._all[Finding(code, "warning", field, message, place)] = None
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self._all if finding.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self._all if finding.severity == "warning"]
+
+    def stop_on_errors(self) -> None:
+        if errors := self.errors:
+            count = "is 1 problem" if len(errors) == 1 else f"are {len(errors)} problems"
+            raise SlipwayError("\n".join([f"There {count}; nothing was changed.", *(f"  {e}" for e in errors)]))

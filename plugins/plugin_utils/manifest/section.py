@@ -1,0 +1,110 @@
+"""A place in a document: its values, and findings that point at its lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from .findings import Findings
+from .yaml_reader import Document, join
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Origin:
+    document: Document
+    title: str
+    findings: Findings
+    ignored: tuple[str, ...]
+
+    def place(self, path: str) -> str:
+        lines = self.document.lines
+        while path and path not in lines:
+            path = path[: max(path.rfind("."), path.rfind("["), 0)]
+        line = lines.get(path, 1)
+        return f"{self.document.file}:{line} {self.title}" if line else f"slipway_set {self.title}"
+
+
+@dataclass(frozen=True)
+class Section:
+    origin: Origin
+    path: str
+    values: Mapping[str, Any]
+
+    def __contains__(self, key: str) -> bool:
+        return self.get(key) is not None
+
+    def get(self, key: str, default: Any = None) -> Any:
+        """The key may be a dotted path."""
+        value: Any = self.values
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, Mapping) else None
+        return default if value is None else value
+
+    def text(self, key: str, default: str = "") -> str:
+        return str(self.get(key) or default)
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        values = self.get(key, [])
+        if not all(isinstance(value, str) for value in values):
+            self.error(key, "type", "Every entry must be a single value. Check the indentation, or quote the entry.")
+        return tuple(dict.fromkeys(value for value in values if isinstance(value, str)))
+
+    def text_map(self, key: str) -> dict[str, str]:
+        values = {name: "" if value is None else value for name, value in self.get(key, {}).items()}
+        if not all(isinstance(value, str) for value in values.values()):
+            self.error(key, "type", "Every value must be text. Check the indentation, or quote the value.")
+        return {name: value for name, value in values.items() if isinstance(value, str)}
+
+    def required(self, key: str, advice: str) -> str:
+        if not self.text(key):
+            self.error(key, "missing", f"This is required. {advice}")
+        return self.text(key)
+
+    def matching(self, key: str, pattern: str, expected: str) -> str:
+        """Return an empty string for a value that is absent or does not match."""
+        value = self.text(key)
+        if value and not re.fullmatch(pattern, value, re.ASCII):
+            self.error(key, "value", f"{value!r} is not {expected}. Correct it.")
+            return ""
+        return value
+
+    def choice(self, key: str, options: Mapping[str, T], default: T) -> T:
+        value = self.text(key)
+        for name, option in options.items():
+            if name.lower() == value.lower():
+                return option
+        if value:
+            self.error(key, "value", f"{value!r} is not known. Choose one of {', '.join(options)}.")
+        return default
+
+    def child(self, key: str) -> Section:
+        return Section(self.origin, join(self.path, key), self.get(key, {}))
+
+    def children(self, key: str) -> list[Section]:
+        items = enumerate(self.get(key, []))
+        return [Section(self.origin, f"{join(self.path, key)}[{n}]", item) for n, item in items if item is not None]
+
+    def error(self, key: str, code: str, message: str) -> None:
+        path = self._path(key)
+        self.origin.findings.error(code, path, message, self.origin.place(path))
+
+    def warning(self, key: str, code: str, message: str) -> None:
+        path = self._path(key)
+        self.origin.findings.warning(code, path, message, self.origin.place(path))
+
+    def unsupported(self, key: str, reason: str) -> None:
+        path = self._path(key)
+        spellings = (path, re.sub(r"\[\d+\]", "[]", path), re.sub(r"\[\d+\]", "", path))
+        if any(re.match(rf"{re.escape(entry)}($|[.\[])", s) for entry in self.origin.ignored for s in spellings):
+            self.warning(key, "ignored", f"{reason} It is left out, as slipway_ignore_fields asks.")
+        else:
+            self.error(
+                key, "unsupported", f"{reason} Remove it, or list {path} in slipway_ignore_fields to do without."
+            )
+
+    def _path(self, key: str) -> str:
+        return join(self.path, key) if key else self.path

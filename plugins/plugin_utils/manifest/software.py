@@ -1,0 +1,79 @@
+"""Which versions run, and where they come from."""
+
+from __future__ import annotations
+
+import re
+
+from ..settings import Settings
+from .section import Section
+from .spec import Software, minor_version
+
+OLDEST_MINOR = 25
+VERSION = r"\d{1,3}\.\d{1,3}\.\d{1,3}(-[\w.-]+)?"
+IMAGE = r"[\w][\w./:@-]*"
+URL = r"https?://[\w.:\[\]-]+(/[!-~]*)?"
+
+# The default for a Kubernetes minor version is the last entry at or below it.
+DEFAULTS = {
+    "etcd": {0: "3.5.31", 34: "3.6.12"},
+    "containerd": {0: "1.7.28", 32: "2.3.4"},
+    "runc": {0: "1.4.3"},
+    "cni_plugins": {0: "1.6.2", 34: "1.7.1", 35: "1.8.0", 36: "1.9.1"},
+    "coredns": {0: "1.12.1"},
+}
+
+
+def read_software(spec: Section, settings: Settings) -> Software:
+    kubernetes, url = _kubernetes(spec)
+    minor = minor_version(kubernetes)
+
+    def default(component: str) -> str:
+        usual = [version for since, version in DEFAULTS[component].items() if since <= minor][-1]
+        return settings.versions.get(component, usual).removeprefix("v")
+
+    etcd = {_version(section, "version") for section in spec.children("etcdClusters")} - {""}
+    if len(etcd) > 1:
+        spec.error("etcdClusters", "conflict", "The etcd clusters share one program. Give them the same version.")
+    if spec.choice("containerRuntime", {"containerd": False, "docker": True}, False):
+        spec.warning("containerRuntime", "obsolete", "Kubernetes no longer runs on docker: containerd is used.")
+    assets = spec.child("assets")
+    proxy, registry = (assets.matching(key, IMAGE, "a registry") for key in ("containerProxy", "containerRegistry"))
+    if proxy and registry:
+        assets.error("containerProxy", "conflict", "containerRegistry is set too. Keep one of them.")
+    return Software(
+        kubernetes=kubernetes,
+        kubernetes_url=url,
+        etcd=max(etcd, default=default("etcd")),
+        containerd=_version(spec, "containerd.version") or default("containerd"),
+        runc=_version(spec, "containerd.runc.version") or default("runc"),
+        cni_plugins=default("cni_plugins"),
+        sandbox_image=spec.matching("containerd.sandboxImage", IMAGE, "an image") or "registry.k8s.io/pause:3.10.1",
+        coredns_image=spec.matching("kubeDNS.coreDNSImage", IMAGE, "an image")
+        or f"registry.k8s.io/coredns/coredns:v{default('coredns')}",
+        file_mirror=(assets.matching("fileRepository", URL, "an HTTP or HTTPS URL") or settings.file_mirror).rstrip(
+            "/"
+        ),
+        image_proxy=(proxy or ("" if registry else settings.image_mirror)).rstrip("/"),
+        image_registry=registry.rstrip("/"),
+    )
+
+
+def _version(section: Section, key: str) -> str:
+    return section.matching(key, f"v?{VERSION}", "a version with three parts").removeprefix("v")
+
+
+def _kubernetes(spec: Section) -> tuple[str, str]:
+    key = "kubernetesVersion"
+    text = spec.required(key, "Name the release, such as 1.34.3.").strip()
+    is_url = re.fullmatch(URL, text) is not None
+    found = re.search(rf"/v({VERSION})", text) if is_url else re.fullmatch(rf"v?({VERSION}|1\.\d{{1,3}})", text)
+    if found is None:
+        if text:
+            spec.error(key, "version", f"{text!r} names no Kubernetes release. Write it like 1.34.3.")
+        return "", ""
+    version = found[1]
+    if version.count(".") == 1:
+        spec.error(key, "version", f"{version} lacks the patch release. Write it in full, such as {version}.0.")
+    if not version.startswith("1.") or minor_version(version) < OLDEST_MINOR:
+        spec.error(key, "version", f"Slipway builds Kubernetes 1.{OLDEST_MINOR} and later, not {version}. Raise it.")
+    return version, text.rstrip("/") if is_url else ""

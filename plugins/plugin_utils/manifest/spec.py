@@ -1,0 +1,242 @@
+"""The Spec: a manifest typed, defaulted and in one spelling. Nothing after this reads YAML."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+
+class Role(StrEnum):
+    CONTROL_PLANE = "control_plane"
+    API_SERVER = "api_server"
+    NODE = "node"
+    BASTION = "bastion"
+
+
+class SubnetType(StrEnum):
+    PUBLIC = "Public"
+    UTILITY = "Utility"
+    PRIVATE = "Private"
+    DUAL_STACK = "DualStack"
+
+
+class Dns(StrEnum):
+    PUBLIC = "Public"
+    PRIVATE = "Private"
+    NONE = "None"
+
+
+EXTERNAL_EGRESS = "External"
+
+
+@dataclass(frozen=True)
+class Subnet:
+    name: str
+    zone: str
+    type: SubnetType
+    # Empty for a shared subnet whose range only the cloud knows.
+    cidr: str
+    id: str
+    egress: str
+    nat_public_ip: str
+    # Destination to target.
+    routes: dict[str, str]
+
+    @property
+    def public(self) -> bool:
+        return self.type in (SubnetType.PUBLIC, SubnetType.UTILITY)
+
+
+@dataclass(frozen=True)
+class Network:
+    id: str
+    cidr: str
+    additional_cidrs: tuple[str, ...]
+    subnets: tuple[Subnet, ...]
+    tag_subnets: bool
+    kubenet: bool
+    pod_cidr: str
+    service_cidr: str
+    non_masquerade_cidr: str
+    dns_domain: str
+
+
+@dataclass(frozen=True)
+class BalancerSubnet:
+    subnet: Subnet
+    allocation_id: str = ""
+    private_address: str = ""
+
+
+@dataclass(frozen=True)
+class AccessLog:
+    bucket: str
+    prefix: str
+    interval_minutes: int
+
+
+@dataclass(frozen=True)
+class Balancer:
+    public: bool
+    subnets: tuple[BalancerSubnet, ...]
+    additional_security_groups: tuple[str, ...]
+    # "classic", "network", or empty when the manifest does not say.
+    stated_class: str = ""
+    certificate: str = ""
+    tls_policy: str = ""
+    serves_internal_api: bool = False
+    cross_zone: bool = False
+    idle_timeout: int = 300
+    security_group_id: str = ""
+    access_log: AccessLog | None = None
+
+
+@dataclass(frozen=True)
+class Api:
+    public_name: str
+    balancer: Balancer | None
+    access: tuple[str, ...]
+    additional_names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Ssh:
+    access: tuple[str, ...]
+    # An existing key pair; or else a key to import; or neither.
+    key_name: str
+    public_key: str
+    bastion_balancer: Balancer | None
+    bastion_name: str
+
+
+@dataclass(frozen=True)
+class Disk:
+    size: int
+    type: str
+    iops: int | None
+    throughput: int | None
+    encrypted: bool
+    kms_key: str
+
+
+@dataclass(frozen=True)
+class UserDataPart:
+    name: str
+    type: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Taint:
+    key: str
+    value: str
+    effect: str
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    role: Role
+    min_size: int
+    max_size: int
+    machine_type: str
+    architecture: str
+    image: str
+    subnets: tuple[Subnet, ...]
+    public_address: bool
+    root_disk: Disk
+    additional_security_groups: tuple[str, ...]
+    cloud_labels: dict[str, str]
+    node_labels: dict[str, str]
+    taints: tuple[Taint, ...]
+    sysctls: tuple[str, ...]
+    user_data: tuple[UserDataPart, ...]
+    metadata_tokens: str
+    metadata_hop_limit: int
+    detailed_monitoring: bool
+    cpu_credits: str
+
+
+@dataclass(frozen=True)
+class EtcdMember:
+    name: str
+    group: str
+    disk: Disk
+
+
+@dataclass(frozen=True)
+class EtcdCluster:
+    name: str
+    members: tuple[EtcdMember, ...]
+
+
+@dataclass(frozen=True)
+class Iam:
+    pulls_from_ecr: bool
+    permissions_boundary: str
+    statements: dict[Role, list[dict[str, object]]]
+    managed_policies: dict[Role, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Software:
+    kubernetes: str
+    # Where the Kubernetes binaries are, when the manifest's version is a URL.
+    kubernetes_url: str
+    etcd: str
+    containerd: str
+    runc: str
+    cni_plugins: str
+    sandbox_image: str
+    coredns_image: str
+    file_mirror: str
+    image_proxy: str
+    image_registry: str
+
+    @property
+    def minor(self) -> int:
+        return minor_version(self.kubernetes)
+
+
+@dataclass(frozen=True)
+class StoreLocation:
+    """A bucket and a prefix in it; or no bucket, and a folder."""
+
+    bucket: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Cluster:
+    name: str
+    cloud: str
+    region: str
+    store: StoreLocation
+    software: Software
+    network: Network
+    dns: Dns
+    dns_zone: str
+    api: Api
+    ssh: Ssh
+    groups: tuple[Group, ...]
+    etcd: tuple[EtcdCluster, ...]
+    iam: Iam
+    cloud_labels: dict[str, str]
+    node_port_access: tuple[str, ...]
+    node_ports: tuple[int, int]
+    # Empty when there is no kube-proxy.
+    proxy_mode: str
+    dns_replicas: int
+
+    @cached_property
+    def members(self) -> tuple[Group, ...]:
+        return self.groups_of(Role.CONTROL_PLANE)
+
+    def groups_of(self, role: Role) -> tuple[Group, ...]:
+        return tuple(group for group in self.groups if group.role == role)
+
+
+def minor_version(version: str) -> int:
+    parts = version.split(".")
+    return int(parts[1]) if len(parts) > 1 else 0

@@ -1,0 +1,123 @@
+"""Launch templates and Auto Scaling groups, and what a member keeps when its instance goes."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from dataclasses import dataclass
+from hashlib import md5
+from typing import Any
+
+from ....module_utils import tags
+from ...manifest.spec import Cluster, Disk, Group, Role
+from .. import components, names, references
+
+AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/node-template"
+
+
+@dataclass(frozen=True)
+class MachineGroup:
+    spec: Group
+    name: str
+    # RequestLaunchTemplateData, without the user-data.
+    template: dict[str, Any]
+    tags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class MemberInterface:
+    name: str
+    group: Group
+    security_groups: tuple[str, ...]
+    tags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class EtcdVolume:
+    name: str
+    zone: str
+    disk: Disk
+    tags: dict[str, str]
+
+
+def key_pair_name(cluster: Cluster) -> str:
+    if not cluster.ssh.public_key:
+        return cluster.ssh.key_name
+    fingerprint = md5(b64decode(cluster.ssh.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
+    return f"kubernetes.{cluster.name}-{fingerprint}"
+
+
+def disk_settings(disk: Disk) -> dict[str, Any]:
+    """In the spelling that CreateVolume and a launch template share."""
+    settings = {"VolumeType": disk.type, "Iops": disk.iops, "Throughput": disk.throughput, "KmsKeyId": disk.kms_key}
+    return {"Encrypted": disk.encrypted, **{key: value for key, value in settings.items() if value}}
+
+
+def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
+    name, own = names.group_name(cluster, group), _tags(cluster, group)
+    if group.role == Role.CONTROL_PLANE:
+        interface: dict[str, Any] = {
+            "NetworkInterfaceId": references.interface(group.name),
+            "DeleteOnTermination": False,
+        }
+    else:
+        interface = {
+            "Groups": _security_groups(group),
+            "AssociatePublicIpAddress": group.public_address,
+            "DeleteOnTermination": True,
+        }
+    root = {**disk_settings(group.root_disk), "VolumeSize": group.root_disk.size, "DeleteOnTermination": True}
+    listed = [{"Key": key, "Value": value} for key, value in sorted(own.items())]
+    template = {
+        "ImageId": references.image(group.name),
+        "InstanceType": group.machine_type,
+        "KeyName": key_pair_name(cluster),
+        "IamInstanceProfile": {"Name": names.iam_name(cluster, group.role)},
+        "NetworkInterfaces": [{"DeviceIndex": 0, **interface}],
+        "BlockDeviceMappings": [{"DeviceName": references.root_device(group.name), "Ebs": root}],
+        "MetadataOptions": {
+            "HttpEndpoint": "enabled",
+            "HttpTokens": group.metadata_tokens,
+            "HttpPutResponseHopLimit": group.metadata_hop_limit,
+        },
+        "Monitoring": {"Enabled": group.detailed_monitoring},
+        "CreditSpecification": {"CpuCredits": group.cpu_credits} if group.cpu_credits else None,
+        "TagSpecifications": [{"ResourceType": kind, "Tags": listed} for kind in ("instance", "volume")],
+    }
+    return MachineGroup(group, name, {key: value for key, value in template.items() if value}, own)
+
+
+def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
+    interfaces = []
+    for member in cluster.members:
+        name = names.group_name(cluster, member)
+        own = {**names.owned_tags(cluster, name), tags.GROUP: member.name}
+        interfaces.append(MemberInterface(name, member, _security_groups(member), own))
+    return interfaces
+
+
+def build_volumes(cluster: Cluster) -> list[EtcdVolume]:
+    zones = {member.name: subnet.zone for member in cluster.members for subnet in member.subnets}
+    volumes = []
+    for etcd in cluster.etcd:
+        everyone = ",".join(member.name for member in etcd.members)
+        for member in etcd.members:
+            name = names.etcd_volume_name(cluster, etcd.name, member.name)
+            own = {
+                **names.owned_tags(cluster, name),
+                **names.role_tags(Role.CONTROL_PLANE),
+                f"k8s.io/etcd/{etcd.name}": f"{member.name}/{everyone}",
+            }
+            volumes.append(EtcdVolume(name, zones.get(member.group, ""), member.disk, own))
+    return volumes
+
+
+def _security_groups(group: Group) -> tuple[str, ...]:
+    return (references.security_group(group.role), *group.additional_security_groups)
+
+
+def _tags(cluster: Cluster, group: Group) -> dict[str, str]:
+    own = {**names.owned_tags(cluster, names.group_name(cluster, group)), **group.cloud_labels}
+    if group.role != Role.BASTION:
+        own.update({f"{AUTOSCALER_TAG}/label/{key}": value for key, value in components.node_labels(group).items()})
+        own.update({f"{AUTOSCALER_TAG}/taint/{t.key}": f"{t.value}:{t.effect}" for t in group.taints})
+    return {**own, **names.role_tags(group.role), tags.GROUP: group.name}

@@ -1,0 +1,34 @@
+"""The names that the API server's and the controller's certificates must have, from the flows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from ipaddress import IPv4Network
+
+from ...module_utils.nodeup.paths import LOOPBACK
+from ..manifest.spec import Cluster
+from . import references
+from .flows import API_CERTIFICATE, CONTROLLER_CERTIFICATE, Flow, dialled
+
+
+def api_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
+    service = ["kubernetes", "default", "svc", cluster.network.dns_domain]
+    names = [
+        *(".".join(service[:length]) for length in range(1, len(service) + 1)),
+        str(IPv4Network(cluster.network.service_cidr)[1]),
+        LOOPBACK,
+        *_dialled(cluster, flows, API_CERTIFICATE),
+        *cluster.api.additional_names,
+    ]
+    return list(dict.fromkeys(names))
+
+
+def controller_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
+    # Older kOps clients that dial an address accept no name in its place.
+    addresses = [references.private_address(member.name) for member in cluster.members]
+    return list(dict.fromkeys([*_dialled(cluster, flows, CONTROLLER_CERTIFICATE), *addresses]))
+
+
+def _dialled(cluster: Cluster, flows: Iterable[Flow], certificate: str) -> list[str]:
+    served = [flow for flow in flows if flow.certificate == certificate]
+    return [name for flow in served for name in (flow.host, *dialled(cluster, flow)) if name]

@@ -1,0 +1,144 @@
+"""What a plan shows to be wrong without asking the cloud."""
+
+from __future__ import annotations
+
+import ipaddress
+
+from ..manifest.documents import Manifest
+from ..manifest.section import Section
+from ..manifest.spec import Cluster, Dns, Group, Role
+from ..settings import Settings
+from .firewall import ANYWHERE
+from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, leaves_by_nat
+from .plan import Plan
+
+DEFAULT_ROUTE_QUOTA, HIGHEST_ROUTE_QUOTA = 500, 1000
+NODE_POD_PREFIX = 24
+PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
+
+
+def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
+    spec, groups = manifest.cluster.spec, {group.name: group.spec for group in manifest.groups}
+    _check_names(plan, spec)
+    _check_api_access(plan, spec)
+    _check_balancer(plan, spec)
+    _check_workers_at_balancer(plan, spec, settings)
+    _check_pod_capacity(plan.cluster, spec)
+    for group in plan.cluster.groups:
+        _check_group(plan.cluster, group, groups[group.name], settings)
+    if settings.cloud_controller:
+        spec.origin.findings.warning(
+            "no-cloud-controller",
+            "slipway_cloud_controller",
+            "This release installs no cloud controller manager or EBS driver, so LoadBalancer Services and volume "
+            "claims stay pending until you add them. Set this to false to say that you know.",
+        )
+
+
+def must_be_pushed(cluster: Cluster, group: Group, settings: Settings) -> bool:
+    """Whether the group's user-data leaves nodeup out. Members cannot read a folder on the operator's machine."""
+    in_folder = bool(cluster.store.path) and not cluster.store.bucket
+    return settings.delivery == "push" or (in_folder and group.role == Role.CONTROL_PLANE)
+
+
+def why_no_ssh(cluster: Cluster, group: Group) -> str:
+    """Return an empty string when the operator has a way to the group's machines."""
+    if not (cluster.ssh.key_name or cluster.ssh.public_key):
+        return "the cluster has no SSH key (set slipway_ssh_public_key, or spec.sshKeyName)"
+    if not cluster.ssh.access:
+        return "spec.sshAccess lets nobody in"
+    if any(bastion.max_size for bastion in cluster.groups_of(Role.BASTION)):
+        return ""
+    if cluster.ssh.bastion_balancer:
+        return "the bastion's group has no machines"
+    # An internal API says that the operator is inside the network.
+    inside = cluster.api.balancer is not None and not cluster.api.balancer.public
+    return "" if group.public_address or inside else "it has no public address, and there is no bastion"
+
+
+def _check_names(plan: Plan, spec: Section) -> None:
+    zone = plan.cluster.dns_zone.lower().rstrip(".")
+    outside = [record.name for record in plan.records if not f".{record.name}".endswith(f".{zone}")]
+    if "." in zone and outside:
+        message = (
+            f"dnsZone {zone} cannot hold {', '.join(outside)}. Name a zone that they are in, or use DNS type None."
+        )
+        spec.error("dnsZone", "name-outside-zone", message)
+    names = [record.name for record in plan.records]
+    for name in {name for name in names if names.count(name) > 1}:
+        spec.error("masterPublicName", "conflict", f"{name} would have to lead to two places. Choose another name.")
+
+
+def _check_api_access(plan: Plan, spec: Section) -> None:
+    cluster = plan.cluster
+    balancer, access = cluster.api.balancer, cluster.api.access
+    public = balancer.public if balancer else any(member.public_address for member in cluster.members)
+    ranges = [ipaddress.IPv4Network(entry) for entry in access if "/" in entry and ":" not in entry]
+    private = [str(entry) for entry in ranges if any(entry.subnet_of(outer) for outer in PRIVATE_RANGES)]
+    if not access:
+        message = "Nobody outside the cluster can reach the API, so validation will fail. List the ranges that may."
+        spec.warning("kubernetesApiAccess", "no-access", message)
+    elif public and private:
+        message = f"Callers reach a public API from public addresses, so {', '.join(private)} lets none of them in."
+        spec.warning("kubernetesApiAccess", "no-effect", f"{message} List their public addresses.")
+
+
+def _check_balancer(plan: Plan, spec: Section) -> None:
+    section = spec.child("api.loadBalancer")
+    for balancer in plan.balancers:
+        zones = {entry.subnet.zone for entry in balancer.spec.subnets}
+        unserved = {s.zone for group in plan.cluster.groups_of(balancer.serves) for s in group.subnets} - zones
+        if zones and unserved:
+            message = f"The {balancer.role} balancer has no subnet in {', '.join(sorted(unserved))}"
+            spec.error("subnets", "no-route", f"{message}, and cannot reach its machines there. Give it one.")
+        if balancer.serves != Role.CONTROL_PLANE:
+            continue
+        if balancer.kind == "network" and "idleTimeoutSeconds" in section:
+            section.warning("idleTimeoutSeconds", "obsolete", "A Network balancer keeps its idle timeout of 350 s.")
+        if balancer.kind == "classic" and any(e.allocation_id or e.private_address for e in balancer.spec.subnets):
+            section.error("subnets", "conflict", "Only a Network balancer has fixed addresses. Set class: Network.")
+        if balancer.spec.serves_internal_api and plan.cluster.dns == Dns.NONE:
+            section.warning("useForInternalApi", "no-effect", "With no DNS, nodes use the members' fixed addresses.")
+
+
+def _check_workers_at_balancer(plan: Plan, spec: Section, settings: Settings) -> None:
+    cluster, findings = plan.cluster, spec.origin.findings
+    if settings.bootstrap_route == "load_balancer" and cluster.api.balancer is None:
+        findings.error("conflict", "slipway_bootstrap_route", "The API has no balancer. Use direct, or add one.")
+    if cluster.api.balancer is None or not cluster.api.balancer.public:
+        return
+    unknown = [group.name for group in cluster.groups_of(Role.NODE) if not all(map(leaves_by_nat, group.subnets))]
+    cause = f"The workers of {', '.join(unknown)} reach the public balancer from addresses that Slipway cannot know"
+    if unknown and plan.flows[WORKER_TO_CONTROLLER].listener:
+        findings.error("no-rule", "slipway_bootstrap_route", f"{cause}, so it cannot let them in. Use direct.")
+    if unknown and plan.flows[WORKER_TO_API].listener and ANYWHERE not in cluster.api.access:
+        changing = any(group.public_address for group in cluster.groups_of(Role.NODE))
+        report = spec.error if changing else spec.warning
+        advice = "Turn useForInternalApi off, or see that kubernetesApiAccess holds those addresses."
+        report("api.loadBalancer.useForInternalApi", "no-rule", f"{cause}. {advice}")
+
+
+def _check_pod_capacity(cluster: Cluster, spec: Section) -> None:
+    if not cluster.network.kubenet:
+        return
+    nodes = sum(group.max_size for group in cluster.groups if group.role != Role.BASTION)
+    ranges = ipaddress.IPv4Network(cluster.network.pod_cidr).num_addresses >> (32 - NODE_POD_PREFIX)
+    if nodes > ranges:
+        message = f"{cluster.network.pod_cidr} has a /{NODE_POD_PREFIX} for {ranges} nodes, and there can be {nodes}."
+        spec.error("podCIDR", "quota", f"{message} Widen it.")
+    # The table also has its default route.
+    if nodes >= DEFAULT_ROUTE_QUOTA:
+        report = spec.error if nodes >= HIGHEST_ROUTE_QUOTA else spec.warning
+        message = f"kubenet needs a route for each of up to {nodes} nodes. A route table holds {DEFAULT_ROUTE_QUOTA}"
+        report("networking", "quota", f"{message}, or {HIGHEST_ROUTE_QUOTA} on request. Raise that, or lower maxSize.")
+
+
+def _check_group(cluster: Cluster, group: Group, spec: Section, settings: Settings) -> None:
+    if group.role == Role.BASTION:
+        return
+    if not group.public_address and any(subnet.public and not subnet.egress for subnet in group.subnets):
+        message = "In a public subnet, a machine with no public address reaches neither its downloads nor AWS."
+        spec.error("associatePublicIp", "no-route", f"{message} Allow one, or move the group to a private subnet.")
+    if must_be_pushed(cluster, group, settings) and (reason := why_no_ssh(cluster, group)):
+        need = "slipway_delivery is push" if settings.delivery == "push" else "The state store is a folder"
+        spec.error("role", "no-ssh", f"{need}, so {group.name} gets its config over SSH; but {reason}.")

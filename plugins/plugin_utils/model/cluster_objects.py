@@ -1,0 +1,145 @@
+"""What the members put into a new cluster: the control plane's own rights, and CoreDNS."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..manifest.spec import Cluster, Role
+from . import ports
+from .assets import mirrored_image
+from .components import CONTROL_PLANE_LABEL, cluster_dns_address
+
+Object = dict[str, Any]
+
+KUBELET_CLIENT_USER = "kubelet-api"
+CONTROLLER_USER = "system:slipway-controller"
+NAMESPACE = "kube-system"
+DNS_LABELS = {"k8s-app": "kube-dns"}
+DNS_DEPLOYMENT = "coredns"
+
+_RBAC = "rbac.authorization.k8s.io"
+_READ = ["get", "list", "watch"]
+
+
+def build_objects(cluster: Cluster) -> list[Object]:
+    controller = [_rule("", ["nodes"], [*_READ, "patch", "delete"]), _rule("", ["nodes/status"], ["patch"])]
+    dns = [
+        _rule("", ["endpoints", "services", "pods", "namespaces"], _READ),
+        _rule("discovery.k8s.io", ["endpointslices"], _READ),
+    ]
+    dns_account = {"kind": "ServiceAccount", "name": DNS_DEPLOYMENT, "namespace": NAMESPACE}
+    return [
+        _binding("slipway:kubelet-api", "system:kubelet-api-admin", _user(KUBELET_CLIENT_USER)),
+        _role("slipway:controller", controller),
+        _binding("slipway:controller", "slipway:controller", _user(CONTROLLER_USER)),
+        _role("system:coredns", dns),
+        _binding("system:coredns", "system:coredns", dns_account),
+        _dns_object("v1", "ServiceAccount"),
+        _dns_object("v1", "ConfigMap", data={"Corefile": _corefile(cluster)}),
+        _dns_object("v1", "Service", "kube-dns", spec=_dns_service(cluster)),
+        _dns_object("apps/v1", "Deployment", spec=_dns_deployment(cluster)),
+        _dns_object(
+            "policy/v1", "PodDisruptionBudget", spec={"maxUnavailable": 1, "selector": {"matchLabels": DNS_LABELS}}
+        ),
+    ]
+
+
+def _rule(group: str, resources: list[str], verbs: list[str]) -> Object:
+    return {"apiGroups": [group], "resources": resources, "verbs": verbs}
+
+
+def _user(name: str) -> Object:
+    return {"apiGroup": _RBAC, "kind": "User", "name": name}
+
+
+def _role(name: str, rules: list[Object]) -> Object:
+    return {"apiVersion": f"{_RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules}
+
+
+def _binding(name: str, role: str, subject: Object) -> Object:
+    return {
+        "apiVersion": f"{_RBAC}/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": name},
+        "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": role},
+        "subjects": [subject],
+    }
+
+
+def _dns_object(version: str, kind: str, name: str = DNS_DEPLOYMENT, **body: Object) -> Object:
+    metadata = {"name": name, "namespace": NAMESPACE, "labels": DNS_LABELS}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **body}
+
+
+def _corefile(cluster: Cluster) -> str:
+    plugins = [
+        "errors",
+        f"health :{ports.COREDNS_HEALTH} {{\n        lameduck 5s\n    }}",
+        f"ready :{ports.COREDNS_READY}",
+        f"kubernetes {cluster.network.dns_domain} in-addr.arpa ip6.arpa {{\n"
+        "        pods insecure\n        fallthrough in-addr.arpa ip6.arpa\n    }",
+        f"prometheus :{ports.COREDNS_METRICS}",
+        "forward . /etc/resolv.conf",
+        "cache 30",
+        "loop",
+        "reload",
+        "loadbalance",
+    ]
+    return f".:{ports.DNS} {{\n" + "".join(f"    {plugin}\n" for plugin in plugins) + "}\n"
+
+
+_DNS_PORTS = (("dns", ports.DNS, "UDP"), ("dns-tcp", ports.DNS, "TCP"), ("metrics", ports.COREDNS_METRICS, "TCP"))
+
+
+def _dns_service(cluster: Cluster) -> Object:
+    listed = [{"name": name, "port": port, "protocol": protocol} for name, port, protocol in _DNS_PORTS]
+    return {"selector": DNS_LABELS, "clusterIP": cluster_dns_address(cluster), "ports": listed}
+
+
+def _dns_deployment(cluster: Cluster) -> Object:
+    container = {
+        "name": "coredns",
+        "image": mirrored_image(cluster.software, cluster.software.coredns_image),
+        "args": ["-conf", "/etc/coredns/Corefile"],
+        "ports": [{"name": name, "containerPort": port, "protocol": protocol} for name, port, protocol in _DNS_PORTS],
+        "resources": {"requests": {"cpu": "100m", "memory": "70Mi"}, "limits": {"memory": "170Mi"}},
+        "volumeMounts": [{"name": "config", "mountPath": "/etc/coredns", "readOnly": True}],
+        "livenessProbe": {"httpGet": {"path": "/health", "port": ports.COREDNS_HEALTH}, "initialDelaySeconds": 60},
+        "readinessProbe": {"httpGet": {"path": "/ready", "port": ports.COREDNS_READY}, "periodSeconds": 2},
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            # The image's program carries this capability, and does not start without it.
+            "capabilities": {"add": ["NET_BIND_SERVICE"], "drop": ["ALL"]},
+        },
+    }
+    tolerated = ["CriticalAddonsOnly"]
+    if not any(group.min_size and not group.taints for group in cluster.groups_of(Role.NODE)):
+        tolerated.append(CONTROL_PLANE_LABEL)
+    pod = {
+        "serviceAccountName": DNS_DEPLOYMENT,
+        "priorityClassName": "system-cluster-critical",
+        "dnsPolicy": "Default",
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": 65532,
+            "sysctls": [{"name": "net.ipv4.ip_unprivileged_port_start", "value": str(ports.DNS)}],
+        },
+        "tolerations": [{"key": key, "operator": "Exists"} for key in tolerated],
+        "topologySpreadConstraints": [
+            {
+                "maxSkew": 1,
+                "topologyKey": key,
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": {"matchLabels": DNS_LABELS},
+            }
+            for key in ("topology.kubernetes.io/zone", "kubernetes.io/hostname")
+        ],
+        "containers": [container],
+        "volumes": [{"name": "config", "configMap": {"name": DNS_DEPLOYMENT}}],
+    }
+    return {
+        "replicas": cluster.dns_replicas,
+        "selector": {"matchLabels": DNS_LABELS},
+        "template": {"metadata": {"labels": DNS_LABELS}, "spec": pod},
+    }

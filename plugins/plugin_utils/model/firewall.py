@@ -1,0 +1,48 @@
+"""Firewall rules, from the flows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ..manifest.spec import Role
+from .flows import Flow, PortRange
+
+ANYWHERE = "0.0.0.0/0"
+# ICMP's "fragmentation needed", as type and code.
+PATH_MTU = (3, 4)
+
+
+@dataclass(frozen=True)
+class Rule:
+    group: str
+    direction: str
+    protocol: str
+    ports: PortRange | None
+    peer: str
+    # The first flow that needs it.
+    purpose: str = field(compare=False)
+
+
+def balancer_group(balancer: str) -> str:
+    return f"{balancer}_load_balancer"
+
+
+def build_rules(flows: Iterable[Flow]) -> list[Rule]:
+    ingress = list(dict.fromkeys(rule for flow in flows for rule in _ingress(flow)))
+    groups = dict.fromkeys([Role.CONTROL_PLANE, Role.NODE, *(rule.group for rule in ingress)])
+    groups.update(dict.fromkeys(rule.peer for rule in ingress if rule.peer.endswith("_load_balancer")))
+    return [*ingress, *(Rule(group, "egress", "all", None, ANYWHERE, "outbound") for group in groups)]
+
+
+def _ingress(flow: Flow) -> Iterator[Rule]:
+    first_hop = balancer_group(flow.listener.balancer) if flow.listener else flow.destination
+    for peer in flow.peers:
+        for ports in flow.ports or (None,):
+            yield Rule(first_hop, "ingress", flow.protocol, ports, peer, flow.name)
+        # A prefix list counts against the group's quota with all its entries, so it gets no second rule.
+        if flow.listener and "/" in peer and ":" not in peer:
+            yield Rule(first_hop, "ingress", "icmp", PATH_MTU, peer, "path-mtu")
+    if flow.listener:
+        target = flow.listener.target_port
+        yield Rule(flow.destination, "ingress", flow.protocol, (target, target), first_hop, flow.name)

@@ -1,0 +1,182 @@
+"""The flows: who talks to whom, on which port, by which name, through what.
+
+Listeners, firewall rules, DNS records, certificate names and kube_env.yaml are all functions of this one table.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ..manifest.spec import Balancer, Cluster, Dns, Role, Subnet
+from . import ports, references
+
+OPERATOR = "operator"
+API_BALANCER, BASTION_BALANCER = "api", "bastion"
+
+# The flows that other parts ask for by name.
+OPERATOR_TO_API = "operator-to-api"
+ADMIN_TO_API = "admin-to-api"
+WORKER_TO_API = "worker-to-api"
+WORKER_TO_CONTROLLER = "worker-to-controller"
+OPERATOR_TO_BASTION = "operator-to-bastion"
+
+API_CERTIFICATE, CONTROLLER_CERTIFICATE = "api", "controller"
+
+PortRange = tuple[int, int]
+
+
+@dataclass(frozen=True, order=True)
+class Listener:
+    balancer: str
+    port: int
+    protocol: str
+    target_port: int
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str
+    source: str
+    destination: Role
+    # The source as the first hop sees it: roles, ranges, prefix lists or NAT addresses.
+    peers: tuple[str, ...]
+    protocol: str = "tcp"
+    ports: tuple[PortRange, ...] = ()
+    # The name that is dialled, and what it must resolve to. With no DNS, the targets are dialled or pinned instead.
+    host: str = ""
+    targets: tuple[str, ...] = ()
+    certificate: str = ""
+    listener: Listener | None = None
+
+    @property
+    def port(self) -> int:
+        return self.ports[0][0]
+
+
+def build_flows(cluster: Cluster, balancer_class: str, bootstrap_route: str) -> dict[str, Flow]:
+    flows = [
+        *_api(cluster, balancer_class),
+        _bootstrap(cluster, bootstrap_route),
+        *_inside(cluster),
+        *_ssh(cluster),
+        *_node_ports(cluster),
+    ]
+    return {flow.name: flow for flow in flows}
+
+
+def urls(cluster: Cluster, flow: Flow) -> list[str]:
+    return [ports.url(host, flow.port) for host in dialled(cluster, flow)]
+
+
+def dialled(cluster: Cluster, flow: Flow) -> tuple[str, ...]:
+    return (flow.host,) if flow.host and cluster.dns != Dns.NONE else flow.targets
+
+
+def internal_api_name(cluster: Cluster) -> str:
+    return f"api.internal.{cluster.name}"
+
+
+def _one(port: int) -> tuple[PortRange, ...]:
+    return ((port, port),)
+
+
+def _between(name: str, source: Role, destination: Role, protocol: str, *ranges: PortRange) -> Flow:
+    return Flow(name, source, destination, (source,), protocol, ranges)
+
+
+def _member_addresses(cluster: Cluster) -> tuple[str, ...]:
+    return tuple(references.private_address(member.name) for member in cluster.members)
+
+
+def _through(flow: Flow, listener: Listener) -> Flow:
+    return replace(
+        flow, ports=_one(listener.port), targets=(references.load_balancer(listener.balancer),), listener=listener
+    )
+
+
+def _workers_as_seen_by(cluster: Cluster, balancer: Balancer) -> tuple[str, ...]:
+    """A public balancer has public addresses, so private workers arrive from their zones' NAT gateways."""
+    if not balancer.public:
+        return (Role.NODE,)
+    subnets = [subnet for group in cluster.groups_of(Role.NODE) for subnet in group.subnets]
+    return tuple(references.nat_address(zone) for zone in sorted({s.zone for s in subnets if leaves_by_nat(s)}))
+
+
+def leaves_by_nat(subnet: Subnet) -> bool:
+    return not subnet.public and (not subnet.egress or subnet.egress.startswith(("nat-", "eipalloc-")))
+
+
+def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
+    def to_api(name: str, source: str, peers: tuple[str, ...], host: str, targets: tuple[str, ...]) -> Flow:
+        return Flow(name, source, Role.CONTROL_PLANE, peers, "tcp", _one(ports.API), host, targets, API_CERTIFICATE)
+
+    inside = _member_addresses(cluster)
+    outside = tuple(references.public_address(member.name) for member in cluster.members if member.public_address)
+    tokens = to_api(OPERATOR_TO_API, OPERATOR, cluster.api.access, cluster.api.public_name, outside or inside)
+    admin = replace(tokens, name=ADMIN_TO_API)
+    workers = to_api(WORKER_TO_API, Role.NODE, (Role.NODE,), internal_api_name(cluster), inside)
+    # The `kubernetes` Service leads straight to the members, whatever the kubelets use.
+    pods = to_api("pod-to-api", Role.NODE, (Role.NODE,), "", inside)
+
+    if balancer := cluster.api.balancer:
+        passthrough = main = Listener(API_BALANCER, ports.API, "TCP", ports.API)
+        if balancer.certificate:
+            main = replace(main, protocol="TLS")
+            # Classic refuses SSL and TCP to one instance port, so there the members forward a second port.
+            target = ports.API_PASSTHROUGH if balancer_class == "classic" else ports.API
+            passthrough = Listener(API_BALANCER, ports.API_PASSTHROUGH, "TCP", target)
+        tokens, admin = _through(tokens, main), _through(admin, passthrough)
+        if balancer.serves_internal_api and cluster.dns != Dns.NONE:
+            workers = replace(_through(workers, passthrough), peers=_workers_as_seen_by(cluster, balancer))
+    return [tokens, admin, workers, pods]
+
+
+def _bootstrap(cluster: Cluster, route: str) -> Flow:
+    flow = replace(
+        _between(WORKER_TO_CONTROLLER, Role.NODE, Role.CONTROL_PLANE, "tcp", *_one(ports.BOOTSTRAP)),
+        host=f"kops-controller.internal.{cluster.name}",
+        targets=_member_addresses(cluster),
+        certificate=CONTROLLER_CERTIFICATE,
+    )
+    if route == "direct" or cluster.api.balancer is None:
+        return flow
+    listener = Listener(API_BALANCER, ports.BOOTSTRAP, "TCP", ports.BOOTSTRAP)
+    return replace(_through(flow, listener), peers=_workers_as_seen_by(cluster, cluster.api.balancer))
+
+
+def _inside(cluster: Cluster) -> list[Flow]:
+    plane, node = Role.CONTROL_PLANE, Role.NODE
+    etcd = [_between(f"etcd-{e.name}-peers", plane, plane, "tcp", *_one(ports.ETCD[e.name].peer)) for e in cluster.etcd]
+    # Pods may listen on any port, but workers get to a member's own services only by the flows named for them.
+    reserved = sorted({ports.SSH, ports.API, ports.BOOTSTRAP, *(port for pair in ports.ETCD.values() for port in pair)})
+    gaps = zip([0, *reserved], [*reserved, ports.HIGHEST + 1], strict=True)
+    pod_ports = [(low + 1, high - 1) for low, high in gaps if high - low > 1]
+    return [
+        *etcd,
+        _between("api-to-kubelet", plane, node, "tcp", *_one(ports.KUBELET)),
+        _between("pods-among-members", plane, plane, "all"),
+        _between("pods-among-workers", node, node, "all"),
+        _between("pods-members-to-workers", plane, node, "all"),
+        _between("pods-workers-to-members-tcp", node, plane, "tcp", *pod_ports),
+        _between("pods-workers-to-members-udp", node, plane, "udp", (1, ports.HIGHEST)),
+    ]
+
+
+def _ssh(cluster: Cluster) -> list[Flow]:
+    ssh, port = cluster.ssh, _one(ports.SSH)
+    machines = {"members": Role.CONTROL_PLANE, "workers": Role.NODE}
+    if ssh.bastion_balancer is None:
+        return [Flow(f"ssh-to-{name}", OPERATOR, role, ssh.access, "tcp", port) for name, role in machines.items()]
+    entry = Flow(OPERATOR_TO_BASTION, OPERATOR, Role.BASTION, ssh.access, host=ssh.bastion_name)
+    return [
+        _through(entry, Listener(BASTION_BALANCER, ports.SSH, "TCP", ports.SSH)),
+        *(_between(f"ssh-to-{name}", Role.BASTION, role, "tcp", *port) for name, role in machines.items()),
+    ]
+
+
+def _node_ports(cluster: Cluster) -> list[Flow]:
+    return [
+        Flow(f"node-ports-{protocol}", OPERATOR, Role.NODE, cluster.node_port_access, protocol, (cluster.node_ports,))
+        for protocol in ("tcp", "udp")
+        if cluster.node_port_access
+    ]

@@ -1,0 +1,52 @@
+"""kube_env.yaml: how a machine finds its config, and the values that only the cloud could tell."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils import protocol
+from ...module_utils.store import layout
+from ..manifest.spec import Dns, Group, Role
+from .aws.partitions import endpoint
+from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER
+from .plan import Plan
+
+
+def kube_env(
+    plan: Plan,
+    group: Group,
+    *,
+    config_hash: str,
+    config_values: dict[str, str],
+    ca_bundle: str,
+    nodeup_sha256: str,
+    store: dict[str, str],
+) -> dict[str, Any]:
+    """The keys outside `Slipway` are kOps' own."""
+    cluster = plan.cluster
+    own: dict[str, Any] = {
+        "region": cluster.region,
+        "endpoints": {service: endpoint(service, cluster.region) for service in ("ec2", "sts")},
+        "nodeup": {"sha256": nodeup_sha256},
+    }
+    boot: dict[str, Any] = {
+        "CloudProvider": cluster.cloud,
+        "ClusterName": cluster.name,
+        "InstanceGroupName": group.name,
+        "InstanceGroupRole": "ControlPlane" if group.role == Role.CONTROL_PLANE else "Node",
+        "NodeupConfigHash": config_hash,
+        "Slipway": own,
+    }
+    if group.role == Role.CONTROL_PLANE:
+        boot["ConfigBase"] = plan.store_url
+        own["nodeup"]["path"] = layout.nodeup(nodeup_sha256)
+        own.update(store=store, values=config_values)
+        return boot
+    own["nodeup"]["path"] = protocol.NODEUP_PATH + nodeup_sha256
+    boot["ConfigServer"] = {"servers": plan.bootstrap_servers, "CACertificates": ca_bundle}
+    if cluster.dns == Dns.NONE:
+        to_api, to_controller = plan.flows[WORKER_TO_API], plan.flows[WORKER_TO_CONTROLLER]
+        boot["ConfigServer"]["tlsServerName"] = to_controller.host
+        boot["APIServerIPs"] = plan.api_server_addresses
+        own["host_names"] = [flow.host for flow in (to_api, to_controller) if flow.targets == to_api.targets]
+    return boot

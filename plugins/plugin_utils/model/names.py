@@ -1,0 +1,69 @@
+"""The names and tags of cloud resources. They are kOps' own, and scripts depend on them."""
+
+from __future__ import annotations
+
+from base64 import b32hexencode
+
+from ...module_utils import tags
+from ..manifest.spec import Cluster, Group, Role
+
+IAM_NAME_LIMIT = 64
+
+_SECURITY_GROUPS = {
+    Role.CONTROL_PLANE: "masters",
+    Role.NODE: "nodes",
+    Role.BASTION: "bastion",
+    "api_load_balancer": "api-elb",
+    "bastion_load_balancer": "bastion-elb",
+}
+_PLURALS = {Role.CONTROL_PLANE: "masters", Role.API_SERVER: "apiservers", Role.NODE: "nodes", Role.BASTION: "bastions"}
+ROLE_TAGS = {
+    Role.CONTROL_PLANE: ("control-plane", "master"),
+    Role.API_SERVER: ("apiserver",),
+    Role.NODE: ("node",),
+    Role.BASTION: ("bastion",),
+}
+
+
+def short_hash(text: str) -> str:
+    """32-bit FNV-1a."""
+    value = 0x811C9DC5
+    for byte in text.encode():
+        value = (value ^ byte) * 0x01000193 % (1 << 32)
+    return b32hexencode(value.to_bytes(4)).decode().lower()[:6]
+
+
+def short_name(prefix: str, cluster: str) -> str:
+    """For balancers and target groups, whose names have at most 32 characters and no dots."""
+    name = f"{prefix}-{cluster}".replace(".", "-")
+    return f"{name[:25]}-{short_hash(name)}"
+
+
+def within(name: str, limit: int) -> str:
+    return name if len(name) <= limit else f"{name[: limit - 7]}-{short_hash(name)}"
+
+
+def group_name(cluster: Cluster, group: Group) -> str:
+    if group.role in (Role.CONTROL_PLANE, Role.API_SERVER):
+        return f"{group.name}.{_PLURALS[group.role]}.{cluster.name}"
+    return f"{group.name}.{cluster.name}"
+
+
+def security_group_name(cluster: Cluster, group: str) -> str:
+    return f"{_SECURITY_GROUPS[group]}.{cluster.name}"
+
+
+def iam_name(cluster: Cluster, role: Role) -> str:
+    return within(f"{_PLURALS[role]}.{cluster.name}", IAM_NAME_LIMIT)
+
+
+def etcd_volume_name(cluster: Cluster, etcd_cluster: str, member: str) -> str:
+    return f"{member}.etcd-{etcd_cluster}.{cluster.name}"
+
+
+def owned_tags(cluster: Cluster, name: str) -> dict[str, str]:
+    return {**cluster.cloud_labels, "Name": name, tags.CLUSTER: cluster.name, tags.ownership(cluster.name): "owned"}
+
+
+def role_tags(role: Role) -> dict[str, str]:
+    return {f"k8s.io/role/{name}": "1" for name in ROLE_TAGS[role]}

@@ -1,0 +1,103 @@
+"""nodeupconfig.yaml: all that a group's machines are, apart from the values in kube_env.yaml."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils.nodeup.paths import LOOPBACK
+from ...module_utils.pki import keyset
+from ...module_utils.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
+from ..manifest.spec import Cluster, Group, Role
+from . import cluster_objects, components, ports, references
+from .assets import Asset, assets_of, mirrored_image
+from .aws.partitions import partition_of
+from .flows import WORKER_TO_API
+from .names import etcd_volume_name
+from .plan import Plan
+
+# The names that etcd's volumes are attached under.
+ETCD_DEVICES = {"main": "/dev/xvdu", "events": "/dev/xvdv"}
+
+
+def keyset_names(cluster: Cluster) -> list[str]:
+    shared = [keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA]
+    return [*shared, *(keyset.etcd_peers_ca(etcd.name) for etcd in cluster.etcd)]
+
+
+def node_config(
+    plan: Plan, group: Group, keysets: Mapping[str, keyset.Keyset], checksums: Mapping[str, str]
+) -> dict[str, Any]:
+    cluster, network = plan.cluster, plan.cluster.network
+    is_member = group.role == Role.CONTROL_PLANE
+    trusted = keyset_names(cluster) if is_member else [keyset.KUBERNETES_CA]
+    to_api = plan.flows[WORKER_TO_API]
+    forwarded = {
+        flow.listener.target_port
+        for flow in plan.flows.values()
+        if is_member and flow.listener and flow.certificate == to_api.certificate
+    } - {ports.API}
+    config = {
+        "ClusterName": cluster.name,
+        "KubernetesVersion": cluster.software.kubernetes,
+        "APIServer": ports.url(LOOPBACK, ports.API) if is_member else ports.url(to_api.host, to_api.port),
+        "DNSDomain": network.dns_domain,
+        "CAs": {name: keysets[name].bundle for name in trusted},
+        "KeypairIDs": {name: keysets[name].primary_id for name in trusted},
+        "NodeCertificates": [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.proxy_mode else [])],
+        "Assets": [_asset(asset, checksums[asset.url]) for asset in assets_of(cluster, group)],
+        "SandboxImage": mirrored_image(cluster.software, cluster.software.sandbox_image),
+        "Sysctls": group.sysctls,
+        "Network": {
+            "kubenet": network.kubenet,
+            "pod_cidr": network.pod_cidr,
+            "not_masqueraded": sorted({network.pod_cidr, network.non_masquerade_cidr}),
+            "forwarded_ports": [(port, ports.API) for port in sorted(forwarded)],
+        },
+        "Kubelet": components.kubelet(cluster, group),
+        "KubeProxy": components.kube_proxy(cluster),
+    }
+    return {**config, "ControlPlane": _control_plane(plan, group)} if is_member else config
+
+
+def _asset(asset: Asset, sha256: str) -> dict[str, Any]:
+    entry = {"name": asset.name, "url": asset.url, "sha256": sha256, "folder": asset.folder}
+    return entry if asset.members is None else {**entry, "members": asset.members}
+
+
+def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
+    cluster = plan.cluster
+    etcd = [
+        {
+            "name": etcd_cluster.name,
+            "member": member.name,
+            "members": {peer.name: references.private_address(peer.group) for peer in etcd_cluster.members},
+            "volume": references.volume(etcd_volume_name(cluster, etcd_cluster.name, member.name)),
+            "device": ETCD_DEVICES[etcd_cluster.name],
+            "client_port": ports.ETCD[etcd_cluster.name].client,
+            "peer_port": ports.ETCD[etcd_cluster.name].peer,
+            "flags": {"initial-cluster-token": f"{etcd_cluster.name}.{cluster.name}"},
+        }
+        for etcd_cluster in cluster.etcd
+        for member in etcd_cluster.members
+        if member.group == group.name
+    ]
+    return {
+        "etcd": etcd,
+        "api_server": {
+            **components.api_server(cluster),
+            "certificate_names": plan.api_certificate_names,
+            "kubelet_user": cluster_objects.KUBELET_CLIENT_USER,
+        },
+        "controller_manager": components.controller_manager(cluster),
+        "scheduler": components.scheduler(),
+        "controller": {
+            "port": ports.BOOTSTRAP,
+            "user": cluster_objects.CONTROLLER_USER,
+            "certificate_names": plan.controller_certificate_names,
+            "partition": partition_of(cluster.region).name,
+            "account": references.ACCOUNT,
+            "route_tables": plan.aws.pod_route_tables,
+        },
+        "objects": cluster_objects.build_objects(cluster),
+    }

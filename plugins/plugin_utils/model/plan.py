@@ -1,0 +1,65 @@
+"""The Plan: a plain value, made with no cloud call. Check mode, apply and the plan file all read it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..manifest.spec import Cluster, Dns
+from ..settings import Settings
+from . import certificate_names
+from .assets import Asset, build_assets, build_images
+from .aws.resources import AwsResources, build_resources
+from .balancers import LoadBalancer, build_balancers
+from .firewall import Rule, build_rules
+from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, Flow, build_flows, urls
+from .records import Record, build_records
+from .references import Pending
+
+
+@dataclass(frozen=True)
+class Plan:
+    cluster: Cluster
+    flows: dict[str, Flow]
+    balancers: list[LoadBalancer]
+    rules: list[Rule]
+    records: list[Record]
+    api_certificate_names: list[str]
+    controller_certificate_names: list[str]
+    assets: list[Asset]
+    images: list[str]
+    aws: AwsResources
+
+    def urls(self, flow: str) -> list[Pending]:
+        return [Pending(url) for url in urls(self.cluster, self.flows[flow])]
+
+    @property
+    def bootstrap_servers(self) -> list[Pending]:
+        return [Pending(f"{url}/") for url in self.urls(WORKER_TO_CONTROLLER)]
+
+    @property
+    def api_server_addresses(self) -> tuple[str, ...]:
+        """What workers pin in /etc/hosts, when nothing resolves the cluster's names."""
+        return self.flows[WORKER_TO_API].targets if self.cluster.dns == Dns.NONE else ()
+
+    @property
+    def store_url(self) -> str:
+        store = self.cluster.store
+        return f"s3://{store.bucket}/{store.path}" if store.bucket else f"file://{store.path}"
+
+
+def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool = False) -> Plan:
+    stated_class = cluster.api.balancer.stated_class if cluster.api.balancer else ""
+    api_class = stated_class or ("classic" if classic_in_service else "network")
+    flows = build_flows(cluster, api_class, settings.bootstrap_route)
+    return Plan(
+        cluster=cluster,
+        flows=flows,
+        balancers=build_balancers(cluster, flows.values(), api_class),
+        rules=build_rules(flows.values()),
+        records=build_records(cluster, flows.values()),
+        api_certificate_names=certificate_names.api_names(cluster, flows.values()),
+        controller_certificate_names=certificate_names.controller_names(cluster, flows.values()),
+        assets=build_assets(cluster),
+        images=build_images(cluster.software),
+        aws=build_resources(cluster),
+    )

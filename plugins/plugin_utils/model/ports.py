@@ -1,0 +1,26 @@
+"""Every port that the cluster listens on. No other file has a port's number."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class EtcdPorts(NamedTuple):
+    client: int
+    peer: int
+
+
+SSH = 22
+DNS = 53
+API = 443
+# Beside a listener that ends TLS, and so drops client certificates, this one passes it through.
+API_PASSTHROUGH = 8443
+BOOTSTRAP = 3988
+KUBELET = 10250
+ETCD = {"main": EtcdPorts(4001, 2380), "events": EtcdPorts(4002, 2381)}
+COREDNS_HEALTH, COREDNS_READY, COREDNS_METRICS = 8080, 8181, 9153
+HIGHEST = 65535
+
+
+def url(host: str, port: int) -> str:
+    return f"https://{host}" if port == API else f"https://{host}:{port}"

@@ -1,0 +1,88 @@
+"""Values that are known only once the cloud exists. A plan holds `${kind.name}` in their place."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+_REFERENCE = re.compile(r"\$\{[a-z_]+\.[^}]+\}")
+
+
+class Pending(str):
+    """Text of Slipway's own with references in it. A user's text is never one, so it is never substituted."""
+
+    __slots__ = ()
+
+
+def reference(kind: str, name: str) -> Pending:
+    return Pending(f"${{{kind}.{name}}}")
+
+
+def private_address(group: str) -> Pending:
+    return reference("private_address", group)
+
+
+def public_address(group: str) -> Pending:
+    return reference("public_address", group)
+
+
+def nat_address(zone: str) -> Pending:
+    return reference("nat_address", zone)
+
+
+def load_balancer(role: str) -> Pending:
+    return reference("load_balancer", role)
+
+
+def subnet_id(subnet: str) -> Pending:
+    return reference("subnet", subnet)
+
+
+def route_table_of(subnet: str) -> Pending:
+    return reference("route_table_of", subnet)
+
+
+def security_group(group: str) -> Pending:
+    return reference("security_group", group)
+
+
+def interface(group: str) -> Pending:
+    return reference("interface", group)
+
+
+def volume(name: str) -> Pending:
+    return reference("volume", name)
+
+
+def image(group: str) -> Pending:
+    return reference("image", group)
+
+
+def root_device(group: str) -> Pending:
+    return reference("root_device", group)
+
+
+VPC = reference("vpc", "id")
+ACCOUNT = reference("account", "id")
+INTERNET_GATEWAY = reference("internet_gateway", "id")
+
+
+def references_in(value: Any) -> set[Pending]:
+    if isinstance(value, Pending):
+        return {Pending(found) for found in _REFERENCE.findall(value)}
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ()
+    return {found for item in items for found in references_in(item)}
+
+
+class Values(dict[str, str]):
+    """What the references have turned out to be, so far."""
+
+    def resolve(self, value: Any) -> Any:
+        """Return a plain copy. A reference with no value yet stays as its text."""
+        if isinstance(value, Pending):
+            return _REFERENCE.sub(lambda found: self.get(found[0], found[0]), "".join(value))
+        if isinstance(value, dict):
+            return {key: self.resolve(item) for key, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return [self.resolve(item) for item in value]
+        return value

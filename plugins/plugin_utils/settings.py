@@ -1,0 +1,151 @@
+"""The slipway_* variables, checked and typed. docs/variables.md describes each."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from ..module_utils.errors import SlipwayError
+
+PREFIX = "slipway_"
+FILE_VARIABLE = f"{PREFIX}settings_file"
+FILE_ENVIRONMENT = "SLIPWAY_SETTINGS_FILE"
+
+CHOICES = {"bootstrap_route": ("direct", "load_balancer"), "delivery": ("both", "push")}
+KEYS = {
+    "aws": ("endpoint_url", "profile", "access_key", "secret_key", "session_token"),
+    "versions": ("etcd", "containerd", "runc", "cni_plugins", "coredns"),
+}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Settings:
+    manifest: tuple[str, ...] = ()
+    manifest_text: str = ""
+    set: dict[str, Any] = field(default_factory=dict)
+    ignore_fields: tuple[str, ...] = ()
+    offline: bool = False
+    plan_file: str = ""
+    bootstrap_route: str = "direct"
+    delivery: str = "both"
+    cloud_controller: bool = True
+    cloud_only: bool = False
+    aws: dict[str, str] = field(default_factory=dict, repr=False)
+    store_owner: str = ""
+    file_mirror: str = ""
+    image_mirror: str = ""
+    mirror_ca_file: str = ""
+    versions: dict[str, str] = field(default_factory=dict)
+    proxy: str = ""
+    ssh_proxy_command: str = ""
+    ssh_public_key: str = ""
+    ssh_private_key_file: str = ""
+    ssh_user: str = ""
+    kubeconfig: str = ""
+    admin_hours: int = 18
+    work_dir: str = "~/.cache/slipway"
+    timeout: int = 900
+
+    @property
+    def has_manifest(self) -> bool:
+        return bool(self.manifest or self.manifest_text)
+
+    def work_folder(self, cluster: str) -> Path:
+        return Path(self.work_dir).expanduser().absolute() / cluster
+
+
+VARIABLES = tuple(PREFIX + setting.name for setting in fields(Settings))
+
+
+def load_settings(variables: Mapping[str, Any]) -> Settings:
+    """Variables win over the settings file. None and an empty string mean "not given", as a blank survey answer."""
+    given = {name: value for name, value in variables.items() if value is not None and value != ""}
+    from_file = _read_file(given.get(FILE_VARIABLE) or os.environ.get(FILE_ENVIRONMENT))
+    if f"{PREFIX}manifest_text" in given:
+        if f"{PREFIX}manifest" in given:
+            raise SlipwayError("Both slipway_manifest and slipway_manifest_text are set. Keep one.")
+        from_file.pop(f"{PREFIX}manifest", None)
+    merged, defaults = {**from_file, **given}, Settings()
+    values, problems = {}, []
+    for variable in VARIABLES:
+        name = variable.removeprefix(PREFIX)
+        if variable in merged:
+            try:
+                values[name] = _CONVERTERS[type(getattr(defaults, name))](name, merged[variable])
+            except ValueError as error:
+                problems.append(f"{variable} {error}.")
+    if problems:
+        raise SlipwayError("\n".join(problems))
+    return Settings(**values)
+
+
+def likely_misspellings(names: list[str]) -> dict[str, str]:
+    unknown = [name for name in names if name.startswith(PREFIX) and name not in (*VARIABLES, FILE_VARIABLE)]
+    return {name: near[0] for name in unknown if (near := difflib.get_close_matches(name, VARIABLES, 1, 0.92))}
+
+
+def _read_file(path: str | None) -> dict[str, Any]:
+    if not path:
+        return {}
+    try:
+        return dict(json.loads(Path(path).expanduser().read_text()))
+    except (OSError, ValueError, TypeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not a JSON object"
+        raise SlipwayError(
+            f"Cannot read the settings file {path}: {reason}. If it was a lab's, run `make up` again; "
+            f"otherwise correct or unset {FILE_ENVIRONMENT}."
+        ) from None
+
+
+def _text(name: str, value: Any) -> str:
+    if isinstance(value, (dict, list, bool)):
+        raise ValueError("must be text")
+    if name in CHOICES and value not in CHOICES[name]:
+        raise ValueError(f"is {value!r}; choose {' or '.join(CHOICES[name])}")
+    if name == "proxy" and not str(value).startswith("http://"):
+        raise ValueError("must be an HTTP proxy's URL, such as http://proxy.example.com:3128")
+    return str(value)
+
+
+def _texts(_: str, value: Any) -> tuple[str, ...]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise ValueError("must be a string or a list of strings")
+    return tuple(items)
+
+
+def _boolean(_: str, value: Any) -> bool:
+    if str(value).lower() not in _BOOLEANS:
+        raise ValueError(f"is {value!r}; write true or false")
+    return _BOOLEANS[str(value).lower()]
+
+
+def _count(_: str, value: Any) -> int:
+    if not str(value).isdecimal() or int(value) < 1:
+        raise ValueError(f"is {value!r}; write a whole number above zero")
+    return int(value)
+
+
+def _mapping(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError("""must be a mapping; on the command line, pass it as JSON: -e '{"slipway_...": {...}}'""")
+    if name not in KEYS:
+        return value
+    if unknown := sorted(set(value) - set(KEYS[name])):
+        raise ValueError(f"has the key {unknown[0]}; it takes {', '.join(KEYS[name])}")
+    return {key: str(item) for key, item in value.items() if item}
+
+
+_CONVERTERS: dict[type, Callable[[str, Any], Any]] = {
+    str: _text,
+    tuple: _texts,
+    bool: _boolean,
+    int: _count,
+    dict: _mapping,
+}

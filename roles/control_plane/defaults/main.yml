@@ -1,0 +1,2 @@
+---
+control_plane_timeout: 900

@@ -1,0 +1,2 @@
+---
+worker_timeout: 900

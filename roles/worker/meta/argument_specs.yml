@@ -1,0 +1,14 @@
+---
+argument_specs:
+  main:
+    short_description: Make a machine a worker
+    description: nodeup makes its keys, gets certificates from the bootstrap controller, and starts containerd, the kubelet and kube-proxy.
+    options:
+      worker_node:
+        description: The entry for the host's group in the C(nodes) that M(slipway.cluster.apply) returns.
+        type: dict
+        required: true
+      worker_timeout:
+        description: How many seconds to wait for SSH, and then for nodeup.
+        type: int
+        default: 900

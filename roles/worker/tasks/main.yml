@@ -1,0 +1,12 @@
+---
+- name: Push kube_env.yaml, the node config, the CA bundle and nodeup
+  slipway.cluster.node_config:
+    node: "{{ worker_node }}"
+    timeout: "{{ worker_timeout }}"
+  register: worker_pushed
+
+- name: Run nodeup
+  slipway.cluster.nodeup:
+    node: "{{ worker_node }}"
+    restart: "{{ worker_pushed is changed }}"
+    timeout: "{{ worker_timeout }}"
