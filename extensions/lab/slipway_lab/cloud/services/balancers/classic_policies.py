@@ -1,11 +1,10 @@
 """The policies of Classic load balancers, and their listeners' use of them."""
 
-from moto.elbv2.ssl_policies import SSL_POLICIES
-
 from ...calls import Call, rule
 from ...errors import require
 from ...messages import Json
 from .classic import SECURE, Balancer, named
+from .tls_policies import TLS_POLICIES
 
 _NEGOTIATION = "SSLNegotiationPolicyType"
 _TYPES = (_NEGOTIATION, "BackendServerAuthenticationPolicyType", "ProxyProtocolPolicyType", "PublicKeyPolicyType")
@@ -26,7 +25,7 @@ def create_policy(call: Call) -> Json:
     require(kind in _TYPES, "PolicyTypeNotFound", f"There is no policy type {kind}.")
     attributes = call.params.get("PolicyAttributes", [])
     for each in attributes:
-        known = each["AttributeName"] != "Reference-Security-Policy" or each["AttributeValue"] in SSL_POLICIES
+        known = each["AttributeName"] != "Reference-Security-Policy" or each["AttributeValue"] in TLS_POLICIES
         require(known, "InvalidConfigurationRequest", f"There is no policy {each['AttributeValue']}.", 409)
     policy = {"PolicyName": name, "PolicyTypeName": kind, "PolicyAttributeDescriptions": attributes}
     require(balancer.policies.setdefault(name, policy) == policy, "DuplicatePolicyName", f"{name} already exists.")

@@ -2,8 +2,6 @@
 
 import secrets
 
-from moto.elbv2.ssl_policies import SSL_POLICIES
-
 from ...calls import Call, rule
 from ...errors import require
 from ...messages import Json
@@ -12,6 +10,7 @@ from .. import acm
 from . import placement, records
 from .network import MAXIMUM_TAGS
 from .records import Balancer, Listener, Records, TargetGroup
+from .tls_policies import TLS_POLICIES
 
 _LISTENERS_PER_BALANCER = 50
 _EXTRA_CERTIFICATES = 25
@@ -63,7 +62,7 @@ def _checked_tls(region: Region, wanted: Json) -> Json:
     certificates, policy = wanted.get("Certificates", []), wanted.get("SslPolicy", _DEFAULT_POLICY)
     require(len(certificates) == 1, "ValidationError", "A TLS listener needs exactly one default certificate.")
     acm.check_usable(region, certificates[0]["CertificateArn"])
-    require(policy in SSL_POLICIES, "SSLPolicyNotFound", f"There is no policy {policy}.")
+    require(policy in TLS_POLICIES, "SSLPolicyNotFound", f"There is no policy {policy}.")
     alpn = wanted.get("AlpnPolicy") or None
     require(
         not alpn or (len(alpn) == 1 and alpn[0] in _ALPN_POLICIES), "ALPNPolicyNotFound", f"There is no policy {alpn}."
