@@ -72,6 +72,10 @@ class ClassicListeners:
         built = [port for port in changed if changed[port].keys() & _ROUTE_FIELDS.keys()]
         # An old listener goes before the new ones only if it is in their way.
         in_the_way = [port for port in self._leaving if any(_clash(self._have[port], self._want[new]) for new in built)]
+        # Policies come first, so that one which AWS does not know stops the run before a listener is touched.
+        policies = {want["ssl_policy"] for want in self._want.values() if "ssl_policy" in want}
+        for reference in sorted(policies - set(self._references.values())):
+            self._steps.then(self._create_policy, reference)
         if built and not created_with_balancer:
             self._steps.then(self._rebuild, built, [port for port in built if port in self._have] + in_the_way)
         for port, fields in changed.items():
@@ -154,12 +158,12 @@ class ClassicListeners:
         names = self._policies[port] if have.get("protocol") == want["protocol"] else []
         reference = want.get("ssl_policy")
         if reference and reference not in map(self._references.get, names):
-            name = next((name for name, found in self._references.items() if found == reference), None)
-            names = [*(one for one in names if one not in self._references), name or self._create_policy(reference)]
+            name = next(name for name, found in self._references.items() if found == reference)
+            names = [*(one for one in names if one not in self._references), name]
         if names:
             self._attach_policies(port, names)
 
-    def _create_policy(self, reference: str) -> str:
+    def _create_policy(self, reference: str) -> None:
         name, attributes = f"slipway-{reference}", [{"AttributeName": _REFERENCE, "AttributeValue": reference}]
         try:
             operation = "create_load_balancer_policy"
@@ -168,7 +172,6 @@ class ClassicListeners:
             if error.code != "DuplicatePolicyName":
                 raise
         self._references[name] = reference
-        return name
 
     def _attach_policies(self, port: int, names: list[str]) -> None:
         self._write("set_load_balancer_policies_of_listener", LoadBalancerPort=port, PolicyNames=names)

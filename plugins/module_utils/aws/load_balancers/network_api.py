@@ -40,6 +40,15 @@ def read_tags(aws: Aws, arns: Iterable[str]) -> dict[str, dict[str, str]]:
     }
 
 
+def ssl_policy_exists(aws: Aws, name: str) -> bool:
+    try:
+        return bool(aws.call("elbv2", "describe_ssl_policies", Names=[name])["SslPolicies"])
+    except AwsError as error:
+        if error.code == "SSLPolicyNotFound":
+            return False
+        raise
+
+
 def plan_attributes(
     aws: Aws, steps: Steps, kind: str, name: str, wanted: Attributes, existing_arn: str | None, arn: Callable[[], str]
 ) -> None:

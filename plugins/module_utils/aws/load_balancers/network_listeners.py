@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 
 from ...changes import Change
 from ..ownership import Ownership
@@ -12,7 +12,7 @@ from ..problems import suggestion
 from ..session import Aws, Json
 from ..tags import tag_list
 from .model import Listener, LoadBalancer
-from .network_api import PAGE_SIZE, delete, plan_attributes, write
+from .network_api import PAGE_SIZE, delete, plan_attributes, ssl_policy_exists, write
 from .steps import Steps
 from .target_groups import TargetGroups
 from .validation import spelled
@@ -42,6 +42,7 @@ class NetworkListeners:
         self._aws, self._steps, self._balancer, self._ownership, self._groups = aws, steps, balancer, ownership, groups
         found = arn and aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=arn, PageSize=PAGE_SIZE)
         self._live: dict[int, Json] = {listener["Port"]: listener for listener in found or ()}
+        self._is_policy = cache(partial(ssl_policy_exists, aws))
         self._listed = {listener.port: listener for listener in balancer.listeners or ()}
         self.arns: dict[int, str] = {port: listener["ListenerArn"] for port, listener in self._live.items()}
 
@@ -92,7 +93,7 @@ class NetworkListeners:
             extras = self._extra_certificates(live["ListenerArn"])
             have["certificates"] = _default_first([*have["certificates"], *extras])
         want = self._wanted(listener, have)
-        self._steps.object_to(f"listener {port}", self._problems(listener, want))
+        self._steps.object_to(f"listener {port}", self._problems(listener, have, want))
         if live:
             # A listener that stops being TLS loses its TLS settings, and the diff should say so.
             changed = self._steps.update(_KIND, title, have, dict.fromkeys(have, "") | want)
@@ -119,13 +120,21 @@ class NetworkListeners:
             want["alpn_policy"] = listener.alpn_policy or have.get("alpn_policy", "None")
         return want
 
-    def _problems(self, listener: Listener, want: Json) -> list[str]:
+    def _problems(self, listener: Listener, have: Json, want: Json) -> list[str]:
         protocol, group = want["protocol"], want["target_group"]
         problems = []
         if protocol == "TLS" and not want["certificates"]:
             problems.append("a TLS listener needs a certificate. Give one, or use TCP to pass TLS through.")
         if protocol != "TLS" and (listener.certificates or listener.ssl_policy or listener.alpn_policy):
             problems.append(f"a {protocol} listener has no certificates or TLS policies. Leave them out, or use TLS.")
+        elif (
+            listener.ssl_policy
+            and listener.ssl_policy != have.get("ssl_policy")
+            and not self._is_policy(listener.ssl_policy)
+        ):
+            problems.append(
+                f"there is no TLS policy {listener.ssl_policy}. `aws elbv2 describe-ssl-policies` lists them."
+            )
         if not group:
             problems.append("it has nowhere to forward to. Give its target_group.")
         elif group in self._groups.arns:

@@ -12,7 +12,7 @@ from .model import LoadBalancer
 
 REPLACE = "It needs replacing: create one under a new name, move the DNS records to it, then delete this one."
 # A subnet or group that another task has just made may not be known to the balancers' service yet.
-NOT_VISIBLE_YET = ("InvalidSecurityGroup", "SubnetNotFound", "AllocationIdNotFound")
+NOT_VISIBLE_YET = ("InvalidSecurityGroup", "InvalidSubnet", "SubnetNotFound", "AllocationIdNotFound")
 
 
 def creation_problems(balancer: LoadBalancer) -> list[str]:

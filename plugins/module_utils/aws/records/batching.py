@@ -37,9 +37,9 @@ def pack(plans: Sequence[NamePlan]) -> list[list[Json]]:
 
 def _targets_first(plans: Sequence[NamePlan]) -> list[NamePlan]:
     by_name = {plan.name: plan for plan in plans}
+    needs = {plan.name: sorted({target.name for target in plan.alias_targets} - {plan.name}) for plan in plans}
     try:
-        order = TopologicalSorter({plan.name: sorted(plan.alias_targets) for plan in plans}).static_order()
-        ordered = [by_name[name] for name in order if name in by_name]
+        ordered = [by_name[name] for name in TopologicalSorter(needs).static_order() if name in by_name]
     except CycleError as error:
         circle = ", ".join(map(readable, error.args[1][1:]))
         raise Refused([f"{circle}: these aliases point at each other. Give one of them another target."]) from error

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...changes import Change
 from ..ownership import Ownership
+from ..placeholders import is_placeholder
+from ..problems import refuse
 from ..session import Json
 from .conflicts import name_conflicts, supersedes
 from .markers import is_marker, marker
 from .model import Record, Zone
-from .names import canonical
+from .names import canonical, readable
 from .record_sets import Key, RecordSets, build, described, policy_of
 
 
@@ -23,7 +25,8 @@ class NamePlan:
     edits: list[Json]
     changes: list[Change]
     problems: list[str]
-    alias_targets: set[str]
+    alias_targets: set[Key]
+    outcome: RecordSets
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Planner:
     markers: dict[Key, list[Json]]
 
     def plan(self, records: Sequence[Record], have: RecordSets) -> list[NamePlan]:
+        """Return the names that change, or refuse if the zone would not be valid afterwards."""
         listed: dict[str, dict[Key, Record]] = {}
         existing: dict[str, RecordSets] = {}
         marked: dict[str, list[Key]] = {}
@@ -46,11 +50,20 @@ class Planner:
                 existing.setdefault(key.name, {})[key] = record_set
         for key in self.markers:
             marked.setdefault(key.name, []).append(key)
-        plans = (
+        plans = [
             self._plan_name(name, listed.get(name, {}), existing.get(name, {}), marked.get(name, []))
             for name in sorted({*listed, *existing, *marked})
-        )
-        return [plan for plan in plans if plan.edits or plan.problems]
+        ]
+        answered = {(key.name, key.type) for plan in plans for key in plan.outcome}
+        dangling = [
+            f"{readable(plan.name)} {target.type}: the zone would have no {target.type} record named "
+            f"{readable(target.name)} for its alias. Add one, or give the zone_id of a target elsewhere."
+            for plan in plans
+            for target in sorted(plan.alias_targets)
+            if (target.name, target.type) not in answered
+        ]
+        refuse([*(problem for plan in plans for problem in plan.problems), *dangling])
+        return [plan for plan in plans if plan.edits]
 
     def _plan_name(self, name: str, listed: dict[Key, Record], have: RecordSets, marked: list[Key]) -> NamePlan:
         wanted = {
@@ -86,9 +99,8 @@ class Planner:
 
         staying = {key: record_set for key, record_set in have.items() if key not in leaving}
         problems = name_conflicts(name, staying | wanted) if writes else []
-        aliases = (record_set["AliasTarget"] for record_set in wanted.values() if "AliasTarget" in record_set)
-        targets = {canonical(alias["DNSName"]) for alias in aliases if alias["HostedZoneId"] == self.zone.id}
-        return NamePlan(name, deletes + writes, changes, problems, targets - {name})
+        targets = alias_targets(self.zone, listed.values())
+        return NamePlan(name, deletes + writes, changes, problems, targets, staying | wanted)
 
     def _is_purged(self, key: Key, record_set: Json) -> bool:
         is_zones_own = key.name == canonical(self.zone.name) and key.type in ("NS", "SOA")
@@ -96,6 +108,16 @@ class Planner:
         if is_zones_own or "TrafficPolicyInstanceId" in record_set:
             return False
         return self.ownership.purges(key in self.markers)
+
+
+def alias_targets(zone: Zone, records: Iterable[Record]) -> set[Key]:
+    """Return the records of the same zone that these are aliases of."""
+    return {
+        Key(canonical(record.alias.dns_name), record.type, "")
+        for record in records
+        if record.alias and not record.absent and record.alias.zone_id in (None, zone.id)
+        if not is_placeholder(record.alias.dns_name)
+    }
 
 
 def _shared_ttl(key: Key, listed: dict[Key, Record], have: RecordSets) -> int | None:

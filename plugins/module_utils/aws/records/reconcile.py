@@ -14,7 +14,7 @@ from .live import read_domain, read_names
 from .markers import is_marker, marked, marker_name, owner_domain
 from .model import Record, RecordsResult, Zone
 from .names import canonical
-from .plan import Planner
+from .plan import Planner, alias_targets
 from .record_sets import Key, RecordSets, described
 from .validation import request_problems
 
@@ -42,7 +42,6 @@ def reconcile_records(
     refuse(ownership.problems() + request_problems(zone, records, check) + reserved)
     have, markers = _read(aws, zone, records, ownership)
     plans = Planner(zone, ownership, markers).plan(records, have)
-    refuse(problem for plan in plans for problem in plan.problems)
     batches = pack(plans)
     change_ids = [] if check else [_send(aws, zone, batch) for batch in batches]
     return RecordsResult(tuple(change for plan in plans for change in plan.changes), tuple(filter(None, change_ids)))
@@ -69,7 +68,7 @@ def _read(
         have = read_domain(aws, zone, canonical(zone.name))
         return have, marked(zone, have)
     listed = {Key.wanted(record): record for record in records}
-    names, owner = {key.name for key in listed}, ownership.owner
+    names, owner = {key.name for key in (*listed, *alias_targets(zone, records))}, ownership.owner
     if owner and ownership.purge == "owned":
         markers = marked(zone, read_domain(aws, zone, owner_domain(zone, owner)), owner)
         return read_names(aws, zone, names | {key.name for key in markers}), markers
