@@ -17,7 +17,8 @@ from .host import Host
 class Machine:
     name: str
     address: str
-    zone: str
+    # Empty for a machine with no cloud identity.
+    provider_id: str
     certificate_names: tuple[str, ...]
 
 
@@ -34,11 +35,14 @@ class Node:
         return str(self.boot["Slipway"].get("values", {}).get(text, text))
 
 
-def describe_machine(metadata: Metadata) -> Machine:
+def describe_machine(boot: dict[str, Any], metadata: Metadata) -> Machine:
+    if given := boot["Slipway"].get("machine"):
+        return Machine(given["name"], given["address"], "", (given["name"], given["address"]))
     name, address = metadata.get("instance-id"), metadata.get("local-ipv4")
     # With several domains in the VPC's DHCP options, this holds several names.
     names = (name, *metadata.get("local-hostname").split()[:1], address, metadata.get("public-ipv4"))
-    return Machine(name, address, metadata.get("placement/availability-zone"), tuple(filter(None, names)))
+    provider_id = f"aws:///{metadata.get('placement/availability-zone')}/{name}"
+    return Machine(name, address, provider_id, tuple(filter(None, names)))
 
 
 def open_store(location: dict[str, str], metadata: Metadata) -> Store:

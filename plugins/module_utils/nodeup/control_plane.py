@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from functools import partial
 
 from ..instance.ec2 import Ec2
@@ -14,6 +13,7 @@ from ..pki.node_profiles import node_profiles
 from ..web import Server
 from . import paths
 from .boot import Node, open_store
+from .bootstrap_controller import bootstrap_controller
 from .credentials import node_certificate, pair, write_kubeconfig
 from .etcd import EtcdMember
 from .paths import LOOPBACK
@@ -21,14 +21,6 @@ from .services import Service, command, ensure_running, files_named_in
 from .signer import Signer
 
 ADMIN = f"{paths.PKI}/admin"
-CONTROLLER_SANDBOX = (
-    "DynamicUser=yes",
-    "CapabilityBoundingSet=",
-    "ProtectHome=yes",
-    "RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK",
-    "RestrictNamespaces=yes",
-    "SystemCallArchitectures=native",
-)
 
 
 def start_control_plane(node: Node) -> None:
@@ -48,7 +40,7 @@ def start_control_plane(node: Node) -> None:
     for name in node.config["NodeCertificates"]:
         signer.issue(node_certificate(name), KUBERNETES_CA, profiles[name])
     api_server = _api_server(node, signer, tuple(service.name for service in services))
-    others = [_controller_manager(node, signer), _scheduler(node, signer), _bootstrap_controller(node, signer)]
+    others = [_controller_manager(node, signer), _scheduler(node, signer), bootstrap_controller(node, signer)]
     for member in members:
         host.status.keep_trying(f"etcd {member.cluster}", member.settle)
     ensure_running(host, [api_server])
@@ -129,33 +121,3 @@ def _api_client(node: Node, signer: Signer, name: str, folder: str, own_flags: d
         **own_flags,
     }
     return Service(name, name, command(name, flags), (*files_named_in(flags), *client), after=("kube-apiserver",))
-
-
-def _bootstrap_controller(node: Node, signer: Signer) -> Service:
-    spec, own, folder = node.config["ControlPlane"]["controller"], node.boot["Slipway"], paths.CONTROLLER
-    names = tuple(node.resolve(name) for name in spec["certificate_names"])
-    signer.issue(f"{folder}/kops-controller", KUBERNETES_CA, Profile("kops-controller", client=False, names=names))
-    signer.issue(f"{folder}/client", KUBERNETES_CA, Profile(spec["user"]))
-    signer.copy_keypair(f"{folder}/{KUBERNETES_CA}", KUBERNETES_CA)
-    config = {
-        **{key: own[key] for key in ("region", "endpoints", "store")},
-        **{key: spec[key] for key in ("port", "partition")},
-        "cluster": node.config["ClusterName"],
-        "account": node.resolve(spec["account"]),
-        "api_server": node.config["APIServer"],
-        "certificates": node.config["NodeCertificates"],
-        "keypair_id": node.config["KeypairIDs"][KUBERNETES_CA],
-        "pod_cidr": node.config["Network"]["pod_cidr"],
-        "route_tables": sorted({node.resolve(table) for table in spec["route_tables"]}),
-    }
-    node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n")
-    pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]
-    files = (f"{folder}/config.json", paths.CA, *pairs)
-    credentials = (f"LoadCredential={file.rpartition('/')[2]}:{file}" for file in files)
-    return Service(
-        "kops-controller",
-        "Slipway bootstrap controller",
-        [sys.executable, "-I", paths.PROGRAM, "controller"],
-        inputs=(paths.PROGRAM, *files),
-        settings=("Restart=always", "RestartSec=2", *CONTROLLER_SANDBOX, *credentials),
-    )

@@ -19,7 +19,7 @@ def kubelet(node: Node) -> Service:
     host, machine = node.host, node.machine
     certificate, key = pair(node_certificate(KUBELET_SERVER))
     config = {
-        "providerID": f"aws:///{machine.zone}/{machine.name}",
+        "providerID": machine.provider_id,
         "tlsCertFile": certificate,
         "tlsPrivateKeyFile": key,
         "cgroupDriver": "systemd",

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from ..settings import Settings
 from .access import read_api, read_ssh
 from .addresses import access_list
+from .components import read_components
 from .documents import Manifest
 from .etcd import read_etcd
 from .groups import read_cloud_labels, read_groups
@@ -18,7 +19,6 @@ from .software import read_software
 from .spec import Cluster, Dns, StoreLocation
 
 GOSSIP_SUFFIX = ".k8s.local"
-NODE_PORTS = (30000, 32767)
 
 # A region's own zones add a letter to its name; Local Zones add more.
 _ZONE = re.compile(r"([a-z]+(?:-[a-z]+)+-\d+)[a-z-][a-z0-9-]*")
@@ -35,7 +35,6 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
     network = read_network(spec)
     groups = read_groups(manifest.groups, network, spec)
     dns = spec.choice("topology.dns.type", {kind.value: kind for kind in Dns}, Dns.PUBLIC)
-    _check_security(spec)
     return Cluster(
         name=name,
         cloud=cloud,
@@ -52,9 +51,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         iam=read_iam(spec),
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
-        node_ports=_node_ports(spec),
-        proxy_mode=_proxy_mode(spec),
-        dns_replicas=spec.get("kubeDNS.replicas", 2),
+        components=read_components(spec),
     )
 
 
@@ -81,31 +78,3 @@ def _store(spec: Section, name: str) -> StoreLocation:
     if url:
         spec.error("configBase", "value", f"Slipway cannot keep state in {url}. {advice}")
     return StoreLocation("", "")
-
-
-def _node_ports(spec: Section) -> tuple[int, int]:
-    key = "kubeAPIServer.serviceNodePortRange"
-    text = spec.matching(key, r"\d{1,5}-\d{1,5}", "a range such as 30000-32767")
-    low, high = map(int, text.split("-")) if text else NODE_PORTS
-    if not 0 < low <= high < 1 << 16:
-        spec.error(key, "value", f"{text} is not a range of ports. Write it like 30000-32767.")
-    return low, high
-
-
-def _proxy_mode(spec: Section) -> str:
-    mode = spec.choice("kubeProxy.proxyMode", {mode: mode for mode in ("iptables", "nftables", "ipvs")}, "iptables")
-    return mode if spec.get("kubeProxy.enabled", True) else ""
-
-
-def _check_security(spec: Section) -> None:
-    """Some settings would make every node's certificate an administrator's, and are never applied."""
-    if "authorization.rbac" not in spec:
-        message = "kOps before 1.36 reads this as allowing everything. Slipway always uses Node and RBAC authorization."
-        spec.warning("authorization", "obsolete", f"{message} Write `authorization: {{rbac: {{}}}}`.")
-    for key, safe in (
-        ("anonymousAuth", "False"),
-        ("authenticationTokenWebhook", "True"),
-        ("authorizationMode", "Webhook"),
-    ):
-        if str(spec.get(f"kubelet.{key}", safe)).lower() != safe.lower():
-            spec.warning(f"kubelet.{key}", "obsolete", "Kubelets always ask the API server who may call them.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .documents import Resource
+from .host import read_host
 from .network import DNS_NAME
 from .section import Section
 from .spec import Disk, Group, Network, Role, Subnet, SubnetType, Taint, UserDataPart
@@ -65,7 +66,7 @@ def _group(name: str, spec: Section, network: Network, cluster: Section) -> Grou
         cloud_labels=read_cloud_labels(spec),
         node_labels=_labels(spec),
         taints=_taints(spec),
-        sysctls=(*_sysctls(cluster), *_sysctls(spec)),
+        host=read_host(cluster, spec, role),
         user_data=tuple(_user_data(part) for part in spec.children("additionalUserData")),
         metadata_tokens=spec.choice("instanceMetadata.httpTokens", _same("required", "optional"), "required"),
         metadata_hop_limit=spec.get("instanceMetadata.httpPutResponseHopLimit", 1),
@@ -152,14 +153,6 @@ def _taints(spec: Section) -> tuple[Taint, ...]:
         else:
             spec.error("taints", "value", f"{text!r} is not a taint. Write it like key=value:NoSchedule.")
     return tuple(taints)
-
-
-def _sysctls(spec: Section) -> list[str]:
-    lines = [line for entry in spec.texts("sysctlParameters") for line in entry.splitlines() if line.strip()]
-    for line in lines:
-        if "=" not in line and not line.lstrip().startswith("#"):
-            spec.error("sysctlParameters", "value", f"{line!r} sets nothing. Write it like fs.file-max=100000.")
-    return lines
 
 
 def _user_data(part: Section) -> UserDataPart:

@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from . import support
 from .section import Section
+from .support import status as support
 from .yaml_reader import join
 
 # A field's name to its type, or to the fields inside it.

@@ -6,7 +6,7 @@ import re
 
 from ..settings import Settings
 from .section import Section
-from .spec import Software, minor_version
+from .software_spec import Software, minor_version
 
 OLDEST_MINOR = 25
 VERSION = r"\d{1,3}\.\d{1,3}\.\d{1,3}(-[\w.-]+)?"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
+from .software_spec import Components, HostSettings, Software
+
 
 class Role(StrEnum):
     CONTROL_PLANE = "control_plane"
@@ -150,7 +152,7 @@ class Group:
     cloud_labels: dict[str, str]
     node_labels: dict[str, str]
     taints: tuple[Taint, ...]
-    sysctls: tuple[str, ...]
+    host: HostSettings
     user_data: tuple[UserDataPart, ...]
     metadata_tokens: str
     metadata_hop_limit: int
@@ -180,26 +182,6 @@ class Iam:
 
 
 @dataclass(frozen=True)
-class Software:
-    kubernetes: str
-    # Where the Kubernetes binaries are, when the manifest's version is a URL.
-    kubernetes_url: str
-    etcd: str
-    containerd: str
-    runc: str
-    cni_plugins: str
-    sandbox_image: str
-    coredns_image: str
-    file_mirror: str
-    image_proxy: str
-    image_registry: str
-
-    @property
-    def minor(self) -> int:
-        return minor_version(self.kubernetes)
-
-
-@dataclass(frozen=True)
 class StoreLocation:
     """A bucket and a prefix in it; or no bucket, and a folder."""
 
@@ -224,10 +206,7 @@ class Cluster:
     iam: Iam
     cloud_labels: dict[str, str]
     node_port_access: tuple[str, ...]
-    node_ports: tuple[int, int]
-    # Empty when there is no kube-proxy.
-    proxy_mode: str
-    dns_replicas: int
+    components: Components
 
     @cached_property
     def members(self) -> tuple[Group, ...]:
@@ -235,8 +214,3 @@ class Cluster:
 
     def groups_of(self, role: Role) -> tuple[Group, ...]:
         return tuple(group for group in self.groups if group.role == role)
-
-
-def minor_version(version: str) -> int:
-    parts = version.split(".")
-    return int(parts[1]) if len(parts) > 1 else 0

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from ...module_utils.nodeup import paths
-from ..manifest.spec import Cluster, Group, Role, Software
+from ..manifest.software_spec import Software
+from ..manifest.spec import Cluster, Group, Role
 
 GITHUB = "https://github.com"
 KUBERNETES_REGISTRY = "registry.k8s.io"
@@ -42,7 +43,11 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
         return f"{GITHUB}/{project}/releases/download/v{version}/{file.format(version=version, arch=arch)}"
 
     is_member = group.role == Role.CONTROL_PLANE
-    programs = ["kubelet", *(["kube-proxy"] if cluster.proxy_mode else []), *(CONTROL_PLANE_PROGRAMS * is_member)]
+    programs = [
+        "kubelet",
+        *(["kube-proxy"] if cluster.components.proxy_mode else []),
+        *(CONTROL_PLANE_PROGRAMS * is_member),
+    ]
     kubernetes = software.kubernetes_url or f"https://dl.k8s.io/release/v{software.kubernetes}"
     containerd = release("containerd/containerd", software.containerd, "containerd-{version}-linux-{arch}.tar.gz")
     plugins = release("containernetworking/plugins", software.cni_plugins, "cni-plugins-linux-{arch}-v{version}.tgz")

@@ -139,7 +139,7 @@ def _dns_deployment(cluster: Cluster) -> Object:
         "volumes": [{"name": "config", "configMap": {"name": DNS_DEPLOYMENT}}],
     }
     return {
-        "replicas": cluster.dns_replicas,
+        "replicas": cluster.components.dns_replicas,
         "selector": {"matchLabels": DNS_LABELS},
         "template": {"metadata": {"labels": DNS_LABELS}, "spec": pod},
     }

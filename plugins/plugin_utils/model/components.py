@@ -50,7 +50,7 @@ def api_server(cluster: Cluster) -> dict[str, Any]:
         "service-account-issuer": issuer,
         "service-account-jwks-uri": f"{issuer}/openid/v1/jwks",
         "service-cluster-ip-range": cluster.network.service_cidr,
-        "service-node-port-range": "{}-{}".format(*cluster.node_ports),
+        "service-node-port-range": "{}-{}".format(*cluster.components.node_ports),
     }
     if "events" in etcd:
         flags["etcd-servers-overrides"] = f"/events#{etcd['events']}"
@@ -103,9 +103,9 @@ def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
 
 
 def kube_proxy(cluster: Cluster) -> dict[str, Any] | None:
-    if not cluster.proxy_mode:
+    if not cluster.components.proxy_mode:
         return None
-    flags = {"proxy-mode": cluster.proxy_mode}
+    flags = {"proxy-mode": cluster.components.proxy_mode}
     if cluster.network.kubenet:
         flags["cluster-cidr"] = cluster.network.pod_cidr
     return {"flags": flags}

@@ -176,7 +176,14 @@ def _ssh(cluster: Cluster) -> list[Flow]:
 
 def _node_ports(cluster: Cluster) -> list[Flow]:
     return [
-        Flow(f"node-ports-{protocol}", OPERATOR, Role.NODE, cluster.node_port_access, protocol, (cluster.node_ports,))
+        Flow(
+            f"node-ports-{protocol}",
+            OPERATOR,
+            Role.NODE,
+            cluster.node_port_access,
+            protocol,
+            (cluster.components.node_ports,),
+        )
         for protocol in ("tcp", "udp")
         if cluster.node_port_access
     ]

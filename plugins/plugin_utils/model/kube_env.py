@@ -11,6 +11,8 @@ from .aws.partitions import endpoint
 from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER
 from .plan import Plan
 
+ROLE_NAMES = {Role.CONTROL_PLANE: "ControlPlane", Role.API_SERVER: "APIServer", Role.NODE: "Node"}
+
 
 def kube_env(
     plan: Plan,
@@ -33,11 +35,11 @@ def kube_env(
         "CloudProvider": cluster.cloud,
         "ClusterName": cluster.name,
         "InstanceGroupName": group.name,
-        "InstanceGroupRole": "ControlPlane" if group.role == Role.CONTROL_PLANE else "Node",
+        "InstanceGroupRole": ROLE_NAMES[group.role],
         "NodeupConfigHash": config_hash,
         "Slipway": own,
     }
-    if group.role == Role.CONTROL_PLANE:
+    if group.role != Role.NODE:
         boot["ConfigBase"] = plan.store_url
         own["nodeup"]["path"] = layout.nodeup(nodeup_sha256)
         own.update(store=store, values=config_values)

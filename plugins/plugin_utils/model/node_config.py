@@ -11,7 +11,7 @@ from ...module_utils.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVE
 from ..manifest.spec import Cluster, Group, Role
 from . import cluster_objects, components, ports, references
 from .assets import Asset, assets_of, mirrored_image
-from .aws.partitions import partition_of
+from .controller_config import controller_config
 from .flows import WORKER_TO_API
 from .names import etcd_volume_name
 from .plan import Plan
@@ -44,10 +44,10 @@ def node_config(
         "DNSDomain": network.dns_domain,
         "CAs": {name: keysets[name].bundle for name in trusted},
         "KeypairIDs": {name: keysets[name].primary_id for name in trusted},
-        "NodeCertificates": [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.proxy_mode else [])],
+        "NodeCertificates": [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.components.proxy_mode else [])],
         "Assets": [_asset(asset, checksums[asset.url]) for asset in assets_of(cluster, group)],
         "SandboxImage": mirrored_image(cluster.software, cluster.software.sandbox_image),
-        "Sysctls": group.sysctls,
+        "Sysctls": group.host.sysctls,
         "Network": {
             "kubenet": network.kubenet,
             "pod_cidr": network.pod_cidr,
@@ -91,13 +91,6 @@ def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
         },
         "controller_manager": components.controller_manager(cluster),
         "scheduler": components.scheduler(),
-        "controller": {
-            "port": ports.BOOTSTRAP,
-            "user": cluster_objects.CONTROLLER_USER,
-            "certificate_names": plan.controller_certificate_names,
-            "partition": partition_of(cluster.region).name,
-            "account": references.ACCOUNT,
-            "route_tables": plan.aws.pod_route_tables,
-        },
+        "controller": controller_config(plan),
         "objects": cluster_objects.build_objects(cluster),
     }

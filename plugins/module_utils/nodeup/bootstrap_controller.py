@@ -1,0 +1,53 @@
+"""The unit of the bootstrap controller, which runs unprivileged and is handed its keys by systemd."""
+
+from __future__ import annotations
+
+import json
+import sys
+
+from ..pki.certificates import Profile
+from ..pki.keyset import KUBERNETES_CA
+from . import paths
+from .boot import Node
+from .credentials import pair
+from .services import Service
+from .signer import Signer
+
+CONTROLLER_SANDBOX = (
+    "DynamicUser=yes",
+    "CapabilityBoundingSet=",
+    "ProtectHome=yes",
+    "RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK",
+    "RestrictNamespaces=yes",
+    "SystemCallArchitectures=native",
+)
+
+
+def bootstrap_controller(node: Node, signer: Signer) -> Service:
+    spec, own, folder = node.config["ControlPlane"]["controller"], node.boot["Slipway"], paths.CONTROLLER
+    names = tuple(node.resolve(name) for name in spec["certificate_names"])
+    signer.issue(f"{folder}/kops-controller", KUBERNETES_CA, Profile("kops-controller", client=False, names=names))
+    signer.issue(f"{folder}/client", KUBERNETES_CA, Profile(spec["user"]))
+    signer.copy_keypair(f"{folder}/{KUBERNETES_CA}", KUBERNETES_CA)
+    config = {
+        **{key: own[key] for key in ("region", "endpoints", "store")},
+        **{key: spec[key] for key in ("port", "partition")},
+        "cluster": node.config["ClusterName"],
+        "account": node.resolve(spec["account"]),
+        "api_server": node.config["APIServer"],
+        "certificates": node.config["NodeCertificates"],
+        "keypair_id": node.config["KeypairIDs"][KUBERNETES_CA],
+        "pod_cidr": node.config["Network"]["pod_cidr"],
+        "route_tables": sorted({node.resolve(table) for table in spec["route_tables"]}),
+    }
+    node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n")
+    pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]
+    files = (f"{folder}/config.json", paths.CA, *pairs)
+    credentials = (f"LoadCredential={file.rpartition('/')[2]}:{file}" for file in files)
+    return Service(
+        "kops-controller",
+        "Slipway bootstrap controller",
+        [sys.executable, "-I", paths.PROGRAM, "controller"],
+        inputs=(paths.PROGRAM, *files),
+        settings=("Restart=always", "RestartSec=2", *CONTROLLER_SANDBOX, *credentials),
+    )

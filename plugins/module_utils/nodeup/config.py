@@ -1,0 +1,44 @@
+"""kube_env.yaml, and the node config that it names by hash."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from functools import partial
+from typing import Any
+
+import yaml
+
+from ..instance.metadata import Metadata
+from ..protocol import config_hash
+from ..store import layout
+from ..store.base import require
+from . import paths
+from .boot import open_store
+from .handshake import fetch_config
+from .host import Host
+from .status import FatalError
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_ROLES = {"ControlPlane": "control_plane", "APIServer": "api_server"}
+
+
+def load_boot(host: Host) -> dict[str, Any]:
+    return dict(yaml.load(host.path(paths.KUBE_ENV).read_bytes(), _Loader))
+
+
+def load_config(host: Host, boot: dict[str, Any], metadata: Metadata) -> dict[str, Any]:
+    wanted = boot["NodeupConfigHash"]
+    text = host.read(paths.NODE_CONFIG) or b""
+    if config_hash(text) != wanted:
+        if "ConfigServer" in boot:
+            text = host.status.keep_trying("the handshake", partial(fetch_config, boot, metadata))
+        else:
+            store = open_store(boot["Slipway"]["store"], metadata)
+            path = layout.node_config(
+                _ROLES[boot["InstanceGroupRole"]], boot["InstanceGroupName"], b64decode(wanted).hex()
+            )
+            text = host.status.keep_trying("the node config", partial(require, store, path))
+        if config_hash(text) != wanted:
+            raise FatalError(f"The node config has the hash {config_hash(text)}, not {wanted}. Run site.yml.")
+        host.write(paths.NODE_CONFIG, text, 0o600)
+    return dict(yaml.load(text, _Loader))
