@@ -63,6 +63,11 @@ class Network:
     non_masquerade_cidr: str
     dns_domain: str
 
+    @property
+    def ipv6_only(self) -> bool:
+        """Pods and Services have IPv6 addresses only; pod_cidr is then empty unless the manifest gives one."""
+        return ":" in self.non_masquerade_cidr
+
 
 @dataclass(frozen=True)
 class BalancerSubnet:
@@ -137,6 +142,16 @@ class Taint:
 
 
 @dataclass(frozen=True)
+class WarmPool:
+    min_size: int
+    # None for the group's own maximum.
+    max_size: int | None
+    # The lifecycle hook that holds an instance back until nodeup is done; empty when there is none.
+    hook_name: str
+    hook_timeout: int
+
+
+@dataclass(frozen=True)
 class Group:
     name: str
     role: Role
@@ -158,6 +173,7 @@ class Group:
     metadata_hop_limit: int
     detailed_monitoring: bool
     cpu_credits: str
+    warm_pool: WarmPool | None = None
 
 
 @dataclass(frozen=True)
@@ -179,6 +195,10 @@ class Iam:
     permissions_boundary: str
     statements: dict[Role, list[dict[str, object]]]
     managed_policies: dict[Role, tuple[str, ...]]
+    # The URL of the service-account issuer whose keys are published; empty when they are not.
+    issuer: str = ""
+    # The audiences for which IAM trusts that issuer. The API server itself must not accept them.
+    audiences: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

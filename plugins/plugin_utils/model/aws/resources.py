@@ -20,6 +20,8 @@ class AwsResources:
     interfaces: list[machines.MemberInterface]
     volumes: list[machines.EtcdVolume]
     groups: list[machines.MachineGroup]
+    # The ARNs of the target groups in which the controller registers API-server-only instances, by address.
+    api_target_groups: list[references.Pending]
 
     @property
     def needs_internet_gateway(self) -> bool:
@@ -41,4 +43,5 @@ def build_resources(cluster: Cluster) -> AwsResources:
         interfaces=machines.build_interfaces(cluster),
         volumes=machines.build_volumes(cluster),
         groups=[machines.build_machine_group(cluster, group) for group in cluster.groups],
+        api_target_groups=[],
     )
