@@ -3,22 +3,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 import pytest
+from support.lab import Lab, running_lab
 
-from lab_hosts.harness import Host, Lab, Vpc
+from lab_hosts.harness import Host, Vpc
 
 
 @pytest.fixture(scope="package")
 def lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lab]:
-    lab = Lab(tmp_path_factory.mktemp("lab"))
-    try:
-        started = lab.command("up", "--delay=0.5")
-        assert started.returncode == 0, started.stderr
-        if lab.settings.get("slipway_cloud_only"):
-            pytest.skip(started.stderr)
+    with running_lab(tmp_path_factory.mktemp("lab"), None, "--delay=0.5") as lab:
         yield lab
-    finally:
-        print(lab.command("logs").stdout)
-        lab.run("down")
 
 
 @pytest.fixture(scope="package")

@@ -1,18 +1,11 @@
-"""A lab driven through its command line, and a small VPC in it."""
+"""A small VPC in a lab."""
 
-import json
-import subprocess
-import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-import boto3
+from support.lab import REGION, Lab, eventually
 
-REPOSITORY = Path(__file__).resolve().parents[2]
-REGION = "eu-west-1"
 # Each of these ports answers with the host's name and the caller's address.
 PORTS = (8000, 8001, 8002)
 USER_DATA = f"""#!/bin/sh
@@ -26,50 +19,6 @@ for port in {" ".join(map(str, PORTS))}; do
   systemd-run --unit greet$port socat TCP-LISTEN:$port,fork,reuseaddr EXEC:greet
 done
 """
-
-
-def eventually(probe: Callable[[], Any], seconds: float = 30) -> Any:
-    deadline = time.monotonic() + seconds
-    while not (result := probe()):
-        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(0.3)
-    return result
-
-
-@dataclass
-class Lab:
-    home: Path
-    _clients: dict[str, Any] = field(default_factory=dict)
-
-    def command(self, verb: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        line = [sys.executable, str(REPOSITORY / "extensions/lab/lab.py"), verb, f"--dir={self.home}", *arguments]
-        return subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-
-    def run(self, verb: str, *arguments: str) -> str:
-        done = self.command(verb, *arguments)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout.strip()
-
-    def status(self) -> Any:
-        """Also waits until the data plane has caught up."""
-        return json.loads(self.run("status", "--json"))
-
-    @property
-    def settings(self) -> Any:
-        return json.loads((self.home / "settings.json").read_text())
-
-    def client(self, service: str) -> Any:
-        if service not in self._clients:
-            aws = self.settings["slipway_aws"]
-            session = boto3.Session(aws["access_key"], aws["secret_key"], region_name=REGION)
-            self._clients[service] = session.client(service, endpoint_url=aws["endpoint_url"])
-        return self._clients[service]
-
-    def greeting(self, host: str, port: int) -> str:
-        """Return what the operator hears from a port, or nothing."""
-        proxy = self.settings["slipway_proxy"].rpartition(":")[2]
-        line = ["timeout", "2", "socat", "-u", f"PROXY:127.0.0.1:{host}:{port},proxyport={proxy}", "-"]
-        return subprocess.run(line, capture_output=True, text=True, check=False).stdout.strip()
 
 
 @dataclass(frozen=True)

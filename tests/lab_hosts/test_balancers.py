@@ -1,8 +1,7 @@
 """Listeners forward real connections to targets that pass real health checks."""
 
 import pytest
-
-from lab_hosts.harness import eventually
+from support.lab import eventually
 
 pytestmark = pytest.mark.hosts
 

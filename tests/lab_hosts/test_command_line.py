@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 from slipway_lab.paths import Paths
-
-from lab_hosts.harness import REGION, REPOSITORY, Lab, eventually
+from support.lab import REGION, REPOSITORY, Lab, eventually
 
 EXAMPLE = (REPOSITORY / "examples/cluster.yaml").read_text()
 

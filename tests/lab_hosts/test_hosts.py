@@ -7,8 +7,7 @@ from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
 import pytest
-
-from lab_hosts.harness import REGION, eventually
+from support.lab import REGION, eventually
 
 pytestmark = pytest.mark.hosts
 

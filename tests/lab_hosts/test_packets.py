@@ -1,8 +1,7 @@
 """Security groups, route tables and ACLs decide the fate of real packets."""
 
 import pytest
-
-from lab_hosts.harness import REGION, eventually
+from support.lab import REGION, eventually
 
 pytestmark = pytest.mark.hosts
 
@@ -64,7 +63,7 @@ def test_subnet_with_no_route_reaches_only_its_endpoints(lab, vpc, worker_a, wor
     eventually(lambda: worker_b.succeeds(STS))
 
 
-def test_pod_addresses_need_routes_a_cidr_rule_and_no_source_check(vpc, worker_a, worker_b, undo):
+def test_pod_addresses_need_routes_a_rule_and_no_source_check(vpc, worker_a, worker_b, undo):
     def route(table, cidr, host):
         key = {"RouteTableId": vpc.tables[table], "DestinationCidrBlock": cidr}
         vpc.ec2.create_route(**key, InstanceId=host.id)
@@ -80,8 +79,7 @@ def test_pod_addresses_need_routes_a_cidr_rule_and_no_source_check(vpc, worker_a
         host.sh(f"ip address add {address}/32 dev lo")
         check_source(host, False)
         undo(check_source, host, True)
-    undo(vpc.allow(vpc.workers, 8000, vpc.workers))
-    revoke = vpc.allow(vpc.workers, 8000, "100.96.0.0/11")
+    revoke = vpc.allow(vpc.workers, 8000, vpc.workers)
     route("private-a", "100.96.2.0/24", worker_b)
     assert call() == "timeout", "the reply has no route"
     route("private-b", "100.96.1.0/24", worker_a)
@@ -90,7 +88,9 @@ def test_pod_addresses_need_routes_a_cidr_rule_and_no_source_check(vpc, worker_a
     assert call() == "timeout"
     check_source(worker_b, False)
     revoke()
-    assert call() == "timeout", "a group's rule does not cover pods"
+    assert call() == "timeout"
+    undo(vpc.allow(vpc.workers, 8000, "100.96.0.0/11"))
+    assert call() == f"{worker_b.name} 100.96.1.1"
 
 
 def test_acl_is_stateless_and_goes_by_rule_number(vpc, worker_a, worker_b, undo):

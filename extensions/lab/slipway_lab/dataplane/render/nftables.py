@@ -162,8 +162,8 @@ class _Renderer:
             if members:
                 addresses = _set(address for member in members for address in member.addresses)
                 yield f"ip {peer} {addresses} {_match(rule.traffic)}return"
-            # A rule that names a balancer's group holds even when the client's address is preserved.
-            if peer == "saddr" and (ports := [port.name for each, port in self.balancers if each in members]):
+            # A rule that names a group admits whatever its interfaces send: a pod's packets, or a preserved client's.
+            if peer == "saddr" and (ports := [port.name for each, port in self.plugged if each in members]):
                 yield f"iifname {_set(ports)} {_match(rule.traffic)}return"
         yield "drop"
 

@@ -1,0 +1,158 @@
+"""A lab driven through its command line, and the playbooks and kubectl run against it as a user would."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.request import ProxyHandler, Request, build_opener
+
+import boto3
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+EXAMPLES = REPOSITORY / "examples"
+REGION = "eu-west-1"
+
+Done = subprocess.CompletedProcess[str]
+
+
+def eventually(probe: Callable[[], Any], seconds: float = 30) -> Any:
+    started = time.monotonic()
+    while not (result := probe()):
+        waited = time.monotonic() - started
+        assert waited < seconds, f"still {result!r} after {seconds} s"
+        time.sleep(min(0.3 + waited / 20, 2))
+    return result
+
+
+def clean_environment() -> dict[str, str]:
+    """The caller's own account, cluster and lab must play no part."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "SLIPWAY_", "KUBECONFIG", "ANSIBLE_"))}
+    if cache := os.environ.get("SLIPWAY_LAB_CACHE"):
+        kept["SLIPWAY_LAB_CACHE"] = cache
+    return kept | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{kept['PATH']}",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    }
+
+
+def execute(line: list[str], environment: dict[str, str] | None = None, text: str = "") -> Done:
+    environment = clean_environment() | (environment or {})
+    return subprocess.run(
+        line, cwd=REPOSITORY, env=environment, input=text, capture_output=True, text=True, check=False
+    )
+
+
+def output_of(done: Done) -> str:
+    assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-3000:]
+    return done.stdout.strip()
+
+
+def playbook_line(name: str, *options: str, **variables: object) -> list[str]:
+    path = "site.yml" if name == "site" else f"playbooks/{name}.yml"
+    return ["ansible-playbook", path, *options, "-e", json.dumps(variables, default=str)]
+
+
+def changed_counts(output: str) -> dict[str, int]:
+    return {host: int(count) for host, count in re.findall(r"^(\S+) +: ok=\d+ +changed=(\d+)", output, re.MULTILINE)}
+
+
+@dataclass
+class Lab:
+    home: Path
+    _clients: dict[str, Any] = field(default_factory=dict)
+
+    def command(self, verb: str, *arguments: str) -> Done:
+        return execute([sys.executable, "extensions/lab/lab.py", verb, f"--dir={self.home}", *arguments])
+
+    def run(self, verb: str, *arguments: str) -> str:
+        return output_of(self.command(verb, *arguments))
+
+    def status(self) -> Any:
+        """Also waits until the data plane has caught up."""
+        return json.loads(self.run("status", "--json"))
+
+    @property
+    def settings(self) -> Any:
+        return json.loads((self.home / "settings.json").read_text())
+
+    def client(self, service: str) -> Any:
+        if service not in self._clients:
+            aws = self.settings["slipway_aws"]
+            session = boto3.Session(aws["access_key"], aws["secret_key"], region_name=REGION)
+            self._clients[service] = session.client(service, endpoint_url=aws["endpoint_url"])
+        return self._clients[service]
+
+    def control(self, method: str, route: str) -> Any:
+        request = Request(f"{self.settings['slipway_aws']['endpoint_url']}/_lab/{route}", method=method)
+        with build_opener(ProxyHandler({})).open(request) as response:
+            return json.load(response)
+
+    def greeting(self, host: str, port: int) -> str:
+        """Return what the operator hears from a port, or nothing."""
+        proxy = self.settings["slipway_proxy"].rpartition(":")[2]
+        return execute(
+            ["timeout", "2", "socat", "-u", f"PROXY:127.0.0.1:{host}:{port},proxyport={proxy}", "-"]
+        ).stdout.strip()
+
+    def shell(self, *line: str, text: str = "") -> Done:
+        """Run a command after `. .lab/env`."""
+        return execute(["sh", "-c", '. "$0" && exec "$@"', str(self.home / "env"), *line], text=text)
+
+    def playbook(self, name: str, *options: str, **variables: object) -> Done:
+        return self.shell(*playbook_line(name, *options, **{"slipway_timeout": 300, **variables}))
+
+    def site(self, *options: str, **variables: object) -> str:
+        return output_of(self.playbook("site", *options, **variables))
+
+    def kubectl(self, *arguments: str, text: str = "") -> str:
+        return output_of(self.shell("kubectl", "--request-timeout=20s", *arguments, text=text))
+
+    def sh(self, instance: str, script: str) -> str:
+        return self.run("exec", instance, "sh", "-ec", script)
+
+    def journal(self, instance: str, unit: str) -> str:
+        """Empty while the host is still booting."""
+        return self.command("exec", instance, "journalctl", "--output=cat", f"--unit={unit}").stdout
+
+    def instances(self, group: str) -> list[str]:
+        selection = {"tag:kops.k8s.io/instancegroup": group, "instance-state-name": "running"}
+        found = self.client("ec2").describe_instances(
+            Filters=[{"Name": k, "Values": [v]} for k, v in selection.items()]
+        )
+        return sorted(one["InstanceId"] for reservation in found["Reservations"] for one in reservation["Instances"])
+
+    def ready_nodes(self) -> set[str]:
+        """Empty while the API does not answer."""
+        done = self.shell("kubectl", "--request-timeout=5s", "get", "nodes", "--no-headers")
+        return {line.split()[0] for line in done.stdout.splitlines() if line.split()[1] == "Ready"}
+
+    def replace(self, group: str, instance: str) -> str:
+        """Terminate an instance, and return the one that Auto Scaling starts in its place."""
+        before = set(self.instances(group))
+        self.client("ec2").terminate_instances(InstanceIds=[instance])
+        return eventually(lambda: set(self.instances(group)) - before, 60).pop()
+
+
+@contextmanager
+def running_lab(home: Path, manifest: Path | None = None, *options: str) -> Iterator[Lab]:
+    """Skips the test where the machine cannot run lab hosts."""
+    lab = Lab(home)
+    try:
+        started = lab.command("up", *([f"--manifest={manifest}"] if manifest else []), *options)
+        output_of(started)
+        if lab.settings.get("slipway_cloud_only"):
+            pytest.skip(started.stderr)
+        yield lab
+    finally:
+        print(lab.command("logs").stdout)
+        lab.run("down")
