@@ -31,12 +31,6 @@ def differing(have: Mapping[str, Any], want: Mapping[str, Any]) -> dict[str, Any
     return {key: value for key, value in want.items() if value is not None and have.get(key) != value}
 
 
-def update_of(kind: str, name: str, have: Mapping[str, Any], want: Mapping[str, Any]) -> Change | None:
-    """Return an update that shows only what differs, or None when nothing does."""
-    after = differing(have, want)
-    return Change("update", kind, name, {key: have.get(key) for key in after}, after) if after else None
-
-
 def ansible_diff(changes: Iterable[Change]) -> dict[str, dict[str, Any]]:
     """Return the value of a module's `diff`, with one entry for each thing that changes."""
     before: dict[str, Any] = {}

@@ -88,6 +88,12 @@ def test_check_mode_on_two_new_groups_that_name_each_other(account: Account) -> 
     assert outcome.returned == {"group_ids": {"a": "${security_group.a}", "b": "${security_group.b}"}}
 
 
+def test_a_run_with_nothing_to_do_makes_one_call(account: Account) -> None:
+    groups = [{"name": f"group{number}", "ingress": [SSH, WEB]} for number in range(10)]
+    account.converge(module, {"vpc_id": account.vpc_id, "groups": groups, "owner": "us", "purge": "owned"})
+    assert len(account.cloud.calls()) == 1
+
+
 def test_every_grant_comes_before_any_revoke(account: Account) -> None:
     def both(rule: Json) -> Json:
         return {"vpc_id": account.vpc_id, "purge": "all", "groups": [{"name": one, "ingress": [rule]} for one in "ab"]}

@@ -9,16 +9,7 @@ from ..batches import FILTER_VALUES, batched, filters
 from ..placeholders import is_placeholder
 from ..session import Aws, Json
 from ..tags import tag_dict
-from .permissions import Permission
-
-
-@dataclass(frozen=True)
-class LiveGroup:
-    id: str
-    name: str
-    vpc_id: str
-    description: str
-    tags: dict[str, str]
+from .permissions import PEER_LISTS, Permission
 
 
 @dataclass(frozen=True)
@@ -29,6 +20,18 @@ class LiveRule:
 
 
 RuleSet = dict[Permission, LiveRule]
+
+
+@dataclass(frozen=True)
+class LiveGroup:
+    """`rules` is by direction. AWS describes a group's rules without their ids and tags; `rule_sets` reads those."""
+
+    id: str
+    name: str
+    vpc_id: str
+    description: str
+    tags: dict[str, str]
+    rules: dict[str, RuleSet]
 
 
 def groups_by_id(aws: Aws, ids: Iterable[str]) -> dict[str, LiveGroup]:
@@ -72,6 +75,19 @@ def _describe(
 
 
 def _group(group: Json) -> LiveGroup:
-    return LiveGroup(
-        group["GroupId"], group["GroupName"], group["VpcId"], group["Description"], tag_dict(group.get("Tags"))
-    )
+    rules = {
+        "ingress": _outline(group.get("IpPermissions", [])),
+        "egress": _outline(group.get("IpPermissionsEgress", [])),
+    }
+    tags = tag_dict(group.get("Tags"))
+    return LiveGroup(group["GroupId"], group["GroupName"], group["VpcId"], group["Description"], tags, rules)
+
+
+def _outline(items: list[Json]) -> RuleSet:
+    rules: RuleSet = {}
+    for item in items:
+        traffic = item["IpProtocol"], item.get("FromPort"), item.get("ToPort")
+        for listed, key in PEER_LISTS.values():
+            for peer in item.get(listed, ()):
+                rules[Permission.of(*traffic, peer[key])] = LiveRule("", peer.get("Description") or "", {})
+    return rules

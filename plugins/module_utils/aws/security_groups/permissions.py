@@ -16,6 +16,13 @@ PeerKind = Literal["ipv4", "ipv6", "prefix_list", "group_id", "group_name", "pla
 ALL = "-1"
 WITH_PORTS = ("tcp", "udp")
 WITH_TYPES = ("icmp", "icmpv6")
+# Where an item of `IpPermissions` lists each kind of peer, and under which key.
+PEER_LISTS = {
+    "ipv4": ("IpRanges", "CidrIp"),
+    "ipv6": ("Ipv6Ranges", "CidrIpv6"),
+    "prefix_list": ("PrefixListIds", "PrefixListId"),
+    "group_id": ("UserIdGroupPairs", "GroupId"),
+}
 _PROTOCOL_NAMES = {"all": ALL, "1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
 _PEER_SHAPES: tuple[tuple[PeerKind, re.Pattern[str]], ...] = (
     ("ipv4", re.compile(r"\d+(\.\d+)+(/.*)?")),
@@ -81,12 +88,7 @@ class Permission:
 
     def to_grant(self, description: str | None) -> Json:
         """Return it as an item of `IpPermissions`."""
-        listed, key = {
-            "ipv4": ("IpRanges", "CidrIp"),
-            "ipv6": ("Ipv6Ranges", "CidrIpv6"),
-            "prefix_list": ("PrefixListIds", "PrefixListId"),
-            "group_id": ("UserIdGroupPairs", "GroupId"),
-        }[peer_kind(self.peer)]
+        listed, key = PEER_LISTS[peer_kind(self.peer)]
         return {
             **self._traffic_fields(),
             listed: [{key: self.peer, **({"Description": description} if description else {})}],

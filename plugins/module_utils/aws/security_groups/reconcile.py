@@ -37,8 +37,7 @@ def reconcile_security_groups(
     directory = look_up(aws, groups, vpc_id)
     ids, labels = directory.ids, directory.labels
     missing = {group.label: group for group in groups if not group.id and ids[group.label] not in directory.live}
-    with_rules = (ids[group.label] for group in groups if group.ingress is not None or group.egress is not None)
-    have = rule_sets(aws, with_rules)
+    have = _read_rules(aws, groups, directory, ownership)
     plans = _plans(groups, directory, have, ownership)
     retags = _retags(groups, directory)
 
@@ -72,6 +71,17 @@ def reconcile_security_groups(
     return SecurityGroupsResult(
         tuple(changes), {group.label: ids[group.label] for group in groups}, _warnings(groups, directory)
     )
+
+
+def _read_rules(
+    aws: Aws, groups: Sequence[SecurityGroup], directory: Directory, ownership: Ownership
+) -> dict[tuple[str, str], RuleSet]:
+    """The ids and tags of rules cost further calls, so read them only where a rule may be revoked or modified."""
+    outlines = {(live.id, way): rules for live in directory.live.values() for way, rules in live.rules.items()}
+    at_worst = Ownership(ownership.owner, "none" if ownership.purge == "none" else "all")
+    plans = _plans(groups, directory, outlines, at_worst)
+    in_question = {plan.group_id for plan in plans if plan.revokes or plan.descriptions}
+    return {key: rules for key, rules in outlines.items() if key[0] not in in_question} | rule_sets(aws, in_question)
 
 
 def _plans(
