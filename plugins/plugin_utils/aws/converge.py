@@ -9,12 +9,15 @@ from ..manifest.spec import Group
 from ..model.aws.machines import MachineGroup
 from ..waiting import each, together
 from .edge import Edge
-from .iam import ensure_key_pair, ensure_role
-from .machines import ensure_group, ensure_template
+from .groups import ensure_group
+from .iam import ensure_key_pair, ensure_role, remove_unlisted_roles
+from .issuer import ensure_provider
 from .members import ensure_interface, ensure_volume
-from .network import ensure_network, ensure_routes
+from .network import ensure_network
+from .routes import ensure_route_tables, ensure_routes
 from .run import Run
 from .survey import Survey
+from .templates import ensure_template
 from .zone import ensure_association
 
 
@@ -33,10 +36,12 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
         ensure_template(run, group, user_data(group.spec))
         ensure_group(run, group, survey.groups.get(group.name), *edge.attachments(group.spec.role))
 
-    ensure_network(run, survey.shared_subnets)
+    ensure_network(run, survey.shared_subnets, survey.ipv6_blocks)
+    ensure_route_tables(run)
     together(
         ways_in,
         partial(ensure_key_pair, run),
+        partial(ensure_provider, run),
         *(partial(ensure_role, run, role) for role in plan.aws.roles),
         *(partial(ensure_volume, run, volume) for volume in plan.aws.volumes),
     )
@@ -44,3 +49,4 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
     ensure_routes(run)
     each(machines, plan.aws.groups)
     edge.close_what_is_unused()
+    remove_unlisted_roles(run)

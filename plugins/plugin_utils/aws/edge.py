@@ -14,8 +14,8 @@ from ...module_utils.aws.security_groups.model import Rule, SecurityGroup
 from ...module_utils.aws.security_groups.reconcile import reconcile_security_groups
 from ..manifest.spec import Role
 from ..model import components, firewall, names, ports, references
-from ..model.balancers import LoadBalancer
-from ..model.flows import API_BALANCER, Listener
+from ..model.balancers import LoadBalancer, target_group_name
+from ..model.flows import Listener
 from .run import Run
 
 RECORD_TTL = 60
@@ -50,50 +50,52 @@ class Edge:
                 records.append(Record(record.name, record.type, alias=Alias(target.dns_name, target.zone_id, False)))
             else:
                 records.append(Record(record.name, record.type, self._run.values.resolve(record.targets), RECORD_TTL))
+        # A client prefers a name's IPv6 address, so one that is no longer planned must go.
+        with_ipv6 = {record.name for record in records if record.type == "AAAA"}
+        records += [Record(record.name, "AAAA", absent=True) for record in records if record.name not in with_ipv6]
         self._run.note(*reconcile_records(self._run.aws, zone, records, check=self._run.preview).changes)
 
     def attachments(self, role: Role) -> tuple[list[str], list[str]]:
         """The Classic balancers and the target groups in which Auto Scaling registers the role's instances."""
-        serving = [balancer for balancer in self._plan.balancers if balancer.serves == role]
-        by_instance = [b for b in serving if b.kind == "network" and role != Role.CONTROL_PLANE]
+        serving = [balancer for balancer in self._plan.balancers if role in balancer.serves]
+        by_instance = [b for b in serving if b.kind == "network" and Role.CONTROL_PLANE not in b.serves]
         arns = [arn for balancer in by_instance for arn in self._balancers[balancer.role].target_group_arns.values()]
         return [balancer.name for balancer in serving if balancer.kind == "classic"], arns
 
     def _security_groups(self, purge: Purge) -> None:
         run, cluster = self._run, self._cluster
-        labels = {rule.group: names.security_group_name(cluster, rule.group) for rule in self._plan.rules}
-        existing = {firewall.balancer_group(b.role): b.spec.security_group_id for b in self._plan.balancers}
         groups = []
-        for group, name in labels.items():
-            rules = {
-                direction: [
-                    self._rule(r, labels) for r in self._plan.rules if (r.group, r.direction) == (group, direction)
-                ]
-                for direction in ("ingress", "egress")
-            }
-            wanted = SecurityGroup(name, ingress=rules["ingress"], egress=rules["egress"])
-            if existing.get(group):
-                groups.append(replace(wanted, id=existing[group]))
-            else:
-                groups.append(replace(wanted, tags=names.owned_tags(cluster, name)))
+        for role, members in self._plan.aws.security_groups.items():
+            ingress, egress = self._rules(role, "ingress"), self._rules(role, "egress")
+            for member in members:
+                wanted = SecurityGroup(member.label, ingress=ingress, egress=egress)
+                if member.shared:
+                    groups.append(replace(wanted, name=None, id=member.label))
+                else:
+                    groups.append(replace(wanted, tags=names.owned_tags(cluster, member.label)))
         vpc = run.values.resolve(references.VPC)
         result = reconcile_security_groups(
-            run.aws, groups, vpc_id=vpc, owner=cluster.name, purge=purge, check=run.preview
+            run.aws, _merged(groups), vpc_id=vpc, owner=cluster.name, purge=purge, check=run.preview
         )
-        run.values.update({references.security_group(group): result.ids[name] for group, name in labels.items()})
+        run.values.update({references.security_group(label): group_id for label, group_id in result.ids.items()})
         run.note(*result.changes)
 
-    def _rule(self, rule: firewall.Rule, labels: dict[str, str]) -> Rule:
+    def _rules(self, group: str, direction: str) -> list[Rule]:
+        planned = [rule for rule in self._plan.rules if (rule.group, rule.direction) == (group, direction)]
+        return [rule for one in planned for rule in self._for_each_peer(one)]
+
+    def _for_each_peer(self, rule: firewall.Rule) -> list[Rule]:
         low, high = rule.ports or (None, None)
         if isinstance(rule.peer, references.Pending):
             address = f"{self._run.values.resolve(rule.peer)}/32"
-            return Rule(rule.protocol, address, low, high, rule.purpose, peer_label="".join(rule.peer))
+            return [Rule(rule.protocol, address, low, high, rule.purpose, peer_label="".join(rule.peer))]
         purpose = rule.purpose if rule.direction == "ingress" else None
-        return Rule(rule.protocol, labels.get(rule.peer, rule.peer), low, high, purpose)
+        peers = [group.label for group in self._plan.aws.security_groups.get(rule.peer, [])] or [rule.peer]
+        return [Rule(rule.protocol, peer, low, high, purpose) for peer in peers]
 
     def _balancer(self, balancer: LoadBalancer, purge: Purge) -> None:
         run, spec, resolve = self._run, balancer.spec, self._run.values.resolve
-        log = spec.access_log
+        log, (own,) = spec.access_log, self._plan.aws.security_groups[firewall.balancer_group(balancer.role)]
         wanted = lb.LoadBalancer(
             balancer.name,
             scheme="internet-facing" if spec.public else "internal",
@@ -103,10 +105,7 @@ class Edge:
                 )
                 for e in spec.subnets
             ],
-            security_groups=[
-                resolve(references.security_group(firewall.balancer_group(balancer.role))),
-                *spec.additional_security_groups,
-            ],
+            security_groups=sorted({resolve(references.security_group(own.label)), *spec.additional_security_groups}),
             cross_zone=balancer.cross_zone,
             access_logs=lb.AccessLogs(True, log.bucket, log.prefix) if log else lb.AccessLogs(False),
             tags=names.owned_tags(self._cluster, f"{balancer.role}.{self._cluster.name}"),
@@ -117,6 +116,7 @@ class Edge:
         )
         self._balancers[balancer.role] = result
         run.values[references.load_balancer(balancer.role)] = result.dns_name.lower()
+        run.values.update({references.target_group(name): arn for name, arn in result.target_group_arns.items()})
         run.note(*result.changes)
 
     def _classic(self, balancer: LoadBalancer, wanted: lb.LoadBalancer) -> lb.LoadBalancer:
@@ -137,20 +137,17 @@ class Edge:
     def _network(self, balancer: LoadBalancer, wanted: lb.LoadBalancer) -> lb.LoadBalancer:
         groups = {one: self._target_group(balancer, one) for one in balancer.listeners}
         listeners = [replace(_listener(balancer, one), target_group=group.name) for one, group in groups.items()]
-        return replace(wanted, listeners=listeners, target_groups=list(groups.values()))
+        family = "dualstack" if balancer.dual_stack else "ipv4"
+        return replace(wanted, listeners=listeners, target_groups=list(groups.values()), ip_address_type=family)
 
     def _target_group(self, balancer: LoadBalancer, listener: Listener) -> lb.TargetGroup:
-        if balancer.role != API_BALANCER:
-            prefix = balancer.role
-        else:
-            prefix = "kops-controller" if listener.port == ports.BOOTSTRAP else listener.protocol.lower()
         draining = {
             "deregistration_delay.timeout_seconds": DRAINING_SECONDS,
             "deregistration_delay.connection_termination.enabled": True,
         }
-        name = names.short_name(prefix, self._cluster.name)
+        name = target_group_name(self._cluster, listener)
         group = lb.TargetGroup(name, listener.target_port, listener.protocol, "instance", None, CHECK, draining)
-        if balancer.serves != Role.CONTROL_PLANE:
+        if Role.CONTROL_PLANE not in balancer.serves:
             return group
         # A server that listens may not be ready to answer.
         knows_readiness = listener.target_port == ports.API and components.has_anonymous_health(self._cluster)
@@ -162,7 +159,18 @@ class Edge:
             # With the client's address kept, a member that calls its own balancer would time out.
             attributes={**draining, "preserve_client_ip.enabled": False},
             targets=[lb.Target(address) for address in self._run.values.resolve(addresses)],
+            keep_other_targets=balancer.takes_api_servers(listener),
         )
+
+
+def _merged(groups: list[SecurityGroup]) -> list[SecurityGroup]:
+    """One security group may stand for several roles, and then has the rules of all."""
+    merged: dict[str, SecurityGroup] = {}
+    for group in groups:
+        first = merged.setdefault(group.label, group)
+        if first is not group:
+            merged[group.label] = replace(first, ingress=[*(first.ingress or ()), *(group.ingress or ())])
+    return list(merged.values())
 
 
 def _listener(balancer: LoadBalancer, listener: Listener) -> lb.Listener:

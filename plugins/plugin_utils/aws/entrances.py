@@ -11,6 +11,7 @@ from ..model.flows import dialled
 from ..model.plan import Plan
 from ..model.ports import url
 from ..model.references import Values
+from .members import ipv6_address_of
 from .run import describe, tags_of
 
 
@@ -39,6 +40,7 @@ def urls_of(aws: Aws, plan: Plan, flow_name: str) -> list[str]:
         for interface in describe(aws, "network_interface", {f"tag:{tags.ownership(plan.cluster.name)}": "owned"}):
             group = tags_of(interface).get(tags.GROUP, "")
             values[references.private_address(group)] = interface["PrivateIpAddress"]
+            values[references.ipv6_address(group)] = ipv6_address_of(interface)
             values[references.public_address(group)] = interface.get("Association", {}).get("PublicIp", "")
     found = [values.get(host, "") if isinstance(host, references.Pending) else host for host in hosts]
     if not any(found):

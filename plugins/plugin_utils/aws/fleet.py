@@ -10,7 +10,8 @@ from ...module_utils.aws.session import Aws, AwsError
 from ...module_utils.aws.tags import tag_dict
 from ..manifest.spec import Group
 from ..model.plan import Plan
-from .machines import describe_groups
+from .groups import describe_groups
+from .warm_pools import pooled_instances
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Machine:
 
 
 def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
-    """Return those of the manifest's groups that are not on their way out."""
+    """Return those of the manifest's groups that are neither on their way out nor waiting in a warm pool."""
     groups = {group.name: group for group in plan.cluster.groups}
     states = ["pending", "running", "stopping", "stopped"]
     selection = filters({f"tag:{tags.CLUSTER}": plan.cluster.name, "instance-state-name": states})
@@ -45,6 +46,10 @@ def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
         for instance in reservation["Instances"]
         if (group := tag_dict(instance.get("Tags")).get(tags.GROUP, "")) in groups
     ]
+    present = {machine.group.name for machine in machines}
+    pools = [group.name for group in plan.aws.groups if group.spec.warm_pool and group.spec.name in present]
+    pooled = {instance for name in pools for instance in pooled_instances(aws, name)}
+    machines = [machine for machine in machines if machine.id not in pooled]
     return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
 
 

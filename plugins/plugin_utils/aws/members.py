@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils.aws.session import Json
 from ..model import references
 from ..model.aws.machines import EtcdVolume, MemberInterface, disk_settings
 from .network import ensure_elastic_ip
@@ -14,7 +15,8 @@ def ensure_interface(run: Run, resource: MemberInterface) -> None:
     interface = run.find("network_interface", resource.name, resource.tags)
     if interface is None:
         if run.creates("network_interface", resource.name, subnet=member.subnets[0].name):
-            settings = {"SubnetId": subnet, "Groups": groups, "Description": resource.name}
+            settings: Json = {"SubnetId": subnet, "Groups": groups, "Description": resource.name}
+            settings["Ipv6AddressCount"] = 1 if member.has_ipv6 else None
             made = run.create_tagged("create_network_interface", "network-interface", resource.tags, **settings)
             interface = made["NetworkInterface"]
     elif interface["SubnetId"] != run.values.resolve(subnet):
@@ -27,8 +29,23 @@ def ensure_interface(run: Run, resource: MemberInterface) -> None:
     if interface is not None:
         run.values[references.interface(member.name)] = interface["NetworkInterfaceId"]
         run.values[references.private_address(member.name)] = interface["PrivateIpAddress"]
+        if member.has_ipv6:
+            _ipv6_address(run, resource, interface)
     if member.public_address:
         _public_address(run, resource)
+
+
+def ipv6_address_of(interface: Json) -> str:
+    return next((str(one["Ipv6Address"]) for one in interface.get("Ipv6Addresses", [])), "")
+
+
+def _ipv6_address(run: Run, resource: MemberInterface, interface: Json) -> None:
+    address = ipv6_address_of(interface)
+    if not address and run.updates("network_interface", resource.name, {"ipv6": False}, {"ipv6": True}):
+        request = {"NetworkInterfaceId": interface["NetworkInterfaceId"], "Ipv6AddressCount": 1}
+        address = run.ec2("assign_ipv6_addresses", **request)["AssignedIpv6Addresses"][0]
+    if address:
+        run.values[references.ipv6_address(resource.group.name)] = address
 
 
 def _public_address(run: Run, resource: MemberInterface) -> None:

@@ -19,6 +19,7 @@ from ..waiting import Say, each
 NOT_YET_VISIBLE = (
     *(f"Invalid{kind}ID.NotFound" for kind in ("Vpc", "Subnet", "InternetGateway", "Gateway", "RouteTable")),
     *(f"Invalid{kind}ID.NotFound" for kind in ("Allocation", "NatGateway", "NetworkInterface")),
+    "InvalidEgressOnlyInternetGatewayId.NotFound",
     "InvalidGroup.NotFound",
     "InvalidSecurityGroupID.NotFound",
     "NatGatewayNotFound",
@@ -29,11 +30,17 @@ KINDS = {
     "vpc": ("describe_vpcs", "Vpcs", "VpcId"),
     "subnet": ("describe_subnets", "Subnets", "SubnetId"),
     "internet_gateway": ("describe_internet_gateways", "InternetGateways", "InternetGatewayId"),
+    "egress_only_gateway": (
+        "describe_egress_only_internet_gateways",
+        "EgressOnlyInternetGateways",
+        "EgressOnlyInternetGatewayId",
+    ),
     "elastic_ip": ("describe_addresses", "Addresses", "AllocationId"),
     "nat_gateway": ("describe_nat_gateways", "NatGateways", "NatGatewayId"),
     "route_table": ("describe_route_tables", "RouteTables", "RouteTableId"),
     "network_interface": ("describe_network_interfaces", "NetworkInterfaces", "NetworkInterfaceId"),
     "volume": ("describe_volumes", "Volumes", "VolumeId"),
+    "launch_template": ("describe_launch_templates", "LaunchTemplates", "LaunchTemplateId"),
 }
 _GONE = ("deleting", "deleted", "failed")
 
@@ -41,7 +48,7 @@ _GONE = ("deleting", "deleted", "failed")
 def describe(aws: Aws, kind: str, selection: dict[str, str | list[str]]) -> list[Json]:
     operation, key, _ = KINDS[kind]
     name = "Filter" if kind == "nat_gateway" else "Filters"
-    found = aws.pages("ec2", operation, key, **{name: filters(selection)})
+    found = aws.pages("ec2", operation, key, **{name: filters(selection) or None})
     return [one for one in found if one.get("State") not in _GONE]
 
 
@@ -55,6 +62,8 @@ class Owned:
     def __init__(self, aws: Aws, cluster: str) -> None:
         selection: dict[str, str | list[str]] = {f"tag:{tags.ownership(cluster)}": "owned"}
         self.all = dict(zip(KINDS, each(lambda kind: describe(aws, kind, selection), KINDS), strict=True))
+        # A group's cloudLabels may give its template any Name tag.
+        self.templates = {one["LaunchTemplateName"]: one for one in self.all["launch_template"]}
 
     def get(self, kind: str, name: str) -> Json | None:
         found = [one for one in self.all[kind] if tags_of(one).get("Name") == name]
@@ -116,6 +125,13 @@ class Run:
             kind, name, {"tags": {k: have[k] for k in lacking if k in have}}, {"tags": lacking}
         ):
             self.ec2("create_tags", Resources=[resource[KINDS[kind][2]]], Tags=tag_list(lacking))
+
+
+def associated_ranges(resource: Json, version: int) -> list[str]:
+    """Return the ranges of one IP version that a VPC or a subnet has, or is getting."""
+    key = "CidrBlock" if version == 4 else "Ipv6CidrBlock"
+    blocks = resource.get(f"{key}AssociationSet", [])
+    return [one[key] for one in blocks if one.get(key) and one[f"{key}State"]["State"].startswith("associat")]
 
 
 def unchangeable(what: str, have: object, want: object) -> SlipwayError:

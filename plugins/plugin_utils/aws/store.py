@@ -10,7 +10,7 @@ from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup import paths
 from ...module_utils.store.folder import FolderStore
 from ..manifest.spec import StoreLocation
-from ..model.aws.partitions import endpoint
+from ..model.aws.partitions import bucket_url
 from ..settings import Settings
 from .connection import connect
 
@@ -41,10 +41,8 @@ class S3Store:
         return True
 
     def location_for_members(self) -> dict[str, str]:
-        bucket, host = self._location.bucket, endpoint("s3", self._aws.region)
-        # S3's certificate does not cover a host name with a dotted bucket in it.
-        root = f"{host}/{bucket}" if "." in bucket else host.replace("://", f"://{bucket}.")
-        return {"url": f"{root}/{quote(self._location.path)}", "region": self._aws.region, "owner": self._owner}
+        url = bucket_url(self._location.bucket, quote(self._location.path), self._aws.region)
+        return {"url": url, "region": self._aws.region, "owner": self._owner}
 
     def _object(self, path: str) -> dict[str, str]:
         key = f"{self._location.path}/{path}"
@@ -55,22 +53,26 @@ def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: s
     if not location.bucket:
         return FolderStore(Path(location.path))
     owner = settings.store_owner or account
+    return S3Store(connect_to_bucket(aws, settings, location.bucket, owner), location, owner)
+
+
+def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str) -> Aws:
+    """Return a connection to the bucket's own region."""
     try:
-        answer = aws.call("s3", "head_bucket", Bucket=location.bucket, ExpectedBucketOwner=owner)
+        answer = aws.call("s3", "head_bucket", Bucket=bucket, ExpectedBucketOwner=owner)
     except AwsError as error:
         if error.code in ("404", "NoSuchBucket"):
             raise SlipwayError(
-                f"The bucket {location.bucket} does not exist. Create it, private and with versioning "
-                f"(`aws s3 mb s3://{location.bucket}`), or correct configBase."
+                f"The bucket {bucket} does not exist. Create it (`aws s3 mb s3://{bucket}`), or correct its name."
             ) from None
         if error.code in ("403", "AccessDenied"):
             raise SlipwayError(
-                f"The bucket {location.bucket} is not account {owner}'s, or you lack s3:ListBucket on it. "
-                "Correct configBase or your policy; for another account's bucket, set slipway_store_owner."
+                f"The bucket {bucket} is not account {owner}'s, or you lack s3:ListBucket on it. "
+                "Correct its name or your policy; for another account's bucket, set slipway_store_owner."
             ) from None
         raise
     region = answer.get("BucketRegion") or aws.region
-    return S3Store(aws if region == aws.region else connect(settings, region), location, owner)
+    return aws if region == aws.region else connect(settings, region)
 
 
 def location_for_members(store: S3Store | FolderStore) -> dict[str, str]:

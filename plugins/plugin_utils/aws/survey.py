@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ...module_utils.aws.batches import filters
+from ...module_utils.aws.batches import batched, filters
 from ...module_utils.aws.load_balancers.network import describe_network
 from ...module_utils.aws.records.model import Zone
-from ...module_utils.aws.session import Aws, AwsError, Json
+from ...module_utils.aws.session import Aws, Json
 from ...module_utils.errors import SlipwayError
+from ..compiler import require_plan
 from ..manifest.findings import Findings
+from ..manifest.spec import Group
 from ..model import references
 from ..model.flows import API_BALANCER
 from ..model.names import short_name
@@ -21,9 +23,12 @@ from ..model.references import Values
 from ..settings import Settings
 from ..waiting import together
 from .entrances import describe_classic
+from .groups import describe_groups
 from .images import ARCHITECTURES, find_image
-from .machines import describe_groups
-from .shared_network import survey_network
+from .issuer import DiscoveryBucket, open_discovery_bucket
+from .run import Owned, associated_ranges, describe
+from .shared_network import survey_network, zones_of_shared_subnets
+from .shared_resources import FILTER_VALUES, SharedResources
 from .zone import cluster_zone
 
 
@@ -33,7 +38,11 @@ class Survey:
     values: Values
     zone: Zone | None = None
     shared_subnets: dict[str, Json] = field(default_factory=dict)
+    ipv6_blocks: list[str] = field(default_factory=list)
     groups: dict[str, Json] = field(default_factory=dict)
+    # The names of the roles in each existing instance profile.
+    profile_roles: dict[str, list[str]] = field(default_factory=dict)
+    discovery_bucket: DiscoveryBucket | None = None
 
 
 @contextmanager
@@ -45,15 +54,29 @@ def reported(findings: Findings, code: str, field_path: str) -> Iterator[None]:
         findings.error(code, field_path, str(error))
 
 
-def survey_account(aws: Aws, account: str, plan: Plan, settings: Settings, findings: Findings) -> Survey:
-    survey = Survey(_with_live_balancer_class(aws, plan, settings, findings), Values({references.ACCOUNT: account}))
+def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Survey:
+    if zones := zones_of_shared_subnets(aws, plan.cluster):
+        plan = require_plan(replace(settings, set={**settings.set, **zones}), findings)
+    plan, cluster = _with_live_balancer_class(aws, plan, settings, findings), plan.cluster
+    if cluster.network.id:
+        vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
+    else:
+        vpc = owned.get("vpc", cluster.name)
+    survey = Survey(plan, Values({references.ACCOUNT: account}), ipv6_blocks=associated_ranges(vpc or {}, 6))
+    shared = SharedResources(aws, plan, vpc["VpcId"] if vpc else cluster.network.id, findings)
 
     def zone() -> None:
         with reported(findings, "zone", "spec.dnsZone"):
             survey.zone = cluster_zone(aws, plan) if plan.records else None
 
     def network() -> None:
-        survey.shared_subnets = survey_network(aws, survey.plan, survey.values, findings)
+        survey.shared_subnets = survey_network(aws, plan, vpc, survey.values, findings)
+
+    def identities() -> None:
+        survey.profile_roles = shared.profile_roles()
+        if location := cluster.iam.discovery_store:
+            with reported(findings, "store", "spec.serviceAccountIssuerDiscovery.discoveryStore"):
+                survey.discovery_bucket = open_discovery_bucket(aws, settings, cluster, location, account)
 
     def groups() -> None:
         survey.groups = describe_groups(aws, plan.cluster.name)
@@ -65,9 +88,10 @@ def survey_account(aws: Aws, account: str, plan: Plan, settings: Settings, findi
         zone,
         network,
         groups,
+        identities,
+        shared.check,
         partial(_zones, aws, plan, findings),
-        partial(_certificate, aws, plan, findings),
-        partial(_security_groups, aws, plan, findings),
+        partial(_machine_types, aws, plan, findings),
         *(partial(_image, aws, survey, image, findings) for image in images),
     )
     return survey
@@ -96,42 +120,35 @@ def _image(aws: Aws, survey: Survey, name: str, findings: Findings) -> None:
                 continue
             survey.values[references.image(group.name)] = image["ImageId"]
             survey.values[references.root_device(group.name)] = image["RootDeviceName"]
-            if ARCHITECTURES.get(image["Architecture"]) != group.architecture:
-                message = f"{name} is for {image['Architecture']}, but {group.machine_type} is {group.architecture}."
-                findings.error("image", "spec.image", f"{message} Change one.", f"InstanceGroup/{group.name}")
+            for key, message in _misfits(group, image):
+                findings.error("image", f"spec.{key}", message, f"InstanceGroup/{group.name}")
+
+
+def _misfits(group: Group, image: Json) -> Iterator[tuple[str, str]]:
+    root, mappings = image["RootDeviceName"], image.get("BlockDeviceMappings", [])
+    size = next((one["Ebs"].get("VolumeSize", 0) for one in mappings if one["DeviceName"] == root and "Ebs" in one), 0)
+    if ARCHITECTURES.get(image["Architecture"]) != group.architecture:
+        message = f"{group.image} is for {image['Architecture']}, but {group.machine_type} is {group.architecture}."
+        yield "image", f"{message} Change one."
+    if group.root_disk.size < size:
+        yield "rootVolumeSize", f"{group.image} needs a root volume of {size} GiB. Raise this."
+    if any(volume.device == root for volume in group.volumes):
+        yield "volumes", f"{root} is the image's root device. Choose another, or use the rootVolume fields."
 
 
 def _zones(aws: Aws, plan: Plan, findings: Findings) -> None:
     known = sorted(zone["ZoneName"] for zone in aws.call("ec2", "describe_availability_zones")["AvailabilityZones"])
     for index, subnet in enumerate(plan.cluster.network.subnets):
-        if subnet.zone not in known:
+        if subnet.zone and subnet.zone not in known:
             message = f"This account has no zone {subnet.zone}. Choose from {', '.join(known)}."
             findings.error("missing", f"spec.subnets[{index}].zone", message)
 
 
-def _certificate(aws: Aws, plan: Plan, findings: Findings) -> None:
-    arn = plan.cluster.api.balancer.certificate if plan.cluster.api.balancer else ""
-    if ":acm:" not in arn:
-        return
-    try:
-        in_region = arn.split(":")[3] == aws.region
-        state = (
-            aws.call("acm", "describe_certificate", CertificateArn=arn)["Certificate"]["Status"] if in_region else ""
-        )
-    except AwsError as error:
-        if error.code != "ResourceNotFoundException":
-            raise
-        state = ""
-    if state != "ISSUED":
-        found = f"This certificate is {state}" if state else f"{aws.region} has no such certificate"
-        findings.error("certificate", "spec.api.loadBalancer.sslCertificate", f"{found}. Name an issued one.")
-
-
-def _security_groups(aws: Aws, plan: Plan, findings: Findings) -> None:
-    on_balancers = {group for balancer in plan.balancers for group in balancer.spec.additional_security_groups}
-    named = sorted(on_balancers.union(*(group.additional_security_groups for group in plan.cluster.groups)))
-    if not named:
-        return
-    found = aws.pages("ec2", "describe_security_groups", "SecurityGroups", Filters=filters({"group-id": named}))
-    for group in sorted(set(named) - {one["GroupId"] for one in found}):
-        findings.error("missing", group, "There is no such security group. Correct additionalSecurityGroups.")
+def _machine_types(aws: Aws, plan: Plan, findings: Findings) -> None:
+    named = {name: group for group in plan.cluster.groups for name in group.machine_types}
+    found: list[Json] = []
+    for batch in batched(sorted(named), FILTER_VALUES):
+        found += aws.pages("ec2", "describe_instance_types", "InstanceTypes", Filters=filters({"instance-type": batch}))
+    for name in sorted(named.keys() - {one["InstanceType"] for one in found}):
+        message = f"{aws.region} has no instance type {name}. Choose another."
+        findings.error("missing", "spec.machineType", message, f"InstanceGroup/{named[name].name}")

@@ -8,6 +8,7 @@ from ...module_utils.aws.session import Aws
 from ...module_utils.errors import SlipwayError
 from ..manifest.spec import Dns
 from ..model import references
+from ..model.checks import names_outside
 from ..model.plan import Plan
 from .run import Run
 
@@ -20,7 +21,7 @@ def cluster_zone(aws: Aws, plan: Plan) -> Zone:
         zone = find_zone(aws, private=cluster.dns == Dns.PRIVATE, **selection)
     except ZoneNotFound as error:
         raise SlipwayError(f"{error} To do without DNS, set spec.topology.dns.type to None.") from None
-    if outside := [record.name for record in plan.records if not f".{record.name}".endswith(f".{zone.name}")]:
+    if outside := names_outside(plan, zone.name):
         raise SlipwayError(f"The zone {zone.name} cannot hold {', '.join(outside)}. Set dnsZone to one that can.")
     return zone
 

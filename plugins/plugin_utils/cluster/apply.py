@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any
 
 from ...module_utils.changes import Change
+from ...module_utils.pki.keyset import SERVICE_ACCOUNT
 from ..aws.connection import account_of, connect
 from ..aws.converge import converge
+from ..aws.issuer import publish_keys
 from ..aws.run import Owned, Run
 from ..aws.store import location_for_members, open_store
 from ..aws.survey import reported, survey_account
@@ -33,9 +35,9 @@ def apply_plan(plan: Plan, settings: Settings, findings: Findings, *, check: boo
     """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write."""
     aws = connect(settings, plan.cluster.region)
     account = account_of(aws)
-    survey = survey_account(aws, account, plan, settings, findings)
-    plan, cluster = survey.plan, plan.cluster
-    owned = Owned(aws, cluster.name)
+    owned = Owned(aws, plan.cluster.name)
+    survey = survey_account(aws, account, plan, owned, settings, findings)
+    plan, cluster = survey.plan, survey.plan.cluster
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
         store = open_store(aws, settings, cluster.store, account)
@@ -43,11 +45,13 @@ def apply_plan(plan: Plan, settings: Settings, findings: Findings, *, check: boo
         volumes = [owned.get("volume", volume.name) for volume in plan.aws.volumes]
         state.check(findings, has_volumes=any(volumes), has_machines=bool(survey.groups))
     findings.stop_on_errors()
-    nodes = Nodes(plan, state.keysets, checksums, location_for_members(store), settings)
+    nodes = Nodes(plan, state.keysets, checksums, location_for_members(store), survey.profile_roles, settings)
 
     def one_pass(*, preview: bool) -> Run:
         run = Run(aws, plan, owned, Values(survey.values), preview, say, settings.timeout)
         state.save(run, *nodes.store_files())
+        if survey.discovery_bucket:
+            publish_keys(run, survey.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
         converge(run, survey, partial(nodes.user_data, run.values))
         return run
 

@@ -16,7 +16,7 @@ from ..manifest.spec import Group, Role
 from ..model.checks import must_be_pushed
 from ..model.components import node_labels
 from ..model.kube_env import kube_env
-from ..model.names import iam_name
+from ..model.names import profile_name
 from ..model.node_config import node_config
 from ..model.plan import Plan
 from ..model.references import Values, references_in
@@ -48,9 +48,11 @@ class Nodes:
         keysets: Mapping[str, Keyset],
         checksums: Mapping[str, str],
         store: dict[str, str],
+        profile_roles: Mapping[str, list[str]],
         settings: Settings,
     ) -> None:
         self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
+        self._profile_roles = profile_roles
         self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
         configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
         self._references = {name: references_in(config) for name, config in configs.items()}
@@ -62,13 +64,13 @@ class Nodes:
         records = []
         for group in self._groups:
             text = self._texts[group.name].encode()
-            digest, role = sha256(text).hexdigest(), iam_name(self._plan.cluster, group.role)
+            digest, profile = sha256(text).hexdigest(), profile_name(self._plan.cluster, group)
             hashed.append((f"node config of {group.name}", layout.node_config(group.role, group.name, digest), text))
             record = {
                 "name": group.name,
                 "role": group.role,
-                "instance_profile": role,
-                "iam_roles": [role],
+                "instance_profile": profile,
+                "iam_roles": self._profile_roles.get(profile, [profile]),
                 "labels": node_labels(group),
                 "config_sha256": digest,
             }
@@ -78,7 +80,7 @@ class Nodes:
     def user_data(self, values: Values, group: Group) -> bytes:
         if group.role == Role.BASTION or must_be_pushed(self._plan.cluster, group, self._settings):
             return user_data("", group.user_data)
-        files = boot_files(self._kube_env(values, group), reads_store=group.role == Role.CONTROL_PLANE)
+        files = boot_files(self._kube_env(values, group), reads_store=group.reads_store)
         return user_data(boot_script(files), group.user_data)
 
     def for_roles(self, values: Values) -> dict[str, dict[str, Any]]:
@@ -91,7 +93,7 @@ class Nodes:
             "config": self._texts[group.name],
             "ca_bundle": self._keysets[KUBERNETES_CA].bundle,
         }
-        if group.role == Role.CONTROL_PLANE and "folder" in self._store:
+        if group.reads_store and "folder" in self._store:
             listed = [path for files in self.store_files() for _, path, _ in files]
             listed += map(layout.keyset, self._keysets)
             listed += (layout.etcd_cluster(etcd.name) for etcd in self._plan.cluster.etcd)

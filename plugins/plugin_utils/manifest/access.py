@@ -6,9 +6,11 @@ import re
 from base64 import b64decode
 
 from ..settings import Settings
-from .addresses import access_list
+from .addresses import access_list, inside
 from .documents import Manifest
-from .network import DNS_NAME
+from .groups import SECURITY_GROUP_ID, additional_security_groups
+from .network import DNS_NAME, IPV4_ADDRESS
+from .scaling import whole_number
 from .section import Section
 from .spec import AccessLog, Api, Balancer, BalancerSubnet, Group, Network, Role, Ssh, Subnet, SubnetType
 
@@ -44,24 +46,24 @@ def _api_balancer(section: Section, network: Network, members: list[Group]) -> B
     certificate = section.matching("sslCertificate", r"arn:[\w-]+:(acm|iam):\S+", "a certificate's ARN")
     if "sslPolicy" in section and "sslCertificate" not in section:
         section.error("sslPolicy", "conflict", "A TLS policy needs a TLS listener. Set sslCertificate, or remove this.")
-    log = section.child("accessLog")
     return Balancer(
         public=public,
         subnets=_stated_subnets(section, network, public) or _subnets(section, network, public, members),
-        additional_security_groups=section.texts("additionalSecurityGroups"),
+        additional_security_groups=additional_security_groups(section),
         stated_class=section.choice("class", {"Classic": "classic", "Network": "network"}, ""),
         certificate=certificate,
         tls_policy=section.text("sslPolicy", DEFAULT_TLS_POLICY if certificate else ""),
         serves_internal_api=section.get("useForInternalApi", False),
         cross_zone=section.get("crossZoneLoadBalancing", False),
-        idle_timeout=section.get("idleTimeoutSeconds", 300),
-        security_group_id=section.text("securityGroupOverride"),
-        access_log=AccessLog(
-            log.required("bucket", "Name the bucket."), log.text("bucketPrefix"), log.get("interval", 60)
-        )
-        if log.values
-        else None,
+        idle_timeout=whole_number(section, "idleTimeoutSeconds", 300, 1, 4000),
+        security_group_id=section.matching("securityGroupOverride", SECURITY_GROUP_ID, "a security group's id"),
+        access_log=_access_log(section.child("accessLog")) if section.get("accessLog") else None,
     )
+
+
+def _access_log(section: Section) -> AccessLog:
+    minutes = section.choice("interval", {"5": 5, "60": 60}, 60)
+    return AccessLog(section.required("bucket", "Name the bucket."), section.text("bucketPrefix"), minutes)
 
 
 def _stated_subnets(section: Section, network: Network, public: bool) -> tuple[BalancerSubnet, ...]:
@@ -71,15 +73,34 @@ def _stated_subnets(section: Section, network: Network, public: bool) -> tuple[B
         subnet = known.get(entry.text("name"))
         if subnet is None:
             entry.error("name", "reference", f"The cluster has no such subnet. Choose from {', '.join(known)}.")
-        elif subnet.zone in chosen:
+        elif _place(subnet) in chosen:
             entry.error("name", "conflict", f"A balancer takes one subnet in {subnet.zone}. Remove one.")
         elif public and not subnet.public:
             entry.error(
                 "name", "no-route", f"{subnet.name} is private. A public balancer needs Public or Utility ones."
             )
+        elif subnet.ipv6_only:
+            entry.error("name", "conflict", f"{subnet.name} has no IPv4 range. Choose a DualStack subnet.")
         else:
-            chosen[subnet.zone] = BalancerSubnet(subnet, entry.text("allocationId"), entry.text("privateIPv4Address"))
+            chosen[_place(subnet)] = _fixed_addresses(entry, subnet, public)
     return tuple(chosen.values())
+
+
+def _place(subnet: Subnet) -> str:
+    """A subnet whose zone is not known yet is taken to be alone in it."""
+    return subnet.zone or subnet.id
+
+
+def _fixed_addresses(entry: Section, subnet: Subnet, public: bool) -> BalancerSubnet:
+    allocation = entry.matching("allocationId", r"eipalloc-\w+", "an Elastic IP's allocation id")
+    address = entry.matching("privateIPv4Address", IPV4_ADDRESS, "an IPv4 address")
+    if allocation and not public:
+        entry.error("allocationId", "conflict", "Only a Public balancer has Elastic IPs. Remove this.")
+    if address and public:
+        entry.error("privateIPv4Address", "conflict", "Only an Internal balancer takes a private address. Remove this.")
+    elif address and subnet.cidr and not inside(address, subnet.cidr):
+        entry.error("privateIPv4Address", "cidr", f"{address} is outside {subnet.cidr}. Choose an address in it.")
+    return BalancerSubnet(subnet, allocation, address)
 
 
 def _subnets(section: Section, network: Network, public: bool, served: list[Group]) -> tuple[BalancerSubnet, ...]:
@@ -91,10 +112,10 @@ def _subnets(section: Section, network: Network, public: bool, served: list[Grou
 
     best: dict[str, Subnet] = {}
     for subnet in sorted(network.subnets, key=rank):
-        if subnet.public == public:
-            best.setdefault(subnet.zone, subnet)
+        if subnet.public == public and not subnet.ipv6_only:
+            best.setdefault(_place(subnet), subnet)
     if not best and network.subnets:
-        needed, other = ("Public or Utility", "Internal") if public else ("Private", "Public")
+        needed, other = ("Public or Utility", "Internal") if public else ("Private or DualStack", "Public")
         section.error("type", "no-route", f"The balancer needs a {needed} subnet. Add one, or make its type {other}.")
     return tuple(BalancerSubnet(best[zone]) for zone in sorted(best))
 
@@ -107,7 +128,7 @@ def read_ssh(manifest: Manifest, network: Network, groups: tuple[Group, ...], se
         section = spec.child("topology.bastion.loadBalancer")
         public = section.choice("type", SCHEMES, True)
         subnets = _subnets(section, network, public, bastions)
-        balancer = Balancer(public, subnets, section.texts("additionalSecurityGroups"), stated_class="network")
+        balancer = Balancer(public, subnets, additional_security_groups(section), stated_class="network")
     elif "topology.bastion" in spec:
         spec.warning("topology.bastion", "no-effect", "No InstanceGroup has the role Bastion, so there is none.")
     return Ssh(

@@ -7,18 +7,51 @@ import re
 
 from .section import Section
 
+IPV6_SUBNET_PREFIXES = range(44, 65, 4)
 
-def cidr(section: Section, key: str, default: str = "") -> str:
-    """Return an IPv4 range; or the default, for one that is absent or wrong."""
-    return ipv4_range(section, key, section.text(key)) or default if section.text(key) else default
+_PLACE_IN_BLOCK = re.compile(r"/(\d{1,3})#([0-9a-f]{1,5})", re.ASCII)
 
 
-def ipv4_range(section: Section, key: str, text: str) -> str:
+def cidr(section: Section, key: str, default: str = "", version: int | None = 4) -> str:
+    """Return a range of that IP version, or with None of either; or the default, for one that is absent or wrong."""
+    return one_range(section, key, section.text(key), version) or default if section.text(key) else default
+
+
+def one_range(section: Section, key: str, text: str, version: int | None = 4) -> str:
     network = _network(section, key, text)
-    if ":" in network:
-        section.error(key, "unsupported", f"{text} is IPv6, and Slipway builds IPv4 networks. Use an IPv4 range.")
+    if network and version not in (None, ipaddress.ip_network(network).version):
+        section.error(key, "cidr", f"{text} is not an IPv{version} range, and this must be one. Correct it.")
         return ""
     return network
+
+
+def ipv6_subnet(section: Section, key: str) -> str:
+    """Return a range, or a place in the VPC's block: /64#a is the eleventh /64."""
+    text = section.text(key).strip().lower()
+    place = _PLACE_IN_BLOCK.fullmatch(text)
+    if text.startswith("/") and not place:
+        section.error(key, "cidr", f"{text!r} is not a place in the VPC's IPv6 block. Write it like /64#1.")
+        return ""
+    value = text if place else cidr(section, key, version=6)
+    if value and int(place[1] if place else value.partition("/")[2]) not in IPV6_SUBNET_PREFIXES:
+        section.error(key, "cidr", f"AWS takes IPv6 subnets of /44 to /64, in steps of 4, not {text}. Use a /64.")
+        return ""
+    return value
+
+
+def is_place_in_block(ipv6_cidr: str) -> bool:
+    return ipv6_cidr.startswith("/")
+
+
+def within_block(ipv6_cidr: str, block: str) -> str:
+    """Return a subnet's range in a VPC's IPv6 block, or an empty string if the block does not hold it."""
+    place, outer = _PLACE_IN_BLOCK.fullmatch(ipv6_cidr), ipaddress.IPv6Network(block)
+    if place is None:
+        return ipv6_cidr if inside(ipv6_cidr, block) else ""
+    length, index = int(place[1]), int(place[2], 16)
+    if length < outer.prefixlen or index >> (length - outer.prefixlen):
+        return ""
+    return f"{outer[index << (outer.max_prefixlen - length)]}/{length}"
 
 
 def access_list(section: Section, key: str) -> tuple[str, ...]:
@@ -32,7 +65,8 @@ def overlap(first: str, second: str) -> bool:
 
 
 def inside(inner: str, outer: str) -> bool:
-    return ipaddress.IPv4Network(inner).subnet_of(ipaddress.IPv4Network(outer))
+    small, large = ipaddress.ip_network(inner), ipaddress.ip_network(outer)
+    return small[0] in large and small[-1] in large
 
 
 def _network(section: Section, key: str, text: str) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from ..settings import Settings
 from .access import read_api, read_ssh
 from .addresses import access_list
+from .buckets import bucket_location
 from .components import read_components
 from .documents import Manifest
 from .etcd import read_etcd
@@ -35,10 +36,11 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
     network = read_network(spec)
     groups = read_groups(manifest.groups, network, spec)
     dns = spec.choice("topology.dns.type", {kind.value: kind for kind in Dns}, Dns.PUBLIC)
+    region = _region(spec) if cloud == "aws" else ""
     return Cluster(
         name=name,
         cloud=cloud,
-        region=_region(spec) if cloud == "aws" else "",
+        region=region,
         store=_store(spec, name),
         software=read_software(spec, settings),
         network=network,
@@ -48,7 +50,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         ssh=read_ssh(manifest, network, groups, settings),
         groups=groups,
         etcd=read_etcd(spec, groups),
-        iam=read_iam(spec),
+        iam=read_iam(spec, region, network, groups),
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec),
@@ -57,7 +59,9 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
 
 def _region(spec: Section) -> str:
     region = ""
-    for subnet in spec.children("subnets"):
+    subnets = spec.children("subnets")
+    # The cloud knows a shared subnet's zone, but it takes one zone to know which region to ask.
+    for subnet in [one for one in subnets if one.text("zone") or not one.text("id")] or subnets[:1]:
         zone = _ZONE.fullmatch(subnet.text("zone"))
         if zone is None:
             subnet.error("zone", "value", f"{subnet.text('zone')!r} is not a zone. Write it like eu-west-1a.")
@@ -71,8 +75,8 @@ def _region(spec: Section) -> str:
 def _store(spec: Section, name: str) -> StoreLocation:
     advice = f"Write s3://BUCKET/{name}, or file:///FOLDER/{name}."
     url = spec.required("configBase", f"It is where the cluster's keys are kept. {advice}").rstrip("/")
-    if bucket := re.fullmatch(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/([\w./=+@-]+))?", url, re.ASCII):
-        return StoreLocation(bucket[1], bucket[2] or name)
+    if place := bucket_location(url):
+        return StoreLocation(place.bucket, place.path or name)
     if url.startswith(("file:///", "/")):
         return StoreLocation("", unquote(url.removeprefix("file://")))
     if url:

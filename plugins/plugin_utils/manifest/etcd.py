@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from .groups import read_disk
+from .disks import read_disk
 from .section import Section
 from .spec import EtcdCluster, EtcdMember, Group, Role
 
@@ -44,8 +42,8 @@ def _members(section: Section, groups: list[str]) -> tuple[EtcdMember, ...]:
         elif any(name == other.name or group == other.group for other in members):
             entry.error("name", "duplicate", "Another member has this name or this group. Give each its own.")
         else:
-            disk = read_disk(entry, "volume{}", DISK_GIB, "encryptedVolume", "kmsKeyId")
-            members.append(EtcdMember(name, group, replace(disk, encrypted=True)))
+            disk = read_disk(entry, "volume", DISK_GIB, encrypted=True, key="kmsKeyId")
+            members.append(EtcdMember(name, group, disk))
     if len(entries) % 2 == 0:
         message = f"etcd needs an odd number of members: {len(entries)} survive no more failures than one fewer."
         section.error("etcdMembers", "value", f"{message} Use 1, 3 or 5.")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 
+from .disks import read_root_disk, read_volumes
 from .documents import Resource
 from .host import read_host
 from .network import DNS_NAME
+from .scaling import read_scaling, read_warm_pool, whole_number
 from .section import Section
-from .spec import Disk, Group, Network, Role, Subnet, SubnetType, Taint, UserDataPart
+from .spec import Group, Network, Role, Subnet, SubnetType, Taint, UserDataPart
 
 ROLES = {
     "Master": Role.CONTROL_PLANE,
@@ -20,7 +22,7 @@ ROLES = {
 }
 ROOT_DISK_GIB = {Role.CONTROL_PLANE: 64, Role.API_SERVER: 128, Role.NODE: 128, Role.BASTION: 32}
 DEFAULT_IMAGE = "ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/{}/hvm/ebs-gp3/ami-id"
-DISK_TYPES = ("gp2", "gp3", "io1", "io2", "standard", "st1", "sc1")
+SECURITY_GROUP_ID = r"sg-\w+"
 
 _GRAVITON = re.compile(r"a1\.|[a-z]+\d+g[a-z-]*\.")
 _LABEL_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
@@ -29,26 +31,39 @@ _TAINT = re.compile(rf"(?P<key>{_LABEL_KEY})(=(?P<value>{_LABEL_NAME})?)?:(?P<ef
 
 
 def read_groups(resources: list[Resource], network: Network, cluster: Section) -> tuple[Group, ...]:
+    """Return those that Auto Scaling runs."""
     groups: dict[str, Group] = {}
+    profile_roles: dict[str, Role] = {}
     for resource in resources:
         if not re.fullmatch(DNS_NAME, resource.name) or len(resource.name) > 63:
             message = "A group's name is up to 63 lower-case letters, digits, dashes and dots. Rename it."
             resource.top.error("metadata.name", "value", message)
         if resource.name in groups:
             resource.top.error("metadata.name", "duplicate", "Another InstanceGroup has this name. Rename one.")
-        groups[resource.name] = _group(resource.name, resource.spec, network, cluster)
+        spec = resource.spec
+        if spec.choice("manager", {"CloudGroup": False, "Karpenter": True}, False):
+            spec.unsupported("manager", "Slipway does not install Karpenter, so this group would have no machines.")
+            continue
+        group = groups[resource.name] = _group(resource.name, spec, network, cluster)
+        if group.instance_profile and profile_roles.setdefault(group.instance_profile, group.role) != group.role:
+            message = "A group of another role has this profile, so each would have the other's rights. Use two."
+            spec.error("iam.profile", "conflict", message)
     return tuple(groups.values())
 
 
 def _group(name: str, spec: Section, network: Network, cluster: Section) -> Group:
-    spec.required("role", "Choose ControlPlane, Node or Bastion.")
+    spec.required("role", "Choose ControlPlane, APIServer, Node or Bastion.")
     role = spec.choice("role", ROLES, Role.NODE)
-    if role == Role.API_SERVER:
-        spec.error("role", "unsupported", "Slipway does not build API-server-only groups. Remove the group.")
     low, high = _sizes(spec, role)
-    machine_type = spec.text("machineType", "t3.micro" if role == Role.BASTION else "t3.medium").split(",")[0].strip()
-    architecture = "arm64" if _GRAVITON.match(machine_type) else "amd64"
+    machine_type = _machine_type(spec, role)
+    architecture = _architecture(machine_type)
     subnets = _subnets(spec, role, network)
+    scaling = read_scaling(spec, role)
+    for other in scaling.mix.machine_types if scaling.mix else ():
+        if _architecture(other) != architecture:
+            message = f"A group has one image, and {other} is not {architecture} as {machine_type} is. Split the group."
+            spec.error("mixedInstancesPolicy.instances", "conflict", message)
+    profile = spec.matching("iam.profile", r"arn:[\w-]+:iam::\d+:instance-profile/\S*[\w+=,.@-]", "a profile's ARN")
     return Group(
         name=name,
         role=role,
@@ -59,36 +74,34 @@ def _group(name: str, spec: Section, network: Network, cluster: Section) -> Grou
         image=spec.text("image", DEFAULT_IMAGE.format(architecture)),
         subnets=subnets,
         public_address=any(subnet.public for subnet in subnets) and spec.get("associatePublicIp", True),
-        root_disk=read_disk(
-            spec, "rootVolume{}", ROOT_DISK_GIB[role], "rootVolumeEncryption", "rootVolumeEncryptionKey"
-        ),
-        additional_security_groups=spec.texts("additionalSecurityGroups"),
+        root_disk=read_root_disk(spec, ROOT_DISK_GIB[role]),
+        keeps_root_disk=not spec.get("rootVolumeDeleteOnTermination", True),
+        volumes=read_volumes(spec),
+        ebs_optimized=spec.get("rootVolumeOptimization", False),
+        tenancy=_tenancy(spec),
+        instance_profile=profile.rpartition("/")[2],
+        security_group_id=spec.matching("securityGroupOverride", SECURITY_GROUP_ID, "a security group's id"),
+        additional_security_groups=additional_security_groups(spec),
         cloud_labels=read_cloud_labels(spec),
         node_labels=_labels(spec),
         taints=_taints(spec),
         host=read_host(cluster, spec, role),
         user_data=tuple(_user_data(part) for part in spec.children("additionalUserData")),
         metadata_tokens=spec.choice("instanceMetadata.httpTokens", _same("required", "optional"), "required"),
-        metadata_hop_limit=spec.get("instanceMetadata.httpPutResponseHopLimit", 1),
+        metadata_hop_limit=whole_number(spec, "instanceMetadata.httpPutResponseHopLimit", 1, 1, 64),
         detailed_monitoring=spec.get("detailedInstanceMonitoring", False),
         cpu_credits=spec.choice("cpuCredits", _same("standard", "unlimited"), ""),
+        scaling=scaling,
+        warm_pool=read_warm_pool(cluster, spec, role, scaling),
     )
 
 
-def read_disk(section: Section, pattern: str, default_size: int, encrypted: str, key: str) -> Disk:
-    kind = section.choice(pattern.format("Type"), _same(*DISK_TYPES), "gp3")
-    size = section.get(pattern.format("Size"), default_size)
-    if size < 1:
-        section.error(pattern.format("Size"), "value", f"A volume cannot have {size} GiB. Give it a size.")
-    least_iops = {"gp3": 3000, "io1": 100, "io2": 100}.get(kind)
-    return Disk(
-        size=size,
-        type=kind,
-        iops=max(section.get(pattern.format("Iops"), 0), least_iops) if least_iops else None,
-        throughput=max(section.get(pattern.format("Throughput"), 0), 125) if kind == "gp3" else None,
-        encrypted=section.get(encrypted, True),
-        kms_key=section.text(key),
-    )
+def additional_security_groups(section: Section) -> tuple[str, ...]:
+    ids = section.texts("additionalSecurityGroups")
+    for text in ids:
+        if not re.fullmatch(SECURITY_GROUP_ID, text, re.ASCII):
+            section.error("additionalSecurityGroups", "value", f"{text!r} is not a security group's id. Correct it.")
+    return ids
 
 
 def read_cloud_labels(section: Section) -> dict[str, str]:
@@ -103,6 +116,26 @@ def read_cloud_labels(section: Section) -> dict[str, str]:
 
 def _same(*names: str) -> dict[str, str]:
     return {name: name for name in names}
+
+
+def _machine_type(spec: Section, role: Role) -> str:
+    default = "t3.micro" if role == Role.BASTION else "t3.medium"
+    first, *others = spec.text("machineType", (*spec.texts("mixedInstancesPolicy.instances"), default)[0]).split(",")
+    if others:
+        spec.warning("machineType", "no-effect", f"Only {first} is used. List several in mixedInstancesPolicy.")
+    return first.strip()
+
+
+def _architecture(machine_type: str) -> str:
+    return "arm64" if _GRAVITON.match(machine_type) else "amd64"
+
+
+def _tenancy(spec: Section) -> str:
+    tenancy = spec.choice("tenancy", _same("default", "dedicated", "host"), "")
+    if tenancy == "host":
+        spec.unsupported("tenancy", "Auto Scaling needs a host resource group for this, and no field names one.")
+        return ""
+    return tenancy
 
 
 def _sizes(spec: Section, role: Role) -> tuple[int, int]:
@@ -124,16 +157,32 @@ def _subnets(spec: Section, role: Role, network: Network) -> tuple[Subnet, ...]:
         if name not in known:
             spec.error("subnets", "reference", f"The cluster has no subnet {name}. Choose from {', '.join(known)}.")
     chosen = [known[name] for name in names if name in known]
+    zones = set(spec.texts("zones"))
     if not names:
-        usable = [subnet for subnet in network.subnets if subnet.type != SubnetType.UTILITY]
+        usable = [s for s in network.subnets if s.type != SubnetType.UTILITY and (not zones or s.zone in zones)]
+        usable = [subnet for subnet in usable if role == Role.NODE or not subnet.ipv6_only]
         chosen = [subnet for subnet in usable if subnet.type != SubnetType.DUAL_STACK] or usable
         if not chosen:
-            spec.error("subnets", "missing", "The cluster has only Utility subnets. Name the ones for this group.")
-    if role == Role.CONTROL_PLANE and len({subnet.zone for subnet in chosen}) > 1:
+            spec.error("subnets", "missing", "None of the cluster's subnets suits this group. Name the ones for it.")
+    if zones and chosen and zones != (used := {subnet.zone for subnet in chosen}):
+        spec.warning("zones", "no-effect", f"The group's subnets decide its zones: {', '.join(sorted(used))}.")
+    _check_address_families(spec, role, chosen, network)
+    if role == Role.CONTROL_PLANE and len({subnet.zone for subnet in chosen} - {""}) > 1:
         spec.error("subnets", "value", "A control-plane member lives in the zone of its volumes. Name one subnet.")
     if len({subnet.public for subnet in chosen}) > 1:
         spec.error("subnets", "conflict", "A group's subnets must be all public or all private. Split the group.")
     return tuple(chosen[:1] if role == Role.CONTROL_PLANE else chosen)
+
+
+def _check_address_families(spec: Section, role: Role, subnets: list[Subnet], network: Network) -> None:
+    without_ipv4 = ", ".join(subnet.name for subnet in subnets if subnet.ipv6_only)
+    without_ipv6 = ", ".join(subnet.name for subnet in subnets if not subnet.ipv6_cidr)
+    if without_ipv4 and (role != Role.NODE or not network.ipv6_only):
+        message = f"Only the workers of an IPv6 cluster can do without IPv4, which {without_ipv4} lacks."
+        spec.error("subnets", "conflict", f"{message} Use a DualStack subnet, or give this one a cidr.")
+    if without_ipv6 and network.ipv6_only and role != Role.BASTION:
+        message = f"The nodes of an IPv6 cluster need IPv6, which {without_ipv6} lacks. Give it an ipv6CIDR."
+        spec.error("subnets", "conflict", message)
 
 
 def _labels(spec: Section) -> dict[str, str]:

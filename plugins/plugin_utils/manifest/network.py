@@ -2,135 +2,163 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from ipaddress import IPv4Network
+from ipaddress import IPv4Network, ip_network
 from itertools import combinations
 
-from .addresses import cidr, inside, ipv4_range, overlap
+from .addresses import cidr, inside, ipv6_subnet, is_place_in_block, one_range, overlap, within_block
 from .section import Section
 from .spec import EXTERNAL_EGRESS, Network, Subnet, SubnetType
+from .subnet_ranges import SUBNET_PREFIXES, with_ranges
 
 DNS_NAME = r"(?=.{1,253}$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
-MOST_BLOCKS = 8
-SUBNET_PREFIXES = range(16, 29)
+IPV4_ADDRESS = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+DEFAULT_SERVICE_CIDR = {4: "100.64.0.0/13", 6: "fd00:5e4f:ce::/108"}
+# It stands for the block that AWS will give a new VPC, which is of this size.
+AMAZON_BLOCK = "::/56"
 
 
 def read_network(spec: Section) -> Network:
-    vpc_id = spec.text("networkID")
+    vpc_id = spec.matching("networkID", r"vpc-\w+", "a VPC's id")
     vpc_cidr = cidr(spec, "networkCIDR", "" if vpc_id else "172.20.0.0/16")
-    additional = tuple(ipv4_range(spec, "additionalNetworkCIDRs", c) for c in spec.texts("additionalNetworkCIDRs"))
+    additional = tuple(one_range(spec, "additionalNetworkCIDRs", c) for c in spec.texts("additionalNetworkCIDRs"))
     sections = spec.children("subnets")
     if not sections:
         spec.error("subnets", "missing", "The cluster has no subnet. Add one, with a name, a zone and a type.")
-    subnets = _with_ranges(spec, [_subnet(section) for section in sections], vpc_cidr)
-    non_masquerade = cidr(spec, "nonMasqueradeCIDR", "100.64.0.0/10")
+    subnets = with_ranges(spec, [_subnet(section) for section in sections], vpc_cidr)
+    non_masquerade = ip_network(cidr(spec, "nonMasqueradeCIDR", "100.64.0.0/10", version=None))
+    version = non_masquerade.version
     network = Network(
         id=vpc_id,
         cidr=vpc_cidr,
         additional_cidrs=tuple(filter(None, additional)),
         subnets=tuple(subnets),
         tag_subnets=not spec.get("DisableSubnetTags"),
-        kubenet="networking.cni" not in spec,
-        pod_cidr=cidr(spec, "podCIDR", str(list(IPv4Network(non_masquerade).subnets())[-1])),
-        service_cidr=cidr(spec, "serviceClusterIPRange", "100.64.0.0/13"),
-        non_masquerade_cidr=non_masquerade,
+        kubenet="networking.cni" not in spec and version == 4,
+        pod_cidr=cidr(spec, "podCIDR", str(list(non_masquerade.subnets())[-1]) if version == 4 else "", version),
+        service_cidr=cidr(spec, "serviceClusterIPRange", DEFAULT_SERVICE_CIDR[version], version),
+        non_masquerade_cidr=str(non_masquerade),
         dns_domain=spec.matching("clusterDNSDomain", DNS_NAME, "a DNS name") or "cluster.local",
     )
     if "networking.cni" in spec and "networking.kubenet" in spec:
         spec.error("networking", "conflict", "Both kubenet and cni are chosen. Keep one.")
-    _check_subnets(sections, network)
+    elif network.ipv6_only and "networking.cni" not in spec:
+        message = "kubenet is IPv4 only, and nonMasqueradeCIDR makes this an IPv6 cluster."
+        spec.error("networking", "conflict", f"{message} Write cni: {{}}, and install a network plugin.")
+    for index, (section, subnet) in enumerate(zip(sections, network.subnets, strict=True)):
+        _check_subnet(section, subnet, network.subnets[:index], network)
     _check_cluster_ranges(spec, network)
     return network
 
 
 def _subnet(section: Section) -> Subnet:
-    routes = {}
-    for route in section.children("additionalRoutes"):
-        route.required("cidr", "Name the destination.")
-        route.required("target", "Name the gateway or instance.")
-        target = route.matching("target", r"(pcx|i|nat|tgw|igw|eigw)-\w+", "a pcx-, i-, nat-, tgw- or igw- id")
-        if target and (destination := cidr(route, "cidr")):
-            routes[destination] = target
     egress = section.matching("egress", r"(?i:external)|(nat|i|tgw|eipalloc)-\w+", "External, or a gateway's id")
     return Subnet(
         name=section.required("name", "Name the subnet, for instance after its zone."),
         zone=section.text("zone"),
         type=section.choice("type", {kind.value: kind for kind in SubnetType}, SubnetType.PUBLIC),
         cidr=cidr(section, "cidr"),
-        id=section.text("id"),
+        ipv6_cidr=ipv6_subnet(section, "ipv6CIDR"),
+        id=section.matching("id", r"subnet-\w+", "a subnet's id"),
         egress=EXTERNAL_EGRESS if egress.lower() == EXTERNAL_EGRESS.lower() else egress,
-        nat_public_ip=section.text("publicIP"),
-        routes=routes,
+        nat_public_ip=section.matching("publicIP", IPV4_ADDRESS, "an IPv4 address"),
+        routes=_routes(section),
     )
 
 
-def _with_ranges(spec: Section, subnets: list[Subnet], vpc_cidr: str) -> list[Subnet]:
-    """Give subnets with no range the ones that kOps would."""
-    if all(subnet.cidr or subnet.id for subnet in subnets):
-        return subnets
-    vpc = IPv4Network(vpc_cidr or "0.0.0.0/32")
-    counted = sorted((s for s in subnets if not s.cidr or inside(s.cidr, str(vpc))), key=lambda subnet: subnet.zone)
-    small = [subnet for subnet in counted if subnet.type == SubnetType.UTILITY]
-    large = [subnet for subnet in counted if subnet.type != SubnetType.UTILITY]
-    bits = (min(len(large) + bool(small), MOST_BLOCKS) - 1).bit_length()
-    taken = [IPv4Network(subnet.cidr) for subnet in subnets if subnet.cidr]
-    blocks = [block for block in _split(vpc, bits) if not any(block.overlaps(other) for other in taken)]
-    ranges: dict[str, str] = {}
-    for members, free in ((small, _split(blocks[0], 3) if blocks else []), (large, blocks[bool(small) :])):
-        lacking = [subnet.name for subnet in members if not subnet.cidr and not subnet.id]
-        ranges.update(zip(lacking, map(str, free), strict=False))
-    for subnet in subnets:
-        if not (subnet.cidr or subnet.id or subnet.name in ranges):
-            spec.error("subnets", "cidr", f"networkCIDR has no free block for subnet {subnet.name}. Give it a cidr.")
-    return [replace(subnet, cidr=subnet.cidr or ranges.get(subnet.name, "")) for subnet in subnets]
+def _routes(subnet: Section) -> dict[str, str]:
+    routes = {}
+    for route in subnet.children("additionalRoutes"):
+        route.required("cidr", "Name the destination.")
+        route.required("target", "Name the gateway or instance.")
+        target = route.matching("target", r"(pcx|i|nat|tgw|igw|eigw)-\w+", "a pcx-, i-, nat-, tgw-, igw- or eigw- id")
+        destination = cidr(route, "cidr", version=6 if target.startswith("eigw-") else None)
+        if destination in routes:
+            route.error("cidr", "duplicate", f"Another route leads to {destination}. Remove one.")
+        elif target and destination:
+            routes[destination] = target
+    return routes
 
 
-def _split(network: IPv4Network, bits: int) -> list[IPv4Network]:
-    return list(network.subnets(bits)) if network.prefixlen + bits in SUBNET_PREFIXES else []
+def _check_subnet(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
+    if any(other.name == subnet.name for other in earlier):
+        section.error("name", "duplicate", f"Another subnet is named {subnet.name}. Rename one.")
+    if subnet.id and not network.id:
+        section.error("id", "conflict", "An existing subnet is in an existing VPC. Set spec.networkID too.")
+    if subnet.type == SubnetType.DUAL_STACK and not section.text("ipv6CIDR"):
+        section.error("ipv6CIDR", "missing", "A DualStack subnet has an IPv6 range. Give it one, such as /64#1.")
+    if subnet.routed_by_others and subnet.routes:
+        message = "The route table of a shared or External subnet is its owner's. Add the routes there."
+        section.error("additionalRoutes", "conflict", message)
+    if subnet.cidr and not subnet.id:
+        _check_ipv4_range(section, subnet, earlier, network)
+    if subnet.ipv6_cidr and not subnet.id:
+        _check_ipv6_range(section, subnet, earlier, network)
+    if not subnet.routed_by_others:
+        _check_egress(section, subnet, network)
+        _check_routes(section, subnet, earlier, network)
 
 
-def _check_subnets(sections: list[Section], network: Network) -> None:
-    ranges = (network.cidr, *network.additional_cidrs)
-    for index, (section, subnet) in enumerate(zip(sections, network.subnets, strict=True)):
-        earlier = network.subnets[:index]
-        if any(other.name == subnet.name for other in earlier):
-            section.error("name", "duplicate", f"Another subnet is named {subnet.name}. Rename one.")
-        if subnet.id and not network.id:
-            section.error("id", "conflict", "An existing subnet is in an existing VPC. Set spec.networkID too.")
-        if subnet.id and subnet.routes:
-            section.error("additionalRoutes", "conflict", "A shared subnet's routes are its owner's. Add them there.")
-        if subnet.id or not subnet.cidr:
-            continue
-        if network.cidr and not any(inside(subnet.cidr, outer) for outer in ranges):
-            section.error("cidr", "cidr", f"{subnet.cidr} is outside networkCIDR {network.cidr}. Choose a range in it.")
-        if IPv4Network(subnet.cidr).prefixlen not in SUBNET_PREFIXES:
-            section.error("cidr", "cidr", f"AWS takes subnets from /16 to /28, not {subnet.cidr}. Resize it.")
-        for other in earlier:
-            if other.cidr and overlap(subnet.cidr, other.cidr):
-                section.error("cidr", "cidr", f"{subnet.cidr} overlaps subnet {other.name}. Choose a free range.")
-        if not subnet.public:
-            _check_egress(section, subnet, network)
+def _check_ipv4_range(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
+    if network.cidr and not any(inside(subnet.cidr, outer) for outer in (network.cidr, *network.additional_cidrs)):
+        section.error("cidr", "cidr", f"{subnet.cidr} is outside networkCIDR {network.cidr}. Choose a range in it.")
+    if IPv4Network(subnet.cidr).prefixlen not in SUBNET_PREFIXES:
+        section.error("cidr", "cidr", f"AWS takes subnets from /16 to /28, not {subnet.cidr}. Resize it.")
+    for other in earlier:
+        if other.cidr and overlap(subnet.cidr, other.cidr):
+            section.error("cidr", "cidr", f"{subnet.cidr} overlaps subnet {other.name}. Choose a free range.")
+
+
+def _check_ipv6_range(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
+    def placed(text: str) -> str:
+        return within_block(text, AMAZON_BLOCK) if is_place_in_block(text) else text
+
+    own = placed(subnet.ipv6_cidr)
+    if not own and not network.id:
+        section.error("ipv6CIDR", "cidr", f"The VPC's /56 does not hold {subnet.ipv6_cidr}. Use /64#0 to /64#ff.")
+    for other in earlier:
+        if own and (theirs := placed(other.ipv6_cidr)) and overlap(own, theirs):
+            section.error("ipv6CIDR", "cidr", f"{subnet.ipv6_cidr} overlaps subnet {other.name}. Choose a free range.")
 
 
 def _check_egress(section: Section, subnet: Subnet, network: Network) -> None:
-    beside = [other for other in network.subnets if other.zone == subnet.zone]
-    own_private = [other for other in beside if not other.public and not other.id]
-    if any((other.egress, other.nat_public_ip) != (subnet.egress, subnet.nat_public_ip) for other in own_private):
+    if not network.needs_nat(subnet):
+        for key in filter(section.text, ("egress", "publicIP")):
+            section.warning(key, "no-effect", "A public subnet leaves by the internet gateway, so this has no effect.")
+        return
+    beside = [other for other in network.subnets if other.zone in (subnet.zone, "")]
+    behind = [other for other in beside if network.needs_nat(other)]
+    if any((other.egress, other.nat_public_ip) != (subnet.egress, subnet.nat_public_ip) for other in behind):
         message = f"The private subnets of {subnet.zone} share a route table. Give them the same egress and publicIP."
         section.error("egress", "conflict", message)
-    if (not subnet.egress or subnet.egress.startswith("eipalloc-")) and not any(other.public for other in beside):
+    if subnet.egress and subnet.nat_public_ip:
+        section.warning("publicIP", "no-effect", f"The subnet leaves by {subnet.egress}, so this has no effect.")
+    if subnet.wants_own_nat and not any(other.public for other in beside):
         message = f"{subnet.zone} has no Utility subnet for this subnet's NAT gateway. Add one, or set egress."
         section.error("egress", "no-route", message)
+    if subnet.egress.startswith("i-") and network.ipv6_only:
+        section.error("egress", "no-route", "A NAT instance does not translate IPv6 to IPv4. Use a NAT gateway.")
+
+
+def _check_routes(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
+    sharing = [o for o in earlier if o.public == subnet.public and (o.public or o.zone == subnet.zone)]
+    for destination, target in subnet.routes.items():
+        if any(outer and inside(destination, outer) for outer in (network.cidr, *network.additional_cidrs)):
+            section.error("additionalRoutes", "cidr", f"{destination} is inside the VPC, which routes it. Remove it.")
+        for other in sharing:
+            if other.routes.get(destination, target) != target:
+                message = f"Subnet {other.name} has the same route table, and sends {destination} elsewhere."
+                section.error("additionalRoutes", "conflict", f"{message} Give both one target.")
 
 
 def _check_cluster_ranges(spec: Section, network: Network) -> None:
     named = [("podCIDR", network.pod_cidr), ("serviceClusterIPRange", network.service_cidr)]
-    named += [("networkCIDR", vpc_range) for vpc_range in (network.cidr, *network.additional_cidrs) if vpc_range]
-    for (key, first), (other_key, second) in combinations(named, 2):
+    of_vpc = [("networkCIDR", network.cidr), *(("additionalNetworkCIDRs", one) for one in network.additional_cidrs)]
+    for (key, first), (other_key, second) in combinations((pair for pair in named + of_vpc if pair[1]), 2):
         # With a network plugin of the user's own, pods may well have the VPC's addresses.
         if overlap(first, second) and (network.kubenet or key != "podCIDR"):
             spec.error(key, "cidr", f"{key} {first} overlaps {other_key} {second}. Move one of them.")
-    if IPv4Network(network.service_cidr).num_addresses < 16:
-        spec.error("serviceClusterIPRange", "cidr", f"{network.service_cidr} is too small. Use a /28 or larger.")
-    if not network.id and IPv4Network(network.cidr).prefixlen not in SUBNET_PREFIXES:
-        spec.error("networkCIDR", "cidr", f"AWS takes VPCs from /16 to /28, not {network.cidr}. Resize it.")
+    if ip_network(network.service_cidr).num_addresses < 16:
+        spec.error("serviceClusterIPRange", "cidr", f"{network.service_cidr} has fewer than 16 addresses. Widen it.")
+    for key, value in of_vpc:
+        if not network.id and IPv4Network(value).prefixlen not in SUBNET_PREFIXES:
+            spec.error(key, "cidr", f"AWS takes VPC ranges from /16 to /28, not {value}. Resize it.")

@@ -35,10 +35,13 @@ EXTERNAL_EGRESS = "External"
 @dataclass(frozen=True)
 class Subnet:
     name: str
+    # Empty for a shared subnet whose zone only the cloud knows.
     zone: str
     type: SubnetType
-    # Empty for a shared subnet whose range only the cloud knows.
+    # Empty for an IPv6-only subnet, and for a shared one whose range only the cloud knows.
     cidr: str
+    # A range, or a place in the VPC's block such as /64#1; empty for an IPv4 subnet.
+    ipv6_cidr: str
     id: str
     egress: str
     nat_public_ip: str
@@ -48,6 +51,18 @@ class Subnet:
     @property
     def public(self) -> bool:
         return self.type in (SubnetType.PUBLIC, SubnetType.UTILITY)
+
+    @property
+    def ipv6_only(self) -> bool:
+        return self.type == SubnetType.PRIVATE and bool(self.ipv6_cidr) and not self.cidr
+
+    @property
+    def routed_by_others(self) -> bool:
+        return bool(self.id) or self.egress == EXTERNAL_EGRESS
+
+    @property
+    def wants_own_nat(self) -> bool:
+        return not self.egress or self.egress.startswith("eipalloc-")
 
 
 @dataclass(frozen=True)
@@ -67,6 +82,11 @@ class Network:
     def ipv6_only(self) -> bool:
         """Pods and Services have IPv6 addresses only; pod_cidr is then empty unless the manifest gives one."""
         return ":" in self.non_masquerade_cidr
+
+    def needs_nat(self, subnet: Subnet) -> bool:
+        """Whether the cluster routes the subnet to a NAT. IPv6 pods need one for IPv4 hosts even in a Public subnet."""
+        translated = self.ipv6_only and subnet.type == SubnetType.PUBLIC and bool(subnet.ipv6_cidr)
+        return not subnet.routed_by_others and (not subnet.public or translated)
 
 
 @dataclass(frozen=True)
@@ -98,6 +118,10 @@ class Balancer:
     security_group_id: str = ""
     access_log: AccessLog | None = None
 
+    @property
+    def has_ipv6_subnets(self) -> bool:
+        return bool(self.subnets) and all(entry.subnet.ipv6_cidr for entry in self.subnets)
+
 
 @dataclass(frozen=True)
 class Api:
@@ -128,6 +152,13 @@ class Disk:
 
 
 @dataclass(frozen=True)
+class Volume:
+    device: str
+    disk: Disk
+    outlives_instance: bool
+
+
+@dataclass(frozen=True)
 class UserDataPart:
     name: str
     type: str
@@ -152,6 +183,43 @@ class WarmPool:
 
 
 @dataclass(frozen=True)
+class Requirements:
+    """Any instance type within these bounds. Each is a least value, and a greatest or None."""
+
+    cpus: tuple[int, int | None]
+    memory_mib: tuple[int, int | None]
+    excluded_types: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Mix:
+    """A group of several instance types, or of on-demand and spot instances together."""
+
+    machine_types: tuple[str, ...]
+    requirements: Requirements | None
+    on_demand_base: int
+    on_demand_percent: int
+    on_demand_strategy: str
+    spot_strategy: str
+    # Only the strategy lowest-price has pools.
+    spot_pools: int | None
+
+
+@dataclass(frozen=True)
+class Scaling:
+    mix: Mix | None
+    # The most to pay for an hour. Without a mix, giving one asks for spot instances.
+    spot_price: str
+    protected: bool
+    rebalances: bool
+    # In seconds; 0 for no limit.
+    lifetime: int
+    suspended: tuple[str, ...]
+    classic_balancers: tuple[str, ...]
+    target_groups: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Group:
     name: str
     role: Role
@@ -163,6 +231,13 @@ class Group:
     subnets: tuple[Subnet, ...]
     public_address: bool
     root_disk: Disk
+    keeps_root_disk: bool
+    volumes: tuple[Volume, ...]
+    ebs_optimized: bool
+    tenancy: str
+    # An existing instance profile's name, and an existing security group's id, in place of the role's own.
+    instance_profile: str
+    security_group_id: str
     additional_security_groups: tuple[str, ...]
     cloud_labels: dict[str, str]
     node_labels: dict[str, str]
@@ -173,7 +248,21 @@ class Group:
     metadata_hop_limit: int
     detailed_monitoring: bool
     cpu_credits: str
-    warm_pool: WarmPool | None = None
+    scaling: Scaling
+    warm_pool: WarmPool | None
+
+    @property
+    def has_ipv6(self) -> bool:
+        return bool(self.subnets) and all(subnet.ipv6_cidr for subnet in self.subnets)
+
+    @property
+    def machine_types(self) -> tuple[str, ...]:
+        mixed = self.scaling.mix.machine_types if self.scaling.mix else ()
+        return tuple(dict.fromkeys((self.machine_type, *mixed)))
+
+    @property
+    def reads_store(self) -> bool:
+        return self.role in (Role.CONTROL_PLANE, Role.API_SERVER)
 
 
 @dataclass(frozen=True)
@@ -190,23 +279,35 @@ class EtcdCluster:
 
 
 @dataclass(frozen=True)
-class Iam:
-    pulls_from_ecr: bool
-    permissions_boundary: str
-    statements: dict[Role, list[dict[str, object]]]
-    managed_policies: dict[Role, tuple[str, ...]]
-    # The URL of the service-account issuer whose keys are published; empty when they are not.
-    issuer: str = ""
-    # The audiences for which IAM trusts that issuer. The API server itself must not accept them.
-    audiences: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
 class StoreLocation:
     """A bucket and a prefix in it; or no bucket, and a folder."""
 
     bucket: str
     path: str
+
+
+@dataclass(frozen=True)
+class ServiceAccountRole:
+    name: str
+    # It may hold the wildcard *.
+    namespace: str
+    statements: list[dict[str, object]]
+    managed_policies: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Iam:
+    pulls_from_ecr: bool
+    permissions_boundary: str
+    statements: dict[Role, list[dict[str, object]]]
+    managed_policies: dict[Role, tuple[str, ...]]
+    # The issuer of service-account tokens; empty for the API server's own internal name.
+    issuer: str
+    # Where the issuer's public keys are published.
+    discovery_store: StoreLocation | None
+    # Those of the IAM OIDC provider; empty when the cluster makes none. The API server must not accept them.
+    audiences: tuple[str, ...]
+    service_accounts: tuple[ServiceAccountRole, ...]
 
 
 @dataclass(frozen=True)

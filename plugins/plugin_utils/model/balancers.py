@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..manifest.spec import Balancer, Cluster, Role
-from .flows import API_BALANCER, BASTION_BALANCER, Flow, Listener
+from . import ports
+from .flows import API_BALANCER, BASTION_BALANCER, Flow, Listener, is_dual_stack
 from .names import short_name
 
 
@@ -17,24 +18,39 @@ class LoadBalancer:
     name: str
     spec: Balancer
     listeners: tuple[Listener, ...]
-    serves: Role
+    serves: frozenset[Role]
     cross_zone: bool
+
+    @property
+    def dual_stack(self) -> bool:
+        return is_dual_stack(self.spec, self.kind)
+
+    def takes_api_servers(self, listener: Listener) -> bool:
+        """Whether the controller registers API-server-only instances beside the members."""
+        return self.kind == "network" and Role.API_SERVER in self.serves and listener.target_port == ports.API
 
 
 def build_balancers(cluster: Cluster, flows: Iterable[Flow], api_class: str) -> list[LoadBalancer]:
-    served = {flow.listener: flow.destination for flow in flows if flow.listener}
+    served = {(flow.listener, flow.destination) for flow in flows if flow.listener}
     balancers = []
     for role, kind, spec in (
         (API_BALANCER, api_class, cluster.api.balancer),
         (BASTION_BALANCER, "network", cluster.ssh.bastion_balancer),
     ):
-        listeners = tuple(sorted(listener for listener in served if listener.balancer == role))
         if spec is None:
             continue
-        serves = served[listeners[0]]
+        listeners = tuple(sorted({listener for listener, _ in served if listener.balancer == role}))
+        serves = frozenset(destination for listener, destination in served if listener.balancer == role)
         # Without cross-zone balancing, an address in a zone that has no member would lead nowhere.
-        staffed = {subnet.zone for group in cluster.members if group.role == serves for subnet in group.subnets}
+        staffed = {subnet.zone for group in cluster.members if group.role in serves for subnet in group.subnets}
         in_every_zone = all(entry.subnet.zone in staffed for entry in spec.subnets)
         name = short_name(role, cluster.name)
         balancers.append(LoadBalancer(role, kind, name, spec, listeners, serves, spec.cross_zone or not in_every_zone))
     return balancers
+
+
+def target_group_name(cluster: Cluster, listener: Listener) -> str:
+    if listener.balancer != API_BALANCER:
+        return short_name(listener.balancer, cluster.name)
+    prefix = "kops-controller" if listener.port == ports.BOOTSTRAP else listener.protocol.lower()
+    return short_name(prefix, cluster.name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from ipaddress import IPv4Network
+from ipaddress import ip_network
 
 from ...module_utils.nodeup.paths import LOOPBACK
 from ..manifest.spec import Cluster
@@ -15,7 +15,7 @@ def api_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
     service = ["kubernetes", "default", "svc", cluster.network.dns_domain]
     names = [
         *(".".join(service[:length]) for length in range(1, len(service) + 1)),
-        str(IPv4Network(cluster.network.service_cidr)[1]),
+        str(ip_network(cluster.network.service_cidr)[1]),
         LOOPBACK,
         *_dialled(cluster, flows, API_CERTIFICATE),
         *cluster.api.additional_names,

@@ -6,12 +6,14 @@ import ipaddress
 
 from ..manifest.documents import Manifest
 from ..manifest.section import Section
-from ..manifest.spec import Cluster, Dns, Group, Role
+from ..manifest.spec import EXTERNAL_EGRESS, Cluster, Dns, Group, Role
 from ..settings import Settings
+from .aws.machines import AUTOSCALER_TAG
 from .firewall import ANYWHERE
-from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, leaves_by_nat
+from .flows import API_BALANCER, WORKER_TO_API, WORKER_TO_CONTROLLER, leaves_by_nat
 from .plan import Plan
 
+MOST_TAGS, LONGEST_TAG_KEY = 50, 128
 DEFAULT_ROUTE_QUOTA, HIGHEST_ROUTE_QUOTA = 500, 1000
 NODE_POD_PREFIX = 24
 PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
@@ -24,8 +26,9 @@ def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     _check_balancer(plan, spec)
     _check_workers_at_balancer(plan, spec, settings)
     _check_pod_capacity(plan.cluster, spec)
-    for group in plan.cluster.groups:
-        _check_group(plan.cluster, group, groups[group.name], settings)
+    for group in plan.aws.groups:
+        _check_group(plan.cluster, group.spec, groups[group.spec.name], settings)
+        _check_tags(group.tags, groups[group.spec.name])
     if settings.cloud_controller:
         spec.origin.findings.warning(
             "no-cloud-controller",
@@ -38,7 +41,7 @@ def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
 def must_be_pushed(cluster: Cluster, group: Group, settings: Settings) -> bool:
     """Whether the group's user-data leaves nodeup out. Members cannot read a folder on the operator's machine."""
     in_folder = bool(cluster.store.path) and not cluster.store.bucket
-    return settings.delivery == "push" or (in_folder and group.role == Role.CONTROL_PLANE)
+    return settings.delivery == "push" or (in_folder and group.reads_store)
 
 
 def why_no_ssh(cluster: Cluster, group: Group) -> str:
@@ -56,16 +59,20 @@ def why_no_ssh(cluster: Cluster, group: Group) -> str:
     return "" if group.public_address or inside else "it has no public address, and there is no bastion"
 
 
+def names_outside(plan: Plan, zone: str) -> list[str]:
+    return list(dict.fromkeys(record.name for record in plan.records if not f".{record.name}".endswith(f".{zone}")))
+
+
 def _check_names(plan: Plan, spec: Section) -> None:
     zone = plan.cluster.dns_zone.lower().rstrip(".")
-    outside = [record.name for record in plan.records if not f".{record.name}".endswith(f".{zone}")]
+    outside = names_outside(plan, zone)
     if "." in zone and outside:
         message = (
             f"dnsZone {zone} cannot hold {', '.join(outside)}. Name a zone that they are in, or use DNS type None."
         )
         spec.error("dnsZone", "name-outside-zone", message)
-    names = [record.name for record in plan.records]
-    for name in {name for name in names if names.count(name) > 1}:
+    targets = {(record.name, record.type): record.targets for record in plan.records}
+    for name in {record.name for record in plan.records if targets[record.name, record.type] != record.targets}:
         spec.error("masterPublicName", "conflict", f"{name} would have to lead to two places. Choose another name.")
 
 
@@ -87,14 +94,17 @@ def _check_balancer(plan: Plan, spec: Section) -> None:
     section = spec.child("api.loadBalancer")
     for balancer in plan.balancers:
         zones = {entry.subnet.zone for entry in balancer.spec.subnets}
-        unserved = {s.zone for group in plan.cluster.groups_of(balancer.serves) for s in group.subnets} - zones
-        if zones and unserved:
+        served = [group for group in plan.cluster.groups if group.role in balancer.serves]
+        unserved = {subnet.zone for group in served for subnet in group.subnets} - zones - {""}
+        if zones and "" not in zones and unserved:
             message = f"The {balancer.role} balancer has no subnet in {', '.join(sorted(unserved))}"
             spec.error("subnets", "no-route", f"{message}, and cannot reach its machines there. Give it one.")
-        if balancer.serves != Role.CONTROL_PLANE:
+        if balancer.role != API_BALANCER:
             continue
         if balancer.kind == "network" and "idleTimeoutSeconds" in section:
             section.warning("idleTimeoutSeconds", "obsolete", "A Network balancer keeps its idle timeout of 350 s.")
+        if balancer.kind == "network" and "accessLog.interval" in section:
+            section.warning("accessLog.interval", "obsolete", "A Network balancer writes its log every 5 minutes.")
         if balancer.kind == "classic" and any(e.allocation_id or e.private_address for e in balancer.spec.subnets):
             section.error("subnets", "conflict", "Only a Network balancer has fixed addresses. Set class: Network.")
         if balancer.spec.serves_internal_api and plan.cluster.dns == Dns.NONE:
@@ -105,7 +115,15 @@ def _check_workers_at_balancer(plan: Plan, spec: Section, settings: Settings) ->
     cluster, findings = plan.cluster, spec.origin.findings
     if settings.bootstrap_route == "load_balancer" and cluster.api.balancer is None:
         findings.error("conflict", "slipway_bootstrap_route", "The API has no balancer. Use direct, or add one.")
-    if cluster.api.balancer is None or not cluster.api.balancer.public:
+    if cluster.api.balancer is None:
+        return
+    balanced = [flow for name in (WORKER_TO_API, WORKER_TO_CONTROLLER) if (flow := plan.flows[name]).listener]
+    if all(flow.over_ipv6 for flow in balanced):
+        return
+    if not cluster.api.balancer.public:
+        if any(subnet.ipv6_only for group in cluster.groups for subnet in group.subnets):
+            message = "Workers with no IPv4 address cannot reach an internal balancer that has no IPv6 one."
+            spec.error("api.loadBalancer", "no-route", f"{message} Use class Network, in DualStack subnets.")
         return
     unknown = [group.name for group in cluster.groups_of(Role.NODE) if not all(map(leaves_by_nat, group.subnets))]
     cause = f"The workers of {', '.join(unknown)} reach the public balancer from addresses that Slipway cannot know"
@@ -136,9 +154,25 @@ def _check_pod_capacity(cluster: Cluster, spec: Section) -> None:
 def _check_group(cluster: Cluster, group: Group, spec: Section, settings: Settings) -> None:
     if group.role == Role.BASTION:
         return
-    if not group.public_address and any(subnet.public and not subnet.egress for subnet in group.subnets):
+    if not group.public_address and any(subnet.public and subnet.egress != EXTERNAL_EGRESS for subnet in group.subnets):
         message = "In a public subnet, a machine with no public address reaches neither its downloads nor AWS."
         spec.error("associatePublicIp", "no-route", f"{message} Allow one, or move the group to a private subnet.")
     if must_be_pushed(cluster, group, settings) and (reason := why_no_ssh(cluster, group)):
         need = "slipway_delivery is push" if settings.delivery == "push" else "The state store is a folder"
         spec.error("role", "no-ssh", f"{need}, so {group.name} gets its config over SSH; but {reason}.")
+    if group.warm_pool and must_be_pushed(cluster, group, settings):
+        message = "A warm pool's machines start when Ansible is not there to push their config."
+        spec.error("warmPool", "conflict", f"{message} Remove it, or let them boot from user-data and a bucket.")
+    if group.role == Role.API_SERVER and cluster.api.balancer is None:
+        message = "The API has no balancer, so only pods reach this group; all other callers go to the members."
+        spec.warning("role", "no-effect", f"{message} Add spec.api.loadBalancer.")
+
+
+def _check_tags(tags: dict[str, str], spec: Section) -> None:
+    if len(tags) > MOST_TAGS:
+        message = f"With one for each label and taint, the group has {len(tags)} tags, and AWS takes {MOST_TAGS}."
+        spec.error("cloudLabels", "quota", f"{message} Remove some cloudLabels, nodeLabels or taints.")
+    for key in tags:
+        if len(key) > LONGEST_TAG_KEY and key.startswith(AUTOSCALER_TAG):
+            message = f"AWS takes tag keys of {LONGEST_TAG_KEY} characters, and {key} is longer. Shorten its last part."
+            spec.error("nodeLabels", "value", message)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from ..manifest.spec import Role
 from .flows import Flow, PortRange
 
-ANYWHERE = "0.0.0.0/0"
-# ICMP's "fragmentation needed", as type and code.
-PATH_MTU = (3, 4)
+ANYWHERE, ANYWHERE_IPV6 = "0.0.0.0/0", "::/0"
+# ICMP's "fragmentation needed" and ICMPv6's "packet too big", as type and code.
+PATH_MTU = {"icmp": (3, 4), "icmpv6": (2, 0)}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ def build_rules(flows: Iterable[Flow]) -> list[Rule]:
     ingress = list(dict.fromkeys(rule for flow in flows for rule in _ingress(flow)))
     groups = dict.fromkeys([Role.CONTROL_PLANE, Role.NODE, *(rule.group for rule in ingress)])
     groups.update(dict.fromkeys(rule.peer for rule in ingress if rule.peer.endswith("_load_balancer")))
-    return [*ingress, *(Rule(group, "egress", "all", None, ANYWHERE, "outbound") for group in groups)]
+    everywhere = (ANYWHERE, ANYWHERE_IPV6)
+    return [*ingress, *(Rule(group, "egress", "all", None, to, "outbound") for group in groups for to in everywhere)]
 
 
 def _ingress(flow: Flow) -> Iterator[Rule]:
@@ -41,8 +42,9 @@ def _ingress(flow: Flow) -> Iterator[Rule]:
         for ports in flow.ports or (None,):
             yield Rule(first_hop, "ingress", flow.protocol, ports, peer, flow.name)
         # A prefix list counts against the group's quota with all its entries, so it gets no second rule.
-        if flow.listener and "/" in peer and ":" not in peer:
-            yield Rule(first_hop, "ingress", "icmp", PATH_MTU, peer, "path-mtu")
+        if flow.listener and "/" in peer:
+            protocol = "icmpv6" if ":" in peer else "icmp"
+            yield Rule(first_hop, "ingress", protocol, PATH_MTU[protocol], peer, "path-mtu")
     if flow.listener:
         target = flow.listener.target_port
         yield Rule(flow.destination, "ingress", flow.protocol, (target, target), first_hop, flow.name)

@@ -47,6 +47,8 @@ class Flow:
     targets: tuple[str, ...] = ()
     certificate: str = ""
     listener: Listener | None = None
+    # Whether the name also leads to the balancer's IPv6 addresses.
+    over_ipv6: bool = False
 
     @property
     def port(self) -> int:
@@ -56,11 +58,13 @@ class Flow:
 def build_flows(cluster: Cluster, balancer_class: str, bootstrap_route: str) -> dict[str, Flow]:
     flows = [
         *_api(cluster, balancer_class),
-        _bootstrap(cluster, bootstrap_route),
+        _bootstrap(cluster, balancer_class, bootstrap_route),
         *_inside(cluster),
         *_ssh(cluster),
         *_node_ports(cluster),
     ]
+    if cluster.groups_of(Role.API_SERVER):
+        flows += _api_servers(cluster, flows)
     return {flow.name: flow for flow in flows}
 
 
@@ -76,6 +80,15 @@ def internal_api_name(cluster: Cluster) -> str:
     return f"api.internal.{cluster.name}"
 
 
+def is_dual_stack(balancer: Balancer, balancer_class: str) -> bool:
+    return balancer_class == "network" and balancer.has_ipv6_subnets
+
+
+def _admits_ipv6(access: tuple[str, ...]) -> bool:
+    """A client tries a name's IPv6 address first, so it gets one only if the firewall may let it in by it."""
+    return any(":" in entry or entry.startswith("pl-") for entry in access)
+
+
 def _one(port: int) -> tuple[PortRange, ...]:
     return ((port, port),)
 
@@ -85,21 +98,32 @@ def _between(name: str, source: Role, destination: Role, protocol: str, *ranges:
 
 
 def _member_addresses(cluster: Cluster) -> tuple[str, ...]:
-    return tuple(references.private_address(member.name) for member in cluster.members)
+    """The workers of an IPv6 cluster may have no IPv4 address to dial from."""
+    address = references.ipv6_address if cluster.network.ipv6_only else references.private_address
+    return tuple(address(member.name) for member in cluster.members)
 
 
-def _through(flow: Flow, listener: Listener) -> Flow:
-    return replace(
-        flow, ports=_one(listener.port), targets=(references.load_balancer(listener.balancer),), listener=listener
-    )
+def _outside_addresses(cluster: Cluster) -> tuple[str, ...]:
+    public = [member for member in cluster.members if member.public_address]
+    address = references.public_address if public else references.private_address
+    members = public or cluster.members
+    with_ipv6 = [member for member in members if member.has_ipv6 and _admits_ipv6(cluster.api.access)]
+    return (*(address(member.name) for member in members), *(references.ipv6_address(m.name) for m in with_ipv6))
 
 
-def _workers_as_seen_by(cluster: Cluster, balancer: Balancer) -> tuple[str, ...]:
-    """A public balancer has public addresses, so private workers arrive from their zones' NAT gateways."""
-    if not balancer.public:
-        return (Role.NODE,)
-    subnets = [subnet for group in cluster.groups_of(Role.NODE) for subnet in group.subnets]
-    return tuple(references.nat_address(zone) for zone in sorted({s.zone for s in subnets if leaves_by_nat(s)}))
+def _through(flow: Flow, listener: Listener, over_ipv6: bool) -> Flow:
+    targets = (references.load_balancer(listener.balancer),)
+    return replace(flow, ports=_one(listener.port), targets=targets, listener=listener, over_ipv6=over_ipv6)
+
+
+def _workers_through(cluster: Cluster, flow: Flow, listener: Listener, balancer: Balancer, kind: str) -> Flow:
+    """A public balancer has public IPv4 addresses, so private workers arrive there from their zones' NAT gateways."""
+    over_ipv6 = cluster.network.ipv6_only and is_dual_stack(balancer, kind)
+    peers: list[str] = [Role.NODE] if over_ipv6 or not balancer.public else []
+    if balancer.public:
+        subnets = [subnet for group in cluster.groups_of(Role.NODE) for subnet in group.subnets]
+        peers += map(references.nat_address, sorted({s.zone for s in subnets if leaves_by_nat(s)}))
+    return replace(_through(flow, listener, over_ipv6), peers=tuple(peers))
 
 
 def leaves_by_nat(subnet: Subnet) -> bool:
@@ -111,8 +135,7 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
         return Flow(name, source, Role.CONTROL_PLANE, peers, "tcp", _one(ports.API), host, targets, API_CERTIFICATE)
 
     inside = _member_addresses(cluster)
-    outside = tuple(references.public_address(member.name) for member in cluster.members if member.public_address)
-    tokens = to_api(OPERATOR_TO_API, OPERATOR, cluster.api.access, cluster.api.public_name, outside or inside)
+    tokens = to_api(OPERATOR_TO_API, OPERATOR, cluster.api.access, cluster.api.public_name, _outside_addresses(cluster))
     admin = replace(tokens, name=ADMIN_TO_API)
     workers = to_api(WORKER_TO_API, Role.NODE, (Role.NODE,), internal_api_name(cluster), inside)
     # The `kubernetes` Service leads straight to the members, whatever the kubelets use.
@@ -125,13 +148,14 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
             # Classic refuses SSL and TCP to one instance port, so there the members forward a second port.
             target = ports.API_PASSTHROUGH if balancer_class == "classic" else ports.API
             passthrough = Listener(API_BALANCER, ports.API_PASSTHROUGH, "TCP", target)
-        tokens, admin = _through(tokens, main), _through(admin, passthrough)
+        over_ipv6 = is_dual_stack(balancer, balancer_class) and _admits_ipv6(cluster.api.access)
+        tokens, admin = _through(tokens, main, over_ipv6), _through(admin, passthrough, over_ipv6)
         if balancer.serves_internal_api and cluster.dns != Dns.NONE:
-            workers = replace(_through(workers, passthrough), peers=_workers_as_seen_by(cluster, balancer))
+            workers = _workers_through(cluster, workers, passthrough, balancer, balancer_class)
     return [tokens, admin, workers, pods]
 
 
-def _bootstrap(cluster: Cluster, route: str) -> Flow:
+def _bootstrap(cluster: Cluster, balancer_class: str, route: str) -> Flow:
     flow = replace(
         _between(WORKER_TO_CONTROLLER, Role.NODE, Role.CONTROL_PLANE, "tcp", *_one(ports.BOOTSTRAP)),
         host=f"kops-controller.internal.{cluster.name}",
@@ -141,35 +165,62 @@ def _bootstrap(cluster: Cluster, route: str) -> Flow:
     if route == "direct" or cluster.api.balancer is None:
         return flow
     listener = Listener(API_BALANCER, ports.BOOTSTRAP, "TCP", ports.BOOTSTRAP)
-    return replace(_through(flow, listener), peers=_workers_as_seen_by(cluster, cluster.api.balancer))
+    return _workers_through(cluster, flow, listener, cluster.api.balancer, balancer_class)
+
+
+def _pod_ports() -> list[PortRange]:
+    """Pods may listen on any port, but workers get to a member's own services only by the flows named for them."""
+    reserved = sorted({ports.SSH, ports.API, ports.BOOTSTRAP, *(port for pair in ports.ETCD.values() for port in pair)})
+    gaps = zip([0, *reserved], [*reserved, ports.HIGHEST + 1], strict=True)
+    return [(low + 1, high - 1) for low, high in gaps if high - low > 1]
 
 
 def _inside(cluster: Cluster) -> list[Flow]:
     plane, node = Role.CONTROL_PLANE, Role.NODE
     etcd = [_between(f"etcd-{e.name}-peers", plane, plane, "tcp", *_one(ports.ETCD[e.name].peer)) for e in cluster.etcd]
-    # Pods may listen on any port, but workers get to a member's own services only by the flows named for them.
-    reserved = sorted({ports.SSH, ports.API, ports.BOOTSTRAP, *(port for pair in ports.ETCD.values() for port in pair)})
-    gaps = zip([0, *reserved], [*reserved, ports.HIGHEST + 1], strict=True)
-    pod_ports = [(low + 1, high - 1) for low, high in gaps if high - low > 1]
     return [
         *etcd,
         _between("api-to-kubelet", plane, node, "tcp", *_one(ports.KUBELET)),
         _between("pods-among-members", plane, plane, "all"),
         _between("pods-among-workers", node, node, "all"),
         _between("pods-members-to-workers", plane, node, "all"),
-        _between("pods-workers-to-members-tcp", node, plane, "tcp", *pod_ports),
+        _between("pods-workers-to-members-tcp", node, plane, "tcp", *_pod_ports()),
         _between("pods-workers-to-members-udp", node, plane, "udp", (1, ports.HIGHEST)),
+    ]
+
+
+def _api_servers(cluster: Cluster, flows: list[Flow]) -> list[Flow]:
+    """API-server-only machines have no fixed address, so only the balancer and the `kubernetes` Service lead there."""
+    server, plane, node = Role.API_SERVER, Role.CONTROL_PLANE, Role.NODE
+    balanced = [flow for flow in flows if flow.listener and flow.certificate == API_CERTIFICATE]
+    return [
+        *(replace(flow, name=f"{flow.name}-servers", destination=server) for flow in balanced),
+        _between("pod-to-api-servers", node, server, "tcp", *_one(ports.API)),
+        *(
+            _between(f"api-servers-to-etcd-{etcd.name}", server, plane, "tcp", *_one(ports.ETCD[etcd.name].client))
+            for etcd in cluster.etcd
+        ),
+        _between("api-servers-to-kubelet", server, node, "tcp", *_one(ports.KUBELET)),
+        _between("pods-among-api-servers", server, server, "all"),
+        _between("pods-members-to-api-servers", plane, server, "all"),
+        _between("pods-api-servers-to-members", server, plane, "all"),
+        _between("pods-api-servers-to-workers", server, node, "all"),
+        _between("pods-workers-to-api-servers-tcp", node, server, "tcp", *_pod_ports()),
+        _between("pods-workers-to-api-servers-udp", node, server, "udp", (1, ports.HIGHEST)),
     ]
 
 
 def _ssh(cluster: Cluster) -> list[Flow]:
     ssh, port = cluster.ssh, _one(ports.SSH)
     machines = {"members": Role.CONTROL_PLANE, "workers": Role.NODE}
+    if cluster.groups_of(Role.API_SERVER):
+        machines["api-servers"] = Role.API_SERVER
     if ssh.bastion_balancer is None:
         return [Flow(f"ssh-to-{name}", OPERATOR, role, ssh.access, "tcp", port) for name, role in machines.items()]
     entry = Flow(OPERATOR_TO_BASTION, OPERATOR, Role.BASTION, ssh.access, host=ssh.bastion_name)
+    over_ipv6 = ssh.bastion_balancer.has_ipv6_subnets and _admits_ipv6(ssh.access)
     return [
-        _through(entry, Listener(BASTION_BALANCER, ports.SSH, "TCP", ports.SSH)),
+        _through(entry, Listener(BASTION_BALANCER, ports.SSH, "TCP", ports.SSH), over_ipv6),
         *(_between(f"ssh-to-{name}", Role.BASTION, role, "tcp", *port) for name, role in machines.items()),
     ]
 

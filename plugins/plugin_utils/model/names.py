@@ -5,12 +5,13 @@ from __future__ import annotations
 from base64 import b32hexencode
 
 from ...module_utils import tags
-from ..manifest.spec import Cluster, Group, Role
+from ..manifest.spec import Cluster, Group, Role, ServiceAccountRole
 
 IAM_NAME_LIMIT = 64
 
 _SECURITY_GROUPS = {
     Role.CONTROL_PLANE: "masters",
+    Role.API_SERVER: "masters",
     Role.NODE: "nodes",
     Role.BASTION: "bastion",
     "api_load_balancer": "api-elb",
@@ -55,6 +56,14 @@ def security_group_name(cluster: Cluster, group: str) -> str:
 
 def iam_name(cluster: Cluster, role: Role) -> str:
     return within(f"{_PLURALS[role]}.{cluster.name}", IAM_NAME_LIMIT)
+
+
+def profile_name(cluster: Cluster, group: Group) -> str:
+    return group.instance_profile or iam_name(cluster, group.role)
+
+
+def service_account_role_name(cluster: Cluster, account: ServiceAccountRole) -> str:
+    return within(f"{account.name}.{account.namespace.replace('*', 'wildcard')}.sa.{cluster.name}", IAM_NAME_LIMIT)
 
 
 def etcd_volume_name(cluster: Cluster, etcd_cluster: str, member: str) -> str:

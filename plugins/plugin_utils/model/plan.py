@@ -51,15 +51,16 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
     stated_class = cluster.api.balancer.stated_class if cluster.api.balancer else ""
     api_class = stated_class or ("classic" if classic_in_service else "network")
     flows = build_flows(cluster, api_class, settings.bootstrap_route)
+    balancers, rules = build_balancers(cluster, flows.values(), api_class), build_rules(flows.values())
     return Plan(
         cluster=cluster,
         flows=flows,
-        balancers=build_balancers(cluster, flows.values(), api_class),
-        rules=build_rules(flows.values()),
+        balancers=balancers,
+        rules=rules,
         records=build_records(cluster, flows.values()),
         api_certificate_names=certificate_names.api_names(cluster, flows.values()),
         controller_certificate_names=certificate_names.controller_names(cluster, flows.values()),
         assets=build_assets(cluster),
         images=build_images(cluster.software),
-        aws=build_resources(cluster),
+        aws=build_resources(cluster, balancers, rules),
     )

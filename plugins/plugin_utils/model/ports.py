@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .references import is_ipv6_address
+
 
 class EtcdPorts(NamedTuple):
     client: int
@@ -23,4 +25,5 @@ HIGHEST = 65535
 
 
 def url(host: str, port: int) -> str:
-    return f"https://{host}" if port == API else f"https://{host}:{port}"
+    address = f"[{host}]" if ":" in host or is_ipv6_address(host) else host
+    return f"https://{address}" if port == API else f"https://{address}:{port}"

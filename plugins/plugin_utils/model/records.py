@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..manifest.spec import Cluster, Dns
 from .flows import Flow
+from .references import is_ipv6_address
 
 
 @dataclass(frozen=True)
@@ -21,5 +22,14 @@ class Record:
 def build_records(cluster: Cluster, flows: Iterable[Flow]) -> list[Record]:
     if cluster.dns == Dns.NONE:
         return []
-    records = (Record(f.host, "A", f.targets, f.listener.balancer if f.listener else "") for f in flows if f.host)
-    return list(dict.fromkeys(records))
+    return list(dict.fromkeys(record for flow in flows if flow.host for record in _records(flow)))
+
+
+def _records(flow: Flow) -> Iterator[Record]:
+    if flow.listener:
+        for kind in ("A", "AAAA") if flow.over_ipv6 else ("A",):
+            yield Record(flow.host, kind, flow.targets, flow.listener.balancer)
+        return
+    for kind in ("A", "AAAA"):
+        if targets := tuple(target for target in flow.targets if is_ipv6_address(target) == (kind == "AAAA")):
+            yield Record(flow.host, kind, targets, "")

@@ -22,6 +22,14 @@ def private_address(group: str) -> Pending:
     return reference("private_address", group)
 
 
+def ipv6_address(group: str) -> Pending:
+    return reference("ipv6_address", group)
+
+
+def is_ipv6_address(value: str) -> bool:
+    return isinstance(value, Pending) and value.startswith("${ipv6_address.")
+
+
 def public_address(group: str) -> Pending:
     return reference("public_address", group)
 
@@ -32,6 +40,10 @@ def nat_address(zone: str) -> Pending:
 
 def load_balancer(role: str) -> Pending:
     return reference("load_balancer", role)
+
+
+def target_group(name: str) -> Pending:
+    return reference("target_group", name)
 
 
 def subnet_id(subnet: str) -> Pending:
@@ -65,6 +77,7 @@ def root_device(group: str) -> Pending:
 VPC = reference("vpc", "id")
 ACCOUNT = reference("account", "id")
 INTERNET_GATEWAY = reference("internet_gateway", "id")
+EGRESS_ONLY_GATEWAY = reference("egress_only_gateway", "id")
 
 
 def references_in(value: Any) -> set[Pending]:

@@ -62,7 +62,7 @@ def _contents(plan: Plan) -> dict[str, Any]:
         "region": cluster.region,
         "kubernetes_version": cluster.software.kubernetes,
         "subnets": [
-            {"name": subnet.name, "zone": subnet.zone, "cidr": subnet.cidr or None, "shared": bool(subnet.id)}
+            {"name": subnet.name, "zone": subnet.zone or None, "cidr": subnet.cidr or None, "shared": bool(subnet.id)}
             for subnet in cluster.network.subnets
         ],
         "instance_groups": [

@@ -27,7 +27,7 @@ def describe_plan(plan: dict[str, Any], path: Path) -> str:
             for g in plan["instance_groups"]
         ),
         *(("balancer", _balancer(balancer)) for balancer in plan["load_balancers"]),
-        *(("record", f"{record['name']} -> {', '.join(record['targets'])}") for record in plan["dns_records"]),
+        *(("record", f"{r['name']} {r['type']} -> {', '.join(r['targets'])}") for r in plan["dns_records"]),
         ("API", plan["api"]["server"]),
         ("bootstrap", ", ".join(plan["bootstrap"]["servers"])),
         ("plan file", str(path)),

@@ -18,6 +18,7 @@ from moto.core.exceptions import ServiceException
 from moto.core.model_instances import reset_model_data
 from moto.core.utils import get_service_model
 from moto.ec2 import utils as ec2_utils
+from moto.ec2.models import vpcs
 from moto.ec2.models.availability_zones_and_regions import RegionsAndZonesBackend, Zone
 from moto.ec2.models.core import TaggedEC2Resource
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
@@ -96,6 +97,16 @@ def pinned_id(resource_id: str) -> Iterator[None]:
         yield
     finally:
         ec2_utils.random_id = random_id
+
+
+@contextmanager
+def pinned_ipv6_block(block: str) -> Iterator[None]:
+    """Give this IPv6 block to each VPC that asks for one meanwhile."""
+    vars(vpcs)["random_ipv6_cidr"] = lambda: block
+    try:
+        yield
+    finally:
+        vars(vpcs)["random_ipv6_cidr"] = ec2_utils.random_ipv6_cidr
 
 
 @contextmanager

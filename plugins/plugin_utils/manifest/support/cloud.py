@@ -2,41 +2,87 @@
 
 from __future__ import annotations
 
+_WARM_POOL = "warmPool.enableLifecycleHook warmPool.lifecycleHookTimeout warmPool.maxSize warmPool.minSize"
 HONOURED = {
-    "Cluster": """
+    "Cluster": f"""
         DisableSubnetTags additionalNetworkCIDRs additionalPolicies additionalSans api cloudLabels cloudProvider
         clusterDNSDomain configBase dnsZone externalPolicies etcdClusters[].name etcdClusters[].etcdMembers[]
-        iam.allowContainerRegistry iam.permissionsBoundary kubernetesApiAccess masterPublicName networkCIDR networkID
-        networking.kubenet networking.cni nodePortAccess nonMasqueradeCIDR podCIDR serviceClusterIPRange sshAccess
-        sshKeyName subnets[].cidr subnets[].egress subnets[].id subnets[].name subnets[].publicIP subnets[].type
-        subnets[].zone subnets[].additionalRoutes[] topology
+        iam.allowContainerRegistry iam.permissionsBoundary iam.serviceAccountExternalPermissions[]
+        kubernetesApiAccess masterPublicName networkCIDR networkID networking.kubenet networking.cni nodePortAccess
+        nonMasqueradeCIDR podCIDR serviceAccountIssuerDiscovery serviceClusterIPRange sshAccess sshKeyName
+        subnets[] topology {_WARM_POOL}
     """,
-    "InstanceGroup": """
-        additionalSecurityGroups additionalUserData[] associatePublicIp cloudLabels cpuCredits
-        detailedInstanceMonitoring image instanceMetadata machineType maxSize minSize nodeLabels role
-        rootVolumeEncryption rootVolumeEncryptionKey rootVolumeIops rootVolumeSize rootVolumeThroughput rootVolumeType
-        subnets taints
+    "InstanceGroup": f"""
+        additionalSecurityGroups additionalUserData[] associatePublicIp capacityRebalance cloudLabels cpuCredits
+        detailedInstanceMonitoring externalLoadBalancers[] iam image instanceInterruptionBehavior instanceMetadata
+        instanceProtection machineType manager maxInstanceLifetime maxPrice maxSize minSize mixedInstancesPolicy
+        nodeLabels role rootVolumeDeleteOnTermination rootVolumeEncryption rootVolumeEncryptionKey rootVolumeIops
+        rootVolumeOptimization rootVolumeSize rootVolumeThroughput rootVolumeType securityGroupOverride subnets
+        suspendProcesses taints tenancy volumes[] zones {_WARM_POOL}
     """,
     "SSHCredential": "publicKey",
 }
 
 _NO_GOSSIP = "Members have fixed addresses, so nothing is gossiped."
+_OTHER_CLOUD = "This is for Google Cloud, and has no effect on AWS."
+_NO_AUTOSCALER = "This only tunes the cluster autoscaler, which Slipway does not install."
+_NO_DNS_CONTROLLER = "No DNS controller runs in the cluster: Slipway writes the cluster's own records."
+_IN_BOTH = {
+    "rollingUpdate": "Slipway replaces no running machine: a changed launch template applies to new ones.",
+    "warmPool.additionalImages": "No image is pulled ahead: a machine pulls each when a pod first needs it.",
+}
 OBSOLETE = {
     "Cluster": {
+        **_IN_BOTH,
         "dnsControllerGossipConfig": _NO_GOSSIP,
+        "externalDns.disable": _NO_DNS_CONTROLLER,
+        "externalDns.priorityClassName": _NO_DNS_CONTROLLER,
         "gossipConfig": _NO_GOSSIP,
         "iam.legacy": "Roles always get the least that they need.",
+        "iam.useServiceAccountExternalPermissions": "Slipway installs no add-on that needs AWS rights of its own.",
         "masterInternalName": "The internal name is always api.internal.<cluster>.",
+        "networking.cni.usesSecondaryIP": "The kubelet is always told its node's primary address.",
+        "project": _OTHER_CLOUD,
+        "subnets[].region": "The subnets' zones decide the region.",
+        "target": "This only shapes kOps' Terraform output. Slipway calls AWS itself.",
         "topology.masters": "The types of the control plane's subnets decide whether it is private.",
         "topology.nodes": "The types of a group's subnets decide whether it is private.",
         "topology.bastion.idleTimeoutSeconds": "The bastion is behind a Network balancer, whose idle timeout is 350 s.",
     },
-    "InstanceGroup": {"compressUserData": "User-data is compressed whenever it would otherwise be too large."},
+    "InstanceGroup": {
+        **_IN_BOTH,
+        "autoscale": _NO_AUTOSCALER,
+        "autoscalePriority": _NO_AUTOSCALER,
+        "compressUserData": "User-data is compressed whenever it would otherwise be too large.",
+        "gcpProvisioningModel": _OTHER_CLOUD,
+        "guestAccelerators[]": _OTHER_CLOUD,
+        "spotDurationInMinutes": "AWS no longer sells spot instances for a fixed time; they can end at any moment.",
+    },
 }
 
+_INSTEAD = "Without it pods use kubenet; to install a network plugin yourself, write cni: {}."
+_NOT_INSTALLED = ("amazonvpc", "calico", "cilium", "flannel", "kindnet", "kopeio", "kuberouter")
+_SUCCESSORS = {
+    "canal": "calico and cilium",
+    "classic": "kubenet and cni",
+    "lyftvpc": "amazonvpc and cilium",
+    "romana": "calico and cilium",
+    "weave": "calico and cilium",
+}
+_NO_RECORDS = "Slipway runs neither dns-controller nor external-dns, so Services and Ingresses get no DNS records."
 UNSUPPORTED = {
     "Cluster": {
-        "networking.weave": "kOps has withdrawn weave; its successors are calico and cilium.",
-        "networking.canal": "kOps has withdrawn canal; its successors are calico and cilium.",
+        **{f"networking.{name}": f"Slipway does not install {name}. {_INSTEAD}" for name in _NOT_INSTALLED},
+        **{
+            f"networking.{name}": f"kOps has withdrawn {name}; its successors are {successors}. {_INSTEAD}"
+            for name, successors in _SUCCESSORS.items()
+        },
+        "networking.external": f"Slipway cannot leave kubenet's routes to another program. {_INSTEAD}",
+        "networking.gce": f"This is Google Cloud's pod network. {_INSTEAD}",
+        "externalDns.provider": _NO_RECORDS,
+        "externalDns.watchIngress": _NO_RECORDS,
+        "externalDns.watchNamespace": _NO_RECORDS,
+        "karpenter": "Slipway does not install Karpenter.",
+        "serviceAccountIssuerDiscovery.discoveryService": "Slipway publishes keys only in S3: set discoveryStore.",
     },
 }

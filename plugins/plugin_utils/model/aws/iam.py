@@ -1,4 +1,4 @@
-"""The machines' IAM roles. A worker needs no right at all: asking STS who one is takes none."""
+"""The IAM roles of machines and service accounts. A worker needs no right: asking STS who one is takes none."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils import tags
+from ....module_utils.pki import keyset
 from ....module_utils.store import layout
-from ...manifest.spec import Cluster, Role
+from ...manifest.spec import Cluster, Role, ServiceAccountRole
 from .. import references
-from ..names import iam_name, owned_tags
+from ..names import iam_name, owned_tags, role_tags, service_account_role_name
 from ..references import Pending
 from .partitions import partition_of
 
@@ -17,25 +18,30 @@ Policy = dict[str, Any]
 
 ECR_PULL = ("GetAuthorizationToken", "BatchCheckLayerAvailability", "GetDownloadUrlForLayer", "BatchGetImage")
 VOLUME_KEY_USE = ("CreateGrant", "Decrypt", "DescribeKey", "GenerateDataKeyWithoutPlaintext", "ReEncrypt*")
+API_SERVER_KEYSETS = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
+SERVICE_ACCOUNT_TAG = "service-account.kops.k8s.io"
 
 
 @dataclass(frozen=True)
 class IamRole:
-    """A role, and the instance profile of the same name that holds it."""
-
     name: str
     trust: Policy
     inline_policies: dict[str, Policy]
     managed_policies: tuple[str, ...]
     permissions_boundary: str
     tags: dict[str, str]
+    # Whether an instance profile of the same name holds it.
+    for_machines: bool
 
 
-def build_roles(cluster: Cluster, pod_route_tables: list[Pending]) -> list[IamRole]:
+def build_roles(cluster: Cluster, pod_route_tables: list[Pending], api_target_groups: list[str]) -> list[IamRole]:
     roles = []
-    for role in dict.fromkeys(group.role for group in cluster.groups):
+    for role in dict.fromkeys(group.role for group in cluster.groups if not group.instance_profile):
         name = iam_name(cluster, role)
-        own = _member_statements(cluster, pod_route_tables) if role == Role.CONTROL_PLANE else []
+        own = _member_statements(cluster, pod_route_tables, api_target_groups) if role == Role.CONTROL_PLANE else []
+        own += _store_statements(cluster, role)
+        if any(group.warm_pool and group.warm_pool.hook_name for group in cluster.groups_of(role)):
+            own.append(_lifecycle_statement(cluster, role))
         if cluster.iam.pulls_from_ecr and role != Role.BASTION:
             own.append(_allow("ecr", ECR_PULL, ["*"]))
         statements = {name: own, f"additional.{name}": cluster.iam.statements.get(role, [])}
@@ -47,9 +53,41 @@ def build_roles(cluster: Cluster, pod_route_tables: list[Pending]) -> list[IamRo
                 managed_policies=cluster.iam.managed_policies.get(role, ()),
                 permissions_boundary=cluster.iam.permissions_boundary,
                 tags=owned_tags(cluster, name),
+                for_machines=True,
             )
         )
-    return roles
+    return [*roles, *(_service_account_role(cluster, account) for account in cluster.iam.service_accounts)]
+
+
+def provider_arn(cluster: Cluster) -> Pending:
+    """The ARN of the IAM OIDC provider for the cluster's issuer."""
+    return _arn(cluster, "iam", f"oidc-provider/{cluster.iam.issuer.removeprefix('https://')}")
+
+
+def _arn(cluster: Cluster, service: str, resource: str) -> Pending:
+    region = "" if service == "iam" else cluster.region
+    return Pending(f"arn:{partition_of(cluster.region).name}:{service}:{region}:{references.ACCOUNT}:{resource}")
+
+
+def _service_account_role(cluster: Cluster, account: ServiceAccountRole) -> IamRole:
+    name, issuer = service_account_role_name(cluster, account), cluster.iam.issuer.removeprefix("https://")
+    subject = {f"{issuer}:sub": f"system:serviceaccount:{account.namespace}:{account.name}"}
+    trust = {
+        "Effect": "Allow",
+        "Principal": {"Federated": provider_arn(cluster)},
+        "Action": "sts:AssumeRoleWithWebIdentity",
+        "Condition": {"StringLike" if "*" in account.namespace else "StringEquals": subject},
+    }
+    whose = {"name": account.name, "namespace": account.namespace.replace("*", "wildcard")}
+    return IamRole(
+        name=name,
+        trust=_policy([trust]),
+        inline_policies={name: _policy(account.statements)} if account.statements else {},
+        managed_policies=account.managed_policies,
+        permissions_boundary=cluster.iam.permissions_boundary,
+        tags={**owned_tags(cluster, name), **{f"{SERVICE_ACCOUNT_TAG}/{key}": value for key, value in whose.items()}},
+        for_machines=False,
+    )
 
 
 def _policy(statements: list[Policy]) -> Policy:
@@ -67,14 +105,13 @@ def _allow(service: str, actions: tuple[str, ...], resources: list[str], **condi
     return {**statement, "Condition": conditions} if conditions else statement
 
 
-def _member_statements(cluster: Cluster, pod_route_tables: list[Pending]) -> list[Policy]:
-    partition = partition_of(cluster.region)
+def _key_use(service: str, actions: tuple[str, ...]) -> Policy:
+    return _allow("kms", actions, ["*"], StringLike={"kms:ViaService": f"{service}.*.amazonaws.com"})
 
+
+def _member_statements(cluster: Cluster, pod_route_tables: list[Pending], api_target_groups: list[str]) -> list[Policy]:
     def ec2(resource: str) -> Pending:
-        return Pending(f"arn:{partition.name}:ec2:{cluster.region}:{references.ACCOUNT}:{resource}")
-
-    def key_use(service: str, actions: tuple[str, ...]) -> Policy:
-        return _allow("kms", actions, ["*"], StringLike={"kms:ViaService": f"{service}.*.amazonaws.com"})
+        return _arn(cluster, "ec2", resource)
 
     ours = {f"aws:ResourceTag/{tags.CLUSTER}": cluster.name}
     members = {**ours, "aws:ResourceTag/k8s.io/role/control-plane": "1"}
@@ -87,14 +124,40 @@ def _member_statements(cluster: Cluster, pod_route_tables: list[Pending]) -> lis
         statements.append(_allow("ec2", ("CreateRoute", "DeleteRoute", "ReplaceRoute"), tables))
         statements.append(_allow("ec2", ("ModifyInstanceAttribute",), [ec2("instance/*")], StringEquals=ours))
     if any(member.disk.kms_key for etcd in cluster.etcd for member in etcd.members):
-        statements.append(key_use("ec2", VOLUME_KEY_USE))
-    if cluster.store.bucket:
-        bucket = f"arn:{partition.name}:s3:::{cluster.store.bucket}"
-        statements += [
-            _allow("s3", ("GetObject",), [f"{bucket}/{cluster.store.path}/*"]),
-            _allow("s3", ("PutObject",), [f"{bucket}/{cluster.store.path}/{layout.ETCD_FOLDER}/*"]),
-            # Without this, S3 answers "denied" for a key that is merely absent.
-            _allow("s3", ("ListBucket",), [bucket]),
-            key_use("s3", ("Decrypt", "GenerateDataKey")),
-        ]
+        statements.append(_key_use("ec2", VOLUME_KEY_USE))
+    if api_target_groups:
+        balancing = "elasticloadbalancing"
+        groups: list[str] = [_arn(cluster, balancing, f"targetgroup/{name}/*") for name in api_target_groups]
+        statements.append(_allow(balancing, ("DeregisterTargets", "RegisterTargets"), groups))
+        statements.append(_allow(balancing, ("DescribeTargetHealth",), ["*"]))
     return statements
+
+
+def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
+    if not cluster.store.bucket or role not in (Role.CONTROL_PLANE, Role.API_SERVER):
+        return []
+    bucket = f"arn:{partition_of(cluster.region).name}:s3:::{cluster.store.bucket}"
+    root = f"{bucket}/{cluster.store.path}"
+    # Without this, S3 answers "denied" for a key that is merely absent.
+    listing = _allow("s3", ("ListBucket",), [bucket])
+    if role == Role.API_SERVER:
+        paths = (*map(layout.keyset, API_SERVER_KEYSETS), layout.nodeup("*"), layout.node_config(role, "*", "*"))
+        return [
+            _allow("s3", ("GetObject",), [f"{root}/{path}" for path in paths]),
+            listing,
+            _key_use("s3", ("Decrypt",)),
+        ]
+    return [
+        _allow("s3", ("GetObject",), [f"{root}/*"]),
+        _allow("s3", ("PutObject",), [f"{root}/{layout.ETCD_FOLDER}/*"]),
+        listing,
+        _key_use("s3", ("Decrypt", "GenerateDataKey")),
+    ]
+
+
+def _lifecycle_statement(cluster: Cluster, role: Role) -> Policy:
+    """By tag, so that the policy does not grow with the number of groups."""
+    groups = _arn(cluster, "autoscaling", "autoScalingGroup:*:autoScalingGroupName/*")
+    wanted = {tags.CLUSTER: cluster.name, **role_tags(role)}
+    ours = {f"aws:ResourceTag/{key}": value for key, value in wanted.items()}
+    return _allow("autoscaling", ("CompleteLifecycleAction",), [groups], StringEquals=ours)

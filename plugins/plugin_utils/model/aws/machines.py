@@ -8,8 +8,9 @@ from hashlib import md5
 from typing import Any
 
 from ....module_utils import tags
-from ...manifest.spec import Cluster, Disk, Group, Role
+from ...manifest.spec import Cluster, Disk, Group, Role, Volume
 from .. import components, names, references
+from .scaling import group_settings
 
 AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/node-template"
 
@@ -20,6 +21,8 @@ class MachineGroup:
     name: str
     # RequestLaunchTemplateData, without the user-data.
     template: dict[str, Any]
+    # The parameters that CreateAutoScalingGroup and UpdateAutoScalingGroup share.
+    settings: dict[str, Any]
     tags: dict[str, str]
 
 
@@ -61,29 +64,47 @@ def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
         }
     else:
         interface = {
-            "Groups": _security_groups(group),
+            "Groups": _security_groups(cluster, group),
             "AssociatePublicIpAddress": group.public_address,
             "DeleteOnTermination": True,
+            **({"Ipv6AddressCount": 1} if group.has_ipv6 else {}),
         }
-    root = {**disk_settings(group.root_disk), "VolumeSize": group.root_disk.size, "DeleteOnTermination": True}
+    root = Volume(references.root_device(group.name), group.root_disk, group.keeps_root_disk)
     listed = [{"Key": key, "Value": value} for key, value in sorted(own.items())]
     template = {
         "ImageId": references.image(group.name),
         "InstanceType": group.machine_type,
         "KeyName": key_pair_name(cluster),
-        "IamInstanceProfile": {"Name": names.iam_name(cluster, group.role)},
+        "IamInstanceProfile": {"Name": names.profile_name(cluster, group)},
         "NetworkInterfaces": [{"DeviceIndex": 0, **interface}],
-        "BlockDeviceMappings": [{"DeviceName": references.root_device(group.name), "Ebs": root}],
+        "BlockDeviceMappings": [_block_device(volume) for volume in (root, *group.volumes)],
+        "EbsOptimized": group.ebs_optimized,
+        "Placement": {"Tenancy": group.tenancy} if group.tenancy else None,
+        "InstanceMarketOptions": _market(group),
         "MetadataOptions": {
             "HttpEndpoint": "enabled",
             "HttpTokens": group.metadata_tokens,
             "HttpPutResponseHopLimit": group.metadata_hop_limit,
+            **({"HttpProtocolIpv6": "enabled"} if group.has_ipv6 else {}),
         },
         "Monitoring": {"Enabled": group.detailed_monitoring},
         "CreditSpecification": {"CpuCredits": group.cpu_credits} if group.cpu_credits else None,
         "TagSpecifications": [{"ResourceType": kind, "Tags": listed} for kind in ("instance", "volume")],
     }
-    return MachineGroup(group, name, {key: value for key, value in template.items() if value}, own)
+    given = {key: value for key, value in template.items() if value}
+    return MachineGroup(group, name, given, group_settings(group, name), own)
+
+
+def _block_device(volume: Volume) -> dict[str, Any]:
+    settings = {"VolumeSize": volume.disk.size, "DeleteOnTermination": not volume.outlives_instance}
+    return {"DeviceName": volume.device, "Ebs": {**disk_settings(volume.disk), **settings}}
+
+
+def _market(group: Group) -> dict[str, Any] | None:
+    """A mixed group says in its own policy what it buys, and AWS refuses a template that says so too."""
+    if group.scaling.mix or not group.scaling.spot_price:
+        return None
+    return {"MarketType": "spot", "SpotOptions": {"MaxPrice": group.scaling.spot_price, "SpotInstanceType": "one-time"}}
 
 
 def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
@@ -91,7 +112,7 @@ def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
     for member in cluster.members:
         name = names.group_name(cluster, member)
         own = {**names.owned_tags(cluster, name), tags.GROUP: member.name}
-        interfaces.append(MemberInterface(name, member, _security_groups(member), own))
+        interfaces.append(MemberInterface(name, member, _security_groups(cluster, member), own))
     return interfaces
 
 
@@ -111,8 +132,9 @@ def build_volumes(cluster: Cluster) -> list[EtcdVolume]:
     return volumes
 
 
-def _security_groups(group: Group) -> tuple[str, ...]:
-    return (references.security_group(group.role), *group.additional_security_groups)
+def _security_groups(cluster: Cluster, group: Group) -> tuple[str, ...]:
+    main = group.security_group_id or references.security_group(names.security_group_name(cluster, group.role))
+    return tuple(dict.fromkeys((main, *group.additional_security_groups)))
 
 
 def _tags(cluster: Cluster, group: Group) -> dict[str, str]:

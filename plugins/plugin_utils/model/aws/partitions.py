@@ -28,3 +28,10 @@ def partition_of(region: str) -> Partition:
 
 def endpoint(service: str, region: str) -> str:
     return f"https://{service}.{region}.{partition_of(region).dns_suffix}"
+
+
+def bucket_url(bucket: str, path: str, region: str, *, dual_stack: bool = False) -> str:
+    host = endpoint("s3.dualstack" if dual_stack else "s3", region)
+    # S3's certificate does not cover a host name with a dotted bucket in it.
+    root = f"{host}/{bucket}" if "." in bucket else host.replace("://", f"://{bucket}.")
+    return f"{root}/{path}" if path else root

@@ -18,6 +18,7 @@ def prepare(cloud: Cloud, path: Path, ssh_public_key: str | None) -> tuple[str |
     region = cloud.region(manifest.region)
     steps = (
         names.create_buckets,
+        names.publish_discovery_bucket,
         names.create_certificate,
         images.create_images,
         access.create_instance_profiles,

@@ -1,5 +1,6 @@
 """What a manifest finds by name: buckets, the hosted zone and the API's certificate."""
 
+import json
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -32,6 +33,15 @@ def create_buckets(region: Region, manifest: Manifest) -> None:
         if name not in s3.buckets(region).buckets:
             s3.buckets(region).create_bucket(name, region.name)
             s3.secure_new_bucket(region, name)
+
+
+def publish_discovery_bucket(region: Region, manifest: Manifest) -> None:
+    place = re.match(r"s3://(([^/]+).*?)/*$", manifest.text("serviceAccountIssuerDiscovery.discoveryStore"))
+    if place:
+        files = f"arn:{region.partition}:s3:::{place[1]}/*"
+        statement = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": files}
+        s3.buckets(region).delete_public_access_block(place[2])
+        s3.buckets(region).put_bucket_policy(place[2], json.dumps({"Statement": [statement]}).encode())
 
 
 def create_hosted_zone(region: Region, manifest: Manifest) -> None:

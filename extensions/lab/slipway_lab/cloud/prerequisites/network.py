@@ -1,7 +1,7 @@
 """The networks that a manifest shares with their owner, under the very ids that it names."""
 
 from contextlib import nullcontext
-from ipaddress import IPv4Network, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 
 from .. import simulator
@@ -53,16 +53,36 @@ def create_shared_network(region: Region, manifest: Manifest) -> None:
 
     vpc_id = manifest.text("networkID")
     if vpc_id and vpc_id not in region.ec2.vpcs:
-        _SharedVpc(region, manifest, vpc_id).create()
+        _Vpc(region, manifest, vpc_id).create_shared()
+    elif not vpc_id and _presumes_a_vpc(manifest) and not home_vpc(region, manifest):
+        _Vpc(region, manifest, inventory.new_id("vpc")).create_for_cluster()
+    home = home_vpc(region, manifest)
     for group_id in texts_at([manifest.spec, *manifest.groups], *_SHARED_GROUPS):
-        # With no shared VPC there is nowhere right to put it, on AWS as here.
-        home = vpc_id or region.ec2.default_vpc.id
         _create(
             region, "CreateSecurityGroup", group_id, GroupName=f"shared-{group_id}", Description="Shared", VpcId=home
         )
 
 
-class _SharedVpc:
+def home_vpc(region: Region, manifest: Manifest) -> str:
+    owned = (each for each in region.ec2.vpcs if _ownership(manifest).items() <= region.ec2.tags[each].items())
+    return manifest.text("networkID") or next(owned, "")
+
+
+def _ownership(manifest: Manifest) -> dict[str, str]:
+    return {"Name": manifest.name, f"kubernetes.io/cluster/{manifest.name}": "owned"}
+
+
+def _presumes_a_vpc(manifest: Manifest) -> bool:
+    """What lives in a VPC can be named without sharing one only after a first run has made the cluster's own."""
+    groups = texts_at([manifest.spec, *manifest.groups], *_SHARED_GROUPS, "externalLoadBalancers.*")
+    return bool(groups or _stated_ipv6_ranges(manifest))
+
+
+def _stated_ipv6_ranges(manifest: Manifest) -> list[IPv6Network]:
+    return [IPv6Network(each, strict=False) for each in texts_at(manifest.spec, "subnets.ipv6CIDR") if ":" in each]
+
+
+class _Vpc:
     def __init__(self, region: Region, manifest: Manifest, vpc_id: str) -> None:
         self._region, self._manifest, self._vpc_id = region, manifest, vpc_id
         self._cidr = manifest.text("networkCIDR") or self._cidr_around_subnets()
@@ -76,13 +96,26 @@ class _SharedVpc:
     def _call(self, action: str, **params: Any) -> Json:
         return invoke(self._region, "ec2", action, **params)
 
-    def create(self) -> None:
-        region, subnets = self._region, self._manifest.subnets
+    def create_for_cluster(self) -> None:
+        self._cidr = self._manifest.text("networkCIDR") or "172.20.0.0/16"
+        self._create_vpc()
+        self._call("CreateTags", Resources=[self._vpc_id], Tags=inventory.tag_list(_ownership(self._manifest)))
+        self._room_for_balancers()
+
+    def _create_vpc(self) -> None:
         ipv6 = bool(self._manifest.text("subnets.ipv6CIDR"))
-        _create(region, "CreateVpc", self._vpc_id, CidrBlock=self._cidr, AmazonProvidedIpv6CidrBlock=ipv6)
+        stated = [each.supernet(new_prefix=min(56, each.prefixlen)) for each in _stated_ipv6_ranges(self._manifest)]
+        with simulator.pinned_ipv6_block(str(stated[0])) if stated else nullcontext():
+            _create(self._region, "CreateVpc", self._vpc_id, CidrBlock=self._cidr, AmazonProvidedIpv6CidrBlock=ipv6)
+
+    def create_shared(self) -> None:
+        region, subnets = self._region, self._manifest.subnets
+        self._create_vpc()
         self._call("ModifyVpcAttribute", VpcId=self._vpc_id, EnableDnsHostnames={"Value": True})
         for cidr in texts_at(self._manifest.spec, "additionalNetworkCIDRs"):
             self._call("AssociateVpcCidrBlock", VpcId=self._vpc_id, CidrBlock=cidr)
+        if self._manifest.text("subnets.ipv6CIDR"):
+            self._call("CreateEgressOnlyInternetGateway", VpcId=self._vpc_id)
         if any(_is_public(subnet) or subnet.get("egress") != "External" for subnet in subnets):
             gateway = _create(region, "CreateInternetGateway")
             self._call("AttachInternetGateway", InternetGatewayId=gateway, VpcId=self._vpc_id)
@@ -91,6 +124,8 @@ class _SharedVpc:
         shared = [subnet for subnet in subnets if subnet.get("id")]
         for subnet in shared:
             self._subnet(subnet["zone"], subnet["id"], subnet.get("cidr"))
+            if subnet.get("ipv6CIDR"):
+                self._call("AssociateSubnetCidrBlock", SubnetId=subnet["id"], Ipv6CidrBlock=self._ipv6_range(subnet))
         for subnet in filter(_is_public, shared):
             self._call("AssociateRouteTable", RouteTableId=self._public_table, SubnetId=subnet["id"])
         isolated = {}
@@ -103,6 +138,17 @@ class _SharedVpc:
                     isolated[table] = subnet
         if isolated:
             self._endpoints(isolated)
+        if not shared:
+            self._room_for_balancers()
+
+    def _room_for_balancers(self) -> None:
+        if texts_at(self._manifest.groups, "externalLoadBalancers.loadBalancerName"):
+            self._subnet(self._manifest.zones[0])
+
+    def _ipv6_range(self, subnet: Json) -> str:
+        _, numbered, index = subnet["ipv6CIDR"].partition("#")
+        block = self._region.ec2.get_vpc(self._vpc_id).get_cidr_block_association_set(ipv6=True)[0]["cidr_block"]
+        return f"{IPv6Network(block)[int(index, 16) << 64]}/64" if numbered else str(subnet["ipv6CIDR"])
 
     def _subnet(self, zone: str, subnet_id: str | None = None, cidr: str | None = None) -> str:
         if cidr is None:

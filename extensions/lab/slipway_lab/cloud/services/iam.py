@@ -121,3 +121,11 @@ def create_instance_profile(call: Call) -> Json:
     unsettled.add(name)
     call.cloud.later("iam", lambda: unsettled.discard(name))
     return result
+
+
+@rule("iam", "AddClientIDToOpenIDConnectProvider", "RemoveClientIDFromOpenIDConnectProvider")
+def change_client_ids(call: Call) -> Json:
+    provider = call.region.iam.get_open_id_connect_provider(call.params["OpenIDConnectProviderArn"])
+    others = [each for each in provider.client_id_list if each != call.params["ClientID"]]
+    provider.client_id_list = [*others, call.params["ClientID"]] if call.action.startswith("Add") else others
+    return {}

@@ -10,11 +10,12 @@ from ...messages import Json
 from ...world import Region
 from ..balancers import classic, records
 from ..ec2 import inventory, launching, templates
-from . import scaler
+from . import purchasing, scaler
 from .members import described_member
 from .records import Group, Groups, named, subnet_ids, template_reference
 from .tags import described_tags, matches, put_tags
 
+_DAY = 86400
 _PROCESSES = {
     "AddToLoadBalancer",
     "AlarmNotification",
@@ -51,6 +52,12 @@ def _updated(region: Region, settings: Json, changes: Json) -> Json:
     replaced = {"LaunchTemplate": "MixedInstancesPolicy", "MixedInstancesPolicy": "LaunchTemplate"}
     require(not replaced.keys() <= changes.keys(), "ValidationError", "Give a template or a mixed policy, not both.")
     merged = {name: value for name, value in settings.items() if replaced.get(name) not in changes} | changes
+    if "MixedInstancesPolicy" in changes:
+        former = settings.get("MixedInstancesPolicy", {})
+        merged["MixedInstancesPolicy"] = purchasing.updated_policy(former, changes["MixedInstancesPolicy"])
+    if lifetime := merged.pop("MaxInstanceLifetime", 0):
+        require(_DAY <= lifetime <= 365 * _DAY, "ValidationError", "An instance's lifetime is from a day to a year.")
+        merged["MaxInstanceLifetime"] = lifetime
     low, high = merged["MinSize"], merged["MaxSize"]
     desired = changes.get("DesiredCapacity", min(max(merged.get("DesiredCapacity", low), low), high))
     require(0 <= low <= high, "ValidationError", f"Max bound, {high}, must be at least min bound, {low}")
@@ -81,6 +88,7 @@ def _check_template(region: Region, settings: Json) -> None:
     try:
         with simulator.refusals("ec2"):
             data = templates.named_version(region, reference).data
+            purchasing.check_market(settings, data)
             if "NetworkInterfaceId" in launching.primary_interface_settings(data):
                 alone = settings["MaxSize"] <= 1 and not subnet_ids(settings)
                 require(alone, "ValidationError", "A group on an existing interface has one instance and no subnet.")

@@ -16,6 +16,7 @@ class Member:
     protected: bool
     state: str = "Pending"
     healthy: bool = True
+    completed_hooks: set[str] = field(default_factory=set)
 
 
 @dataclass

@@ -5,7 +5,8 @@ import secrets
 from ...calls import Call, rule
 from ...errors import require
 from ...messages import Json
-from ..ec2 import inventory
+from ...world import Region
+from ..ec2 import inventory, networks
 from . import placement, records
 from .placement import Placement
 from .records import Balancer, Records
@@ -58,6 +59,12 @@ def _described(balancer: Balancer) -> Json:
     }
 
 
+def _check_address_type(region: Region, address_type: str, mappings: list[Json]) -> None:
+    for subnet in filter(None, (inventory.find(region, mapping["SubnetId"]) for mapping in mappings)):
+        suits = subnet.cidr_block and (address_type == "ipv4" or networks.ipv6_ranges(subnet))
+        require(suits, "InvalidSubnet", f"{subnet.id} lacks a range that a balancer of type {address_type} needs.")
+
+
 @rule("elbv2", "CreateLoadBalancer")
 def create_load_balancer(call: Call) -> Json:
     region, params, name = call.region, call.params, call.params["Name"]
@@ -82,6 +89,7 @@ def create_load_balancer(call: Call) -> Json:
     arn = region.arn("elasticloadbalancing", f"loadbalancer/net/{name}/{suffix}")
     balancer = Balancer(arn, settings, dict(_ATTRIBUTES), placed, born_with_groups=bool(group_ids))
     placement.add_tags(balancer.tags, params.get("Tags", []), MAXIMUM_TAGS)
+    _check_address_type(region, settings["IpAddressType"], mappings)
     placed.open("elbv2", mappings, group_ids)
     region.state(Records)[arn] = balancer
     return {"LoadBalancers": [_described(balancer)]}
@@ -127,6 +135,7 @@ def set_subnets(call: Call) -> Json:
 
 @rule("elbv2", "SetIpAddressType")
 def set_ip_address_type(call: Call) -> Json:
+    _check_address_type(call.region, call.params["IpAddressType"], _balancer(call).placement.mappings)
     _balancer(call).settings["IpAddressType"] = call.params["IpAddressType"]
     return {"IpAddressType": call.params["IpAddressType"]}
 

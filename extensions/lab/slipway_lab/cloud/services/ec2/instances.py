@@ -73,6 +73,7 @@ def _amend(region: Region, described: Json) -> None:
         # An instance has no groups and no source check of its own: they are its primary interface's.
         if interface["Attachment"]["DeviceIndex"] == 0:
             described.update(SecurityGroups=interface["Groups"], SourceDestCheck=interface["SourceDestCheck"])
+            described["PrivateIpAddress"] = interface["PrivateIpAddress"]
 
 
 def _state(instance: Any) -> Json:

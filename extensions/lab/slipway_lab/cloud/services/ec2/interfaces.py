@@ -6,7 +6,7 @@ from ...calls import Call, rule
 from ...errors import require
 from ...messages import Json
 from ...world import Region
-from . import addresses, inventory
+from . import addresses, inventory, networks
 
 _GROUPS_PER_INTERFACE = 5
 
@@ -26,6 +26,11 @@ def security_groups(region: Region, group_ids: list[str], vpc_id: str) -> list[A
 def set_groups(region: Region, interface: Any, group_ids: list[str]) -> None:
     interface._group_set = security_groups(region, group_ids, interface.vpc_id)
     region.cloud.touch("ec2")
+
+
+def check_ipv6(subnet: Any, settings: Json) -> None:
+    possible = networks.ipv6_ranges(subnet) or not settings.get("Ipv6AddressCount")
+    require(possible, "InvalidParameterValue", f"{subnet.id} has no IPv6 range to take an address from.")
 
 
 def create(region: Region, subnet: Any, group_ids: list[str], address: str | None = None, **settings: Any) -> Any:
@@ -71,6 +76,10 @@ def amend(region: Region, described: Json) -> None:
     if association := described.pop("Association", None):
         name = f"ec2-{association['PublicIp'].replace('.', '-')}.{region.name}.compute.amazonaws.com"
         described["Association"] = association | {"PublicDnsName": name}
+    # moto needs a private address, so in an IPv6-only subnet it has been given an IPv6 one.
+    if ":" in described.get("PrivateIpAddress", ""):
+        described.update(PrivateIpAddress=None, PrivateIpAddresses=[])
+        described.pop("PrivateDnsName", None)
     if "PrivateDnsName" in described:
         described["PrivateDnsName"] = private_dns_name(region, described["PrivateIpAddress"])
     for address in described.get("PrivateIpAddresses", []):
@@ -91,6 +100,7 @@ def describe_network_interfaces(call: Call) -> Json:
 def create_network_interface(call: Call) -> Json:
     subnet = inventory.get(call.region, "subnet", call.params["SubnetId"])
     security_groups(call.region, call.params.get("Groups", []), subnet.vpc_id)
+    check_ipv6(subnet, call.params)
     primary = addresses.claim_private_address(call.region, subnet, primary_address(call.params))
     others = [each["PrivateIpAddress"] for each in call.params.get("PrivateIpAddresses", []) if not each.get("Primary")]
     others += [None] * call.params.get("SecondaryPrivateIpAddressCount", 0)
@@ -112,6 +122,12 @@ def assign_private_ip_addresses(call: Call) -> Json:
     entries = _secondary_entries(call.region, interface.subnet, wanted)
     interface.private_ip_addresses += entries
     return {"NetworkInterfaceId": interface.id, "AssignedPrivateIpAddresses": entries}
+
+
+@rule("ec2", "AssignIpv6Addresses")
+def assign_ipv6_addresses(call: Call) -> Json:
+    check_ipv6(inventory.get(call.region, "eni", call.params["NetworkInterfaceId"]).subnet, call.params)
+    return call.forward()
 
 
 @rule("ec2", "DeleteNetworkInterface")

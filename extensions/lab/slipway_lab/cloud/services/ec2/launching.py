@@ -66,6 +66,7 @@ def check(region: Region, settings: Json, subnet_id: str | None, zone: str | Non
         subnet = defaults.get(zone) if zone else next(iter(defaults.values()), None)
         require(subnet, "VPCIdNotSpecified", "There is no default subnet to launch in.")
     require(zone in (None, subnet.availability_zone), "InvalidParameterValue", f"{subnet.id} is not in {zone}.")
+    interfaces.check_ipv6(subnet, primary)
     group_ids = primary.get("Groups") or settings.get("SecurityGroupIds", [])
     interfaces.security_groups(region, group_ids, subnet.vpc_id)
     return Launch(settings, image, profile, subnet, interface, primary, group_ids)

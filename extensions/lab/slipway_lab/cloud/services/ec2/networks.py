@@ -1,5 +1,8 @@
 """VPCs, subnets and network ACLs."""
 
+from ipaddress import IPv6Network
+from typing import Any
+
 from ...calls import Call, rule
 from ...errors import require
 from ...messages import Json
@@ -35,12 +38,50 @@ def delete_vpc(call: Call) -> Json:
     return call.forward()
 
 
+def ipv6_ranges(subnet: Any) -> list[IPv6Network]:
+    blocks = subnet.ipv6_cidr_block_association_set
+    return [IPv6Network(block["ipv6CidrBlock"]) for block in blocks]
+
+
+def _check_ipv6_range(call: Call, vpc: Any) -> None:
+    wanted = IPv6Network(call.params["Ipv6CidrBlock"])
+    blocks = [IPv6Network(block["cidr_block"]) for block in vpc.get_cidr_block_association_set(ipv6=True)]
+    fits = wanted.prefixlen in range(44, 65, 4) and any(map(wanted.subnet_of, blocks))
+    require(fits, "InvalidSubnet.Range", f"{wanted} is not a /44 to /64 in the IPv6 block of {vpc.id}.")
+    taken = [block for each in call.ec2.describe_subnets() if each.vpc_id == vpc.id for block in ipv6_ranges(each)]
+    require(not any(map(wanted.overlaps, taken)), "InvalidSubnet.Conflict", f"{wanted} overlaps another subnet.")
+
+
+@rule("ec2", "AssociateSubnetCidrBlock")
+def associate_subnet_range(call: Call) -> Json:
+    subnet = inventory.get(call.region, "subnet", call.params["SubnetId"])
+    require(not ipv6_ranges(subnet), "CidrLimitExceeded", f"{subnet.id} already has an IPv6 range.")
+    _check_ipv6_range(call, inventory.get(call.region, "vpc", subnet.vpc_id))
+    return call.forward()
+
+
+class _Dns64(dict[str, bool]):
+    """By subnet id. moto does not keep it."""
+
+
+@rule("ec2", "ModifySubnetAttribute")
+def modify_subnet_attribute(call: Call) -> Json:
+    subnet = inventory.get(call.region, "subnet", call.params["SubnetId"])
+    require(len(call.params) == 2, "InvalidParameterCombination", "A call modifies one attribute.")
+    if "EnableDns64" in call.params:
+        require(ipv6_ranges(subnet), "InvalidParameterValue", f"{subnet.id} has no IPv6 range.")
+        call.region.state(_Dns64)[subnet.id] = call.params["EnableDns64"]["Value"]
+    return call.forward()
+
+
 @rule("ec2", "CreateSubnet")
 def create_subnet(call: Call) -> Json:
     cidr, zone = call.params.get("CidrBlock", ""), call.params.get("AvailabilityZone")
     length = cidr.partition("/")[2]
     require(not length.isdigit() or 16 <= int(length) <= 28, "InvalidSubnet.Range", f"{cidr} is not /16 to /28.")
     require(not zone or call.ec2.get_zone_by_name(zone), "InvalidParameterValue", f"No zone {zone} in this region.")
+    if "Ipv6CidrBlock" in call.params:
+        _check_ipv6_range(call, inventory.get(call.region, "vpc", call.params["VpcId"]))
     subnet = inventory.get(call.region, "subnet", call.forward()["Subnet"]["SubnetId"])
     # moto takes the first subnet of a zone for its default one.
     subnet.default_for_az = subnet.map_public_ip_on_launch = False
@@ -52,6 +93,9 @@ def create_subnet(call: Call) -> Json:
 def describe_subnets(call: Call) -> Json:
     result = call.forward()
     for subnet in result["Subnets"]:
+        subnet["EnableDns64"] = call.region.state(_Dns64).get(subnet["SubnetId"], False)
+        if subnet.get("Ipv6Native"):
+            subnet["AvailableIpAddressCount"] = 0
         for association in subnet.get("Ipv6CidrBlockAssociationSet", []):
             association["Ipv6CidrBlockState"] = {"State": "associated"}
     return result

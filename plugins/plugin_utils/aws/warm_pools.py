@@ -1,0 +1,74 @@
+"""Warm pools, and the lifecycle hook that holds an instance back until nodeup is done."""
+
+from __future__ import annotations
+
+from ...module_utils.aws.session import Aws, Json
+from ...module_utils.changes import Change
+from ..manifest.scaling import WARM_POOL_HOOK
+from ..manifest.spec import Group
+from ..model.aws.machines import MachineGroup
+from ..waiting import wait_for
+from .run import Run
+
+# As MaxGroupPreparedCapacity, it stands for the group's own maximum.
+NO_OWN_MAXIMUM = -1
+
+
+def new_hooks(group: Group) -> list[Json]:
+    if not (group.warm_pool and group.warm_pool.hook_name):
+        return []
+    hook = {
+        "LifecycleHookName": group.warm_pool.hook_name,
+        "LifecycleTransition": "autoscaling:EC2_INSTANCE_LAUNCHING",
+        "DefaultResult": "ABANDON",
+        "HeartbeatTimeout": group.warm_pool.hook_timeout,
+    }
+    return [hook]
+
+
+def pooled_instances(aws: Aws, group_name: str) -> set[str]:
+    found = aws.pages("autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=group_name)
+    return {instance["InstanceId"] for instance in found}
+
+
+def ensure_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
+    """A new group is born with its hook. A hook comes before its pool and goes before it, so none is left alone."""
+    pool, have = group.spec.warm_pool, (live or {}).get("WarmPoolConfiguration")
+    leaving = have is not None and have.get("Status") == "PendingDelete"
+    if live is not None and (pool or have):
+        _hook(run, group)
+    if pool is None:
+        if have and not leaving and run.makes(Change("delete", "warm_pool", group.name)):
+            # The pool's instances are not in service, so nothing is lost with them.
+            run.aws.call("autoscaling", "delete_warm_pool", AutoScalingGroupName=group.name, ForceDelete=True)
+        return
+    most = NO_OWN_MAXIMUM if pool.max_size is None else pool.max_size
+    sizes = {"MinSize": pool.min_size, "MaxGroupPreparedCapacity": most}
+    if have is None or leaving:
+        write = run.creates("warm_pool", group.name, **sizes)
+    else:
+        write = run.updates("warm_pool", group.name, {"MaxGroupPreparedCapacity": NO_OWN_MAXIMUM, **have}, sizes)
+    if write and leaving:
+        _wait_until_gone(run, group.name)
+    if write:
+        run.aws.call("autoscaling", "put_warm_pool", AutoScalingGroupName=group.name, **sizes)
+
+
+def _wait_until_gone(run: Run, name: str) -> None:
+    def outstanding() -> list[str]:
+        answer = run.aws.call("autoscaling", "describe_warm_pool", AutoScalingGroupName=name)
+        return ["AWS is still deleting it"] if answer.get("WarmPoolConfiguration") else []
+
+    wait_for(f"the former warm pool of {name}", outstanding, run.timeout, run.say)
+
+
+def _hook(run: Run, group: MachineGroup) -> None:
+    title, place = f"{WARM_POOL_HOOK} of {group.name}", {"AutoScalingGroupName": group.name}
+    hooks = run.aws.call("autoscaling", "describe_lifecycle_hooks", **place)["LifecycleHooks"]
+    have = next((hook for hook in hooks if hook["LifecycleHookName"] == WARM_POOL_HOOK), None)
+    want = next(iter(new_hooks(group.spec)), None)
+    if want is None:
+        if have and run.makes(Change("delete", "lifecycle_hook", title)):
+            run.aws.call("autoscaling", "delete_lifecycle_hook", LifecycleHookName=WARM_POOL_HOOK, **place)
+    elif run.updates("lifecycle_hook", title, have, want) if have else run.creates("lifecycle_hook", title):
+        run.aws.call("autoscaling", "put_lifecycle_hook", **place, **want)

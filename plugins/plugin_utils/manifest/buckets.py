@@ -1,0 +1,14 @@
+"""Places in S3."""
+
+from __future__ import annotations
+
+import re
+
+from .spec import StoreLocation
+
+_URL = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/([\w./=+@-]+))?", re.ASCII)
+
+
+def bucket_location(url: str) -> StoreLocation | None:
+    found = _URL.fullmatch(url.rstrip("/"))
+    return StoreLocation(found[1], found[2] or "") if found else None

@@ -1,0 +1,46 @@
+"""What an OpenID client reads to verify service-account tokens: the discovery document and the public keys."""
+
+from __future__ import annotations
+
+import json
+from base64 import urlsafe_b64encode
+from hashlib import sha256
+
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from ...module_utils.errors import SlipwayError
+from ...module_utils.pki.certificates import load_certificate
+from ...module_utils.pki.keyset import Keyset
+
+KEYS_PATH, DOCUMENT_PATH = "openid/v1/jwks", ".well-known/openid-configuration"
+
+
+def discovery_files(issuer: str, signing_keys: Keyset) -> dict[str, bytes]:
+    """By path below the issuer. The keys come first, since the document points at them."""
+    document = {
+        "issuer": issuer,
+        "jwks_uri": f"{issuer.rstrip('/')}/{KEYS_PATH}",
+        "authorization_endpoint": "urn:kubernetes:programmatic_authorization",
+        "response_types_supported": ["id_token"],
+        "subject_types_supported": ["public"],
+        "id_token_signing_alg_values_supported": ["RS256"],
+        "claims_supported": ["sub", "iss"],
+    }
+    keys = {"keys": [_web_key(keypair.certificate) for keypair in signing_keys.keypairs.values()]}
+    return {KEYS_PATH: json.dumps(keys, indent=2).encode(), DOCUMENT_PATH: json.dumps(document, indent=2).encode()}
+
+
+def _web_key(certificate: bytes) -> dict[str, str]:
+    key = load_certificate(certificate).public_key()
+    if not isinstance(key, RSAPublicKey):
+        raise SlipwayError("The service-account keyset holds a key that is not RSA. Restore it from a backup.")
+    numbers = key.public_numbers()
+    modulus, exponent = (_text(value.to_bytes((value.bit_length() + 7) // 8)) for value in (numbers.n, numbers.e))
+    # The API server names the signing key in each token by this digest.
+    key_id = _text(sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest())
+    return {"use": "sig", "kty": "RSA", "alg": "RS256", "kid": key_id, "n": modulus, "e": exponent}
+
+
+def _text(data: bytes) -> str:
+    return urlsafe_b64encode(data).rstrip(b"=").decode()
