@@ -33,6 +33,10 @@ lint: .venv/installed
 test: setup lint
 	pytest
 
+bench: export PYTHONPATH := collections:extensions/lab:tests
 bench: setup
 	python tests/benchmarks/cluster_build.py
+	python tests/benchmarks/join_storm.py
+	python tests/benchmarks/join_time.py
+	python tests/benchmarks/offline_plan.py
 	python tests/benchmarks/edge_modules.py

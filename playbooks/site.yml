@@ -37,10 +37,27 @@
 
     # Groups of this run's own, so that no other cluster in the inventory can get this one's config.
     - name: Add the machines that SSH reaches
-      ansible.builtin.add_host: "{{ item | combine({'groups': 'site_' ~ item.slipway_role}) }}"  # noqa: args[module]
+      ansible.builtin.add_host: "{{ item | combine({'groups': site_groups[item.slipway_role]}) }}"  # noqa: args[module]
+      vars:
+        site_groups:
+          control_plane: site_control_plane
+          api_server: site_control_plane
+          node: site_node
+          bastion: site_bastion
       loop: "{{ site_machines.hosts | default([]) | selectattr('slipway_reachable') }}"
       loop_control:
         label: "{{ item.name }} ({{ item.slipway_instance_group }})"
+      changed_when: false
+
+    - name: Add the inventory's own machines, which have no cloud identity
+      ansible.builtin.add_host:
+        name: "{{ item }}"
+        groups: site_node
+        site_machine:
+          name: "{{ item }}"
+          address: "{{ hostvars[item].slipway_address | default(hostvars[item].ansible_host) | default(item) }}"
+      loop: "{{ groups.slipway_machines | default([]) }}"
+      when: not site_cloud.cloud_only
       changed_when: false
 
 - name: Start the control plane
@@ -60,7 +77,10 @@
   any_errors_fatal: true
   roles:
     - role: slipway.cluster.worker
-      worker_node: "{{ hostvars.localhost.site_cloud.nodes[slipway_instance_group] }}"
+      worker_node: >-
+        {{ hostvars.localhost.site_cloud.nodes[slipway_instance_group | default('')]
+           | default(undef('Set slipway_instance_group on this host to the name of an InstanceGroup of workers.')) }}
+      worker_machine: "{{ site_machine | default({}) }}"
       worker_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
 
 - name: Hand the cluster over

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from collections import ChainMap
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,23 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils.errors import SlipwayError
 from ..module_utils.nodeup import paths
+from ..module_utils.nodeup.credentials import JOIN, node_certificate, pair
+from ..module_utils.pki.certificates import time_left
+from ..module_utils.pki.node_profiles import MACHINE
 from ..module_utils.store.folder import FolderStore, file_mode
 from ..plugin_utils.action import Result, SlipwayAction
 from ..plugin_utils.cluster.program import nodeup_program
 from ..plugin_utils.cluster.user_data import boot_files
 from ..plugin_utils.waiting import wait_for
 
-OPTIONS = {"node": {"type": "dict", "required": True}, "timeout": {"type": "int", "default": 900}}
+# A path, its content and its mode.
+File = tuple[str, bytes, int]
+
+OPTIONS = {
+    "node": {"type": "dict", "required": True},
+    "machine": {"type": "dict", "default": {}},
+    "timeout": {"type": "int", "default": 900},
+}
 # A machine that is still booting gives every other error.
 _FINAL = {
     "Host key verification failed": "Its host key is not the one that its console showed. Replace the machine.",
@@ -26,15 +37,22 @@ _FINAL = {
 class ActionModule(SlipwayAction):
     def act(self, task_vars: dict[str, Any]) -> Result:
         options = self.validate_argument_spec(OPTIONS)[1]
-        files = [
-            {"path": path, "content": b64encode(content).decode(), "mode": mode}
-            for path, content, mode in _files(options["node"])
-        ]
+        if options["machine"]:
+            result = self._push_to_outside_machine(options["node"], options["machine"], task_vars)
+        else:
+            result = self._push_once_booted(_files(options["node"]), options["timeout"], task_vars)
+        return {key: value for key, value in result.items() if key not in ("invocation", "shown")}
+
+    def _push(self, files: list[File], task_vars: dict[str, Any], show: str | None = None) -> Result:
+        listed = [{"path": path, "content": b64encode(data).decode(), "mode": mode} for path, data, mode in files]
+        return dict(self._execute_module(module_args={"files": listed, "show": show}, task_vars=task_vars))
+
+    def _push_once_booted(self, files: list[File], timeout: int, task_vars: dict[str, Any]) -> Result:
         host, result = task_vars["inventory_hostname"], {}
 
         def outstanding() -> list[str]:
             try:
-                result.update(self._execute_module(module_args={"files": files}, task_vars=task_vars))
+                result.update(self._push(files, task_vars))
             except AnsibleConnectionFailure as error:
                 reason = " ".join(str(error).split())
                 for text, advice in _FINAL.items():
@@ -43,12 +61,31 @@ class ActionModule(SlipwayAction):
                 return [f"{reason} (is this machine's address in spec.sshAccess?)"]
             return []
 
-        wait_for(f"SSH to {host}", outstanding, options["timeout"], self.say)
-        result.pop("invocation", None)
+        wait_for(f"SSH to {host}", outstanding, timeout, self.say)
         return result
 
+    def _push_to_outside_machine(
+        self, node: dict[str, Any], given: dict[str, Any], task_vars: dict[str, Any]
+    ) -> Result:
+        # Only these machines need the SDK and the compiler here.
+        from ..plugin_utils.cluster.join import join_credentials, read_machine
+        from ..plugin_utils.compiler import require_plan
 
-def _files(node: dict[str, Any]) -> list[tuple[str, bytes, int]]:
+        machine, boot = read_machine(given), yaml.safe_load(str(node["kube_env"]))
+        if "ConfigServer" not in boot:
+            raise SlipwayError(f"{boot['InstanceGroupName']} is no group of workers. Put {machine.name} in one.")
+        boot["Slipway"]["machine"] = vars(machine)
+        files = _files({**node, "kube_env": yaml.safe_dump(boot)})
+        result = self._push(files, task_vars, show=pair(node_certificate(MACHINE))[0])
+        if result.get("failed") or time_left(result["shown"].encode()).total_seconds() > 0:
+            return result
+        settings = self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"]))
+        certificate, key = join_credentials(require_plan(settings), settings, machine, boot["InstanceGroupName"])
+        joined = self._push([(pair(JOIN)[1], key, 0o600), (pair(JOIN)[0], certificate, 0o644)], task_vars)
+        return {**joined, "written": result["written"] + joined.get("written", [])}
+
+
+def _files(node: dict[str, Any]) -> list[File]:
     """kube_env.yaml comes last: a nodeup that starts meanwhile finds all that it names."""
     reads_store = "ConfigServer" not in yaml.safe_load(str(node["kube_env"]))
     files = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import ssl
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
@@ -15,7 +16,7 @@ from .web import Server
 
 Object = dict[str, Any]
 
-PAGE_SIZE = 500
+PAGE_SIZE = 250
 
 
 class KubeError(SlipwayError):
@@ -67,24 +68,29 @@ class Kube:
             raise
         return found
 
-    def list(self, path: str) -> tuple[list[Object], str]:
-        """Return the items, and the version to watch from."""
-        items: list[Object] = []
+    def pages(self, path: str) -> Iterator[Object]:
         cursor = ""
         while True:
             page = json.loads(self.send("GET", f"{path}?limit={PAGE_SIZE}&continue={quote(cursor)}"))
-            items += page["items"] or []
+            yield page
             cursor = page["metadata"].get("continue")
             if not cursor:
-                return items, page["metadata"]["resourceVersion"]
+                return
+
+    def items(self, path: str) -> Iterator[Object]:
+        return (item for page in self.pages(path) for item in page["items"] or [])
 
     def watch(self, path: str, version: str, seconds: int) -> Iterator[Object]:
         patient = replace(self.server, timeout=seconds + self.server.timeout)
-        with patient.open("GET", f"{path}?watch=1&resourceVersion={version}&timeoutSeconds={seconds}") as response:
+        query = f"watch=1&allowWatchBookmarks=true&resourceVersion={version}&timeoutSeconds={seconds}"
+        with patient.failures_named(), closing(patient.connect()) as connection:
+            response = patient.send(connection, "GET", f"{path}?{query}", None, None)
             if response.status != HTTPStatus.OK:
                 raise KubeError(response.status, f"a watch of {path}", response.read())
             for line in response:
-                yield json.loads(line)
+                # A line with no end is what was left when the connection broke.
+                if line.endswith(b"\n"):
+                    yield json.loads(line)
 
     def patch(self, path: str, change: Object) -> None:
         self.send("PATCH", path, change, "application/strategic-merge-patch+json")

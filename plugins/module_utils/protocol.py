@@ -1,4 +1,4 @@
-"""What nodeup and the controller agree on: kOps' bootstrap protocol, and two additions that kOps ignores."""
+"""What nodeup and the controller agree on: kOps' bootstrap protocol, and a few additions that kOps ignores."""
 
 from __future__ import annotations
 
@@ -15,9 +15,13 @@ from .pki.certificates import RSA_BITS, PublicKey, public_key_pem
 API_VERSION = "bootstrap.kops.k8s.io/v1alpha1"
 BOOTSTRAP_PATH = "/bootstrap"
 HEALTH_PATH = "/healthz"
+METRICS_PATH = "/metrics"
 # Additions: a node may name the config it was launched with, and may download nodeup by hash.
 CONFIG_HASH_MEMBER = "nodeupConfigHash"
 NODEUP_PATH = "/nodeup/"
+
+# The one key exchange on offer: every client has it, and larger curves cost the controller seven times as much.
+TLS_CURVE = "prime256v1"
 
 TOKEN_V1 = "x-aws-sts"
 TOKEN_V2 = "x-aws-sts-v2"

@@ -8,9 +8,13 @@ import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Optional
 from urllib.parse import urlsplit
 
 from .errors import SlipwayError
+
+Body = Optional[bytes]
+Headers = Optional[dict[str, str]]
 
 
 class UnreachableError(SlipwayError):
@@ -35,32 +39,38 @@ class Server:
     proxy: str | None = None
     timeout: float = 10
 
-    @contextmanager
-    def open(
-        self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None
-    ) -> Iterator[http.client.HTTPResponse]:
+    def connect(self) -> http.client.HTTPConnection:
         url = urlsplit(self.url)
         secure = url.scheme == "https"
-        peer = urlsplit(self.proxy).netloc if self.proxy else url.netloc
-        connection = http.client.HTTPConnection(peer, timeout=self.timeout)
         port = url.port or (http.client.HTTPS_PORT if secure else http.client.HTTP_PORT)
         if self.proxy:
+            connection = http.client.HTTPConnection(urlsplit(self.proxy).netloc, timeout=self.timeout)
             connection.set_tunnel(url.hostname or "", port)
         else:
-            connection.port = port
+            connection = http.client.HTTPConnection(url.hostname or "", port, self.timeout)
+        connection.connect()
+        # Left to itself, it would reconnect without TLS.
+        connection.auto_open = 0
+        if secure:
+            tls = self.tls or ssl.create_default_context()
+            connection.sock = tls.wrap_socket(connection.sock, server_hostname=self.tls_name or url.hostname)
+        return connection
+
+    def send(
+        self, connection: http.client.HTTPConnection, method: str, path: str, body: Body, headers: Headers
+    ) -> http.client.HTTPResponse:
+        url = urlsplit(self.url)
+        connection.request(method, url.path.rstrip("/") + path, body, {"Host": url.netloc, **(headers or {})})
+        return connection.getresponse()
+
+    @contextmanager
+    def failures_named(self) -> Iterator[None]:
         try:
-            with closing(connection):
-                connection.connect()
-                if secure:
-                    tls = self.tls or ssl.create_default_context()
-                    connection.sock = tls.wrap_socket(connection.sock, server_hostname=self.tls_name or url.hostname)
-                connection.request(method, url.path.rstrip("/") + path, body, {"Host": url.netloc, **(headers or {})})
-                yield connection.getresponse()
+            yield
         except (OSError, http.client.HTTPException) as error:
             raise UnreachableError(f"{self.url}: {describe_failure(error)}") from error
 
-    def request(
-        self, method: str, path: str, body: bytes | None = None, headers: dict[str, str] | None = None
-    ) -> tuple[int, bytes]:
-        with self.open(method, path, body, headers) as response:
+    def request(self, method: str, path: str, body: Body = None, headers: Headers = None) -> tuple[int, bytes]:
+        with self.failures_named(), closing(self.connect()) as connection:
+            response = self.send(connection, method, path, body, headers)
             return response.status, response.read()

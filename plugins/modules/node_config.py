@@ -19,6 +19,12 @@ options:
     description: The entry for the machine's group in the C(nodes) that M(slipway.cluster.apply) returns.
     type: dict
     required: true
+  machine:
+    description:
+      - For a worker with no cloud identity, its C(name) as a node and its C(address) as the control plane sees it.
+      - Until it has joined, it also gets a certificate that is good for that name for 30 minutes.
+    type: dict
+    default: {}
   timeout:
     description: How many seconds to wait for SSH.
     type: int
@@ -47,15 +53,16 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.files import holds, write_atomically
+from ..module_utils.files import holds, read_if_present, write_atomically
 from ..module_utils.nodeup import paths
 
-# The action plugin turns `node` into this.
+# The action plugin turns its own options into these.
 FILE = {"path": {"type": "path"}, "content": {"type": "str", "no_log": True}, "mode": {"type": "int"}}
+OPTIONS = {"files": {"type": "list", "elements": "dict", "options": FILE}, "show": {"type": "path"}}
 
 
 def main() -> None:
-    module = AnsibleModule({"files": {"type": "list", "elements": "dict", "options": FILE}}, supports_check_mode=True)
+    module = AnsibleModule(OPTIONS, supports_check_mode=True)
     written = []
     for file in module.params["files"]:
         path, content = Path(file["path"]), b64decode(file["content"])
@@ -68,7 +75,13 @@ def main() -> None:
             module.fail_json(
                 msg=f"Cannot write {path}: {error.strerror}. This task needs `become: true` and free disk."
             )
-    module.exit_json(changed=bool(written), written=written, in_service=Path(paths.IN_SERVICE).exists())
+    shown = (module.params["show"] and read_if_present(Path(module.params["show"]))) or b""
+    module.exit_json(
+        changed=bool(written),
+        written=written,
+        shown=shown.decode(errors="replace"),
+        in_service=Path(paths.IN_SERVICE).exists(),
+    )
 
 
 if __name__ == "__main__":

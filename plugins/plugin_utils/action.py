@@ -6,6 +6,7 @@ import json
 import os
 import re
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +37,23 @@ class SlipwayAction(ActionBase):
     def say(self, line: str) -> None:
         Display().display(line)
 
+    def settings(self, variables: Mapping[str, Any]) -> Settings:
+        # Ansible gives `environment:` to modules only. This process is the task's own.
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        os.environ.update({name: str(value) for name, value in environment.items()})
+        given = {name: self._value(name, variables[name]) for name in (*VARIABLES, FILE_VARIABLE) if name in variables}
+        settings = load_settings(json.loads(json.dumps(given, default=str)))
+        # The hop through the bastion does not get Ansible's --private-key by itself.
+        key_file = settings.ssh_private_key_file or self._play_context.private_key_file or ""
+        return replace(settings, ssh_private_key_file=str(key_file))
+
+    def _value(self, name: str, value: Any) -> Any:
+        """Braces in a manifest's text are the manifest's own, unless the whole value is one expression."""
+        if name == "slipway_manifest_text" and not re.fullmatch(r"\s*\{\{.*\}\}\s*", str(value), re.DOTALL):
+            return value
+        return self._templar.template(value)
+
 
 class ClusterAction(SlipwayAction):
     """Works on the whole cluster, from the controller, and takes the slipway_* variables in place of options.
@@ -48,23 +66,9 @@ class ClusterAction(SlipwayAction):
     def act(self, task_vars: dict[str, Any]) -> Result:
         if self._task.args:
             raise SlipwayError(f"{self._task.action} takes no options. Set the slipway_* variables.")
-        # Ansible gives `environment:` to modules only. This process is the task's own.
-        environment: dict[str, Any] = {}
-        self._compute_environment_string(environment)
-        os.environ.update({name: str(value) for name, value in environment.items()})
         for name, meant in likely_misspellings(list(task_vars)).items():
             Display().warning(f"{name} is not a variable of Slipway's. Did you mean {meant}?")
-        given = {name: self._value(name, task_vars[name]) for name in (*VARIABLES, FILE_VARIABLE) if name in task_vars}
-        settings = load_settings(json.loads(json.dumps(given, default=str)))
-        # The hop through the bastion does not get Ansible's --private-key by itself.
-        key_file = settings.ssh_private_key_file or self._play_context.private_key_file or ""
-        return self.work(replace(settings, ssh_private_key_file=str(key_file)))
+        return self.work(self.settings(task_vars))
 
     @abstractmethod
     def work(self, settings: Settings) -> Result: ...
-
-    def _value(self, name: str, value: Any) -> Any:
-        """Braces in a manifest's text are the manifest's own, unless the whole value is one expression."""
-        if name == "slipway_manifest_text" and not re.fullmatch(r"\s*\{\{.*\}\}\s*", str(value), re.DOTALL):
-            return value
-        return self._templar.template(value)

@@ -13,33 +13,37 @@ from .. import protocol
 from ..kube import Kube, is_ready
 from ..pki.certificates import Authority, certificate_pem
 from ..pki.keyset import KUBERNETES_CA
-from ..pki.node_profiles import node_profiles
+from ..pki.node_profiles import MACHINE, machine_profile, node_profiles
 from ..store import layout
-from ..store.base import Store
-from .identity import Identity
-from .refusal import RefusalError, malformed
+from .groups import Groups
+from .hashed_files import HashedFiles
+from .identity import ClientCertificate, Identity, identify_machine
+from .metrics import Metrics
+from .refusal import RefusalError, malformed, unverified
 
 log = logging.getLogger(__name__)
 
 
 class Verifier(Protocol):
-    def verify(self, token: str, body: bytes) -> Identity: ...
+    def verify(self, token: str, body: bytes, certificate: ClientCertificate) -> Identity: ...
 
 
 @dataclass(frozen=True)
 class Bootstrap:
     verifier: Verifier
+    groups: Groups
     kube: Kube
-    store: Store
+    files: HashedFiles
     authority: Authority
     keypair_id: str
     allowed_certificates: list[str]
+    metrics: Metrics
+    # The group of each machine with no cloud identity, since nothing else would tell it to the node keeper.
+    machine_groups: dict[str, str]
 
-    def answer(self, token: str, body: bytes) -> dict[str, Any]:
-        identity = self.verifier.verify(token, body)
-        node = self.kube.get(f"/api/v1/nodes/{identity.node_name}")
-        if node is not None and is_ready(node):
-            raise RefusalError(HTTPStatus.CONFLICT, f"{identity.node_name} is Ready", "node already registered")
+    def answer(self, token: str, body: bytes, certificate: ClientCertificate) -> dict[str, Any]:
+        identity = identify_machine(certificate, self.groups) or self.verifier.verify(token, body, certificate)
+        self._check_claim(identity)
         request = _decode(body)
         answer: dict[str, Any] = {}
         if protocol.member(request, "includeNodeConfig"):
@@ -47,6 +51,17 @@ class Bootstrap:
         if keys := _text_map(request, "certs"):
             answer["Certs"] = self._certificates(identity, keys, _text_map(request, "keypairIDs"))
         return answer
+
+    def _check_claim(self, identity: Identity) -> None:
+        name = identity.node_name
+        node = self.kube.get(f"/api/v1/nodes/{name}")
+        if node is not None and is_ready(node) and not identity.renews:
+            raise RefusalError(HTTPStatus.CONFLICT, f"{name} is registered and Ready", "node already registered")
+        if not identity.in_cloud:
+            # So deleting its Node ends a machine's right to renew.
+            if identity.renews and node is None:
+                raise unverified(f"{name} is no node of this cluster any more")
+            self.machine_groups[name] = identity.group.name
 
     def _config(self, identity: Identity, request: dict[str, Any]) -> str:
         group, wanted = identity.group, protocol.member(request, protocol.CONFIG_HASH_MEMBER)
@@ -56,7 +71,7 @@ class Bootstrap:
             sha256 = ""
         if len(sha256) != len(group.config_sha256):
             raise malformed(f"failed to decode: {protocol.CONFIG_HASH_MEMBER} is not a SHA-256 in base64")
-        config = self.store.get(layout.node_config(group.role, group.name, sha256))
+        config = self.files.get(layout.node_config(group.role, group.name, sha256))
         if config is None:
             raise malformed(f"failed to build node config: the state store has no config {sha256} for {group.name}")
         return config.decode()
@@ -64,17 +79,21 @@ class Bootstrap:
     def _certificates(self, identity: Identity, keys: dict[str, str], keypair_ids: dict[str, str]) -> dict[str, str]:
         if keypair_ids and keypair_ids.get(KUBERNETES_CA) != self.keypair_id:
             raise malformed(f"failed to issue: this controller signs with keypair {self.keypair_id}")
-        profiles = node_profiles(identity.node_name, identity.certificate_names)
+        node, names = identity.node_name, identity.certificate_names
+        profiles = {name: p for name, p in node_profiles(node, names).items() if name in self.allowed_certificates}
+        if not identity.in_cloud:
+            profiles[MACHINE] = machine_profile(node, names, identity.group.name)
         issued = {}
         for name, text in keys.items():
-            if name not in self.allowed_certificates:
-                raise malformed(f"failed to issue {json.dumps(name)}: nodes of this cluster get no such certificate")
+            if name not in profiles:
+                raise malformed(f"failed to issue {json.dumps(name[:64])}: this node gets no such certificate")
             try:
                 issued[name] = self.authority.issue(profiles[name], protocol.decode_public_key(text))
             except ValueError as error:
                 raise malformed(f'failed to issue "{name}": {error}') from None
         for name, certificate in issued.items():
-            log.info("issued %s to %s, serial %x", name, identity.node_name, certificate.serial_number)
+            log.info("issued %s to %s, serial %x", name, node, certificate.serial_number)
+            self.metrics.count("certificates_issued_total", name=name)
         return {name: certificate_pem(certificate).decode() for name, certificate in issued.items()}
 
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from .. import tags
 from ..errors import SlipwayError
-from ..instance.ec2 import Ec2, parse_xml
+from ..instance.query import is_passing, parse_xml
+from ..pki.node_profiles import GROUP_PREFIX, JOIN_PREFIX, MACHINE_PREFIX, NODE_PREFIX, NODES_GROUP
 from ..web import Server
 from .groups import Group, Groups
+from .instances import Instances
 from .refusal import unverified
 from .tokens import read_token
 
@@ -19,10 +21,34 @@ _INSTANCE_SESSION = re.compile(r"arn:([^:]+):sts::(\d+):assumed-role/([^/]+)/(i-
 
 
 @dataclass(frozen=True)
+class ClientCertificate:
+    """One that TLS has already checked against the cluster's CA."""
+
+    common_name: str = ""
+    organization: str = ""
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Identity:
     node_name: str
     certificate_names: tuple[str, ...]
     group: Group
+    # It holds the node's present key, so its being registered is no objection.
+    renews: bool
+    in_cloud: bool = True
+
+
+def identify_machine(certificate: ClientCertificate, groups: Groups) -> Identity | None:
+    """A machine with no cloud identity has a certificate in its place. Return None for any other caller."""
+    prefix = next((p for p in (JOIN_PREFIX, MACHINE_PREFIX) if certificate.common_name.startswith(p)), None)
+    if prefix is None:
+        return None
+    name = certificate.common_name[len(prefix) :]
+    group = groups.get(certificate.organization.partition(GROUP_PREFIX)[2])
+    if group is None or group.role != "node":
+        raise unverified(f"the certificate of {name} names no worker group")
+    return Identity(name, certificate.names, group, renews=prefix == MACHINE_PREFIX, in_cloud=False)
 
 
 @dataclass(frozen=True)
@@ -31,17 +57,18 @@ class AwsVerifier:
     partition: str
     account: str
     sts: Server
-    ec2: Ec2
+    instances: Instances
     groups: Groups
+    clock: Callable[[], float] = time.time
 
-    def verify(self, token: str, body: bytes) -> Identity:
+    def verify(self, token: str, body: bytes, certificate: ClientCertificate) -> Identity:
         role, instance_id = self._signer(token, body)
-        instance = next(iter(self.ec2.instances("instance-id", [instance_id])), None)
+        instance = self.instances.look_up([instance_id]).get(instance_id)
         if instance is None or instance.state not in ("pending", "running"):
             raise unverified(f"{instance_id} is {instance.state if instance else 'unknown to EC2'}")
-        if instance.tags.get(tags.CLUSTER) != self.cluster:
+        if instance.cluster != self.cluster:
             raise unverified(f"{instance_id} is not tagged as part of {self.cluster}")
-        group = self.groups.get(instance.tags.get(tags.GROUP, ""))
+        group = self.groups.get(instance.group)
         if group is None or group.role != "node":
             raise unverified(f"{instance_id} is in no worker group of {self.cluster}")
         if role not in group.iam_roles:
@@ -49,14 +76,15 @@ class AwsVerifier:
         if instance.profile_arn.rpartition("/")[2] != group.instance_profile:
             raise unverified(f"{instance_id} does not have the instance profile {group.instance_profile}")
         names = (instance.id, instance.private_name, *instance.addresses)
-        return Identity(instance.id, tuple(name for name in names if name), group)
+        renews = (certificate.common_name, certificate.organization) == (NODE_PREFIX + instance.id, NODES_GROUP)
+        return Identity(instance.id, tuple(name for name in names if name), group, renews)
 
     def _signer(self, token: str, body: bytes) -> tuple[str, str]:
-        request = read_token(token, body, self.sts.url, time.time())
+        request = read_token(token, body, self.sts.url, self.clock())
         status, answer = self.sts.request(request.method, request.path, request.body, request.headers)
         root = parse_xml(answer)
         code = root.findtext(".//Code", "")
-        if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS or "Throttl" in code:
+        if is_passing(status, code):
             raise SlipwayError(f"{self.sts.url} answered {status} {code}")
         if status != HTTPStatus.OK or root.tag != "GetCallerIdentityResponse":
             raise unverified(f"STS refused the token: {status} {code}")

@@ -1,52 +1,93 @@
-"""The bootstrap controller, as systemd starts it on every control-plane member."""
+"""The bootstrap controller, as systemd starts it on every control-plane member. It needs nothing to be up to start."""
 
 from __future__ import annotations
 
 import json
+import logging
 import os
 import ssl
 import threading
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from ..instance.ec2 import Ec2
 from ..instance.metadata import Metadata
+from ..instance.query import QueryClient
 from ..kube import Kube, client_tls
 from ..nodeup.boot import open_store
 from ..pki.certificates import Authority, load_certificate, load_key
-from ..web import Server
+from ..pool import PooledServer
+from . import targets
 from .bootstrap import Bootstrap
+from .connections import Limits
 from .groups import Groups
+from .hashed_files import HashedFiles
 from .identity import AwsVerifier
+from .instances import Instances
+from .metrics import Metrics
+from .node_cache import NodeCache
 from .nodes import NodeKeeper
 from .routes import PodRoutes
-from .server import ControllerServer
+from .server import ControllerServer, server_tls
 
 
 def main() -> int:
     folder = Path(os.environ["CREDENTIALS_DIRECTORY"])
-    config = json.loads((folder / "config.json").read_text())
-    cluster, region = config["cluster"], config["region"]
+    config, ca_bundle = json.loads((folder / "config.json").read_text()), (folder / "ca.crt").read_text()
+    cluster, region, endpoints = config["cluster"], config["region"], config["endpoints"]
 
-    metadata = Metadata()
+    metadata, metrics = Metadata(), Metrics()
     store = open_store(config["store"], metadata)
     groups = Groups(store)
-    ec2 = Ec2(metadata, region, config["endpoints"]["ec2"])
-    sts = Server(config["endpoints"]["sts"], ssl.create_default_context())
-    client = client_tls((folder / "ca.crt").read_text(), str(folder / "client.crt"), str(folder / "client.key"))
-    kube = Kube(Server(config["api_server"], client))
+    ec2 = Ec2(metadata, region, endpoints["ec2"])
+    instances = Instances(ec2, metrics)
+    client = client_tls(ca_bundle, str(folder / "client.crt"), str(folder / "client.key"))
+    kube = Kube(PooledServer(config["api_server"], client))
+    machine_groups: dict[str, str] = {}
 
-    signer = Authority(
-        load_certificate((folder / "kubernetes-ca.crt").read_bytes()),
-        load_key((folder / "kubernetes-ca.key").read_bytes()),
+    # Less patient than its callers, who then hear which endpoint it was.
+    sts = PooledServer(endpoints["sts"], ssl.create_default_context(), timeout=5)
+    bootstrap = Bootstrap(
+        verifier=AwsVerifier(cluster, config["partition"], config["account"], sts, instances, groups),
+        groups=groups,
+        kube=kube,
+        files=HashedFiles(store),
+        authority=Authority(
+            load_certificate((folder / "kubernetes-ca.crt").read_bytes()),
+            load_key((folder / "kubernetes-ca.key").read_bytes()),
+        ),
+        keypair_id=config["keypair_id"],
+        allowed_certificates=config["certificates"],
+        metrics=metrics,
+        machine_groups=machine_groups,
     )
-    verifier = AwsVerifier(cluster, config["partition"], config["account"], sts, ec2, groups)
-    bootstrap = Bootstrap(verifier, kube, store, signer, config["keypair_id"], config["certificates"])
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.minimum_version = ssl.TLSVersion.TLSv1_2
-    tls.load_cert_chain(folder / "kops-controller.crt", folder / "kops-controller.key")
-    threading.Thread(target=ControllerServer(("", config["port"]), tls, bootstrap).serve_forever, daemon=True).start()
+    tls = server_tls(str(folder / "kops-controller.crt"), str(folder / "kops-controller.key"), ca_bundle)
+    server = ControllerServer((config["address"], config["port"]), tls, bootstrap, Limits())
 
-    tables = config["route_tables"]
-    routes = PodRoutes(ec2, tables, config["pod_cidr"]) if tables else None
-    NodeKeeper(cluster, region, kube, ec2, groups, routes).run_forever()
+    routes = PodRoutes(ec2, config["route_tables"], config["pod_cidr"]) if config["route_tables"] else None
+    api_targets = None
+    if config["target_groups"]:
+        balancing = QueryClient(metadata, region, config["balancing_endpoint"], targets.SERVICE, targets.VERSION)
+        api_targets = targets.ApiTargets(balancing, config["target_groups"], config["member_addresses"])
+    cache = NodeCache(kube)
+    keeper = NodeKeeper(cluster, region, kube, instances, groups, machine_groups, routes, api_targets)
+    _run_until_one_ends(server.serve_forever, cache.follow_forever, partial(keeper.run_forever, cache))
     return 1
+
+
+def _run_until_one_ends(*jobs: Callable[[], None]) -> None:
+    """None is meant to end. If one does, systemd starts the whole controller again."""
+    ended = threading.Event()
+
+    def run(job: Callable[[], None]) -> None:
+        try:
+            job()
+        except Exception:
+            logging.exception("the controller has to start again")
+        finally:
+            ended.set()
+
+    for job in jobs:
+        threading.Thread(target=run, args=(job,), daemon=True).start()
+    ended.wait()

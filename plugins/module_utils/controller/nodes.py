@@ -1,113 +1,140 @@
-"""Keep Node objects in step with their instances: labels, pod routes, and removal when the instance is gone."""
+"""Keep Node objects in step with their machines: labels, pod routes, balancer targets, and removal."""
 
 from __future__ import annotations
 
 import logging
+import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
 from .. import tags
 from ..errors import SlipwayError
-from ..instance.ec2 import Ec2, Instance
-from ..kube import Kube, KubeError, Object, condition, is_ready
+from ..instance.ec2 import Instance
+from ..kube import Kube, KubeError, Object
 from .groups import Groups
+from .instances import Instances
+from .node_cache import NETWORK_CONDITION, NODES, NodeCache, NodeOutline
 from .routes import PodRoutes
+from .targets import ApiTargets
 
 log = logging.getLogger(__name__)
 
-NODES = "/api/v1/nodes"
-RESYNC_SECONDS = 30
-RETRY_SECONDS = (1.0, 15.0)
+RESYNC_SECONDS = 20
+# How long what EC2 said of a Ready node's instance is believed.
+TRUSTED_SECONDS = 600
+PAUSE_SECONDS, RETRY_SECONDS = 0.3, 3
+NOT_IN_CLOUD = "kubenet routes pods only to the cluster's own instances; this machine needs a network plugin"
 
 
-@dataclass(frozen=True)
+@dataclass
 class NodeKeeper:
     cluster: str
     region: str
     kube: Kube
-    ec2: Ec2
+    instances: Instances
     groups: Groups
+    machine_groups: dict[str, str]
     routes: PodRoutes | None
+    targets: ApiTargets | None
+    # What EC2 last said of each node's instance, when, and whether the node was Ready then.
+    _known: dict[str, tuple[Instance | None, float, bool]] = field(default_factory=dict)
 
-    def run_forever(self) -> None:
-        pause, longest = RETRY_SECONDS
+    def run_forever(self, cache: NodeCache) -> None:
+        wait: float = RESYNC_SECONDS
         while True:
+            nodes = cache.next_view(wait)
             try:
-                nodes, version = self.kube.list(NODES)
-                self.reconcile(nodes)
-                self._wait_for_change(nodes, version)
-                pause = RETRY_SECONDS[0]
+                if nodes is not None:
+                    self.reconcile(nodes)
+                wait = RESYNC_SECONDS
+                time.sleep(PAUSE_SECONDS)
             except SlipwayError as error:
                 log.warning("nodes: %s", error)
-                time.sleep(pause)
-                pause = min(pause * 1.5, longest)
+                wait = 0
+                time.sleep(RETRY_SECONDS)
 
-    def reconcile(self, nodes: list[Object]) -> None:
-        instances = {found.id: found for found in self.ec2.instances(f"tag:{tags.CLUSTER}", [self.cluster])}
-        running: dict[str, Object] = {}
-        for node in nodes:
-            # The name, unlike the provider id, is one that a kubelet cannot choose.
-            name = node["metadata"]["name"]
+    def reconcile(self, nodes: dict[str, NodeOutline]) -> None:
+        # A node's name, unlike its provider id, is one that its kubelet cannot choose.
+        instances = self._instances({name: node for name, node in nodes.items() if re.fullmatch(r"i-[0-9a-f]+", name)})
+        running = {}
+        for name, node in nodes.items():
             instance = instances.get(name)
-            if instance is None or instance.state in ("shutting-down", "terminated"):
-                self._remove_if_gone(node, instance)
-            elif instance.state == "running":
-                running[name] = node
-                self._label(node, instance)
+            if name not in instances:
+                self._label(name, node, self.machine_groups.get(name) or node.labels.get(tags.GROUP, ""), {})
+                if self.routes is not None:
+                    self._report_network(name, node, NOT_IN_CLOUD)
+            # EC2 may not show a new instance yet, but then its node is about to be Ready.
+            elif (instance is None and not node.ready) or (instance and instance.state == "terminated"):
+                self._send("DELETE", name)
+                log.info("removed node %s, whose instance is gone", name)
+            elif instance and instance.state == "running" and instance.cluster == self.cluster:
+                running[name] = instance
+                self._label(name, node, instance.group, self._topology(instance))
         if self.routes is not None:
-            wanted = {node["spec"]["podCIDR"]: name for name, node in running.items() if "podCIDR" in node["spec"]}
-            problems = self.routes.reconcile(wanted, instances)
-            for name in wanted.values():
-                self._report_network(running[name], problems.get(name))
+            self._route(self.routes, nodes, running)
+        if self.targets is not None:
+            roles = {name: getattr(self.groups.get(one.group), "role", "") for name, one in running.items()}
+            self.targets.reconcile({running[name].addresses[0] for name in running if roles[name] == "api_server"})
 
-    def _wait_for_change(self, nodes: list[Object], version: str) -> None:
-        known = {_outline(node) for node in nodes}
-        for event in self.kube.watch(NODES, version, RESYNC_SECONDS):
-            if event["type"] != "MODIFIED" or _outline(event["object"]) not in known:
-                return
+    def _instances(self, nodes: dict[str, NodeOutline]) -> dict[str, Instance | None]:
+        now = time.monotonic()
 
-    def _remove_if_gone(self, node: Object, instance: Instance | None) -> None:
-        name = node["metadata"]["name"]
-        if instance is None:
-            # EC2 may not show a new instance yet, and someone may have removed a living one's tag.
-            if is_ready(node) or not name.startswith("i-") or self.ec2.instances("instance-id", [name]):
-                return
-        elif instance.state != "terminated":
-            return
-        try:
-            self.kube.send("DELETE", f"{NODES}/{name}")
-            log.info("removed node %s, whose instance is gone", name)
-        except KubeError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
+        def is_fresh(name: str) -> bool:
+            instance, asked_at, was_ready = self._known[name]
+            settled = nodes[name].ready and instance is not None and instance.state == "running"
+            # A node that has just turned Ready on a running instance is no news.
+            same = was_ready == nodes[name].ready or settled
+            return same and now - asked_at < (TRUSTED_SECONDS if settled else RESYNC_SECONDS / 2)
 
-    def _label(self, node: Object, instance: Instance) -> None:
-        group = self.groups.get(instance.tags.get(tags.GROUP, ""))
-        labels = {
+        self._known = {name: known for name, known in self._known.items() if name in nodes and is_fresh(name)}
+        stale = [name for name in nodes if name not in self._known]
+        found = self.instances.look_up(stale)
+        self._known.update({name: (found.get(name), now, nodes[name].ready) for name in stale})
+        return {name: instance for name, (instance, _, _) in self._known.items()}
+
+    def _topology(self, instance: Instance) -> dict[str, str]:
+        return {
             "topology.kubernetes.io/region": self.region,
             "topology.kubernetes.io/zone": instance.zone,
             "node.kubernetes.io/instance-type": instance.machine_type,
-            **(group.labels if group else {}),
         }
-        if not labels.items() <= node["metadata"].get("labels", {}).items():
-            self.kube.patch(f"{NODES}/{instance.id}", {"metadata": {"labels": labels}})
 
-    def _report_network(self, node: Object, problem: str | None) -> None:
+    def _label(self, name: str, node: NodeOutline, group_name: str, topology: dict[str, str]) -> None:
+        group = self.groups.get(group_name)
+        labels = {**topology, **(group.labels if group else {})}
+        if not labels.items() <= node.labels.items():
+            self._send("PATCH", name, {"metadata": {"labels": labels}})
+
+    def _route(self, routes: PodRoutes, nodes: dict[str, NodeOutline], running: dict[str, Instance]) -> None:
+        def is_ours(instance_id: str) -> bool:
+            found = self.instances.look_up([instance_id]).get(instance_id) if instance_id else None
+            return found is not None and found.cluster == self.cluster
+
+        wanted = {nodes[name].pod_cidr: instance for name, instance in running.items() if nodes[name].pod_cidr}
+        problems = routes.reconcile(wanted, is_ours)
+        for instance in wanted.values():
+            if instance.id in problems:
+                log.warning("routes to %s: %s", instance.id, problems[instance.id])
+            else:
+                self._known[instance.id] = (replace(instance, checks_source=False), *self._known[instance.id][1:])
+            self._report_network(instance.id, nodes[instance.id], problems.get(instance.id))
+
+    def _report_network(self, name: str, node: NodeOutline, problem: str | None) -> None:
         state = {
-            "type": "NetworkUnavailable",
+            "type": NETWORK_CONDITION,
             "status": "True" if problem else "False",
             "reason": "NoRouteCreated" if problem else "RouteCreated",
             "message": problem or "The node's pod range is routed",
+            "lastTransitionTime": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         }
-        current = condition(node, state["type"])
-        # One failed call must not take a node that was routed out of scheduling; the log has it.
-        if problem:
-            log.warning("routes to %s: %s", node["metadata"]["name"], problem)
-        if current.get("status") not in ("False", state["status"]):
-            state["lastTransitionTime"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            self.kube.patch(f"{NODES}/{node['metadata']['name']}/status", {"status": {"conditions": [state]}})
+        # One failed call must not take a node that was routed out of scheduling.
+        if node.network_unavailable not in ("False", state["status"]):
+            self._send("PATCH", f"{name}/status", {"status": {"conditions": [state]}})
 
-
-def _outline(node: Object) -> tuple[str, str | None, bool]:
-    return node["metadata"]["name"], node["spec"].get("podCIDR"), is_ready(node)
+    def _send(self, method: str, path: str, change: Object | None = None) -> None:
+        try:
+            self.kube.send(method, f"{NODES}/{path}", change, "application/strategic-merge-patch+json")
+        except KubeError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ipaddress
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..instance.ec2 import Ec2, Ec2Error, Instance
+from ..instance.ec2 import Ec2, Instance
+from ..instance.query import QueryError
 
 log = logging.getLogger(__name__)
 
@@ -26,35 +28,40 @@ class PodRoutes:
     table_ids: list[str]
     pod_cidr: str
 
-    def reconcile(self, wanted: dict[str, str], instances: dict[str, Instance]) -> dict[str, str]:
-        """Take pod ranges to instance ids. Return, for each instance that is not fully routed, why not."""
+    def reconcile(self, wanted: dict[str, Instance], is_ours: Callable[[str], bool]) -> dict[str, str]:
+        """Take pod ranges to their instances. Return, for each instance that is not fully routed, why not."""
         problems: dict[str, str] = {}
 
         def write(instance_id: str, action: str, parameters: dict[str, str]) -> None:
             try:
                 self.ec2.call(action, parameters)
                 log.info("%s %s", action, " ".join(parameters.values()))
-            except Ec2Error as error:
+            except QueryError as error:
                 if error.code not in _ALREADY_DONE:
                     problems[instance_id] = str(error)
 
-        for instance_id in wanted.values():
-            if instances[instance_id].checks_source:
-                change = {"InstanceId": instance_id, "SourceDestCheck.Value": "false"}
-                write(instance_id, "ModifyInstanceAttribute", change)
+        for instance in wanted.values():
+            if instance.checks_source:
+                write(
+                    instance.id,
+                    "ModifyInstanceAttribute",
+                    {"InstanceId": instance.id, "SourceDestCheck.Value": "false"},
+                )
         for table_id, routes in self._tables().items():
-            # Another cluster may share the table: its living routes are not ours to touch.
-            ours = {cidr for cidr, route in routes.items() if route.dead or route.instance_id in instances}
-            for cidr in ours - set(wanted):
-                write(routes[cidr].instance_id, "DeleteRoute", {"RouteTableId": table_id, "DestinationCidrBlock": cidr})
-            for cidr, instance_id in wanted.items():
-                route = {"RouteTableId": table_id, "DestinationCidrBlock": cidr, "InstanceId": instance_id}
-                if cidr not in routes:
-                    write(instance_id, "CreateRoute", route)
-                elif cidr not in ours:
-                    problems[instance_id] = f"{table_id} already sends {cidr} outside this cluster; change podCIDR"
-                elif routes[cidr] != Route(instance_id, dead=False):
-                    write(instance_id, "ReplaceRoute", route)
+            # A living route may be for a node that another member's controller has heard of first.
+            for cidr in (cidr for cidr, route in routes.items() if route.dead and cidr not in wanted):
+                write("", "DeleteRoute", {"RouteTableId": table_id, "DestinationCidrBlock": cidr})
+            for cidr, instance in wanted.items():
+                route = {"RouteTableId": table_id, "DestinationCidrBlock": cidr, "InstanceId": instance.id}
+                found = routes.get(cidr)
+                if found is None:
+                    write(instance.id, "CreateRoute", route)
+                elif found == Route(instance.id, dead=False):
+                    continue
+                elif found.dead or is_ours(found.instance_id):
+                    write(instance.id, "ReplaceRoute", route)
+                else:
+                    problems[instance.id] = f"{table_id} already sends {cidr} outside this cluster; change podCIDR"
         return problems
 
     def _tables(self) -> dict[str, dict[str, Route]]:

@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
-from urllib.parse import urlencode
 from xml.etree import ElementTree
 
-from ..errors import SlipwayError
-from ..web import Server
+from .. import tags
 from .metadata import Metadata
-from .signing import FORM, sign
-
-API_VERSION = "2016-11-15"
-
-
-class Ec2Error(SlipwayError):
-    def __init__(self, action: str, code: str, message: str) -> None:
-        super().__init__(f"ec2:{action} failed with {code}: {message}")
-        self.code = code
+from .query import QueryClient
 
 
 @dataclass(frozen=True)
@@ -32,34 +21,13 @@ class Instance:
     private_name: str
     addresses: tuple[str, ...]
     checks_source: bool
-    tags: dict[str, str]
+    cluster: str
+    group: str
 
 
-def parse_xml(body: bytes) -> ElementTree.Element:
-    """Return the root, with namespaces dropped; or an empty element for what is not XML."""
-    try:
-        root = ElementTree.fromstring(body)
-    except ElementTree.ParseError:
-        return ElementTree.Element("unreadable")
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    return root
-
-
-class Ec2:
+class Ec2(QueryClient):
     def __init__(self, metadata: Metadata, region: str, endpoint: str) -> None:
-        self._metadata, self._region = metadata, region
-        self._server = Server(endpoint, ssl.create_default_context())
-
-    def call(self, action: str, parameters: dict[str, str]) -> ElementTree.Element:
-        body = urlencode({"Action": action, "Version": API_VERSION, **parameters}).encode()
-        credentials = self._metadata.credentials()
-        headers = sign(credentials, self._region, "ec2", "POST", self._server.url, {"Content-Type": FORM}, body)
-        status, answer = self._server.request("POST", "/", body, headers)
-        root = parse_xml(answer)
-        if status != 200 or root.tag == "unreadable":
-            raise Ec2Error(action, root.findtext(".//Code", str(status)), root.findtext(".//Message", ""))
-        return root
+        super().__init__(metadata, region, endpoint, "ec2", "2016-11-15")
 
     def find(self, action: str, items: str, name: str, values: list[str]) -> Iterator[ElementTree.Element]:
         """Yield the items, from every page, that one filter selects."""
@@ -71,13 +39,15 @@ class Ec2:
             if not parameters["NextToken"]:
                 return
 
-    def instances(self, name: str, values: list[str]) -> list[Instance]:
-        items = self.find("DescribeInstances", "reservationSet/item/instancesSet/item", name, values)
+    def instances(self, ids: list[str]) -> list[Instance]:
+        """By filter, since one unknown id in a list of ids would fail the whole call."""
+        items = self.find("DescribeInstances", "reservationSet/item/instancesSet/item", "instance-id", ids)
         return [_instance(item) for item in items]
 
 
 def _instance(item: ElementTree.Element) -> Instance:
     addresses = (item.findtext(name) for name in ("privateIpAddress", "ipv6Address", "ipAddress"))
+    tagged = {tag.findtext("key", ""): tag.findtext("value", "") for tag in item.findall("tagSet/item")}
     return Instance(
         id=item.findtext("instanceId", ""),
         state=item.findtext("instanceState/name", ""),
@@ -87,5 +57,6 @@ def _instance(item: ElementTree.Element) -> Instance:
         private_name=item.findtext("privateDnsName", ""),
         addresses=tuple(address for address in addresses if address),
         checks_source=item.findtext("sourceDestCheck", "").lower() != "false",
-        tags={tag.findtext("key", ""): tag.findtext("value", "") for tag in item.findall("tagSet/item")},
+        cluster=tagged.get(tags.CLUSTER, ""),
+        group=tagged.get(tags.GROUP, ""),
     )

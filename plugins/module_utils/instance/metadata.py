@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import threading
 import time
 
 from ..errors import SlipwayError
@@ -15,13 +16,14 @@ CREDENTIALS_SECONDS = 120
 
 class Metadata:
     def __init__(self) -> None:
-        if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true":
-            raise SlipwayError("identity: AWS_EC2_METADATA_DISABLED is set, and a node needs its metadata. Unset it.")
         self._server = Server(os.environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://169.254.169.254"))
         self._credentials: tuple[float, dict[str, str]] = (0, {})
+        self._lock = threading.Lock()
 
     def get(self, path: str) -> str:
         """Return an empty string for what the instance lacks."""
+        if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true":
+            raise SlipwayError("identity: AWS_EC2_METADATA_DISABLED is set, and a node needs its metadata. Unset it.")
         ttl = {"X-aws-ec2-metadata-token-ttl-seconds": "60"}
         status, answer = self._server.request("PUT", "/latest/api/token", b"", ttl)
         if status == 200:
@@ -32,10 +34,12 @@ class Metadata:
         raise SlipwayError(f"identity: the metadata service answered {status} for {path}")
 
     def credentials(self) -> dict[str, str]:
-        if time.monotonic() >= self._credentials[0]:
+        with self._lock:
+            if time.monotonic() < self._credentials[0]:
+                return self._credentials[1]
             role = self.get("iam/security-credentials/")
             if not role:
                 raise SlipwayError("identity: this instance has no IAM instance profile")
             found = json.loads(self.get(f"iam/security-credentials/{role}"))
             self._credentials = (time.monotonic() + CREDENTIALS_SECONDS, found)
-        return self._credentials[1]
+            return self._credentials[1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import socket
 import sys
 
 from ..pki.certificates import Profile
@@ -19,6 +20,9 @@ CONTROLLER_SANDBOX = (
     "ProtectHome=yes",
     "RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK",
     "RestrictNamespaces=yes",
+    "LockPersonality=yes",
+    # glibc would otherwise keep a heap for each of many threads.
+    "Environment=MALLOC_ARENA_MAX=2",
     "SystemCallArchitectures=native",
 )
 
@@ -31,14 +35,18 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
     signer.copy_keypair(f"{folder}/{KUBERNETES_CA}", KUBERNETES_CA)
     config = {
         **{key: own[key] for key in ("region", "endpoints", "store")},
-        **{key: spec[key] for key in ("port", "partition")},
+        **{key: spec[key] for key in ("port", "partition", "balancing_endpoint")},
         "cluster": node.config["ClusterName"],
         "account": node.resolve(spec["account"]),
         "api_server": node.config["APIServer"],
         "certificates": node.config["NodeCertificates"],
         "keypair_id": node.config["KeypairIDs"][KUBERNETES_CA],
         "pod_cidr": node.config["Network"]["pod_cidr"],
-        "route_tables": sorted({node.resolve(table) for table in spec["route_tables"]}),
+        "address": "::" if socket.has_dualstack_ipv6() else "0.0.0.0",
+        **{
+            key: sorted(set(map(node.resolve, spec[key])))
+            for key in ("route_tables", "target_groups", "member_addresses")
+        },
     }
     node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n")
     pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]

@@ -10,7 +10,9 @@ from ..pki.certificates import time_left
 from . import paths
 from .host import Host
 
-RENEW_WITHIN = timedelta(days=60)
+RENEW_WITHIN = timedelta(days=90)
+# What the worker role gives a machine with no cloud identity.
+JOIN = f"{paths.PKI}/join"
 
 
 def node_certificate(name: str) -> str:

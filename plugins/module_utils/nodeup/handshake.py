@@ -13,11 +13,13 @@ from .. import protocol
 from ..errors import SlipwayError
 from ..instance.metadata import Metadata
 from ..instance.signing import FORM, sign
-from ..pki.certificates import key_pem, new_rsa_key, time_left
+from ..pki.certificates import key_pem, load_certificate, new_rsa_key, time_left
 from ..pki.keyset import KUBERNETES_CA
+from ..pki.node_profiles import KUBELET, MACHINE
 from ..web import Server
 from .boot import Node
-from .credentials import is_current, node_certificate, pair, write_pair
+from .credentials import JOIN, is_current, node_certificate, pair, write_pair
+from .status import FatalError
 
 
 class AlreadyRegisteredError(SlipwayError):
@@ -36,15 +38,26 @@ def aws_token(credentials: dict[str, str], region: str, sts_endpoint: str, body:
     return f"{protocol.TOKEN_V1} {b64encode(content.encode()).decode()}"
 
 
-def ask(boot: dict[str, Any], metadata: Metadata, request: dict[str, Any]) -> dict[str, Any]:
-    """Try each controller once."""
+def controller_tls(ca_bundle: str) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cadata=ca_bundle)
+    tls.set_ecdh_curve(protocol.TLS_CURVE)
+    return tls
+
+
+def ask(
+    boot: dict[str, Any], metadata: Metadata, request: dict[str, Any], proof: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """Try each controller once. `proof` is the files of a client certificate and its key."""
     source, own = boot["ConfigServer"], boot["Slipway"]
-    tls = ssl.create_default_context(cadata=source["CACertificates"])
+    tls = controller_tls(source["CACertificates"])
+    if proof:
+        tls.load_cert_chain(*proof)
     body = json.dumps({"apiVersion": protocol.API_VERSION, **request}, separators=(",", ":")).encode()
     failures = []
     for url in random.sample(source["servers"], len(source["servers"])):
-        token = aws_token(metadata.credentials(), own["region"], own["endpoints"]["sts"], body)
-        headers = {"Content-Type": "application/json", "Authorization": token}
+        headers = {"Content-Type": "application/json"}
+        if "machine" not in own:
+            headers["Authorization"] = aws_token(metadata.credentials(), own["region"], own["endpoints"]["sts"], body)
         try:
             server = Server(url, tls, source.get("tlsServerName"), timeout=15)
             status, answer = server.request("POST", protocol.BOOTSTRAP_PATH, body, headers)
@@ -69,25 +82,49 @@ def fetch_config(boot: dict[str, Any], metadata: Metadata) -> bytes:
 
 
 def obtain_certificates(node: Node) -> None:
-    host, names = node.host, node.config["NodeCertificates"]
+    """Get new ones if any is missing, is for another address or CA, or is near its end."""
+    host, machine = node.host, node.machine
+    names = [*node.config["NodeCertificates"], *([] if machine.provider_id else [MACHINE])]
     keypair_id = node.config["KeypairIDs"][KUBERNETES_CA]
-    inputs = (node.machine.name, node.machine.address, keypair_id)
-    if all(is_current(host, node_certificate(name), inputs) for name in names):
-        return
-    keys = {name: new_rsa_key() for name in names}
-    request = {
-        "certs": {name: protocol.encode_public_key(key.public_key()) for name, key in keys.items()},
-        "keypairIDs": {KUBERNETES_CA: keypair_id},
-        "includeNodeConfig": False,
-    }
+    inputs = (machine.name, machine.address, keypair_id)
+    if not all(is_current(host, node_certificate(name), inputs) for name in names):
+        keys = {name: new_rsa_key() for name in names}
+        request = {
+            "certs": {name: protocol.encode_public_key(key.public_key()) for name, key in keys.items()},
+            "keypairIDs": {KUBERNETES_CA: keypair_id},
+            "includeNodeConfig": False,
+        }
+        for name, certificate in host.status.keep_trying("the handshake", lambda: _request(node, request)).items():
+            write_pair(host, node_certificate(name), certificate.encode(), key_pem(keys[name]), inputs)
+    for file in pair(JOIN):
+        host.path(file).unlink(missing_ok=True)
 
-    def attempt() -> dict[str, str]:
-        try:
-            return dict(protocol.member(ask(node.boot, node.metadata, request), "Certs"))
-        except AlreadyRegisteredError:
-            if all(time_left(host.read(pair(node_certificate(name))[0])).total_seconds() > 0 for name in names):
-                return {}
-            raise
 
-    for name, certificate in host.status.keep_trying("the handshake", attempt).items():
-        write_pair(host, node_certificate(name), certificate.encode(), key_pem(keys[name]), inputs)
+def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
+    stems = [node_certificate(KUBELET)] if node.machine.provider_id else [JOIN, node_certificate(MACHINE)]
+    proof = next((stem for stem in stems if _is_usable(node, stem)), None)
+    if proof is None and not node.machine.provider_id:
+        raise FatalError("identity: this machine has no certificate that is still good. Run the worker role on it.")
+    files = tuple(str(node.host.path(file)) for file in pair(proof)) if proof else ()
+    try:
+        certificates = protocol.member(ask(node.boot, node.metadata, request, files), "Certs") or {}
+    except AlreadyRegisteredError:
+        # A kOps controller renews nothing. What is on the disk does for as long as it lasts.
+        if proof is not None:
+            return {}
+        raise
+    if set(certificates) != set(request["certs"]):
+        raise SlipwayError(f"the controller gave the certificates {sorted(certificates)}, not those asked for")
+    return dict(certificates)
+
+
+def _is_usable(node: Node, stem: str) -> bool:
+    """Whether the pair is whole, unexpired and this machine's, not that of the one its image was made from."""
+    certificate, key = (node.host.path(file) for file in pair(stem))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, key)
+    except OSError:
+        return False
+    text = certificate.read_bytes()
+    named = node.machine.name in load_certificate(text).subject.rfc4514_string()
+    return named and time_left(text).total_seconds() > 0

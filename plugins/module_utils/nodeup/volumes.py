@@ -55,7 +55,7 @@ def find_device(host: Host, volume_id: str) -> Path | None:
     return None
 
 
-def format_if_blank(host: Host, device: Path) -> None:
+def format_if_blank(host: Host, device: Path, mkfs: tuple[str, ...] = ("mkfs.ext4", "-q")) -> None:
     # blkid gives the same status for a device that it cannot read, so prove that this one can be.
     try:
         with device.open("rb") as file:
@@ -64,7 +64,7 @@ def format_if_blank(host: Host, device: Path) -> None:
         raise SlipwayError(f"{device} cannot be read: {error.strerror}") from error
     probe = host.run("blkid", "--probe", "--output", "export", str(device), accept=(0, NO_SIGNATURE))
     if probe.returncode == NO_SIGNATURE:
-        host.run("mkfs.ext4", "-q", str(device))
+        host.run(*mkfs, str(device))
         host.status.changed(f"formatted {device}")
     elif "USAGE=filesystem" not in probe.stdout.split():
         raise FatalError(f"{device} holds something other than a file system, and is left as it is. Check the volume.")

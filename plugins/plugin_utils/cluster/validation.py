@@ -48,13 +48,13 @@ class Validation:
         return problems + failures
 
     def _inside(self, kube: Kube) -> list[str]:
-        self._nodes = {node["metadata"]["name"]: node for node in kube.list("/api/v1/nodes")[0]}
+        self._nodes = {node["metadata"]["name"]: node for node in kube.items("/api/v1/nodes")}
         found = ((machine, self._node_problem(machine)) for machine in self._machines)
         problems = [f"{machine.id} ({machine.group.name}) {problem}" for machine, problem in found if problem]
         # With `cni: {}`, nothing is Ready and no pod runs until the user has added a network plugin.
         if not self._plan.cluster.network.kubenet:
             return problems
-        for pod in kube.list("/api/v1/pods")[0]:
+        for pod in kube.items("/api/v1/pods"):
             if pod["spec"].get("priorityClassName") in CRITICAL and (problem := pod_problem(pod)):
                 problems.append(f"pod {pod['metadata']['namespace']}/{pod['metadata']['name']} {problem}")
         dns = kube.get(f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/{DNS_DEPLOYMENT}")

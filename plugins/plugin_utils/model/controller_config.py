@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import ports, references
-from .aws.partitions import partition_of
+from .aws.partitions import endpoint, partition_of
 from .cluster_objects import CONTROLLER_USER
 from .plan import Plan
 
@@ -18,4 +18,7 @@ def controller_config(plan: Plan) -> dict[str, Any]:
         "partition": partition_of(plan.cluster.region).name,
         "account": references.ACCOUNT,
         "route_tables": plan.aws.pod_route_tables,
+        "target_groups": plan.aws.api_target_groups,
+        "member_addresses": [references.private_address(member.name) for member in plan.cluster.members],
+        "balancing_endpoint": endpoint("elasticloadbalancing", plan.cluster.region),
     }

@@ -1,2 +1,3 @@
 ---
 worker_timeout: 900
+worker_machine: {}

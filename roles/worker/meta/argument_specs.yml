@@ -8,6 +8,10 @@ argument_specs:
         description: The entry for the host's group in the C(nodes) that M(slipway.cluster.apply) returns.
         type: dict
         required: true
+      worker_machine:
+        description: For a machine with no cloud identity, its C(name) as a node and its C(address).
+        type: dict
+        default: {}
       worker_timeout:
         description: How many seconds to wait for SSH, and then for nodeup.
         type: int

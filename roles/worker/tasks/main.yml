@@ -2,6 +2,7 @@
 - name: Push kube_env.yaml, the node config, the CA bundle and nodeup
   slipway.cluster.node_config:
     node: "{{ worker_node }}"
+    machine: "{{ worker_machine }}"
     timeout: "{{ worker_timeout }}"
   register: worker_pushed
 

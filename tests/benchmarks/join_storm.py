@@ -1,0 +1,78 @@
+"""Thousands of simulated nodes join at once, over real TLS, through one controller process."""
+
+import asyncio
+import json
+import random
+import re
+import resource
+import ssl
+import tempfile
+import time
+from pathlib import Path
+
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import controller_tls
+from join.controller import CERTIFICATES, Controller, ca_bundle, certificates_body, request_body, running_controller
+from join.world import Instance, World
+
+AT_ONCE = 500
+RUNS = ((500, 0.0), (5000, 0.0), (5000, 0.1))
+
+
+async def call(controller: Controller, tls: ssl.SSLContext, instance: Instance, body: bytes) -> dict:
+    """Like nodeup: a new connection and a new token for each try."""
+    for attempt in range(30):
+        token = controller.token(instance, body)
+        head = f"POST /bootstrap HTTP/1.1\r\nAuthorization: {token}\r\nContent-Length: {len(body)}\r\n\r\n"
+        reader, writer = await asyncio.open_connection("127.0.0.1", controller.port, ssl=tls)
+        writer.write(head.encode() + body)
+        head, _, answer = (await reader.read()).partition(b"\r\n\r\n")
+        writer.transport.abort()
+        if head.startswith(b"HTTP/1.1 200"):
+            return json.loads(answer)
+        await asyncio.sleep((0.3 + attempt / 10) * random.uniform(0.7, 1.3))
+    raise SystemExit(f"{instance.id} never joined: {answer!r}")
+
+
+async def storm(controller: Controller, instances: list[Instance]) -> None:
+    tls, waiting = controller_tls(ca_bundle()), iter(instances)
+    bodies = request_body(includeNodeConfig=True), certificates_body()
+
+    async def one_after_another() -> None:
+        for instance in waiting:
+            config, issued = [await call(controller, tls, instance, body) for body in bodies]
+            if not config["nodeConfig"]["nodeupConfig"] or set(issued["Certs"]) != set(CERTIFICATES):
+                raise SystemExit(f"{instance.id} got a wrong answer")
+            controller.world.register(instance.id)
+
+    await asyncio.gather(*(one_after_another() for _ in range(AT_ONCE)))
+
+
+def usage(controller: Controller) -> tuple[float, float]:
+    """The controller's CPU seconds, and its peak memory in MB."""
+    process = Path(f"/proc/{controller.process.pid}")
+    ticks = sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:13]))
+    return ticks / 100, int(re.search(r"VmHWM:\s+(\d+)", (process / "status").read_text())[1]) * 1024 / 1e6
+
+
+def main() -> None:
+    highest = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (highest, highest))
+    print(f"Join storm: config and three certificates for each node, {AT_ONCE} at a time")
+    print("(targets for 5,000: 60 s, 250 EC2 calls, 150 MB)")
+    print("nodes  throttled  seconds  EC2 calls  controller MB  controller CPU s  generator's share of CPU")
+    for count, throttled in RUNS:
+        world = World(throttle_rate=throttled)
+        instances = [world.launch() for _ in range(count)]
+        certificates_body()
+        with tempfile.TemporaryDirectory() as folder, running_controller(Path(folder), world) as controller:
+            started, own_before, before = time.monotonic(), time.process_time(), usage(controller)[0]
+            asyncio.run(storm(controller, instances))
+            seconds, own = time.monotonic() - started, time.process_time() - own_before
+            cpu, memory = usage(controller)
+        spent = cpu - before
+        figures = f"{world.calls['ec2']:9}  {memory:13.0f}  {spent:16.1f}  {own / (own + spent):24.0%}"
+        print(f"{count:5}  {throttled:9.0%}  {seconds:7.1f}  {figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

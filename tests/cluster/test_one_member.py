@@ -1,0 +1,141 @@
+"""The shipped example, from an empty lab on. The tests share one cluster and run in order."""
+
+import json
+import re
+
+import pytest
+from cluster.workload import assert_pods_reach_each_other
+from support.lab import Lab, changed_counts, eventually, execute, output_of, playbook_line
+
+pytestmark = pytest.mark.hosts
+
+CLUSTER = "demo.example.com"
+MEMBER = "control-plane-a"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """site.yml with no manifest starts the lab by itself: first in check mode, then for real."""
+    lab = Lab(tmp_path_factory.mktemp("lab"))
+    environment = {"SLIPWAY_LAB_DIR": str(lab.home)}
+    try:
+        checked = output_of(execute(playbook_line("site", "--check", "--diff"), environment))
+        if lab.settings.get("slipway_cloud_only"):
+            pytest.skip("this machine cannot run lab hosts")
+        calls_in_check_mode = lab.control("GET", "calls")
+        real = output_of(execute(playbook_line("site", slipway_timeout=300), environment))
+        yield lab, checked, calls_in_check_mode, real
+    finally:
+        print(lab.command("logs").stdout)
+        lab.run("down")
+
+
+@pytest.fixture
+def lab(built):
+    return built[0]
+
+
+def listed_changes(output):
+    return sorted(re.findall(r"^  (?:create|update|delete) .*", output, re.MULTILINE))
+
+
+def test_check_mode_writes_nothing_and_lists_what_the_real_run_creates(built):
+    _, checked, calls, real = built
+    assert calls and [call for call in calls if call["write"]] == []
+    assert f"  create autoscaling_group nodes.{CLUSTER}" in listed_changes(real)
+    assert listed_changes(checked) == listed_changes(real)
+    assert re.search(rf"^\+\W*vpc {CLUSTER}", checked, re.MULTILINE), checked[-3000:]
+
+
+def test_a_member_and_two_workers_are_ready_behind_a_network_balancer(built, lab):
+    assert len(lab.instances("nodes")) == 2
+    assert lab.ready_nodes() == {*lab.instances(MEMBER), *lab.instances("nodes")}
+    balancers = lab.client("elbv2").describe_load_balancers()["LoadBalancers"]
+    assert sorted((one["LoadBalancerName"].split("-")[0], one["Type"]) for one in balancers) == [
+        ("api", "network"),
+        ("bastion", "network"),
+    ]
+    assert "kubectl --kubeconfig" in built[3]
+
+
+def test_no_call_from_a_machine_is_denied_or_leaves_the_region(lab):
+    calls = [call for call in lab.control("GET", "calls") if call["caller"] != "operator"]
+    assert {call["error"] for call in calls} <= {None, "NoSuchKey"}
+    assert all(".eu-west-1." in call["host"] for call in calls)
+    assert {call["action"] for call in calls if call["caller"] in lab.instances("nodes")} == {"GetCallerIdentity"}
+
+
+def test_pods_reach_each_other_through_a_service(lab):
+    assert_pods_reach_each_other(lab)
+
+
+def test_a_second_run_changes_nothing(lab):
+    lab.control("DELETE", "calls")
+    counts = changed_counts(lab.site())
+    assert len(counts) == 4 and set(counts.values()) == {0}
+    assert [call for call in lab.control("GET", "calls") if call["write"]] == []
+
+
+def test_strangers_get_health_checks_and_nothing_else(lab):
+    def status(path):
+        url = f"https://api.internal.{CLUSTER}{path}"
+        return lab.sh(
+            lab.instances("nodes")[0], f"curl -so /dev/null -w '%{{http_code}}' --cacert /srv/kubernetes/ca.crt {url}"
+        )
+
+    assert [status(path) for path in ("/readyz", "/version", "/api/v1/nodes")] == ["200", "401", "401"]
+
+
+def test_a_worker_can_neither_touch_another_node_nor_reach_etcd(lab):
+    worker, other = lab.instances("nodes")
+    as_kubelet = (
+        "curl -s --cacert /srv/kubernetes/ca.crt --cert /srv/kubernetes/kubelet.crt --key /srv/kubernetes/kubelet.key"
+    )
+    patch = """-X PATCH -H 'Content-Type: application/merge-patch+json' -d '{"metadata":{"labels":{"a":"b"}}}'"""
+    answer = json.loads(lab.sh(worker, f"{as_kubelet} {patch} https://api.internal.{CLUSTER}/api/v1/nodes/{other}"))
+    assert answer["code"] == 403
+    assert lab.sh(worker, f"curl -sk -m 1 https://api.internal.{CLUSTER}:4001/version || echo $?") == "28"
+
+
+def test_etcd_asks_for_a_certificate_of_its_own_authority(lab):
+    def reaches(stem):
+        pair = f"--cert /srv/kubernetes/{stem}.crt --key /srv/kubernetes/{stem}.key"
+        return "etcdserver" in lab.sh(
+            lab.instances(MEMBER)[0], f"curl -sk {pair} https://127.0.0.1:4001/version || true"
+        )
+
+    assert reaches("kube-apiserver/etcd-client") and not reaches("admin")
+
+
+def test_the_inventory_plugin_reaches_private_hosts_and_checks_their_keys(lab, tmp_path):
+    source = tmp_path / "lab.slipway.yml"
+    source.write_text("plugin: slipway.cluster.hosts\n")
+    reached = output_of(lab.shell("ansible", "-i", str(source), "all", "-o", "-m", "ping"))
+    everyone = {*lab.instances(MEMBER), *lab.instances("nodes"), *lab.instances("bastions")}
+    assert set(re.findall(r"^(i-\w+) \| SUCCESS", reached, re.MULTILINE)) == everyone
+
+    folder, worker = lab.home / "work" / CLUSTER, lab.instances("nodes")[0]
+    keys = dict(line.split(" ", 1) for line in (folder / "known_hosts").read_text().splitlines())
+    (folder / "known_hosts").write_text("".join(f"{alias} {keys[f'bastion.{CLUSTER}']}\n" for alias in keys))
+    assert "Host key verification failed" in lab.shell("ssh", "-F", str(folder / "ssh_config"), worker, "true").stderr
+
+
+def test_a_worker_that_may_not_reach_3988_times_out_until_site_puts_the_rule_back(lab):
+    ec2 = lab.client("ec2")
+    (rule,) = (one for one in ec2.describe_security_group_rules()["SecurityGroupRules"] if one["FromPort"] == 3988)
+    ec2.revoke_security_group_ingress(GroupId=rule["GroupId"], SecurityGroupRuleIds=[rule["SecurityGroupRuleId"]])
+    old = lab.instances("nodes")[0]
+    new = lab.replace("nodes", old)
+    eventually(lambda: ":3988/: connection: timed out" in lab.journal(new, "slipway-nodeup"), 90)
+    assert new not in lab.ready_nodes()
+
+    # The play's last word on a node that cannot join is the end of that node's log.
+    failed = lab.playbook("validate", slipway_timeout=1)
+    assert failed.returncode != 0
+    assert f"{new} (nodes) has not joined" in failed.stdout and "connection: timed out" in failed.stdout
+
+    assert listed_changes(lab.site()) == [
+        f"  create security_group_rule masters.{CLUSTER} ingress tcp 3988 from nodes.{CLUSTER}"
+    ]
+    assert new in lab.ready_nodes()
+    eventually(lambda: old not in lab.kubectl("get", "nodes"), 120)

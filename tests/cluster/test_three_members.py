@@ -1,0 +1,45 @@
+"""Three control-plane members. The tests share one cluster and run in order."""
+
+import pytest
+from cluster.workload import assert_pods_reach_each_other
+from support.lab import EXAMPLES, eventually, running_lab
+
+pytestmark = pytest.mark.hosts
+
+MEMBERS = [f"control-plane-{zone}" for zone in "abc"]
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with running_lab(tmp_path_factory.mktemp("lab"), EXAMPLES / "three-members.yaml") as lab:
+        lab.site()
+        yield lab
+
+
+def test_all_five_nodes_are_ready_and_run_pods(lab):
+    assert lab.ready_nodes() == {instance for group in (*MEMBERS, "nodes") for instance in lab.instances(group)}
+    assert len(lab.ready_nodes()) == 5
+    assert_pods_reach_each_other(lab)
+
+
+def test_the_api_answers_while_a_member_is_stopped(lab):
+    group = {"AutoScalingGroupName": f"{MEMBERS[0]}.masters.demo.example.com"}
+    (member,) = lab.instances(MEMBERS[0])
+    lab.client("autoscaling").suspend_processes(**group)
+    lab.client("ec2").stop_instances(InstanceIds=[member])
+
+    def target_states():
+        elb = lab.client("elbv2")
+        (arn,) = (g["TargetGroupArn"] for g in elb.describe_target_groups()["TargetGroups"] if g["Port"] == 443)
+        found = elb.describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]
+        return sorted(target["TargetHealth"]["State"] for target in found)
+
+    eventually(lambda: target_states() == ["healthy", "healthy", "unhealthy"], 60)
+    for number in range(10):
+        lab.kubectl("create", "configmap", f"while-stopped-{number}")
+
+    lab.client("ec2").start_instances(InstanceIds=[member])
+    eventually(lambda: target_states() == ["healthy"] * 3, 120)
+    lab.client("autoscaling").resume_processes(**group)
+    own_copy = lab.sh(member, "kubectl --kubeconfig /var/lib/kubectl/kubeconfig get configmaps --output=name")
+    assert own_copy.count("while-stopped-") == 10
