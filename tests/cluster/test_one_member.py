@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64decode
 
 import pytest
 from cluster.workload import assert_pods_reach_each_other
@@ -139,3 +140,99 @@ def test_a_worker_that_may_not_reach_3988_times_out_until_site_puts_the_rule_bac
     ]
     assert new in lab.ready_nodes()
     eventually(lambda: old not in lab.kubectl("get", "nodes"), 120)
+
+
+def launch_from_template(lab, version, **differences):
+    """A worker outside its group, so that Auto Scaling leaves it alone."""
+    ec2 = lab.client("ec2")
+    found = ec2.describe_launch_template_versions(LaunchTemplateName=f"nodes.{CLUSTER}", Versions=[version])
+    data = found["LaunchTemplateVersions"][0]["LaunchTemplateData"]
+    beside = ec2.describe_instances(InstanceIds=lab.instances(MEMBER))["Reservations"][0]["Instances"][0]
+    settings = {
+        **{key: data[key] for key in ("ImageId", "InstanceType", "KeyName", "IamInstanceProfile", "TagSpecifications")},
+        "UserData": b64decode(data["UserData"]),
+        "SecurityGroupIds": data["NetworkInterfaces"][0]["Groups"],
+        "SubnetId": beside["SubnetId"],
+        **differences,
+    }
+    given = {key: value for key, value in settings.items() if value}
+    return ec2.run_instances(MinCount=1, MaxCount=1, **given)["Instances"][0]
+
+
+def test_a_machine_with_no_cloud_identity_joins_through_the_role(lab, tmp_path):
+    machine = launch_from_template(lab, "$Latest", IamInstanceProfile=None, TagSpecifications=None, UserData=None)
+    instance, address = machine["InstanceId"], machine["PrivateIpAddress"]
+    eventually(lambda: lab.command("exec", instance, "test", "-e", "/run/cloud-init/result.json").returncode == 0, 90)
+    (tmp_path / "known_hosts").write_text(f"{address} {lab.sh(instance, 'cat /etc/ssh/ssh_host_ed25519_key.pub')}\n")
+    jump = f"ssh -F {lab.home}/work/{CLUSTER}/ssh_config -W %h:%p bastion.{CLUSTER}"
+    host = {
+        "ansible_host": address,
+        "ansible_user": "ubuntu",
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "ansible_private_key_file": lab.settings["slipway_ssh_private_key_file"],
+        "ansible_ssh_common_args": f"-o UserKnownHostsFile={tmp_path}/known_hosts -o ProxyCommand='{jump}'",
+        "slipway_instance_group": "nodes",
+    }
+    (tmp_path / "hosts.json").write_text(json.dumps({"slipway_machines": {"hosts": {"rack-1": host}}}))
+    assert changed_counts(lab.site("-i", str(tmp_path / "hosts.json")))["rack-1"] == 2
+    eventually(lambda: "rack-1" in lab.ready_nodes(), 120)
+    eventually(lambda: "node/rack-1" in lab.kubectl("get", "nodes", "-o", "name", "-l", "node-role.kubernetes.io/node"))
+    assert "join." not in lab.sh(instance, "ls /srv/kubernetes")
+
+    # Made to look due, its certificates are renewed by the unit that the timer starts, with no role.
+    before = lab.sh(instance, "cat /srv/kubernetes/kubelet.crt")
+    assert lab.sh(instance, "systemctl is-active slipway-nodeup.timer") == "active"
+    lab.sh(instance, "rm /var/lib/slipway/done/srv-kubernetes-kubelet; systemctl start --wait slipway-nodeup")
+    assert lab.sh(instance, "cat /srv/kubernetes/kubelet.crt") != before
+    lab.client("ec2").terminate_instances(InstanceIds=[instance])
+    lab.kubectl("delete", "node", "rack-1")
+
+
+def test_with_push_delivery_no_handshake_comes_before_the_role(lab):
+    changed = {
+        "slipway_delivery": "push",
+        "slipway_set": {"spec.sysctlParameters": ["net.ipv4.tcp_keepalive_time=321"]},
+    }
+    lab.site(slipway_cloud_only=True, **changed)
+    new = lab.replace("nodes", lab.instances("nodes")[0])
+    eventually(lambda: lab.command("exec", new, "test", "-e", "/run/cloud-init/result.json").returncode == 0, 90)
+    assert lab.sh(new, "ls -d /opt/kops /etc/systemd/system/slipway* 2>/dev/null || true") == ""
+    assert new not in {call["caller"] for call in lab.control("GET", "calls")}
+    lab.site(**changed)
+    assert new in lab.ready_nodes() and new in {call["caller"] for call in lab.control("GET", "calls")}
+    assert {lab.sh(one, "sysctl -n net.ipv4.tcp_keepalive_time") for one in lab.instances("nodes")} == {"321"}
+
+
+def test_a_worker_from_the_template_before_that_change_joins_though_nodeup_is_killed_again_and_again(lab):
+    old = launch_from_template(lab, "1")["InstanceId"]
+    eventually(lambda: "downloading" in lab.journal(old, "slipway-nodeup"), 90)
+    again = "systemctl kill -s KILL slipway-nodeup || true; systemctl restart slipway-nodeup"
+    lab.sh(old, f"for pause in 0.3 0.6 0.9 1.2 1.5 2; do {again}; sleep $pause; done")
+    lab.client("ec2").reboot_instances(InstanceIds=[old])
+    lab.status()
+    eventually(lambda: lab.command("exec", old, "systemctl", "is-active", "kubelet").returncode == 0, 120)
+    lab.await_ready(old)
+    assert lab.sh(old, "sysctl -n net.ipv4.tcp_keepalive_time") != "321"
+    lab.client("ec2").terminate_instances(InstanceIds=[old])
+
+
+def test_with_no_playbook_the_only_member_comes_back_with_its_data_and_workers_are_added_and_replaced(lab):
+    lab.site(slipway_cloud_only=True)
+    lab.kubectl("create", "configmap", "precious")
+    member = lab.replace(MEMBER, lab.instances(MEMBER)[0])
+    replacement = lab.replace("nodes", lab.instances("nodes")[0])
+    scaling = lab.client("autoscaling")
+    scaling.update_auto_scaling_group(AutoScalingGroupName=f"nodes.{CLUSTER}", MaxSize=3, DesiredCapacity=3)
+    eventually(lambda: len(lab.instances("nodes")) == 3)
+    lab.await_ready(member, replacement, *lab.instances("nodes"))
+    assert lab.kubectl("get", "configmap", "precious", "--output=name") == "configmap/precious"
+
+
+def test_the_only_member_never_starts_an_empty_cluster_on_a_blank_volume(lab):
+    (member,) = lab.instances(MEMBER)
+    lab.sh(member, "systemctl stop etcd-main etcd-events; rm -r /mnt/master-vol-*/*")
+    failed = lab.playbook("site", slipway_set={"spec.kubeDNS.replicas": 1})
+    assert failed.returncode != 0
+    assert f"nodeup on {member} failed. The end of its log:" in failed.stdout
+    assert "is blank, but etcd cluster main has held data" in failed.stdout
+    assert lab.sh(member, "ls /mnt/master-vol-*/* 2>/dev/null || true") == ""

@@ -1,5 +1,7 @@
 """Three control-plane members. The tests share one cluster and run in order."""
 
+import json
+
 import pytest
 from cluster.workload import assert_pods_reach_each_other
 from support.lab import EXAMPLES, eventually, running_lab
@@ -43,3 +45,29 @@ def test_the_api_answers_while_a_member_is_stopped(lab):
     lab.client("autoscaling").resume_processes(**group)
     own_copy = lab.sh(member, "kubectl --kubeconfig /var/lib/kubectl/kubeconfig get configmaps --output=name")
     assert own_copy.count("while-stopped-") == 10
+
+
+def etcd_members(lab, member):
+    """Return the id of the cluster that this member is in, and its members by name."""
+    files = " ".join(
+        f"--{k}=/srv/kubernetes/etcd-main/{v}"
+        for k, v in (("cacert", "server-ca.crt"), ("cert", "server.crt"), ("key", "server.key"))
+    )
+    listing = json.loads(lab.sh(member, f"etcdctl --endpoints=https://127.0.0.1:4001 {files} member list -w json"))
+    assert not any(one.get("isLearner") for one in listing["members"])
+    return listing["header"]["cluster_id"], {one["name"]: one["ID"] for one in listing["members"]}
+
+
+@pytest.mark.parametrize("loses_volumes", [False, True])
+def test_a_terminated_member_rejoins_by_itself(lab, loses_volumes):
+    group, name = (MEMBERS[2], "c") if loses_volumes else (MEMBERS[1], "b")
+    (old,) = lab.instances(group)
+    cluster_id, before = etcd_members(lab, old)
+    if loses_volumes:
+        lab.sh(old, "systemctl stop etcd-main etcd-events; rm -r /mnt/master-vol-*/*")
+    new = lab.replace(group, old)
+    lab.await_ready(new)
+    same_cluster, after = etcd_members(lab, new)
+    assert (same_cluster, sorted(after)) == (cluster_id, ["a", "b", "c"])
+    assert (after[name] != before[name]) == loses_volumes
+    assert "web" in lab.sh(new, "kubectl --kubeconfig /var/lib/kubectl/kubeconfig get deployments")

@@ -83,7 +83,7 @@ class World:
     events: list[bytes] = field(default_factory=list)
 
     def launch(self, **differences) -> Instance:
-        number = len(self.instances) + 1
+        number = len(self.keys) + 1
         instance = Instance(f"i-{number:017x}", f"10.1.{number >> 8}.{number & 255}", **differences)
         self.instances[instance.id] = instance
         self.keys[instance.credentials["AccessKeyId"]] = (instance.credentials["SecretAccessKey"], instance.arn)

@@ -136,6 +136,12 @@ class Lab:
         done = self.shell("kubectl", "--request-timeout=5s", "get", "nodes", "--no-headers")
         return {line.split()[0] for line in done.stdout.splitlines() if line.split()[1] == "Ready"}
 
+    def await_ready(self, *instances: str) -> None:
+        try:
+            eventually(lambda: set(instances) <= self.ready_nodes(), 240)
+        except AssertionError:
+            pytest.fail("\n".join(f"{one}:\n{self.journal(one, 'slipway-nodeup')[-3000:]}" for one in instances))
+
     def replace(self, group: str, instance: str) -> str:
         """Terminate an instance, and return the one that Auto Scaling starts in its place."""
         before = set(self.instances(group))

@@ -102,6 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
     path = ""
 
     def handle(self) -> None:
+        certificate = self._certificate()
         self.rfile = _BoundedHead(self.rfile, self.server.limits.head_bytes)  # type: ignore[assignment]
         try:
             self.raw_requestline = self.rfile.readline()
@@ -109,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             if not self.parse_request():
                 raise malformed("this is not HTTP")
-            status, body = HTTPStatus.OK, self._route()
+            status, body = HTTPStatus.OK, self._route(certificate)
         except RefusalError as refusal:
             log.warning("refused %s: %s", self.client_address[0], refusal)
             status, body = refusal.status, f"{refusal.answer}\n".encode()
@@ -133,7 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
         head = [f"HTTP/1.1 {status.value} {status.phrase}", f"Content-Type: {kind}", f"Content-Length: {len(body)}"]
         self.wfile.write("\r\n".join([*head, "Connection: close", "", ""]).encode() + body)
 
-    def _route(self) -> bytes:
+    def _route(self, certificate: ClientCertificate) -> bytes:
         bootstrap = self.server.bootstrap
         if self.path == protocol.HEALTH_PATH:
             return b"ok"
@@ -142,7 +143,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == protocol.BOOTSTRAP_PATH:
             body = self._body()
             self.server.connections.work_for(self.connection)
-            answer = bootstrap.answer(self.headers.get("Authorization", ""), body, self._certificate())
+            answer = bootstrap.answer(self.headers.get("Authorization", ""), body, certificate)
             return json.dumps(answer).encode() + b"\n"
         asked = re.fullmatch(f"{protocol.NODEUP_PATH}([0-9a-f]{{64}})", self.path)
         program = bootstrap.files.get(layout.nodeup(asked[1])) if asked else None
@@ -156,7 +157,10 @@ class _Handler(BaseHTTPRequestHandler):
             raise RefusalError(HTTPStatus.LENGTH_REQUIRED, "the request must state its length once")
         if int(lengths[0]) > limit:
             raise RefusalError(HTTPStatus(413), f"the body has more than {limit} bytes")
-        return self.rfile.read(int(lengths[0]))
+        body = self.rfile.read(int(lengths[0]))
+        if len(body) < int(lengths[0]):
+            raise ConnectionAbortedError("the request was cut short")
+        return body
 
     def _certificate(self) -> ClientCertificate:
         shown = self.connection.getpeercert() or {}

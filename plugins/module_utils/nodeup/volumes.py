@@ -26,7 +26,7 @@ def ensure_mounted(host: Host, ec2: Ec2, instance_id: str, volume_id: str, devic
     if device is None:
         volume = next(ec2.find("DescribeVolumes", "volumeSet/item", "volume-id", [volume_id]), None)
         if volume is None:
-            raise SlipwayError(f"EC2 has no volume {volume_id}; run site.yml")
+            raise SlipwayError(f"EC2 has no volume {volume_id}. Run site.yml; without SSH, then replace this machine")
         holder = volume.findtext("attachmentSet/item/instanceId")
         if not holder:
             ec2.call("AttachVolume", {"VolumeId": volume_id, "InstanceId": instance_id, "Device": device_name})

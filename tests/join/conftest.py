@@ -1,0 +1,16 @@
+import pytest
+from join.controller import running_controller
+from join.world import World
+
+
+@pytest.fixture(scope="module")
+def controller(tmp_path_factory):
+    with running_controller(
+        tmp_path_factory.mktemp("controller"), World(route_tables={"rtb-1": {}, "rtb-2": {}})
+    ) as one:
+        yield one
+
+
+@pytest.fixture
+def world(controller):
+    return controller.world

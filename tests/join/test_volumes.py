@@ -1,0 +1,89 @@
+"""Finding and formatting an etcd volume. Lab hosts have no block devices, so files stand in for them."""
+
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import volumes
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
+
+VOLUME, INSTANCE = "vol-0123456789abcdef0", "i-1"
+
+
+@pytest.fixture(autouse=True)
+def system_programs(monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/sbin:/sbin:/usr/bin:/bin")
+
+
+class NoMounting(Host):
+    """Runs blkid and mkfs for real, and only notes a mount."""
+
+    mounted = None
+
+    def run(self, *command, **options):
+        if command[0] == "mount":
+            self.mounted = command[-2:]
+            return None
+        return super().run(*command, **options)
+
+
+class Ec2:
+    def __init__(self, holder=""):
+        self.holder, self.calls = holder, []
+
+    def find(self, *_):
+        yield ElementTree.fromstring(
+            f"<i><attachmentSet><item><instanceId>{self.holder}</instanceId></item></attachmentSet></i>"
+        )
+
+    def call(self, action, parameters):
+        self.calls.append((action, parameters["VolumeId"], parameters["InstanceId"]))
+
+
+def plug(host, name, serial):
+    host.path(f"/sys/block/{name}/device").mkdir(parents=True)
+    host.path(f"/sys/block/{name}/device/serial").write_text(f"{serial}  \n")
+    host.path("/dev").mkdir(exist_ok=True)
+    with host.path(f"/dev/{name}").open("wb") as device:
+        device.truncate(16 << 20)
+    return host.path(f"/dev/{name}")
+
+
+def probe(device, tag):
+    return subprocess.run(
+        ["blkid", "-p", "-o", "value", "-s", tag, device], capture_output=True, text=True
+    ).stdout.strip()
+
+
+def mount(host, ec2=None):
+    volumes.ensure_mounted(host, ec2 or Ec2(), INSTANCE, VOLUME, "/dev/xvdu")
+
+
+def test_the_device_with_the_volumes_serial_is_formatted_once(tmp_path):
+    host = NoMounting(tmp_path)
+    root, device = plug(host, "nvme0n1", "vol0fffffffffffffff0"), plug(host, "nvme1n1", VOLUME.replace("-", ""))
+    mount(host)
+    assert host.mounted == (str(device), f"/mnt/master-{VOLUME}")
+    assert (probe(device, "TYPE"), probe(root, "TYPE")) == ("ext4", "")
+    first = probe(device, "UUID")
+    mount(host)
+    assert probe(device, "UUID") == first
+
+
+def test_a_volume_that_holds_something_else_is_left_as_it_is(tmp_path):
+    host = NoMounting(tmp_path)
+    device = plug(host, "nvme1n1", VOLUME.replace("-", ""))
+    subprocess.run(["mkswap", device], check=True, capture_output=True)
+    with pytest.raises(SlipwayError, match="something other than a file system"):
+        mount(host)
+    assert (probe(device, "TYPE"), host.mounted) == ("swap", None)
+
+
+def test_a_volume_is_attached_only_once_the_last_instance_has_let_go(tmp_path):
+    held, free = Ec2("i-old"), Ec2()
+    with pytest.raises(SlipwayError, match="still attached to i-old"):
+        mount(NoMounting(tmp_path), held)
+    with pytest.raises(SlipwayError, match="has not appeared"):
+        mount(NoMounting(tmp_path), free)
+    assert (held.calls, free.calls) == ([], [("AttachVolume", VOLUME, INSTANCE)])
