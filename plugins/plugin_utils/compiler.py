@@ -7,6 +7,7 @@ from .manifest.documents import read_manifest
 from .manifest.findings import Findings
 from .model.checks import check_plan
 from .model.plan import Plan, build_plan
+from .model.software_checks import check_software
 from .settings import Settings
 
 
@@ -17,6 +18,7 @@ def compile_plan(settings: Settings, findings: Findings) -> Plan | None:
         return None
     plan = build_plan(read_cluster(manifest, settings), settings)
     check_plan(plan, manifest, settings)
+    check_software(plan.cluster, manifest)
     return plan
 
 

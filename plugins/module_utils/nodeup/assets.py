@@ -35,6 +35,20 @@ def install_assets(host: Host, assets: list[dict[str, Any]]) -> None:
             _link(host, program, f"{asset['folder']}/{program.name}")
 
 
+def remove_unused_assets(host: Host, assets: list[dict[str, Any]]) -> None:
+    """Call this once nothing runs from them any more."""
+    unused = set(host.path(f"{paths.STATE}/assets").glob("*")) - {_folder(host, asset) for asset in assets}
+    if not unused:
+        return
+    for link in [*host.path(paths.BIN).glob("*"), *host.path(paths.CNI_BIN).glob("*")]:
+        if link.is_symlink() and link.readlink().parent in unused:
+            link.unlink()
+            host.status.changed(f"removed {link.name}")
+    for folder in sorted(unused, key=lambda folder: folder.suffix != ".old"):
+        # Under its own name, a folder that was cut off halfway would pass for whole.
+        shutil.rmtree(folder.rename(folder.with_suffix(".old")))
+
+
 def _folder(host: Host, asset: dict[str, Any]) -> Path:
     return host.path(f"{paths.STATE}/assets/{asset['name']}-{asset['sha256']}")
 

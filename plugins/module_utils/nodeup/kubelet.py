@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import re
 
 from ..pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
 from . import paths
+from .addresses import cluster_address
 from .boot import Node
 from .credentials import node_certificate, pair, write_kubeconfig
 from .services import Service, command
 
-CONFIG = "/var/lib/kubelet/kubelet.conf"
+# What these flags ask for, a user namespace does not allow.
+NEED_REAL_ROOT = re.compile(r".*cgroup.*|enforce-node-allocatable|fail-swap-on|protect-kernel-defaults")
 # /etc/resolv.conf then names a stub on loopback, which pods cannot reach.
 RESOLVED_UPSTREAMS = "/run/systemd/resolve/resolv.conf"
 
@@ -34,16 +37,19 @@ def kubelet(node: Node) -> Service:
             cgroupDriver="cgroupfs",
             failSwapOn=False,
         )
-    host.write(CONFIG, json.dumps(config, indent=2, sort_keys=True) + "\n")
+    host.write(paths.KUBELET_CONFIG, json.dumps(config, indent=2, sort_keys=True) + "\n")
     client = write_kubeconfig(host, KUBELET, node.config["APIServer"], node_certificate(KUBELET))
     flags = {
-        "config": CONFIG,
+        "config": paths.KUBELET_CONFIG,
         "kubeconfig": paths.kubeconfig(KUBELET),
         "hostname-override": machine.name,
-        "node-ip": machine.address,
+        "node-ip": cluster_address(node),
         **node.config["Kubelet"]["flags"],
     }
-    inputs = (CONFIG, certificate, *client)
+    if host.in_user_namespace:
+        flags = {name: value for name, value in flags.items() if not NEED_REAL_ROOT.fullmatch(name)}
+    host.path(flags.get("pod-manifest-path", paths.STATIC_PODS)).mkdir(parents=True, exist_ok=True)
+    inputs = (paths.KUBELET_CONFIG, certificate, *client)
     return Service(KUBELET, "Kubernetes node agent", command(KUBELET, flags), inputs, after=("containerd",))
 
 

@@ -5,23 +5,30 @@ from __future__ import annotations
 import fcntl
 import logging
 import sys
+from base64 import b64decode
 from functools import partial
+from typing import Any
 
 from ..errors import SlipwayError
 from ..instance.metadata import Metadata
 from ..pki.keyset import KUBERNETES_CA
+from ..pki.node_profiles import KUBE_PROXY
 from . import paths
-from .assets import install_assets
+from .api_server import start_api_server_alone
+from .assets import install_assets, remove_unused_assets
 from .boot import Node, describe_machine
 from .config import load_boot, load_config
-from .containerd import containerd
+from .containerd import start_containerd
 from .control_plane import start_control_plane
 from .handshake import obtain_certificates
+from .hooks import Hooks
 from .host import Host
 from .kubelet import kube_proxy, kubelet
+from .ledger import keep_files
+from .packages import ensure_packages
 from .renewal import schedule_renewal
-from .services import ensure_running
-from .system import packet_rules, prepare_system, write_hosts
+from .services import ensure_absent, ensure_running
+from .system import packet_rules, set_up_kernel, write_hosts
 
 
 def main() -> int:
@@ -52,12 +59,38 @@ def converge(host: Host) -> None:
     node = Node(host, metadata, machine, boot, load_config(host, boot, metadata))
 
     host.write(paths.CA, node.config["CAs"][KUBERNETES_CA])
-    prepare_system(host, node.config)
-    install_assets(host, node.config["Assets"])
-    if "ControlPlane" in node.config:
+    hooks = Hooks(host, node.config)
+    prepare_machine(host, node.config, hooks)
+    join_cluster(node)
+    schedule_renewal(host)
+    remove_unused_assets(host, node.config["Assets"])
+    hooks.start("last")
+    hooks.require_success()
+
+
+def prepare_machine(host: Host, config: dict[str, Any], hooks: Hooks) -> None:
+    """Mounts come first, since any of the rest may be written into one; and files may add package sources."""
+    keep_files(host, "files", {file["path"]: (b64decode(file["base64"]), file["mode"]) for file in config["Files"]})
+    ensure_packages(host, config)
+    set_up_kernel(host, config)
+    install_assets(host, config["Assets"])
+    hooks.install()
+    hooks.start("first")
+    start_containerd(host, config)
+    hooks.start("runtime")
+
+
+def join_cluster(node: Node) -> None:
+    host, config = node.host, node.config
+    if "ControlPlane" in config:
         start_control_plane(node)
+    elif "KubeAPIServer" in config:
+        start_api_server_alone(node)
     else:
         obtain_certificates(node)
-    services = [packet_rules(host, node.config["Network"]), containerd(host, node.config), kubelet(node)]
-    ensure_running(host, [*services, *([kube_proxy(node)] if node.config["KubeProxy"] else [])])
-    schedule_renewal(host)
+    services = [packet_rules(host, config["Network"]), kubelet(node)]
+    if config["KubeProxy"]:
+        services.append(kube_proxy(node))
+    else:
+        ensure_absent(host, KUBE_PROXY)
+    ensure_running(host, services)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 LOOPBACK = "127.0.0.1"
 
 UNIT = "slipway-nodeup.service"
@@ -26,7 +28,31 @@ CONTROLLER_MANAGER = f"{PKI}/kube-controller-manager"
 SCHEDULER = f"{PKI}/kube-scheduler"
 CONTROLLER = "/etc/kubernetes/kops-controller"
 CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
+CONTAINERD_CONFIG = "/etc/containerd/config.toml"
+CNI_TEMPLATE = "/etc/containerd/config-cni.template"
+REGISTRY_HOSTS = "/etc/containerd/certs.d"
+KUBELET_CONFIG = "/var/lib/kubelet/kubelet.conf"
+STATIC_PODS = "/etc/kubernetes/manifests"
+SYSCTLS = "/etc/sysctl.d/99-k8s-general.conf"
+
+_COMPONENTS = "kubelet|kube-(proxy|apiserver|controller-manager|scheduler)"
+_OWN_UNITS = rf"({_COMPONENTS}|containerd|etcd-(main|events)|kops-controller|slipway-.*)\.(service|timer)"
+_OWN_FILES = (
+    *(KUBE_ENV, NODE_CONFIG, PROGRAM, CA, CONTAINERD_CONFIG, CNI_TEMPLATE, KUBELET_CONFIG, SYSCTLS),
+    rf"({STATE}|{LAUNCHER}|{CONTROLLER}|{PKI}/etcd-(main|events))(/.*)?",
+    rf"{PKI}/(admin|kubelet(-server)?|kube-proxy|kube-[\w-]+/(ca|client|server|service-account))\.(crt|key)",
+    rf"/var/lib/({_COMPONENTS})/kubeconfig",
+    rf"{UNITS}/{_OWN_UNITS}",
+)
 
 
 def kubeconfig(component: str) -> str:
     return f"/var/lib/{component}/kubeconfig"
+
+
+def is_own_unit(unit: str) -> bool:
+    return re.fullmatch(_OWN_UNITS, unit) is not None
+
+
+def is_own_file(path: str) -> bool:
+    return re.fullmatch("|".join(_OWN_FILES), path) is not None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from . import paths
 from .host import Host
+from .unit_syntax import command_line
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Service:
             *self.conditions,
             "",
             "[Service]",
-            "ExecStart=" + " \\\n  ".join(quote(word) for word in self.command),
+            f"ExecStart={command_line(self.command)}",
             "LimitNOFILE=1048576",
             *self.settings,
             "",
@@ -46,20 +47,33 @@ class Service:
         return "\n".join(lines) + "\n"
 
 
-def quote(word: str) -> str:
-    """One argument of ExecStart, with nothing left for systemd to expand or split."""
-    if re.fullmatch(r"[\w/=:,.@+-]+", word, re.ASCII):
-        return word
-    escaped = re.sub(r'[\x00-\x1f\x7f"\\]', lambda found: f"\\x{ord(found[0]):02x}", word)
-    return '"' + escaped.replace("%", "%%").replace("$", "$$") + '"'
+def command(program: str, flags: Mapping[str, str | list[str]]) -> list[str]:
+    """A flag with a list is given once for each entry."""
+    return [f"{paths.BIN}/{program}", *(f"--{name}={value}" for name, value in _pairs(flags))]
 
 
-def command(program: str, flags: dict[str, str]) -> list[str]:
-    return [f"{paths.BIN}/{program}", *(f"--{name}={value}" for name, value in sorted(flags.items()))]
+def files_named_in(flags: Mapping[str, str | list[str]]) -> tuple[str, ...]:
+    """A flag that ends in `path` names what the program writes or watches, such as its audit log."""
+    return tuple(value for name, value in _pairs(flags) if value.startswith("/") and not name.endswith("path"))
 
 
-def files_named_in(flags: dict[str, str]) -> tuple[str, ...]:
-    return tuple(value for value in flags.values() if value.startswith((paths.PKI, "/var/lib/")))
+def _pairs(flags: Mapping[str, str | list[str]]) -> list[tuple[str, str]]:
+    listed = {name: [value] if isinstance(value, str) else value for name, value in flags.items()}
+    return [(name, value) for name in sorted(listed) for value in listed[name]]
+
+
+def ensure_absent(host: Host, name: str) -> None:
+    """Remove a unit that nodeup once started, and leave alone one of the image's by that name."""
+    unit = f"{name}.service"
+    file, mark = host.path(f"{paths.UNITS}/{unit}"), host.path(f"{paths.STATE}/done/{unit}")
+    if not mark.exists():
+        return
+    if file.exists():
+        host.run("systemctl", "disable", "--now", unit)
+        file.unlink()
+    host.run("systemctl", "daemon-reload")
+    mark.unlink()
+    host.status.changed(f"removed {unit}")
 
 
 def ensure_running(host: Host, services: list[Service]) -> None:
@@ -86,4 +100,5 @@ def ensure_running(host: Host, services: list[Service]) -> None:
 def _inputs(host: Host, service: Service) -> object:
     # A program is a link into a folder that is named by its checksum.
     files = [host.path(path) for path in (service.command[0], *service.inputs)]
+    files += sorted(host.path(f"{paths.UNITS}/{service.unit}.d").glob("*.conf"))
     return service.text(), [os.readlink(f) if f.is_symlink() else f.is_file() and f.read_bytes() for f in files]

@@ -1,53 +1,59 @@
-"""The operating system: packages, kernel settings, /etc/hosts and packet rules."""
+"""The operating system: kernel settings, /etc/hosts and packet rules."""
 
 from __future__ import annotations
 
 import shlex
-import shutil
+from functools import partial
 from typing import Any
 
+from . import paths
 from .host import Host
+from .ledger import keep_ledger
 from .services import Service
-from .status import FatalError
 
-# Program: its package, which has the same name under apt and dnf.
-NEEDED_PROGRAMS = {"iptables": "iptables"}
 MODULES = ("overlay", "nf_conntrack")
 NETWORK_SYSCTLS = ("net.ipv4.ip_forward = 1",)
-MACHINE_SYSCTLS = ("fs.inotify.max_user_instances = 8192", "fs.inotify.max_user_watches = 524288")
+IPV6_SYSCTLS = ("net.ipv6.conf.all.forwarding = 1",)
+MACHINE_SYSCTLS = (
+    "fs.inotify.max_user_instances = 8192",
+    "fs.inotify.max_user_watches = 524288",
+    "vm.max_map_count = 1048576",
+    # The kubelet sets these itself; with protectKernelDefaults, it refuses to start without them.
+    "vm.overcommit_memory = 1",
+    "kernel.panic = 10",
+    "kernel.panic_on_oops = 1",
+)
 HOSTS_MARK = "# slipway"
 RULES_SCRIPT = "/opt/kops/bin/packet-rules"
 
 
-def prepare_system(host: Host, config: dict[str, Any]) -> None:
-    lacking = [package for program, package in NEEDED_PROGRAMS.items() if not shutil.which(program)]
-    if lacking:
-        host.status.keep_trying(f"the packages {', '.join(lacking)}", lambda: _install(host, lacking))
-    sysctls: tuple[str, ...] = NETWORK_SYSCTLS
+def set_up_kernel(host: Host, config: dict[str, Any]) -> None:
+    sysctls = [*NETWORK_SYSCTLS, *(IPV6_SYSCTLS if config["Network"]["ipv6_only"] else ())]
     if not host.in_user_namespace:
         sysctls += MACHINE_SYSCTLS
         host.write("/etc/modules-load.d/slipway.conf", "\n".join(MODULES) + "\n")
         if not host.is_done("modules", MODULES):
             host.run("modprobe", "-a", *MODULES)
             host.mark_done("modules", MODULES)
-    sysctls += tuple(config["Sysctls"])
-    file = "/etc/sysctl.d/99-k8s-general.conf"
-    host.write(file, "\n".join(sysctls) + "\n")
+    sysctls += config["Sysctls"]
+    names = {line.partition("=")[0].strip("- ") for line in config["Sysctls"]}
+    keep_ledger(host, "sysctls", names, partial(_sysctl_value, host), partial(_put_sysctl_back, host))
+    host.write(paths.SYSCTLS, "\n".join(sysctls) + "\n")
     if not host.is_done("sysctls", sysctls):
-        # A user namespace may not set most of them.
-        host.run("sysctl", "-p", file, accept=(0, 1, 255) if host.in_user_namespace else (0,))
+        # A user namespace may not set most of them; and one whose module is not loaded yet does not exist.
+        host.run("sysctl", "--ignore", "-p", paths.SYSCTLS, accept=(0, 1, 255) if host.in_user_namespace else (0,))
         host.mark_done("sysctls", sysctls)
 
 
-def _install(host: Host, packages: list[str]) -> None:
-    if shutil.which("apt-get"):
-        host.run("apt-get", "update")
-        host.run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", *packages)
-    elif shutil.which("dnf"):
-        host.run("dnf", "install", "-y", *packages)
-    else:
-        raise FatalError(f"This image lacks {', '.join(packages)} and has neither apt nor dnf. Use another image.")
-    host.status.changed(f"installed {', '.join(packages)}")
+def _sysctl_value(host: Host, name: str) -> str | None:
+    done = host.run("sysctl", "--values", name, accept=(0, 1, 255))
+    return None if done.returncode else done.stdout.strip()
+
+
+def _put_sysctl_back(host: Host, name: str, value: str | None) -> None:
+    """Some can only ever be raised, and keep their value until the next boot."""
+    if value is not None:
+        host.run("sysctl", "--write", f"{name}={value}", accept=(0, 1, 255))
 
 
 def write_hosts(host: Host, addresses: list[str], names: list[str]) -> None:

@@ -22,7 +22,8 @@ ATTEMPTS = 3
 
 
 def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings) -> dict[str, str]:
-    """Return them by the download's URL."""
+    """Return them by the download's URL, leaving out those that the manifest gives."""
+    assets = [asset for asset in assets if not asset.sha256]
     opener, checksums = _opener(settings), {}
     urls = list(dict.fromkeys(asset.checksum_url for asset in assets))
     listings = dict(zip(urls, each(partial(_fetch, opener), urls), strict=True))

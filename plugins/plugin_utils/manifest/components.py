@@ -1,41 +1,60 @@
-"""The settings of Kubernetes' own components."""
+"""The settings of the components that the whole cluster shares."""
 
 from __future__ import annotations
 
+from .api_server import read_api_server, read_environment
+from .core_dns import read_core_dns
+from .etcd_tuning import read_etcd_flags
+from .options import as_flags, read_options
 from .section import Section
+from .software import kubernetes_minor
 from .software_spec import Components
 
 NODE_PORTS = (30000, 32767)
+NODE_PREFIX = 24
+NFTABLES_SINCE = 29
 
 
 def read_components(spec: Section) -> Components:
-    _check_security(spec)
-    return Components(_node_ports(spec), _proxy_mode(spec), spec.get("kubeDNS.replicas", 2))
+    if "authorization.rbac" not in spec or "authorization.alwaysAllow" in spec:
+        message = "kOps before 1.36 reads this as allowing everything. Slipway always uses Node and RBAC authorization."
+        spec.warning("authorization", "obsolete", f"{message} Write `authorization: {{rbac: {{}}}}`.")
+    minor = kubernetes_minor(spec)
+    api_server, manager, proxy = map(spec.child, ("kubeAPIServer", "kubeControllerManager", "kubeProxy"))
+    return Components(
+        node_ports=_node_ports(api_server),
+        node_prefix=_node_prefix(manager, ipv6=":" in spec.text("nonMasqueradeCIDR")),
+        proxy_mode=_proxy_mode(proxy, minor),
+        api_server=read_api_server(api_server, minor),
+        api_server_environment=read_environment(api_server),
+        additional_issuers=api_server.texts("additionalServiceAccountIssuers"),
+        controller_manager=as_flags(read_options(manager, minor, ("clusterCIDR",))),
+        scheduler=as_flags(read_options(spec.child("kubeScheduler"), minor)),
+        kube_proxy=as_flags(read_options(proxy, minor, ("enabled", "proxyMode"))),
+        etcd={section.text("name"): read_etcd_flags(section) for section in spec.children("etcdClusters")},
+        dns=read_core_dns(spec.child("kubeDNS")),
+    )
 
 
-def _node_ports(spec: Section) -> tuple[int, int]:
-    key = "kubeAPIServer.serviceNodePortRange"
-    text = spec.matching(key, r"\d{1,5}-\d{1,5}", "a range such as 30000-32767")
+def _node_ports(section: Section) -> tuple[int, int]:
+    key = "serviceNodePortRange"
+    text = section.matching(key, r"\d{1,5}-\d{1,5}", "a range such as 30000-32767")
     low, high = map(int, text.split("-")) if text else NODE_PORTS
     if not 0 < low <= high < 1 << 16:
-        spec.error(key, "value", f"{text} is not a range of ports. Write it like 30000-32767.")
+        section.error(key, "value", f"{text} is not a range of ports. Write it like 30000-32767.")
     return low, high
 
 
-def _proxy_mode(spec: Section) -> str:
-    mode = spec.choice("kubeProxy.proxyMode", {mode: mode for mode in ("iptables", "nftables", "ipvs")}, "iptables")
-    return mode if spec.get("kubeProxy.enabled", True) else ""
+def _node_prefix(section: Section, *, ipv6: bool) -> int:
+    length: int = section.get("nodeCIDRMaskSize", NODE_PREFIX)
+    if 8 <= length <= (126 if ipv6 else 30):
+        return length
+    section.error("nodeCIDRMaskSize", "value", f"/{length} is no range for a node's pods. The usual is {NODE_PREFIX}.")
+    return NODE_PREFIX
 
 
-def _check_security(spec: Section) -> None:
-    """Some settings would make every node's certificate an administrator's, and are never applied."""
-    if "authorization.rbac" not in spec:
-        message = "kOps before 1.36 reads this as allowing everything. Slipway always uses Node and RBAC authorization."
-        spec.warning("authorization", "obsolete", f"{message} Write `authorization: {{rbac: {{}}}}`.")
-    for key, safe in (
-        ("anonymousAuth", "False"),
-        ("authenticationTokenWebhook", "True"),
-        ("authorizationMode", "Webhook"),
-    ):
-        if str(spec.get(f"kubelet.{key}", safe)).lower() != safe.lower():
-            spec.warning(f"kubelet.{key}", "obsolete", "Kubelets always ask the API server who may call them.")
+def _proxy_mode(section: Section, minor: int) -> str:
+    mode = section.choice("proxyMode", {mode: mode for mode in ("iptables", "nftables", "ipvs")}, "iptables")
+    if mode == "nftables" and 0 < minor < NFTABLES_SINCE:
+        section.error("proxyMode", "value", f"This mode came with Kubernetes 1.{NFTABLES_SINCE}. Use iptables.")
+    return mode if section.get("enabled", True) else ""

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..settings import Settings
 from .findings import Findings
-from .schema import known_fields, places_of, typed
+from .schema import advice_for, known_fields, typed
 from .section import Origin, Section
 from .sources import read_sources
 from .yaml_reader import Document, parse_documents
@@ -18,6 +18,10 @@ from .yaml_reader import Document, parse_documents
 API_VERSIONS = ("kops.k8s.io/v1alpha2", "kops/v1alpha2")
 CLUSTER_LABEL = "kops.k8s.io/cluster"
 _TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+_METADATA = (
+    *("name", "namespace", "labels", "annotations", "generation", "creationTimestamp", "resourceVersion", "uid"),
+    *("selfLink", "finalizers", "managedFields", "ownerReferences", "clusterName"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,14 +40,15 @@ class Manifest:
 
 def read_manifest(settings: Settings, findings: Findings) -> Manifest | None:
     """Return None, and findings, when there is no cluster to plan."""
-    documents = _parse(settings, findings)
-    if documents is None:
-        return None
+    documents, whole = _parse(settings, findings)
     found: dict[str, list[Resource]] = {kind: [] for kind in known_fields()}
     for document in documents:
         kind = _kind(document, findings)
         if kind:
             found[kind].append(_resource(document, kind, settings, findings))
+    # What one part lacks may be in the part that could not be read.
+    if not whole:
+        return None
     if not found["Cluster"]:
         advice = "`kops get --name CLUSTER -o yaml` writes the Cluster and its InstanceGroups."
         findings.error("no-cluster", "kind", f"The manifest has no Cluster document. {advice}")
@@ -60,7 +65,7 @@ def read_manifest(settings: Settings, findings: Findings) -> Manifest | None:
     return Manifest(cluster, sorted(found["InstanceGroup"], key=lambda group: group.name), found["SSHCredential"])
 
 
-def _parse(settings: Settings, findings: Findings) -> list[Document] | None:
+def _parse(settings: Settings, findings: Findings) -> tuple[list[Document], bool]:
     documents, whole = [], True
     for source in read_sources(settings):
         try:
@@ -70,7 +75,7 @@ def _parse(settings: Settings, findings: Findings) -> list[Document] | None:
             parsed = None
         whole &= parsed is not None
         documents += [item for document in parsed or [] for item in _unwrap(document)]
-    return documents if whole else None
+    return documents, whole
 
 
 def _unwrap(document: Document) -> Iterator[Document]:
@@ -119,21 +124,25 @@ def _resource(document: Document, kind: str, settings: Settings, findings: Findi
     name = metadata.get("name") if isinstance(metadata, dict) else None
     name = name if isinstance(name, str) else ""
     top = Section(Origin(document, f"{kind}/{name}", findings, settings.ignore_fields), "", document.value)
-    for key in document.value:
-        if key not in _TOP_LEVEL:
-            places = " or ".join(places_of(kind, key))
-            advice = f"Move it to {places}." if places else f"A document has {', '.join(_TOP_LEVEL)}."
-            top.error(key, "unknown-field", f"{key} does not belong at the top of a document. {advice}")
+    _check_keys(top, kind, _TOP_LEVEL)
+    if isinstance(metadata, dict):
+        _check_keys(top.child("metadata"), kind, _METADATA)
     if not isinstance(document.value.get("spec"), dict):
         top.error("spec", "missing", "The document has no spec section. Add one.")
         return Resource(name, top, Section(top.origin, "spec", {}))
     return Resource(name, top, typed(top.child("spec"), kind))
 
 
+def _check_keys(section: Section, kind: str, known: tuple[str, ...]) -> None:
+    for key in section.values:
+        if key not in known:
+            section.error(key, "unknown-field", advice_for(kind, key, known, section.path))
+
+
 def _with_overrides(document: Document, overrides: dict[str, Any], findings: Findings) -> Document:
     result = Document(document.file, copy.deepcopy(document.value), dict(document.lines))
     for path, value in overrides.items():
-        steps = re.findall(r"\[\d+\]|[^.\[]+", path) or ["?"]
+        steps = re.findall(r"\[[0-9]{1,9}\]|[^.\[]+", path) or ["?"]
         *parents, last = (int(step[1:-1]) if step[0] == "[" else step for step in steps)
         try:
             holder = result.value
@@ -141,7 +150,7 @@ def _with_overrides(document: Document, overrides: dict[str, Any], findings: Fin
                 if isinstance(step, str) and holder.get(step) is None:
                     holder[step] = {}
                 holder = holder[step]
-            if isinstance(holder, dict) != isinstance(last, str):
+            if not isinstance(holder, dict if isinstance(last, str) else list):
                 raise TypeError
             holder[last] = _as_text(value)
             result.lines[path] = 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -49,61 +49,72 @@ class _Typer:
     def __init__(self, kind: str) -> None:
         self._kind = kind
 
-    def section(self, raw: Section, fields: Fields, generic: str) -> Section:
+    def section(self, raw: Section, fields: Fields, generic: str, *, judged: bool = False) -> Section:
+        """`judged` is for the inside of a section that is not honoured: there only names and types are checked."""
         values = {}
-        for key, value in raw.values.items():
+        for key, given in raw.values.items():
             name = key if key in fields else f"{key}[]"
             if name not in fields or key.endswith("[]"):
-                raw.error(key, "unknown-field", self._advice(key, fields, generic))
-            elif value is not None and self._is_honoured(raw, key, value, join(generic, name)):
-                values[key] = self._value(raw, key, value, fields[name], join(generic, name))
-        return Section(raw.origin, raw.path, {key: value for key, value in values.items() if value is not None})
+                raw.error(key, "unknown-field", advice_for(self._kind, key, fields, generic))
+            elif given is not None:
+                path = join(generic, name)
+                is_honoured = judged or support.status(self._kind, path)[0] == support.HONOURED
+                value = self._value(raw, key, fields[name], path, judged=judged or not is_honoured)
+                if value is not None and is_honoured:
+                    values[key] = value
+                elif value is not None:
+                    self._report(raw, key, value, path)
+        return Section(raw.origin, raw.path, values)
 
-    def _is_honoured(self, raw: Section, key: str, value: Any, generic: str) -> bool:
+    def _report(self, raw: Section, key: str, value: Any, generic: str) -> None:
         status, note = support.status(self._kind, generic)
         if status == support.OBSOLETE:
             raw.warning(key, "obsolete", note)
-        elif status == support.UNSUPPORTED and not _asks_for_nothing(generic, value):
+        elif value not in support.accepted_values(self._kind, generic) and not _asks_for_nothing(generic, value):
             raw.unsupported(key, note)
-        return status == support.HONOURED
 
-    def _value(self, raw: Section, key: str, value: Any, kind: Any, generic: str) -> Any:
+    def _value(self, raw: Section, key: str, kind: Any, generic: str, *, judged: bool) -> Any:
+        value = raw.values[key]
         if generic.endswith("[]"):
             if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
                 raw.error(key, "type", "This must be a list of sections, each starting with a dash.")
                 return None
-            return [self.section(item, kind, generic).values for item in raw.children(key)]
+            return [self.section(item, kind, generic, judged=judged).values for item in raw.children(key)]
         if isinstance(kind, dict) or kind == "object":
             if not isinstance(value, dict):
                 raw.error(key, "type", f"This must be a section. For an empty one, write {key}: {{}}.")
                 return None
-            return self.section(raw.child(key), {} if kind == "object" else kind, generic).values
+            return self.section(raw.child(key), {} if kind == "object" else kind, generic, judged=judged).values
         converted = convert(value, kind)
         if converted is None:
             found = repr(value) if isinstance(value, str) else "a list" if isinstance(value, list) else "a mapping"
             raw.error(key, "type", f"This is {found}. Write {_EXPECTED.get(kind, 'a single value')}.")
         return converted
 
-    def _advice(self, key: str, fields: Fields, generic: str) -> str:
-        beside = {name.removesuffix("[]").lower(): name.removesuffix("[]") for name in fields}
-        if key.lower() in beside:
-            return f"kOps has no such field. Did you mean {beside[key.lower()]}?"
-        if places := self.places_of(key, generic):
-            return f"{key} does not belong here. Move it to {' or '.join(places)}."
-        if near := difflib.get_close_matches(key.lower(), beside, 1):
-            return f"kOps has no such field. Did you mean {beside[near[0]]}?"
-        return "kOps has no such field. Remove it."
 
-    def places_of(self, key: str, generic: str) -> list[str]:
-        """Where else the name is a field, nearest first."""
-        here = set(generic.split("."))
-        paths = [path for path, _ in walk(known_fields()[self._kind]) if path.removesuffix("[]").endswith(f".{key}")]
-        distances = {path: len(here ^ set(path.split(".")[:-1])) for path in paths}
-        return [path.removesuffix("[]") for path in paths if distances[path] == min(distances.values())][:3]
+def advice_for(kind: str, key: str, beside: Iterable[str], here: str) -> str:
+    """What to do about a key that is none of the fields `beside` it."""
+    names = {name.removesuffix("[]").lower(): name.removesuffix("[]") for name in beside}
+    if key.lower() in names:
+        return f"kOps has no such field. Did you mean {names[key.lower()]}?"
+    if places := _places(kind).get(key):
+        distances = {path: len(set(here.split(".")) ^ set(path.split(".")[:-1])) for path in places}
+        nearest = [path for path in places if distances[path] == min(distances.values())][:3]
+        return f"{key} does not belong here. Move it to {' or '.join(nearest)}."
+    for other, fields in known_fields().items():
+        if here == "spec" and other != kind and key in fields["spec"]:
+            return f"{key} does not belong here. Move it to the {other}'s spec."
+    if near := difflib.get_close_matches(key.lower()[:100], names, 1):
+        return f"kOps has no such field. Did you mean {names[near[0]]}?"
+    return "kOps has no such field. Remove it."
 
 
-def places_of(kind: str, key: str) -> list[str]:
-    return _Typer(kind).places_of(key, "")
+@cache
+def _places(kind: str) -> dict[str, list[str]]:
+    places: dict[str, list[str]] = {}
+    for path, _ in walk(known_fields()[kind]):
+        places.setdefault(path.removesuffix("[]").rpartition(".")[2], []).append(path.removesuffix("[]"))
+    return places
 
 
 def convert(value: Any, kind: str) -> Any:
@@ -122,6 +133,9 @@ def convert(value: Any, kind: str) -> Any:
 
 
 def _asks_for_nothing(generic: str, value: Any) -> bool:
-    if isinstance(value, dict) and "enabled" in value:
-        return convert(value["enabled"], "boolean") is False
-    return value in ("", []) or (value == {} and not generic.startswith(support.CHOSEN_BY_PRESENCE))
+    if not isinstance(value, dict):
+        return value in ("", [])
+    if "enabled" in value:
+        return value["enabled"] is False
+    inside = (_asks_for_nothing(join(generic, key), entry) for key, entry in value.items())
+    return not generic.startswith(support.CHOSEN_BY_PRESENCE) and all(inside)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -48,10 +49,14 @@ class Section:
         return str(self.get(key) or default)
 
     def texts(self, key: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.words(key)))
+
+    def words(self, key: str) -> tuple[str, ...]:
+        """Unlike `texts`, this keeps repeats."""
         values = self.get(key, [])
         if not all(isinstance(value, str) for value in values):
             self.error(key, "type", "Every entry must be a single value. Check the indentation, or quote the entry.")
-        return tuple(dict.fromkeys(value for value in values if isinstance(value, str)))
+        return tuple(value for value in values if isinstance(value, str))
 
     def text_map(self, key: str) -> dict[str, str]:
         values = {name: "" if value is None else value for name, value in self.get(key, {}).items()}
@@ -71,6 +76,10 @@ class Section:
             self.error(key, "value", f"{value!r} is not {expected}. Correct it.")
             return ""
         return value
+
+    def path_on_node(self, key: str) -> str:
+        path = self.matching(key, r"(/+(?!\.\.(/|$))[^/\x00-\x1f]+)+/*", "an absolute path")
+        return "/" + posixpath.normpath(path).lstrip("/") if path else ""
 
     def choice(self, key: str, options: Mapping[str, T], default: T) -> T:
         value = self.text(key)

@@ -11,7 +11,7 @@ from .software_spec import Software, minor_version
 OLDEST_MINOR = 25
 VERSION = r"\d{1,3}\.\d{1,3}\.\d{1,3}(-[\w.-]+)?"
 IMAGE = r"[\w][\w./:@-]*"
-URL = r"https?://[\w.:\[\]-]+(/[!-~]*)?"
+URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+:[0-9a-fA-F]*\])(:\d{1,5})?(/[!-~]*)?"
 
 # The default for a Kubernetes minor version is the last entry at or below it.
 DEFAULTS = {
@@ -31,7 +31,7 @@ def read_software(spec: Section, settings: Settings) -> Software:
         usual = [version for since, version in DEFAULTS[component].items() if since <= minor][-1]
         return settings.versions.get(component, usual).removeprefix("v")
 
-    etcd = {_version(section, "version") for section in spec.children("etcdClusters")} - {""}
+    etcd = {read_version(section, "version") for section in spec.children("etcdClusters")} - {""}
     if len(etcd) > 1:
         spec.error("etcdClusters", "conflict", "The etcd clusters share one program. Give them the same version.")
     if spec.choice("containerRuntime", {"containerd": False, "docker": True}, False):
@@ -40,25 +40,28 @@ def read_software(spec: Section, settings: Settings) -> Software:
     proxy, registry = (assets.matching(key, IMAGE, "a registry") for key in ("containerProxy", "containerRegistry"))
     if proxy and registry:
         assets.error("containerProxy", "conflict", "containerRegistry is set too. Keep one of them.")
+    file_mirror = assets.matching("fileRepository", URL, "an HTTP or HTTPS URL") or settings.file_mirror
     return Software(
         kubernetes=kubernetes,
         kubernetes_url=url,
         etcd=max(etcd, default=default("etcd")),
-        containerd=_version(spec, "containerd.version") or default("containerd"),
-        runc=_version(spec, "containerd.runc.version") or default("runc"),
+        containerd=default("containerd"),
+        runc=default("runc"),
         cni_plugins=default("cni_plugins"),
-        sandbox_image=spec.matching("containerd.sandboxImage", IMAGE, "an image") or "registry.k8s.io/pause:3.10.1",
         coredns_image=spec.matching("kubeDNS.coreDNSImage", IMAGE, "an image")
         or f"registry.k8s.io/coredns/coredns:v{default('coredns')}",
-        file_mirror=(assets.matching("fileRepository", URL, "an HTTP or HTTPS URL") or settings.file_mirror).rstrip(
-            "/"
-        ),
+        file_mirror=file_mirror.rstrip("/"),
         image_proxy=(proxy or ("" if registry else settings.image_mirror)).rstrip("/"),
         image_registry=registry.rstrip("/"),
     )
 
 
-def _version(section: Section, key: str) -> str:
+def kubernetes_minor(spec: Section) -> int:
+    """Zero when the manifest names no release."""
+    return minor_version(_kubernetes(spec)[0])
+
+
+def read_version(section: Section, key: str) -> str:
     return section.matching(key, f"v?{VERSION}", "a version with three parts").removeprefix("v")
 
 

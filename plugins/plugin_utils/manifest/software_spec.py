@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .spec import Taint
+
+# By name, without the dashes. A flag with a list is given once for each entry.
+Flags = dict[str, str | list[str]]
 
 
 @dataclass(frozen=True)
@@ -11,10 +19,10 @@ class Software:
     # Where the Kubernetes binaries are, when the manifest's version is a URL.
     kubernetes_url: str
     etcd: str
+    # These two are for groups that name no version.
     containerd: str
     runc: str
     cni_plugins: str
-    sandbox_image: str
     coredns_image: str
     file_mirror: str
     image_proxy: str
@@ -26,18 +34,131 @@ class Software:
 
 
 @dataclass(frozen=True)
+class CoreDns:
+    replicas: int
+    # These two are empty for the network's own.
+    address: str
+    domain: str
+    upstreams: tuple[str, ...]
+    stub_domains: dict[str, tuple[str, ...]]
+    corefile: str
+    resources: dict[str, dict[str, str]]
+    annotations: dict[str, str]
+    tolerations: list[dict[str, Any]]
+    affinity: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Components:
+    """The flags here are those that the manifest asks for; they go on top of Slipway's own."""
+
     node_ports: tuple[int, int]
+    # The length of the prefix that each node gets for its pods.
+    node_prefix: int
     # Empty when there is no kube-proxy.
     proxy_mode: str
-    dns_replicas: int
+    api_server: Flags
+    api_server_environment: dict[str, str] = field(repr=False)
+    additional_issuers: tuple[str, ...]
+    controller_manager: Flags
+    scheduler: Flags
+    kube_proxy: Flags
+    etcd: dict[str, Flags]
+    dns: CoreDns
+
+
+@dataclass(frozen=True)
+class Kubelet:
+    flags: Flags = field(default_factory=dict)
+    # What has no flag, as keys of KubeletConfiguration.
+    config: dict[str, Any] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Release:
+    """Where a program comes from, when that is not the default release."""
+
+    version: str = ""
+    by_architecture: dict[str, Download] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Containerd:
+    # False to use the image's own, as it is set up there.
+    install: bool = True
+    release: Release = field(default_factory=Release)
+    runc: Release = field(default_factory=Release)
+    sandbox_image: str = ""
+    flags: dict[str, str] = field(default_factory=dict)
+    selinux: bool = False
+    # The version of config.toml's format, which decides the plugins' names.
+    config_version: int = 2
+    additions: dict[tuple[str, ...], str | int | bool] = field(default_factory=dict, repr=False)
+    override: str = field(default="", repr=False)
+    mirrors: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class FileAsset:
+    path: str
+    mode: int
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Container:
+    image: str
+    command: tuple[str, ...]
+    environment: dict[str, str] = field(repr=False)
+
+
+class HookKind(StrEnum):
+    SERVICE = "service"
+    WHOLE_UNIT = "whole_unit"
+    CONTAINER = "container"
+    DISABLED = "disabled"
+
+
+@dataclass(frozen=True)
+class Hook:
+    unit: str
+    kind: HookKind
+    requires: tuple[str, ...]
+    before: tuple[str, ...]
+    text: str = field(repr=False)
+    container: Container | None
+
+
+@dataclass(frozen=True)
+class Mount:
+    device: str
+    path: str
+    filesystem: str
+    format_options: tuple[str, ...]
+    mount_options: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class HostSettings:
-    """One group's, with the cluster's merged in."""
+    """One group's, with the cluster's merged in. A bastion has none."""
 
-    sysctls: tuple[str, ...]
+    sysctls: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    # None leaves it to the image.
+    automatic_updates: bool | None = None
+    files: tuple[FileAsset, ...] = ()
+    hooks: tuple[Hook, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    kubelet: Kubelet = field(default_factory=Kubelet)
+    containerd: Containerd = field(default_factory=Containerd)
 
 
 def minor_version(version: str) -> int:

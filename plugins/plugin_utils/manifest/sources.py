@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...module_utils.errors import SlipwayError
 from ..settings import Settings
+from .repairs import repaired
 
 MAX_BYTES = 5 * 1024 * 1024
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -38,8 +39,7 @@ class Source:
         except UnicodeDecodeError as error:
             line = self.data.count(b"\n", 0, error.start) + 1
             raise ValueError(f"Line {line} is not {encoding.upper()} text. Save the file as UTF-8.") from None
-        # Files that were joined end to end each keep their mark.
-        return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        return repaired(text)
 
 
 def read_sources(settings: Settings) -> list[Source]:

@@ -15,13 +15,22 @@ import yaml
 from .findings import Findings
 
 MAX_DEPTH = 100
-# Counted with aliases expanded.
-MAX_VALUES = 1_000_000
+# Counted with aliases expanded, and with a long text as several.
+MAX_VALUES, CHARACTERS_PER_VALUE = 1_000_000, 32
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
+_NULL_TAG = "tag:yaml.org,2002:null"
+_PLAIN_TAGS = {
+    "!",
+    _NULL_TAG,
+    *(f"tag:yaml.org,2002:{name}" for name in ["str", "int", "float", "bool", "seq", "map", "timestamp", "merge"]),
+}
 # Go or Jinja markup where a value or a line starts; inside quotes or a block of text it never gets here.
 _TEMPLATE = re.compile(r"^\s*(?:- +)?(?:[^\s#'\"][^#'\"]*:\s+)?\{[{%]")
+_TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep. No manifest is."
+_UNRENDERED = "This is a template that was never rendered. Render it first, with `kops toolbox template` say."
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
 
 @dataclass
@@ -32,9 +41,9 @@ class Document:
 
 
 class _RefusedError(Exception):
-    def __init__(self, code: str, line: int, message: str) -> None:
+    def __init__(self, code: str, line: int, message: str, path: str = "") -> None:
         super().__init__(message)
-        self.code, self.line = code, line
+        self.code, self.line, self.path = code, line, path
 
 
 def join(path: str, key: str) -> str:
@@ -43,26 +52,36 @@ def join(path: str, key: str) -> str:
 
 def parse_documents(file: str, text: str, findings: Findings) -> list[Document] | None:
     """Return None, and a finding, for text that cannot be read to its end."""
+    if control := _CONTROL.search(text):
+        message = (
+            f"This line holds the control character U+{ord(control[0]):04X}, which YAML does not allow. Remove it."
+        )
+        findings.error("yaml", "", message, f"{file}:{text.count(chr(10), 0, control.start()) + 1}")
+        return None
     try:
         return list(_Builder(file, text, findings).documents())
     except _RefusedError as error:
-        code, line, message = error.code, error.line, str(error)
-        candidates = [line]
+        refusal = error
     except yaml.MarkedYAMLError as error:
-        candidates = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark] or [1]
-        code, line, message = "yaml", candidates[0], f"This is not valid YAML: {error.problem}. Correct the line."
-        if "\t" in "".join(text.splitlines()[line - 1 : line]):
-            message += " YAML is indented with spaces, not tabs."
-    except yaml.YAMLError as error:
-        code, line, message = "yaml", 1, f"This is not a text file that YAML allows: {str(error).splitlines()[0]}."
-        candidates = []
-    lines = text.splitlines()
-    for number in candidates:
-        if _TEMPLATE.match("".join(lines[number - 1 : number])[:1000]):
-            code, line = "template", number
-            message = "This is a template that was never rendered. Render it first, with `kops toolbox template` say."
-    findings.error(code, "", message, f"{file}:{line}")
+        refusal = _explained(error, text)
+    findings.error(refusal.code, refusal.path, str(refusal), f"{file}:{refusal.line}")
     return None
+
+
+def _explained(error: yaml.MarkedYAMLError, text: str) -> _RefusedError:
+    lines = dict(enumerate(text.split("\n"), 1))
+    suspects = [mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark] or [1]
+    # libyaml reads ahead, and may meet its own limit first.
+    if "nesting depth" in str(error.problem):
+        return _RefusedError("too-deep", suspects[0], _TOO_DEEP)
+    for number, line in lines.items():
+        if line.startswith("<<<<<<< "):
+            return _RefusedError("yaml", number, "This is a merge conflict that was never resolved. Resolve it.")
+    for number in suspects:
+        if _TEMPLATE.match(lines.get(number, "")[:1000]):
+            return _RefusedError("template", number, _UNRENDERED)
+    advice = "Indent with spaces, not tabs." if "\t" in lines.get(suspects[0], "") else "Correct the line."
+    return _RefusedError("yaml", suspects[0], f"This is not valid YAML: {error.problem}. {advice}")
 
 
 class _Builder:
@@ -92,8 +111,13 @@ class _Builder:
             return value
         count_before, deepest_before, self._deepest = self._count, self._deepest, 0
         self._account(1, depth, line)
+        if event.tag and event.tag not in _PLAIN_TAGS:
+            message = (
+                f"The tag {event.tag} is for another tool, and Slipway does not act on it. Write the value itself."
+            )
+            self._findings.error("tag", path, message, f"{self._file}:{line}")
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.tag is None and event.value in _NULLS else event.value
+            value = self._scalar(event, path, line)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(path, depth + 1)
         else:
@@ -103,14 +127,22 @@ class _Builder:
         self._deepest = max(self._deepest, deepest_before)
         return value
 
+    def _scalar(self, event: Any, path: str, line: int) -> str | None:
+        self._account(len(event.value) // CHARACTERS_PER_VALUE, 0, line)
+        if "\0" in event.value:
+            message = "This holds a NUL character, which no flag or unit can. For a binary file, use isBase64."
+            self._findings.error("value", path, message, f"{self._file}:{line}")
+        is_null = event.tag == _NULL_TAG or (not event.style and event.tag is None and event.value in _NULLS)
+        return None if is_null else str(event.value)
+
     def _account(self, size: int, depth: int, line: int) -> None:
         self._count += size
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise _RefusedError("too-deep", line, f"This is nested more than {MAX_DEPTH} levels deep. No manifest is.")
+            raise _RefusedError("too-deep", line, _TOO_DEEP)
         if self._count > MAX_VALUES:
             raise _RefusedError(
-                "too-large", line, f"With its aliases this has over {MAX_VALUES:,} values. Cut it down."
+                "too-large", line, "With its aliases expanded, this outgrows any manifest. Cut it down."
             )
 
     def _sequence(self, path: str, depth: int) -> list[Any]:
@@ -125,6 +157,9 @@ class _Builder:
         merged: dict[str, Any] = {}
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             line, key = event.start_mark.line + 1, self._value(event, path, depth)
+            # To YAML, {{ name }} is a mapping whose key is a mapping.
+            if isinstance(key, dict):
+                raise _RefusedError("template", line, _UNRENDERED, path)
             if not isinstance(key, str):
                 raise _RefusedError("yaml", line, "A key must be a name. Quote the text if it is meant as it stands.")
             inner = join(path, key)
@@ -135,8 +170,9 @@ class _Builder:
                         raise _RefusedError("yaml", line, "<< merges mappings only. Point it at one.")
                     merged = {**source, **merged}
             elif key in own and own[key] != value:
-                message = f"{key} is given twice with different values, first on line {self._lines[inner]}. Keep one."
-                self._findings.error("duplicate-key", inner, message, f"{self._file}:{line}")
+                message = f"{key} is given twice with different values, first on line {self._lines[inner]}."
+                advice = "Put a line with --- between documents." if inner in ("kind", "metadata") else "Keep one."
+                self._findings.error("duplicate-key", inner, f"{message} {advice}", f"{self._file}:{line}")
             else:
                 own[key], self._lines[inner] = value, line
         return {**merged, **own}

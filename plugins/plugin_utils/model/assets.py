@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from ...module_utils.nodeup import paths
-from ..manifest.software_spec import Software
+from ..manifest.container_runtime import SANDBOX_IMAGE
+from ..manifest.software_spec import Release, Software
 from ..manifest.spec import Cluster, Group, Role
 
 GITHUB = "https://github.com"
 KUBERNETES_REGISTRY = "registry.k8s.io"
-CONTROL_PLANE_PROGRAMS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
+PROGRAMS = {
+    Role.CONTROL_PLANE: ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"),
+    Role.API_SERVER: ("kube-apiserver",),
+}
+CONTAINERD_PROGRAMS = ("containerd", "containerd-shim-runc-v2", "ctr")
 KUBENET_PLUGINS = ("ptp", "host-local", "portmap", "loopback")
 
 
@@ -24,6 +29,8 @@ class Asset:
     folder: str = paths.BIN
     # None for a single program. For an archive, the programs to take from it; empty for all.
     members: tuple[str, ...] | None = None
+    # Given by the manifest; otherwise it is read from checksum_url.
+    sha256: str = ""
 
 
 def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
@@ -42,32 +49,44 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
     def release(project: str, version: str, file: str) -> str:
         return f"{GITHUB}/{project}/releases/download/v{version}/{file.format(version=version, arch=arch)}"
 
-    is_member = group.role == Role.CONTROL_PLANE
-    programs = [
-        "kubelet",
-        *(["kube-proxy"] if cluster.components.proxy_mode else []),
-        *(CONTROL_PLANE_PROGRAMS * is_member),
-    ]
+    def chosen(usual: Asset, source: Release) -> Asset:
+        given = source.by_architecture.get(arch)
+        return replace(usual, url=mirrored_file(software, given.url), sha256=given.sha256) if given else usual
+
+    programs = ["kubelet", *(["kube-proxy"] if cluster.components.proxy_mode else []), *PROGRAMS.get(group.role, ())]
     kubernetes = software.kubernetes_url or f"https://dl.k8s.io/release/v{software.kubernetes}"
-    containerd = release("containerd/containerd", software.containerd, "containerd-{version}-linux-{arch}.tar.gz")
-    plugins = release("containernetworking/plugins", software.cni_plugins, "cni-plugins-linux-{arch}-v{version}.tgz")
-    etcd = release("etcd-io/etcd", software.etcd, "etcd-v{version}-linux-{arch}.tar.gz")
-    return [
-        *(asset(name, f"{kubernetes}/bin/linux/{arch}/{name}", ".sha256") for name in programs),
-        asset("containerd", containerd, ".sha256sum", members=("containerd", "containerd-shim-runc-v2", "ctr")),
-        asset("runc", release("opencontainers/runc", software.runc, "runc.{arch}"), "runc.sha256sum"),
-        asset("cni-plugins", plugins, ".sha256", paths.CNI_BIN, KUBENET_PLUGINS if cluster.network.kubenet else ()),
-        *([asset("etcd", etcd, "SHA256SUMS", members=("etcd", "etcdctl"))] if is_member else []),
-    ]
+    assets = [asset(name, f"{kubernetes}/bin/linux/{arch}/{name}", ".sha256") for name in programs]
+    if (runtime := group.host.containerd).install:
+        version = runtime.release.version or software.containerd
+        url = release("containerd/containerd", version, "containerd-{version}-linux-{arch}.tar.gz")
+        assets.append(chosen(asset("containerd", url, ".sha256sum", members=CONTAINERD_PROGRAMS), runtime.release))
+        url = release("opencontainers/runc", runtime.runc.version or software.runc, "runc.{arch}")
+        assets.append(chosen(asset("runc", url, "runc.sha256sum"), runtime.runc))
+    url = release("containernetworking/plugins", software.cni_plugins, "cni-plugins-linux-{arch}-v{version}.tgz")
+    plugins = KUBENET_PLUGINS if cluster.network.kubenet else ()
+    assets.append(asset("cni-plugins", url, ".sha256", paths.CNI_BIN, plugins))
+    if group.role == Role.CONTROL_PLANE:
+        url = release("etcd-io/etcd", software.etcd, "etcd-v{version}-linux-{arch}.tar.gz")
+        assets.append(asset("etcd", url, "SHA256SUMS", members=("etcd", "etcdctl")))
+    return assets
 
 
 def build_assets(cluster: Cluster) -> list[Asset]:
-    kinds = {(group.role, group.architecture): group for group in cluster.groups}
-    return list(dict.fromkeys(asset for group in kinds.values() for asset in assets_of(cluster, group)))
+    return list(dict.fromkeys(asset for group in cluster.groups for asset in assets_of(cluster, group)))
 
 
 def build_images(software: Software) -> list[str]:
-    return [mirrored_image(software, image) for image in (software.sandbox_image, software.coredns_image)]
+    return [mirrored_image(software, image) for image in (SANDBOX_IMAGE, software.coredns_image)]
+
+
+def images_of(cluster: Cluster) -> list[str]:
+    hosts = [group.host for group in cluster.groups if group.role != Role.BASTION]
+    images = [
+        *(host.containerd.sandbox_image for host in hosts if host.containerd.install and not host.containerd.override),
+        cluster.software.coredns_image,
+        *(hook.container.image for host in hosts for hook in host.hooks if hook.container),
+    ]
+    return list(dict.fromkeys(mirrored_image(cluster.software, image) for image in images))
 
 
 def mirrored_file(software: Software, url: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from ..manifest.spec import Cluster, Role
 from . import ports
 from .assets import mirrored_image
-from .components import CONTROL_PLANE_LABEL, cluster_dns_address
+from .components import CONTROL_PLANE_LABEL, cluster_dns_address, taints
 
 Object = dict[str, Any]
 
@@ -72,20 +72,24 @@ def _dns_object(version: str, kind: str, name: str = DNS_DEPLOYMENT, **body: Obj
 
 
 def _corefile(cluster: Cluster) -> str:
-    plugins = [
-        "errors",
+    dns = cluster.components.dns
+    own = [
         f"health :{ports.COREDNS_HEALTH} {{\n        lameduck 5s\n    }}",
         f"ready :{ports.COREDNS_READY}",
-        f"kubernetes {cluster.network.dns_domain} in-addr.arpa ip6.arpa {{\n"
+        f"kubernetes {dns.domain or cluster.network.dns_domain} in-addr.arpa ip6.arpa {{\n"
         "        pods insecure\n        fallthrough in-addr.arpa ip6.arpa\n    }",
         f"prometheus :{ports.COREDNS_METRICS}",
-        "forward . /etc/resolv.conf",
-        "cache 30",
         "loop",
         "reload",
         "loadbalance",
     ]
-    return f".:{ports.DNS} {{\n" + "".join(f"    {plugin}\n" for plugin in plugins) + "}\n"
+    stubs = [_zone(domain, servers, []) for domain, servers in sorted(dns.stub_domains.items())]
+    return dns.corefile or "".join([_zone(".", dns.upstreams or ("/etc/resolv.conf",), own), *stubs])
+
+
+def _zone(name: str, servers: tuple[str, ...], more: list[str]) -> str:
+    plugins = ["errors", f"forward . {' '.join(servers)}", "cache 30", *more]
+    return f"{name}:{ports.DNS} {{\n" + "".join(f"    {plugin}\n" for plugin in plugins) + "}\n"
 
 
 _DNS_PORTS = (("dns", ports.DNS, "UDP"), ("dns-tcp", ports.DNS, "TCP"), ("metrics", ports.COREDNS_METRICS, "TCP"))
@@ -97,12 +101,13 @@ def _dns_service(cluster: Cluster) -> Object:
 
 
 def _dns_deployment(cluster: Cluster) -> Object:
+    dns = cluster.components.dns
     container = {
         "name": "coredns",
         "image": mirrored_image(cluster.software, cluster.software.coredns_image),
         "args": ["-conf", "/etc/coredns/Corefile"],
         "ports": [{"name": name, "containerPort": port, "protocol": protocol} for name, port, protocol in _DNS_PORTS],
-        "resources": {"requests": {"cpu": "100m", "memory": "70Mi"}, "limits": {"memory": "170Mi"}},
+        "resources": dns.resources,
         "volumeMounts": [{"name": "config", "mountPath": "/etc/coredns", "readOnly": True}],
         "livenessProbe": {"httpGet": {"path": "/health", "port": ports.COREDNS_HEALTH}, "initialDelaySeconds": 60},
         "readinessProbe": {"httpGet": {"path": "/ready", "port": ports.COREDNS_READY}, "periodSeconds": 2},
@@ -114,7 +119,7 @@ def _dns_deployment(cluster: Cluster) -> Object:
         },
     }
     tolerated = ["CriticalAddonsOnly"]
-    if not any(group.min_size and not group.taints for group in cluster.groups_of(Role.NODE)):
+    if not any(group.min_size and not taints(group) for group in cluster.groups_of(Role.NODE)):
         tolerated.append(CONTROL_PLANE_LABEL)
     pod = {
         "serviceAccountName": DNS_DEPLOYMENT,
@@ -125,7 +130,8 @@ def _dns_deployment(cluster: Cluster) -> Object:
             "runAsUser": 65532,
             "sysctls": [{"name": "net.ipv4.ip_unprivileged_port_start", "value": str(ports.DNS)}],
         },
-        "tolerations": [{"key": key, "operator": "Exists"} for key in tolerated],
+        "tolerations": dns.tolerations or [{"key": key, "operator": "Exists"} for key in tolerated],
+        **({"affinity": dns.affinity} if dns.affinity else {}),
         "topologySpreadConstraints": [
             {
                 "maxSkew": 1,
@@ -139,7 +145,7 @@ def _dns_deployment(cluster: Cluster) -> Object:
         "volumes": [{"name": "config", "configMap": {"name": DNS_DEPLOYMENT}}],
     }
     return {
-        "replicas": cluster.components.dns_replicas,
+        "replicas": dns.replicas,
         "selector": {"matchLabels": DNS_LABELS},
-        "template": {"metadata": {"labels": DNS_LABELS}, "spec": pod},
+        "template": {"metadata": {"labels": DNS_LABELS, "annotations": dns.annotations}, "spec": pod},
     }

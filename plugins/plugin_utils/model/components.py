@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from ipaddress import IPv4Network
+from ipaddress import ip_network
 from typing import Any
 
 from ...module_utils.nodeup import paths
+from ..manifest.software_spec import Flags
 from ..manifest.spec import Cluster, Group, Role, Taint
-from . import ports
+from . import ports, references
 from .flows import internal_api_name
 
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
+API_SERVER_LABEL = "node-role.kubernetes.io/api-server"
 READY_PATH = "/readyz"
 HEALTH_PATHS = ("/healthz", "/livez", READY_PATH)
 EVICTION = {
@@ -20,42 +22,49 @@ EVICTION = {
     "imagefs.available": "10%",
     "imagefs.inodesFree": "5%",
 }
+_ROLE_LABELS = {
+    Role.CONTROL_PLANE: (CONTROL_PLANE_LABEL, "node.kubernetes.io/exclude-from-external-load-balancers"),
+    Role.API_SERVER: (API_SERVER_LABEL,),
+}
 
 
 def has_anonymous_health(cluster: Cluster) -> bool:
-    """Before 1.32 anonymous access is all or nothing, and so it is nothing."""
-    return cluster.software.minor >= 32
+    return _opens_only_health(cluster) or cluster.components.api_server.get("anonymous-auth") == "true"
+
+
+def _opens_only_health(cluster: Cluster) -> bool:
+    """That takes an authentication file, which came with 1.32 and which the API server refuses beside these flags."""
+    rivals = ("anonymous-auth", "authentication-config", "oidc-")
+    return cluster.software.minor >= 32 and not any(flag.startswith(rivals) for flag in cluster.components.api_server)
 
 
 def cluster_dns_address(cluster: Cluster) -> str:
-    return str(IPv4Network(cluster.network.service_cidr)[10])
+    return cluster.components.dns.address or str(ip_network(cluster.network.service_cidr)[10])
 
 
-def api_server(cluster: Cluster) -> dict[str, Any]:
-    etcd = {e.name: ports.url(paths.LOOPBACK, ports.ETCD[e.name].client) for e in cluster.etcd}
-    issuer = ports.url(internal_api_name(cluster), ports.API)
-    flags = {
+def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
+    asked = cluster.components.api_server
+    own_issuer = cluster.iam.issuer or ports.url(internal_api_name(cluster), ports.API)
+    issuer = str(asked.get("service-account-issuer", own_issuer))
+    flags: Flags = {
         "secure-port": str(ports.API),
         "allow-privileged": "true",
-        "authorization-mode": "Node,RBAC",
-        "enable-admission-plugins": "NodeRestriction",
         "enable-aggregator-routing": "true",
         "profiling": "false",
-        "etcd-servers": etcd["main"],
         "kubelet-preferred-address-types": "InternalIP",
         "requestheader-extra-headers-prefix": "X-Remote-Extra-",
         "requestheader-group-headers": "X-Remote-Group",
         "requestheader-username-headers": "X-Remote-User",
         "api-audiences": "kubernetes.svc.default",
-        "service-account-issuer": issuer,
-        "service-account-jwks-uri": f"{issuer}/openid/v1/jwks",
         "service-cluster-ip-range": cluster.network.service_cidr,
         "service-node-port-range": "{}-{}".format(*cluster.components.node_ports),
     }
-    if "events" in etcd:
-        flags["etcd-servers-overrides"] = f"/events#{etcd['events']}"
+    if issuer.startswith("https://"):
+        flags["service-account-jwks-uri"] = f"{issuer.rstrip('/')}/openid/v1/jwks"
+    if cluster.network.ipv6_only:
+        flags["bind-address"] = "::"
     files = {}
-    if has_anonymous_health(cluster):
+    if _opens_only_health(cluster):
         files["authentication-config"] = {
             "apiVersion": f"apiserver.config.k8s.io/{'v1' if cluster.software.minor >= 34 else 'v1beta1'}",
             "kind": "AuthenticationConfiguration",
@@ -63,27 +72,38 @@ def api_server(cluster: Cluster) -> dict[str, Any]:
         }
     else:
         flags["anonymous-auth"] = "false"
-    return {"flags": flags, "config_files": files}
+    flags.update(asked)
+    # The first signs new tokens.
+    flags["service-account-issuer"] = list(dict.fromkeys([issuer, *cluster.components.additional_issuers]))
+    addresses = [references.private_address(member.name) for member in cluster.members]
+    return {
+        "flags": flags,
+        "environment": cluster.components.api_server_environment,
+        "config_files": files,
+        "etcd_addresses": [paths.LOOPBACK] if group.role == Role.CONTROL_PLANE else addresses,
+        "etcd_ports": {etcd.name: ports.ETCD[etcd.name].client for etcd in cluster.etcd},
+    }
 
 
 def controller_manager(cluster: Cluster) -> dict[str, Any]:
+    pods = cluster.network.pod_cidr
     flags = {
         "cluster-name": cluster.name,
-        "allocate-node-cidrs": "true",
-        "cluster-cidr": cluster.network.pod_cidr,
+        **({"allocate-node-cidrs": "true", "cluster-cidr": pods} if pods else {}),
         "service-cluster-ip-range": cluster.network.service_cidr,
         "configure-cloud-routes": "false",
         "use-service-account-credentials": "true",
         "profiling": "false",
     }
-    return {"flags": flags}
+    return {"flags": {**flags, **cluster.components.controller_manager}}
 
 
-def scheduler() -> dict[str, Any]:
-    return {"flags": {"profiling": "false"}}
+def scheduler(cluster: Cluster) -> dict[str, Any]:
+    return {"flags": {"profiling": "false", **cluster.components.scheduler}}
 
 
 def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
+    """A flag wins over the same setting in the config."""
     config = {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -98,8 +118,17 @@ def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
         "clusterDomain": cluster.network.dns_domain,
         "evictionHard": EVICTION,
         "registerWithTaints": [vars(taint) for taint in taints(group)],
+        "staticPodPath": paths.STATIC_PODS,
+        **group.host.kubelet.config,
     }
-    return {"config": config, "flags": {"container-runtime-endpoint": f"unix://{paths.CONTAINERD_SOCKET}"}}
+    if config.get("maxParallelImagePulls", 1) != 1:
+        config["serializeImagePulls"] = False
+    flags = {"container-runtime-endpoint": f"unix://{containerd_socket(group)}", **group.host.kubelet.flags}
+    return {"config": config, "flags": flags}
+
+
+def containerd_socket(group: Group) -> str:
+    return group.host.containerd.flags.get("address", paths.CONTAINERD_SOCKET)
 
 
 def kube_proxy(cluster: Cluster) -> dict[str, Any] | None:
@@ -108,19 +137,18 @@ def kube_proxy(cluster: Cluster) -> dict[str, Any] | None:
     flags = {"proxy-mode": cluster.components.proxy_mode}
     if cluster.network.kubenet:
         flags["cluster-cidr"] = cluster.network.pod_cidr
-    return {"flags": flags}
+    if cluster.network.ipv6_only:
+        flags["bind-address"] = "::"
+    return {"flags": {**flags, **cluster.components.kube_proxy}}
 
 
 def taints(group: Group) -> tuple[Taint, ...]:
-    """As in kOps, a member that has taints of its own does not get the usual one."""
-    if group.role == Role.CONTROL_PLANE and not group.taints:
-        return (Taint(CONTROL_PLANE_LABEL, "", "NoSchedule"),)
-    return group.taints
+    """A node takes one taint for each key and effect; the group's own comes last, and wins."""
+    of_role = [Taint(label, "", "NoSchedule") for label in _ROLE_LABELS.get(group.role, ())[:1]]
+    every = (*of_role, *group.host.kubelet.taints, *group.taints)
+    return tuple({(taint.key, taint.effect): taint for taint in every}.values())
 
 
 def node_labels(group: Group) -> dict[str, str]:
-    if group.role == Role.CONTROL_PLANE:
-        role = {CONTROL_PLANE_LABEL: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
-    else:
-        role = {"node-role.kubernetes.io/node": ""}
-    return {**role, "kops.k8s.io/instancegroup": group.name, **group.node_labels}
+    role = dict.fromkeys(_ROLE_LABELS.get(group.role, ("node-role.kubernetes.io/node",)), "")
+    return {**role, "kops.k8s.io/instancegroup": group.name, **group.host.kubelet.labels, **group.node_labels}

@@ -10,46 +10,52 @@ from ...module_utils.pki import keyset
 from ...module_utils.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
 from ..manifest.spec import Cluster, Group, Role
 from . import cluster_objects, components, ports, references
-from .assets import Asset, assets_of, mirrored_image
+from .assets import Asset, assets_of
 from .controller_config import controller_config
 from .flows import WORKER_TO_API
+from .host_config import host_config
 from .names import etcd_volume_name
 from .plan import Plan
 
 # The names that etcd's volumes are attached under.
 ETCD_DEVICES = {"main": "/dev/xvdu", "events": "/dev/xvdv"}
+_OF_API_SERVERS = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
 
 
 def keyset_names(cluster: Cluster) -> list[str]:
-    shared = [keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA]
-    return [*shared, *(keyset.etcd_peers_ca(etcd.name) for etcd in cluster.etcd)]
+    return [*_OF_API_SERVERS, *(keyset.etcd_peers_ca(etcd.name) for etcd in cluster.etcd)]
+
+
+def keyset_names_of(cluster: Cluster, group: Group) -> list[str]:
+    if group.role == Role.CONTROL_PLANE:
+        return keyset_names(cluster)
+    return list(_OF_API_SERVERS) if group.role == Role.API_SERVER else [keyset.KUBERNETES_CA]
 
 
 def node_config(
     plan: Plan, group: Group, keysets: Mapping[str, keyset.Keyset], checksums: Mapping[str, str]
 ) -> dict[str, Any]:
     cluster, network = plan.cluster, plan.cluster.network
-    is_member = group.role == Role.CONTROL_PLANE
-    trusted = keyset_names(cluster) if is_member else [keyset.KUBERNETES_CA]
+    serves_api, trusted = group.role != Role.NODE, keyset_names_of(cluster, group)
     to_api = plan.flows[WORKER_TO_API]
     forwarded = {
         flow.listener.target_port
         for flow in plan.flows.values()
-        if is_member and flow.listener and flow.certificate == to_api.certificate
+        if serves_api and flow.listener and flow.certificate == to_api.certificate
     } - {ports.API}
     config = {
         "ClusterName": cluster.name,
         "KubernetesVersion": cluster.software.kubernetes,
-        "APIServer": ports.url(LOOPBACK, ports.API) if is_member else ports.url(to_api.host, to_api.port),
+        "APIServer": ports.url(LOOPBACK, ports.API) if serves_api else ports.url(to_api.host, to_api.port),
         "DNSDomain": network.dns_domain,
         "CAs": {name: keysets[name].bundle for name in trusted},
         "KeypairIDs": {name: keysets[name].primary_id for name in trusted},
         "NodeCertificates": [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.components.proxy_mode else [])],
-        "Assets": [_asset(asset, checksums[asset.url]) for asset in assets_of(cluster, group)],
-        "SandboxImage": mirrored_image(cluster.software, cluster.software.sandbox_image),
-        "Sysctls": group.host.sysctls,
+        "Assets": [_asset(asset, asset.sha256 or checksums[asset.url]) for asset in assets_of(cluster, group)],
+        **host_config(cluster, group),
         "Network": {
             "kubenet": network.kubenet,
+            "ipv6_only": network.ipv6_only,
             "pod_cidr": network.pod_cidr,
             "not_masqueraded": sorted({network.pod_cidr, network.non_masquerade_cidr}),
             "forwarded_ports": [(port, ports.API) for port in sorted(forwarded)],
@@ -57,7 +63,15 @@ def node_config(
         "Kubelet": components.kubelet(cluster, group),
         "KubeProxy": components.kube_proxy(cluster),
     }
-    return {**config, "ControlPlane": _control_plane(plan, group)} if is_member else config
+    if serves_api:
+        config["KubeAPIServer"] = {
+            **components.api_server(cluster, group),
+            "certificate_names": plan.api_certificate_names,
+            "kubelet_user": cluster_objects.KUBELET_CLIENT_USER,
+        }
+    if group.role == Role.CONTROL_PLANE:
+        config["ControlPlane"] = _control_plane(plan, group)
+    return config
 
 
 def _asset(asset: Asset, sha256: str) -> dict[str, Any]:
@@ -76,7 +90,10 @@ def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
             "device": ETCD_DEVICES[etcd_cluster.name],
             "client_port": ports.ETCD[etcd_cluster.name].client,
             "peer_port": ports.ETCD[etcd_cluster.name].peer,
-            "flags": {"initial-cluster-token": f"{etcd_cluster.name}.{cluster.name}"},
+            "flags": {
+                "initial-cluster-token": f"{etcd_cluster.name}.{cluster.name}",
+                **cluster.components.etcd[etcd_cluster.name],
+            },
         }
         for etcd_cluster in cluster.etcd
         for member in etcd_cluster.members
@@ -84,13 +101,8 @@ def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
     ]
     return {
         "etcd": etcd,
-        "api_server": {
-            **components.api_server(cluster),
-            "certificate_names": plan.api_certificate_names,
-            "kubelet_user": cluster_objects.KUBELET_CLIENT_USER,
-        },
         "controller_manager": components.controller_manager(cluster),
-        "scheduler": components.scheduler(),
+        "scheduler": components.scheduler(cluster),
         "controller": controller_config(plan),
         "objects": cluster_objects.build_objects(cluster),
     }

@@ -2,29 +2,159 @@
 
 from __future__ import annotations
 
+from typing import Any, TypeVar
+
+from ....module_utils.nodeup import paths
+from ...model import ports
+
+T = TypeVar("T")
+
+
+def _each(section: str, names: str, entry: T) -> dict[str, T]:
+    return {f"{section}.{name}" if section else name: entry for name in names.split()}
+
+
+def _under(section: str, entries: dict[str, T]) -> dict[str, T]:
+    return {f"{section}.{name}": entry for name, entry in entries.items()}
+
+
+def _by_kind(cluster: dict[str, T], kubelet: dict[str, T], containerd: dict[str, T]) -> dict[str, dict[str, T]]:
+    shared = {**_under("kubelet", kubelet), **_under("containerd", containerd)}
+    return {"Cluster": {**cluster, **shared, **_under("masterKubelet", kubelet)}, "InstanceGroup": shared}
+
+
+_ON_HOSTS = "containerd fileAssets[] hooks[] kubelet packages sysctlParameters updatePolicy"
 HONOURED = {
-    "Cluster": """
-        assets authorization containerRuntime containerd.version containerd.runc.version containerd.sandboxImage
-        etcdClusters[].version kubeAPIServer.serviceNodePortRange kubeDNS.coreDNSImage kubeDNS.replicas
-        kubeProxy.enabled kubeProxy.proxyMode kubelet.anonymousAuth kubelet.authenticationTokenWebhook
-        kubelet.authorizationMode kubernetesVersion sysctlParameters
+    "Cluster": f"""
+        {_ON_HOSTS} assets authorization containerRuntime etcdClusters[].heartbeatInterval
+        etcdClusters[].leaderElectionTimeout etcdClusters[].manager.env[] etcdClusters[].manager.listenMetricsURLs
+        etcdClusters[].version kubeAPIServer kubeControllerManager kubeDNS kubeProxy kubeScheduler kubernetesVersion
+        masterKubelet
     """,
-    "InstanceGroup": "sysctlParameters",
+    "InstanceGroup": f"{_ON_HOSTS} ",
 }
 
-_AS_UNIT = "etcd runs as a systemd unit, not as a pod, so this has no effect."
-OBSOLETE = {
-    "Cluster": {
+_AS_UNIT = "This runs as a systemd unit from the release's binary, not as a pod, so this has no effect."
+_OF_A_POD = "image cpuRequest cpuLimit memoryRequest memoryLimit"
+_GONE = "No Kubernetes version that Slipway builds acts on this, so it is left out."
+_OWN_FILE = "nodeup makes this file, and passes its own path."
+_OWN_ADDRESS = "nodeup tells each component where the API server is."
+_OWN_NAME = "A node is always named by its instance id."
+_NO_PROVIDER = "Kubernetes' built-in cloud providers are not used; nodeup gives each node its provider id."
+_NO_MANAGER = "Slipway runs etcd itself, with no etcd-manager, so this has no effect."
+_NO_BACKUPS = "Slipway runs etcd itself, with no etcd-manager, and takes no etcd backups."
+
+OBSOLETE = _by_kind(
+    cluster={
         "channel": "Slipway reads no channel: versions come from the manifest and from Slipway's own defaults.",
         "docker": "containerd is used in place of docker, so this has no effect.",
-        "etcdClusters[].cpuRequest": _AS_UNIT,
-        "etcdClusters[].memoryRequest": _AS_UNIT,
-        "etcdClusters[].image": _AS_UNIT,
-        "etcdClusters[].provider": "Slipway runs etcd itself, with no etcd-manager.",
-        "etcdClusters[].manager": "Slipway runs etcd itself, with no etcd-manager, and takes no etcd backups.",
+        "nodeAuthorization": "Nodes always prove who they are to the bootstrap controller.",
+        "ntp": "Machines keep time as their image does.",
+        "useHostCertificates": "The components run on the host, and so always trust its certificates.",
+        **_each("", "configStore keyStore secretStore", "All state is kept under configBase."),
+        **_each("etcdClusters[]", "cpuRequest memoryRequest image", _AS_UNIT),
+        **_each("etcdClusters[]", "provider manager.discoveryPollInterval manager.image manager.logLevel", _NO_MANAGER),
+        **_each("etcdClusters[]", "backups manager.backupInterval manager.backupRetentionDays", _NO_BACKUPS),
         "etcdClusters[].enableEtcdTLS": "etcd always uses TLS.",
         "etcdClusters[].enableTLSAuth": "etcd always asks for client certificates.",
+        **_each("kubeAPIServer", _OF_A_POD, _AS_UNIT),
+        **_each("kubeAPIServer", "address insecureBindAddress insecurePort", "The API has no port without TLS."),
+        **_each("kubeAPIServer", "auditDynamicConfiguration authorizationRbacSuperUser basicAuthFile", _GONE),
+        **_each("kubeAPIServer", "disableBasicAuth etcdQuorumRead targetRamMb", _GONE),
+        **_each("kubeAPIServer", "etcdCaFile etcdCertFile etcdKeyFile tlsCertFile tlsPrivateKeyFile", _OWN_FILE),
+        **_each("kubeAPIServer", "kubeletCertificateAuthority kubeletClientCertificate kubeletClientKey", _OWN_FILE),
+        **_each("kubeAPIServer", "proxyClientCertFile proxyClientKeyFile requestheaderClientCAFile", _OWN_FILE),
+        "kubeAPIServer.serviceAccountSigningKeyFile": _OWN_FILE,
+        "kubeAPIServer.apiServerCount": "API servers count each other by their leases.",
+        "kubeAPIServer.cloudProvider": _NO_PROVIDER,
+        **_each("kubeControllerManager", _OF_A_POD, _AS_UNIT),
+        **_each("kubeControllerManager", "cloudProvider enableLeaderMigration externalCloudVolumePlugin", _NO_PROVIDER),
+        **_each("kubeControllerManager", "horizontalPodAutoscalerDownscaleDelay podEvictionTimeout", _GONE),
+        **_each("kubeControllerManager", "horizontalPodAutoscalerUpscaleDelay", _GONE),
+        **_each("kubeControllerManager", "horizontalPodAutoscalerUseRestClients", _GONE),
+        **_each("kubeControllerManager", "rootCAFile serviceAccountPrivateKeyFile", _OWN_FILE),
+        "kubeControllerManager.configureCloudRoutes": "With kubenet, the bootstrap controller writes the pod routes.",
+        "kubeControllerManager.master": _OWN_ADDRESS,
+        **_each("kubeScheduler", _OF_A_POD, _AS_UNIT),
+        "kubeScheduler.master": _OWN_ADDRESS,
+        "kubeScheduler.maxPersistentVolumes": "Each CSI driver reports its own limit.",
+        **_each("kubeProxy", _OF_A_POD, _AS_UNIT),
+        "kubeProxy.hostnameOverride": _OWN_NAME,
+        "kubeProxy.master": _OWN_ADDRESS,
+        **_each("kubeDNS", "cacheMaxConcurrent cacheMaxSize image", "This is for kube-dns; CoreDNS is used instead."),
+        "kubeDNS.cpaImage": "CoreDNS has no autoscaler; kubeDNS.replicas sets its size.",
     },
-}
+    kubelet={
+        **_each("", "allowPrivileged babysitDaemons configureCbr0 dockerDisableSharedPID enableCustomMetrics", _GONE),
+        **_each("", "enableCadvisorJsonEndpoints imagePullProgressDeadline networkPluginMTU networkPluginName", _GONE),
+        **_each("", "nonMasqueradeCIDR nvidiaGPUs reconcileCIDR requireKubeconfig seccompProfileRoot", _GONE),
+        **_each("", "bootstrapKubeconfig clientCaFile kubeconfigPath tlsCertFile tlsPrivateKeyFile", _OWN_FILE),
+        "apiServers": _OWN_ADDRESS,
+        "cloudProvider": _NO_PROVIDER,
+        "hostnameOverride": _OWN_NAME,
+        "podCIDR": "A node gets its pod range from the cluster.",
+        "registerSchedulable": "Nodes register as schedulable; taints keep pods off them.",
+        "rotateCertificates": "nodeup renews the kubelet's certificates.",
+    },
+    containerd=_each("", "installCriCtl installNerdCtl", "This tool is not installed; ctr is."),
+)
 
-UNSUPPORTED: dict[str, dict[str, str]] = {}
+_NO_ADD_ON = "Slipway does not install this add-on."
+_ADD_ONS = """
+    addons[] awsLoadBalancerController certManager cloudControllerManager clusterAutoscaler kubeDNS.nodeLocalDNS
+    metricsServer nodeProblemDetector nodeTerminationHandler podIdentityWebhook snapshotController authentication
+"""
+_OWN_ETCD = "The API server uses the cluster's own etcd."
+
+UNSUPPORTED = _by_kind(
+    cluster={
+        **_each("", _ADD_ONS, _NO_ADD_ON),
+        "cloudConfig": "Slipway installs no cloud controller manager or storage driver for this to configure.",
+        "egressProxy": "Slipway cannot send the machines' traffic through a proxy.",
+        "encryptionConfig": "Slipway reads no kOps secret; use fileAssets and kubeAPIServer.encryptionProviderConfig.",
+        "etcdClusters[].manager.listenClientHTTPURLs": "etcd has one client port.",
+        "isolateMasters": "Members are always on the pod network.",
+        "kubeAPIServer.advertiseAddress": "Each API server advertises its machine's own address.",
+        "kubeAPIServer.bindAddress": "The API server listens on all of its machine's addresses.",
+        "kubeAPIServer.clientCAFile": "The API server trusts the client certificates of the cluster's own CA.",
+        "kubeAPIServer.env[].valueFrom": "The API server is no pod, so its variables need plain values.",
+        **_each("kubeAPIServer", "etcdServers etcdServersOverrides storageBackend", _OWN_ETCD),
+        "kubeAPIServer.securePort": "Listeners, firewall rules and nodes all expect the API on its usual port.",
+        "kubeControllerManager.cidrAllocatorType": "Pod ranges are handed out without the cloud's help.",
+        "kubeControllerManager.useServiceAccountCredentials": "Under RBAC, each controller needs its own account.",
+        **_each(
+            "",
+            "kubeControllerManager.leaderElection.leaderElectResourceLock "
+            "kubeScheduler.leaderElection.leaderElectResourceLock",
+            "Leaders are elected with leases.",
+        ),
+        "kubeScheduler.usePolicyConfigMap": "Kubernetes no longer has scheduler policies.",
+    },
+    kubelet={"registerNode": "A machine joins by registering its node."},
+    containerd={
+        "gvisor": "Slipway does not install gVisor.",
+        "nvidiaGPU": "Slipway does not install NVIDIA's driver or runtime.",
+        "useECRCredentialsForMirrors": "Slipway installs no credential provider for ECR.",
+    },
+)
+
+_LOCAL_ETCD = {name: ports.url(paths.LOOPBACK, etcd.client) for name, etcd in ports.ETCD.items()}
+
+# With one of these values, an unsupported field asks only for what Slipway does anyway.
+ACCEPTED: dict[str, dict[str, tuple[Any, ...]]] = _by_kind(
+    cluster={
+        **_each("", "encryptionConfig isolateMasters kubeScheduler.usePolicyConfigMap", (False,)),
+        "kubeAPIServer.bindAddress": ("0.0.0.0", "::"),
+        "kubeAPIServer.clientCAFile": (paths.CA,),
+        "kubeAPIServer.etcdServers": ([_LOCAL_ETCD["main"]],),
+        "kubeAPIServer.etcdServersOverrides": ([f"/events#{_LOCAL_ETCD['events']}"],),
+        "kubeAPIServer.securePort": (ports.API,),
+        "kubeAPIServer.storageBackend": ("etcd3",),
+        "kubeControllerManager.cidrAllocatorType": ("RangeAllocator",),
+        "kubeControllerManager.leaderElection.leaderElectResourceLock": ("leases",),
+        "kubeControllerManager.useServiceAccountCredentials": (True,),
+        "kubeScheduler.leaderElection.leaderElectResourceLock": ("leases",),
+    },
+    kubelet={"registerNode": (True,)},
+    containerd={"useECRCredentialsForMirrors": (False,)},
+)

@@ -34,3 +34,7 @@ def status(kind: str, path: str) -> tuple[str, str]:
     while path and path not in entries:
         path = path.rpartition(".")[0]
     return entries.get(path, (UNSUPPORTED, "Slipway does not support this, and the cluster would differ without it."))
+
+
+def accepted_values(kind: str, path: str) -> tuple[object, ...]:
+    return software.ACCEPTED.get(kind, {}).get(path.removeprefix("spec."), ())

@@ -1,0 +1,85 @@
+"""The image's packages, with apt or dnf."""
+
+from __future__ import annotations
+
+import shutil
+from functools import partial
+from typing import Any
+
+from .host import Host
+from .ledger import keep_files, keep_ledger
+from .status import FatalError
+
+APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "Dpkg::Options::=--force-confold")
+UPDATES_FILE = "/etc/apt/apt.conf.d/21slipway-updates"
+UPDATES = {
+    True: b'APT::Periodic::Update-Package-Lists "1";\nAPT::Periodic::Unattended-Upgrade "1";\n',
+    False: b'APT::Periodic::Enable "0";\n',
+}
+
+
+def ensure_packages(host: Host, config: dict[str, Any]) -> None:
+    has_apt, updates = host.path("/etc/apt").is_dir(), config["AutomaticUpdates"]
+    keep_files(host, "updates", {UPDATES_FILE: (UPDATES[updates], 0o644)} if has_apt and updates is not None else {})
+    wanted = [*config["Packages"], *(["unattended-upgrades"] if has_apt and updates else [])]
+    manager = _Apt(host) if has_apt else _Dnf(host)
+
+    def remove(package: str, was_installed: bool) -> None:
+        if not was_installed:
+            host.status.keep_trying(f"the removal of {package}", partial(manager.remove, package))
+            host.status.changed(f"removed {package}")
+
+    # An entry may pin a version, as name=version.
+    keep_ledger(host, "packages", {entry.partition("=")[0] for entry in wanted}, manager.has, remove)
+    lacking = [] if host.is_done("packages", wanted) else [entry for entry in wanted if not manager.has(entry)]
+    lacking += [name for name in _needed_programs(config) if not shutil.which(name)]
+    if lacking:
+        host.status.keep_trying(f"the packages {', '.join(lacking)}", partial(manager.install, lacking))
+        host.status.changed(f"installed {', '.join(lacking)}")
+    host.mark_done("packages", wanted)
+
+
+def _needed_programs(config: dict[str, Any]) -> list[str]:
+    """Each is in the package of the same name."""
+    mode = config["KubeProxy"]["flags"]["proxy-mode"] if config["KubeProxy"] else ""
+    return ["iptables", *(["ipset"] if mode == "ipvs" else [])]
+
+
+class _Apt:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def has(self, entry: str) -> bool:
+        name, _, version = entry.partition("=")
+        query = self._host.run("dpkg-query", "--show", "-f=${db:Status-Status} ${Version}", name, accept=(0, 1))
+        state, _, installed = query.stdout.partition(" ")
+        return state == "installed" and version in ("", installed)
+
+    def install(self, packages: list[str]) -> None:
+        self._finish_last_run()
+        self._host.run(*APT, "update")
+        self._host.run(*APT, "install", *packages)
+
+    def remove(self, package: str) -> None:
+        self._finish_last_run()
+        if self.has(package):
+            self._host.run(*APT, "remove", package)
+
+    def _finish_last_run(self) -> None:
+        self._host.run("env", "DEBIAN_FRONTEND=noninteractive", "dpkg", "--force-confold", "--configure", "-a")
+
+
+class _Dnf:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def has(self, entry: str) -> bool:
+        return self._host.run("rpm", "--query", entry.replace("=", "-"), accept=(0, 1)).returncode == 0
+
+    def install(self, packages: list[str]) -> None:
+        if not shutil.which("dnf"):
+            raise FatalError(f"This image lacks {', '.join(packages)} and has neither apt nor dnf. Use another image.")
+        self._host.run("dnf", "install", "-y", *(entry.replace("=", "-") for entry in packages))
+
+    def remove(self, package: str) -> None:
+        self._host.run("dnf", "remove", "-y", "--noautoremove", package)

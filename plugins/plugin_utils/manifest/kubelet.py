@@ -1,0 +1,104 @@
+"""A group's kubelet: the Cluster's kubelet (for members, masterKubelet instead), under the group's own."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .labels import read_labels, read_taints
+from .layers import Layers
+from .options import as_flags, read_options
+from .section import Section
+from .software import kubernetes_minor
+from .software_spec import Kubelet
+from .spec import Role
+from .units import milliseconds
+
+# These have no flag. Each is a key of KubeletConfiguration, under its own name or the one given here.
+IN_CONFIG = {
+    **{name: name for name in ("imageMaximumGCAge", "imageMinimumGCAge", "maxParallelImagePulls")},
+    **{name: name for name in ("nodeLeaseDurationSeconds", "shutdownGracePeriod", "shutdownGracePeriodCriticalPods")},
+    "crashLoopBackOffMaxContainerRestartPeriod": "crashLoopBackOff.maxContainerRestartPeriod",
+    "memorySwapBehavior": "memorySwap.swapBehavior",
+}
+# The kubelet refuses each of these unless a gate is on, and the gate is off by default before this minor version.
+GATED = {
+    "cpuCFSQuotaPeriod": ("CustomCPUCFSQuotaPeriod", 36),
+    "crashLoopBackOffMaxContainerRestartPeriod": ("KubeletCrashLoopBackOffMax", 35),
+    "imageMaximumGCAge": ("ImageMaximumGCAge", 30),
+    "memorySwapBehavior": ("NodeSwap", 30),
+}
+# Any other value would let callers past the API server's authorization.
+SAFE = {"anonymousAuth": False, "authenticationTokenWebhook": True, "authorizationMode": "Webhook", "readOnlyPort": 0}
+
+_APART = (*SAFE, "nodeLabels", "taints", "podInfraContainerImage")
+_GC_HIGH, _GC_LOW = 85, 80
+
+
+def kubelet_layers(cluster: Section, group: Section, role: Role) -> Layers:
+    return Layers(cluster.child("masterKubelet" if role == Role.CONTROL_PLANE else "kubelet"), group.child("kubelet"))
+
+
+def read_kubelet(cluster: Section, group: Section, role: Role) -> Kubelet:
+    layers, minor = kubelet_layers(cluster, group, role), kubernetes_minor(cluster)
+    options: dict[str, Any] = {}
+    for section in (layers.cluster, layers.group):
+        _warn_of_unsafe(section)
+        for field, value in read_options(section, minor, _APART).items():
+            options[field] = {**options.get(field, {}), **value} if isinstance(value, dict) else value
+    for field, message in _conflicts(options):
+        layers.giving(field).error(field, "conflict", f"The kubelet would not start: {message}")
+    for field, (gate, default_since) in GATED.items():
+        if field in options and minor < default_since:
+            options["featureGates"] = {gate: "true", **options.get("featureGates", {})}
+    config: dict[str, Any] = {}
+    for field in IN_CONFIG.keys() & options.keys():
+        outer, _, inner = IN_CONFIG[field].partition(".")
+        config[outer] = {inner: options.pop(field)} if inner else options.pop(field)
+    # Unlike its other fields, the taints of the Cluster's kubelet go on members too.
+    tainting = (layers.cluster, cluster.child("kubelet"), layers.group)
+    taints = tuple(taint for section in tainting for taint in read_taints(section))
+    return Kubelet(as_flags(options), dict(sorted(config.items())), layers.merged(read_labels), taints)
+
+
+def _warn_of_unsafe(section: Section) -> None:
+    for field, safe in SAFE.items():
+        if field in section.values and str(section.values[field]).lower() not in (str(safe).lower(), ""):
+            message = "This is never applied: kubelets always ask the API server who may call them."
+            section.warning(field, "obsolete", message)
+
+
+def _conflicts(options: dict[str, Any]) -> list[tuple[str, str]]:
+    def signals(field: str) -> set[str]:
+        return set(re.findall(r"[A-Za-z]+\.[A-Za-z]+", options.get(field, "")))
+
+    high, low, critical = "imageGCHighThresholdPercent", "imageGCLowThresholdPercent", "shutdownGracePeriodCriticalPods"
+    rules = (
+        (
+            signals("evictionSoft") - signals("evictionSoftGracePeriod"),
+            "evictionSoft",
+            "each signal here needs a time in evictionSoftGracePeriod. Add it.",
+        ),
+        (
+            not 0 <= options.get(low, _GC_LOW) < options.get(high, _GC_HIGH) <= 100,
+            high if high in options else low,
+            f"the low threshold ({_GC_LOW} by default) must be below the high one ({_GC_HIGH}). Set both.",
+        ),
+        (
+            options.get("maxParallelImagePulls", 1) > 1 and options.get("serializeImagePulls"),
+            "maxParallelImagePulls",
+            "pulls are also serialized. Set serializeImagePulls to false.",
+        ),
+        (
+            milliseconds(options.get(critical, "")) > milliseconds(options.get("shutdownGracePeriod", "")),
+            critical,
+            "this is a part of shutdownGracePeriod, and is longer. Raise that.",
+        ),
+        (
+            options.get("cpuManagerPolicy") == "static"
+            and not any("cpu" in options.get(field, {}) for field in ("kubeReserved", "systemReserved")),
+            "cpuManagerPolicy",
+            "the static policy needs reserved CPU. Set kubeReserved.cpu.",
+        ),
+    )
+    return [(field, message) for broken, field, message in rules if broken]

@@ -1,0 +1,40 @@
+"""What editors and JSON tools write, and a YAML parser refuses. Every line keeps its number."""
+
+from __future__ import annotations
+
+import json
+import re
+
+# Text inside a block is indented with spaces, so such a line is never part of one.
+_TAB_BEFORE_NOTHING = re.compile(r"^\t[\t ]*(?=#|$)", re.MULTILINE)
+_ESCAPES = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\\\", re.IGNORECASE)
+_SPACE = re.compile(r"\s*")
+
+
+def repaired(text: str) -> str:
+    # Files that were joined end to end each keep their byte-order mark.
+    text = re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    if values := _json_values(text):
+        return _ESCAPES.sub(_joined_pair, f"[{','.join(values)}]")
+    return _TAB_BEFORE_NOTHING.sub("", text)
+
+
+def _json_values(text: str) -> list[str]:
+    """Split what jq writes, objects one after another. Return nothing for text that is not JSON."""
+    values, start, decoder = [], 0, json.JSONDecoder()
+    while (space := _SPACE.match(text, start)) and space.end() < len(text):
+        if text[space.end()] not in "{[":
+            return []
+        try:
+            _, end = decoder.raw_decode(text, space.end())
+        except (ValueError, RecursionError):
+            return []
+        values.append(text[start:end])
+        start = end
+    return values
+
+
+def _joined_pair(escape: re.Match[str]) -> str:
+    """JSON writes a character above U+FFFF as two halves, which YAML does not join."""
+    character = json.loads(f'"{escape[0]}"')
+    return escape[0] if character == "\\" else f"\\U{ord(character):08x}"

@@ -1,0 +1,107 @@
+"""The part of a node config that sets the machine up before Kubernetes starts."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from typing import Any
+
+from ...module_utils.nodeup import paths
+from ...module_utils.nodeup.unit_syntax import command_line
+from ..manifest.software_spec import Container, Hook, HookKind
+from ..manifest.spec import Cluster, Group
+from .assets import mirrored_image
+from .aws.partitions import endpoint
+from .components import containerd_socket
+from .names import group_name, short_hash
+
+CONTAINERD_UNIT = "containerd.service"
+HOST_MOUNTS = (("/", "/rootfs", "rslave"), ("/run/dbus", "/var/run/dbus", "rprivate"), ("/run/systemd", "", "rprivate"))
+
+_DEPENDENCY = re.compile(r"^\s*(Requires|Requisite|BindsTo|Wants|After|Before)\s*=(.*)", re.MULTILINE)
+
+
+def host_config(cluster: Cluster, group: Group) -> dict[str, Any]:
+    host = group.host
+    return {
+        "Sysctls": host.sysctls,
+        "Packages": host.packages,
+        "AutomaticUpdates": host.automatic_updates,
+        "Files": [{"path": f.path, "mode": f.mode, "base64": b64encode(f.content).decode()} for f in host.files],
+        "Mounts": [vars(mount) for mount in host.mounts],
+        "Hooks": [_hook(cluster, group, hook) for hook in host.hooks if hook.kind != HookKind.DISABLED],
+        "DisabledUnits": [hook.unit for hook in host.hooks if hook.kind == HookKind.DISABLED],
+        "Containerd": _containerd(cluster, group) if host.containerd.install else None,
+        "WarmPool": _warm_pool(cluster, group),
+    }
+
+
+def _containerd(cluster: Cluster, group: Group) -> dict[str, Any]:
+    containerd = group.host.containerd
+    return {
+        "flags": {**containerd.flags, "address": containerd_socket(group)},
+        "config_version": containerd.config_version,
+        "sandbox_image": mirrored_image(cluster.software, containerd.sandbox_image),
+        "selinux": containerd.selinux,
+        "mirrors": containerd.mirrors,
+        "additions": sorted(containerd.additions.items()),
+        "override": containerd.override,
+    }
+
+
+def _warm_pool(cluster: Cluster, group: Group) -> dict[str, str] | None:
+    if group.warm_pool is None:
+        return None
+    return {
+        "hook": group.warm_pool.hook_name,
+        "group": group_name(cluster, group),
+        "endpoint": endpoint("autoscaling", cluster.region),
+    }
+
+
+def _hook(cluster: Cluster, group: Group, hook: Hook) -> dict[str, str]:
+    text = hook.text
+    if hook.kind != HookKind.WHOLE_UNIT:
+        # As in kOps, `requires` sets no order. Only a container must wait, for its runtime.
+        runtime = [f"Requires={CONTAINERD_UNIT}", f"After={CONTAINERD_UNIT}"] if hook.container else []
+        lines = [
+            "[Unit]",
+            f"Description=Hook {hook.unit}",
+            *(f"Requires={unit}" for unit in hook.requires),
+            *(f"Before={unit}" for unit in hook.before),
+            *runtime,
+            "",
+            "[Service]",
+            *(_container(cluster, group, hook.unit, hook.container) if hook.container else [text.rstrip("\n")]),
+        ]
+        text = "\n".join(lines) + "\n"
+    return {"unit": hook.unit, "text": text, "stage": _stage(text)}
+
+
+def _container(cluster: Cluster, group: Group, unit: str, container: Container) -> list[str]:
+    ctr = ["ctr", f"--address={containerd_socket(group)}", "--namespace=k8s.io"]
+    image = mirrored_image(cluster.software, container.image)
+    name = f"hook-{short_hash(unit)}"
+    mirrors = [f"--hosts-dir={paths.REGISTRY_HOSTS}"] if group.host.containerd.mirrors else []
+    options = [
+        *("--rm", "--net-host", "--privileged"),
+        *(f"--mount=type=bind,src={src},dst={dst or src},options=rbind:{way}" for src, dst, way in HOST_MOUNTS),
+        *(f"--env={key}={value}" for key, value in sorted(container.environment.items())),
+    ]
+    return [
+        "Type=oneshot",
+        # A run that was cut off leaves its container behind, and the name taken.
+        f"ExecStartPre=-{command_line([*ctr, 'tasks', 'delete', '--force', name])}",
+        f"ExecStartPre=-{command_line([*ctr, 'containers', 'delete', name])}",
+        f"ExecStartPre={command_line([*ctr, 'images', 'pull', *mirrors, image])}",
+        f"ExecStart={command_line([*ctr, 'run', *options, image, name, *container.command])}",
+    ]
+
+
+def _stage(text: str) -> str:
+    """A hook that must come before something runs as early as what it needs allows. Any other may expect a node."""
+    named = [(relation, unit) for relation, units in _DEPENDENCY.findall(text) for unit in units.split()]
+    needed = {unit for relation, unit in named if relation != "Before" and paths.is_own_unit(unit)}
+    if needed - {CONTAINERD_UNIT} or not any(relation == "Before" for relation, _ in named):
+        return "last"
+    return "runtime" if needed else "first"
