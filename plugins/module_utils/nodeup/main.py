@@ -25,10 +25,12 @@ from .hooks import Hooks
 from .host import Host
 from .kubelet import kube_proxy, kubelet
 from .ledger import keep_files
+from .mounts import ensure_mounts
 from .packages import ensure_packages
 from .renewal import schedule_renewal
 from .services import ensure_absent, ensure_running
 from .system import packet_rules, set_up_kernel, write_hosts
+from .warm_pool import report_in_service, wait_until_in_service
 
 
 def main() -> int:
@@ -61,15 +63,18 @@ def converge(host: Host) -> None:
     host.write(paths.CA, node.config["CAs"][KUBERNETES_CA])
     hooks = Hooks(host, node.config)
     prepare_machine(host, node.config, hooks)
+    wait_until_in_service(node)
     join_cluster(node)
     schedule_renewal(host)
     remove_unused_assets(host, node.config["Assets"])
+    report_in_service(node)
     hooks.start("last")
     hooks.require_success()
 
 
 def prepare_machine(host: Host, config: dict[str, Any], hooks: Hooks) -> None:
     """Mounts come first, since any of the rest may be written into one; and files may add package sources."""
+    ensure_mounts(host, config["Mounts"])
     keep_files(host, "files", {file["path"]: (b64decode(file["base64"]), file["mode"]) for file in config["Files"]})
     ensure_packages(host, config)
     set_up_kernel(host, config)

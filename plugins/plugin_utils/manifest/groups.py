@@ -7,10 +7,11 @@ import re
 from .disks import read_root_disk, read_volumes
 from .documents import Resource
 from .host import read_host
+from .labels import read_labels, read_taints
 from .network import DNS_NAME
 from .scaling import read_scaling, read_warm_pool, whole_number
 from .section import Section
-from .spec import Group, Network, Role, Subnet, SubnetType, Taint, UserDataPart
+from .spec import Group, Network, Role, Subnet, SubnetType, UserDataPart
 
 ROLES = {
     "Master": Role.CONTROL_PLANE,
@@ -25,9 +26,6 @@ DEFAULT_IMAGE = "ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/{
 SECURITY_GROUP_ID = r"sg-\w+"
 
 _GRAVITON = re.compile(r"a1\.|[a-z]+\d+g[a-z-]*\.")
-_LABEL_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = rf"([a-z0-9.-]{{1,253}}/)?{_LABEL_NAME}"
-_TAINT = re.compile(rf"(?P<key>{_LABEL_KEY})(=(?P<value>{_LABEL_NAME})?)?:(?P<effect>(Prefer)?NoSchedule|NoExecute)")
 
 
 def read_groups(resources: list[Resource], network: Network, cluster: Section) -> tuple[Group, ...]:
@@ -83,8 +81,8 @@ def _group(name: str, spec: Section, network: Network, cluster: Section) -> Grou
         security_group_id=spec.matching("securityGroupOverride", SECURITY_GROUP_ID, "a security group's id"),
         additional_security_groups=additional_security_groups(spec),
         cloud_labels=read_cloud_labels(spec),
-        node_labels=_labels(spec),
-        taints=_taints(spec),
+        node_labels=read_labels(spec),
+        taints=read_taints(spec),
         host=read_host(cluster, spec, role),
         user_data=tuple(_user_data(part) for part in spec.children("additionalUserData")),
         metadata_tokens=spec.choice("instanceMetadata.httpTokens", _same("required", "optional"), "required"),
@@ -183,25 +181,6 @@ def _check_address_families(spec: Section, role: Role, subnets: list[Subnet], ne
     if without_ipv6 and network.ipv6_only and role != Role.BASTION:
         message = f"The nodes of an IPv6 cluster need IPv6, which {without_ipv6} lacks. Give it an ipv6CIDR."
         spec.error("subnets", "conflict", message)
-
-
-def _labels(spec: Section) -> dict[str, str]:
-    labels = spec.text_map("nodeLabels")
-    for key, value in labels.items():
-        if not re.fullmatch(_LABEL_KEY, key, re.ASCII) or not re.fullmatch(f"({_LABEL_NAME})?", value, re.ASCII):
-            message = f"Kubernetes refuses the label {key}={value}. Use up to 63 letters, digits and inner . _ or -."
-            spec.error("nodeLabels", "value", message)
-    return labels
-
-
-def _taints(spec: Section) -> tuple[Taint, ...]:
-    taints = []
-    for text in spec.texts("taints"):
-        if found := _TAINT.fullmatch(text):
-            taints.append(Taint(found["key"], found["value"] or "", found["effect"]))
-        else:
-            spec.error("taints", "value", f"{text!r} is not a taint. Write it like key=value:NoSchedule.")
-    return tuple(taints)
 
 
 def _user_data(part: Section) -> UserDataPart:

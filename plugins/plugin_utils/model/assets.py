@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from ...module_utils.nodeup import paths
-from ..manifest.container_runtime import SANDBOX_IMAGE
 from ..manifest.software_spec import Release, Software
 from ..manifest.spec import Cluster, Group, Role
 
@@ -75,11 +74,7 @@ def build_assets(cluster: Cluster) -> list[Asset]:
     return list(dict.fromkeys(asset for group in cluster.groups for asset in assets_of(cluster, group)))
 
 
-def build_images(software: Software) -> list[str]:
-    return [mirrored_image(software, image) for image in (SANDBOX_IMAGE, software.coredns_image)]
-
-
-def images_of(cluster: Cluster) -> list[str]:
+def build_images(cluster: Cluster) -> list[str]:
     hosts = [group.host for group in cluster.groups if group.role != Role.BASTION]
     images = [
         *(host.containerd.sandbox_image for host in hosts if host.containerd.install and not host.containerd.override),

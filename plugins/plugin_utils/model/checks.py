@@ -15,7 +15,6 @@ from .plan import Plan
 
 MOST_TAGS, LONGEST_TAG_KEY = 50, 128
 DEFAULT_ROUTE_QUOTA, HIGHEST_ROUTE_QUOTA = 500, 1000
-NODE_POD_PREFIX = 24
 PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
 
 
@@ -140,9 +139,10 @@ def _check_pod_capacity(cluster: Cluster, spec: Section) -> None:
     if not cluster.network.kubenet:
         return
     nodes = sum(group.max_size for group in cluster.groups if group.role != Role.BASTION)
-    ranges = ipaddress.IPv4Network(cluster.network.pod_cidr).num_addresses >> (32 - NODE_POD_PREFIX)
+    prefix = cluster.components.node_prefix
+    ranges = ipaddress.IPv4Network(cluster.network.pod_cidr).num_addresses >> (32 - prefix)
     if nodes > ranges:
-        message = f"{cluster.network.pod_cidr} has a /{NODE_POD_PREFIX} for {ranges} nodes, and there can be {nodes}."
+        message = f"{cluster.network.pod_cidr} has a /{prefix} for {ranges} nodes, and there can be {nodes}."
         spec.error("podCIDR", "quota", f"{message} Widen it.")
     # The table also has its default route.
     if nodes >= DEFAULT_ROUTE_QUOTA:

@@ -84,7 +84,8 @@ def _container(cluster: Cluster, group: Group, unit: str, container: Container) 
     name = f"hook-{short_hash(unit)}"
     mirrors = [f"--hosts-dir={paths.REGISTRY_HOSTS}"] if group.host.containerd.mirrors else []
     options = [
-        *("--rm", "--net-host", "--privileged"),
+        # ctr's default share would need the CPU controller, which a user namespace may lack.
+        *("--rm", "--net-host", "--privileged", "--cpu-shares=0"),
         *(f"--mount=type=bind,src={src},dst={dst or src},options=rbind:{way}" for src, dst, way in HOST_MOUNTS),
         *(f"--env={key}={value}" for key, value in sorted(container.environment.items())),
     ]

@@ -61,6 +61,6 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
         api_certificate_names=certificate_names.api_names(cluster, flows.values()),
         controller_certificate_names=certificate_names.controller_names(cluster, flows.values()),
         assets=build_assets(cluster),
-        images=build_images(cluster.software),
+        images=build_images(cluster),
         aws=build_resources(cluster, balancers, rules),
     )

@@ -31,7 +31,7 @@ HONOURED = {
         etcdClusters[].version kubeAPIServer kubeControllerManager kubeDNS kubeProxy kubeScheduler kubernetesVersion
         masterKubelet
     """,
-    "InstanceGroup": f"{_ON_HOSTS} ",
+    "InstanceGroup": f"{_ON_HOSTS} volumeMounts[]",
 }
 
 _AS_UNIT = "This runs as a systemd unit from the release's binary, not as a pod, so this has no effect."
