@@ -1,4 +1,4 @@
-"""For each honoured field that shapes what runs on the machines, a spec that gives it a value other than its default."""
+"""For each honoured field of the software, a spec that gives it a value other than its default."""
 
 from functools import cache
 from typing import Any
@@ -13,7 +13,7 @@ _BY_TYPE = {"boolean": True, "integer": 3, "list": ["other"], "map": {"other": "
 VALUES = {
     **{field: choices.split()[-1] for field, choices in options.CHOICES.items()},
     **dict.fromkeys(("allowPrivileged", "enableAggregatorRouting", "allocateNodeCIDRs", "kubeProxy.enabled"), False),
-    **dict.fromkeys(("admissionControl", "appendAdmissionPlugins", "enableAdmissionPlugins"), ["AlwaysPullImages"]),
+    **{key: ["AlwaysPullImages"] for key in ("admissionControl", "appendAdmissionPlugins", "enableAdmissionPlugins")},
     **dict.fromkeys(("oidcIssuerURL", "serviceAccountJWKSURI", "fileRepository"), "https://other.example.com"),
     **dict.fromkeys(("urlAmd64", "urlArm64"), "https://other.example.com/file"),
     **dict.fromkeys(("hashAmd64", "hashArm64"), "cd" * 32),
