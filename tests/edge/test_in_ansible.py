@@ -32,11 +32,11 @@ def ansible(program: str, *arguments: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def play(account: Account, folder: Path, tasks: list[Json], *arguments: str) -> str:
+def play(account: Account, folder: Path, tasks: list[Json], *arguments: str, **settings: str) -> str:
     """Run tasks that learn how to connect from the action group alone."""
     keys = account.cloud.environment
     connection = {
-        "aws_region": account.cloud.region,
+        "region": account.cloud.region,
         "endpoint_url": account.cloud.url,
         "access_key": keys["AWS_ACCESS_KEY_ID"],
         "secret_key": keys["AWS_SECRET_ACCESS_KEY"],
@@ -52,7 +52,7 @@ def play(account: Account, folder: Path, tasks: list[Json], *arguments: str) -> 
         {"hosts": "localhost", "gather_facts": False, "module_defaults": defaults, "vars": given, "tasks": tasks}
     ]
     (folder / "play.yml").write_text(yaml.safe_dump(playbook))
-    (folder / "secrets.yml").write_text(yaml.safe_dump({"connection": connection}))
+    (folder / "secrets.yml").write_text(yaml.safe_dump({"connection": settings | connection}))
     account.cloud.clear_calls()
     result = ansible("ansible-playbook", str(folder / "play.yml"), "-e", f"@{folder}/secrets.yml", *arguments)
     output = result.stdout + result.stderr
@@ -98,6 +98,14 @@ def test_the_examples_work_and_return_what_the_manual_says(account: Account, man
     alias = observed.record_sets(account)["shop.example.com", "A", None]["AliasTarget"]
     assert alias["DNSName"] == observed.network_balancer(account, "shop")["DNSName"].lower() + "."
     assert len(observed.record_sets(account, private_zone)) == 2
+
+
+def test_the_play_in_the_guide_can_be_checked_and_run(account: Account, tmp_path: Path) -> None:
+    (guide,) = yaml.safe_load((ROOT / "docs/modules.md").read_text().split("```yaml")[1].split("```")[0])
+    account.new_zone("example.com")
+    defaults = guide["module_defaults"]["group/slipway.cluster.aws"]
+    for arguments in (["--check"], []):
+        assert "changed=3" in play(account, tmp_path, guide["tasks"], *arguments, **defaults)
 
 
 def test_a_refusal_is_a_message_and_not_a_traceback(account: Account, tmp_path: Path) -> None:
