@@ -18,6 +18,7 @@ from .routes import ensure_route_tables, ensure_routes
 from .run import Run
 from .survey import Survey
 from .templates import ensure_template
+from .warm_pools import ensure_warm_pool, remove_warm_pool
 from .zone import ensure_association
 
 
@@ -33,8 +34,11 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
             edge.point_records(survey.zone)
 
     def machines(group: MachineGroup) -> None:
+        live = survey.groups.get(group.name)
+        remove_warm_pool(run, group, live)
         ensure_template(run, group, user_data(group.spec))
-        ensure_group(run, group, survey.groups.get(group.name), *edge.attachments(group.spec.role))
+        ensure_group(run, group, live, *edge.attachments(group.spec.role))
+        ensure_warm_pool(run, group, live)
 
     ensure_network(run, survey.shared_subnets, survey.ipv6_blocks)
     ensure_route_tables(run)

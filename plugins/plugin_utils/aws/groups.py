@@ -11,7 +11,7 @@ from ...module_utils.aws.tags import tag_dict
 from ...module_utils.changes import differing
 from ..model.aws.machines import AUTOSCALER_TAG, MachineGroup
 from .run import Run
-from .warm_pools import ensure_warm_pool, new_hooks
+from .warm_pools import new_hooks
 
 KIND = "autoscaling_group"
 BALANCERS_PER_CALL = 10
@@ -47,7 +47,6 @@ def ensure_group(
         _update(run, group, live, settings)
         _attach(run, group, live, balancers)
         _retag(run, group, tag_dict(live.get("Tags")))
-    ensure_warm_pool(run, group, live)
 
 
 def _write(run: Run, group: MachineGroup, operation: str, **parameters: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from ...module_utils.aws.session import Aws, AwsError, Json
 from ...module_utils.aws.tags import tag_dict, tag_list
@@ -36,11 +37,12 @@ def open_discovery_bucket(
     aws: Aws, settings: Settings, cluster: Cluster, location: StoreLocation, account: str
 ) -> DiscoveryBucket:
     owner = settings.store_owner or account
+    connect = partial(connect_to_bucket, aws, settings, location.bucket, how_to_make="for everyone to read")
     try:
-        s3 = connect_to_bucket(aws, settings, location.bucket, owner)
+        s3 = connect(owner)
     except SlipwayError:
         # Beside a store in another account, this bucket may still be in the cluster's own.
-        s3, owner = connect_to_bucket(aws, settings, location.bucket, account), account
+        s3, owner = connect(account), account
 
     def url(region: str) -> str:
         return bucket_url(location.bucket, location.path, region, dual_stack=cluster.network.ipv6_only)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...module_utils.aws.session import Json
+from ...module_utils.aws.session import AwsError, Json
+from ...module_utils.errors import SlipwayError
 from ..model import references
 from ..model.aws.network import RouteTable
 from ..waiting import each
@@ -85,9 +86,22 @@ def _routes(run: Run, resource: RouteTable) -> None:
         else:
             continue
         if operation:
-            run.ec2(
-                operation,
-                RouteTableId=references.route_table_of(resource.subnets[0]),
-                **{"DestinationIpv6CidrBlock" if ":" in destination else "DestinationCidrBlock": destination},
-                **{ROUTE_TARGETS[target.partition("-")[0]]: target},
-            )
+            _put_route(run, operation, resource, destination, target)
+
+
+def _put_route(run: Run, operation: str, table: RouteTable, destination: str, target: str) -> None:
+    route = {
+        "RouteTableId": references.route_table_of(table.subnets[0]),
+        "DestinationIpv6CidrBlock" if ":" in destination else "DestinationCidrBlock": destination,
+        ROUTE_TARGETS[target.partition("-")[0]]: target,
+    }
+    try:
+        run.ec2(operation, **route)
+    except AwsError as error:
+        if error.code != "InvalidTransitGatewayID.NotFound":
+            raise
+        # The gateway exists, as the survey has seen; and a new VPC cannot have been attached before this run.
+        vpc = run.values[references.VPC]
+        raise SlipwayError(
+            f"{target} is not attached to {vpc}, so nothing routes to it. Attach it, and run again."
+        ) from None

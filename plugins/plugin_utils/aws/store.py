@@ -53,17 +53,19 @@ def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: s
     if not location.bucket:
         return FolderStore(Path(location.path))
     owner = settings.store_owner or account
-    return S3Store(connect_to_bucket(aws, settings, location.bucket, owner), location, owner)
+    s3 = connect_to_bucket(aws, settings, location.bucket, owner, "private and with versioning")
+    return S3Store(s3, location, owner)
 
 
-def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str) -> Aws:
+def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str, how_to_make: str) -> Aws:
     """Return a connection to the bucket's own region."""
     try:
         answer = aws.call("s3", "head_bucket", Bucket=bucket, ExpectedBucketOwner=owner)
     except AwsError as error:
         if error.code in ("404", "NoSuchBucket"):
             raise SlipwayError(
-                f"The bucket {bucket} does not exist. Create it (`aws s3 mb s3://{bucket}`), or correct its name."
+                f"The bucket {bucket} does not exist. Create it, {how_to_make} (`aws s3 mb s3://{bucket}`), "
+                "or correct its name."
             ) from None
         if error.code in ("403", "AccessDenied"):
             raise SlipwayError(

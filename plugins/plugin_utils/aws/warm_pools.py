@@ -10,6 +10,7 @@ from ..model.aws.machines import MachineGroup
 from ..waiting import wait_for
 from .run import Run
 
+POOL, LEAVING = "WarmPoolConfiguration", "PendingDelete"
 # As MaxGroupPreparedCapacity, it stands for the group's own maximum.
 NO_OWN_MAXIMUM = -1
 
@@ -31,19 +32,29 @@ def pooled_instances(aws: Aws, group_name: str) -> set[str]:
     return {instance["InstanceId"] for instance in found}
 
 
-def ensure_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
-    """A new group is born with its hook. A hook comes before its pool and goes before it, so none is left alone."""
-    pool, have = group.spec.warm_pool, (live or {}).get("WarmPoolConfiguration")
-    leaving = have is not None and have.get("Status") == "PendingDelete"
-    if live is not None and (pool or have):
-        _hook(run, group)
-    if pool is None:
-        if have and not leaving and run.makes(Change("delete", "warm_pool", group.name)):
-            # The pool's instances are not in service, so nothing is lost with them.
-            run.aws.call("autoscaling", "delete_warm_pool", AutoScalingGroupName=group.name, ForceDelete=True)
+def remove_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
+    """Before the group changes, since AWS refuses spot instances to a group that still has a pool."""
+    have, scaling = (live or {}).get(POOL), group.spec.scaling
+    if group.spec.warm_pool or not have:
         return
+    _hook(run, group)
+    if have.get("Status") != LEAVING and run.makes(Change("delete", "warm_pool", group.name)):
+        # The pool's instances are not in service, so nothing is lost with them.
+        run.aws.call("autoscaling", "delete_warm_pool", AutoScalingGroupName=group.name, ForceDelete=True)
+    if (scaling.mix or scaling.spot_price) and not run.preview:
+        _wait_until_gone(run, group.name)
+
+
+def ensure_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
+    pool, have = group.spec.warm_pool, (live or {}).get(POOL)
+    if pool is None:
+        return
+    # A new group is born with its hook.
+    if live is not None:
+        _hook(run, group)
     most = NO_OWN_MAXIMUM if pool.max_size is None else pool.max_size
     sizes = {"MinSize": pool.min_size, "MaxGroupPreparedCapacity": most}
+    leaving = have is not None and have.get("Status") == LEAVING
     if have is None or leaving:
         write = run.creates("warm_pool", group.name, **sizes)
     else:
@@ -57,7 +68,7 @@ def ensure_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
 def _wait_until_gone(run: Run, name: str) -> None:
     def outstanding() -> list[str]:
         answer = run.aws.call("autoscaling", "describe_warm_pool", AutoScalingGroupName=name)
-        return ["AWS is still deleting it"] if answer.get("WarmPoolConfiguration") else []
+        return ["AWS is still deleting it"] if answer.get(POOL) else []
 
     wait_for(f"the former warm pool of {name}", outstanding, run.timeout, run.say)
 

@@ -56,8 +56,7 @@ def within_block(ipv6_cidr: str, block: str) -> str:
 
 def access_list(section: Section, key: str) -> tuple[str, ...]:
     """Ranges of either family, and prefix lists."""
-    entries = (text if re.fullmatch(r"pl-\w+", text) else _network(section, key, text) for text in section.texts(key))
-    return tuple(dict.fromkeys(filter(None, entries)))
+    return tuple(dict.fromkeys(filter(None, (_peer(section, key, text) for text in section.texts(key)))))
 
 
 def overlap(first: str, second: str) -> bool:
@@ -67,6 +66,15 @@ def overlap(first: str, second: str) -> bool:
 def inside(inner: str, outer: str) -> bool:
     small, large = ipaddress.ip_network(inner), ipaddress.ip_network(outer)
     return small[0] in large and small[-1] in large
+
+
+def _peer(section: Section, key: str, text: str) -> str:
+    if not text.startswith("pl-"):
+        return _network(section, key, text)
+    if not re.fullmatch(r"pl-[0-9a-f]+", text):
+        section.error(key, "value", f"{text!r} is not a prefix list's id. Write it like pl-0123abcd.")
+        return ""
+    return text
 
 
 def _network(section: Section, key: str, text: str) -> str:

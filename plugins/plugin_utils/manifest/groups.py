@@ -23,7 +23,7 @@ ROLES = {
 }
 ROOT_DISK_GIB = {Role.CONTROL_PLANE: 64, Role.API_SERVER: 128, Role.NODE: 128, Role.BASTION: 32}
 DEFAULT_IMAGE = "ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/{}/hvm/ebs-gp3/ami-id"
-SECURITY_GROUP_ID = r"sg-\w+"
+SECURITY_GROUP_ID = r"sg-[\w-]+"
 
 _GRAVITON = re.compile(r"a1\.|[a-z]+\d+g[a-z-]*\.")
 

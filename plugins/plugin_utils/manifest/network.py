@@ -18,7 +18,7 @@ AMAZON_BLOCK = "::/56"
 
 
 def read_network(spec: Section) -> Network:
-    vpc_id = spec.matching("networkID", r"vpc-\w+", "a VPC's id")
+    vpc_id = spec.matching("networkID", r"vpc-[\w-]+", "a VPC's id")
     vpc_cidr = cidr(spec, "networkCIDR", "" if vpc_id else "172.20.0.0/16")
     additional = tuple(one_range(spec, "additionalNetworkCIDRs", c) for c in spec.texts("additionalNetworkCIDRs"))
     sections = spec.children("subnets")
@@ -58,7 +58,7 @@ def _subnet(section: Section) -> Subnet:
         type=section.choice("type", {kind.value: kind for kind in SubnetType}, SubnetType.PUBLIC),
         cidr=cidr(section, "cidr"),
         ipv6_cidr=ipv6_subnet(section, "ipv6CIDR"),
-        id=section.matching("id", r"subnet-\w+", "a subnet's id"),
+        id=section.matching("id", r"subnet-[\w-]+", "a subnet's id"),
         egress=EXTERNAL_EGRESS if egress.lower() == EXTERNAL_EGRESS.lower() else egress,
         nat_public_ip=section.matching("publicIP", IPV4_ADDRESS, "an IPv4 address"),
         routes=_routes(section),

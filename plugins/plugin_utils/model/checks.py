@@ -11,6 +11,7 @@ from ..settings import Settings
 from .aws.machines import AUTOSCALER_TAG
 from .firewall import ANYWHERE
 from .flows import API_BALANCER, WORKER_TO_API, WORKER_TO_CONTROLLER, leaves_by_nat
+from .node_config import ETCD_DEVICES
 from .plan import Plan
 
 MOST_TAGS, LONGEST_TAG_KEY = 50, 128
@@ -160,6 +161,9 @@ def _check_group(cluster: Cluster, group: Group, spec: Section, settings: Settin
     if must_be_pushed(cluster, group, settings) and (reason := why_no_ssh(cluster, group)):
         need = "slipway_delivery is push" if settings.delivery == "push" else "The state store is a folder"
         spec.error("role", "no-ssh", f"{need}, so {group.name} gets its config over SSH; but {reason}.")
+    for device in sorted({volume.device for volume in group.volumes} & {*ETCD_DEVICES.values()}):
+        if group.role == Role.CONTROL_PLANE:
+            spec.error("volumes", "conflict", f"A member attaches an etcd volume as {device}. Choose another device.")
     if group.warm_pool and must_be_pushed(cluster, group, settings):
         message = "A warm pool's machines start when Ansible is not there to push their config."
         spec.error("warmPool", "conflict", f"{message} Remove it, or let them boot from user-data and a bucket.")

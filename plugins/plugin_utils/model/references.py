@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-_REFERENCE = re.compile(r"\$\{[a-z_]+\.[^}]+\}")
+_REFERENCE = re.compile(r"\$\{[a-z0-9_]+\.[^}]+\}")
 
 
 class Pending(str):

@@ -87,10 +87,16 @@ def add_zones(region: str, names: list[str]) -> None:
             zones.append(Zone(name, region, f"{region.replace('-', '')}-az{len(zones) + 1}"))
 
 
+def id_prefix(resource_id: str) -> str:
+    """Some prefixes have dashes, as vpc-cidr-assoc; so do some of the ids that manifests invent, as sg-web-1."""
+    first, last = resource_id.partition("-")[0], resource_id.rpartition("-")[0]
+    return last if last.endswith(("-assoc", "-attach", "-rtb", "-svc")) or not last else first
+
+
 @contextmanager
 def pinned_id(resource_id: str) -> Iterator[None]:
     """Give this id to the next EC2 resource of its kind."""
-    waiting = {resource_id.rpartition("-")[0]: resource_id}
+    waiting = {id_prefix(resource_id): resource_id}
     random_id = ec2_utils.random_id
     ec2_utils.random_id = lambda prefix="", size=17: waiting.pop(prefix, None) or random_id(prefix, size)
     try:

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from ... import simulator
 from ...errors import AwsError
 from ...messages import Json
 from ...world import Region
@@ -60,7 +61,7 @@ _ID_MEMBERS = frozenset(kind.id_member for kind in _KINDS.values())
 
 
 def prefix_of(resource_id: str) -> str:
-    return resource_id.rpartition("-")[0]
+    return simulator.id_prefix(resource_id)
 
 
 def new_id(prefix: str) -> str:
