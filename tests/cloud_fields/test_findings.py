@@ -78,6 +78,7 @@ def test_a_members_field(member: Json, severity: str, field: str) -> None:
         ({"subnets": [A | {"ipv6CIDR": "/60#0"}, B | {"ipv6CIDR": "/64#f"}]}, "subnets[1].ipv6CIDR"),
         ({"subnets": [A, B | {"type": "DualStack", "egress": "tgw-1"}]}, "subnets[1].ipv6CIDR"),
         ({"subnets": [A | {"ipv6CIDR": "/64#1"}], "nonMasqueradeCIDR": "::/0"}, "networking"),
+        ({"serviceClusterIPRange": "100.64.0.1/32"}, "serviceClusterIPRange"),
         ({"serviceClusterIPRange": "fd00::/108"}, "serviceClusterIPRange"),
         ({"additionalNetworkCIDRs": ["10.0.128.0/17"]}, "networkCIDR"),
         ({"iam": {"serviceAccountExternalPermissions": [ACCOUNT]}}, "serviceAccountIssuerDiscovery.discoveryStore"),

@@ -13,6 +13,7 @@ from .subnet_ranges import SUBNET_PREFIXES, with_ranges
 DNS_NAME = r"(?=.{1,253}$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
 IPV4_ADDRESS = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 DEFAULT_SERVICE_CIDR = {4: "100.64.0.0/13", 6: "fd00:5e4f:ce::/108"}
+FEWEST_SERVICE_ADDRESSES = 16
 # It stands for the block that AWS will give a new VPC, which is of this size.
 AMAZON_BLOCK = "::/56"
 
@@ -35,7 +36,7 @@ def read_network(spec: Section) -> Network:
         tag_subnets=not spec.get("DisableSubnetTags"),
         kubenet="networking.cni" not in spec and version == 4,
         pod_cidr=cidr(spec, "podCIDR", str(list(non_masquerade.subnets())[-1]) if version == 4 else "", version),
-        service_cidr=cidr(spec, "serviceClusterIPRange", DEFAULT_SERVICE_CIDR[version], version),
+        service_cidr=_service_range(spec, version),
         non_masquerade_cidr=str(non_masquerade),
         dns_domain=spec.matching("clusterDNSDomain", DNS_NAME, "a DNS name") or "cluster.local",
     )
@@ -48,6 +49,15 @@ def read_network(spec: Section) -> Network:
         _check_subnet(section, subnet, network.subnets[:index], network)
     _check_cluster_ranges(spec, network)
     return network
+
+
+def _service_range(spec: Section, version: int) -> str:
+    key, default = "serviceClusterIPRange", DEFAULT_SERVICE_CIDR[version]
+    value = cidr(spec, key, default, version)
+    if ip_network(value).num_addresses < FEWEST_SERVICE_ADDRESSES:
+        spec.error(key, "cidr", f"{value} has fewer than {FEWEST_SERVICE_ADDRESSES} addresses. Widen it.")
+        return default
+    return value
 
 
 def _subnet(section: Section) -> Subnet:
@@ -157,8 +167,6 @@ def _check_cluster_ranges(spec: Section, network: Network) -> None:
         # With a network plugin of the user's own, pods may well have the VPC's addresses.
         if overlap(first, second) and (network.kubenet or key != "podCIDR"):
             spec.error(key, "cidr", f"{key} {first} overlaps {other_key} {second}. Move one of them.")
-    if ip_network(network.service_cidr).num_addresses < 16:
-        spec.error("serviceClusterIPRange", "cidr", f"{network.service_cidr} has fewer than 16 addresses. Widen it.")
     for key, value in of_vpc:
         if not network.id and IPv4Network(value).prefixlen not in SUBNET_PREFIXES:
             spec.error(key, "cidr", f"AWS takes VPC ranges from /16 to /28, not {value}. Resize it.")

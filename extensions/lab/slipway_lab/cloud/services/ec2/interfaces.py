@@ -9,6 +9,8 @@ from ...world import Region
 from . import addresses, inventory, networks
 
 _GROUPS_PER_INTERFACE = 5
+# moto needs an IPv4 address even in an IPv6-only subnet. This one is never shown.
+_NO_IPV4 = "0.0.0.0"
 
 
 def security_groups(region: Region, group_ids: list[str], vpc_id: str) -> list[Any]:
@@ -35,7 +37,7 @@ def check_ipv6(subnet: Any, settings: Json) -> None:
 
 def create(region: Region, subnet: Any, group_ids: list[str], address: str | None = None, **settings: Any) -> Any:
     groups = security_groups(region, group_ids, subnet.vpc_id)
-    address = addresses.claim_private_address(region, subnet, address)
+    address = addresses.claim_private_address(region, subnet, address) if subnet.cidr_block else _NO_IPV4
     region.cloud.touch("ec2")
     return region.ec2.create_network_interface(subnet, address, group_ids=[group.id for group in groups], **settings)
 
@@ -76,8 +78,7 @@ def amend(region: Region, described: Json) -> None:
     if association := described.pop("Association", None):
         name = f"ec2-{association['PublicIp'].replace('.', '-')}.{region.name}.compute.amazonaws.com"
         described["Association"] = association | {"PublicDnsName": name}
-    # moto needs a private address, so in an IPv6-only subnet it has been given an IPv6 one.
-    if ":" in described.get("PrivateIpAddress", ""):
+    if described.get("PrivateIpAddress") == _NO_IPV4:
         described.update(PrivateIpAddress=None, PrivateIpAddresses=[])
         described.pop("PrivateDnsName", None)
     if "PrivateDnsName" in described:
@@ -101,6 +102,7 @@ def create_network_interface(call: Call) -> Json:
     subnet = inventory.get(call.region, "subnet", call.params["SubnetId"])
     security_groups(call.region, call.params.get("Groups", []), subnet.vpc_id)
     check_ipv6(subnet, call.params)
+    require(subnet.cidr_block, "NotModelled", "In an IPv6-only subnet, the lab makes interfaces only for instances.")
     primary = addresses.claim_private_address(call.region, subnet, primary_address(call.params))
     others = [each["PrivateIpAddress"] for each in call.params.get("PrivateIpAddresses", []) if not each.get("Primary")]
     others += [None] * call.params.get("SecondaryPrivateIpAddressCount", 0)
