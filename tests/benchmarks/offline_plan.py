@@ -5,9 +5,7 @@ Each round runs every case once, so that a busy machine slows them alike. Figure
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,11 +13,19 @@ import tracemalloc
 from pathlib import Path
 from typing import NamedTuple
 
-from manifest.planning import EXAMPLES, REPOSITORY, as_text, documents_of, plan_of
-from support.lab import clean_environment
+from manifest.planning import EXAMPLES, as_text, documents_of, plan_of
+from support.lab import execute, output_of
 
 EMPTY_PLAYBOOK = "- {hosts: localhost, gather_facts: false, tasks: []}\n"
 ONE_TASK = "- {hosts: localhost, gather_facts: false, tasks: [{ansible.builtin.debug: {msg: done}}]}\n"
+# A process starts with its parent's peak memory, so the parent must be a small one.
+METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
 FEW, MANY = 50, 500
 MOST_BESIDE_EMPTY, MOST_GROWTH = 1.5, MANY / FEW
 
@@ -44,16 +50,8 @@ def manifest_with(groups: int, folder: Path) -> Path:
 
 
 def playbook(*arguments: object) -> Figures:
-    line, started = ["ansible-playbook", *map(str, arguments)], time.perf_counter()
-    with tempfile.TemporaryFile() as output:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        process = subprocess.Popen(line, cwd=REPOSITORY, env=clean_environment(), **streams)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            sys.exit(output.read().decode())
-    return Figures(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    line = [sys.executable, "-c", METER, "ansible-playbook", *map(str, arguments)]
+    return Figures(*map(float, output_of(execute(line)).splitlines()[-1].split()))
 
 
 def offline_plan(manifest: Path, folder: Path) -> Figures:
@@ -62,11 +60,12 @@ def offline_plan(manifest: Path, folder: Path) -> Figures:
 
 
 def compiler_alone(manifest: Path) -> Figures:
+    text = manifest.read_text()
     started, cpu = time.perf_counter(), time.process_time()
-    json.dumps(plan_of(manifest).document)
+    json.dumps(plan_of(text=text).document)
     wall, cpu = time.perf_counter() - started, time.process_time() - cpu
     tracemalloc.start()
-    json.dumps(plan_of(manifest).document)
+    json.dumps(plan_of(text=text).document)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return Figures(wall, cpu, peak / 2**20)

@@ -28,7 +28,7 @@ from .ledger import keep_files
 from .mounts import ensure_mounts
 from .packages import ensure_packages
 from .renewal import schedule_renewal
-from .services import ensure_absent, ensure_running
+from .services import command, ensure_absent, ensure_running
 from .system import packet_rules, set_up_kernel, write_hosts
 from .warm_pool import report_in_service, wait_until_in_service
 
@@ -97,5 +97,5 @@ def join_cluster(node: Node) -> None:
     if config["KubeProxy"]:
         services.append(kube_proxy(node))
     else:
-        ensure_absent(host, KUBE_PROXY)
+        ensure_absent(host, KUBE_PROXY, command(KUBE_PROXY, {"cleanup": "true"}))
     ensure_running(host, services)

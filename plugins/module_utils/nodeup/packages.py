@@ -11,6 +11,7 @@ from .ledger import keep_files, keep_ledger
 from .status import FatalError
 
 APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "Dpkg::Options::=--force-confold")
+PROXY_PROGRAMS = {"ipvs": {"ipset": "ipset"}, "nftables": {"nft": "nftables"}}
 UPDATES_FILE = "/etc/apt/apt.conf.d/21slipway-updates"
 UPDATES = {
     True: b'APT::Periodic::Update-Package-Lists "1";\nAPT::Periodic::Unattended-Upgrade "1";\n',
@@ -32,17 +33,17 @@ def ensure_packages(host: Host, config: dict[str, Any]) -> None:
     # An entry may pin a version, as name=version.
     keep_ledger(host, "packages", {entry.partition("=")[0] for entry in wanted}, manager.has, remove)
     lacking = [] if host.is_done("packages", wanted) else [entry for entry in wanted if not manager.has(entry)]
-    lacking += [name for name in _needed_programs(config) if not shutil.which(name)]
+    lacking += [package for program, package in _needed_programs(config).items() if not shutil.which(program)]
     if lacking:
         host.status.keep_trying(f"the packages {', '.join(lacking)}", partial(manager.install, lacking))
         host.status.changed(f"installed {', '.join(lacking)}")
     host.mark_done("packages", wanted)
 
 
-def _needed_programs(config: dict[str, Any]) -> list[str]:
-    """Each is in the package of the same name."""
+def _needed_programs(config: dict[str, Any]) -> dict[str, str]:
+    """Return each one's package, which has the same name under apt and dnf."""
     mode = config["KubeProxy"]["flags"]["proxy-mode"] if config["KubeProxy"] else ""
-    return ["iptables", *(["ipset"] if mode == "ipvs" else [])]
+    return {"iptables": "iptables", **PROXY_PROGRAMS.get(mode, {})}
 
 
 class _Apt:

@@ -62,7 +62,7 @@ def _pairs(flags: Mapping[str, str | list[str]]) -> list[tuple[str, str]]:
     return [(name, value) for name in sorted(listed) for value in listed[name]]
 
 
-def ensure_absent(host: Host, name: str) -> None:
+def ensure_absent(host: Host, name: str, clean_up: list[str] | None = None) -> None:
     """Remove a unit that nodeup once started, and leave alone one of the image's by that name."""
     unit = f"{name}.service"
     file, mark = host.path(f"{paths.UNITS}/{unit}"), host.path(f"{paths.STATE}/done/{unit}")
@@ -70,6 +70,8 @@ def ensure_absent(host: Host, name: str) -> None:
         return
     if file.exists():
         host.run("systemctl", "disable", "--now", unit)
+        if clean_up:
+            host.run(*clean_up, accept=(0, 1))
         file.unlink()
     host.run("systemctl", "daemon-reload")
     mark.unlink()

@@ -11,7 +11,7 @@ from .host import Host
 from .ledger import keep_ledger
 from .services import Service
 
-MODULES = ("overlay", "nf_conntrack")
+MODULES = ("overlay", "nf_conntrack", "br_netfilter")
 NETWORK_SYSCTLS = ("net.ipv4.ip_forward = 1",)
 IPV6_SYSCTLS = ("net.ipv6.conf.all.forwarding = 1",)
 MACHINE_SYSCTLS = (
@@ -40,8 +40,8 @@ def set_up_kernel(host: Host, config: dict[str, Any]) -> None:
     keep_ledger(host, "sysctls", names, partial(_sysctl_value, host), partial(_put_sysctl_back, host))
     host.write(paths.SYSCTLS, "\n".join(sysctls) + "\n")
     if not host.is_done("sysctls", sysctls):
-        # A user namespace may not set most of them; and one whose module is not loaded yet does not exist.
-        host.run("sysctl", "--ignore", "-p", paths.SYSCTLS, accept=(0, 1, 255) if host.in_user_namespace else (0,))
+        # A user namespace may not set most of them.
+        host.run("sysctl", "-p", paths.SYSCTLS, accept=(0, 1, 255) if host.in_user_namespace else (0,))
         host.mark_done("sysctls", sysctls)
 
 

@@ -12,7 +12,7 @@ from .software_spec import Components
 
 NODE_PORTS = (30000, 32767)
 NODE_PREFIX = 24
-NFTABLES_SINCE = 29
+NFTABLES_SINCE = 31
 
 
 def read_components(spec: Section) -> Components:
@@ -56,5 +56,5 @@ def _node_prefix(section: Section, *, ipv6: bool) -> int:
 def _proxy_mode(section: Section, minor: int) -> str:
     mode = section.choice("proxyMode", {mode: mode for mode in ("iptables", "nftables", "ipvs")}, "iptables")
     if mode == "nftables" and 0 < minor < NFTABLES_SINCE:
-        section.error("proxyMode", "value", f"This mode came with Kubernetes 1.{NFTABLES_SINCE}. Use iptables.")
+        section.error("proxyMode", "value", f"This mode needs Kubernetes 1.{NFTABLES_SINCE} or later. Use iptables.")
     return mode if section.get("enabled", True) else ""
