@@ -60,7 +60,7 @@
       when: not site_cloud.cloud_only
       changed_when: false
 
-- name: Start the control plane
+- name: Start the new control-plane members, together
   hosts: site_control_plane
   gather_facts: false
   become: true
@@ -69,12 +69,31 @@
     - role: slipway.cluster.control_plane
       control_plane_node: "{{ hostvars.localhost.site_cloud.nodes[slipway_instance_group] }}"
       control_plane_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
+      control_plane_only_new: true
+  tasks:
+    - name: Note which members were in service already
+      ansible.builtin.set_fact:
+        site_was_in_service: "{{ control_plane_pushed.in_service }}"
 
-- name: Join the workers
+# One at a time, so that the others keep the quorum and a bad change stops at the first.
+- name: Bring the other members up to date
+  hosts: site_control_plane
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  serial: 1
+  roles:
+    - role: slipway.cluster.control_plane
+      control_plane_node: "{{ hostvars.localhost.site_cloud.nodes[slipway_instance_group] }}"
+      control_plane_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
+      when: site_was_in_service
+
+- name: Join the workers, one before the rest
   hosts: site_node
   gather_facts: false
   become: true
   any_errors_fatal: true
+  serial: [1, 100%]
   roles:
     - role: slipway.cluster.worker
       worker_node: >-

@@ -13,7 +13,8 @@ from ..module_utils.nodeup import paths
 from ..module_utils.nodeup.credentials import JOIN, node_certificate, pair
 from ..module_utils.pki.certificates import time_left
 from ..module_utils.pki.node_profiles import MACHINE
-from ..module_utils.store.folder import FolderStore, file_mode
+from ..module_utils.store import layout
+from ..module_utils.store.folder import FolderStore
 from ..plugin_utils.action import Result, SlipwayAction
 from ..plugin_utils.cluster.program import nodeup_program
 from ..plugin_utils.cluster.user_data import boot_files
@@ -25,6 +26,7 @@ File = tuple[str, bytes, int]
 OPTIONS = {
     "node": {"type": "dict", "required": True},
     "machine": {"type": "dict", "default": {}},
+    "only_new": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 900},
 }
 # A machine that is still booting gives every other error.
@@ -40,19 +42,19 @@ class ActionModule(SlipwayAction):
         if options["machine"]:
             result = self._push_to_outside_machine(options["node"], options["machine"], task_vars)
         else:
-            result = self._push_once_booted(_files(options["node"]), options["timeout"], task_vars)
+            result = self._push_once_booted(options, task_vars)
         return {key: value for key, value in result.items() if key not in ("invocation", "shown")}
 
-    def _push(self, files: list[File], task_vars: dict[str, Any], show: str | None = None) -> Result:
+    def _push(self, files: list[File], task_vars: dict[str, Any], **more: object) -> Result:
         listed = [{"path": path, "content": b64encode(data).decode(), "mode": mode} for path, data, mode in files]
-        return dict(self._execute_module(module_args={"files": listed, "show": show}, task_vars=task_vars))
+        return dict(self._execute_module(module_args={"files": listed, **more}, task_vars=task_vars))
 
-    def _push_once_booted(self, files: list[File], timeout: int, task_vars: dict[str, Any]) -> Result:
-        host, result = task_vars["inventory_hostname"], {}
+    def _push_once_booted(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        host, files, result = task_vars["inventory_hostname"], _files(options["node"]), {}
 
         def outstanding() -> list[str]:
             try:
-                result.update(self._push(files, task_vars))
+                result.update(self._push(files, task_vars, only_new=options["only_new"]))
             except AnsibleConnectionFailure as error:
                 reason = " ".join(str(error).split())
                 for text, advice in _FINAL.items():
@@ -61,7 +63,7 @@ class ActionModule(SlipwayAction):
                 return [f"{reason} (is this machine's address in spec.sshAccess?)"]
             return []
 
-        wait_for(f"SSH to {host}", outstanding, timeout, self.say)
+        wait_for(f"SSH to {host}", outstanding, options["timeout"], self.say)
         return result
 
     def _push_to_outside_machine(
@@ -90,12 +92,19 @@ def _files(node: dict[str, Any]) -> list[File]:
     reads_store = "ConfigServer" not in yaml.safe_load(str(node["kube_env"]))
     files = [
         (paths.PROGRAM, nodeup_program(), 0o644),
-        (paths.NODE_CONFIG, node["config"].encode(), 0o600),
+        (paths.NODE_CONFIG, Path(node["config_file"]).read_bytes(), 0o600),
         (paths.CA, node["ca_bundle"].encode(), 0o644),
     ]
     if copy := node.get("store"):
         store = FolderStore(Path(copy["folder"]))
         stored = ((path, store.get(path)) for path in copy["files"])
-        files += [(f"{paths.STORE_COPY}/{path}", data, file_mode(path)) for path, data in stored if data is not None]
+        files += [
+            (f"{paths.STORE_COPY}/{path}", data, _mode_on_member(path)) for path, data in stored if data is not None
+        ]
     boot = boot_files(node["kube_env"], reads_store=reads_store)
     return files + [(path, text.encode(), 0o644) for path, text in reversed(boot.items())]
+
+
+def _mode_on_member(path: str) -> int:
+    """The controller is unprivileged. It reads what workers get, and neither the keys nor a member's config."""
+    return 0o644 if path.startswith(layout.READ_BY_CONTROLLER) else 0o600

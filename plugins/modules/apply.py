@@ -32,7 +32,7 @@ changes:
 nodes:
   description:
     - For each instance group, the value to give its role as C(control_plane_node) or C(worker_node).
-    - Treat it as opaque. It holds no key.
+    - Treat it as opaque, and good for this run of Ansible only. It holds no secret.
   returned: success
   type: dict
 cloud_only:

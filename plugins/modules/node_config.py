@@ -25,6 +25,10 @@ options:
       - Until it has joined, it also gets a certificate that is good for that name for 30 minutes.
     type: dict
     default: {}
+  only_new:
+    description: Write nothing if nodeup has ever finished on the machine.
+    type: bool
+    default: false
   timeout:
     description: How many seconds to wait for SSH.
     type: int
@@ -48,6 +52,7 @@ in_service:
   type: bool
 """
 
+import os
 from base64 import b64decode
 from pathlib import Path
 
@@ -58,13 +63,19 @@ from ..module_utils.nodeup import paths
 
 # The action plugin turns its own options into these.
 FILE = {"path": {"type": "path"}, "content": {"type": "str", "no_log": True}, "mode": {"type": "int"}}
-OPTIONS = {"files": {"type": "list", "elements": "dict", "options": FILE}, "show": {"type": "path"}}
+OPTIONS = {
+    "files": {"type": "list", "elements": "dict", "options": FILE},
+    "show": {"type": "path"},
+    "only_new": {"type": "bool"},
+}
 
 
 def main() -> None:
     module = AnsibleModule(OPTIONS, supports_check_mode=True)
-    written = []
-    for file in module.params["files"]:
+    # On a hardened image, new folders would shut the unprivileged controller out.
+    os.umask(0o022)
+    written, in_service = [], Path(paths.IN_SERVICE).exists()
+    for file in [] if in_service and module.params["only_new"] else module.params["files"]:
         path, content = Path(file["path"]), b64decode(file["content"])
         try:
             if not holds(path, content, file["mode"]):
@@ -80,7 +91,7 @@ def main() -> None:
         changed=bool(written),
         written=written,
         shown=shown.decode(errors="replace"),
-        in_service=Path(paths.IN_SERVICE).exists(),
+        in_service=in_service,
     )
 
 

@@ -27,7 +27,6 @@ def built(tmp_path_factory):
         real = output_of(execute(playbook_line("site", slipway_timeout=300), environment))
         yield lab, checked, calls_in_check_mode, real
     finally:
-        print(lab.command("logs").stdout)
         lab.run("down")
 
 
@@ -230,9 +229,10 @@ def test_with_no_playbook_the_only_member_comes_back_with_its_data_and_workers_a
 
 def test_the_only_member_never_starts_an_empty_cluster_on_a_blank_volume(lab):
     (member,) = lab.instances(MEMBER)
-    lab.sh(member, "systemctl stop etcd-main etcd-events; rm -r /mnt/master-vol-*/*")
+    lab.sh(member, "systemctl stop etcd-main etcd-events; rm -r /mnt/master-vol-*/etcd/member")
+    assert lab.command("exec", member, "systemctl", "start", "etcd-main").returncode != 0
     failed = lab.playbook("site", slipway_set={"spec.kubeDNS.replicas": 1})
     assert failed.returncode != 0
     assert f"nodeup on {member} failed. The end of its log:" in failed.stdout
     assert "is blank, but etcd cluster main has held data" in failed.stdout
-    assert lab.sh(member, "ls /mnt/master-vol-*/* 2>/dev/null || true") == ""
+    assert lab.sh(member, "ls -d /mnt/master-vol-*/etcd/member 2>/dev/null || true") == ""

@@ -71,3 +71,11 @@ def test_a_terminated_member_rejoins_by_itself(lab, loses_volumes):
     assert (same_cluster, sorted(after)) == (cluster_id, ["a", "b", "c"])
     assert (after[name] != before[name]) == loses_volumes
     assert "web" in lab.sh(new, "kubectl --kubeconfig /var/lib/kubectl/kubeconfig get deployments")
+
+
+def test_a_bad_change_stops_at_the_first_member(lab):
+    members = [instance for group in MEMBERS for instance in lab.instances(group)]
+    failed = lab.playbook("site", slipway_timeout=10, slipway_set={"spec.kubeScheduler.tlsCertFile": "/nowhere"})
+    assert failed.returncode != 0 and "kube-scheduler" in failed.stdout
+    pushed = [lab.sh(one, "grep -c /nowhere /opt/kops/conf/nodeupconfig.yaml || true") != "0" for one in members]
+    assert pushed == [True, False, False]

@@ -141,6 +141,7 @@ def running_controller(
             "certificates": CERTIFICATES,
             "keypair_id": KEYPAIR_ID,
             "pod_cidr": "100.96.0.0/11",
+            "node_prefix": 24,
             "route_tables": list(world.route_tables),
             "target_groups": [],
         }

@@ -2,6 +2,7 @@
 
 from xml.etree import ElementTree
 
+import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.controller.targets import ApiTargets
 from join.controller import LABELS
 from support.lab import eventually
@@ -38,6 +39,18 @@ def test_another_clusters_living_route_is_left_alone(world):
     node = world.register(own.id, pod_cidr="100.96.4.0/24")
     assert "outside this cluster" in eventually(lambda: network_condition(node))["message"]
     assert world.route_tables["rtb-1"]["100.96.4.0/24"] == foreign.id
+
+
+@pytest.mark.parametrize("claimed", ["0.0.0.0/1", "10.0.0.0/24", "100.96.5.0/25", "100.96.5.0/24", "fd00::/24"])
+def test_a_node_cannot_draw_other_traffic_to_itself(world, claimed):
+    holder, thief = world.launch(), world.launch()
+    held = world.register(holder.id, pod_cidr="100.96.5.0/24")
+    eventually(lambda: network_condition(held).get("status") == "False")
+    node = world.register(thief.id, pod_cidr=claimed)
+    assert eventually(lambda: network_condition(node))["status"] == "True"
+    assert thief.id not in world.route_tables["rtb-1"].values()
+    for instance in (holder, thief):
+        world.answer("DELETE", f"/api/v1/nodes/{instance.id}", {}, b"")
 
 
 def test_api_targets_follow_the_instances_and_spare_the_members():

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import socketserver
 import ssl
 import threading
 from base64 import b64decode
@@ -14,7 +15,6 @@ from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import hand
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.boot import Machine, Node
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
 from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.module_utils.web import describe_failure
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 from join.controller import CERTIFICATES, CONFIG, KEYPAIR_ID, authority, ca_bundle, free_port, write_pair
 from join.in_process import STS, Direct
@@ -73,8 +73,26 @@ def test_a_failure_names_its_hop(controller, world, tmp_path, hop, differences, 
     assert f"{closed}: connection: " in str(failure.value)
 
 
-def test_a_name_that_does_not_resolve_is_a_hop_too():
-    assert describe_failure(socket.gaierror(socket.EAI_NONAME, "unknown")).startswith("name: ")
+def test_it_tries_each_address_of_a_name_and_says_when_there_is_none(controller, world, tmp_path, monkeypatch):
+    name, look_up, addresses = "kops-controller.internal.demo.example.com", socket.getaddrinfo, []
+
+    def resolver(host, *rest, **more):
+        if host == name and not addresses:
+            raise socket.gaierror(socket.EAI_NONAME, "unknown")
+        return [entry for one in (addresses if host == name else [host]) for entry in look_up(one, *rest, **more)]
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    node = node_of(world.launch(), tmp_path, [f"https://{name}:{controller.port}/"], controller.sts)
+    with pytest.raises(SlipwayError, match=f"{name}:{controller.port}/: name: it does not resolve"):
+        handshake.fetch_config(node.boot, node.metadata)
+    addresses += ["127.0.0.2", "127.0.0.1"]
+    # The first accepts the connection, and then serves nothing.
+    with socketserver.TCPServer(("127.0.0.2", controller.port), socketserver.BaseRequestHandler) as broken:
+        threading.Thread(target=broken.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            assert handshake.fetch_config(node.boot, node.metadata) == CONFIG
+        finally:
+            broken.shutdown()
 
 
 class AsKops(BaseHTTPRequestHandler):

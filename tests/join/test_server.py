@@ -50,7 +50,9 @@ class Client:
         self.port, self.instance, self.tls = port, world.launch(), controller_tls(ca_bundle())
 
     def connect(self, source="127.0.0.1"):
-        return socket.create_connection(("127.0.0.1", self.port), 20, (source, 0))
+        connection = socket.create_connection(("127.0.0.1", self.port), 20, (source, 0))
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
 
     def token(self, body):
         return aws_token(self.instance.credentials, REGION, STS, body)

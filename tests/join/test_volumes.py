@@ -1,5 +1,6 @@
 """Finding and formatting an etcd volume. Lab hosts have no block devices, so files stand in for them."""
 
+import re
 import subprocess
 from xml.etree import ElementTree
 
@@ -87,3 +88,15 @@ def test_a_volume_is_attached_only_once_the_last_instance_has_let_go(tmp_path):
     with pytest.raises(SlipwayError, match="has not appeared"):
         mount(NoMounting(tmp_path), free)
     assert (held.calls, free.calls) == ([], [("AttachVolume", VOLUME, INSTANCE)])
+
+
+def test_the_file_system_grows_with_its_volume(tmp_path):
+    host = NoMounting(tmp_path)
+    device = plug(host, "nvme1n1", VOLUME.replace("-", ""))
+    mount(host)
+    with device.open("r+b") as file:
+        file.truncate(64 << 20)
+    mount(host)
+    header = subprocess.run(["dumpe2fs", "-h", device], capture_output=True, text=True, check=True).stdout
+    count, size = (int(re.search(rf"^Block {name}: +(\d+)", header, re.MULTILINE)[1]) for name in ("count", "size"))
+    assert count * size == 64 << 20

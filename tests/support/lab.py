@@ -160,5 +160,4 @@ def running_lab(home: Path, manifest: Path | None = None, *options: str) -> Iter
             pytest.skip(started.stderr)
         yield lab
     finally:
-        print(lab.command("logs").stdout)
         lab.run("down")

@@ -58,7 +58,7 @@ class Bootstrap:
         if node is not None and is_ready(node) and not identity.renews:
             raise RefusalError(HTTPStatus.CONFLICT, f"{name} is registered and Ready", "node already registered")
         if not identity.in_cloud:
-            # So deleting its Node ends a machine's right to renew.
+            # A machine that has been taken out of the cluster comes back through the role.
             if identity.renews and node is None:
                 raise unverified(f"{name} is no node of this cluster any more")
             self.machine_groups[name] = identity.group.name

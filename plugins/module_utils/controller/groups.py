@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import SlipwayError
 from ..store import layout
@@ -22,6 +22,12 @@ class Group:
     iam_roles: list[str]
     labels: dict[str, str]
     config_sha256: str
+    # The roles in each profile that the group has had before; its older machines still have them.
+    former_profiles: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def profiles(self) -> dict[str, list[str]]:
+        return {**self.former_profiles, self.instance_profile: self.iam_roles}
 
 
 class Groups:
@@ -48,4 +54,4 @@ class Groups:
     def _read(self, name: str) -> Group | None:
         record = read_record(self._store, layout.group(name))
         # A later release may store more.
-        return Group(**{field: record[field] for field in Group.__annotations__}) if record else None
+        return Group(**{key: record[key] for key in Group.__annotations__ if key in record}) if record else None

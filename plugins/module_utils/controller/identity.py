@@ -71,10 +71,11 @@ class AwsVerifier:
         group = self.groups.get(instance.group)
         if group is None or group.role != "node":
             raise unverified(f"{instance_id} is in no worker group of {self.cluster}")
-        if role not in group.iam_roles:
-            raise unverified(f"{instance_id} signed as role {role}, which group {group.name} does not use")
-        if instance.profile_arn.rpartition("/")[2] != group.instance_profile:
+        profile = instance.profile_arn.rpartition("/")[2]
+        if profile not in group.profiles:
             raise unverified(f"{instance_id} does not have the instance profile {group.instance_profile}")
+        if role not in group.profiles[profile]:
+            raise unverified(f"{instance_id} signed as role {role}, which group {group.name} does not use")
         names = (instance.id, instance.private_name, *instance.addresses)
         renews = (certificate.common_name, certificate.organization) == (NODE_PREFIX + instance.id, NODES_GROUP)
         return Identity(instance.id, tuple(name for name in names if name), group, renews)

@@ -65,7 +65,11 @@ def main() -> int:
     tls = server_tls(str(folder / "kops-controller.crt"), str(folder / "kops-controller.key"), ca_bundle)
     server = ControllerServer((config["address"], config["port"]), tls, bootstrap, Limits())
 
-    routes = PodRoutes(ec2, config["route_tables"], config["pod_cidr"]) if config["route_tables"] else None
+    routes = (
+        PodRoutes(ec2, config["route_tables"], config["pod_cidr"], config["node_prefix"])
+        if config["route_tables"]
+        else None
+    )
     api_targets = None
     if config["target_groups"]:
         balancing = QueryClient(metadata, region, config["balancing_endpoint"], targets.SERVICE, targets.VERSION)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import time
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
@@ -111,7 +112,15 @@ class NodeKeeper:
             found = self.instances.look_up([instance_id]).get(instance_id) if instance_id else None
             return found is not None and found.cluster == self.cluster
 
-        wanted = {nodes[name].pod_cidr: instance for name, instance in running.items() if nodes[name].pod_cidr}
+        claims = Counter(nodes[name].pod_cidr for name in running)
+        wanted = {}
+        for name, instance in running.items():
+            if cidr := nodes[name].pod_cidr:
+                # A contested range's route stays with whoever has it.
+                if objection := routes.objection(cidr) or (claims[cidr] > 1 and f"another node has {cidr} too"):
+                    self._report_network(name, nodes[name], objection)
+                else:
+                    wanted[cidr] = instance
         problems = routes.reconcile(wanted, is_ours)
         for instance in wanted.values():
             if instance.id in problems:

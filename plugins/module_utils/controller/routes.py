@@ -27,6 +27,14 @@ class PodRoutes:
     ec2: Ec2
     table_ids: list[str]
     pod_cidr: str
+    node_prefix: int
+
+    def objection(self, cidr: str) -> str | None:
+        """A kubelet may register with any range it likes."""
+        claimed, pods = ipaddress.ip_network(cidr, strict=False), ipaddress.ip_network(self.pod_cidr)
+        if claimed.network_address in pods and claimed.prefixlen == self.node_prefix and str(claimed) == cidr:
+            return None
+        return f"{cidr} is not a /{self.node_prefix} of {self.pod_cidr}"
 
     def reconcile(self, wanted: dict[str, Instance], is_ours: Callable[[str], bool]) -> dict[str, str]:
         """Take pod ranges to their instances. Return, for each instance that is not fully routed, why not."""

@@ -35,7 +35,7 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
     signer.copy_keypair(f"{folder}/{KUBERNETES_CA}", KUBERNETES_CA)
     config = {
         **{key: own[key] for key in ("region", "endpoints", "store")},
-        **{key: spec[key] for key in ("port", "partition", "balancing_endpoint")},
+        **{key: spec[key] for key in ("port", "partition", "balancing_endpoint", "node_prefix")},
         "cluster": node.config["ClusterName"],
         "account": node.resolve(spec["account"]),
         "api_server": node.config["APIServer"],

@@ -30,7 +30,8 @@ class EtcdMember:
         self._volume_id = node.resolve(spec["volume"])
         self._pki = f"{paths.PKI}/etcd-{self.cluster}"
         self._data = f"{mount_point(self._volume_id)}/etcd"
-        # On the volume itself, so that systemd cannot start etcd on a blank one before nodeup has looked at it.
+        self._log = f"{self._data}/member/wal"
+        # nodeup's leave to start with no data. It is on the volume itself, and is withdrawn once there is data.
         self._start_file = f"{mount_point(self._volume_id)}/start.env"
 
     def mount_volume(self, ec2: Ec2) -> None:
@@ -58,12 +59,18 @@ class EtcdMember:
             f"etcd cluster {self.cluster}",
             command("etcd", flags),
             files_named_in(flags),
-            settings=("Restart=always", "RestartSec=2", f"EnvironmentFile={self._start_file}", "OOMScoreAdjust=-999"),
+            settings=(
+                "Restart=always",
+                "RestartSec=2",
+                "OOMScoreAdjust=-999",
+                f"ExecStartPre=/usr/bin/test -d {self._log} -o -e {self._start_file}",
+                f"EnvironmentFile=-{self._start_file}",
+            ),
         )
 
     def prepare_start(self) -> None:
         """Decide how a blank volume starts. Once the store knows the cluster, it never starts a new one."""
-        if self._host.path(f"{self._data}/member").is_dir() and self._host.read(self._start_file):
+        if self._host.path(self._log).is_dir():
             return
         if read_record(self._store, layout.etcd_cluster(self.cluster)) is None:
             state, peers = "new", {name: self._peer_url(address) for name, address in self._addresses.items()}
@@ -79,6 +86,7 @@ class EtcdMember:
             self._etcdctl(self._others(), "member", "promote", f"{status['header']['member_id']:x}")
         if not status.get("leader"):
             raise SlipwayError(f"it has no leader: most of {', '.join(self._addresses.values())} must be up")
+        self._host.path(self._start_file).unlink(missing_ok=True)
         cluster_id, path = f"{status['header']['cluster_id']:x}", layout.etcd_cluster(self.cluster)
         if self._host.is_done(f"etcd-{self.cluster}-recorded", cluster_id):
             return

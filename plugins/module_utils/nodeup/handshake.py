@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import random
+import socket
 import ssl
 from base64 import b64encode
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlsplit
 
 from .. import protocol
 from ..errors import SlipwayError
@@ -16,7 +18,7 @@ from ..instance.signing import FORM, sign
 from ..pki.certificates import key_pem, load_certificate, new_rsa_key, time_left
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBELET, MACHINE
-from ..web import Server
+from ..web import Server, describe_failure
 from .boot import Node
 from .credentials import JOIN, is_current, node_certificate, pair, write_pair
 from .status import FatalError
@@ -44,6 +46,21 @@ def controller_tls(ca_bundle: str) -> ssl.SSLContext:
     return tls
 
 
+def _controllers(source: dict[str, Any], failures: list[str]) -> list[tuple[str, str]]:
+    """Return a URL and the TLS name for each address, in any order: one that accepts a call may still not serve it."""
+    found = []
+    for url in map(urlsplit, source["servers"]):
+        try:
+            addresses = {entry[4][0] for entry in socket.getaddrinfo(url.hostname, url.port, type=socket.SOCK_STREAM)}
+        except OSError as error:
+            failures.append(f"{url.geturl()}: {describe_failure(error)}")
+            continue
+        for address in map(str, addresses):
+            netloc = f"[{address}]:{url.port}" if ":" in address else f"{address}:{url.port}"
+            found.append((url._replace(netloc=netloc).geturl(), str(source.get("tlsServerName") or url.hostname)))
+    return random.sample(found, len(found))
+
+
 def ask(
     boot: dict[str, Any], metadata: Metadata, request: dict[str, Any], proof: tuple[str, ...] = ()
 ) -> dict[str, Any]:
@@ -53,13 +70,13 @@ def ask(
     if proof:
         tls.load_cert_chain(*proof)
     body = json.dumps({"apiVersion": protocol.API_VERSION, **request}, separators=(",", ":")).encode()
-    failures = []
-    for url in random.sample(source["servers"], len(source["servers"])):
+    failures: list[str] = []
+    for url, name in _controllers(source, failures):
         headers = {"Content-Type": "application/json"}
         if "machine" not in own:
             headers["Authorization"] = aws_token(metadata.credentials(), own["region"], own["endpoints"]["sts"], body)
         try:
-            server = Server(url, tls, source.get("tlsServerName"), timeout=15)
+            server = Server(url, tls, name, timeout=15)
             status, answer = server.request("POST", protocol.BOOTSTRAP_PATH, body, headers)
         except SlipwayError as error:
             failures.append(str(error))

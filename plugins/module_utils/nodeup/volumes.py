@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from ..errors import SlipwayError
@@ -20,8 +21,23 @@ def mount_point(volume_id: str) -> str:
 
 def ensure_mounted(host: Host, ec2: Ec2, instance_id: str, volume_id: str, device_name: str) -> None:
     """One attempt. Until the last instance has let go of the volume, it raises."""
-    if is_mounted(host, mount_point(volume_id)):
-        return
+    if not is_mounted(host, mount_point(volume_id)):
+        _mount(host, ec2, instance_id, volume_id, device_name)
+    device = find_device(host, volume_id) or host.path(device_name)
+    if device.exists():
+        _grow(host, device, volume_id)
+
+
+def _grow(host: Host, device: Path, volume_id: str) -> None:
+    """Give the file system whatever the volume has gained."""
+    with device.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+    if not host.is_done(f"size-of-{volume_id}", size):
+        host.run("resize2fs", str(device))
+        host.mark_done(f"size-of-{volume_id}", size)
+
+
+def _mount(host: Host, ec2: Ec2, instance_id: str, volume_id: str, device_name: str) -> None:
     device = find_device(host, volume_id)
     if device is None:
         volume = next(ec2.find("DescribeVolumes", "volumeSet/item", "volume-id", [volume_id]), None)

@@ -4,12 +4,6 @@ from pathlib import Path
 
 from ..errors import SlipwayError
 from ..files import read_if_present, write_atomically
-from . import layout
-
-
-def file_mode(path: str) -> int:
-    """The controller is unprivileged and reads all but the keys."""
-    return 0o600 if path.startswith(f"{layout.KEYS_FOLDER}/") else 0o644
 
 
 class FolderStore:
@@ -27,7 +21,7 @@ class FolderStore:
         if not replace and self.get(path) is not None:
             return False
         try:
-            write_atomically(self.root / path, data, file_mode(path), replace=replace)
+            write_atomically(self.root / path, data, 0o600, replace=replace)
         except OSError as error:
             if isinstance(error, FileExistsError) and self.get(path) is not None:
                 return False

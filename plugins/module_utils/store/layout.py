@@ -7,14 +7,14 @@ FORMAT_VERSION = 1
 CLUSTER = "slipway/cluster.json"
 HOST_KEYS = "slipway/host-keys.json"
 ETCD_FOLDER = "slipway/etcd"
-KEYS_FOLDER = "pki"
 KOPS_CLUSTER = "config"
+READ_BY_CONTROLLER = ("igconfig/node/", "slipway/groups/", "slipway/nodeup/")
 
 _ROLE_FOLDERS = {"control_plane": "control-plane", "api_server": "apiserver", "node": "node"}
 
 
 def keyset(name: str) -> str:
-    return f"{KEYS_FOLDER}/private/{name}/keyset.yaml"
+    return f"pki/private/{name}/keyset.yaml"
 
 
 def node_config(role: str, group: str, sha256: str) -> str:

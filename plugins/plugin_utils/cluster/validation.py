@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.kube import Kube, Object, condition, is_ready
@@ -14,6 +14,7 @@ from ..waiting import Say, TimedOutError, wait_for
 from .admin import Admin
 
 CRITICAL = ("system-cluster-critical", "system-node-critical")
+LEASE_PATIENCE = timedelta(seconds=60)
 LOG_LINES, LOGS_SHOWN = 15, 3
 
 
@@ -51,6 +52,7 @@ class Validation:
         self._nodes = {node["metadata"]["name"]: node for node in kube.items("/api/v1/nodes")}
         found = ((machine, self._node_problem(machine)) for machine in self._machines)
         problems = [f"{machine.id} ({machine.group.name}) {problem}" for machine, problem in found if problem]
+        problems += leaderless(kube)
         # With `cni: {}`, nothing is Ready and no pod runs until the user has added a network plugin.
         if not self._plan.cluster.network.kubenet:
             return problems
@@ -86,6 +88,21 @@ class Validation:
                 *(f"  {line}" for line in log[-LOG_LINES:] or ["(empty)"]),
             ]
         return lines
+
+
+def leaderless(kube: Kube) -> list[str]:
+    """These run as units, not pods, so their leases tell whether they work. The cluster's own clocks are compared."""
+    leases = kube.items("/apis/coordination.k8s.io/v1/leases")
+    renewed = {
+        (lease["metadata"]["namespace"], lease["metadata"]["name"]): datetime.fromisoformat(lease["spec"]["renewTime"])
+        for lease in leases
+        if lease["spec"].get("renewTime") and lease["metadata"]["namespace"] in (NAMESPACE, "kube-node-lease")
+    }
+    return [
+        f"no {name} is at work"
+        for name in ("kube-controller-manager", "kube-scheduler")
+        if (NAMESPACE, name) in renewed and max(renewed.values()) - renewed[NAMESPACE, name] > LEASE_PATIENCE
+    ]
 
 
 def pod_problem(pod: Object) -> str:

@@ -17,6 +17,7 @@ def controller_config(plan: Plan) -> dict[str, Any]:
         "certificate_names": plan.controller_certificate_names,
         "partition": partition_of(plan.cluster.region).name,
         "account": references.ACCOUNT,
+        "node_prefix": plan.cluster.components.node_prefix,
         "route_tables": plan.aws.pod_route_tables,
         "target_groups": plan.aws.api_target_groups,
         "member_addresses": [references.private_address(member.name) for member in plan.cluster.members],

@@ -1,2 +1,3 @@
 ---
 control_plane_timeout: 900
+control_plane_only_new: false

@@ -8,6 +8,13 @@ argument_specs:
         description: The entry for the host's group in the C(nodes) that M(slipway.cluster.apply) returns.
         type: dict
         required: true
+      control_plane_only_new:
+        description:
+          - Leave a member that is already in service as it is.
+          - New members need each other for a quorum, so start them together with this set.
+            Then change the others with C(serial=1), so that a bad change stops at the first.
+        type: bool
+        default: false
       control_plane_timeout:
         description: How many seconds to wait for SSH, and then for nodeup.
         type: int
