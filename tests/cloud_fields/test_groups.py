@@ -164,6 +164,7 @@ def test_all_that_is_missing_is_reported_in_one_run(account: Account) -> None:
     default_group = account.client("ec2").describe_security_groups()["SecurityGroups"][0]["GroupId"]
     routed = {"name": "b", "zone": "eu-west-1a", "type": "Private", "cidr": "10.0.32.0/20", "egress": "tgw-none"}
     cluster = {
+        "api": {"loadBalancer": {"accessLog": {"bucket": "no-logs"}}},
         "sshKeyName": "nobody",
         "externalPolicies": {"node": ["arn:aws:iam::111122223333:policy/none"]},
         "subnets": [{"name": "a", "zone": "eu-west-1a", "cidr": "10.0.16.0/20", "ipv6CIDR": "2001:db8::/64"}, routed],
@@ -179,6 +180,7 @@ def test_all_that_is_missing_is_reported_in_one_run(account: Account) -> None:
         [
             *((name, "missing") for name in (TARGET_GROUP, "legacy", "sg-none", "tgw-none")),
             *((f"spec.{field}", "missing") for field in ("externalPolicies", "machineType", "sshKeyName")),
+            ("spec.api.loadBalancer.accessLog.bucket", "missing"),
             (default_group, "other-vpc"),
             ("spec.serviceAccountIssuerDiscovery.discoveryStore", "store"),
             ("spec.subnets[0].ipv6CIDR", "cidr"),

@@ -37,7 +37,7 @@ def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
             group=groups[group],
             state=instance["State"]["Name"],
             zone=instance["Placement"]["AvailabilityZone"],
-            private_address=instance.get("PrivateIpAddress", ""),
+            private_address=instance.get("PrivateIpAddress") or instance.get("Ipv6Address", ""),
             public_address=instance.get("PublicIpAddress", ""),
             image_id=instance["ImageId"],
             launched_at=instance["LaunchTime"].timestamp(),

@@ -44,7 +44,8 @@ class SharedResources:
     findings: Findings
 
     def check(self) -> None:
-        together(self._in_ec2, self._balancers, self._addresses, self._policies, self._key_pair, self._certificate)
+        for_balancers = (self._balancers, self._certificate, self._log_bucket)
+        together(self._in_ec2, self._addresses, self._policies, self._key_pair, *for_balancers)
 
     def profile_roles(self) -> dict[str, list[str]]:
         """Return the names of the roles in each existing instance profile."""
@@ -149,3 +150,17 @@ class SharedResources:
         if state != "ISSUED":
             found = f"This certificate is {state}" if state else f"{self.aws.region} has no such certificate"
             self.findings.error("certificate", "spec.api.loadBalancer.sslCertificate", f"{found}. Name an issued one.")
+
+    def _log_bucket(self) -> None:
+        balancer = self.plan.cluster.api.balancer
+        if balancer is None or balancer.access_log is None:
+            return
+        try:
+            self.aws.call("s3", "head_bucket", Bucket=balancer.access_log.bucket)
+        except AwsError as error:
+            # The balancer writes there with rights of its own, so a bucket that the operator may not see will do.
+            if error.code not in ("403", "AccessDenied"):
+                message = (
+                    f"{balancer.access_log.bucket} cannot be found ({error.code}). Create it, or correct the name."
+                )
+                self.findings.error("missing", "spec.api.loadBalancer.accessLog.bucket", message)

@@ -64,6 +64,9 @@ def names_outside(plan: Plan, zone: str) -> list[str]:
 
 
 def _check_names(plan: Plan, spec: Section) -> None:
+    for key in ("dnsZone", "topology.bastion.bastionPublicName"):
+        if plan.cluster.dns == Dns.NONE and spec.text(key):
+            spec.warning(key, "no-effect", "With DNS type None or a .k8s.local name, no record is written.")
     zone = plan.cluster.dns_zone.lower().rstrip(".")
     outside = names_outside(plan, zone)
     if "." in zone and outside:

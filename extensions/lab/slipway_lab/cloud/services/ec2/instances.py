@@ -74,6 +74,7 @@ def _amend(region: Region, described: Json) -> None:
         if interface["Attachment"]["DeviceIndex"] == 0:
             described.update(SecurityGroups=interface["Groups"], SourceDestCheck=interface["SourceDestCheck"])
             described["PrivateIpAddress"] = interface["PrivateIpAddress"]
+            described["Ipv6Address"] = next((each["Ipv6Address"] for each in interface.get("Ipv6Addresses", [])), None)
 
 
 def _state(instance: Any) -> Json:
