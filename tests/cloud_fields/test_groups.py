@@ -159,6 +159,19 @@ def test_existing_profiles_and_security_groups_replace_the_clusters_own(account:
     assert account.group("graviton")["Instances"][0]["InstanceType"] == "m7g.large"
 
 
+def test_a_groups_record_keeps_its_former_profiles(account: Account) -> None:
+    def former_after(text: str) -> object:
+        account.prepare(text)
+        account.apply(text)
+        return json.loads(account.stored("slipway/groups/nodes.json")).get("former_profiles")
+
+    changed = manifest(nodes={"iam": {"profile": "arn:aws:iam::111122223333:instance-profile/workers"}})
+    assert former_after(manifest()) is None
+    assert former_after(changed) == {f"nodes.{NAME}": [f"nodes.{NAME}"]}
+    assert account.apply(changed).changes == []
+    assert former_after(manifest()) == {"workers": ["workers"]}
+
+
 def test_all_that_is_missing_is_reported_in_one_run(account: Account) -> None:
     account.prepare(manifest())
     default_group = account.client("ec2").describe_security_groups()["SecurityGroups"][0]["GroupId"]

@@ -100,3 +100,9 @@ def test_own_subnets_use_the_gateways_of_a_shared_vpc(account: Account) -> None:
     ]
     assert account.client("ec2").describe_route_tables(Filters=external)["RouteTables"] == []
     assert "${route_table_of.c}: rtb-" in outcome.nodes["member"]["kube_env"]
+
+
+def test_a_public_address_needs_an_internet_gateway_even_where_others_route(account: Account) -> None:
+    text = manifest({"networkID": "vpc-shared", "subnets": [{"name": "a", **ZONE, "egress": "External"}]})
+    account.prepare(manifest({"networkID": "vpc-shared", "subnets": [PRIVATE_SUBNETS[0] | {"egress": "External"}]}))
+    assert account.refusals(text) == [("vpc-shared", "no-route")]

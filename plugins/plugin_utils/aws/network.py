@@ -103,7 +103,7 @@ def _once_associated(run: Run, kind: str, **selection: list[references.Pending])
 
 def _internet_gateway(run: Run) -> None:
     cluster = run.plan.cluster
-    if cluster.network.id or not run.plan.aws.routes_to(references.INTERNET_GATEWAY):
+    if cluster.network.id or not run.plan.aws.needs_internet_gateway:
         return
     tags = owned_tags(cluster, cluster.name)
     gateway = run.find("internet_gateway", cluster.name, tags)

@@ -80,12 +80,12 @@ def _shared_vpc(aws: Aws, plan: Plan, vpc: Json, values: Values, findings: Findi
         for name in VPC_DNS:
             if not vpc_attribute(aws, network.id, name):
                 findings.error("vpc-dns", network.id, f"A private zone answers only with {name} on. Turn it on.")
-    if plan.aws.routes_to(references.INTERNET_GATEWAY):
+    if plan.aws.needs_internet_gateway:
         gateways = describe(aws, "internet_gateway", {"attachment.vpc-id": network.id})
         if gateways:
             values[references.INTERNET_GATEWAY] = gateways[0]["InternetGatewayId"]
         else:
-            findings.error("no-route", network.id, "Public subnets need an internet gateway in this VPC. Attach one.")
+            findings.error("no-route", network.id, "Public addresses need an internet gateway in the VPC. Attach one.")
     if plan.aws.routes_to(references.EGRESS_ONLY_GATEWAY):
         # This call has no filter for the VPC.
         for gateway in describe(aws, "egress_only_gateway", {}):

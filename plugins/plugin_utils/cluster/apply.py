@@ -21,6 +21,7 @@ from ..settings import Settings
 from ..waiting import Say
 from .checksums import fetch_checksums
 from .nodes import Nodes
+from .profiles import profile_fields
 from .state import State
 
 
@@ -45,7 +46,8 @@ def apply_plan(plan: Plan, settings: Settings, findings: Findings, *, check: boo
         volumes = [owned.get("volume", volume.name) for volume in plan.aws.volumes]
         state.check(findings, has_volumes=any(volumes), has_machines=bool(survey.groups))
     findings.stop_on_errors()
-    nodes = Nodes(plan, state.keysets, checksums, location_for_members(store), survey.profile_roles, settings)
+    profiles = profile_fields(cluster, store, survey.profile_roles)
+    nodes = Nodes(plan, state.keysets, checksums, location_for_members(store), profiles, settings)
 
     def one_pass(*, preview: bool) -> Run:
         run = Run(aws, plan, owned, Values(survey.values), preview, say, settings.timeout)

@@ -16,7 +16,6 @@ from ..manifest.spec import Group, Role
 from ..model.checks import must_be_pushed
 from ..model.components import node_labels
 from ..model.kube_env import kube_env
-from ..model.names import profile_name
 from ..model.node_config import node_config
 from ..model.plan import Plan
 from ..model.references import Values, references_in
@@ -48,11 +47,11 @@ class Nodes:
         keysets: Mapping[str, Keyset],
         checksums: Mapping[str, str],
         store: dict[str, str],
-        profile_roles: Mapping[str, list[str]],
+        profiles: Mapping[str, dict[str, Any]],
         settings: Settings,
     ) -> None:
         self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
-        self._profile_roles = profile_roles
+        self._profiles = profiles
         self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
         configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
         self._references = {name: references_in(config) for name, config in configs.items()}
@@ -64,13 +63,12 @@ class Nodes:
         records = []
         for group in self._groups:
             text = self._texts[group.name].encode()
-            digest, profile = sha256(text).hexdigest(), profile_name(self._plan.cluster, group)
+            digest = sha256(text).hexdigest()
             hashed.append((f"node config of {group.name}", layout.node_config(group.role, group.name, digest), text))
             record = {
                 "name": group.name,
                 "role": group.role,
-                "instance_profile": profile,
-                "iam_roles": self._profile_roles.get(profile, [profile]),
+                **self._profiles[group.name],
                 "labels": node_labels(group),
                 "config_sha256": digest,
             }

@@ -8,10 +8,9 @@ from ..manifest.documents import Manifest
 from ..manifest.section import Section
 from ..manifest.spec import EXTERNAL_EGRESS, Cluster, Dns, Group, Role
 from ..settings import Settings
-from .aws.machines import AUTOSCALER_TAG
+from .aws.machines import AUTOSCALER_TAG, ETCD_DEVICES
 from .firewall import ANYWHERE
 from .flows import API_BALANCER, WORKER_TO_API, WORKER_TO_CONTROLLER, leaves_by_nat
-from .node_config import ETCD_DEVICES
 from .plan import Plan
 
 MOST_TAGS, LONGEST_TAG_KEY = 50, 128

@@ -71,7 +71,7 @@ def _traffic_problems(rule: Rule) -> list[str]:
 
 
 def _peer_problems(peer: str) -> list[str]:
-    if peer_kind(peer) == "group_id" and not re.fullmatch(r"sg-\w+", peer):
+    if peer_kind(peer) == "group_id" and not re.fullmatch(r"sg-[\w-]+", peer):
         return ["this is not a security group's id. One looks like sg-0123456789abcdef0."]
     if peer_kind(peer) not in ("ipv4", "ipv6"):
         return []

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils import tags
-from ....module_utils.pki import keyset
 from ....module_utils.store import layout
 from ...manifest.spec import Cluster, Role, ServiceAccountRole
 from .. import references
@@ -18,7 +17,6 @@ Policy = dict[str, Any]
 
 ECR_PULL = ("GetAuthorizationToken", "BatchCheckLayerAvailability", "GetDownloadUrlForLayer", "BatchGetImage")
 VOLUME_KEY_USE = ("CreateGrant", "Decrypt", "DescribeKey", "GenerateDataKeyWithoutPlaintext", "ReEncrypt*")
-API_SERVER_KEYSETS = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
 SERVICE_ACCOUNT_TAG = "service-account.kops.k8s.io"
 
 
@@ -118,13 +116,13 @@ def _member_statements(cluster: Cluster, pod_route_tables: list[Pending], api_ta
     statements = [
         _allow("ec2", ("DescribeInstances", "DescribeRouteTables", "DescribeVolumes"), ["*"]),
         _allow("ec2", ("AttachVolume",), [ec2("instance/*"), ec2("volume/*")], StringEquals=members),
+        # Even with no kmsKeyId, since the account's default key for EBS may be one of its own.
+        _key_use("ec2", VOLUME_KEY_USE),
     ]
     if pod_route_tables:
         tables: list[str] = [ec2(f"route-table/{table}") for table in pod_route_tables]
         statements.append(_allow("ec2", ("CreateRoute", "DeleteRoute", "ReplaceRoute"), tables))
         statements.append(_allow("ec2", ("ModifyInstanceAttribute",), [ec2("instance/*")], StringEquals=ours))
-    if any(member.disk.kms_key for etcd in cluster.etcd for member in etcd.members):
-        statements.append(_key_use("ec2", VOLUME_KEY_USE))
     if api_target_groups:
         balancing = "elasticloadbalancing"
         groups: list[str] = [_arn(cluster, balancing, f"targetgroup/{name}/*") for name in api_target_groups]
@@ -141,7 +139,11 @@ def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
     # Without this, S3 answers "denied" for a key that is merely absent.
     listing = _allow("s3", ("ListBucket",), [bucket])
     if role == Role.API_SERVER:
-        paths = (*map(layout.keyset, API_SERVER_KEYSETS), layout.nodeup("*"), layout.node_config(role, "*", "*"))
+        # Loading cryptography would slow every offline plan, and few have such a group.
+        from ....module_utils.pki import keyset
+
+        keysets = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
+        paths = (*map(layout.keyset, keysets), layout.nodeup("*"), layout.node_config(role, "*", "*"))
         return [
             _allow("s3", ("GetObject",), [f"{root}/{path}" for path in paths]),
             listing,

@@ -13,6 +13,8 @@ from .. import components, names, references
 from .scaling import group_settings
 
 AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/node-template"
+# The names that etcd's volumes are attached under.
+ETCD_DEVICES = {"main": "/dev/xvdu", "events": "/dev/xvdv"}
 
 
 @dataclass(frozen=True)

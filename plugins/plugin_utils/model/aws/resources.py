@@ -27,9 +27,15 @@ class AwsResources:
     groups: list[machines.MachineGroup]
     # The ARNs of the target groups in which the controller registers API-server-only instances, by address.
     api_target_groups: list[references.Pending]
+    # AWS gives public addresses only to what is in a VPC with an internet gateway, whoever routes to it.
+    has_public_addresses: bool
 
     def routes_to(self, gateway: references.Pending) -> bool:
         return any(gateway in table.routes.values() for table in self.route_tables)
+
+    @property
+    def needs_internet_gateway(self) -> bool:
+        return self.has_public_addresses or self.routes_to(references.INTERNET_GATEWAY)
 
 
 def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule]) -> AwsResources:
@@ -44,6 +50,7 @@ def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list
         for listener in balancer.listeners
         if balancer.takes_api_servers(listener)
     ]
+    public = [*(b.spec.public for b in balancers), *(member.public_address for member in cluster.members)]
     return AwsResources(
         subnets=network.build_subnets(cluster),
         nat_gateways=gateways,
@@ -55,4 +62,5 @@ def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list
         volumes=machines.build_volumes(cluster),
         groups=[machines.build_machine_group(cluster, group) for group in cluster.groups],
         api_target_groups=[references.target_group(name) for name in target_groups],
+        has_public_addresses=any(public) or bool(gateways),
     )

@@ -12,6 +12,7 @@ from ..world import Region
 from .manifest import Manifest, texts_at
 
 _OFFICE = "198.51.100.0/24"
+_PUBLIC_TYPES = ("Public", "Utility")
 _SHARED_GROUPS = (
     "additionalSecurityGroups",
     "securityGroupOverride",
@@ -116,7 +117,7 @@ class _Vpc:
             self._call("AssociateVpcCidrBlock", VpcId=self._vpc_id, CidrBlock=cidr)
         if self._manifest.text("subnets.ipv6CIDR"):
             self._call("CreateEgressOnlyInternetGateway", VpcId=self._vpc_id)
-        if any(_is_public(subnet) or subnet.get("egress") != "External" for subnet in subnets):
+        if any(subnet.get("type") in _PUBLIC_TYPES or subnet.get("egress") != "External" for subnet in subnets):
             gateway = _create(region, "CreateInternetGateway")
             self._call("AttachInternetGateway", InternetGatewayId=gateway, VpcId=self._vpc_id)
             self._public_table = self._route_table({"GatewayId": gateway})
@@ -226,4 +227,4 @@ class _Vpc:
 
 
 def _is_public(subnet: Json) -> bool:
-    return subnet.get("type") in ("Public", "Utility") and subnet.get("egress") != "External"
+    return subnet.get("type") in _PUBLIC_TYPES and subnet.get("egress") != "External"
