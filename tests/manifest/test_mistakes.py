@@ -54,6 +54,8 @@ CLUSTER, GROUP = "  cloudProvider: aws", "  role: Node"
         (after(GROUP, "  {{- if .spot }} # here"), "", "template"),
         (after(GROUP, "{% if spot %} # here"), "", "template"),
         (after(GROUP, "\tminSize: 2 # here"), "", "spaces, not tabs"),
+        (after(GROUP, "  taints:\N{NO-BREAK SPACE}[]\n  tenancy: host # here"), "", "no-break space"),
+        (f"```yaml # here\n{CLEAN}```", "", "Markdown"),
         (after(GROUP, "  taints: *nowhere # here"), "", "No anchor &nowhere"),
         (after(GROUP, "  taints: &self [*self] # here"), "", "No anchor &self"),
         (after(GROUP, "  cloudLabels: {a: !vault abc} # here"), "spec.cloudLabels.a", "!vault"),

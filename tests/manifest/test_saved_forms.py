@@ -73,6 +73,7 @@ FORMS = {
     "lower case": in_case(str.lower),
     "upper case": in_case(str.upper),
     "all quoted": lambda _, documents: as_text(retyped(documents, str), default_style='"'),
+    "whole numbers with a point": lambda text, _: text.replace("Size: 1\n", "Size: 1.0\n"),
     "empty fields": lambda text, _: text.replace("  role: Node\n", "  role: Node\n  taints:\n  kubelet: null\n"),
 }
 

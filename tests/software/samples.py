@@ -12,7 +12,7 @@ _BY_TYPE = {"boolean": True, "integer": 3, "list": ["other"], "map": {"other": "
 # By the last parts of a field's path. The longest match counts.
 VALUES = {
     **{field: choices.split()[-1] for field, choices in options.CHOICES.items()},
-    **dict.fromkeys(("allowPrivileged", "enableAggregatorRouting", "allocateNodeCIDRs", "kubeProxy.enabled"), False),
+    **dict.fromkeys(("allowPrivileged", "enableAggregatorRouting", "kubeProxy.enabled"), False),
     **{key: ["AlwaysPullImages"] for key in ("admissionControl", "appendAdmissionPlugins", "enableAdmissionPlugins")},
     **dict.fromkeys(("oidcIssuerURL", "serviceAccountJWKSURI", "fileRepository"), "https://other.example.com"),
     **dict.fromkeys(("urlAmd64", "urlArm64"), "https://other.example.com/file"),

@@ -47,7 +47,7 @@ def test_each_field_gives_flags_that_the_program_has_or_else_a_finding(section, 
         if minor_of(version) < options.SINCE.get(field, 0):
             assert "came with" in planned.errors[f"spec.{path}"]
             assert options.flag_name(field) not in types
-        elif field != "allocateNodeCIDRs":
+        else:
             assert part(planned.config(MEMBER))["flags"].keys() - types.keys() == set(), path
 
 

@@ -12,6 +12,7 @@ from .software_spec import Flags
 from .units import QUANTITY, decimal, duration, quantity
 
 RENAMED = {
+    "allocateNodeCIDRs": "allocate-node-cidrs",
     "auditLogMaxAge": "audit-log-maxage",
     "auditLogMaxBackups": "audit-log-maxbackup",
     "auditLogMaxSize": "audit-log-maxsize",

@@ -128,7 +128,7 @@ def convert(value: Any, kind: str) -> Any:
     if kind == "boolean":
         return _BOOLEANS.get(value.strip().lower())
     if kind == "integer":
-        return int(value) if re.fullmatch(r"\s*[+-]?[0-9]{1,18}\s*", value) else None
+        return int(whole[1]) if (whole := re.fullmatch(r"\s*([+-]?[0-9]{1,18})(\.0+)?\s*", value)) else None
     return value
 
 

@@ -29,6 +29,11 @@ _PLAIN_TAGS = {
 # Go or Jinja markup where a value or a line starts; inside quotes or a block of text it never gets here.
 _TEMPLATE = re.compile(r"^\s*(?:- +)?(?:[^\s#'\"][^#'\"]*:\s+)?\{[{%]")
 _TOO_DEEP = f"This is nested more than {MAX_DEPTH} levels deep. No manifest is."
+_SIGNS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "This line or the one above has a no-break space, as from a web page. Type a plain one.",
+    "```": "Remove the Markdown fences.",
+}
 _UNRENDERED = "This is a template that was never rendered. Render it first, with `kops toolbox template` say."
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 
@@ -80,7 +85,9 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> _RefusedError:
     for number in suspects:
         if _TEMPLATE.match(lines.get(number, "")[:1000]):
             return _RefusedError("template", number, _UNRENDERED)
-    advice = "Indent with spaces, not tabs." if "\t" in lines.get(suspects[0], "") else "Correct the line."
+    # A key that lacks its space shows only on the next line.
+    nearby = lines.get(suspects[0] - 1, "").replace("\t", "") + lines.get(suspects[0], "")
+    advice = next((advice for sign, advice in _SIGNS.items() if sign in nearby), "Correct the line.")
     return _RefusedError("yaml", suspects[0], f"This is not valid YAML: {error.problem}. {advice}")
 
 
