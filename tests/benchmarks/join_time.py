@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from ansible_collections.slipway.cluster.plugins.module_utils.kube import kubeconfig_entries
 from slipway_lab.assets import conda
 from support.lab import REPOSITORY, Lab, running_lab
 
@@ -64,21 +65,15 @@ def prepare_for_kubeadm(lab: Lab, member: str, worker: str) -> None:
     lab.sh(member, "kubectl --kubeconfig /var/lib/kubectl/kubeconfig config view --flatten >/root/admin.conf")
     for phase in ("upload-config all", "bootstrap-token"):
         lab.sh(member, f"kubeadm init phase {phase} --config /root/kubeadm.yaml --kubeconfig /root/admin.conf")
-    lab.kubectl("delete", "configmap", "cluster-info", "--namespace=kube-public")
-    discovery = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [
-            {"name": "", "cluster": {"server": f"https://{API}", "certificate-authority": "/srv/kubernetes/ca.crt"}}
-        ],
-    }
+    cluster = {"server": f"https://{API}", "certificate-authority": "/srv/kubernetes/ca.crt"}
+    discovery = kubeconfig_entries("lab", cluster, {"token": TOKEN})
     upload(lab, worker, "/root/discovery", json.dumps(discovery).encode())
 
 
 def seconds_to_ready(lab: Lab, worker: str, preparation: str, command: str) -> float:
     lab.sh(worker, RESET + preparation)
     lab.kubectl("delete", "node", worker)
-    watch = f'. "{lab.home}/env" && exec timeout 120 kubectl get nodes --watch --no-headers'
+    watch = f'. "{lab.home}/env" && exec timeout 60 kubectl get nodes --watch --no-headers'
     with subprocess.Popen(["sh", "-c", watch], stdout=subprocess.PIPE, text=True) as nodes:
         try:
             nodes.stdout.readline()
@@ -88,7 +83,7 @@ def seconds_to_ready(lab: Lab, worker: str, preparation: str, command: str) -> f
                     return time.time() - started
         finally:
             nodes.terminate()
-    raise SystemExit(f"No Ready node after `{command}`:\n{lab.sh(worker, 'journalctl --lines=60')}")
+    raise SystemExit(f"No Ready node after `{command}`:\n{lab.sh(worker, 'journalctl --lines=30')}")
 
 
 def main() -> None:
