@@ -28,8 +28,8 @@ def help_of(version, program):
 
 @cache
 def types_of(version, program):
-    """A flag that takes no argument has an empty type."""
-    return dict(re.findall(r"^ +(?:-\w, )?--([\w-]+) ?(\S*)", help_of(version, program), re.MULTILINE))
+    """A flag that takes no argument has an empty type, even where its help shows a quoted word in that place."""
+    return dict(re.findall(r"^ +(?:-\w, )?--([\w-]+) ?([a-z]\S*|)", help_of(version, program), re.MULTILINE))
 
 
 def minor_of(version):
