@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.aws import connection
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import state
+from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import checksums, state
 from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from slipway_lab.cloud.accounts import OPERATOR_KEY, OPERATOR_SECRET
 from slipway_lab.cloud.testing import RunningCloud, running_cloud
@@ -17,9 +17,12 @@ from cloud_fields.harness import Account
 def services() -> Iterator[tuple[RunningCloud, Settings]]:
     with running_cloud() as cloud, checksum_mirror() as mirror, pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        # Making RSA keys and loading the SDK's models would take most of each run.
-        patch.setattr(state, "new_keyset_text", cache(state.new_keyset_text))
-        patch.setattr(connection, "Aws", cache(connection.Aws))
+        # Keys, checksums and the SDK's models are the same in every run, and would take most of its time.
+        for module, name in ((state, "new_keyset_text"), (state, "parse_keyset"), (connection, "Aws")):
+            patch.setattr(module, name, cache(getattr(module, name)))
+        opener = checksums._opener(Settings())
+        patch.setattr(checksums, "_opener", lambda settings: opener)
+        patch.setattr(checksums, "_fetch", cache(checksums._fetch))
         aws = {"endpoint_url": cloud.url, "access_key": OPERATOR_KEY, "secret_key": OPERATOR_SECRET}
         yield cloud, Settings(aws=aws, file_mirror=mirror, cloud_controller=False, timeout=20)
 

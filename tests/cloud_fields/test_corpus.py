@@ -1,6 +1,5 @@
 """kOps' own test manifests apply to the strict cloud API, and a second run writes nothing."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,11 @@ from cloud_fields.harness import Account, plan_offline
 
 CASES = sorted((Path(__file__).parents[3] / "shared/corpus").glob("*/cluster.yaml"))
 # These name what AWS itself refuses: records outside their zone, or a policy by something that is no ARN.
-REFUSED = {"privatedns1": "spec.dnsZone", "privatedns2": "spec.dnsZone", "1.19-externalpolicies": "spec.externalP"}
+REFUSED = {
+    "privatedns1": "spec.dnsZone",
+    "privatedns2": "spec.dnsZone",
+    "1.19-externalpolicies": "spec.externalPolicies",
+}
 
 
 def modernised(case: Path) -> str:
@@ -34,8 +37,8 @@ def errors(text: str, **settings: object) -> list[dict[str, str]]:
 def test_applies_and_then_changes_nothing(account: Account, case: Path) -> None:
     text = modernised(case)
     ignored = tuple(finding["field"] for finding in errors(text) if finding["code"] == "unsupported")
-    remaining = errors(text, ignore_fields=ignored)
-    if reason := next((field for name, field in REFUSED.items() if re.search(name, case.parent.name)), None):
+    if reason := next((field for name, field in REFUSED.items() if name in case.parent.name), None):
+        remaining = errors(text, ignore_fields=ignored)
         assert remaining
         assert all(finding["field"].startswith(reason) for finding in remaining)
         return

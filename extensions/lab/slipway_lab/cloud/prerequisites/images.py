@@ -16,13 +16,18 @@ from .manifest import Manifest, texts_at
 _OWNERS = {
     "amazon": "137112412989",
     "amazon.com": "137112412989",
+    "centos": "679593333241",
     "debian": "136693071363",
+    "debian9": "379101102735",
     "debian10": "136693071363",
     "debian11": "136693071363",
     "flatcar": "075585003325",
     "kope.io": "383156758163",
+    "kopeio": "383156758163",
     "redhat": "309956199498",
     "redhat.com": "309956199498",
+    "rocky": "792107900819",
+    "rockylinux": "792107900819",
     "ubuntu": "099720109477",
 }
 # For groups that name no image.
