@@ -19,6 +19,7 @@ API = 443
 API_PASSTHROUGH = 8443
 BOOTSTRAP = 3988
 KUBELET = 10250
+HEALTH = {"kubelet": 10248, "kube-proxy": 10256, "kube-controller-manager": 10257, "kube-scheduler": 10259}
 ETCD = {"main": EtcdPorts(4001, 2380), "events": EtcdPorts(4002, 2381)}
 COREDNS_HEALTH, COREDNS_READY, COREDNS_METRICS = 8080, 8181, 9153
 HIGHEST = 65535
