@@ -20,7 +20,6 @@ VALUES = {
     **dict.fromkeys(("address", "root", "state", "path", "device"), "/dev/other"),
     **dict.fromkeys(("evictionHard", "evictionSoft"), "memory.available<1Gi"),
     **dict.fromkeys(("kubernetesVersion", "version"), "1.33.4"),
-    "authenticationTokenWebhook": False,
     "kubeControllerManager.clusterCIDR": "100.96.0.0/11",
     "kubeProxy.clusterCIDR": "100.64.0.0/10",
     "configOverride": "version = 2",

@@ -179,6 +179,12 @@ def test_a_file_that_a_flag_names_and_nothing_provides_is_warned_of():
     assert warnings(["Master"]) == set()
 
 
+@pytest.mark.parametrize(("version", "warned"), [("1.26.0", False), ("1.27.0", True)])
+def test_pulls_from_ecr_are_warned_of_where_the_kubelet_cannot_log_in(version, warned):
+    planned = example_with({"kubernetesVersion": version, "iam": {"allowContainerRegistry": True}})
+    assert ("spec.iam.allowContainerRegistry" in planned.warnings) == warned
+
+
 def test_the_defaults_that_kops_fills_in_are_accepted():
     pod = {"image": "registry.k8s.io/some:v1.34.3", "logLevel": 2}
     kubelet = {"cloudProvider": "external", "cgroupRoot": "/", "kubeconfigPath": "/var/lib/kubelet/kubeconfig"}

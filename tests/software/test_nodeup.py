@@ -12,6 +12,7 @@ from ansible_collections.slipway.cluster.plugins.module_utils.errors import Slip
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths, status, warm_pool
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.assets import install_assets, remove_unused_assets
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.containerd import start_containerd
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.health import wait_until_healthy
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.hooks import Hooks
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.ledger import keep_files
@@ -192,12 +193,12 @@ def disk(machine):
 
 def test_a_volume_is_formatted_once_and_mounted_by_its_uuid(machine, disk):
     for _ in range(2):
-        ensure_mounts(machine, disk)
+        ensure_mounts(machine, disk, {})
     assert len(machine.ran("mkfs.ext4 -q -L data")) == 1
     assert machine.ran("mount -o noatime /dev/nvme1n1 /my data")
     _, entry = machine.read(FSTAB).decode().splitlines()
     assert entry.split()[:2] == [f"UUID={_uuid(machine.path('/dev/nvme1n1'))}", "/my\\040data"]
-    ensure_mounts(machine, [])
+    ensure_mounts(machine, [], {})
     assert machine.read(FSTAB) == b"LABEL=root / ext4 defaults 0 1\n"
 
 
@@ -208,9 +209,41 @@ def _uuid(device):
 def test_a_device_that_is_in_use_is_left_alone(machine, disk):
     machine.answers["lsblk"] = "/mnt/master-vol-1\n"
     with pytest.raises(WaitedError):
-        ensure_mounts(machine, disk)
+        ensure_mounts(machine, disk, {})
     assert not machine.ran("mkfs")
     assert b"in use at /mnt/master-vol-1" in machine.read(paths.STATUS)
+
+
+def test_etcds_volume_is_left_alone_before_it_is_mounted(machine, disk):
+    machine.write("/sys/block/nvme1n1/device/serial", "vol1\n")
+    with pytest.raises(WaitedError):
+        ensure_mounts(machine, disk, {"vol-1": "/dev/xvdu"})
+    assert not machine.ran("mkfs")
+
+
+def test_a_machine_in_service_does_not_wait_for_a_volume_that_it_never_had(machine, disk):
+    machine.path("/dev/nvme1n1").unlink()
+    with pytest.raises(WaitedError):
+        ensure_mounts(machine, disk, {})
+    machine.write(paths.IN_SERVICE, "")
+    ensure_mounts(machine, disk, {})
+    assert b"until this machine is replaced" in machine.read(paths.STATUS)
+
+
+def test_a_component_that_does_not_answer_is_waited_for_with_its_own_reason(machine):
+    statuses = [500, 401]
+
+    class Component(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(statuses.pop(0))
+            self.end_headers()
+
+    machine.answers["journalctl"] = "Error: unrecognized feature gate: Old\nUsage:\n  --help"
+    with serving(Component) as url:
+        with pytest.raises(WaitedError):
+            wait_until_healthy(machine, {"kubelet": url})
+        assert b"answered 500. Its log says: Error: unrecognized feature gate: Old" in machine.read(paths.STATUS)
+        wait_until_healthy(machine, {"kubelet": url})
 
 
 def test_a_warmed_instance_completes_its_hook_and_joins_only_in_service(machine):

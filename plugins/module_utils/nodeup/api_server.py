@@ -18,6 +18,7 @@ from . import paths
 from .addresses import cluster_address
 from .boot import Node, open_store
 from .credentials import node_certificate, pair
+from .health import wait_for_unit
 from .host import Host
 from .services import Service, command, ensure_running, files_named_in
 from .signer import Signer
@@ -48,7 +49,7 @@ def issue_node_certificates(node: Node, signer: Signer) -> None:
 
 def wait_for_api_server(node: Node, client: str) -> Kube:
     kube = Kube(Server(node.config["APIServer"], client_tls(node.config["CAs"][KUBERNETES_CA], *pair(client))))
-    node.host.status.keep_trying(f"the API server (see `journalctl -u {NAME}`)", lambda: kube.send("GET", "/readyz"))
+    wait_for_unit(node.host, NAME, lambda: kube.send("GET", "/readyz"))
     return kube
 
 

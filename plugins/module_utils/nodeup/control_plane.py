@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ..instance.ec2 import Ec2
+from ..kube import Kube, Object, path_of
 from ..pki.certificates import Profile
 from ..pki.keyset import KUBERNETES_CA, SERVICE_ACCOUNT
 from . import paths
@@ -13,6 +14,7 @@ from .boot import Node, open_store
 from .bootstrap_controller import bootstrap_controller
 from .credentials import pair, write_kubeconfig
 from .etcd import EtcdMember
+from .host import Host
 from .paths import LOOPBACK
 from .services import Service, command, ensure_running, files_named_in
 from .signer import Signer
@@ -45,9 +47,18 @@ def start_control_plane(node: Node) -> None:
     kube = wait_for_api_server(node, ADMIN)
     for resource in plane["objects"]:
         name = f"{resource['kind']} {resource['metadata']['name']}"
-        if host.status.keep_trying(name, partial(kube.apply, resource)):
-            host.status.changed(f"applied {name}")
+        host.status.keep_trying(name, partial(_apply, host, kube, name, resource))
     ensure_running(host, others)
+
+
+def _apply(host: Host, kube: Kube, name: str, resource: Object) -> None:
+    """A member whose config is older than the others' must not undo, every day, what they have applied."""
+    step = "object-" + name.replace(" ", "-")
+    if host.is_done(step, resource) and kube.get(path_of(resource)) is not None:
+        return
+    if kube.apply(resource):
+        host.status.changed(f"applied {name}")
+    host.mark_done(step, resource)
 
 
 def _controller_manager(node: Node, signer: Signer) -> Service:

@@ -7,7 +7,6 @@ import logging
 import sys
 from base64 import b64decode
 from functools import partial
-from typing import Any
 
 from ..errors import SlipwayError
 from ..instance.metadata import Metadata
@@ -21,6 +20,7 @@ from .config import load_boot, load_config
 from .containerd import start_containerd
 from .control_plane import start_control_plane
 from .handshake import obtain_certificates
+from .health import wait_until_healthy
 from .hooks import Hooks
 from .host import Host
 from .kubelet import kube_proxy, kubelet
@@ -62,19 +62,22 @@ def converge(host: Host) -> None:
 
     host.write(paths.CA, node.config["CAs"][KUBERNETES_CA])
     hooks = Hooks(host, node.config)
-    prepare_machine(host, node.config, hooks)
+    prepare_machine(node, hooks)
     wait_until_in_service(node)
     join_cluster(node)
     schedule_renewal(host)
+    wait_until_healthy(host, node.config["HealthChecks"])
     remove_unused_assets(host, node.config["Assets"])
     report_in_service(node)
     hooks.start("last")
     hooks.require_success()
 
 
-def prepare_machine(host: Host, config: dict[str, Any], hooks: Hooks) -> None:
+def prepare_machine(node: Node, hooks: Hooks) -> None:
     """Mounts come first, since any of the rest may be written into one; and files may add package sources."""
-    ensure_mounts(host, config["Mounts"])
+    host, config = node.host, node.config
+    etcd = config["ControlPlane"]["etcd"] if "ControlPlane" in config else []
+    ensure_mounts(host, config["Mounts"], {node.resolve(spec["volume"]): spec["device"] for spec in etcd})
     keep_files(host, "files", {file["path"]: (b64decode(file["base64"]), file["mode"]) for file in config["Files"]})
     ensure_packages(host, config)
     set_up_kernel(host, config)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..errors import SlipwayError
+from . import paths
 from .host import Host
 from .ledger import keep_ledger
-from .volumes import format_if_blank, is_mounted
+from .volumes import find_device, format_if_blank, is_mounted
 
 FSTAB = "/etc/fstab"
 MARK = "x-slipway"
@@ -17,18 +19,33 @@ MARK = "x-slipway"
 AT_BOOT = ("nofail", "x-systemd.device-timeout=15", "x-systemd.before=containerd.service", MARK)
 
 
-def ensure_mounts(host: Host, mounts: list[dict[str, Any]]) -> None:
+class NoDeviceError(SlipwayError):
+    pass
+
+
+def ensure_mounts(host: Host, mounts: list[dict[str, Any]], etcd_volumes: dict[str, str]) -> None:
+    """`etcd_volumes` has, by id, the name that each is attached under."""
     keep_ledger(host, "mounts", [mount["path"] for mount in mounts], lambda _: None, lambda path, _: _drop(host, path))
+
+    def attempt(mount: dict[str, Any]) -> None:
+        of_etcd = {(find_device(host, volume) or host.path(name)).resolve() for volume, name in etcd_volumes.items()}
+        try:
+            _mount(host, mount, of_etcd)
+        except NoDeviceError as error:
+            # Volumes are attached at launch, so a machine that is older than the entry will never get its own.
+            if _entry(host, mount["path"]) or not host.path(paths.IN_SERVICE).exists():
+                raise
+            host.status.report("running", f"{mount['path']} is not mounted until this machine is replaced: {error}")
+
     # A folder is mounted before what is inside it.
     for mount in sorted(mounts, key=lambda mount: str(mount["path"])):
-        host.status.keep_trying(f"the volume for {mount['path']}", partial(_mount, host, mount))
+        host.status.keep_trying(f"the volume for {mount['path']}", partial(attempt, mount))
 
 
-def _mount(host: Host, mount: dict[str, Any]) -> None:
+def _mount(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> None:
     path, options = mount["path"], mount["mount_options"]
-    was_mounted = is_mounted(host, _escaped(path))
-    if not was_mounted:
-        device = _device(host, mount)
+    if not is_mounted(host, _escaped(path)):
+        device = _device(host, mount, of_etcd)
         format_if_blank(host, host.path(device), (f"mkfs.{mount['filesystem']}", "-q", *mount["format_options"]))
         host.path(path).mkdir(parents=True, exist_ok=True)
         host.run("mount", "-o", ",".join(options or ["defaults"]), device, path)
@@ -42,13 +59,15 @@ def _mount(host: Host, mount: dict[str, Any]) -> None:
     _record(host, path, [f"UUID={uuid} {_escaped(path)} auto {','.join([*options, *AT_BOOT])} 0 0"])
 
 
-def _device(host: Host, mount: dict[str, Any]) -> str:
+def _device(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> str:
     known = [line.split()[0].replace("UUID=", "/dev/disk/by-uuid/") for line in _entry(host, mount["path"])]
     device = next((name for name in (*known, mount["device"]) if host.path(name).exists()), None)
     if device is None:
-        raise SlipwayError(f"{mount['device']} has not appeared; on Nitro instances, volumes are /dev/nvme<n>n1")
+        raise NoDeviceError(f"{mount['device']} has not appeared; on Nitro instances, volumes are /dev/nvme<n>n1")
+    if host.path(device).resolve() in of_etcd:
+        raise NoDeviceError(f"{device} is one of etcd's volumes")
     if places := host.run("lsblk", "--noheadings", "--output=MOUNTPOINT", device).stdout.split():
-        raise SlipwayError(f"{device} is in use at {places[0]}; name another device")
+        raise NoDeviceError(f"{device} is in use at {places[0]}")
     return str(device)
 
 

@@ -11,7 +11,10 @@ from .ledger import keep_files, keep_ledger
 from .status import FatalError
 
 APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "Dpkg::Options::=--force-confold")
-PROXY_PROGRAMS = {"ipvs": {"ipset": "ipset"}, "nftables": {"nft": "nftables"}}
+PROXY_PROGRAMS = {"ipvs": ("ipset",), "nftables": ("nft",)}
+# The package of each program that is not in one of its own name.
+APT_PACKAGES = {"nft": "nftables"}
+DNF_PACKAGES = {"nft": "nftables", "iptables": "iptables-nft", "conntrack": "conntrack-tools"}
 UPDATES_FILE = "/etc/apt/apt.conf.d/21slipway-updates"
 UPDATES = {
     True: b'APT::Periodic::Update-Package-Lists "1";\nAPT::Periodic::Unattended-Upgrade "1";\n',
@@ -33,17 +36,19 @@ def ensure_packages(host: Host, config: dict[str, Any]) -> None:
     # An entry may pin a version, as name=version.
     keep_ledger(host, "packages", {entry.partition("=")[0] for entry in wanted}, manager.has, remove)
     lacking = [] if host.is_done("packages", wanted) else [entry for entry in wanted if not manager.has(entry)]
-    lacking += [package for program, package in _needed_programs(config).items() if not shutil.which(program)]
+    named = APT_PACKAGES if has_apt else DNF_PACKAGES
+    lacking += [named.get(program, program) for program in _needed_programs(config) if not shutil.which(program)]
     if lacking:
         host.status.keep_trying(f"the packages {', '.join(lacking)}", partial(manager.install, lacking))
         host.status.changed(f"installed {', '.join(lacking)}")
     host.mark_done("packages", wanted)
 
 
-def _needed_programs(config: dict[str, Any]) -> dict[str, str]:
-    """Return each one's package, which has the same name under apt and dnf."""
+def _needed_programs(config: dict[str, Any]) -> list[str]:
     mode = config["KubeProxy"]["flags"]["proxy-mode"] if config["KubeProxy"] else ""
-    return {"iptables": "iptables", **PROXY_PROGRAMS.get(mode, {})}
+    # Later versions clear stale connections by themselves.
+    is_old = int(config["KubernetesVersion"].split(".")[1]) < 32
+    return ["iptables", *PROXY_PROGRAMS.get(mode, ()), *(["conntrack"] if is_old else [])]
 
 
 class _Apt:

@@ -13,6 +13,7 @@ from .section import Section
 from .software_spec import HostSettings, Mount
 from .spec import Role
 
+_UPDATES: dict[str, bool | None] = {"automatic": True, "external": False}
 _APPLIED_BY_NODEUP = ("containerd", "fileAssets", "hooks", "packages", "sysctlParameters", "volumeMounts")
 
 
@@ -32,9 +33,6 @@ def read_host(cluster: Section, group: Section, role: Role) -> HostSettings:
         kubelet=read_kubelet(cluster, group, role),
         containerd=read_containerd(layers.child("containerd"), kubelet_layers(cluster, group, role)),
     )
-
-
-_UPDATES: dict[str, bool | None] = {"automatic": True, "external": False}
 
 
 def _sysctls(spec: Section) -> list[str]:

@@ -33,7 +33,7 @@ class Origin:
 class Section:
     origin: Origin
     path: str
-    values: Mapping[str, Any]
+    values: dict[str, Any]
 
     def __contains__(self, key: str) -> bool:
         return self.get(key) is not None
@@ -41,8 +41,8 @@ class Section:
     def get(self, key: str, default: Any = None) -> Any:
         """The key may be a dotted path."""
         value: Any = self.values
-        for part in key.split("."):
-            value = value.get(part) if isinstance(value, Mapping) else None
+        for part in key.split(".") if "." in key else (key,):
+            value = value.get(part) if isinstance(value, dict) else None
         return default if value is None else value
 
     def text(self, key: str, default: str = "") -> str:

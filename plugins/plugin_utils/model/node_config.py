@@ -11,14 +11,13 @@ from ...module_utils.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVE
 from ..manifest.spec import Cluster, Group, Role
 from . import cluster_objects, components, ports, references
 from .assets import Asset, assets_of
+from .aws.machines import ETCD_DEVICES
 from .controller_config import controller_config
 from .flows import WORKER_TO_API
 from .host_config import host_config
 from .names import etcd_volume_name
 from .plan import Plan
 
-# The names that etcd's volumes are attached under.
-ETCD_DEVICES = {"main": "/dev/xvdu", "events": "/dev/xvdv"}
 _OF_API_SERVERS = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
 
 
@@ -61,6 +60,7 @@ def node_config(
             "forwarded_ports": [(port, ports.API) for port in sorted(forwarded)],
         },
         "Kubelet": components.kubelet(cluster, group),
+        "HealthChecks": _health_checks(cluster, group),
         "KubeProxy": components.kube_proxy(cluster),
     }
     if serves_api:
@@ -72,6 +72,17 @@ def node_config(
     if group.role == Role.CONTROL_PLANE:
         config["ControlPlane"] = _control_plane(plan, group)
     return config
+
+
+def _health_checks(cluster: Cluster, group: Group) -> dict[str, str]:
+    plain = [KUBELET, *([KUBE_PROXY] if cluster.components.proxy_mode else [])]
+    urls = {name: f"http://{LOOPBACK}:{ports.HEALTH[name]}" for name in plain}
+    if group.role == Role.CONTROL_PLANE:
+        urls.update(
+            {name: ports.url(LOOPBACK, ports.HEALTH[name]) for name in ("kube-controller-manager", "kube-scheduler")}
+        )
+        urls["kops-controller"] = ports.url(LOOPBACK, ports.BOOTSTRAP)
+    return urls
 
 
 def _asset(asset: Asset, sha256: str) -> dict[str, Any]:

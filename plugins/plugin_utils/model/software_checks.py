@@ -11,11 +11,16 @@ from ..manifest.options import FILE
 from ..manifest.section import Section
 from ..manifest.spec import Cluster, Group, Role
 
+ECR_NEEDS_PROVIDER_SINCE = 27
+
 
 def check_software(cluster: Cluster, manifest: Manifest) -> None:
     spec, sections = manifest.cluster.spec, {group.name: group.spec for group in manifest.groups}
     _check_ranges(cluster, spec)
     _check_dns_address(cluster, spec)
+    if spec.get("iam.allowContainerRegistry") and cluster.software.minor >= ECR_NEEDS_PROVIDER_SINCE:
+        message = "The roles may read ECR, but kubelets need ecr-credential-provider to log in, and none is installed."
+        spec.warning("iam.allowContainerRegistry", "no-effect", f"{message} Give pods an imagePullSecret.")
     for group in cluster.groups:
         if group.role != Role.BASTION:
             _check_containerd(cluster, group, Layers(spec, sections[group.name]).child("containerd"))
