@@ -25,6 +25,7 @@ RESYNC_SECONDS = 20
 # How long what EC2 said of a Ready node's instance is believed.
 TRUSTED_SECONDS = 600
 PAUSE_SECONDS, RETRY_SECONDS = 0.3, 3
+NODES_PER_SECOND = 1000
 NOT_IN_CLOUD = "kubenet routes pods only to the cluster's own instances; this machine needs a network plugin"
 
 
@@ -49,7 +50,8 @@ class NodeKeeper:
                 if nodes is not None:
                     self.reconcile(nodes)
                 wait = RESYNC_SECONDS
-                time.sleep(PAUSE_SECONDS)
+                # A pass looks at every node, and must leave the processor to those that are joining.
+                time.sleep(PAUSE_SECONDS + len(nodes or ()) / NODES_PER_SECOND)
             except SlipwayError as error:
                 log.warning("nodes: %s", error)
                 wait = 0

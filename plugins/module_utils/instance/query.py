@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import ssl
 from http import HTTPStatus
 from urllib.parse import urlencode
@@ -13,6 +14,7 @@ from .metadata import Metadata
 from .signing import FORM, sign
 
 UNREADABLE = "unreadable"
+_NAMESPACE = re.compile(rb' xmlns="[^"]*"')
 _THROTTLED = ("RequestLimitExceeded", "Throttling", "ThrottlingException")
 
 
@@ -29,14 +31,11 @@ def is_passing(status: int, code: str) -> bool:
 
 
 def parse_xml(body: bytes) -> ElementTree.Element:
-    """Return the root, with namespaces dropped; or an empty element for what is not XML."""
+    """Return the root, without its namespace; or an empty element for what is not XML."""
     try:
-        root = ElementTree.fromstring(body)
+        return ElementTree.fromstring(_NAMESPACE.sub(b"", body, count=1))
     except ElementTree.ParseError:
         return ElementTree.Element(UNREADABLE)
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    return root
 
 
 class QueryClient:

@@ -15,7 +15,7 @@ from .. import protocol
 from ..errors import SlipwayError
 from ..instance.metadata import Metadata
 from ..instance.signing import FORM, sign
-from ..pki.certificates import key_pem, load_certificate, new_rsa_key, time_left
+from ..pki.certificates import key_pem, load_certificate, new_ec_key, time_left
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBELET, MACHINE
 from ..web import Server, describe_failure
@@ -105,7 +105,7 @@ def obtain_certificates(node: Node) -> None:
     keypair_id = node.config["KeypairIDs"][KUBERNETES_CA]
     inputs = (machine.name, machine.address, keypair_id)
     if not all(is_current(host, node_certificate(name), inputs) for name in names):
-        keys = {name: new_rsa_key() for name in names}
+        keys = {name: new_ec_key() for name in names}
         request = {
             "certs": {name: protocol.encode_public_key(key.public_key()) for name, key in keys.items()},
             "keypairIDs": {KUBERNETES_CA: keypair_id},
