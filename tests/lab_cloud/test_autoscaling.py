@@ -184,3 +184,34 @@ def test_groups_are_found_by_tag(net: Network) -> None:
     client.create_or_update_tags(Tags=[tag | {"PropagateAtLaunch": True}])
     assert len(client.describe_auto_scaling_groups(Filters=by_tag)["AutoScalingGroups"]) == 1
     assert client.describe_tags(Filters=[{"Name": "key", "Values": ["cluster"]}])["Tags"][0]["ResourceId"] == "nodes"
+
+
+def mixed(**distribution: Any) -> Json:
+    launch = {
+        "LaunchTemplateSpecification": {"LaunchTemplateName": "nodes"},
+        "Overrides": [{"InstanceType": "m5.large"}],
+    }
+    return {"MixedInstancesPolicy": {"LaunchTemplate": launch, "InstancesDistribution": distribution}}
+
+
+def test_a_template_for_spot_takes_neither_a_mixed_policy_nor_a_warm_pool(net: Network) -> None:
+    new_template(net, InstanceMarketOptions={"MarketType": "spot"})
+    client = new_group(net, 0)
+    with refused("InvalidQueryParameter", "mixed policy"):
+        client.update_auto_scaling_group(**NAME, **mixed())
+    with refused("ValidationError", "warm pool"):
+        client.put_warm_pool(**NAME)
+
+
+def test_an_update_of_a_mixed_policy_keeps_what_it_leaves_out(net: Network) -> None:
+    new_template(net)
+    client = new_group(net, 0)
+
+    def price_after(**distribution: Any) -> str | None:
+        client.update_auto_scaling_group(**NAME, **mixed(**distribution))
+        policy = client.describe_auto_scaling_groups()["AutoScalingGroups"][0]["MixedInstancesPolicy"]
+        return policy["InstancesDistribution"].get("SpotMaxPrice")
+
+    assert [price_after(SpotMaxPrice="0.1"), price_after(), price_after(SpotMaxPrice="")] == ["0.1", "0.1", None]
+    with refused("ValidationError", "SpotInstancePools"):
+        price_after(SpotAllocationStrategy="capacity-optimized", SpotInstancePools=3)
