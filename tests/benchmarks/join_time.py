@@ -18,9 +18,12 @@ TOKEN = "abcdef.0123456789abcdef"
 
 # Back to a machine that has its programs and has never joined.
 RESET = """
-systemctl stop kubelet kube-proxy containerd 2>/dev/null || true
-rm -rf /srv/kubernetes/kube* /var/lib/slipway/done /etc/cni/net.d/* /etc/systemd/system/kubelet.service
+systemctl stop slipway-nodeup kubelet kube-proxy containerd slipway-packet-rules 2>/dev/null || true
+rm -rf /srv/kubernetes/kube* /var/lib/slipway/done /etc/cni/net.d/*
+cd /etc/systemd/system
+for unit in kubelet kube-proxy containerd slipway-packet-rules; do rm -f $unit.* */$unit.*; done
 rm -rf /etc/kubernetes /var/lib/kubelet/pki /var/lib/kubelet/*.yaml /var/lib/kubelet/kubeconfig
+systemctl daemon-reload
 """
 # kubeadm leaves the kubelet's unit and the container runtime to its user, so they are ready before its clock starts.
 KUBEADM_READY = """
@@ -31,6 +34,7 @@ ExecStart=/usr/local/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstra
   --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS
 Restart=always
 END
+printf '[Service]\\nType=notify\\nDelegate=yes\\nExecStart=/usr/local/bin/containerd\\n' >containerd.service
 systemctl daemon-reload
 systemctl start containerd
 """
@@ -72,7 +76,7 @@ def prepare_for_kubeadm(lab: Lab, member: str, worker: str) -> None:
 
 def seconds_to_ready(lab: Lab, worker: str, preparation: str, command: str) -> float:
     lab.sh(worker, RESET + preparation)
-    lab.kubectl("delete", "node", worker)
+    lab.kubectl("delete", "node", worker, "--ignore-not-found")
     watch = f'. "{lab.home}/env" && exec timeout 60 kubectl get nodes --watch --no-headers'
     with subprocess.Popen(["sh", "-c", watch], stdout=subprocess.PIPE, text=True) as nodes:
         try:

@@ -27,7 +27,9 @@ class Hooks:
         files = {f"{paths.UNITS}/{hook['unit']}": (hook["text"].encode(), 0o600) for hook in self._hooks}
         keep_files(host, "hook-units", files)
         if not host.is_done("hook-units", files):
-            host.run("systemctl", "daemon-reload")
+            # With no hooks now, those that were retired have been stopped already.
+            if files:
+                host.run("systemctl", "daemon-reload")
             host.mark_done("hook-units", files)
         keep_ledger(host, "disabled-units", self._disabled, self._is_enabled, self._enable_again)
         for unit in self._disabled:

@@ -10,6 +10,8 @@ from . import paths
 from .host import Host
 from .unit_syntax import command_line
 
+BOOT_TARGET = "multi-user.target"
+
 
 @dataclass(frozen=True)
 class Service:
@@ -42,7 +44,7 @@ class Service:
             *self.settings,
             "",
             "[Install]",
-            "WantedBy=multi-user.target",
+            f"WantedBy={BOOT_TARGET}",
         ]
         return "\n".join(lines) + "\n"
 
@@ -90,13 +92,24 @@ def ensure_running(host: Host, services: list[Service]) -> None:
     ]
     if not stale:
         return
-    # Enabling also makes systemd read the unit files again.
-    host.run("systemctl", "enable", *stale)
+    _enable(host, stale)
     host.status.report("running", f"starting {', '.join(stale)}")
     host.run("systemctl", "restart", *stale)
     for unit in stale:
         host.mark_done(unit, inputs[unit])
         host.status.changed(f"started {unit}")
+
+
+def _enable(host: Host, units: list[str]) -> None:
+    """`systemctl enable` would have systemd read every unit again, which a new one does not need."""
+    for unit in units:
+        link = host.path(f"{paths.UNITS}/{BOOT_TARGET}.wants/{unit}")
+        if not link.is_symlink():
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(f"{paths.UNITS}/{unit}")
+    known = set(host.run("systemctl", "show", "--property=FragmentPath,NeedDaemonReload", *units).stdout.split())
+    if known != {"NeedDaemonReload=no", *(f"FragmentPath={paths.UNITS}/{unit}" for unit in units)}:
+        host.run("systemctl", "daemon-reload")
 
 
 def _inputs(host: Host, service: Service) -> object:
