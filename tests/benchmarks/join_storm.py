@@ -5,9 +5,11 @@ import json
 import random
 import re
 import resource
+import socket
 import ssl
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import controller_tls
@@ -18,15 +20,38 @@ AT_ONCE = 500
 RUNS = ((500, 0.0), (5000, 0.0), (5000, 0.1))
 
 
+async def exchange(port: int, tls: ssl.SSLContext, request: bytes) -> bytes:
+    """asyncio's own TLS costs as much as the controller does, and the two share the cores."""
+    loop, incoming, outgoing = asyncio.get_running_loop(), ssl.MemoryBIO(), ssl.MemoryBIO()
+    session = tls.wrap_bio(incoming, outgoing, server_hostname="127.0.0.1")
+    with socket.socket() as connection:
+        connection.setblocking(False)
+        await loop.sock_connect(connection, ("127.0.0.1", port))
+        while True:
+            try:
+                session.write(request)
+                break
+            except ssl.SSLWantReadError:
+                await loop.sock_sendall(connection, outgoing.read())
+                if not (received := await loop.sock_recv(connection, 1 << 16)):
+                    return b""
+                incoming.write(received)
+        await loop.sock_sendall(connection, outgoing.read())
+        while received := await loop.sock_recv(connection, 1 << 16):
+            incoming.write(received)
+    answer = b""
+    with suppress(ssl.SSLWantReadError):
+        while part := session.read(1 << 16):
+            answer += part
+    return answer
+
+
 async def call(controller: Controller, tls: ssl.SSLContext, instance: Instance, body: bytes) -> dict:
     """Like nodeup: a new connection and a new token for each try."""
     for attempt in range(30):
         token = controller.token(instance, body)
         head = f"POST /bootstrap HTTP/1.1\r\nAuthorization: {token}\r\nContent-Length: {len(body)}\r\n\r\n"
-        reader, writer = await asyncio.open_connection("127.0.0.1", controller.port, ssl=tls)
-        writer.write(head.encode() + body)
-        head, _, answer = (await reader.read()).partition(b"\r\n\r\n")
-        writer.transport.abort()
+        head, _, answer = (await exchange(controller.port, tls, head.encode() + body)).partition(b"\r\n\r\n")
         if head.startswith(b"HTTP/1.1 200"):
             return json.loads(answer)
         await asyncio.sleep((0.3 + attempt / 10) * random.uniform(0.7, 1.3))

@@ -91,8 +91,10 @@ class Bootstrap:
                 issued[name] = self.authority.issue(profiles[name], protocol.decode_public_key(text))
             except ValueError as error:
                 raise malformed(f'failed to issue "{name}": {error}') from None
-        for name, certificate in issued.items():
-            log.info("issued %s to %s, serial %x", name, node, certificate.serial_number)
+        log.info(
+            "issued to %s: %s", node, ", ".join(f"{name} serial {c.serial_number:x}" for name, c in issued.items())
+        )
+        for name in issued:
             self.metrics.count("certificates_issued_total", name=name)
         return {name: certificate_pem(certificate).decode() for name, certificate in issued.items()}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import logging
 import os
@@ -76,6 +77,8 @@ def main() -> int:
         api_targets = targets.ApiTargets(balancing, config["target_groups"], config["member_addresses"])
     cache = NodeCache(kube)
     keeper = NodeKeeper(cluster, region, kube, instances, groups, machine_groups, routes, api_targets)
+    # What is loaded by now lives on, and the collector need not look at it again.
+    gc.freeze()
     _run_until_one_ends(server.serve_forever, cache.follow_forever, partial(keeper.run_forever, cache))
     return 1
 

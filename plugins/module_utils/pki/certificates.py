@@ -7,6 +7,7 @@ import secrets
 import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from functools import cached_property
 from typing import Union
 
 from cryptography import x509
@@ -48,17 +49,22 @@ class Authority:
         enciphers = bool(profile.names) and isinstance(public_key, rsa.RSAPublicKey)
         builder = (
             _builder(_subject(profile), public_key, profile.lifetime, 1 + secrets.randbits(127))
-            .issuer_name(self.certificate.subject)
+            .issuer_name(self._name)
             .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
             .add_extension(_key_usage(signs_data=True, enciphers=enciphers), critical=True)
             .add_extension(x509.ExtendedKeyUsage(purposes), critical=False)
-            .add_extension(self._identifier(), critical=False)
+            .add_extension(self._identifier, critical=False)
         )
         if profile.names:
             names = x509.SubjectAlternativeName([_general_name(name) for name in dict.fromkeys(profile.names)])
             builder = builder.add_extension(names, critical=False)
         return builder.sign(self.key, hashes.SHA256())
 
+    @cached_property
+    def _name(self) -> x509.Name:
+        return self.certificate.subject
+
+    @cached_property
     def _identifier(self) -> x509.AuthorityKeyIdentifier:
         try:
             own = self.certificate.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value
@@ -77,6 +83,7 @@ def new_authority(name: str) -> Authority:
         .issuer_name(subject)
         .add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
         .add_extension(_key_usage(signs_certificates=True), critical=True)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
         .sign(key, hashes.SHA256())
     )
     return Authority(certificate, key)
@@ -139,7 +146,6 @@ def _builder(subject: x509.Name, key: PublicKey, lifetime: timedelta, serial: in
         .serial_number(serial)
         .not_valid_before(now - BACKDATING)
         .not_valid_after(now + lifetime)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
     )
 
 
