@@ -30,8 +30,11 @@ class Settings:
     manifest_text: str = ""
     set: dict[str, Any] = field(default_factory=dict)
     ignore_fields: tuple[str, ...] = ()
+    ignore_flows: tuple[str, ...] = ()
     offline: bool = False
     plan_file: str = ""
+    report_file: str = ""
+    probe_hosts: bool = True
     bootstrap_route: str = "direct"
     delivery: str = "both"
     cloud_controller: bool = True

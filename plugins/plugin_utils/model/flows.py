@@ -17,6 +17,7 @@ API_BALANCER, BASTION_BALANCER = "api", "bastion"
 OPERATOR_TO_API = "operator-to-api"
 ADMIN_TO_API = "admin-to-api"
 WORKER_TO_API = "worker-to-api"
+MEMBER_TO_API = "member-to-api"
 WORKER_TO_CONTROLLER = "worker-to-controller"
 OPERATOR_TO_BASTION = "operator-to-bastion"
 
@@ -152,6 +153,10 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
         tokens, admin = _through(tokens, main, over_ipv6), _through(admin, passthrough, over_ipv6)
         if balancer.serves_internal_api and cluster.dns != Dns.NONE:
             workers = _workers_through(cluster, workers, passthrough, balancer, balancer_class)
+            if not balancer.public:
+                # A member's own components use loopback, but its other programs dial the name as workers do.
+                members = replace(workers, name=MEMBER_TO_API, source=Role.CONTROL_PLANE, peers=(Role.CONTROL_PLANE,))
+                return [tokens, admin, workers, members, pods]
     return [tokens, admin, workers, pods]
 
 

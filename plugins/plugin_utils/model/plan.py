@@ -12,6 +12,7 @@ from .aws.resources import AwsResources, build_resources
 from .balancers import LoadBalancer, build_balancers
 from .firewall import Rule, build_rules
 from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, Flow, build_flows, urls
+from .outbound import Outbound, build_outbound
 from .records import Record, build_records
 from .references import Pending
 
@@ -27,6 +28,7 @@ class Plan:
     controller_certificate_names: list[str]
     assets: list[Asset]
     images: list[str]
+    outbound: list[Outbound]
     aws: AwsResources
 
     def urls(self, flow: str) -> list[Pending]:
@@ -52,6 +54,7 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
     api_class = stated_class or ("classic" if classic_in_service else "network")
     flows = build_flows(cluster, api_class, settings.bootstrap_route)
     balancers, rules = build_balancers(cluster, flows.values(), api_class), build_rules(flows.values())
+    assets, images = build_assets(cluster), build_images(cluster)
     return Plan(
         cluster=cluster,
         flows=flows,
@@ -60,7 +63,8 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
         records=build_records(cluster, flows.values()),
         api_certificate_names=certificate_names.api_names(cluster, flows.values()),
         controller_certificate_names=certificate_names.controller_names(cluster, flows.values()),
-        assets=build_assets(cluster),
-        images=build_images(cluster),
+        assets=assets,
+        images=images,
+        outbound=build_outbound(cluster, assets, images),
         aws=build_resources(cluster, balancers, rules),
     )

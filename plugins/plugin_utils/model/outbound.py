@@ -1,0 +1,57 @@
+"""What the cluster's machines call outside the cluster: AWS, the store, and where files and images come from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from ...module_utils.store import layout
+from ..manifest.spec import Cluster, Role
+from .assets import Asset
+from .aws.partitions import bucket_url, endpoint, partition_of
+
+CALLERS = {Role.CONTROL_PLANE: "members", Role.API_SERVER: "api-servers", Role.NODE: "workers"}
+DOCKER_HUB = "registry-1.docker.io"
+
+
+@dataclass(frozen=True)
+class Outbound:
+    name: str
+    source: Role
+    # Several, when files or images come from several hosts.
+    urls: tuple[str, ...]
+    # The IAM actions that a machine cannot come up without, each with its resource.
+    actions: tuple[tuple[str, str], ...] = ()
+
+
+def build_outbound(cluster: Cluster, assets: Iterable[Asset], images: Iterable[str]) -> list[Outbound]:
+    files = tuple(dict.fromkeys(_origin(asset.url) for asset in assets))
+    registries = tuple(dict.fromkeys(f"https://{registry_of(image)}" for image in images))
+    calls = list(_to_aws(cluster))
+    for role, callers in CALLERS.items():
+        calls += [Outbound(f"{callers}-to-assets", role, files), Outbound(f"{callers}-to-registry", role, registries)]
+    return [call for call in calls if call.urls and cluster.groups_of(call.source)]
+
+
+def registry_of(image: str) -> str:
+    first, slash, _ = image.partition("/")
+    named = slash and ("." in first or ":" in first or first == "localhost")
+    return first if named and first != "docker.io" else DOCKER_HUB
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+def _to_aws(cluster: Cluster) -> Iterator[Outbound]:
+    """A worker only signs its request to STS. It is the controller that sends it."""
+    region, store = cluster.region, cluster.store
+    yield Outbound("members-to-sts", Role.CONTROL_PLANE, (endpoint("sts", region),))
+    yield Outbound("members-to-ec2", Role.CONTROL_PLANE, (endpoint("ec2", region),), (("ec2:DescribeInstances", "*"),))
+    if store.bucket:
+        url = _origin(bucket_url(store.bucket, "", region))
+        keys = f"arn:{partition_of(region).name}:s3:::{store.bucket}/{store.path}/{layout.keyset('kubernetes-ca')}"
+        for role in (Role.CONTROL_PLANE, Role.API_SERVER):
+            yield Outbound(f"{CALLERS[role]}-to-store", role, (url,), (("s3:GetObject", keys),))

@@ -1,0 +1,81 @@
+"""What the prover says: a verdict on each hop, each path and each flow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    UNKNOWN = "unknown"
+    FAIL = "fail"
+
+
+@dataclass(frozen=True)
+class Hop:
+    kind: str
+    resource: str
+    verdict: Verdict
+    reason: str
+    # On a hop that passes, a fix means a warning: it works, but not for long or not in full.
+    fix: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict == Verdict.FAIL
+
+    @property
+    def warns(self) -> bool:
+        return self.verdict == Verdict.PASS and bool(self.fix)
+
+
+def passed(kind: str, resource: str, reason: str, fix: str = "") -> Hop:
+    return Hop(kind, resource, Verdict.PASS, reason, fix)
+
+
+def failed(kind: str, resource: str, reason: str, fix: str) -> Hop:
+    return Hop(kind, resource, Verdict.FAIL, reason, fix)
+
+
+def unknown(kind: str, resource: str, reason: str) -> Hop:
+    return Hop(kind, resource, Verdict.UNKNOWN, reason)
+
+
+def worst(hops: Iterable[Hop]) -> Verdict:
+    found = {hop.verdict for hop in hops}
+    return next((verdict for verdict in (Verdict.FAIL, Verdict.UNKNOWN) if verdict in found), Verdict.PASS)
+
+
+@dataclass(frozen=True)
+class Path:
+    """From one place that the source runs in, to one address that the name gives."""
+
+    source: str
+    destination: str
+    hops: tuple[Hop, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(self.hops)
+
+
+@dataclass(frozen=True)
+class Proof:
+    name: str
+    source: str
+    destination: str
+    protocol: str
+    ports: tuple[tuple[int, int], ...]
+    paths: tuple[Path, ...]
+    # Such a flow passes when nothing gets through.
+    must_be_refused: bool = False
+
+    @property
+    def hops(self) -> list[Hop]:
+        return list(dict.fromkeys(hop for path in self.paths for hop in path.hops))
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(self.hops)
