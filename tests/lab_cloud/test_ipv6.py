@@ -1,6 +1,8 @@
 from ipaddress import IPv6Network
 
 from lab_cloud.support import ZONES, Network, refused
+from slipway_lab.dataplane.read.aws import Aws
+from slipway_lab.dataplane.read.network import read_network
 
 
 def new_block(net: Network) -> list[str]:
@@ -34,3 +36,7 @@ def test_an_instance_in_an_ipv6_only_subnet_has_no_ipv4_address(net: Network) ->
     instance = net.instance(made["Instances"][0]["InstanceId"])
     assert "PrivateIpAddress" not in instance
     assert ":" in instance["Ipv6Address"]
+
+    wired = net.new_instance()
+    model = read_network(Aws(net.cloud.url, net.cloud.region))
+    assert (list(model.instances), sorted(model.subnets)) == ([wired], sorted(net.subnets))

@@ -1,13 +1,11 @@
 """Holds a role's calls to the role's policies."""
 
-import json
-from typing import Any
-
 from . import policy, simulator
 from .accounts import ACCOUNT
 from .calls import Call
 from .errors import AwsError
-from .messages import Json, Response
+from .messages import Response
+from .rights import Rights
 from .services.autoscaling.records import Groups
 from .services.balancers import classic, records
 from .services.ec2 import inventory
@@ -69,21 +67,8 @@ def conceal_missing_key(call: Call, response: Response) -> None:
 
 
 def _may(call: Call, action: str, resource: str, context: policy.Context) -> bool:
-    iam = call.region.iam
-    role = next((role for role in iam.roles.values() if role.name == call.caller.role), None)
-    if role is None:
-        return False
-    documents = [json.loads(text) for text in role.policies.values()]
-    documents += [_current_document(managed) for managed in role.managed_policies.values()]
-    boundary = iam.managed_policies.get(role.permissions_boundary_arn)
-    if boundary and not policy.allows([_current_document(boundary)], action, resource, context):
-        return False
-    return policy.allows(documents, action, resource, context)
-
-
-def _current_document(managed: Any) -> Json:
-    document = next(version.document for version in managed.versions if version.is_default)
-    return dict(json.loads(document) if isinstance(document, str) else document)
+    role = next((role for role in call.region.iam.roles.values() if role.name == call.caller.role), None)
+    return role is not None and Rights.of(call.region, role).decide(action, resource, context) == policy.ALLOWED
 
 
 def _context(call: Call, tags: dict[str, str]) -> dict[str, list[str]]:

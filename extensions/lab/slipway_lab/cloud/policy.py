@@ -9,15 +9,34 @@ from .messages import Json
 Context = Mapping[str, list[str]]
 """Condition keys, in lower case, and their values."""
 
+ALLOWED, EXPLICIT_DENY, IMPLICIT_DENY = "allowed", "explicitDeny", "implicitDeny"
 
-def allows(documents: Iterable[Json], action: str, resource: str, context: Context) -> bool:
+
+def decide(documents: Iterable[Json], action: str, resource: str, context: Context) -> str:
     effects = {
         statement.get("Effect")
         for document in documents
         for statement in _as_list(document.get("Statement", []))
         if _applies(statement, action, resource, context)
     }
-    return "Allow" in effects and "Deny" not in effects
+    return EXPLICIT_DENY if "Deny" in effects else ALLOWED if "Allow" in effects else IMPLICIT_DENY
+
+
+def strictest(decisions: Iterable[str]) -> str:
+    return max(decisions, key=(ALLOWED, IMPLICIT_DENY, EXPLICIT_DENY).index)
+
+
+def missing_keys(documents: Iterable[Json], action: str, resource: str, context: Context) -> set[str]:
+    """Return the condition keys that could change the decision, and that the context lacks."""
+    return {
+        key
+        for document in documents
+        for statement in _as_list(document.get("Statement", []))
+        if _applies(statement | {"Condition": {}}, action, resource, context)
+        for tests in statement.get("Condition", {}).values()
+        for key in tests
+        if key.lower() not in context
+    }
 
 
 def wildcard_match(pattern: str, value: str) -> bool:

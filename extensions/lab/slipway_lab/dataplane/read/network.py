@@ -45,14 +45,18 @@ class _Reader:
     def network(self) -> Network:
         volumes = self.describe("volumes", "Volumes")
         volume_ids = frozenset(volume["VolumeId"] for volume in volumes)
-        interfaces = self.describe("network_interfaces", "NetworkInterfaces")
+        # The router carries IPv4 alone, so it leaves out whatever is in an IPv6-only subnet.
+        interfaces = [
+            each for each in self.describe("network_interfaces", "NetworkInterfaces") if each.get("PrivateIpAddress")
+        ]
         if not interfaces:
             return Network(volumes=volume_ids)
         instances = [
             instance
             for reservation in self.describe("instances", "Reservations")
             for instance in reservation["Instances"]
-            if instance["State"]["Name"] not in ("shutting-down", "terminated") and instance.get("NetworkInterfaces")
+            if instance["State"]["Name"] not in ("shutting-down", "terminated")
+            and any(each.get("PrivateIpAddress") for each in instance.get("NetworkInterfaces", []))
         ]
         instances.sort(key=lambda instance: instance["LaunchTime"])
         vpc = (instances[0]["NetworkInterfaces"] if instances else interfaces)[0]["VpcId"]
@@ -112,6 +116,8 @@ class _Reader:
             acls.update(dict.fromkeys(users, acl["Entries"]))
         subnets = {}
         for subnet in self.describe("subnets", "Subnets", vpc):
+            if not subnet.get("CidrBlock"):
+                continue
             name = subnet["SubnetId"]
             table, entries = tables.get(name, tables.get("main", [])), acls.get(name, acls.get("default", []))
             routes = tuple(route for each in table for route in self.routes(each, interface_of))

@@ -63,3 +63,11 @@ def describe_launch_templates(call: Call) -> Json:
         # moto shows the tags that it was created with.
         template["Tags"] = inventory.tag_list(call.ec2.tags[template["LaunchTemplateId"]])
     return result
+
+
+@rule("ec2", "DescribeLaunchTemplateVersions")
+def describe_launch_template_versions(call: Call) -> Json:
+    # moto lists a version twice when it is both the latest and the default.
+    versions = call.forward()["LaunchTemplateVersions"]
+    unique = {(each["LaunchTemplateId"], each["VersionNumber"]): each for each in versions}
+    return {"LaunchTemplateVersions": list(unique.values())}
