@@ -1,0 +1,238 @@
+"""The plan file as one web page: what is broken and its fix first, then every path, hop by hop.
+
+The page is built as a tree and serialised once, so no text from a manifest, a cloud or a host can become markup.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+from xml.etree.ElementTree import Element, tostring
+
+from .page_style import STYLE
+
+Json = dict[str, Any]
+Child = Element | str | None
+
+# From worst to best. Each has a mark and a word, so that colour never carries the meaning alone.
+STATES = {"fail": ("✗", "broken"), "unknown": ("?", "unknown"), "warn": ("!", "warning"), "pass": ("✓", "passes")}
+HEADINGS = {"fail": "Broken hops", "warn": "Warnings", "unknown": "Hops that could not be judged"}
+PATHS_SHOWN = 3
+PORTS_SHOWN = 3
+POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def render_page(document: Json) -> str:
+    flows = sorted(document.get("flows") or [], key=lambda flow: _rank(_flow_state(flow)))
+    anchors = {flow["name"]: f"flow-{number}" for number, flow in enumerate(flows, start=1)}
+    cluster = document.get("cluster") or "Unnamed cluster"
+    head = _tag(
+        "head",
+        Element("meta", charset="utf-8"),
+        Element("meta", {"http-equiv": "Content-Security-Policy", "content": POLICY}),
+        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        _tag("title", f"{cluster}: {_headline(flows)}"),
+        _tag("style", STYLE),
+    )
+    body = _tag(
+        "main",
+        _tag("header", _tag("h1", cluster), _tag("p", _facts(document), css="dim"), _summary(flows)),
+        _hop_section("fail", flows, anchors),
+        _finding_section(document.get("findings") or [], flows),
+        _hop_section("warn", flows, anchors),
+        _hop_section("unknown", flows, anchors),
+        _section("Flows", [_flow(flow, anchors[flow["name"]]) for flow in flows]),
+    )
+    page = _tag("html", head, _tag("body", body), lang="en")
+    return f"<!DOCTYPE html>\n{tostring(page, encoding='unicode', method='html')}\n"
+
+
+def _tag(name: str, *children: Child, css: str = "", **attributes: str) -> Element:
+    element = Element(name, attributes | ({"class": css} if css else {}))
+    for child in children:
+        if isinstance(child, Element):
+            element.append(child)
+        elif child and len(element):
+            element[-1].tail = (element[-1].tail or "") + child
+        elif child:
+            element.text = (element.text or "") + child
+    return element
+
+
+def _section(heading: str, items: list[Element]) -> Element | None:
+    return _tag("section", _tag("h2", heading), *items) if items else None
+
+
+def _rank(state: str) -> int:
+    return list(STATES).index(state)
+
+
+def _state(hop: Json) -> str:
+    return "warn" if hop["verdict"] == "pass" and hop.get("fix") else str(hop["verdict"])
+
+
+def _worst(verdict: str, hops: Iterable[Json]) -> str:
+    return "warn" if verdict == "pass" and any(_state(hop) == "warn" for hop in hops) else verdict
+
+
+def _flow_state(flow: Json) -> str:
+    return _worst(flow["verdict"], flow["hops"])
+
+
+def _mark(state: str) -> Element:
+    sign, word = STATES[state]
+    return _tag("span", sign, css=f"mark {state}", role="img", **{"aria-label": word})
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _facts(document: Json) -> str:
+    version = document.get("kubernetes_version")
+    return " · ".join(
+        filter(None, (version and f"Kubernetes {version}", document.get("cloud"), document.get("region")))
+    )
+
+
+def _headline(flows: list[Json]) -> str:
+    verdicts, total = Counter(flow["verdict"] for flow in flows), _count(len(flows), "flow")
+    if verdicts["fail"]:
+        return f"{verdicts['fail']} of {total} {'fails' if verdicts['fail'] == 1 else 'fail'}"
+    if verdicts["unknown"]:
+        return f"No flow fails, but {verdicts['unknown']} of {total} could not be judged"
+    return "Every flow passes" if flows else "No flow was traced"
+
+
+def _summary(flows: list[Json]) -> Element:
+    states = Counter(map(_flow_state, flows))
+    words = {"fail": "failing", "unknown": "unknown", "warn": "with a warning", "pass": "passing"}
+    counts = [_tag("span", _mark(state), f"{states[state]} {word}") for state, word in words.items() if states[state]]
+    return _tag("p", _tag("strong", _headline(flows)), *counts, css="summary")
+
+
+def _hop_section(state: str, flows: list[Json], anchors: dict[str, str]) -> Element | None:
+    """One card for each cause, however many flows it affects."""
+    causes: dict[tuple[str, str, str, str], dict[str, None]] = {}
+    for flow in flows:
+        for hop in flow["hops"]:
+            if _state(hop) == state:
+                cause = (hop["kind"], hop["resource"], hop["reason"], hop.get("fix") or "")
+                causes.setdefault(cause, {})[flow["name"]] = None
+    cards = [
+        _card(state, *cause, _tag("p", "Affects ", *_links(names, anchors), css="dim"))
+        for cause, names in sorted(causes.items(), key=lambda item: -len(item[1]))
+    ]
+    if state == "unknown" and len(cards) > PATHS_SHOWN:
+        cards = [*cards[:PATHS_SHOWN], _fold(f"{len(cards) - PATHS_SHOWN} more", cards[PATHS_SHOWN:])]
+    return _section(HEADINGS[state], cards)
+
+
+def _links(names: Iterable[str], anchors: dict[str, str]) -> Iterator[Child]:
+    for number, name in enumerate(names):
+        yield ", " if number else None
+        yield _tag("a", name, href=f"#{anchors[name]}")
+
+
+def _card(state: str, kind: str, resource: str, reason: str, fix: str = "", footer: Child = None) -> Element:
+    return _tag(
+        "article",
+        _tag("h3", _mark(state), _tag("code", resource), " ", _tag("span", kind, css="kind")),
+        _tag("p", reason, css="reason"),
+        _tag("p", _tag("strong", "Fix: "), fix, css="fix") if fix else None,
+        footer,
+        css=f"card {state}",
+    )
+
+
+def _finding_section(findings: list[Json], flows: list[Json]) -> Element | None:
+    """Most findings repeat a hop. These are the others, such as a mistake in the manifest."""
+    reasons = {hop["reason"] for flow in flows for hop in flow["hops"] if hop["reason"] and _state(hop) != "pass"}
+    others = [each for each in findings if not any(reason in each["message"] for reason in reasons)]
+
+    def cards(severity: str, state: str) -> list[Element]:
+        return [
+            _card(state, one["code"], one["field"], one["message"]) for one in others if one["severity"] == severity
+        ]
+
+    warnings = cards("warning", "warn")
+    folded = [_fold(_count(len(warnings), "warning"), warnings)] if warnings else []
+    return _section("Other findings", cards("error", "fail") + folded)
+
+
+def _fold(summary: str, items: Iterable[Child]) -> Element:
+    return _tag("details", _tag("summary", summary), *items, css="more")
+
+
+def _flow(flow: Json, anchor: str) -> Element:
+    state, refused = _flow_state(flow), flow.get("must_be_refused", False)
+    paths = [(path, [flow["hops"][index] for index in path["hops"]]) for path in flow.get("paths") or []]
+    paths.sort(key=lambda pair: _rank(_worst(pair[0]["verdict"], pair[1])))
+    chains = [_path(path, hops, refused) for path, hops in paths]
+    failing = sum(path["verdict"] == "fail" for path, _ in paths)
+    remarks = [
+        f"{flow['source']} → {flow['destination']}",
+        _ports(flow),
+        "must be refused" if refused else "",
+        (f"{failing} of " if failing else "") + _count(len(paths), "path") + (" broken" if failing else ""),
+    ]
+    rest = chains[PATHS_SHOWN:]
+    return _tag(
+        "details",
+        _tag(
+            "summary",
+            _mark(state),
+            _tag("strong", flow["name"]),
+            " ",
+            _tag("span", " · ".join(filter(None, remarks)), css="dim"),
+        ),
+        *chains[:PATHS_SHOWN],
+        _fold(_count(len(rest), "more path"), rest) if rest else None,
+        _fold("What each hop says", [_hop_list(flow["hops"])]) if flow["hops"] else None,
+        css="flow",
+        id=anchor,
+        **({"open": ""} if state == "fail" else {}),
+    )
+
+
+def _ports(flow: Json) -> str:
+    ranges = flow.get("port_ranges") or ([(flow["port"], flow["port"])] if flow.get("port") else [])
+    shown = [str(low) if low == high else f"{low}-{high}" for low, high in ranges[:PORTS_SHOWN]]
+    ports = ", ".join(shown + ["…"] * (len(ranges) > PORTS_SHOWN))
+    return "any protocol" if flow["protocol"] == "all" else f"{flow['protocol'].upper()} {ports}".strip()
+
+
+def _path(path: Json, hops: list[Json], refused: bool) -> Element:
+    links = [
+        _tag(
+            "li",
+            _tag("span", _mark(_state(hop)), hop["kind"], css="kind"),
+            _tag("code", _short(hop["resource"])),
+            css=_state(hop),
+        )
+        for hop in hops
+    ]
+    goal = "refused by" if refused and path["verdict"] == "pass" else "to"
+    chain = _tag("ol", _end("from", path["source"]), *links, _end(goal, path["destination"]), css="chain")
+    troubles = list({id(hop): hop for hop in hops if _state(hop) != "pass"}.values())
+    return _tag("div", chain, _hop_list(troubles) if troubles else None, css="path")
+
+
+def _end(label: str, place: str) -> Element:
+    return _tag("li", _tag("span", label, css="kind"), _tag("span", place), css="end")
+
+
+def _short(resource: str) -> str:
+    """An ARN's partition, region and account are the same all along a path, and would not fit in a link."""
+    return resource.split(":", 5)[-1] if resource.startswith("arn:") else resource
+
+
+def _hop_list(hops: list[Json]) -> Element:
+    rows = [
+        _tag(
+            "li", _mark(_state(hop)), _tag("code", hop["resource"]), f" ({hop['kind']}): ", hop["reason"], css="reason"
+        )
+        for hop in hops
+    ]
+    return _tag("ul", *rows, css="hops")
