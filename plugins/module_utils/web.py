@@ -5,11 +5,12 @@ from __future__ import annotations
 import http.client
 import socket
 import ssl
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Optional
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from .errors import SlipwayError
 
@@ -31,6 +32,15 @@ def describe_failure(error: object) -> str:
     return f"connection: {error}"
 
 
+def basic(login: str) -> str:
+    return f"Basic {b64encode(login.encode()).decode()}"
+
+
+def proxy_headers(proxy: str) -> dict[str, str]:
+    login = urlsplit(proxy).netloc.rpartition("@")[0]
+    return {"Proxy-Authorization": basic(unquote(login))} if login else {}
+
+
 @dataclass(frozen=True)
 class Server:
     url: str
@@ -39,13 +49,17 @@ class Server:
     proxy: str | None = None
     timeout: float = 10
 
+    @property
+    def _proxy_host(self) -> str:
+        return urlsplit(self.proxy or "").netloc.rpartition("@")[2]
+
     def connect(self) -> http.client.HTTPConnection:
         url = urlsplit(self.url)
         secure = url.scheme == "https"
         port = url.port or (http.client.HTTPS_PORT if secure else http.client.HTTP_PORT)
         if self.proxy:
-            connection = http.client.HTTPConnection(urlsplit(self.proxy).netloc, timeout=self.timeout)
-            connection.set_tunnel(url.hostname or "", port)
+            connection = http.client.HTTPConnection(self._proxy_host, timeout=self.timeout)
+            connection.set_tunnel(url.hostname or "", port, proxy_headers(self.proxy))
         else:
             connection = http.client.HTTPConnection(url.hostname or "", port, self.timeout)
         connection.connect()
@@ -68,7 +82,8 @@ class Server:
         try:
             yield
         except (OSError, http.client.HTTPException) as error:
-            raise UnreachableError(f"{self.url}: {describe_failure(error)}") from error
+            way = f" through the proxy {self._proxy_host}" if self.proxy else ""
+            raise UnreachableError(f"{self.url}{way}: {describe_failure(error)}") from error
 
     def request(self, method: str, path: str, body: Body = None, headers: Headers = None) -> tuple[int, bytes]:
         with self.failures_named(), closing(self.connect()) as connection:

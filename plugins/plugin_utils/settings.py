@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -44,6 +45,7 @@ class Settings:
     file_mirror: str = ""
     image_mirror: str = ""
     mirror_ca_file: str = ""
+    logins: dict[str, str] = field(default_factory=dict, repr=False)
     versions: dict[str, str] = field(default_factory=dict)
     proxy: str = ""
     ssh_proxy_command: str = ""
@@ -138,11 +140,21 @@ def _count(_: str, value: Any) -> int:
 def _mapping(name: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("""must be a mapping; on the command line, pass it as JSON: -e '{"slipway_...": {...}}'""")
+    if name == "logins":
+        return _logins(value)
     if name not in KEYS:
         return value
     if unknown := sorted(set(value) - set(KEYS[name])):
         raise ValueError(f"has the key {unknown[0]}; it takes {', '.join(KEYS[name])}")
     return {key: str(item) for key, item in value.items() if item}
+
+
+def _logins(given: dict[str, Any]) -> dict[str, str]:
+    for position, (host, login) in enumerate(given.items(), 1):
+        is_host = re.fullmatch(r"(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5})?", host, re.ASCII)
+        if not (is_host and isinstance(login, str) and ":" in login and login.isprintable()):
+            raise ValueError(f"has a faulty entry, number {position}; write each as HOST[:PORT]: 'USER:PASSWORD'")
+    return {re.sub(r"^(?=docker\.io$)", "registry-1.", host.lower()): login for host, login in given.items()}
 
 
 _CONVERTERS: dict[type, Callable[[str, Any], Any]] = {

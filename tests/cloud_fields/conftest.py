@@ -20,8 +20,8 @@ def services() -> Iterator[tuple[RunningCloud, Settings]]:
         # Keys, checksums and the SDK's models are the same in every run, and would take most of its time.
         for module, name in ((state, "new_keyset_text"), (state, "parse_keyset"), (connection, "Aws")):
             patch.setattr(module, name, cache(getattr(module, name)))
-        opener = checksums._opener(Settings())
-        patch.setattr(checksums, "_opener", lambda settings: opener)
+        downloader = checksums.operator_downloader(Settings())
+        patch.setattr(checksums, "operator_downloader", lambda settings: downloader)
         patch.setattr(checksums, "_fetch", cache(checksums._fetch))
         aws = {"endpoint_url": cloud.url, "access_key": OPERATOR_KEY, "secret_key": OPERATOR_SECRET}
         yield cloud, Settings(aws=aws, file_mirror=mirror, cloud_controller=False, timeout=20)

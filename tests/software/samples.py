@@ -67,11 +67,13 @@ BESIDE = {
     "shutdownGracePeriodCriticalPods": {"shutdownGracePeriod": "1m"},
 }
 INSIDE = {
+    "egressProxy": {"httpProxy": {"host": "some"}},
     "env[]": {"name": "ETCD_SNAPSHOT_COUNT", "value": "200"},
     "etcdClusters[]": {"name": "main", "etcdMembers": [{"name": "a", "instanceGroup": "control-plane-a"}]},
     "execContainer": {"image": "some"},
     "fileAssets[]": {"name": "some", "content": "c29tZQ=="},
     "hooks[]": {"name": "some", "manifest": "ExecStart=/bin/true"},
+    "httpProxy": {"host": "some"},
     "packages": {
         **dict.fromkeys(("urlAmd64", "urlArm64"), "https://some.example.com/file"),
         **dict.fromkeys(("hashAmd64", "hashArm64"), DIGEST),

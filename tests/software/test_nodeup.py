@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import pytest
+from ansible_collections.slipway.cluster.plugins.module_utils.egress import Egress
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths, status, warm_pool
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.assets import install_assets, remove_unused_assets
@@ -262,6 +263,7 @@ def test_a_warmed_instance_completes_its_hook_and_joins_only_in_service(machine)
         node = SimpleNamespace(
             host=machine,
             config=config,
+            egress=Egress(),
             boot={"Slipway": {"region": "eu-west-1"}},
             machine=SimpleNamespace(name="i-1"),
             metadata=SimpleNamespace(get=target.get, credentials=lambda: keys),

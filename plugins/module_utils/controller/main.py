@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from ..egress import Egress
 from ..instance.ec2 import Ec2
 from ..instance.metadata import Metadata
 from ..instance.query import QueryClient
@@ -38,17 +39,18 @@ def main() -> int:
     config, ca_bundle = json.loads((folder / "config.json").read_text()), (folder / "ca.crt").read_text()
     cluster, region, endpoints = config["cluster"], config["region"], config["endpoints"]
 
+    proxy_for = Egress(**config.get("egress", {})).proxy_for
     metadata, metrics = Metadata(), Metrics()
     store = open_store(config["store"], metadata)
     groups = Groups(store)
-    ec2 = Ec2(metadata, region, endpoints["ec2"])
+    ec2 = Ec2(metadata, region, endpoints["ec2"], proxy_for(endpoints["ec2"]))
     instances = Instances(ec2, metrics)
     client = client_tls(ca_bundle, str(folder / "client.crt"), str(folder / "client.key"))
     kube = Kube(PooledServer(config["api_server"], client))
     machine_groups: dict[str, str] = {}
 
     # Less patient than its callers, who then hear which endpoint it was.
-    sts = PooledServer(endpoints["sts"], ssl.create_default_context(), timeout=5)
+    sts = PooledServer(endpoints["sts"], ssl.create_default_context(), proxy=proxy_for(endpoints["sts"]), timeout=5)
     bootstrap = Bootstrap(
         verifier=AwsVerifier(cluster, config["partition"], config["account"], sts, instances, groups),
         groups=groups,
@@ -73,7 +75,8 @@ def main() -> int:
     )
     api_targets = None
     if config["target_groups"]:
-        balancing = QueryClient(metadata, region, config["balancing_endpoint"], targets.SERVICE, targets.VERSION)
+        url = config["balancing_endpoint"]
+        balancing = QueryClient(metadata, region, url, targets.SERVICE, targets.VERSION, proxy_for(url))
         api_targets = targets.ApiTargets(balancing, config["target_groups"], config["member_addresses"])
     cache = NodeCache(kube)
     keeper = NodeKeeper(cluster, region, kube, instances, groups, machine_groups, routes, api_targets)

@@ -26,8 +26,8 @@ class Instance:
 
 
 class Ec2(QueryClient):
-    def __init__(self, metadata: Metadata, region: str, endpoint: str) -> None:
-        super().__init__(metadata, region, endpoint, "ec2", "2016-11-15")
+    def __init__(self, metadata: Metadata, region: str, endpoint: str, proxy: str = "") -> None:
+        super().__init__(metadata, region, endpoint, "ec2", "2016-11-15", proxy)
 
     def find(self, action: str, items: str, name: str, values: list[str]) -> Iterator[ElementTree.Element]:
         """Yield the items, from every page, that one filter selects."""

@@ -16,7 +16,7 @@ class InstanceS3Store:
     def __init__(self, metadata: Metadata, location: dict[str, str]) -> None:
         self.url = location["url"]
         self._metadata, self._location = metadata, location
-        self._server = Server(self.url, ssl.create_default_context())
+        self._server = Server(self.url, ssl.create_default_context(), proxy=location.get("proxy"))
 
     def get(self, path: str) -> bytes | None:
         return self._send("GET", path, b"", {}, 404)

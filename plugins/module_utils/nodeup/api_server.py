@@ -18,6 +18,7 @@ from . import paths
 from .addresses import cluster_address
 from .boot import Node, open_store
 from .credentials import node_certificate, pair
+from .egress import calling_out
 from .health import wait_for_unit
 from .host import Host
 from .services import Service, command, ensure_running, files_named_in
@@ -74,7 +75,9 @@ def api_server(node: Node, signer: Signer, after: tuple[str, ...]) -> Service:
     host.write(ENVIRONMENT, environment_file(spec["environment"]), 0o600)
     settings = ("Restart=always", "RestartSec=2", f"EnvironmentFile={ENVIRONMENT}")
     inputs = (*files_named_in(flags), ENVIRONMENT)
-    return Service(NAME, "Kubernetes API server", command(NAME, flags), inputs, after, settings=settings)
+    service = Service(NAME, "Kubernetes API server", command(NAME, flags), inputs, after, settings=settings)
+    # An OIDC issuer or a webhook may be outside.
+    return calling_out(host, service)
 
 
 def _etcd_flags(node: Node) -> dict[str, str]:

@@ -2,34 +2,29 @@
 
 from __future__ import annotations
 
-import hashlib
-import http.client
 import os
 import shutil
 import tarfile
-import urllib.error
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from ..errors import SlipwayError
-from ..web import describe_failure
+from ..download import CHUNK_BYTES, Downloader
+from ..egress import Egress
 from . import paths
 from .host import Host
 from .status import FatalError
 
-CHUNK_BYTES = 1 << 20
-STALL_SECONDS = 30
 AT_ONCE = 4
 
 
-def install_assets(host: Host, assets: list[dict[str, Any]]) -> None:
+def install_assets(host: Host, assets: list[dict[str, Any]], egress: Egress | None = None) -> None:
     """An asset is one program, or an archive of which `members` (by base name; empty for all) are wanted."""
     missing = [asset for asset in assets if not _folder(host, asset).is_dir()]
     if missing:
         host.status.report("running", f"downloading {', '.join(asset['name'] for asset in missing)}")
-        host.status.keep_trying("downloads", lambda: _fetch_all(host, missing))
+        downloader = Downloader(egress or Egress())
+        host.status.keep_trying("downloads", lambda: _fetch_all(host, missing, downloader))
     for asset in assets:
         for program in sorted(_folder(host, asset).iterdir()):
             _link(host, program, f"{asset['folder']}/{program.name}")
@@ -53,19 +48,22 @@ def _folder(host: Host, asset: dict[str, Any]) -> Path:
     return host.path(f"{paths.STATE}/assets/{asset['name']}-{asset['sha256']}")
 
 
-def _fetch_all(host: Host, assets: list[dict[str, Any]]) -> None:
+def _fetch_all(host: Host, assets: list[dict[str, Any]], downloader: Downloader) -> None:
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        list(pool.map(lambda asset: _fetch(asset, _folder(host, asset)), assets))
+        list(pool.map(lambda asset: _fetch(asset, _folder(host, asset), downloader), assets))
 
 
-def _fetch(asset: dict[str, Any], folder: Path) -> None:
+def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
     if folder.is_dir():
         return
     draft = folder.with_name(f"{folder.name}.part")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     download = draft / (".archive" if "members" in asset else asset["name"])
-    _download(asset["url"], asset["sha256"], download)
+    url, wanted = asset["url"], asset["sha256"]
+    if (found := downloader.save(url, download)) != wanted:
+        download.unlink()
+        raise FatalError(f"{url} has the SHA-256 {found}, not {wanted}. Check the mirror's copy.")
     if "members" in asset:
         _unpack(download, asset["members"], draft)
         download.unlink()
@@ -74,25 +72,6 @@ def _fetch(asset: dict[str, Any], folder: Path) -> None:
         with program.open("rb") as file:
             os.fsync(file.fileno())
     draft.rename(folder)
-
-
-def _download(url: str, sha256: str, target: Path) -> None:
-    digest = hashlib.sha256()
-    try:
-        with urllib.request.build_opener().open(url, timeout=STALL_SECONDS) as response, target.open("wb") as file:
-            while chunk := response.read(CHUNK_BYTES):
-                digest.update(chunk)
-                file.write(chunk)
-            if response.length:
-                raise SlipwayError(f"{url}: connection: closed {response.length} bytes early")
-    except urllib.error.HTTPError as error:
-        raise SlipwayError(f"{url} answered {error.code}") from error
-    except (OSError, http.client.HTTPException) as error:
-        cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        raise SlipwayError(f"{url}: {describe_failure(cause)}") from error
-    if digest.hexdigest() != sha256:
-        target.unlink()
-        raise FatalError(f"{url} has the SHA-256 {digest.hexdigest()}, not {sha256}. Check the mirror's copy.")
 
 
 def _unpack(archive: Path, members: list[str], folder: Path) -> None:

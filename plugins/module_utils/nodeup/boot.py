@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..egress import Egress
 from ..instance.metadata import Metadata
 from ..instance.s3 import InstanceS3Store
 from ..store.base import Store
@@ -30,9 +31,17 @@ class Node:
     boot: dict[str, Any]
     config: dict[str, Any]
 
+    @property
+    def egress(self) -> Egress:
+        return egress_of(self.config)
+
     def resolve(self, text: str) -> str:
         """The config is hashed before the cloud exists, so it holds references; kube_env.yaml holds their values."""
         return str(self.boot["Slipway"].get("values", {}).get(text, text))
+
+
+def egress_of(config: dict[str, Any]) -> Egress:
+    return Egress(**config.get("Egress", {}))
 
 
 def describe_machine(boot: dict[str, Any], metadata: Metadata) -> Machine:

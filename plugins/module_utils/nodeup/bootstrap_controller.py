@@ -36,6 +36,7 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
     config = {
         **{key: own[key] for key in ("region", "endpoints", "store")},
         **{key: spec[key] for key in ("port", "partition", "balancing_endpoint", "node_prefix")},
+        "egress": {"proxy": node.egress.proxy, "excludes": node.egress.excludes},
         "cluster": node.config["ClusterName"],
         "account": node.resolve(spec["account"]),
         "api_server": node.config["APIServer"],
@@ -48,7 +49,7 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
             for key in ("route_tables", "target_groups", "member_addresses")
         },
     }
-    node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n")
+    node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n", 0o600)
     pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]
     files = (f"{folder}/config.json", paths.CA, *pairs)
     credentials = (f"LoadCredential={file.rpartition('/')[2]}:{file}" for file in files)

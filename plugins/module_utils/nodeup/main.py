@@ -19,6 +19,7 @@ from .boot import Node, describe_machine
 from .config import load_boot, load_config
 from .containerd import start_containerd
 from .control_plane import start_control_plane
+from .egress import calling_out, set_up_egress
 from .handshake import obtain_certificates
 from .health import wait_until_healthy
 from .hooks import Hooks
@@ -79,9 +80,10 @@ def prepare_machine(node: Node, hooks: Hooks) -> None:
     etcd = config["ControlPlane"]["etcd"] if "ControlPlane" in config else []
     ensure_mounts(host, config["Mounts"], {node.resolve(spec["volume"]): spec["device"] for spec in etcd})
     keep_files(host, "files", {file["path"]: (b64decode(file["base64"]), file["mode"]) for file in config["Files"]})
+    set_up_egress(host, node.egress)
     ensure_packages(host, config)
     set_up_kernel(host, config)
-    install_assets(host, config["Assets"])
+    install_assets(host, config["Assets"], node.egress)
     hooks.install()
     hooks.start("first")
     start_containerd(host, config)
@@ -96,7 +98,7 @@ def join_cluster(node: Node) -> None:
         start_api_server_alone(node)
     else:
         obtain_certificates(node)
-    services = [packet_rules(host, config["Network"]), kubelet(node)]
+    services = [packet_rules(host, config["Network"]), calling_out(host, kubelet(node))]
     if config["KubeProxy"]:
         services.append(kube_proxy(node))
     else:

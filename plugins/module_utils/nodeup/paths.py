@@ -21,6 +21,11 @@ STATUS = f"{STATE}/status.json"
 IN_SERVICE = f"{STATE}/in-service"
 STORE_COPY = f"{STATE}/store"
 
+EGRESS = "/etc/slipway/egress"
+PROXY_ENVIRONMENT = f"{EGRESS}/proxy.env"
+PULL_ENVIRONMENT = f"{EGRESS}/pull.env"
+MIRROR_CA = f"{EGRESS}/certs/mirrors.crt"
+
 PKI = "/srv/kubernetes"
 CA = f"{PKI}/ca.crt"
 API_SERVER = f"{PKI}/kube-apiserver"
@@ -39,7 +44,7 @@ _COMPONENTS = "kubelet|kube-(proxy|apiserver|controller-manager|scheduler)"
 _OWN_UNITS = rf"({_COMPONENTS}|containerd|etcd-(main|events)|kops-controller|slipway-.*)\.(service|timer)"
 _OWN_FILES = (
     *(KUBE_ENV, NODE_CONFIG, PROGRAM, CA, CONTAINERD_CONFIG, CNI_TEMPLATE, KUBELET_CONFIG, SYSCTLS),
-    rf"({STATE}|{LAUNCHER}|{CONTROLLER}|{PKI}/etcd-(main|events))(/.*)?",
+    rf"({STATE}|{EGRESS}|{LAUNCHER}|{CONTROLLER}|{PKI}/etcd-(main|events))(/.*)?",
     rf"{PKI}/(admin|kubelet(-server)?|kube-proxy|kube-[\w-]+/(ca|client|server|service-account))\.(crt|key)",
     rf"/var/lib/({_COMPONENTS})/kubeconfig",
     rf"{UNITS}/{_OWN_UNITS}",

@@ -35,7 +35,8 @@ def _complete_hook(node: Node, state: str) -> None:
     pool, step = node.config["WarmPool"], "lifecycle-hook"
     if not pool["hook"] or node.host.is_done(step, state):
         return
-    client = QueryClient(node.metadata, node.boot["Slipway"]["region"], pool["endpoint"], "autoscaling", API_VERSION)
+    region, url = node.boot["Slipway"]["region"], pool["endpoint"]
+    client = QueryClient(node.metadata, region, url, "autoscaling", API_VERSION, node.egress.proxy_for(url))
     action = {
         "AutoScalingGroupName": pool["group"],
         "LifecycleHookName": pool["hook"],

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import http.client
 import re
 import ssl
-import urllib.error
-import urllib.request
 from functools import partial
+from http import HTTPStatus
 
+from ...module_utils.download import Downloader, DownloadError
+from ...module_utils.egress import Egress
 from ...module_utils.errors import SlipwayError
-from ...module_utils.web import describe_failure
+from ..manifest.egress import certificates_in
 from ..manifest.findings import Findings
 from ..model.assets import Asset
 from ..settings import Settings
 from ..waiting import each
 
-TIMEOUT_SECONDS = 20
 MAX_BYTES = 1 << 20
 ATTEMPTS = 3
 
@@ -24,9 +23,9 @@ ATTEMPTS = 3
 def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings) -> dict[str, str]:
     """Return them by the download's URL, leaving out those that the manifest gives."""
     assets = [asset for asset in assets if not asset.sha256]
-    opener, checksums = _opener(settings), {}
+    downloader, checksums = operator_downloader(settings), {}
     urls = list(dict.fromkeys(asset.checksum_url for asset in assets))
-    listings = dict(zip(urls, each(partial(_fetch, opener), urls), strict=True))
+    listings = dict(zip(urls, each(partial(_fetch, downloader), urls), strict=True))
     failures: dict[str, list[str]] = {}
     for asset in assets:
         text, failure = listings[asset.checksum_url]
@@ -47,28 +46,23 @@ def checksum_in(listing: str, file_name: str) -> str:
     return next((str(digest).lower() for digest, name in entries if name.rpartition("/")[2] in ("", file_name)), "")
 
 
-def _opener(settings: Settings) -> urllib.request.OpenerDirector:
-    tls = ssl.create_default_context()
-    if settings.mirror_ca_file:
-        try:
-            tls.load_verify_locations(settings.mirror_ca_file)
-        except OSError as error:
-            raise SlipwayError(f"slipway_mirror_ca_file: cannot load {settings.mirror_ca_file}: {error}") from None
-    proxies = dict.fromkeys(("http", "https"), settings.proxy) if settings.proxy else None
-    return urllib.request.build_opener(urllib.request.ProxyHandler(proxies), urllib.request.HTTPSHandler(context=tls))
+def operator_downloader(settings: Settings) -> Downloader:
+    """This machine goes by slipway_proxy or its environment: the manifest's proxy is the machines' own."""
+    try:
+        return Downloader(Egress(settings.proxy, (), certificates_in(settings.mirror_ca_file), settings.logins))
+    except ssl.SSLError as error:
+        raise SlipwayError(f"slipway_mirror_ca_file: cannot load {settings.mirror_ca_file}: {error}") from None
 
 
-def _fetch(opener: urllib.request.OpenerDirector, url: str) -> tuple[str, str]:
+def _fetch(downloader: Downloader, url: str) -> tuple[str, str]:
     """Return the text, or else why there is none."""
     failure = ""
     for _ in range(ATTEMPTS):
         try:
-            with opener.open(url, timeout=TIMEOUT_SECONDS) as response:
+            with downloader.open(url) as response:
                 return response.read(MAX_BYTES).decode(errors="replace"), ""
-        except urllib.error.HTTPError as error:
-            failure = f"the server answered {error.code}"
-            if error.code < http.client.INTERNAL_SERVER_ERROR:
+        except DownloadError as error:
+            failure = error.reason
+            if 0 < error.status < HTTPStatus.INTERNAL_SERVER_ERROR:
                 break
-        except (OSError, http.client.HTTPException) as error:
-            failure = describe_failure(error.reason if isinstance(error, urllib.error.URLError) else error)
     return "", failure

@@ -10,7 +10,17 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[2] / "module_utils"
 PACKAGE = "slipway"
-SHIPPED = ("errors.py", "files.py", "kube.py", "pool.py", "protocol.py", "tags.py", "web.py")
+SHIPPED = (
+    "download.py",
+    "egress.py",
+    "errors.py",
+    "files.py",
+    "kube.py",
+    "pool.py",
+    "protocol.py",
+    "tags.py",
+    "web.py",
+)
 SHIPPED_FOLDERS = ("controller", "instance", "nodeup", "pki", "store")
 
 _MAIN = f"import sys\n\nfrom {PACKAGE}.nodeup.main import main\n\nsys.exit(main())\n"

@@ -11,6 +11,7 @@ from .addresses import access_list
 from .buckets import bucket_location
 from .components import read_components
 from .documents import Manifest
+from .egress import read_proxy
 from .etcd import read_etcd
 from .groups import read_cloud_labels, read_groups
 from .iam import read_iam
@@ -37,6 +38,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
     groups = read_groups(manifest.groups, network, spec)
     dns = spec.choice("topology.dns.type", {kind.value: kind for kind in Dns}, Dns.PUBLIC)
     region = _region(spec) if cloud == "aws" else ""
+    api = read_api(name, spec, network, groups)
     return Cluster(
         name=name,
         cloud=cloud,
@@ -46,7 +48,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         network=network,
         dns=Dns.NONE if name.endswith(GOSSIP_SUFFIX) else dns,
         dns_zone=spec.text("dnsZone"),
-        api=read_api(name, spec, network, groups),
+        api=api,
         ssh=read_ssh(manifest, network, groups, settings),
         groups=groups,
         etcd=read_etcd(spec, groups),
@@ -54,6 +56,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec),
+        proxy=read_proxy(spec, (name, api.public_name), network, settings),
     )
 
 

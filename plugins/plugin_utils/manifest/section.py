@@ -14,6 +14,11 @@ from .yaml_reader import Document, join
 T = TypeVar("T")
 
 
+def without_password(text: str) -> str:
+    """For a message that repeats what may be a URL."""
+    return re.sub(r"^(\w+://)?[^/:@]*:(?!//).*@(?!sha256:)", r"\1***@", text)
+
+
 @dataclass(frozen=True)
 class Origin:
     document: Document
@@ -73,7 +78,8 @@ class Section:
         """Return an empty string for a value that is absent or does not match."""
         value = self.text(key)
         if value and not re.fullmatch(pattern, value, re.ASCII):
-            self.error(key, "value", f"{value!r} is not {expected}. Correct it.")
+            advice = "Give the password in slipway_logins." if without_password(value) != value else "Correct it."
+            self.error(key, "value", f"{without_password(value)!r} is not {expected}. {advice}")
             return ""
         return value
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ..settings import Settings
-from .section import Section
+from .egress import read_mirror_ca
+from .section import Section, without_password
 from .software_spec import Software, minor_version
 
 OLDEST_MINOR = 25
@@ -53,6 +54,8 @@ def read_software(spec: Section, settings: Settings) -> Software:
         file_mirror=file_mirror.rstrip("/"),
         image_proxy=(proxy or ("" if registry else settings.image_mirror)).rstrip("/"),
         image_registry=registry.rstrip("/"),
+        mirror_ca=read_mirror_ca(spec, settings),
+        logins=settings.logins,
     )
 
 
@@ -72,7 +75,7 @@ def _kubernetes(spec: Section) -> tuple[str, str]:
     found = re.search(rf"/v({VERSION})", text) if is_url else re.fullmatch(rf"v?({VERSION}|1\.\d{{1,3}})", text)
     if found is None:
         if text:
-            spec.error(key, "version", f"{text!r} names no Kubernetes release. Write it like 1.34.3.")
+            spec.error(key, "version", f"{without_password(text)!r} names no Kubernetes release. Write it like 1.34.3.")
         return "", ""
     version = found[1]
     if version.count(".") == 1:

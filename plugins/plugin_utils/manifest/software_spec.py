@@ -27,6 +27,9 @@ class Software:
     file_mirror: str
     image_proxy: str
     image_registry: str
+    mirror_ca: str
+    # user:password, by host or host:port.
+    logins: dict[str, str] = field(repr=False)
 
     @property
     def minor(self) -> int:

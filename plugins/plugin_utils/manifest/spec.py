@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from urllib.parse import quote
 
+from ...module_utils.egress import is_excluded
 from .software_spec import Components, HostSettings, Software
 
 
@@ -311,6 +313,22 @@ class Iam:
 
 
 @dataclass(frozen=True)
+class Proxy:
+    # With no password in it.
+    url: str
+    # NO_PROXY's entries: the manifest's, and all that is inside the cluster.
+    excludes: tuple[str, ...]
+    # user:password, or empty.
+    login: str = field(default="", repr=False)
+
+    @property
+    def secret_url(self) -> str:
+        """For node config and Secrets only."""
+        user, _, password = (quote(part, safe="") for part in self.login.partition(":"))
+        return self.url.replace("://", f"://{user}:{password}@") if self.login else self.url
+
+
+@dataclass(frozen=True)
 class Cluster:
     name: str
     cloud: str
@@ -328,10 +346,15 @@ class Cluster:
     cloud_labels: dict[str, str]
     node_port_access: tuple[str, ...]
     components: Components
+    proxy: Proxy | None
 
     @cached_property
     def members(self) -> tuple[Group, ...]:
         return self.groups_of(Role.CONTROL_PLANE)
+
+    def proxy_for(self, url: str) -> str:
+        """Return the proxy that the machines' calls to a URL go through, with no password; or nothing."""
+        return self.proxy.url if self.proxy and not is_excluded(url, self.proxy.excludes) else ""
 
     def groups_of(self, role: Role) -> tuple[Group, ...]:
         return tuple(group for group in self.groups if group.role == role)

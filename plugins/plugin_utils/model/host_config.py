@@ -33,7 +33,19 @@ def host_config(cluster: Cluster, group: Group) -> dict[str, Any]:
         "DisabledUnits": [hook.unit for hook in host.hooks if hook.kind == HookKind.DISABLED],
         "Containerd": _containerd(cluster, group) if host.containerd.install else None,
         "WarmPool": _warm_pool(cluster, group),
+        "Egress": _egress(cluster),
     }
+
+
+def _egress(cluster: Cluster) -> dict[str, Any]:
+    proxy, software = cluster.proxy, cluster.software
+    egress = {
+        "proxy": proxy and proxy.secret_url,
+        "excludes": proxy and proxy.excludes,
+        "ca": software.mirror_ca,
+        "logins": software.logins,
+    }
+    return {key: value for key, value in egress.items() if value}
 
 
 def _containerd(cluster: Cluster, group: Group) -> dict[str, Any]:
@@ -46,6 +58,7 @@ def _containerd(cluster: Cluster, group: Group) -> dict[str, Any]:
         "mirrors": containerd.mirrors,
         "additions": sorted(containerd.additions.items()),
         "override": containerd.override,
+        "runs_hooks": any(hook.container for hook in group.host.hooks),
     }
 
 
@@ -64,6 +77,8 @@ def _hook(cluster: Cluster, group: Group, hook: Hook) -> dict[str, str]:
     if hook.kind != HookKind.WHOLE_UNIT:
         # As in kOps, `requires` sets no order. Only a container must wait, for its runtime.
         runtime = [f"Requires={CONTAINERD_UNIT}", f"After={CONTAINERD_UNIT}"] if hook.container else []
+        environment = paths.PULL_ENVIRONMENT if hook.container else paths.PROXY_ENVIRONMENT
+        needs_environment = cluster.proxy or (hook.container and cluster.software.mirror_ca)
         lines = [
             "[Unit]",
             f"Description=Hook {hook.unit}",
@@ -72,6 +87,7 @@ def _hook(cluster: Cluster, group: Group, hook: Hook) -> dict[str, str]:
             *runtime,
             "",
             "[Service]",
+            *([f"EnvironmentFile=-{environment}"] if needs_environment else []),
             *(_container(cluster, group, hook.unit, hook.container) if hook.container else [text.rstrip("\n")]),
         ]
         text = "\n".join(lines) + "\n"
@@ -82,7 +98,8 @@ def _container(cluster: Cluster, group: Group, unit: str, container: Container) 
     ctr = ["ctr", f"--address={containerd_socket(group)}", "--namespace=k8s.io"]
     image = mirrored_image(cluster.software, container.image)
     name = f"hook-{short_hash(unit)}"
-    mirrors = [f"--hosts-dir={paths.REGISTRY_HOSTS}"] if group.host.containerd.mirrors else []
+    has_hosts = group.host.containerd.mirrors or cluster.software.logins
+    mirrors = [f"--hosts-dir={paths.REGISTRY_HOSTS}"] if has_hosts else []
     options = [
         # ctr's default share would need the CPU controller, which a user namespace may lack.
         *("--rm", "--net-host", "--privileged", "--cpu-shares=0"),

@@ -9,6 +9,7 @@ from ...module_utils.store import layout
 from ..manifest.spec import Dns, Group, Role
 from .aws.partitions import endpoint
 from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER
+from .outbound import proxy_to_store
 from .plan import Plan
 
 ROLE_NAMES = {Role.CONTROL_PLANE: "ControlPlane", Role.API_SERVER: "APIServer", Role.NODE: "Node"}
@@ -42,7 +43,8 @@ def kube_env(
     if group.role != Role.NODE:
         boot["ConfigBase"] = plan.store_url
         own["nodeup"]["path"] = layout.nodeup(nodeup_sha256)
-        own.update(store=store, values=config_values)
+        proxy = proxy_to_store(cluster, store["url"]) if "url" in store else ""
+        own.update(store={**store, "proxy": proxy} if proxy else store, values=config_values)
         return boot
     own["nodeup"]["path"] = protocol.NODEUP_PATH + nodeup_sha256
     boot["ConfigServer"] = {"servers": plan.bootstrap_servers, "CACertificates": ca_bundle}

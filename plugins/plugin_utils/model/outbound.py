@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from ...module_utils.store import layout
@@ -23,6 +23,8 @@ class Outbound:
     urls: tuple[str, ...]
     # The IAM actions that a machine cannot come up without, each with its resource.
     actions: tuple[tuple[str, str], ...] = ()
+    # The proxy that these URLs are reached through, with no password; empty when they are reached directly.
+    proxy: str = ""
 
 
 def build_outbound(cluster: Cluster, assets: Iterable[Asset], images: Iterable[str]) -> list[Outbound]:
@@ -31,7 +33,22 @@ def build_outbound(cluster: Cluster, assets: Iterable[Asset], images: Iterable[s
     calls = list(_to_aws(cluster))
     for role, callers in CALLERS.items():
         calls += [Outbound(f"{callers}-to-assets", role, files), Outbound(f"{callers}-to-registry", role, registries)]
-    return [call for call in calls if call.urls and cluster.groups_of(call.source)]
+    return [part for call in calls if cluster.groups_of(call.source) for part in _by_route(cluster, call)]
+
+
+def proxy_to_store(cluster: Cluster, url: str) -> str:
+    """A member learns the proxy's password from the store, so it cannot use such a proxy to get there."""
+    return "" if cluster.proxy and cluster.proxy.login else cluster.proxy_for(url)
+
+
+def _by_route(cluster: Cluster, call: Outbound) -> Iterator[Outbound]:
+    routes: dict[str, list[str]] = {}
+    for url in call.urls:
+        proxy = proxy_to_store(cluster, url) if call.name.endswith("-to-store") else cluster.proxy_for(url)
+        routes.setdefault(proxy, []).append(url)
+    for proxy, urls in routes.items():
+        name = f"{call.name}-by-proxy" if proxy and len(routes) > 1 else call.name
+        yield replace(call, name=name, urls=tuple(urls), proxy=proxy)
 
 
 def registry_of(image: str) -> str:

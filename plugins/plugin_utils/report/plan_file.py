@@ -114,6 +114,7 @@ def _contents(plan: Plan) -> dict[str, Any]:
         },
         "assets": [{"name": a.name, "architecture": a.architecture, "url": a.url} for a in plan.assets],
         "images": plan.images,
+        "proxy": {"url": cluster.proxy.url, "excludes": cluster.proxy.excludes} if cluster.proxy else None,
         "flows": [_flow(plan, flow) for flow in plan.flows.values()],
     }
 

@@ -29,7 +29,7 @@ HONOURED = {
         {_ON_HOSTS} assets authorization containerRuntime etcdClusters[].heartbeatInterval
         etcdClusters[].leaderElectionTimeout etcdClusters[].manager.env[] etcdClusters[].manager.listenMetricsURLs
         etcdClusters[].version kubeAPIServer kubeControllerManager kubeDNS kubeProxy kubeScheduler kubernetesVersion
-        masterKubelet
+        egressProxy masterKubelet
     """,
     "InstanceGroup": f"{_ON_HOSTS} volumeMounts[]",
 }
@@ -110,7 +110,6 @@ UNSUPPORTED = _by_kind(
     cluster={
         **_each("", _ADD_ONS, _NO_ADD_ON),
         "cloudConfig": "Slipway installs no cloud controller manager or storage driver for this to configure.",
-        "egressProxy": "Slipway cannot send the machines' traffic through a proxy.",
         "encryptionConfig": "Slipway reads no kOps secret; use fileAssets and kubeAPIServer.encryptionProviderConfig.",
         "etcdClusters[].manager.listenClientHTTPURLs": "etcd has one client port.",
         "isolateMasters": "Members are always on the pod network.",

@@ -1,0 +1,95 @@
+"""The proxy that the machines go out through, and what it takes to use the mirrors. No message repeats a password."""
+
+from __future__ import annotations
+
+import re
+from ipaddress import ip_network
+from pathlib import Path
+from urllib.parse import unquote
+
+from ...module_utils.errors import SlipwayError
+from ..settings import Settings
+from .section import Section
+from .spec import Network, Proxy
+
+METADATA_SERVICE = ("169.254.169.254", "fd00:ec2::254")
+INSTANCE_DOMAINS = (".compute.internal", ".ec2.internal")
+
+_HOST = re.compile(
+    r"(?:http://)?(?:(?P<login>.*)@)?(?P<host>\w[\w.-]*|\[[0-9a-fA-F:]+\])(?::(?P<port>\d{1,5}))?/?", re.ASCII
+)
+_EXCLUSION = re.compile(r"\*|(\*?\.)?[\w\[:][\w.:\]-]*(/\d{1,3})?", re.ASCII)
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
+
+
+def read_proxy(spec: Section, names: tuple[str, ...], network: Network, settings: Settings) -> Proxy | None:
+    """`names` are the cluster's own DNS names."""
+    section = spec.child("egressProxy")
+    if not any(section.values.values()):
+        return None
+    server = section.child("httpProxy")
+    text = server.required("host", "Name the proxy, such as proxy.example.com.").strip()
+    found = _HOST.fullmatch(text)
+    if found is None or "://" in (found["login"] or ""):
+        if text:
+            server.error("host", "value", "This is not an HTTP proxy's host. Write it like proxy.example.com.")
+        return None
+    port = server.get("port") or int(found["port"] or 80)
+    if not 0 < port < 1 << 16:
+        server.error("port", "value", f"{port} is not a port. Give one from 1 to 65535.")
+        return None
+    if found["port"] and int(found["port"]) != port:
+        server.error("port", "conflict", f"The host names the port {found['port']}. Keep one of the two.")
+    host = found["host"].lower()
+    login = settings.logins.get(f"{host}:{port}") or settings.logins.get(host) or unquote(found["login"] or "")
+    excludes = (*_exclusions(section), *_inside(names, network))
+    return Proxy(f"http://{host}:{port}", tuple(dict.fromkeys(excludes)), login)
+
+
+def read_mirror_ca(spec: Section, settings: Settings) -> str:
+    try:
+        return certificates_in(settings.mirror_ca_file)
+    except SlipwayError as error:
+        spec.origin.findings.error("value", "slipway_mirror_ca_file", str(error))
+        return ""
+
+
+def certificates_in(file: str) -> str:
+    """A key that is kept with them must not reach the nodes."""
+    if not file:
+        return ""
+    try:
+        certificates = _CERTIFICATE.findall(Path(file).expanduser().read_bytes())
+        problem = "it holds no PEM certificate"
+    except OSError as error:
+        certificates, problem = [], str(error.strerror)
+    if not certificates:
+        raise SlipwayError(f"Cannot load {file}: {problem}. Name the file of the mirror's CA.")
+    return "".join(certificate.decode().replace("\r", "") + "\n" for certificate in certificates)
+
+
+def _exclusions(section: Section) -> list[str]:
+    entries = re.findall(r"[^,\s]+", section.text("excludes"))
+    for position, entry in enumerate(entries, 1):
+        if not _EXCLUSION.fullmatch(entry):
+            message = f"Entry {position} is not a host, a domain or a range. Write them like .example.com,10.0.0.0/8."
+            section.error("excludes", "value", message)
+    return [entry for entry in entries if _EXCLUSION.fullmatch(entry)]
+
+
+def _inside(names: tuple[str, ...], network: Network) -> list[str]:
+    """What the cluster is made of. Some programs read no ranges, so the API's Service address is named as well."""
+    vpc = [network.cidr, *network.additional_cidrs] if network.cidr else [subnet.cidr for subnet in network.subnets]
+    vpc += [subnet.ipv6_cidr for subnet in network.subnets if ":" in subnet.ipv6_cidr]
+    ranges = (network.non_masquerade_cidr, network.pod_cidr, network.service_cidr, *vpc)
+    # An IPv6 cluster's nonMasqueradeCIDR is everything.
+    bounded = [cidr for cidr in ranges if cidr and not cidr.endswith("/0")]
+    local = ("localhost", "127.0.0.1", "::1", *METADATA_SERVICE, *INSTANCE_DOMAINS)
+    return [
+        *local,
+        *filter(None, names),
+        ".svc",
+        network.dns_domain,
+        str(ip_network(network.service_cidr)[1]),
+        *bounded,
+    ]
