@@ -112,6 +112,40 @@ def test_acl_is_stateless_and_goes_by_rule_number(vpc, worker_a, worker_b, undo)
     assert worker_a.call(worker_b.address, 8001) == "timeout"
 
 
+def test_the_acl_of_a_nat_gateways_subnet_sees_requests_and_replies_on_both_sides(vpc, worker_a, undo):
+    (acl,) = vpc.ec2.describe_network_acls(Filters=[{"Name": "vpc-id", "Values": [vpc.id]}])["NetworkAcls"]
+    (link,) = (each for each in acl["Associations"] if each["SubnetId"] == vpc.subnets["public-a"])
+    own = {"NetworkAclId": vpc.ec2.create_network_acl(VpcId=vpc.id)["NetworkAcl"]["NetworkAclId"]}
+    entries = [
+        (False, "10.30.0.0/16", 443, 443),
+        (True, "203.0.113.0/24", 443, 443),
+        (False, "203.0.113.0/24", 1024, 65535),
+        (True, "10.30.0.0/16", 32768, 60999),
+    ]
+
+    def allow(number):
+        egress, cidr, first, last = entries[number - 1]
+        rule = {"Protocol": "6", "RuleAction": "allow", "CidrBlock": cidr, "PortRange": {"From": first, "To": last}}
+        vpc.ec2.create_network_acl_entry(**own, RuleNumber=number, Egress=egress, **rule)
+
+    for number in range(1, 5):
+        allow(number)
+    moved = vpc.ec2.replace_network_acl_association(**own, AssociationId=link["NetworkAclAssociationId"])
+    back = {"AssociationId": moved["NewAssociationId"], "NetworkAclId": acl["NetworkAclId"]}
+    undo(vpc.ec2.replace_network_acl_association, **back)
+    eventually(lambda: worker_a.succeeds(MIRROR))
+    for number, entry in enumerate(entries, start=1):
+        vpc.ec2.delete_network_acl_entry(**own, RuleNumber=number, Egress=entry[0])
+        assert not worker_a.succeeds(MIRROR), entry
+        allow(number)
+
+
+def test_a_stranger_calls_from_the_internet(lab, vpc, bastion, undo):
+    undo(vpc.allow(vpc.bastions, 8000, "192.0.2.0/24"))
+    heard = lab.sh("internet", f"timeout 5 socat -u TCP:{bastion.public}:8000,bind=192.0.2.10 -")
+    assert heard == f"{bastion.name} 192.0.2.10"
+
+
 def test_private_zone_is_seen_only_inside(lab, vpc, bastion, worker_a, undo):
     undo(vpc.allow(vpc.bastions, 8000, "0.0.0.0/0"))
     route53 = lab.client("route53")

@@ -15,7 +15,7 @@ from slipway_lab.errors import LabError
 from slipway_lab.hosts.host import shell_into
 from slipway_lab.paths import Paths, locked
 from slipway_lab.sandbox.cgroup import Cgroup
-from slipway_lab.shell import say, write_if_changed
+from slipway_lab.shell import SYSTEM_PATH, say, write_if_changed
 from slipway_lab.site import Site, read_manifest
 
 EXAMPLE = Path(__file__).resolve().parents[4] / "examples/cluster.yaml"
@@ -76,12 +76,16 @@ def status(paths: Paths, as_json: bool) -> None:
 
 
 def execute(paths: Paths, instance: str, command: list[str]) -> None:
-    hosts = {name: host for name, host in _running(paths).get("hosts", {}).items() if host["pid"]}
-    if instance not in hosts:
+    found = _running(paths)
+    hosts = {name: host for name, host in found.get("hosts", {}).items() if host["pid"]}
+    if instance == "internet" and "internet" in found:
+        home, enter = found["internet"]["cgroup"], [*found["internet"]["enter"], "env", "-i", f"PATH={SYSTEM_PATH}"]
+    elif instance in hosts:
+        home, enter = hosts[instance]["cgroup"], shell_into(hosts[instance]["pid"])
+    else:
         raise LabError(f"No host runs for {instance}. Running: {', '.join(hosts) or 'none'}.")
     # In a cgroup of the host's, so that what the command leaves behind ends with the host.
-    cgroup = Cgroup(Path(hosts[instance]["cgroup"])).child("lab-exec")
-    line = [*cgroup.enter(), *shell_into(hosts[instance]["pid"]), *(command or ["bash"])]
+    line = [*Cgroup(Path(home)).child("lab-exec").enter(), *enter, *(command or ["bash"])]
     os.execvp(line[0], line)
 
 

@@ -71,6 +71,7 @@ def _variables(paths: Paths, status: Mapping[str, Any], versions: Mapping[str, s
     if status["api_only"]:
         return variables | {
             "slipway_cloud_only": True,
+            "slipway_probe_hosts": False,
             "slipway_file_mirror": f"https://127.0.0.1:{status['mirror_port']}",
         }
     return variables | {

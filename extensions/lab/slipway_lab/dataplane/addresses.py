@@ -11,6 +11,8 @@ SERVICES = "203.0.113.80"
 S3 = "203.0.113.81"
 # Where traffic that leaves through a transit gateway appears from.
 TRANSIT = "203.0.113.200"
+# For a caller on the internet who is not the operator.
+STRANGER = "192.0.2.10"
 
 REGIONAL_SERVICES = ("autoscaling", "ec2", "elasticloadbalancing", "s3", "sts")
 GLOBAL_SERVICES = ("iam", "route53", "s3", "sts")

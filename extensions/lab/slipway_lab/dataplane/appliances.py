@@ -54,6 +54,8 @@ class BalancerNode(Appliance):
         self.servers: list[haproxy.Server] = []
         self._healthy: set[tuple[str, str]] = set()
         router.run(["sh", "-ec", TRANSPARENCY], port=port)
+        # As on AWS, so that an ACL must let replies to all of these through. The setting is this namespace's own.
+        router.run(["sysctl", "-q", "net.ipv4.ip_local_port_range=1024 65535"], port=port)
 
     def serve(self, balancer: Balancer, node: Interface, network: Network) -> None:
         for arn in {listener.certificate for listener in balancer.listeners if listener.certificate}:

@@ -28,6 +28,7 @@ class Internet:
             web_socket=router.scratch / "web.sock",
         )
         own = [f"address add {address}/32 dev eth0" for address in (addresses.SERVICES, addresses.S3)]
+        own.append(f"address add {addresses.STRANGER}/32 dev lo")
         router.plug(INTERNET, "02:00:00:00:00:01", [*own, "route add default dev eth0"])
         # What a host sends to a public address of the VPC turns round here.
         settings = ["ip_forward=1"] + [

@@ -63,6 +63,7 @@ class DataPlane:
         return {
             "proxy_port": self._internet.proxy_port,
             "no_route_packets": int(counter[counter.index("packets") + 1]),
+            "internet": {"cgroup": str(self._router.cgroup.path), "enter": self._router.enter(nftables.INTERNET)},
             "hosts": {
                 name: {
                     "address": host.metadata.facts.interface.address,

@@ -16,6 +16,7 @@ INTERNET = Port(1)
 NO_ROUTE = "counter name no_route drop"
 ALLOW_ALL = AclEntry(Traffic(-1), "0.0.0.0/0", allow=True)
 ICMP, TCP, UDP = 1, 6, 17
+NAT_PORTS = "1024-65535 fully-random"
 
 Chain = tuple[str, Iterable[str]]
 
@@ -48,6 +49,8 @@ class _Renderer:
         reachable = network.vpc is not None and network.vpc.has_gateway
         public = [each for each in network.interfaces.values() if each.public and reachable]
         self.exit_marks = {each: _exit_mark(number) for number, each in enumerate(public, start=1)}
+        gateways = {route.target for each in network.subnets.values() for route in each.routes if route.kind == "nat"}
+        self.nat_gateways = [each for each in public if each.id in gateways]
 
     def chains(self) -> Iterator[Chain]:
         yield "public_in", self.public_in()
@@ -60,6 +63,8 @@ class _Renderer:
             yield f"routes_{_id(subnet)}", self.routes(subnet)
             yield f"acl_in_{_id(subnet)}", _acl(subnet.acl_in, "saddr")
             yield f"acl_out_{_id(subnet)}", _acl(subnet.acl_out, "daddr")
+            # By the time a reply is filtered, it has the client's port again. The ACL saw the NAT gateway's.
+            yield f"acl_nat_{_id(subnet)}", _acl(subnet.acl_in, "saddr", "ct reply proto-dst")
         for interface, port in self.plugged:
             groups = [self.network.groups[name] for name in interface.groups if name in self.network.groups]
             yield f"ingress_{port.name}", self.admit((rule for group in groups for rule in group.ingress), "saddr")
@@ -75,6 +80,8 @@ class _Renderer:
         yield "type nat hook postrouting priority srcnat;"
         yield f"meta mark {_exit_mark(0)} snat to {TRANSIT}"
         for interface, mark in self.exit_marks.items():
+            if interface in self.nat_gateways:
+                yield f"meta mark {mark} meta l4proto {{ tcp, udp }} snat to {interface.public}:{NAT_PORTS}"
             yield f"meta mark {mark} snat to {interface.public}"
 
     def routing(self) -> Iterator[str]:
@@ -147,12 +154,24 @@ class _Renderer:
                     yield f"iifname {_set(ports)} oifname != {_set(ports)} jump acl_out_{_id(subnet)}"
                 if subnet.acl_in[:1] != (ALLOW_ALL,):
                     yield f"oifname {_set(ports)} iifname != {_set(ports)} jump acl_in_{_id(subnet)}"
+        for gateway in self.nat_gateways:
+            yield from self.through_nat_subnet(gateway)
         yield "ct state established,related accept"
         for interface, port in self.plugged:
             # Only a Network Load Balancer can be without a group, and then it filters nothing.
             if interface.groups or interface.id not in self.wiring.balancer_interfaces:
                 yield f"iifname {port.name} jump egress_{port.name}"
                 yield f"oifname {port.name} jump ingress_{port.name}"
+
+    def through_nat_subnet(self, gateway: Interface) -> Iterator[str]:
+        """A NAT gateway has no port, but what it carries enters and leaves its subnet, in both directions."""
+        subnet = self.network.subnets[gateway.subnet]
+        request = f"meta mark {self.exit_marks[gateway]}"
+        reply = f"ct direction reply ct status snat ct reply ip daddr {gateway.public}"
+        if subnet.acl_in[:1] != (ALLOW_ALL,):
+            yield from (f"{request} jump acl_in_{_id(subnet)}", f"{reply} jump acl_nat_{_id(subnet)}")
+        if subnet.acl_out[:1] != (ALLOW_ALL,):
+            yield from (f"{each} jump acl_out_{_id(subnet)}" for each in (request, reply))
 
     def admit(self, rules: Iterable[Rule], peer: str) -> Iterator[str]:
         for rule in rules:
@@ -176,18 +195,18 @@ def _exit_mark(number: int) -> int:
     return (number + 1) * (PORT_MASK + 1) + INTERNET.number
 
 
-def _acl(entries: Iterable[AclEntry], peer: str) -> Iterator[str]:
+def _acl(entries: Iterable[AclEntry], peer: str, port: str = "th dport") -> Iterator[str]:
     for entry in entries:
-        yield f"ip {peer} {entry.cidr} {_match(entry.traffic)}{'return' if entry.allow else 'drop'}"
+        yield f"ip {peer} {entry.cidr} {_match(entry.traffic, port)}{'return' if entry.allow else 'drop'}"
     yield "drop"
 
 
-def _match(traffic: Traffic) -> str:
+def _match(traffic: Traffic, port: str = "th dport") -> str:
     if traffic.protocol == -1:
         return ""
     if traffic.protocol in (TCP, UDP) and traffic.first >= 0:
         ports = traffic.first if traffic.last <= traffic.first else f"{traffic.first}-{traffic.last}"
-        return f"meta l4proto {traffic.protocol} th dport {ports} "
+        return f"meta l4proto {traffic.protocol} {port} {ports} "
     if traffic.protocol == ICMP and traffic.first >= 0:
         return f"icmp type {traffic.first} "
     return f"meta l4proto {traffic.protocol} "
