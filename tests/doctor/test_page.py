@@ -72,7 +72,7 @@ def test_a_broken_hop_comes_first_and_once_with_its_fix_and_its_flows():
 def test_a_chain_is_in_the_order_travelled_and_broken_paths_are_not_folded_away():
     page = page_of(flow("one", [CLOSED, ROUTE, hop("acl", "acl-1")], *[[1, 2]] * 19, [2, 1, 0, 2]))
     shown = page.findall(".//details[@class='flow']/div/ol")
-    assert (len(shown), len(page.findall(".//ol"))) == (3, 20)
+    assert (len(shown), len(page.findall(".//ol"))) == (1, 20)
     assert [link[-1].text for link in shown[0]] == ["subnet-19", "acl-1", "rtb-1", "sg-1", "acl-1", "10.0.0.5"]
     assert ["✗" in text(link) for link in shown[0]] == [False, False, False, True, False, False]
     assert "1 of 20 paths broken" in text(page)

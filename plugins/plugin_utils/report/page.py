@@ -169,7 +169,15 @@ def _flow(flow: Json, anchor: str) -> Element:
     state, refused = _flow_state(flow), flow.get("must_be_refused", False)
     paths = [(path, [flow["hops"][index] for index in path["hops"]]) for path in flow.get("paths") or []]
     paths.sort(key=lambda pair: _rank(_worst(pair[0]["verdict"], pair[1])))
-    chains = [_path(path, hops, refused) for path, hops in paths]
+    # Paths that break at the same hops tell the same story, so only the first of them is left unfolded.
+    stories: dict[tuple[int, ...], Element] = {}
+    rest = []
+    for path, hops in paths:
+        story, chain = tuple(id(hop) for hop in hops if _state(hop) != "pass"), _path(path, hops, refused)
+        if story in stories or len(stories) == PATHS_SHOWN or (stories and not story):
+            rest.append(chain)
+        else:
+            stories[story] = chain
     failing = sum(path["verdict"] == "fail" for path, _ in paths)
     remarks = [
         f"{flow['source']} → {flow['destination']}",
@@ -177,7 +185,6 @@ def _flow(flow: Json, anchor: str) -> Element:
         "must be refused" if refused else "",
         (f"{failing} of " if failing else "") + _count(len(paths), "path") + (" broken" if failing else ""),
     ]
-    rest = chains[PATHS_SHOWN:]
     return _tag(
         "details",
         _tag(
@@ -187,7 +194,7 @@ def _flow(flow: Json, anchor: str) -> Element:
             " ",
             _tag("span", " · ".join(filter(None, remarks)), css="dim"),
         ),
-        *chains[:PATHS_SHOWN],
+        *stories.values(),
         _fold(_count(len(rest), "more path"), rest) if rest else None,
         _fold("What each hop says", [_hop_list(flow["hops"])]) if flow["hops"] else None,
         css="flow",
