@@ -24,6 +24,8 @@ class Machine:
     public_address: str
     image_id: str
     launched_at: float
+    subnet: str
+    key_name: str
 
 
 def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
@@ -41,6 +43,8 @@ def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
             public_address=instance.get("PublicIpAddress", ""),
             image_id=instance["ImageId"],
             launched_at=instance["LaunchTime"].timestamp(),
+            subnet=instance.get("SubnetId", ""),
+            key_name=instance.get("KeyName", ""),
         )
         for reservation in aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
         for instance in reservation["Instances"]

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils.aws.session import Aws
 from ...module_utils.errors import SlipwayError
 from ..aws.connection import account_of, connect
 from ..aws.entrances import balancer_name
@@ -64,7 +65,8 @@ class Discovery:
 
     def inventory(self) -> Inventory:
         inventory, running = Inventory(), [machine for machine in self._machines if machine.state == "running"]
-        hosts = self._ssh_hosts([m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]])
+        within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
+        hosts = ssh_hosts(self._aws, self._plan, self._settings, within_reach, self._keys.known)
         if hosts:
             folder = self._settings.work_folder(self._cluster.name)
             inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), self._settings))
@@ -82,30 +84,6 @@ class Discovery:
                 f"{problem} It comes up from user-data alone; a change reaches only new machines."
             )
         return inventory
-
-    def _ssh_hosts(self, machines: list[Machine]) -> dict[str, SshHost]:
-        if not machines:
-            return {}
-        images = images_by_id(self._aws, sorted({machine.image_id for machine in machines}))
-        names = {image["ImageId"]: image.get("Name", "") for image in images}
-
-        def host(machine: Machine, address: str, via: str = "") -> SshHost:
-            user = self._settings.ssh_user or login_of(f"{names.get(machine.image_id)} {machine.group.image}")
-            return SshHost(machine.id, address, user, self._keys.known[machine.id], via)
-
-        if self._cluster.ssh.bastion_balancer is None:
-            return {m.id: host(m, m.public_address or m.private_address) for m in machines}
-        bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
-        address = balancer_name(self._aws, self._plan, BASTION_BALANCER)
-        if not bastions or not address:
-            return {}
-        # The balancer picks a bastion, so any of their keys is right, and none can be reached by name.
-        keys = [key for bastion in bastions for key in self._keys.known[bastion.id]]
-        entry = SshHost(f"bastion.{self._cluster.name}", address, host(bastions[0], address).user, keys)
-        hosts = {m.id: host(m, m.private_address, entry.alias) for m in machines if m not in bastions}
-        if len(bastions) == 1:
-            hosts[bastions[0].id] = host(bastions[0], address)
-        return {entry.alias: entry, **hosts}
 
     def _variables(self, machine: Machine, ssh: SshHost | None, ssh_config: str) -> dict[str, Any]:
         variables: dict[str, Any] = {
@@ -127,3 +105,31 @@ class Discovery:
                 ansible_python_interpreter="/usr/bin/python3",
             )
         return variables
+
+
+def ssh_hosts(
+    aws: Aws, plan: Plan, settings: Settings, machines: list[Machine], known: dict[str, list[str]]
+) -> dict[str, SshHost]:
+    """Return the way to each of these machines, whose host keys are `known`. The bastions must be among them."""
+    if not machines:
+        return {}
+    images = images_by_id(aws, sorted({machine.image_id for machine in machines}))
+    names = {image["ImageId"]: image.get("Name", "") for image in images}
+
+    def host(machine: Machine, address: str, via: str = "") -> SshHost:
+        user = settings.ssh_user or login_of(f"{names.get(machine.image_id)} {machine.group.image}")
+        return SshHost(machine.id, address, user, known[machine.id], via)
+
+    if plan.cluster.ssh.bastion_balancer is None:
+        return {m.id: host(m, m.public_address or m.private_address) for m in machines}
+    bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
+    address = balancer_name(aws, plan, BASTION_BALANCER)
+    if not bastions or not address:
+        return {}
+    # The balancer picks a bastion, so any of their keys is right, and none can be reached by name.
+    keys = [key for bastion in bastions for key in known[bastion.id]]
+    entry = SshHost(f"bastion.{plan.cluster.name}", address, host(bastions[0], address).user, keys)
+    hosts = {m.id: host(m, m.private_address, entry.alias) for m in machines if m not in bastions}
+    if len(bastions) == 1:
+        hosts[bastions[0].id] = host(bastions[0], address)
+    return {entry.alias: entry, **hosts}
