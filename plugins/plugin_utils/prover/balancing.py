@@ -1,0 +1,155 @@
+"""From a balancer's node onward: the listener, the health checks, and each target that would get the connection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from .filters import tcp
+from .routing import End, Leg, end_of
+from .verdicts import Hop, Verdict, failed, passed, unknown
+from .world import Balancer, Interface, Listener, Target, TargetGroup, UnseenError, World
+
+# From this version on, the API server takes no cipher that a Classic balancer's SSL and HTTPS checks offer.
+NO_CLASSIC_CIPHERS = (1, 30)
+
+
+class Onward(NamedTuple):
+    hops: list[Hop]
+    # None when the connection ends at the balancer.
+    machine: Interface | None = None
+    port: int = 0
+
+
+def listener_of(balancer: Balancer, port: int) -> tuple[Hop, Listener | None]:
+    if listener := balancer.listeners.get(port):
+        return passed("listener", balancer.id, f"It listens on {port}."), listener
+    others = ", ".join(map(str, sorted(balancer.listeners))) or "no port"
+    reason = f"The balancer has no listener on {port}; it listens on {others}."
+    return failed("listener", balancer.id, reason, f"Add a TCP listener on {port}."), None
+
+
+def onward(world: World, balancer: Balancer, node: Interface, port: int, client: End) -> list[Onward]:
+    """Return nothing for a node whose zone has no target while another's has: such a node leaves DNS."""
+    hop, listener = listener_of(balancer, port)
+    if listener is None:
+        return [way._replace(hops=[hop, *way.hops]) for way in _once_it_listens(world, balancer, node, port)]
+    try:
+        group = world.target_groups[listener.target_group]
+        ways = list(_to_targets(world, balancer, group, node, client))
+    except UnseenError as reason:
+        ways = [Onward([unknown("target", listener.target_group, str(reason))])]
+    return [way._replace(hops=[hop, *way.hops]) for way in ways]
+
+
+def _once_it_listens(world: World, balancer: Balancer, node: Interface, port: int) -> list[Onward]:
+    """The hops that would break next, if a listener led to the machines that the others lead to."""
+    machines: dict[Interface, None] = {}
+    with suppress(UnseenError):
+        for listener in balancer.listeners.values():
+            machines.update({t.interface: None for t in world.target_groups[listener.target_group].targets if t.interface})
+    return [Onward(_leg(world, node, machine, port, None), machine, port) for machine in machines] or [Onward([])]
+
+
+def _leg(world: World, node: Interface, machine: Interface, port: int, client: End | None) -> list[Hop]:
+    address = machine.address(4) or machine.addresses[0]
+    source = end_of(node, node.address(address.version) or node.addresses[0])
+    kept = client if client and client.address.version == address.version else None
+    return Leg(world, source, End(address, machine), tcp(port), on_behalf_of=kept, pods=None).hops
+
+
+def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:
+    if not group.targets:
+        yield Onward([failed("target", group.id, "It has no target.", "Register the machines that serve this port.")])
+        return
+    checks = {one: _checks(world, balancer, group, one) for one in balancer.nodes}
+    healthy = {one: [t for t, hops in checks[one].items() if not any(hop.failed for hop in hops)] for one in checks}
+    if not healthy[node] and any(healthy.values()):
+        return
+    problems = [hop for hops in checks[node].values() for hop in hops if hop.verdict != Verdict.PASS]
+    # With no healthy target, a Network balancer sends to all of them, and a Classic one to none.
+    tried = healthy[node] or [target for target in checks[node] if _in_service(world, balancer, target)]
+    works_anyway = bool(healthy[node]) or (bool(tried) and not balancer.classic)
+    notes = [replace(hop, verdict=Verdict.PASS) if hop.failed and works_anyway else hop for hop in problems]
+    notes = notes or [passed("health-check", group.id, f"Its {group.check.protocol} check gets through.")]
+    if not tried:
+        yield Onward(notes if problems else [_empty_zone(balancer)])
+    for target in tried:
+        if machine := target.interface:
+            kept = client if group.keeps_client_address else None
+            own = [*_hairpin(balancer, group, machine, client), *_silence(group, target, checks[node][target])]
+            yield Onward([*notes, *own, *_leg(world, node, machine, target.port, kept)], machine, target.port)
+
+
+def _empty_zone(balancer: Balancer) -> Hop:
+    fix = "Turn cross-zone balancing on, or give each zone a target."
+    return failed("target", balancer.id, "A zone of the balancer has no target.", fix)
+
+
+def _in_service(world: World, balancer: Balancer, target: Target) -> bool:
+    zones = {world.subnets[node.subnet].zone for node in balancer.nodes}
+    return target.interface is not None and world.subnets[target.interface.subnet].zone in zones
+
+
+def _checks(world: World, balancer: Balancer, group: TargetGroup, node: Interface) -> dict[Target, list[Hop]]:
+    """Return the hops of the health check of each target that the node may use."""
+    checks = {}
+    for target in group.targets:
+        if target.interface is None:
+            reason = f"The target {target.id} is no running machine of the cluster."
+            checks[target] = [failed("target", group.id, reason, f"Deregister {target.id}, and register a live one.")]
+            continue
+        zone = world.subnets[target.interface.subnet].zone
+        if not _in_service(world, balancer, target):
+            reason = f"The target {target.id} is in {zone}, where the balancer has no subnet."
+            checks[target] = [failed("target", balancer.id, reason, f"Give the balancer a subnet in {zone}.")]
+        elif balancer.cross_zone or zone == world.subnets[node.subnet].zone:
+            checks[target] = _check(world, balancer, group, node, target, target.interface)
+    return checks
+
+
+def _check(
+    world: World, balancer: Balancer, group: TargetGroup, node: Interface, target: Target, machine: Interface
+) -> list[Hop]:
+    port, protocol = group.check.port or target.port, group.check.protocol
+    hops = _leg(world, node, machine, port, None)
+    check, use_tcp = f"The health check {protocol}:{port}", f"Use the health check TCP:{target.port}."
+    with suppress(UnseenError):
+        server = world.servers[machine.owner]
+        program = next((name for name, ports in server.ports.items() if port in ports), "")
+        if not program:
+            hops.append(failed("health-check", group.id, f"{check} calls a port that nothing listens on.", use_tcp))
+        elif protocol != "TCP" and program == "ssh" or protocol == "HTTP" and program in server.certificate_names:
+            hops.append(failed("health-check", group.id, f"{check} speaks what the {program} does not.", use_tcp))
+        elif balancer.classic and protocol != "TCP" and program == "api" and server.kubernetes >= NO_CLASSIC_CIPHERS:
+            reason = f"{check} offers no cipher that Kubernetes 1.30 and later take, so every member is out of service."
+            hops.append(failed("health-check", group.id, reason, use_tcp))
+    if target.reported_down and not any(hop.failed for hop in hops):
+        hops.append(_reported_down(group, target))
+    return hops
+
+
+def _reported_down(group: TargetGroup, target: Target) -> Hop:
+    reason = f"The path to {target.id} is open, and yet it fails its health check."
+    return failed("health-check", group.id, reason, f"See on {target.id} why port {target.port} does not answer.")
+
+
+def _silence(group: TargetGroup, target: Target, checks: list[Hop]) -> Iterator[Hop]:
+    """A balancer that fails open still gets no answer from a program that is down."""
+    down = _reported_down(group, target)
+    if down in checks:
+        certain = group.check.protocol == "TCP" and group.check.port in (None, target.port)
+        yield down if certain else replace(down, verdict=Verdict.UNKNOWN)
+
+
+def _hairpin(balancer: Balancer, group: TargetGroup, machine: Interface, client: End) -> Iterator[Hop]:
+    if not group.keeps_client_address or balancer.public:
+        return
+    reason = "It keeps client addresses, so a target that calls the balancer and is sent to itself hangs (hairpin)."
+    fix = "Set preserve_client_ip.enabled to false."
+    if client.interface is machine:
+        yield failed("target", group.id, reason, fix)
+    elif not machine.is_pool and machine.role != "bastion":
+        yield passed("target", group.id, reason, fix)

@@ -1,0 +1,120 @@
+"""The paths that must be refused. Each is tried as a stranger would try it, and passes when some hop stops it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
+
+from .addresses import Sort, Span, parsed, unlisted
+from .balancing import onward
+from .claims import INTERNET, Ban
+from .filters import tcp
+from .routing import End, Leg, kind_of
+from .verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
+from .walk import between, distinct, title
+from .world import Balancer, Interface, UnseenError, World
+
+
+def prove_ban(world: World, ban: Ban) -> Proof:
+    try:
+        attempts = _from_internet(world, ban) if ban.source == INTERNET else _from_inside(world, ban)
+        paths = [Path(source, target, (_judged(ban, source, port, hops),)) for source, target, port, hops in attempts]
+    except UnseenError as reason:
+        paths = [Path(ban.source, ban.destinations[0], (unknown("ingress", world.vpc, str(reason)),))]
+    closed = passed("route", world.vpc, "There is no way in that the access list does not allow.")
+    paths = paths or [Path(ban.source, ban.destinations[0], (closed,))]
+    ports = tuple((port, port) for port in ban.ports)
+    return Proof(ban.name, ban.source, ban.destinations[0], "tcp", ports, tuple(dict.fromkeys(paths)), True)
+
+
+def _judged(ban: Ban, source: str, port: int, hops: list[Hop]) -> Hop:
+    if stop := next((hop for hop in hops if hop.failed), None):
+        return passed(stop.kind, stop.resource, f"Refused, as it must be. {stop.reason}")
+    if doubt := next((hop for hop in hops if hop.verdict == Verdict.UNKNOWN), None):
+        return doubt
+    gate = next((hop for hop in hops if hop.kind == "ingress"), hops[-1])
+    outside = f", which {ban.field} does not list" if ban.field else ""
+    fix = f"Remove the rule that allows it{f', or add the range to {ban.field}' if ban.field else ''}."
+    return failed("ingress", gate.resource, f"TCP {port} is open to {source}{outside}.", fix)
+
+
+def _from_inside(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list[Hop]]]:
+    for sender in distinct(world.machines[ban.source]):
+        for machine in _machines(world, ban):
+            for port in ban.ports:
+                yield title(sender), title(machine), port, between(world, sender, machine, tcp(port), None)
+
+
+def _machines(world: World, ban: Ban) -> list[Interface]:
+    return [machine for role in ban.destinations for machine in distinct(world.machines[role])]
+
+
+def _from_internet(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list[Hop]]]:
+    balancers = [balancer for name in ban.balancers if (balancer := world.balancers[name]) and balancer.public]
+    doors: list[tuple[Interface, Balancer | None]] = [(node, one) for one in balancers for node in one.nodes]
+    doors += [(machine, None) for machine in _machines(world, ban)]
+    allowed = [*_ranges(world, ban.allowed), *_own_addresses(world)]
+    filtering = [place for place, _ in doors]
+    for place, balancer in doors:
+        ports = [port for port in ban.ports if balancer is None or port in balancer.listeners]
+        for address in filter(None, (place.public, place.address(6))):
+            for port in ports:
+                for stranger in _strangers(world, ban, filtering, port, address.version, allowed):
+                    target = End(address, place, exposed=True)
+                    hops = Leg(world, End(stranger), target, tcp(port), on_behalf_of=None, pods=None).hops
+                    ways = onward(world, balancer, place, port, End(stranger)) if balancer else None
+                    for further in [[]] if ways is None else [way.hops for way in ways]:
+                        yield stranger.label, balancer.id if balancer else title(place), port, [*hops, *further]
+
+
+def _ranges(world: World, entries: tuple[str, ...]) -> Iterator[Span]:
+    for entry in entries:
+        if listed := parsed(entry):
+            yield listed
+        else:
+            with suppress(UnseenError):
+                yield from world.prefix_lists[entry]
+
+
+def _own_addresses(world: World) -> Iterator[Span]:
+    """Workers come to a public balancer from these."""
+    with suppress(UnseenError):
+        yield from world.ranges[world.vpc]
+    for subnet in {machine.subnet for machine in world.machines["node"]}:
+        with suppress(UnseenError):
+            for route in world.route_tables[subnet].routes:
+                nat = world.nat_gateways[route.target] if kind_of(route.target) == "nat" else None
+                yield from [nat.public] if nat and nat.public else []
+
+
+def _strangers(
+    world: World, ban: Ban, places: list[Interface], port: int, version: int, allowed: list[Span]
+) -> list[Span]:
+    """Anyone at all; and someone from each range that a rule lets in and the access list does not."""
+    own = sorted((one for one in allowed if one.sort == Sort.KNOWN and one.version == version), key=lambda s: s.low)
+    if any(one.everything for one in own):
+        return []
+    strangers = [unlisted("the whole internet", version)]
+    for group in dict.fromkeys(group for place in places for group in place.security_groups or ()):
+        with suppress(UnseenError):
+            for rule in world.security_groups[group].inbound:
+                if rule.protocol not in ("tcp", "all") or not rule.ports[0] <= port <= rule.ports[1]:
+                    continue
+                listed = isinstance(rule.peer, str) and rule.peer.startswith("pl-") and rule.peer not in ban.allowed
+                admitted = (rule.peer,) if isinstance(rule.peer, Span) else ()
+                for one in world.prefix_lists[str(rule.peer)] if listed else admitted:
+                    if one.version == version and one.sort == Sort.KNOWN and not (one.private or one.everything):
+                        strangers += _first_outside(one, own)
+    return list(dict.fromkeys(strangers))
+
+
+def _first_outside(admitted: Span, allowed: list[Span]) -> list[Span]:
+    first = admitted.low
+    for one in allowed:
+        if one.low <= first <= one.high:
+            first = one.high + 1
+    if first > admitted.high:
+        return []
+    address = IPv4Address(first) if admitted.version == 4 else IPv6Address(first)
+    return [Span(f"{address} (of {admitted.label})", admitted.version, first, first)]

@@ -1,0 +1,60 @@
+"""What the prover is asked: that some traffic gets through, or that it does not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .addresses import Span
+from .world import PortRange
+
+OPERATOR, INTERNET, OUTSIDE = "operator", "internet", "outside"
+
+
+@dataclass(frozen=True)
+class Dial:
+    # A name or an address.
+    host: str
+    port: int
+    # What the certificate must have, when that is not the host.
+    server_name: str = ""
+    # The instance groups that dial it; empty for all of the source's.
+    groups: tuple[str, ...] = ()
+    # Why the name cannot be followed, when something other than DNS resolves it.
+    opaque: str = ""
+    is_proxy: bool = False
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    # Roles; or OPERATOR as the source, or OUTSIDE as the destination.
+    source: str
+    destination: str
+    protocol: str
+    ports: tuple[PortRange, ...]
+    # With none, the source goes straight to each machine of the destination.
+    dials: tuple[Dial, ...] = ()
+    # The operator's ranges and prefix lists, and whether it asks the VPC's resolver.
+    callers: tuple[str, ...] = ()
+    asks_vpc: bool = False
+    # The program that must answer, over TLS.
+    program: str = ""
+    # Whether the caller trusts only the cluster's CA, or shows a certificate of its own.
+    end_to_end: bool = False
+    # The addresses in the packets, when they are pods' and not the machines'.
+    pods: Span | None = None
+    actions: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Ban:
+    name: str
+    # A role, or INTERNET.
+    source: str
+    destinations: tuple[str, ...]
+    ports: tuple[int, ...]
+    # By DNS name.
+    balancers: tuple[str, ...] = ()
+    # Who may come in all the same, and the manifest's field that says so.
+    allowed: tuple[str, ...] = ()
+    field: str = ""

@@ -1,0 +1,146 @@
+"""Security groups and network ACLs, judged over every address and port that the traffic may have."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, product
+from typing import NamedTuple
+
+from .addresses import Sort, Span
+from .verdicts import Hop, failed, passed, unknown
+from .world import ALL_PORTS, Interface, PortRange, Rule, UnseenError, World
+
+# Hardened ACLs deny a port or two, such as 3389, that a reply could also be sent to. A retry gets past that.
+HARMLESS_SHARE_OF_REPLIES = 0.001
+
+
+class Traffic(NamedTuple):
+    protocol: str
+    ports: tuple[PortRange, ...]
+
+    @property
+    def wide(self) -> bool:
+        """Whether these are ports that something may use, rather than one that it does."""
+        return self.protocol == "all" or any(high - low > 100 for low, high in self.ports)
+
+    def __str__(self) -> str:
+        if self.protocol not in ("tcp", "udp"):
+            return "all traffic" if self.protocol == "all" else f"protocol {self.protocol}"
+        listed = ", ".join(str(low) if low == high else f"{low}-{high}" for low, high in self.ports)
+        return f"{self.protocol.upper()} {listed}"
+
+
+def tcp(port: int) -> Traffic:
+    return Traffic("tcp", ((port, port),))
+
+
+def security_group_hop(
+    world: World, place: Interface, kind: str, peer: Span, peer_groups: Sequence[str], traffic: Traffic
+) -> Iterator[Hop]:
+    """`kind` is ingress or egress. A rule that names a group counts only for `peer_groups`."""
+    if not place.security_groups:
+        return
+    groups = ", ".join(place.security_groups)
+    what = f"{traffic} {'from' if kind == 'ingress' else 'to'} {peer_groups[0] if peer_groups else peer.label}"
+    rules: list[Rule] = []
+    doubts: list[str] = []
+    for group in place.security_groups:
+        try:
+            listed = world.security_groups[group].inbound if kind == "ingress" else world.security_groups[group].outbound
+        except UnseenError as reason:
+            doubts.append(str(reason))
+            continue
+        for rule in (rule._replace(id=group) for rule in listed if _concerns(rule, traffic)):
+            try:
+                rules += _as_ranges(world, rule, peer, peer_groups)
+            except UnseenError as reason:
+                doubts.append(str(reason))
+    deciding = _deciding(rules, peer, traffic)
+    if None not in deciding:
+        yield passed(kind, next(rule.id for rule in deciding if rule), f"A rule allows {what}.")
+    elif doubts:
+        yield unknown(kind, groups, doubts[0])
+    elif any(_range(rule).may_hold(peer) for rule in rules):
+        yield unknown(kind, groups, f"Rules allow {traffic} for some ranges, and {peer.label} may be in none.")
+    else:
+        verb = "let in" if kind == "ingress" else "let out"
+        reason = f"No rule of {groups} would {verb} {traffic} between {_name(place)} and {peer.label}."
+        yield failed(kind, place.security_groups[0], reason, f"Add an {kind} rule for {what}.")
+
+
+def acl_hop(
+    world: World, subnet: str, direction: str, peer: Span, traffic: Traffic, *, replies: bool, lenient: bool
+) -> Hop:
+    """With `lenient`, it is not known which of the addresses and ports are really used."""
+    try:
+        acl = world.acls[subnet]
+    except UnseenError as reason:
+        return unknown("acl", subnet, str(reason))
+    rules = [rule for rule in (acl.inbound if direction == "inbound" else acl.outbound) if _concerns(rule, traffic)]
+    what = f"{'replies on ' * replies}{traffic} {'from' if direction == 'inbound' else 'to'} {peer.label}"
+    deciding = _deciding(rules, peer, traffic)
+    denying = [rule for rule in deciding if not (rule and rule.allows)]
+    share = sum(deciding[rule] for rule in denying) / deciding.total()
+    before = rules[: min(rules.index(rule) if rule else len(rules) for rule in deciding)]
+    if doubt := next((r for r in before if _range(r).may_hold(peer) and r.allows == bool(denying)), None):
+        return unknown("acl", acl.id, f"Its {direction} rule {doubt.id} may or may not cover {peer.label}.")
+    if not denying or (replies and share < HARMLESS_SHARE_OF_REPLIES):
+        return passed("acl", acl.id, f"It lets {traffic} {'into' if direction == 'inbound' else 'out of'} {subnet}.")
+    rule, some = denying[0], "some of " * (share < 1)
+    cause = f"{direction.capitalize()} rule {rule.id} denies" if rule else f"No {direction} rule allows"
+    if some and lenient:
+        return unknown("acl", acl.id, f"{cause} {some}{what}. Whether those are used cannot be seen.")
+    fix = f"Remove {direction} rule {rule.id}, or allow this at a lower number." if rule else ""
+    return failed("acl", acl.id, f"{cause} {some}{what}, at {subnet}.", fix or f"Add an {direction} rule for {what}.")
+
+
+def _name(place: Interface) -> str:
+    return place.owner or place.id
+
+
+def _range(rule: Rule) -> Span:
+    if isinstance(rule.peer, str):
+        raise TypeError(f"{rule.peer} is not a range")
+    return rule.peer
+
+
+def _as_ranges(world: World, rule: Rule, peer: Span, peer_groups: Sequence[str]) -> list[Rule]:
+    if isinstance(rule.peer, Span):
+        return [rule]
+    if rule.peer == peer.label or rule.peer in peer_groups:
+        return [rule._replace(peer=peer)]
+    listed = rule.peer.startswith("pl-") and peer.sort != Sort.UNLISTED
+    return [rule._replace(peer=entry) for entry in world.prefix_lists[rule.peer]] if listed else []
+
+
+def _concerns(rule: Rule, traffic: Traffic) -> bool:
+    if rule.protocol != "all" and traffic.protocol not in ("all", rule.protocol):
+        return False
+    return any(rule.ports[0] <= high and low <= rule.ports[1] for low, high in traffic.ports or (ALL_PORTS,))
+
+
+def _pieces(low: int, high: int, ranges: Iterable[PortRange]) -> Iterator[tuple[int, int]]:
+    """Cut a range wherever another starts or ends. Return each piece's first value and its size."""
+    cuts = {low, high + 1, *(cut for first, last in ranges for cut in (first, last + 1) if low < cut <= high)}
+    return ((start, end - start) for start, end in pairwise(sorted(cuts)))
+
+
+def _deciding(rules: Sequence[Rule], peer: Span, traffic: Traffic) -> Counter[Rule | None]:
+    """Return how much of the traffic each rule is the first to match. None stands for no rule."""
+    near = [(rule, _range(rule)) for rule in rules if _range(rule).meets(peer)]
+    addresses = _pieces(peer.low, peer.high, ((one.low, one.high) for _, one in near))
+    edges = [rule.ports for rule, _ in near]
+    ports = [piece for low, high in traffic.ports or (ALL_PORTS,) for piece in _pieces(low, high, edges)]
+    protocols = ("tcp", "udp", "any other") if traffic.protocol == "all" else (traffic.protocol,)
+    deciding: Counter[Rule | None] = Counter()
+    for (address, addresses_alike), (port, ports_alike), protocol in product(addresses, ports, protocols):
+        matching = (
+            rule
+            for rule, one in near
+            if rule.protocol in ("all", protocol)
+            and rule.ports[0] <= port <= rule.ports[1]
+            and (peer.sort != Sort.KNOWN or one.sort != Sort.KNOWN or one.low <= address <= one.high)
+        )
+        deciding[next(matching, None)] += addresses_alike * ports_alike
+    return deciding

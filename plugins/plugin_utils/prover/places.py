@@ -1,0 +1,130 @@
+"""Where a dial leads: to machines, a balancer's nodes, a VPC endpoint, or out of the VPC."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .addresses import parsed, somewhere, span
+from .claims import OUTSIDE, Claim, Dial
+from .dns import resolve, resolver_hops
+from .routing import End
+from .verdicts import Hop, failed, passed, unknown
+from .world import BALANCER, Balancer, Interface, UnseenError, World
+
+KOPS_PLACEHOLDERS = ("203.0.113.123", "fd00:dead:add::")
+_SERVICES = {"dkr.ecr": "ecr.dkr", "api.ecr": "ecr.api"}
+
+
+class Place(NamedTuple):
+    label: str
+    hops: tuple[Hop, ...]
+    # None when the name leads nowhere, or cannot be followed.
+    end: End | None = None
+    balancer: Balancer | None = None
+    # Whether a balancer's own name gave it, and so would not give it if its zone had no target.
+    by_name: bool = False
+
+
+def service_of(host: str, region: str) -> str:
+    """Return the short name of the regional AWS service at a host, as its VPC endpoint has it."""
+    found = re.fullmatch(rf"(.+)[.-]{re.escape(region)}\.(amazonaws\.[a-z.]+|[a-z0-9.-]+\.(gov|uk))", host)
+    labels = found[1].removesuffix(".dualstack").split(".") if found else [""]
+    return "" if labels[-1] == "elb" else _SERVICES.get(".".join(labels[-2:]), labels[-1])
+
+
+def places_of(world: World, claim: Claim, dial: Dial, *, from_vpc: bool) -> list[Place]:
+    if dial.opaque:
+        return [Place(dial.host, (unknown("dns", dial.host, dial.opaque),))]
+    try:
+        return list(_places(world, claim, dial, from_vpc))
+    except UnseenError as reason:
+        return [Place(dial.host, (unknown("dns", dial.host, str(reason)),))]
+
+
+def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[Place]:
+    host, ours = dial.host, claim.destination != OUTSIDE
+    if _is_balancer(host):
+        yield from _nodes(world, host, {4, 6}, tuple(resolver_hops(world)) if from_vpc else ())
+    elif parsed(host) or host.startswith("${"):
+        yield _at(world, claim, host, (), "", "")
+    else:
+        answer = resolve(world, host, from_vpc=from_vpc, ours=ours)
+        hops = tuple(answer.hops)
+        for address in dict.fromkeys(answer.addresses):
+            yield _at(world, claim, address, hops, host, answer.zone)
+        for name, versions in answer.elsewhere.items():
+            if _is_balancer(name):
+                yield from _nodes(world, name, versions, hops)
+            elif ours:
+                yield Place(name, (*hops, unknown("dns", name, f"Where {name} leads cannot be seen.")))
+            else:
+                yield from _outside(world, name, hops)
+        if not answer.addresses and not answer.elsewhere:
+            lost = ours or any(hop.failed for hop in hops)
+            yield from [Place(host, hops)] if lost else _outside(world, host, hops)
+
+
+def _is_balancer(host: str) -> bool:
+    return host.startswith("${load_balancer.") or ".elb." in host
+
+
+def _nodes(world: World, name: str, versions: set[int], hops: tuple[Hop, ...]) -> Iterator[Place]:
+    balancer = world.balancers[name.removeprefix("dualstack.")]
+    if balancer is None:
+        fix = "Point the name at the cluster's balancer; on a cluster that Slipway built, site.yml does."
+        yield Place(name, (*hops, failed("balancer", name, f"{world.vpc} has no balancer {name}.", fix)))
+        return
+    for node in balancer.nodes:
+        for address in node.addresses:
+            if address.version in versions:
+                given = node.public if address.version == 4 and node.public else address
+                yield Place(given.label, hops, End(given, node, balancer.public), balancer, by_name=True)
+
+
+def _end(holder: Interface, text: str) -> End:
+    address = parsed(text)
+    for own in (holder.public, *holder.addresses):
+        if own and (own.label == text or (address and own[1:] == address[1:])):
+            return End(own, holder, exposed=own == holder.public or (own.version == 6 and holder.public is not None))
+    return End(span(text), holder)
+
+
+def _at(world: World, claim: Claim, address: str, hops: tuple[Hop, ...], name: str, zone: str) -> Place:
+    try:
+        holder = None if address in KOPS_PLACEHOLDERS else world.holders[address]
+        if holder and holder.role == BALANCER:
+            return Place(address, hops, _end(holder, address), world.balancers[holder.owner])
+        if holder and claim.destination in (holder.role, OUTSIDE):
+            return Place(address, hops, _end(holder, address))
+        if claim.destination == OUTSIDE:
+            return Place(address, hops, End(span(address)))
+        machines = [machine for machine in world.machines[claim.destination] if not machine.is_pool]
+    except UnseenError as reason:
+        return Place(address, (*hops, unknown("target", address, str(reason))))
+    outside = claim.source == "operator"
+    live = ", ".join((outside and machine.public or machine.addresses[0]).label for machine in machines)
+    given = f"{name} gives {address}" if name else f"Callers dial {address}"
+    fix = f"Replace {address} with {live}." if live else f"Start a {claim.destination} machine, and use its address."
+    if address in KOPS_PLACEHOLDERS:
+        problem = f"{given}, kOps' placeholder, which its dns-controller replaces once the control plane is up."
+    else:
+        problem = f"{given}, which no running {claim.destination} machine has."
+    return Place(address, (*hops, failed("dns", zone or address, problem, fix)))
+
+
+def _outside(world: World, host: str, hops: tuple[Hop, ...]) -> Iterator[Place]:
+    service = service_of(host, world.region)
+    try:
+        endpoints = world.endpoints[service] if service else ()
+    except UnseenError as reason:
+        endpoints, hops = (), (*hops, unknown("endpoint", service, str(reason)))
+    for endpoint in endpoints:
+        if endpoint.private_dns and endpoint.interfaces:
+            found = passed("endpoint", endpoint.id, f"{host} gives the endpoint's addresses.")
+            own = (*hops, *resolver_hops(world, needs_hostnames=endpoint.id), found)
+            yield from (Place(host, own, End(one.addresses[0], one)) for one in endpoint.interfaces)
+            return
+    gateways = tuple(endpoint.id for endpoint in endpoints if not endpoint.interfaces)
+    yield Place(host, hops, End(somewhere(host), gateways=gateways))

@@ -1,0 +1,189 @@
+"""One leg of a connection: from one interface to the next, or out of the VPC, and the replies' way back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from .addresses import NAT64, Sort, Span, somewhere
+from .filters import Traffic, acl_hop, security_group_hop
+from .verdicts import Hop, failed, passed, unknown
+from .world import BALANCER, NAT, OTHERS, Interface, PortRange, Route, UnseenError, World
+
+LINUX_CLIENT_PORTS, ANY_CLIENT_PORTS = (32768, 60999), (1024, 65535)
+NO_ROUTE = "No route leads"
+
+
+class End(NamedTuple):
+    address: Span
+    # None outside the VPC.
+    interface: Interface | None = None
+    # Whether it is reached through the internet gateway.
+    exposed: bool = False
+    # The gateway endpoints that serve it.
+    gateways: tuple[str, ...] = ()
+    # The ports that its connections come from; None for the operator's, which are not known.
+    client_ports: PortRange | None = None
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return (self.interface.security_groups or ()) if self.interface and not self.exposed else ()
+
+
+def end_of(interface: Interface, address: Span) -> End:
+    ports = ANY_CLIENT_PORTS if interface.role in (BALANCER, NAT) else LINUX_CLIENT_PORTS
+    return End(address, interface, client_ports=ports)
+
+
+class Leg:
+    """Walks on past a broken hop where it can, so that one run names them all."""
+
+    def __init__(
+        self, world: World, source: End, target: End, traffic: Traffic, *, on_behalf_of: End | None, pods: Span | None
+    ) -> None:
+        self._world, self._target, self._traffic, self._client, self._pods = world, target, traffic, on_behalf_of, pods
+        self.hops: list[Hop] = []
+        # The source as the target sees it; None when the packets are lost on the way.
+        self.seen: End | None = self._leave(source, source.interface) if source.interface else self._enter(source)
+
+    def _leave(self, source: End, place: Interface) -> End | None:
+        world, target = self._world, self._target
+        address = NAT64.named(target.address.label) if source.address.version > target.address.version else None
+        address = address or target.address
+        self.hops += security_group_hop(world, place, "egress", address, target.groups, self._traffic)
+        inside = target.interface if address == target.address and (address.version == 6 or not target.exposed) else None
+        if inside and inside.subnet == place.subnet:
+            return self._admit(source)
+        self.hops += self._acls(place.subnet, "outbound", address, source)
+        hop, route = _route(world, place.subnet, address, target.gateways, local=bool(inside))
+        self.hops.append(hop)
+        if inside:
+            self.hops += self._acls(inside.subnet, "inbound", (self._client or source).address, self._client or source)
+            back, _ = _route(world, inside.subnet, source.address, (), local=True)
+            self.hops.append(back)
+            return self._admit(source)
+        if hop.failed:
+            return None
+        return self._beyond(source, place, route.target if route else "")
+
+    def _beyond(self, source: End, place: Interface, gateway: str) -> End | None:
+        kind = kind_of(gateway)
+        if kind == "nat":
+            return self._translate(source, place, gateway)
+        if kind == "igw" and source.address.version == 4:
+            if place.public is None:
+                reason = f"{place.subnet} routes to {gateway}, and {place.owner or place.id} has no public address."
+                fix = "Give it one (associatePublicIp), or use a subnet that routes to a NAT gateway."
+                self.hops.append(failed("route", place.subnet if place.role != NAT else place.id, reason, fix))
+                return None
+            return self._enter(End(place.public, client_ports=source.client_ports))
+        return self._enter(End(source.address if kind in ("igw", "eigw") else somewhere("an address beyond it")))
+
+    def _translate(self, source: End, place: Interface, gateway: str) -> End | None:
+        try:
+            nat = self._world.nat_gateways[gateway]
+        except UnseenError as reason:
+            self.hops.append(unknown("nat", gateway, str(reason)))
+            return self._enter(End(somewhere(f"the address of {gateway}")))
+        if nat is None:
+            fix = "Route the subnet to a NAT gateway that exists."
+            self.hops.append(failed("nat", gateway, f"{gateway} is gone, or has failed.", fix))
+            return None
+        if any(hop.kind == "nat" and hop.resource == gateway for hop in self.hops):
+            reason = f"{nat.subnet}, where {gateway} stands, routes back into it."
+            self.hops.append(failed("route", gateway, reason, f"Route {nat.subnet} to the internet gateway."))
+            return None
+        if nat.subnet != place.subnet:
+            self.hops += self._acls(nat.subnet, "inbound", source.address, source)
+        self.hops.append(passed("nat", gateway, f"The source becomes {(nat.public or nat.addresses[0]).label}."))
+        return self._leave(end_of(nat, nat.addresses[0]), nat)
+
+    def _enter(self, source: End) -> End:
+        place = self._target.interface
+        if place is None:
+            return source
+        if self._target.exposed:
+            self.hops.append(_way_back(self._world, place.subnet, source.address))
+        else:
+            reason = f"{self._target.address.label} is private. How {source.address.label} gets there cannot be seen."
+            self.hops.append(unknown("route", self._world.vpc, reason))
+        self.hops += self._acls(place.subnet, "inbound", source.address, source)
+        return self._admit(source)
+
+    def _admit(self, source: End) -> End:
+        # Behind a balancer that keeps the client's address, a rule for the balancer's group still counts.
+        client = self._client or source
+        groups = tuple(dict.fromkeys((*source.groups, *client.groups)))
+        if place := self._target.interface:
+            self.hops += security_group_hop(self._world, place, "ingress", client.address, groups, self._traffic)
+        return client
+
+    def _acls(self, subnet: str, direction: str, peer: Span, client: End) -> Iterator[Hop]:
+        traffic, peer = self._traffic, self._pods or peer
+        lenient = traffic.wide or client.client_ports is None
+        yield acl_hop(self._world, subnet, direction, peer, traffic, replies=False, lenient=lenient)
+        back = "inbound" if direction == "outbound" else "outbound"
+        # Tunnels answer to the port that they were called on.
+        answers = Traffic("tcp", (client.client_ports or ANY_CLIENT_PORTS,)) if traffic.protocol == "tcp" else traffic
+        hop = acl_hop(self._world, subnet, back, peer, answers, replies=traffic.protocol == "tcp", lenient=lenient)
+        yield hop
+
+
+def kind_of(target: str) -> str:
+    """Of an id such as nat-0123, or of a stand-in such as ${nat_gateway.eu-west-1a}."""
+    planned = {"${nat_gateway": "nat", "${internet_gateway": "igw", "${egress_only_gateway": "eigw"}
+    return planned.get(target.partition(".")[0]) or target.partition("-")[0]
+
+
+def _route(
+    world: World, subnet: str, address: Span, gateways: tuple[str, ...], *, local: bool
+) -> tuple[Hop, Route | None]:
+    try:
+        table = world.route_tables[subnet]
+        route = next((route for route in table.routes if route.target in gateways), None)
+        route = route or _longest_match(world, table.routes, address)
+    except UnseenError as reason:
+        return unknown("route", subnet, str(reason)), None
+    if route is None:
+        if any(isinstance(one.destination, Span) and one.destination.may_hold(address) for one in table.routes):
+            return unknown("route", table.id, f"It has no default route. Another may cover {address.label}."), None
+        reason = f"{NO_ROUTE} from {subnet} to {address.label}."
+        return failed("route", table.id, reason, "Add a default route, to a NAT gateway or another way out."), None
+    to = route.destination if isinstance(route.destination, str) else route.destination.label
+    if route.blackhole:
+        reason = f"The route to {to} is a blackhole: {route.target} is gone or detached."
+        return failed("route", table.id, reason, f"Replace the route to {to}."), route
+    if route.target == "local" and not local:
+        reason = f"{address.label} is within the VPC, and nothing there has that address."
+        return failed("route", table.id, reason, "Correct the address."), route
+    if route.target == "local" or route.target in gateways:
+        return passed("route", table.id, f"{to} goes to {route.target}."), route
+    if kind_of(route.target) in ("igw", "eigw", "nat") and not local:
+        return passed("route", table.id, f"{to} goes to {route.target}."), route
+    beyond = "Its owner has yet to route this subnet." if route.target == OTHERS else "What that does cannot be seen."
+    return unknown("route", table.id, f"{to} goes to {route.target}. {beyond}"), None
+
+
+def _longest_match(world: World, routes: tuple[Route, ...], address: Span) -> Route | None:
+    """A route for only a part of the range wins if it is a blackhole, since some machine may be in that part."""
+    matches: list[tuple[Span, Route]] = []
+    for route in routes:
+        ranges: tuple[Span, ...] = (route.destination,) if isinstance(route.destination, Span) else ()
+        # A gateway endpoint's list holds its service's addresses alone.
+        if isinstance(route.destination, str) and kind_of(route.target) != "vpce" and address.sort == Sort.KNOWN:
+            with suppress(UnseenError):
+                ranges = world.prefix_lists[route.destination]
+        partly = route.blackhole and not address.everything
+        matches += [(one, route) for one in ranges if one.holds(address) or (partly and one.meets(address))]
+    return min(matches, key=lambda match: match[0].high - match[0].low)[1] if matches else None
+
+
+def _way_back(world: World, subnet: str, caller: Span) -> Hop:
+    hop, route = _route(world, subnet, caller, (), local=False)
+    if route is None and not hop.failed:
+        return hop
+    if route and (route.blackhole or kind_of(route.target) == "igw"):
+        return hop
+    reason = f"{subnet} does not route replies for {caller.label} to an internet gateway."
+    return failed("route", hop.resource, reason, "Route the subnet to the internet gateway, or use a public subnet.")

@@ -1,0 +1,182 @@
+"""Walk a claim from every place that its source runs in, to every address that it may be given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from .addresses import Sort, Span, parsed, unlisted
+from .balancing import onward
+from .certificates import listener_certificate_hop, program_hop
+from .claims import OPERATOR, OUTSIDE, Claim, Dial
+from .filters import Traffic, tcp
+from .places import Place, places_of, service_of
+from .routing import NO_ROUTE, End, Leg, end_of
+from .verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
+from .world import Balancer, Interface, UnseenError, World
+
+# Any other host may be a mirror that some private network leads to.
+ON_THE_INTERNET = ("k8s.io", "github.com", "docker.io", "quay.io", "ghcr.io", "gcr.io", "ecr.aws", "amazonaws.com")
+
+
+def prove(world: World, claim: Claim) -> Proof:
+    try:
+        paths = list(_dialled(world, claim) if claim.dials else _straight(world, claim))
+        paths += _permissions(world, claim)
+    except UnseenError as reason:
+        paths = [Path(claim.source, claim.destination, (unknown("route", world.vpc, str(reason)),))]
+    paths = paths or [Path(claim.source, claim.destination, (_nobody(world, claim),))]
+    return Proof(claim.name, claim.source, claim.destination, claim.protocol, claim.ports, tuple(dict.fromkeys(paths)))
+
+
+def _nobody(world: World, claim: Claim) -> Hop:
+    if claim.source == OPERATOR:
+        return unknown("ingress", claim.destination, "The access list has no range that a caller could come from.")
+    return passed("route", world.vpc, "No two machines need this flow.")
+
+
+def distinct(machines: Iterable[Interface], groups: tuple[str, ...] = ()) -> list[Interface]:
+    """One of each kind: a pool stands for all the machines that are placed and filtered as it is."""
+    kinds: dict[object, Interface] = {}
+    for machine in sorted(machines, key=lambda machine: not machine.is_pool):
+        alike = (machine.subnet, machine.security_groups, machine.public is None, len(machine.addresses))
+        if not groups or machine.owner in groups:
+            kinds.setdefault(machine if machine.role == "control_plane" else alike, machine)
+    return list(kinds.values())
+
+
+def title(machine: Interface) -> str:
+    return f"{machine.owner} in {machine.subnet}" if machine.is_pool else f"{machine.owner} ({machine.id})"
+
+
+def _callers(claim: Claim, target: End) -> Iterator[End]:
+    for entry in claim.callers:
+        caller = parsed(entry) or unlisted(entry)
+        if caller.version == target.address.version and not (target.exposed and caller.private):
+            yield End(caller)
+
+
+def _straight(world: World, claim: Claim) -> Iterator[Path]:
+    traffic = Traffic(claim.protocol, claim.ports)
+    for machine in distinct(world.machines[claim.destination]):
+        if claim.source == OPERATOR:
+            exposed = machine.public is not None
+            for address in filter(None, (machine.public or machine.address(4), machine.address(6))):
+                target = End(address, machine, exposed)
+                for caller in _callers(claim, target):
+                    leg = Leg(world, caller, target, traffic, on_behalf_of=None, pods=None)
+                    yield Path(caller.address.label, title(machine), tuple(leg.hops))
+            continue
+        for sender in distinct(world.machines[claim.source]):
+            if sender is not machine or sender.is_pool:
+                hops = between(world, sender, machine, traffic, claim.pods)
+                yield Path(title(sender), title(machine), tuple(hops))
+
+
+def between(world: World, sender: Interface, machine: Interface, traffic: Traffic, pods: Span | None) -> list[Hop]:
+    for address in machine.addresses:
+        if own := sender.address(address.version):
+            return Leg(world, end_of(sender, own), End(address, machine), traffic, on_behalf_of=None, pods=pods).hops
+    reason = f"{title(sender)} and {title(machine)} have no IP version in common."
+    return [failed("route", machine.subnet, reason, "Put one of them in a DualStack subnet.")]
+
+
+def _dialled(world: World, claim: Claim) -> Iterator[Path]:
+    for dial in claim.dials:
+        places = places_of(world, claim, dial, from_vpc=claim.source != OPERATOR or claim.asks_vpc)
+        ends = [(place, place.end) for place in places if place.end]
+        yield from (Path(claim.source, place.label, place.hops) for place in places if place.end is None)
+        if claim.source == OPERATOR:
+            for place, end in ends:
+                for caller in _callers(claim, end):
+                    yield from _connect(world, claim, dial, caller, caller.address.label, place, end)
+            continue
+        for sender in distinct(world.machines[claim.source], dial.groups) if ends else ():
+            usable = [(p, end, own) for p, end in ends if (own := sender.address(end.address.version))]
+            if not usable and sender.address(6) and world.subnets[sender.subnet].dns64 and not parsed(dial.host):
+                usable = [(place, end, sender.addresses[0]) for place, end in ends]
+            if not usable:
+                reason = f"{dial.host} has no address of an IP version that {title(sender)} has."
+                hop = failed("dns", dial.host, reason, "Give it one; or turn DNS64 on in an IPv6-only subnet.")
+                yield Path(title(sender), dial.host, (hop,))
+            for place, end, own in usable:
+                yield from _connect(world, claim, dial, end_of(sender, own), title(sender), place, end)
+
+
+def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, place: Place, end: End) -> Iterator[Path]:
+    leg = Leg(world, source, end, tcp(dial.port), on_behalf_of=None, pods=None)
+    hops, name = [*place.hops, *leg.hops], dial.server_name or dial.host
+    if claim.destination == OUTSIDE:
+        hops = [_with_endpoints_in_mind(world, hop, dial.host, end) for hop in hops]
+        if dial.is_proxy:
+            hops.append(unknown("proxy", dial.host, "What the proxy lets through cannot be seen."))
+    if leg.seen is None or end.interface is None:
+        yield Path(who, place.label, tuple(hops))
+    elif place.balancer is None:
+        hops += [program_hop(world, end.interface, claim.program, dial.port, name)] if claim.program else []
+        yield Path(who, place.label, tuple(hops))
+    else:
+        for label, further in _behind(world, claim, dial, place, place.balancer, end.interface, leg.seen):
+            yield Path(who, label, (*hops, *further))
+
+
+def _behind(
+    world: World, claim: Claim, dial: Dial, place: Place, balancer: Balancer, node: Interface, client: End
+) -> Iterator[tuple[str, list[Hop]]]:
+    name, listener = dial.server_name or dial.host, balancer.listeners.get(dial.port)
+    if claim.destination == OUTSIDE and listener:
+        yield place.label, [unknown("balancer", balancer.id, "What stands behind it is not the cluster's.")]
+        return
+    tls = []
+    if listener and listener.certificates:
+        reason = f"The listener on {dial.port} ends TLS, so neither side sees the other's certificate."
+        ends_it = failed("listener", balancer.id, reason, "Make it a TCP listener, or dial one that is.")
+        tls = [ends_it if claim.end_to_end else listener_certificate_hop(world, balancer, listener.certificates, name)]
+    ways = onward(world, balancer, node, dial.port, client)
+    if not ways and not place.by_name:
+        reason = f"The balancer's node {place.label} has no healthy target in its zone."
+        yield place.label, [failed("target", balancer.id, reason, "Turn cross-zone balancing on.")]
+    for way in ways:
+        hops = [*way.hops[:1], *tls, *way.hops[1:]]
+        if way.machine and claim.program:
+            hops.append(program_hop(world, way.machine, claim.program, way.port, "" if tls else name))
+        yield f"{title(way.machine)} by {place.label}" if way.machine else place.label, hops
+
+
+def _with_endpoints_in_mind(world: World, hop: Hop, host: str, end: End) -> Hop:
+    """In a VPC with no way out, the fix for an AWS service is its endpoint, and a mirror may lie anywhere."""
+    if not (hop.failed and hop.reason.startswith(NO_ROUTE)) or end.address.sort != Sort.SOMEWHERE:
+        return hop
+    if not (service := service_of(host, world.region)):
+        if f".{host}".endswith(tuple(f".{domain}" for domain in ON_THE_INTERNET)):
+            return replace(hop, fix=f"{hop.fix} Or use a mirror (spec.assets) or a proxy (spec.egressProxy).")
+        return unknown("route", hop.resource, f"It has no default route, and where {host} is cannot be seen.")
+    try:
+        endpoints = world.endpoints[service]
+    except UnseenError:
+        return replace(hop, verdict=Verdict.UNKNOWN, fix="")
+    name, no_way = f"com.amazonaws.{world.region}.{service}", f"{hop.resource} has no route to {host}"
+    if end.gateways:
+        fix = f"Add {hop.resource} to the endpoint's route tables."
+        return failed("endpoint", end.gateways[0], f"{no_way}, nor to the endpoint for {name}.", fix)
+    if endpoints:
+        reason = f"{no_way}, and the endpoint for {name} has private DNS off."
+        return failed("endpoint", endpoints[0].id, reason, "Turn the endpoint's private DNS on.")
+    reason = f"{no_way}, and {world.vpc} has no {service.upper()} endpoint."
+    return failed("endpoint", name, reason, f"Create a VPC endpoint for {name}, or add a default route.")
+
+
+def _permissions(world: World, claim: Claim) -> Iterator[Path]:
+    profiles = dict.fromkeys(machine.profile for machine in world.machines[claim.source]) if claim.actions else {}
+    for profile in profiles:
+        yield Path(profile, "IAM", tuple(_permission(world, profile, *action) for action in claim.actions))
+
+
+def _permission(world: World, profile: str, action: str, resource: str) -> Hop:
+    try:
+        role, allowed = world.permissions[profile, action, resource]
+    except UnseenError as reason:
+        return unknown("iam", profile, str(reason))
+    if allowed:
+        return passed("iam", role, f"It may call {action}.")
+    return failed("iam", role, f"The role may not call {action} on {resource}.", f"Allow {action} in its policy.")

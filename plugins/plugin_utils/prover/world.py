@@ -1,0 +1,232 @@
+"""The concrete resources that flows are walked over. They may be planned or live; the prover cannot tell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, NoReturn, TypeVar
+
+from .addresses import Span
+
+K = TypeVar("K")
+V = TypeVar("V")
+PortRange = tuple[int, int]
+
+ALL_PORTS = (0, 65535)
+BALANCER, NAT, ENDPOINT = "balancer", "nat", "endpoint"
+# The target of a route that someone else has yet to write.
+OTHERS = "someone else's route"
+
+
+class UnseenError(Exception):
+    """Its text says why. Whatever depends on the resource is unknown."""
+
+
+class Table(dict[K, V]):
+    """Looks up what it lacks, once. So only what some flow crosses is ever read from the cloud."""
+
+    def __init__(self, fetch: Callable[[K], V], known: Mapping[K, V] | None = None) -> None:
+        super().__init__(known or {})
+        self._fetch = fetch
+
+    def __missing__(self, key: K) -> V:
+        self[key] = self._fetch(key)
+        return self[key]
+
+    def under(self, known: Mapping[K, V]) -> Table[K, V]:
+        return Table(self.__getitem__, known)
+
+
+def unseen(reason: str) -> Callable[[object], NoReturn]:
+    def fetch(_: object) -> NoReturn:
+        raise UnseenError(reason)
+
+    return fetch
+
+
+@dataclass(frozen=True)
+class Subnet:
+    id: str
+    zone: str
+    ranges: tuple[Span, ...]
+    dns64: bool = False
+
+
+class Route(NamedTuple):
+    # A range, or a prefix list's id.
+    destination: Span | str
+    target: str
+    blackhole: bool = False
+
+
+@dataclass(frozen=True)
+class RouteTable:
+    id: str
+    routes: tuple[Route, ...]
+
+
+class Rule(NamedTuple):
+    protocol: str
+    ports: PortRange
+    # A range, or the id of a security group or prefix list.
+    peer: Span | str
+    allows: bool = True
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A security group, or a network ACL with its rules in order."""
+
+    id: str
+    inbound: tuple[Rule, ...]
+    outbound: tuple[Rule, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Interface:
+    """A place in the VPC: a machine, those that a group may start in a subnet, or a node of a balancer or gateway."""
+
+    id: str
+    role: str
+    subnet: str
+    addresses: tuple[Span, ...]
+    # None where AWS filters nothing.
+    security_groups: tuple[str, ...] | None
+    public: Span | None = None
+    # A machine's instance group, or a node's balancer by its DNS name.
+    owner: str = ""
+    profile: str = ""
+    # Whether it stands for any number of machines.
+    is_pool: bool = False
+
+    def address(self, version: int) -> Span | None:
+        return next((address for address in self.addresses if address.version == version), None)
+
+
+class HealthCheck(NamedTuple):
+    protocol: str
+    # None for each target's own.
+    port: int | None = None
+
+
+class Target(NamedTuple):
+    id: str
+    port: int
+    # None when no running machine of the cluster is that target.
+    interface: Interface | None
+    reported_down: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class TargetGroup:
+    """Or a Classic balancer's instances, as one of its listeners uses them."""
+
+    id: str
+    targets: tuple[Target, ...]
+    check: HealthCheck
+    keeps_client_address: bool = False
+
+
+@dataclass(frozen=True)
+class Listener:
+    # A key of World.target_groups.
+    target_group: str
+    # The certificates of a listener that ends TLS.
+    certificates: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Balancer:
+    id: str
+    dns_name: str
+    classic: bool
+    public: bool
+    cross_zone: bool
+    nodes: tuple[Interface, ...]
+    listeners: Mapping[int, Listener]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    id: str
+    private_dns: bool
+    # A gateway endpoint has none; routes lead to it.
+    interfaces: tuple[Interface, ...]
+
+
+@dataclass(frozen=True)
+class Resolver:
+    enabled: bool = True
+    hostnames: bool = True
+    # The DHCP option set, when it names servers other than the VPC's own.
+    replaced_by: str = ""
+
+
+@dataclass(frozen=True)
+class Zone:
+    id: str
+    name: str
+    private: bool
+    associated: bool = False
+
+
+class Record(NamedTuple):
+    type: str
+    values: tuple[str, ...] = ()
+    alias: str = ""
+
+
+@dataclass(frozen=True)
+class Certificate:
+    names: tuple[str, ...]
+    status: str
+    ends: datetime | None
+
+
+@dataclass(frozen=True)
+class Server:
+    """What a group's machines serve."""
+
+    kubernetes: tuple[int, int]
+    # The ports that lead to each program, and the names in its certificate.
+    ports: Mapping[str, tuple[int, ...]]
+    certificate_names: Mapping[str, tuple[str, ...]]
+
+
+class Permission(NamedTuple):
+    role: str
+    allowed: bool
+
+
+@dataclass(frozen=True)
+class World:
+    region: str
+    vpc: str
+    now: datetime
+    # By the VPC's id.
+    ranges: Table[str, tuple[Span, ...]]
+    resolvers: Table[str, Resolver]
+    # By a subnet's id.
+    subnets: Table[str, Subnet]
+    route_tables: Table[str, RouteTable]
+    acls: Table[str, Filter]
+    # By their own ids.
+    security_groups: Table[str, Filter]
+    prefix_lists: Table[str, tuple[Span, ...]]
+    nat_gateways: Table[str, Interface | None]
+    target_groups: Table[str, TargetGroup]
+    certificates: Table[str, Certificate | None]
+    # By role, by address, and by instance group.
+    machines: Table[str, tuple[Interface, ...]]
+    holders: Table[str, Interface | None]
+    servers: Table[str, Server]
+    # By DNS name, and by the service's short name, such as sts.
+    balancers: Table[str, Balancer | None]
+    endpoints: Table[str, tuple[Endpoint, ...]]
+    # The zones that a name is within; and a name's records, by zone id and name.
+    zones: Table[str, tuple[Zone, ...]]
+    records: Table[tuple[str, str], tuple[Record, ...]]
+    # By instance profile, action and resource.
+    permissions: Table[tuple[str, str, str], Permission]
