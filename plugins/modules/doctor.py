@@ -1,0 +1,44 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: doctor
+short_description: Find the broken hop in a live cluster
+description:
+  - Proves each flow of a cluster that Slipway or kOps built, and fails if one fails. It changes nothing.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Find the broken hop in a live cluster
+  slipway.cluster.doctor:
+  vars:
+    slipway_manifest: cluster.yaml
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster's name.
+  returned: once the variables are read
+  type: str
+plan_file:
+  description: Where the plan file is, with every hop.
+  returned: once the variables are read
+  type: str
+report_file:
+  description: Where the HTML report is.
+  returned: once the variables are read
+  type: str
+findings:
+  description: What is wrong, each with C(code), C(severity), C(field) and C(message).
+  returned: once the variables are read
+  type: list
+verdicts:
+  description: C(pass), C(fail) or C(unknown), by the flow's name.
+  returned: once the variables are read
+  type: dict
+"""

@@ -1,0 +1,58 @@
+"""The manifest's claims, with what workers really dial in place of what they should."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ..model import ports
+from ..model.claims import dial_of
+from ..model.flows import WORKER_TO_API, WORKER_TO_CONTROLLER
+from ..prover.claims import Claim, Dial
+from .boots import Boot, dig, texts
+
+GOSSIP = "kOps' gossip resolves this name, through each machine's /etc/hosts."
+
+
+def as_booted(claim: Claim, workers: list[Boot], cluster: str) -> Claim:
+    reader = {WORKER_TO_CONTROLLER: _to_controller, WORKER_TO_API: _to_api}.get(claim.name)
+    if reader is None or not workers:
+        return claim
+    groups: dict[Dial, list[str]] = {}
+    for boot in workers:
+        found: list[Dial] = []
+        with suppress(ValueError):
+            found = [dial for named in reader(boot, cluster) for dial in _pinned(named, boot, cluster)]
+        for dial in dict.fromkeys(found or claim.dials):
+            groups.setdefault(dial, []).append(boot.group.name)
+    # Where all dial the same, so do the machines that belong to no Auto Scaling group.
+    dials = tuple(dial if len(names) == len(workers) else replace(dial, groups=tuple(names)) for dial, names in groups.items())
+    return replace(claim, dials=dials, ports=tuple(sorted({(dial.port, dial.port) for dial in dials})))
+
+
+def _to_controller(boot: Boot, cluster: str) -> Iterator[Dial]:
+    server = boot.kube_env.get("ConfigServer")
+    for url in texts(dig(server, "servers") or dig(server, "server")):
+        yield replace(dial_of(url), server_name=str(dig(server, "tlsServerName") or ""))
+    if boot.by_kops:
+        # kOps' nodeup asks for its certificates by this name, whatever `servers` says.
+        yield Dial(f"kops-controller.internal.{cluster}", ports.BOOTSTRAP)
+
+
+def _to_api(boot: Boot, cluster: str) -> Iterator[Dial]:
+    if boot.by_kops:
+        yield Dial(f"api.internal.{cluster}", ports.API)
+    else:
+        yield from map(dial_of, texts(boot.config.get("APIServer")))
+
+
+def _pinned(dial: Dial, boot: Boot, cluster: str) -> list[Dial]:
+    names = texts(dig(boot.kube_env, "Slipway", "host_names"))
+    names += [f"{prefix}.internal.{cluster}" for prefix in ("api", "kops-controller")] * boot.by_kops
+    addresses = texts(boot.kube_env.get("APIServerIPs")) if dial.host in names else []
+    if addresses:
+        return [Dial(address, dial.port, dial.server_name or dial.host) for address in addresses]
+    if dial.host.endswith(".k8s.local"):
+        return [replace(dial, opaque=GOSSIP)] if boot.by_kops else []
+    return [dial]

@@ -1,0 +1,26 @@
+"""The doctor reads a manifest to learn who should reach what, and not to build it."""
+
+from __future__ import annotations
+
+from ..compiler import compile_plan
+from ..manifest.findings import Findings
+from ..model.plan import Plan
+from ..settings import Settings
+
+# Errors that say that Slipway would not build the cluster. kOps may well have.
+NOT_IN_THE_WAY = ("unsupported", "unknown", "version", "withdrawn", "no-route", "no-rule", "no-ssh", "quota")
+
+
+def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None:
+    own = Findings()
+    plan = compile_plan(settings, own)
+    cluster = plan and plan.cluster
+    usable = bool(cluster and cluster.name and cluster.region and cluster.members and cluster.cloud == "aws")
+    for finding in own.errors:
+        if not usable:
+            findings.error(finding.code, finding.field, finding.message, finding.place)
+        elif finding.code not in NOT_IN_THE_WAY:
+            findings.warning(finding.code, finding.field, finding.message, finding.place)
+    if not usable and not own.errors:
+        findings.error("missing", "spec.subnets", "The manifest gives no region. Give a subnet its zone.")
+    return plan if usable else None

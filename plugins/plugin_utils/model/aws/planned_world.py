@@ -1,0 +1,189 @@
+"""The world as it will be once the Plan is applied: what the Plan owns, laid over what exists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ...manifest.spec import Dns, Group, Role
+from ...prover.addresses import Span, parsed, unlisted
+from ...prover.world import (
+    ALL_PORTS,
+    BALANCER,
+    Balancer,
+    Filter,
+    HealthCheck,
+    Interface,
+    Listener,
+    Permission,
+    Record,
+    Rule,
+    Server,
+    Subnet,
+    Table,
+    Target,
+    TargetGroup,
+    UnseenError,
+    World,
+    Zone,
+)
+from .. import firewall, names, ports, references
+from ..balancers import LoadBalancer, target_group_name
+from ..plan import Plan
+from ..references import Values
+from ..servers import server_of
+from .planned_network import public_address, with_network
+from .policies import planned_permission
+
+
+def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) -> World:
+    """`zone` is the one that the records go to, when that has been looked up."""
+    return _Planned(plan, values, with_network(plan, values, live)).world(zone)
+
+
+class _Planned:
+    def __init__(self, plan: Plan, values: Values, base: World) -> None:
+        self._plan, self._cluster, self._resolve, self._base = plan, plan.cluster, values.resolve, base
+        self._machines = [machine for group in self._cluster.groups for machine in self._machines_of(group)]
+        self._target_groups: dict[str, TargetGroup] = {}
+
+    def world(self, zone: Zone | None) -> World:
+        base, balancers = self._base, [self._balancer(balancer) for balancer in self._plan.balancers]
+        members = [machine for machine in self._machines if not machine.is_pool]
+        world = replace(
+            base,
+            security_groups=base.security_groups.under(self._security_groups()),
+            machines=Table(lambda role: tuple(machine for machine in self._machines if machine.role == role)),
+            holders=base.holders.under({a.label: m for m in members for a in (*m.addresses, m.public) if a}),
+            servers=Table(self._server),
+            balancers=base.balancers.under({balancer.dns_name: balancer for balancer in balancers}),
+            target_groups=base.target_groups.under(self._target_groups),
+            permissions=Table(lambda key: self._permission(*key)),
+        )
+        return self._with_records(world, zone)
+
+    def _subnet(self, name: str) -> Subnet:
+        shared = next(subnet.id for subnet in self._cluster.network.subnets if subnet.name == name)
+        return self._base.subnets[shared or self._resolve(references.subnet_id(name))]
+
+    def _group_id(self, label: str, shared: bool) -> str:
+        return label if shared else str(self._resolve(references.security_group(label)))
+
+    def _machines_of(self, group: Group) -> Iterator[Interface]:
+        own = group.security_group_id or self._group_id(names.security_group_name(self._cluster, group.role), False)
+        filters, profile = (own, *group.additional_security_groups), names.profile_name(self._cluster, group)
+        for subnet in (self._subnet(spec.name) for spec in group.subnets):
+            ranges = tuple(one for one in subnet.ranges if one.version == 4 or group.has_ipv6) or subnet.ranges
+            if group.role != Role.CONTROL_PLANE:
+                public = unlisted(f"the public address of a machine of {group.name}") if group.public_address else None
+                yield Interface(group.name, group.role, subnet.id, ranges, filters, public, group.name, profile, True)
+                continue
+            fixed = {4: references.private_address(group.name), 6: references.ipv6_address(group.name)}
+            addresses = tuple(_fixed(self._resolve(fixed[one.version]), one) for one in ranges)
+            elastic = public_address(self._resolve(references.public_address(group.name)))
+            name, public = self._resolve(references.interface(group.name)), elastic if group.public_address else None
+            yield Interface(name, group.role, subnet.id, addresses, filters, public, group.name, profile)
+
+    def _security_groups(self) -> dict[str, Filter]:
+        """The rules that others have added stay."""
+        ids = {
+            name: [self._group_id(group.label, group.shared) for group in groups]
+            for name, groups in self._plan.aws.security_groups.items()
+        }
+        filters: dict[str, Filter] = {}
+        for name, group_id in ((name, group_id) for name, listed in ids.items() for group_id in listed):
+            kept = filters.get(group_id, Filter(group_id, (), ()))
+            with suppress(UnseenError):
+                if group_id not in filters and not group_id.startswith("${"):
+                    kept = self._base.security_groups[group_id]
+            inbound, outbound = (tuple(self._rules(name, direction, ids)) for direction in ("ingress", "egress"))
+            filters[group_id] = Filter(group_id, (*inbound, *kept.inbound), (*outbound, *kept.outbound))
+        return filters
+
+    def _rules(self, group: str, direction: str, ids: dict[str, list[str]]) -> Iterator[Rule]:
+        for rule in self._plan.rules:
+            if (rule.group, rule.direction) != (group, direction):
+                continue
+            used = rule.ports if rule.ports and rule.protocol in ("tcp", "udp") else ALL_PORTS
+            if isinstance(rule.peer, references.Pending):
+                yield Rule(rule.protocol, used, public_address(self._resolve(rule.peer)))
+            else:
+                yield from (Rule(rule.protocol, used, parsed(one) or one) for one in ids.get(rule.peer, [rule.peer]))
+
+    def _balancer(self, planned: LoadBalancer) -> Balancer:
+        spec, dns_name = planned.spec, self._resolve(references.load_balancer(planned.role))
+        own = self._plan.aws.security_groups.get(firewall.balancer_group(planned.role), [])
+        filters = (*(self._group_id(group.label, group.shared) for group in own), *spec.additional_security_groups)
+        nodes = []
+        for subnet in (self._subnet(entry.subnet.name) for entry in spec.subnets):
+            label = f"{planned.name} in {subnet.zone or subnet.id}"
+            addresses = tuple(one.named(label) for one in subnet.ranges if one.version == 4 or planned.dual_stack)
+            public = self._public_address(dns_name, subnet, label) if spec.public else None
+            nodes.append(Interface(planned.name, BALANCER, subnet.id, addresses, filters, public, dns_name))
+        listeners, classic = {}, planned.kind == "classic"
+        for listener in planned.listeners:
+            name, key = planned.name if classic else target_group_name(self._cluster, listener), f"{planned.name}:{listener.port}"
+            roles = planned.serves if classic or listener.target_port == ports.API else planned.serves - {Role.API_SERVER}
+            targets = tuple(Target(m.id, listener.target_port, m) for m in self._machines if m.role in roles)
+            # Only the members are targets by address, which lets the balancer hide its clients.
+            keeps_client = not classic and Role.CONTROL_PLANE not in planned.serves
+            check = HealthCheck("TCP", ports.API if classic else None)
+            self._target_groups[key] = TargetGroup(name, targets, check, keeps_client)
+            listeners[listener.port] = Listener(key, (spec.certificate,) if listener.protocol == "TLS" else ())
+        return Balancer(planned.name, dns_name, classic, spec.public, planned.cross_zone, tuple(nodes), listeners)
+
+    def _public_address(self, dns_name: str, subnet: Subnet, label: str) -> Span:
+        with suppress(UnseenError):
+            live = None if dns_name.startswith("${") else self._base.balancers[dns_name]
+            for node in live.nodes if live else ():
+                if node.subnet == subnet.id and node.public:
+                    return node.public
+        return unlisted(label)
+
+    def _server(self, group: str) -> Server:
+        plan, role = self._plan, next(machine.role for machine in self._machines if machine.owner == group)
+        passed_on = {one.target_port for balancer in plan.balancers for one in balancer.listeners}
+        return server_of(
+            role,
+            self._cluster.software.kubernetes,
+            forwarded=passed_on & {ports.API_PASSTHROUGH},
+            api_names=self._resolve(plan.api_certificate_names),
+            controller_names=self._resolve(plan.controller_certificate_names),
+        )
+
+    def _permission(self, profile: str, action: str, resource: str) -> Permission:
+        role = next((role for role in self._plan.aws.roles if role.name == profile), None)
+        if role is None:
+            return self._base.permissions[profile, action, resource]
+        return planned_permission(role, action, resource, self._resolve)
+
+    def _with_records(self, world: World, found: Zone | None) -> World:
+        cluster, live = self._cluster, self._base
+        written: dict[str, tuple[Record, ...]] = {}
+        for record in self._plan.records:
+            targets = tuple(self._resolve(record.targets))
+            one = Record(record.type, alias=targets[0]) if record.balancer else Record(record.type, targets)
+            written[record.name.lower()] = (*written.get(record.name.lower(), ()), one)
+        private = cluster.dns == Dns.PRIVATE
+        zone = replace(found or Zone(cluster.dns_zone or "the cluster's zone", "", private), associated=private)
+
+        def zones(name: str) -> tuple[Zone, ...]:
+            own = (zone,) if name in written or (found and f".{name}".endswith(f".{zone.name}")) else ()
+            try:
+                return (*(other for other in live.zones[name] if other.id != zone.id), *own)
+            except UnseenError:
+                # A VPC that is yet to be made has no private zones to hide a name.
+                if own or live.vpc.startswith("${"):
+                    return own
+                raise
+
+        return replace(
+            world,
+            zones=Table(zones),
+            records=live.records.under({(zone.id, name): records for name, records in written.items()}),
+        )
+
+
+def _fixed(text: str, subnet: Span) -> Span:
+    return parsed(text) or subnet.named(text)

@@ -1,0 +1,71 @@
+"""What must be true of a cluster's network, in the prover's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from ..manifest.spec import Cluster, Dns, Role
+from ..prover.addresses import span
+from ..prover.claims import INTERNET, OUTSIDE, Ban, Claim, Dial
+from . import ports, references
+from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, Flow, dialled
+from .outbound import Outbound
+from .plan import Plan
+from .references import Values
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+def build_claims(plan: Plan, values: Values) -> list[Claim]:
+    # A flow that only adds API-server-only machines to a balancer's targets is walked with the one that it copies.
+    flows = [f for f in plan.flows.values() if not (f.listener and f.destination == Role.API_SERVER)]
+    return [*(_of_flow(plan.cluster, flow, values) for flow in flows), *map(_of_outbound, plan.outbound)]
+
+
+def dial_of(url: str, *, is_proxy: bool = False) -> Dial:
+    parts = urlsplit(url)
+    return Dial(parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme, 0), is_proxy=is_proxy)
+
+
+def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
+    by_operator, hosts = flow.source == OPERATOR, values.resolve(dialled(cluster, flow))
+    # With no DNS, machines pin the name to these addresses. A pod checks the Service's name, whatever it leads to.
+    server_name = "" if by_operator else flow.host or "kubernetes.default"
+    network = cluster.network
+    routed_pods = flow.name.startswith("pods-") and network.kubenet and network.pod_cidr and not network.ipv6_only
+    return Claim(
+        flow.name,
+        flow.source,
+        flow.destination,
+        flow.protocol,
+        flow.ports,
+        dials=tuple(Dial(host, flow.port, server_name) for host in hosts),
+        callers=flow.peers if by_operator else (),
+        asks_vpc=cluster.dns == Dns.PRIVATE,
+        program=flow.certificate,
+        end_to_end=bool(flow.certificate) and flow.name != OPERATOR_TO_API,
+        pods=span(network.pod_cidr) if routed_pods else None,
+    )
+
+
+def _of_outbound(call: Outbound) -> Claim:
+    dials = (dial_of(call.proxy, is_proxy=True),) if call.proxy else tuple(map(dial_of, call.urls))
+    used = tuple(sorted({(dial.port, dial.port) for dial in dials}))
+    return Claim(call.name, call.source, OUTSIDE, "tcp", used, dials, actions=call.actions)
+
+
+def build_bans(plan: Plan, values: Values) -> Iterator[Ban]:
+    cluster, servers = plan.cluster, (Role.CONTROL_PLANE, Role.API_SERVER)
+
+    def balancers(role: str) -> tuple[str, ...]:
+        planned = any(balancer.role == role for balancer in plan.balancers)
+        return (values.resolve(references.load_balancer(role)),) if planned else ()
+
+    api, api_ports = balancers(API_BALANCER), (ports.API, ports.API_PASSTHROUGH)
+    yield Ban("strangers-to-api", INTERNET, servers, api_ports, api, cluster.api.access, "spec.kubernetesApiAccess")
+    bastion = balancers(BASTION_BALANCER)
+    yield Ban("strangers-to-ssh", INTERNET, tuple(Role), (ports.SSH,), bastion, cluster.ssh.access, "spec.sshAccess")
+    yield Ban("strangers-to-controller", INTERNET, (Role.CONTROL_PLANE,), (ports.BOOTSTRAP,), api)
+    etcd = tuple(sorted(port for etcd in cluster.etcd for port in ports.ETCD[etcd.name]))
+    yield Ban("workers-to-etcd", Role.NODE, (Role.CONTROL_PLANE,), etcd)

@@ -1,0 +1,36 @@
+"""What listens on a cluster's machines, for the prover."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..manifest.spec import Role
+from ..prover.world import Server
+from . import ports
+from .flows import API_CERTIFICATE, CONTROLLER_CERTIFICATE
+
+
+def minor_of(version: str) -> tuple[int, int]:
+    """Return (0, 0) for what is no version."""
+    major, minor, *_ = (*version.rpartition("/")[2].removeprefix("v").split("."), "")
+    return (int(major), int(minor)) if major.isdecimal() and minor.isdecimal() else (0, 0)
+
+
+def server_of(
+    role: str,
+    kubernetes: str,
+    *,
+    forwarded: Iterable[int] = (),
+    api_names: Iterable[str] = (),
+    controller_names: Iterable[str] = (),
+    others: Iterable[int] = (),
+) -> Server:
+    listening: dict[str, tuple[int, ...]] = {"ssh": (ports.SSH,)}
+    names = {}
+    if role != Role.BASTION:
+        listening["node"] = (ports.KUBELET, ports.HEALTH["kube-proxy"], *others)
+    if role in (Role.CONTROL_PLANE, Role.API_SERVER):
+        listening[API_CERTIFICATE], names[API_CERTIFICATE] = (ports.API, *forwarded), tuple(api_names)
+    if role == Role.CONTROL_PLANE:
+        listening[CONTROLLER_CERTIFICATE], names[CONTROLLER_CERTIFICATE] = (ports.BOOTSTRAP,), tuple(controller_names)
+    return Server(minor_of(kubernetes), listening, names)

@@ -1,0 +1,67 @@
+"""Prove a cluster's flows, and turn what is broken into findings."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+from .manifest.findings import Findings
+from .manifest.spec import Dns
+from .model.aws.planned_network import nothing_seen
+from .model.aws.planned_world import planned_world
+from .model.claims import build_bans, build_claims
+from .model.plan import Plan
+from .model.ports import DNS
+from .model.references import Values
+from .prover.bans import prove_ban
+from .prover.claims import INTERNET, Claim
+from .prover.dns import delegation_hop
+from .prover.verdicts import Hop, Path, Proof
+from .prover.walk import prove
+from .prover.world import World
+from .settings import Settings
+
+# Errors that leave the plan whole, so that the prover can show the hop that they break.
+ABOUT_PATHS = ("no-route", "no-rule")
+FLOWS_NAMED = 4
+
+
+def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> list[Proof]:
+    if any(finding.code not in ABOUT_PATHS for finding in findings.errors):
+        return []
+    values = Values()
+    proofs = prove_all(planned_world(plan, values, nothing_seen(plan.cluster), None), plan, values)
+    report(proofs, settings, findings)
+    return proofs
+
+
+def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] | None = None) -> list[Proof]:
+    proofs = [prove(world, claim) for claim in (build_claims(plan, values) if claims is None else claims)]
+    proofs += [prove_ban(world, ban) for ban in build_bans(plan, values)]
+    if plan.cluster.dns == Dns.PUBLIC:
+        name = plan.cluster.api.public_name
+        path = Path(INTERNET, name, (delegation_hop(world, name),))
+        proofs.append(Proof("dns-delegation", INTERNET, "zone", "udp", ((DNS, DNS),), (path,)))
+    return proofs
+
+
+def report(proofs: list[Proof], settings: Settings, findings: Findings) -> None:
+    """One finding for each thing to mend, however many flows cross it."""
+    names = [proof.name for proof in proofs]
+    for name in sorted(set(settings.ignore_flows) - set(names)):
+        near = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, names, 1))
+        findings.warning("no-effect", "slipway_ignore_flows", f"The cluster has no flow {name}.{near}")
+    crossing: dict[tuple[str, str, str], list[tuple[str, Hop]]] = {}
+    for proof in proofs:
+        for hop in proof.hops:
+            if hop.fix:
+                crossing.setdefault((hop.kind, hop.resource, hop.fix), []).append((proof.name, hop))
+    for (kind, resource, fix), found in crossing.items():
+        broken = [(name, hop) for name, hop in found if hop.failed]
+        blocking = [(name, hop) for name, hop in broken if name not in settings.ignore_flows]
+        telling = blocking or broken or found
+        flows = list(dict.fromkeys(name for name, _ in telling))
+        more = f" and {len(flows) - FLOWS_NAMED} more" if len(flows) > FLOWS_NAMED else ""
+        outcome = "Fails" if blocking else "Fails, and is ignored" if broken else "Concerns"
+        message = f"{telling[0][1].reason} {fix} ({outcome}: {', '.join(flows[:FLOWS_NAMED])}{more}.)"
+        (findings.error if blocking else findings.warning)(f"path-{kind}", resource, message)
