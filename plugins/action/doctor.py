@@ -5,7 +5,6 @@ from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.doctor.diagnosis import diagnose
 from ..plugin_utils.doctor.manifest import plan_as_far_as_needed
 from ..plugin_utils.manifest.findings import Findings
-from ..plugin_utils.prover.verdicts import Proof
 from ..plugin_utils.report.outputs import write_outputs
 from ..plugin_utils.report.plan_file import plan_document
 from ..plugin_utils.report.terminal import describe_flows, warn_of
@@ -18,22 +17,22 @@ class ActionModule(ClusterAction):
             raise SlipwayError("slipway_offline is set, and the doctor looks at the cloud. Run plan.yml, or unset it.")
         findings = Findings()
         plan = plan_as_far_as_needed(settings, findings)
-        proofs: list[Proof] = []
         try:
-            proofs = diagnose(plan, settings, findings).proofs if plan else []
+            if plan:
+                diagnose(plan, settings, findings)
         except SlipwayError as error:
             findings.error("cloud", "", str(error))
-        document = plan_document(plan, findings, None, proofs)
+        document = plan_document(plan, findings)
         plan_file, page = write_outputs(document, settings, "doctor")
         warn_of(findings)
-        if proofs:
-            self.say(describe_flows(document, page, every_flow=True))
+        if findings.proofs:
+            self.say(describe_flows(document, page, with_unknown=True))
         result = {
             "changed": False,
             "cluster": document["cluster"],
             "plan_file": str(plan_file),
             "report_file": str(page),
             "findings": document["findings"],
-            "verdicts": {proof.name: proof.verdict.value for proof in proofs},
+            "verdicts": {proof.name: proof.verdict.value for proof in findings.proofs},
         }
         return {**result, "failed": True, "msg": findings.summary()} if findings.errors else result

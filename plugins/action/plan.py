@@ -1,14 +1,14 @@
 from __future__ import annotations
 
-from pathlib import Path
-
 from ..module_utils.changes import Change
 from ..module_utils.errors import SlipwayError
 from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.compiler import compile_plan
 from ..plugin_utils.manifest.findings import Findings
-from ..plugin_utils.report.plan_file import plan_document, write_plan_file
-from ..plugin_utils.report.terminal import describe_plan, warn_of
+from ..plugin_utils.proving import prove_offline
+from ..plugin_utils.report.outputs import write_outputs
+from ..plugin_utils.report.plan_file import plan_document
+from ..plugin_utils.report.terminal import describe_flows, describe_plan, warn_of
 from ..plugin_utils.settings import Settings
 
 
@@ -27,17 +27,20 @@ class ActionModule(ClusterAction):
             except SlipwayError as error:
                 if not findings.errors:
                     findings.error("cloud", "", str(error))
+        elif plan is not None:
+            prove_offline(plan, settings, findings)
         document = plan_document(plan, findings, changes)
-        named = plan is not None and not any(finding.field == "metadata.name" for finding in findings.errors)
-        default = settings.work_folder(document["cluster"] if named else "") / "plan.json"
-        path = Path(settings.plan_file).expanduser().absolute() if settings.plan_file else default
-        write_plan_file(path, document)
+        path, page = write_outputs(document, settings, "plan")
         warn_of(findings)
+        if not findings.errors:
+            self.say(describe_plan(document, path))
+        if findings.proofs:
+            self.say(describe_flows(document, page, with_unknown=not settings.offline))
         findings.stop_on_errors()
-        self.say(describe_plan(document, path))
         return {
             "changed": False,
             "plan_file": str(path),
+            "report_file": str(page),
             "cluster": document["cluster"],
             "changes": document["changes"],
         }

@@ -25,6 +25,10 @@ plan_file:
   description: Where the plan file is.
   returned: success
   type: str
+report_file:
+  description: Where the HTML report is.
+  returned: success
+  type: str
 cluster:
   description: The cluster's name.
   returned: success

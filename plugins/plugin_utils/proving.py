@@ -26,13 +26,10 @@ ABOUT_PATHS = ("no-route", "no-rule")
 FLOWS_NAMED = 4
 
 
-def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> list[Proof]:
-    if any(finding.code not in ABOUT_PATHS for finding in findings.errors):
-        return []
-    values = Values()
-    proofs = prove_all(planned_world(plan, values, nothing_seen(plan.cluster), None), plan, values)
-    report(proofs, settings, findings)
-    return proofs
+def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
+    if all(finding.code in ABOUT_PATHS for finding in findings.errors):
+        world = planned_world(plan, Values(), nothing_seen(plan.cluster), None)
+        report(prove_all(world, plan, Values()), settings, findings)
 
 
 def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] | None = None) -> list[Proof]:
@@ -47,6 +44,7 @@ def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] 
 
 def report(proofs: list[Proof], settings: Settings, findings: Findings) -> None:
     """One finding for each thing to mend, however many flows cross it."""
+    findings.proofs = proofs
     names = [proof.name for proof in proofs]
     for name in sorted(set(settings.ignore_flows) - set(names)):
         near = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, names, 1))

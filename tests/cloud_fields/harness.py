@@ -11,6 +11,7 @@ from ansible_collections.slipway.cluster.plugins.module_utils.errors import Slip
 from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import Outcome, apply_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import compile_plan, require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
 from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from slipway_lab.cloud.testing import RunningCloud
@@ -49,8 +50,9 @@ def manifest(cluster: Json | None = None, **groups: Json) -> str:
 
 
 def plan_offline(text: str, **settings: Any) -> Json:
-    findings = Findings()
-    plan = compile_plan(Settings(manifest_text=text, cloud_controller=False, **settings), findings)
+    findings, given = Findings(), Settings(manifest_text=text, cloud_controller=False, **settings)
+    if plan := compile_plan(given, findings):
+        prove_offline(plan, given, findings)
     return json.loads(json.dumps(plan_document(plan, findings)))
 
 

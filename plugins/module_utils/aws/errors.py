@@ -47,6 +47,10 @@ class AwsError(SlipwayError):
         self.code = code
         self.detail = detail
 
+    @property
+    def denied(self) -> bool:
+        return self.code in (*_DENIED, "403")
+
     def matches(self, codes: str | Iterable[str]) -> bool:
         """Tell whether one of `codes` is the error's code, or occurs in AWS's own message."""
         wanted = (codes,) if isinstance(codes, str) else codes

@@ -22,6 +22,7 @@ from ..waiting import Say
 from .checksums import fetch_checksums
 from .nodes import Nodes
 from .profiles import profile_fields
+from .proof import prove_plan
 from .state import State
 
 
@@ -58,6 +59,7 @@ def apply_plan(plan: Plan, settings: Settings, findings: Findings, *, check: boo
         return run
 
     run = one_pass(preview=True)
+    prove_plan(aws, plan, run.values, survey.zone, settings, findings)
     if run.changes and not check:
         run = one_pass(preview=False)
     changes = sorted(run.changes, key=lambda change: (change.kind, change.name, change.action))

@@ -15,7 +15,6 @@ from ..model import references
 from ..model.aws.planned_world import planned_world
 from ..model.plan import Plan
 from ..model.references import Values
-from ..prover.verdicts import Proof
 from ..prover.world import UnseenError, Zone
 from ..proving import prove_all, report
 from ..settings import Settings
@@ -23,7 +22,7 @@ from ..settings import Settings
 
 def prove_plan(
     aws: Aws, plan: Plan, values: Values, zone: HostedZone | None, settings: Settings, findings: Findings
-) -> list[Proof]:
+) -> None:
     """`values` are those that a preview has found."""
     read = Reader(aws)
     snapshot = Snapshot(read, values.get(references.VPC, ""))
@@ -36,13 +35,14 @@ def prove_plan(
             others = snapshot.network.rules_of_others(batch, plan.cluster.name)
             live = replace(live, security_groups=live.security_groups.under(others))
     world = planned_world(plan, values, live, Zone(zone.id, zone.name, zone.private) if zone else None)
-    proofs = prove_all(world, plan, values)
-    report(proofs, settings, findings)
+    report(prove_all(world, plan, values), settings, findings)
     report_denials(read, findings)
-    return proofs
+    findings.stop_on_errors()
 
 
 def report_denials(read: Reader, findings: Findings) -> None:
     for action in sorted(read.denied):
-        message = f"The operator may not call {action}, so the hops that need it are unknown. Allow it, to have them judged."
+        message = (
+            f"The operator may not call {action}, so the hops that need it are unknown. Allow it, to have them judged."
+        )
         findings.warning("unseen", action, message)

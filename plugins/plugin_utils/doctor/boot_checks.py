@@ -30,8 +30,8 @@ def is_current(boot: Boot) -> bool:
 def config_hop(boots: Boots, boot: Boot, template: Template) -> Hop:
     try:
         boots.stored(boot.config_path)
-    except UnseenError as reason:
-        return unknown("config", template.id, str(reason))
+    except UnseenError as error:
+        return unknown("config", template.id, str(error))
     stated = boot.kube_env.get("NodeupConfigHash")
     if is_current(boot):
         return passed("config", template.id, f"The store has the config that {template.title} names.")
@@ -40,15 +40,15 @@ def config_hop(boots: Boots, boot: Boot, template: Template) -> Hop:
     if not stated:
         return passed("config", template.id, "Its user-data holds the whole config.")
     there = "does not exist" if boot.config_text is None else f"has the hash {config_hash(boot.config_text)}"
-    reason_lost = f"{template.title} wants the config with the hash {stated}, and {boot.config_path} {there}."
-    return failed("config", template.id, reason_lost, REBUILD)
+    reason = f"{template.title} wants the config with the hash {stated}, and {boot.config_path} {there}."
+    return failed("config", template.id, reason, REBUILD)
 
 
 def role_hop(read: Reader, boots: Boots, boot: Boot, template: Template) -> Hop:
     try:
         role, accepted = role_of(read, template.profile), boots.accepted_roles(boot, template.profile)
-    except UnseenError as reason:
-        return unknown("iam", template.profile, str(reason))
+    except UnseenError as error:
+        return unknown("iam", template.profile, str(error))
     if role is None:
         has = f"the instance profile {template.profile}, which holds no role" if template.profile else "no profile"
         return failed("iam", template.profile or template.id, f"{template.title} has {has}.", REBUILD)

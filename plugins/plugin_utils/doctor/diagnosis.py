@@ -47,8 +47,8 @@ def diagnose(plan: Plan, settings: Settings, findings: Findings) -> Diagnosis:
     read = Reader(connect(settings, plan.cluster.region))
     try:
         diagnosis = _Doctor(read, plan, settings).examine()
-    except UnseenError as reason:
-        raise SlipwayError(f"{reason} Without that, the cluster cannot be found. Allow it.") from None
+    except UnseenError as error:
+        raise SlipwayError(f"{error} Without that, the cluster cannot be found. Allow it.") from None
     report(diagnosis.proofs, settings, findings)
     report_denials(read, findings)
     return diagnosis
@@ -133,8 +133,8 @@ class _Doctor:
         name = group.description["AutoScalingGroupName"]
         try:
             template = self._fleet.template(group.description)
-        except UnseenError as reason:
-            yield unknown("config", name, str(reason))
+        except UnseenError as error:
+            yield unknown("config", name, str(error))
             return
         if template is None:
             yield failed("config", name, "The group's launch template is gone.", boot_checks.REBUILD)

@@ -27,7 +27,9 @@ def as_booted(claim: Claim, workers: list[Boot], cluster: str) -> Claim:
         for dial in dict.fromkeys(found or claim.dials):
             groups.setdefault(dial, []).append(boot.group.name)
     # Where all dial the same, so do the machines that belong to no Auto Scaling group.
-    dials = tuple(dial if len(names) == len(workers) else replace(dial, groups=tuple(names)) for dial, names in groups.items())
+    dials = tuple(
+        dial if len(names) == len(workers) else replace(dial, groups=tuple(names)) for dial, names in groups.items()
+    )
     return replace(claim, dials=dials, ports=tuple(sorted({(dial.port, dial.port) for dial in dials})))
 
 

@@ -139,9 +139,13 @@ class Fleet:
 
     def _configuration(self, name: str) -> Template | None:
         selection = {"LaunchConfigurationNames": [name]}
-        for one in self._read.pages("autoscaling", "describe_launch_configurations", "LaunchConfigurations", **selection):
+        for one in self._read.pages(
+            "autoscaling", "describe_launch_configurations", "LaunchConfigurations", **selection
+        ):
             profile, groups = one.get("IamInstanceProfile", "").rpartition("/")[2], tuple(sorted(one["SecurityGroups"]))
-            return Template(name, name, one.get("UserData", ""), profile, groups, one.get("AssociatePublicIpAddress"), False)
+            return Template(
+                name, name, one.get("UserData", ""), profile, groups, one.get("AssociatePublicIpAddress"), False
+            )
         return None
 
 

@@ -8,7 +8,7 @@ from ..model.plan import Plan
 from ..settings import Settings
 
 # Errors that say that Slipway would not build the cluster. kOps may well have.
-NOT_IN_THE_WAY = ("unsupported", "unknown", "version", "withdrawn", "no-route", "no-rule", "no-ssh", "quota")
+NOT_IN_THE_WAY = ("unsupported", "unknown-field", "version", "no-route", "no-rule", "no-ssh", "quota")
 
 
 def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None:

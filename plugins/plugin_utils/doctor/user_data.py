@@ -10,7 +10,9 @@ from typing import Any
 
 import yaml
 
-_HERE_DOCUMENT = re.compile(r"cat *> *\S*kube_env\.yaml *<< *['\"]?(\w+)['\"]?\r?\n(.*?)^\1\r?$", re.DOTALL | re.MULTILINE)
+_HERE_DOCUMENT = re.compile(
+    r"cat *> *\S*kube_env\.yaml *<< *['\"]?(\w+)['\"]?\r?\n(.*?)^\1\r?$", re.DOTALL | re.MULTILINE
+)
 _COMPRESSED = re.compile(r"echo \"([A-Za-z0-9+/=]+)\" *\| *base64 -d *\| *gzip -d *> *\S*kube_env\.yaml")
 LARGEST = 1 << 20
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...module_utils.errors import SlipwayError
+from ..prover.verdicts import Proof
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Finding:
 class Findings:
     def __init__(self) -> None:
         self._all: dict[Finding, None] = {}
+        # The verdict on each flow, once the prover has run.
+        self.proofs: list[Proof] = []
 
     def error(self, code: str, field: str, message: str, place: str = "") -> None:
         self._all[Finding(code, "error", field, message, place)] = None
@@ -38,7 +41,14 @@ class Findings:
     def warnings(self) -> list[Finding]:
         return [finding for finding in self._all if finding.severity == "warning"]
 
+    def summary(self) -> str:
+        errors = self.errors
+        count = "is 1 problem" if len(errors) == 1 else f"are {len(errors)} problems"
+        lines = [f"There {count}; nothing was changed.", *(f"  {error}" for error in errors)]
+        if any(error.code.startswith("path-") for error in errors):
+            lines.append("If you know better about a flow, list its name in slipway_ignore_flows.")
+        return "\n".join(lines)
+
     def stop_on_errors(self) -> None:
-        if errors := self.errors:
-            count = "is 1 problem" if len(errors) == 1 else f"are {len(errors)} problems"
-            raise SlipwayError("\n".join([f"There {count}; nothing was changed.", *(f"  {e}" for e in errors)]))
+        if self.errors:
+            raise SlipwayError(self.summary())

@@ -18,6 +18,8 @@ API = 443
 # Beside a listener that ends TLS, and so drops client certificates, this one passes it through.
 API_PASSTHROUGH = 8443
 BOOTSTRAP = 3988
+# Where kOps' members answer a balancer's health check.
+KOPS_API_HEALTH = 3990
 KUBELET = 10250
 HEALTH = {"kubelet": 10248, "kube-proxy": 10256, "kube-controller-manager": 10257, "kube-scheduler": 10259}
 ETCD = {"main": EtcdPorts(4001, 2380), "events": EtcdPorts(4002, 2381)}

@@ -39,8 +39,8 @@ def onward(world: World, balancer: Balancer, node: Interface, port: int, client:
     try:
         group = world.target_groups[listener.target_group]
         ways = list(_to_targets(world, balancer, group, node, client))
-    except UnseenError as reason:
-        ways = [Onward([unknown("target", listener.target_group, str(reason))])]
+    except UnseenError as error:
+        ways = [Onward([unknown("target", listener.target_group, str(error))])]
     return [way._replace(hops=[hop, *way.hops]) for way in ways]
 
 
@@ -49,7 +49,9 @@ def _once_it_listens(world: World, balancer: Balancer, node: Interface, port: in
     machines: dict[Interface, None] = {}
     with suppress(UnseenError):
         for listener in balancer.listeners.values():
-            machines.update({t.interface: None for t in world.target_groups[listener.target_group].targets if t.interface})
+            machines.update(
+                {t.interface: None for t in world.target_groups[listener.target_group].targets if t.interface}
+            )
     return [Onward(_leg(world, node, machine, port, None), machine, port) for machine in machines] or [Onward([])]
 
 
@@ -121,7 +123,7 @@ def _check(
         program = next((name for name, ports in server.ports.items() if port in ports), "")
         if not program:
             hops.append(failed("health-check", group.id, f"{check} calls a port that nothing listens on.", use_tcp))
-        elif protocol != "TCP" and program == "ssh" or protocol == "HTTP" and program in server.certificate_names:
+        elif (protocol != "TCP" and program == "ssh") or (protocol == "HTTP" and program in server.certificate_names):
             hops.append(failed("health-check", group.id, f"{check} speaks what the {program} does not.", use_tcp))
         elif balancer.classic and protocol != "TCP" and program == "api" and server.kubernetes >= NO_CLASSIC_CIPHERS:
             reason = f"{check} offers no cipher that Kubernetes 1.30 and later take, so every member is out of service."

@@ -20,8 +20,8 @@ def prove_ban(world: World, ban: Ban) -> Proof:
     try:
         attempts = _from_internet(world, ban) if ban.source == INTERNET else _from_inside(world, ban)
         paths = [Path(source, target, (_judged(ban, source, port, hops),)) for source, target, port, hops in attempts]
-    except UnseenError as reason:
-        paths = [Path(ban.source, ban.destinations[0], (unknown("ingress", world.vpc, str(reason)),))]
+    except UnseenError as error:
+        paths = [Path(ban.source, ban.destinations[0], (unknown("ingress", world.vpc, str(error)),))]
     closed = passed("route", world.vpc, "There is no way in that the access list does not allow.")
     paths = paths or [Path(ban.source, ban.destinations[0], (closed,))]
     ports = tuple((port, port) for port in ban.ports)

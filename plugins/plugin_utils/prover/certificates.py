@@ -28,16 +28,16 @@ def program_hop(world: World, machine: Interface, program: str, port: int, name:
     """`name` is empty behind a balancer that ends TLS, since that checks no certificate."""
     try:
         server = world.servers[machine.owner]
-    except UnseenError as reason:
-        return unknown("certificate", machine.id, str(reason))
+    except UnseenError as error:
+        return unknown("certificate", machine.id, str(error))
     ports, names = server.ports.get(program, ()), server.certificate_names.get(program, ())
     if port not in ports:
         fix = f"Send the traffic to port {ports[0]}." if ports else "Send the traffic to a control-plane member."
         return failed("listener", machine.id, f"On {machine.owner}, port {port} is not the {program}'s.", fix)
     if name and not covers(names, name):
-        reason_missing = f"The {program} certificate of {machine.owner} lacks {name}."
+        reason = f"The {program} certificate of {machine.owner} lacks {name}."
         way = " (spec.additionalSans)" if program == "api" else ""
-        return failed("certificate", machine.id, reason_missing, f"Add {name} to it{way}, or dial a name that it has.")
+        return failed("certificate", machine.id, reason, f"Add {name} to it{way}, or dial a name that it has.")
     return passed("certificate", machine.id, f"The {program} answers{f' as {name}' if name else ''}.")
 
 
@@ -49,8 +49,8 @@ def listener_certificate_hop(world: World, balancer: Balancer, arns: tuple[str, 
 def _acm_hop(world: World, balancer: Balancer, arn: str, name: str) -> Hop:
     try:
         certificate = world.certificates[arn]
-    except UnseenError as reason:
-        return unknown("certificate", arn, str(reason))
+    except UnseenError as error:
+        return unknown("certificate", arn, str(error))
     if certificate is None or certificate.status != "ISSUED":
         state = f"is {certificate.status}" if certificate else "does not exist"
         return failed("certificate", arn, f"The certificate {state}.", "Use one that is issued (sslCertificate).")

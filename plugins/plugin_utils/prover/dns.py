@@ -25,17 +25,17 @@ def resolver_hops(world: World, *, needs_hostnames: str = "") -> Iterator[Hop]:
     """`needs_hostnames` names the private zone or endpoint that is to answer."""
     try:
         resolver = world.resolvers[world.vpc]
-    except UnseenError as reason:
-        yield unknown("dns", world.vpc, str(reason))
+    except UnseenError as error:
+        yield unknown("dns", world.vpc, str(error))
         return
     if resolver.replaced_by:
         yield unknown("dns", resolver.replaced_by, "The VPC has name servers of its own. What they say cannot be seen.")
     elif not resolver.enabled:
-        reason_off = "With enableDnsSupport off, the VPC's resolver answers nothing."
-        yield failed("dns", world.vpc, reason_off, "Turn enableDnsSupport on.")
+        reason = "With enableDnsSupport off, the VPC's resolver answers nothing."
+        yield failed("dns", world.vpc, reason, "Turn enableDnsSupport on.")
     elif needs_hostnames and not resolver.hostnames:
-        reason_off = f"With enableDnsHostnames off, {needs_hostnames} does not answer in the VPC."
-        yield failed("dns", world.vpc, reason_off, "Turn enableDnsHostnames on.")
+        reason = f"With enableDnsHostnames off, {needs_hostnames} does not answer in the VPC."
+        yield failed("dns", world.vpc, reason, "Turn enableDnsHostnames on.")
 
 
 def resolve(world: World, name: str, *, from_vpc: bool, ours: bool) -> Answer:
@@ -43,8 +43,8 @@ def resolve(world: World, name: str, *, from_vpc: bool, ours: bool) -> Answer:
     answer = Answer()
     try:
         _follow(world, name.lower().rstrip("."), {4, 6}, answer, from_vpc, ours, LONGEST_CHAIN)
-    except UnseenError as reason:
-        answer.hops.append(unknown("dns", name, str(reason)))
+    except UnseenError as error:
+        answer.hops.append(unknown("dns", name, str(error)))
     return answer
 
 
@@ -141,9 +141,9 @@ def delegation_hop(world: World, name: str) -> Hop:
     try:
         zones = sorted((zone for zone in world.zones[name] if not zone.private), key=lambda zone: len(zone.name))
         servers = ", ".join(sorted(_name_servers(world, zones[0], zones[0].name))) if zones else ""
-    except UnseenError as reason:
-        return unknown("dns", name, str(reason))
+    except UnseenError as error:
+        return unknown("dns", name, str(error))
     if not servers:
         return unknown("dns", name, "Whether the internet is sent to this name's zone cannot be seen.")
-    reason_unseen = f"The parent of {zones[0].name} is not in this account. `dig NS {zones[0].name}` must give"
-    return unknown("dns", zones[0].id, f"{reason_unseen} {servers}.")
+    reason = f"The parent of {zones[0].name} is not in this account. `dig NS {zones[0].name}` must give"
+    return unknown("dns", zones[0].id, f"{reason} {servers}.")

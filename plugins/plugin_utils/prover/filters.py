@@ -47,15 +47,17 @@ def security_group_hop(
     doubts: list[str] = []
     for group in place.security_groups:
         try:
-            listed = world.security_groups[group].inbound if kind == "ingress" else world.security_groups[group].outbound
-        except UnseenError as reason:
-            doubts.append(str(reason))
+            listed = (
+                world.security_groups[group].inbound if kind == "ingress" else world.security_groups[group].outbound
+            )
+        except UnseenError as error:
+            doubts.append(str(error))
             continue
         for rule in (rule._replace(id=group) for rule in listed if _concerns(rule, traffic)):
             try:
                 rules += _as_ranges(world, rule, peer, peer_groups)
-            except UnseenError as reason:
-                doubts.append(str(reason))
+            except UnseenError as error:
+                doubts.append(str(error))
     deciding = _deciding(rules, peer, traffic)
     if None not in deciding:
         yield passed(kind, next(rule.id for rule in deciding if rule), f"A rule allows {what}.")
@@ -75,8 +77,8 @@ def acl_hop(
     """With `lenient`, it is not known which of the addresses and ports are really used."""
     try:
         acl = world.acls[subnet]
-    except UnseenError as reason:
-        return unknown("acl", subnet, str(reason))
+    except UnseenError as error:
+        return unknown("acl", subnet, str(error))
     rules = [rule for rule in (acl.inbound if direction == "inbound" else acl.outbound) if _concerns(rule, traffic)]
     what = f"{'replies on ' * replies}{traffic} {'from' if direction == 'inbound' else 'to'} {peer.label}"
     deciding = _deciding(rules, peer, traffic)

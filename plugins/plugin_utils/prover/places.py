@@ -39,8 +39,8 @@ def places_of(world: World, claim: Claim, dial: Dial, *, from_vpc: bool) -> list
         return [Place(dial.host, (unknown("dns", dial.host, dial.opaque),))]
     try:
         return list(_places(world, claim, dial, from_vpc))
-    except UnseenError as reason:
-        return [Place(dial.host, (unknown("dns", dial.host, str(reason)),))]
+    except UnseenError as error:
+        return [Place(dial.host, (unknown("dns", dial.host, str(error)),))]
 
 
 def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[Place]:
@@ -101,10 +101,10 @@ def _at(world: World, claim: Claim, address: str, hops: tuple[Hop, ...], name: s
         if claim.destination == OUTSIDE:
             return Place(address, hops, End(span(address)))
         machines = [machine for machine in world.machines[claim.destination] if not machine.is_pool]
-    except UnseenError as reason:
-        return Place(address, (*hops, unknown("target", address, str(reason))))
+    except UnseenError as error:
+        return Place(address, (*hops, unknown("target", address, str(error))))
     outside = claim.source == "operator"
-    live = ", ".join((outside and machine.public or machine.addresses[0]).label for machine in machines)
+    live = ", ".join(((outside and machine.public) or machine.addresses[0]).label for machine in machines)
     given = f"{name} gives {address}" if name else f"Callers dial {address}"
     fix = f"Replace {address} with {live}." if live else f"Start a {claim.destination} machine, and use its address."
     if address in KOPS_PLACEHOLDERS:
@@ -118,8 +118,8 @@ def _outside(world: World, host: str, hops: tuple[Hop, ...]) -> Iterator[Place]:
     service = service_of(host, world.region)
     try:
         endpoints = world.endpoints[service] if service else ()
-    except UnseenError as reason:
-        endpoints, hops = (), (*hops, unknown("endpoint", service, str(reason)))
+    except UnseenError as error:
+        endpoints, hops = (), (*hops, unknown("endpoint", service, str(error)))
     for endpoint in endpoints:
         if endpoint.private_dns and endpoint.interfaces:
             found = passed("endpoint", endpoint.id, f"{host} gives the endpoint's addresses.")

@@ -52,7 +52,9 @@ class Leg:
         address = NAT64.named(target.address.label) if source.address.version > target.address.version else None
         address = address or target.address
         self.hops += security_group_hop(world, place, "egress", address, target.groups, self._traffic)
-        inside = target.interface if address == target.address and (address.version == 6 or not target.exposed) else None
+        inside = (
+            target.interface if address == target.address and (address.version == 6 or not target.exposed) else None
+        )
         if inside and inside.subnet == place.subnet:
             return self._admit(source)
         self.hops += self._acls(place.subnet, "outbound", address, source)
@@ -83,8 +85,8 @@ class Leg:
     def _translate(self, source: End, place: Interface, gateway: str) -> End | None:
         try:
             nat = self._world.nat_gateways[gateway]
-        except UnseenError as reason:
-            self.hops.append(unknown("nat", gateway, str(reason)))
+        except UnseenError as error:
+            self.hops.append(unknown("nat", gateway, str(error)))
             return self._enter(End(somewhere(f"the address of {gateway}")))
         if nat is None:
             fix = "Route the subnet to a NAT gateway that exists."
@@ -126,8 +128,7 @@ class Leg:
         back = "inbound" if direction == "outbound" else "outbound"
         # Tunnels answer to the port that they were called on.
         answers = Traffic("tcp", (client.client_ports or ANY_CLIENT_PORTS,)) if traffic.protocol == "tcp" else traffic
-        hop = acl_hop(self._world, subnet, back, peer, answers, replies=traffic.protocol == "tcp", lenient=lenient)
-        yield hop
+        yield acl_hop(self._world, subnet, back, peer, answers, replies=traffic.protocol == "tcp", lenient=lenient)
 
 
 def kind_of(target: str) -> str:
@@ -143,8 +144,8 @@ def _route(
         table = world.route_tables[subnet]
         route = next((route for route in table.routes if route.target in gateways), None)
         route = route or _longest_match(world, table.routes, address)
-    except UnseenError as reason:
-        return unknown("route", subnet, str(reason)), None
+    except UnseenError as error:
+        return unknown("route", subnet, str(error)), None
     if route is None:
         if any(isinstance(one.destination, Span) and one.destination.may_hold(address) for one in table.routes):
             return unknown("route", table.id, f"It has no default route. Another may cover {address.label}."), None

@@ -22,16 +22,19 @@ ON_THE_INTERNET = ("k8s.io", "github.com", "docker.io", "quay.io", "ghcr.io", "g
 def prove(world: World, claim: Claim) -> Proof:
     try:
         paths = list(_dialled(world, claim) if claim.dials else _straight(world, claim))
+        paths = paths or [Path(claim.source, claim.destination, (_nobody(world, claim),))]
         paths += _permissions(world, claim)
-    except UnseenError as reason:
-        paths = [Path(claim.source, claim.destination, (unknown("route", world.vpc, str(reason)),))]
-    paths = paths or [Path(claim.source, claim.destination, (_nobody(world, claim),))]
+    except UnseenError as error:
+        paths = [Path(claim.source, claim.destination, (unknown("route", world.vpc, str(error)),))]
     return Proof(claim.name, claim.source, claim.destination, claim.protocol, claim.ports, tuple(dict.fromkeys(paths)))
 
 
 def _nobody(world: World, claim: Claim) -> Hop:
     if claim.source == OPERATOR:
         return unknown("ingress", claim.destination, "The access list has no range that a caller could come from.")
+    for role in (claim.source, claim.destination):
+        if role != OUTSIDE and not world.machines[role]:
+            return unknown("route", role, f"The cluster has no {role} machine.")
     return passed("route", world.vpc, "No two machines need this flow.")
 
 
@@ -175,8 +178,8 @@ def _permissions(world: World, claim: Claim) -> Iterator[Path]:
 def _permission(world: World, profile: str, action: str, resource: str) -> Hop:
     try:
         role, allowed = world.permissions[profile, action, resource]
-    except UnseenError as reason:
-        return unknown("iam", profile, str(reason))
+    except UnseenError as error:
+        return unknown("iam", profile, str(error))
     if allowed:
         return passed("iam", role, f"It may call {action}.")
     return failed("iam", role, f"The role may not call {action} on {resource}.", f"Allow {action} in its policy.")

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from ...module_utils.changes import Change
-from ...module_utils.errors import SlipwayError
-from ...module_utils.files import ensure_file
 from ..manifest.findings import Finding, Findings
 from ..model.aws.partitions import endpoint
 from ..model.flows import ADMIN_TO_API, OPERATOR_TO_API, Flow
 from ..model.plan import Plan
+from ..prover.verdicts import Path, Proof, unknown
 
 FORMAT_VERSION = 1
-NOT_PROVED = "This hop is derived from the flow; it has not been traced over the cloud's resources."
+NOT_PROVED = "The flows are walked once the other errors are mended."
 
 _EMPTY: dict[str, Any] = {
     **dict.fromkeys(("cluster", "cloud", "region", "kubernetes_version"), ""),
     **{key: [] for key in ("subnets", "instance_groups", "load_balancers", "firewall", "dns_records")},
-    **{key: [] for key in ("assets", "images", "flows")},
+    **{key: [] for key in ("assets", "images")},
     "bootstrap": {"servers": [], "api_server_addresses": [], "certificate_names": [], "sts_endpoint": ""},
     "api": {"server": "", "admin_server": "", "certificate_names": []},
     "proxy": None,
@@ -29,10 +25,12 @@ _EMPTY: dict[str, Any] = {
 
 
 def plan_document(plan: Plan | None, findings: Findings, changes: list[Change] | None = None) -> dict[str, Any]:
+    proofs = findings.proofs or map(_unproved, plan.flows.values() if plan else ())
     return {
         "format_version": FORMAT_VERSION,
         **_EMPTY,
         **(_contents(plan) if plan else {}),
+        "flows": [_flow(proof) for proof in proofs],
         "findings": [_finding(finding) for finding in (*findings.errors, *findings.warnings)],
         "changes": None if changes is None else [summary(change) for change in changes],
     }
@@ -40,13 +38,6 @@ def plan_document(plan: Plan | None, findings: Findings, changes: list[Change] |
 
 def summary(change: Change) -> dict[str, str]:
     return {"action": change.action, "kind": change.kind, "name": change.name}
-
-
-def write_plan_file(path: Path, document: dict[str, Any]) -> None:
-    try:
-        ensure_file(path, json.dumps(document, indent=2).encode() + b"\n", 0o644)
-    except OSError as error:
-        raise SlipwayError(f"Cannot write the plan to {path}: {error.strerror}. Set slipway_plan_file.") from None
 
 
 def _finding(finding: Finding) -> dict[str, str]:
@@ -115,33 +106,34 @@ def _contents(plan: Plan) -> dict[str, Any]:
         "assets": [{"name": a.name, "architecture": a.architecture, "url": a.url} for a in plan.assets],
         "images": plan.images,
         "proxy": {"url": cluster.proxy.url, "excludes": cluster.proxy.excludes} if cluster.proxy else None,
-        "flows": [_flow(plan, flow) for flow in plan.flows.values()],
     }
 
 
-def _flow(plan: Plan, flow: Flow) -> dict[str, Any]:
-    single = len(flow.ports) == 1 and flow.ports[0][0] == flow.ports[0][1]
+def _unproved(flow: Flow) -> Proof:
+    path = Path(flow.source, flow.destination, (unknown("route", flow.name, NOT_PROVED),))
+    return Proof(flow.name, flow.source, flow.destination, flow.protocol, flow.ports, (path,))
+
+
+def _flow(proof: Proof) -> dict[str, Any]:
+    places = {hop: index for index, hop in enumerate(proof.hops)}
+    single = len(proof.ports) == 1 and proof.ports[0][0] == proof.ports[0][1]
     return {
-        "name": flow.name,
-        "source": flow.source,
-        "destination": flow.destination,
-        "port": flow.port if single else None,
-        "port_ranges": flow.ports,
-        "protocol": flow.protocol,
-        "verdict": "unknown",
-        "hops": [
-            {"kind": kind, "resource": resource, "verdict": "unknown", "reason": NOT_PROVED}
-            for kind, resource in _hops(plan, flow)
+        "name": proof.name,
+        "source": proof.source,
+        "destination": proof.destination,
+        "port": proof.ports[0][0] if single else None,
+        "port_ranges": proof.ports,
+        "protocol": proof.protocol,
+        "verdict": proof.verdict,
+        "must_be_refused": proof.must_be_refused,
+        "hops": [vars(hop) for hop in places],
+        "paths": [
+            {
+                "source": path.source,
+                "destination": path.destination,
+                "verdict": path.verdict,
+                "hops": [places[hop] for hop in dict.fromkeys(path.hops)],
+            }
+            for path in proof.paths
         ],
     }
-
-
-def _hops(plan: Plan, flow: Flow) -> Iterator[tuple[str, str]]:
-    if any(record.name == flow.host for record in plan.records):
-        yield "dns", flow.host
-    for balancer in plan.balancers:
-        if flow.listener in balancer.listeners:
-            yield "listener", f"{balancer.name}:{flow.port}"
-    yield "ingress", flow.destination
-    if flow.certificate:
-        yield "certificate", flow.certificate

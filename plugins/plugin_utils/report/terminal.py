@@ -9,6 +9,8 @@ from ansible.utils.display import Display
 
 from ..manifest.findings import Findings
 
+VERDICTS = ("fail", "unknown", "pass")
+
 
 def warn_of(findings: Findings) -> None:
     for finding in findings.warnings:
@@ -40,3 +42,20 @@ def describe_plan(plan: dict[str, Any], path: Path) -> str:
 def _balancer(balancer: dict[str, Any]) -> str:
     listeners = ", ".join("{port}/{protocol} -> {target_port}".format(**one) for one in balancer["listeners"])
     return "{role}: {class}, {scheme}; ".format(**balancer) + listeners
+
+
+def describe_flows(plan: dict[str, Any], page: Path, *, with_unknown: bool) -> str:
+    """The broken hops come first, each once."""
+    flows, lines = plan["flows"], []
+    broken = {(h["kind"], h["resource"], h["fix"]): h for f in flows[::-1] for h in f["hops"] if h["verdict"] == "fail"}
+    for hop in reversed(broken.values()):
+        lines += ["BROKEN {kind}: {resource}\n  {reason}\n  Fix: {fix}".format(**hop)]
+    shown = [flow for verdict in VERDICTS for flow in flows if flow["verdict"] == verdict]
+    shown = [flow for flow in shown if flow["verdict"] == "fail" or (with_unknown and flow["verdict"] == "unknown")]
+    width = max((len(flow["name"]) for flow in shown), default=0)
+    for flow in shown:
+        hop = next(hop for hop in flow["hops"] if hop["verdict"] == flow["verdict"])
+        why = "{kind}: {resource}" if flow["verdict"] == "fail" else "{reason}"
+        lines.append(f"  {flow['verdict']:<8} {flow['name']:<{width}}  {why.format(**hop)}")
+    counts = ", ".join(f"{sum(flow['verdict'] == verdict for flow in flows)} {verdict}" for verdict in VERDICTS)
+    return "\n".join([*lines, f"Flows: {counts}. Every hop is in {page}"])

@@ -36,14 +36,14 @@ class LiveGroup:
 
 def groups_by_id(aws: Aws, ids: Iterable[str]) -> dict[str, LiveGroup]:
     found = _describe(aws, "describe_security_groups", "SecurityGroups", "group-id", ids, {})
-    return {group.id: group for group in map(_group, found)}
+    return {group.id: group for group in map(live_group, found)}
 
 
 def groups_by_name(aws: Aws, vpc_id: str | None, names: Iterable[str]) -> dict[str, LiveGroup]:
     if vpc_id is None or is_placeholder(vpc_id):
         return {}
     found = _describe(aws, "describe_security_groups", "SecurityGroups", "group-name", names, {"vpc-id": vpc_id})
-    return {group.name: group for group in map(_group, found)}
+    return {group.name: group for group in map(live_group, found)}
 
 
 def rule_sets(aws: Aws, group_ids: Iterable[str]) -> dict[tuple[str, str], RuleSet]:
@@ -74,7 +74,7 @@ def _describe(
     ]
 
 
-def _group(group: Json) -> LiveGroup:
+def live_group(group: Json) -> LiveGroup:
     rules = {
         "ingress": _outline(group.get("IpPermissions", [])),
         "egress": _outline(group.get("IpPermissionsEgress", [])),

@@ -80,7 +80,9 @@ class LiveBalancers:
             if not nodes:
                 dual_stack = found.get("IpAddressType") == "dualstack"
                 ranges = tuple(one for one in self._network.subnet(subnet).ranges if one.version == 4 or dual_stack)
-                public = somewhere(f"{found['LoadBalancerName']} in {subnet}") if found["Scheme"] != "internal" else None
+                public = (
+                    somewhere(f"{found['LoadBalancerName']} in {subnet}") if found["Scheme"] != "internal" else None
+                )
                 yield Interface(_id(found), BALANCER, subnet, ranges, groups, public, owner)
 
     def _cross_zone(self, found: Json) -> bool:

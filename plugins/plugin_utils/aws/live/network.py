@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from ....module_utils.aws.ownership import OWNER_TAG
-from ....module_utils.aws.security_groups.live import LiveRule, groups_in
+from ....module_utils.aws.security_groups.live import LiveRule, live_group
 from ....module_utils.aws.security_groups.permissions import ALL, WITH_PORTS, Permission, protocol_name
 from ....module_utils.aws.session import AwsError, Json
 from ....module_utils.aws.tags import tag_dict
@@ -85,13 +85,18 @@ class LiveNetwork:
         acls = self.listed("describe_network_acls", "NetworkAcls")
         own = [acl for acl in acls if any(one["SubnetId"] == key for one in acl.get("Associations", []))]
         found = _one(own or [acl for acl in acls if acl["IsDefault"]], f"the network ACL of {key}")
-        entries = sorted((e for e in found["Entries"] if e["RuleNumber"] < FIRST_DEFAULT_RULE), key=lambda e: e["RuleNumber"])
+        entries = sorted(
+            (e for e in found["Entries"] if e["RuleNumber"] < FIRST_DEFAULT_RULE), key=lambda e: e["RuleNumber"]
+        )
         inbound, outbound = (tuple(_entry(e) for e in entries if e["Egress"] == egress) for egress in (False, True))
         return Filter(found["NetworkAclId"], inbound, outbound)
 
     @cached_property
     def _security_groups(self) -> dict[str, dict[str, dict[Permission, LiveRule]]]:
-        return {group.id: group.rules for group in groups_in(self.listed("describe_security_groups", "SecurityGroups"))}
+        return {
+            group.id: group.rules
+            for group in map(live_group, self.listed("describe_security_groups", "SecurityGroups"))
+        }
 
     def security_group(self, group: str) -> Filter:
         if group not in self._security_groups:
@@ -148,7 +153,9 @@ class LiveNetwork:
                     interfaces = tuple(interface_of(one, name, ENDPOINT) for one in places)
                     # Such an endpoint's private DNS is for callers from outside the VPC.
                     for_others = found.get("DnsOptions", {}).get("PrivateDnsOnlyForInboundResolverEndpoint")
-                    endpoints.append(Endpoint(name, bool(found.get("PrivateDnsEnabled")) and not for_others, interfaces))
+                    endpoints.append(
+                        Endpoint(name, bool(found.get("PrivateDnsEnabled")) and not for_others, interfaces)
+                    )
         return tuple(endpoints)
 
 
@@ -166,7 +173,9 @@ def _ranges(resource: Json) -> tuple[Span, ...]:
 def _route(route: Json) -> Route:
     to = route.get("DestinationCidrBlock") or route.get("DestinationIpv6CidrBlock")
     target = next((route[key] for key in ROUTE_TARGETS if route.get(key)), "its target")
-    return Route(span(to) if to else route.get("DestinationPrefixListId", ""), target, route.get("State") == "blackhole")
+    return Route(
+        span(to) if to else route.get("DestinationPrefixListId", ""), target, route.get("State") == "blackhole"
+    )
 
 
 def _protocol(name: str) -> str:

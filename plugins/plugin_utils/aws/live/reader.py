@@ -21,7 +21,9 @@ class Reader:
         self._locks: dict[str, Lock] = {}
 
     def call(self, service: str, operation: str, **parameters: Any) -> Json:
-        answer: Json = self._once(service, operation, parameters, lambda: self.aws.call(service, operation, **parameters))
+        answer: Json = self._once(
+            service, operation, parameters, lambda: self.aws.call(service, operation, **parameters)
+        )
         return answer
 
     def pages(self, service: str, operation: str, key: str, **parameters: Any) -> list[Json]:

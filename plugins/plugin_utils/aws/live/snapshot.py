@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from ...prover.addresses import parsed
 from ...prover.world import Interface, Table, UnseenError, World, unseen
@@ -28,7 +29,7 @@ class Snapshot:
         network, vpc = self.network, self.network.vpc
         tables = (network.resolver, network.route_table, network.acl, network.subnet, network.security_group)
         jobs = [*more, self._zones.own, self._zones.associated]
-        jobs += [lambda table=table: table(vpc) for table in (*tables, network.endpoints)] if vpc else []  # type: ignore[misc]
+        jobs += [partial(table, vpc) for table in (*tables, network.endpoints)] if vpc else []
 
         def attempt(job: Callable[[], object]) -> None:
             with suppress(UnseenError):

@@ -102,7 +102,7 @@ def _subnet(spec: SubnetSpec, subnet_id: str, index: int, live: World) -> Subnet
 def _route_tables(
     plan: Plan, values: Values, live: World, ids: dict[str, str], ranges: tuple[Span, ...]
 ) -> dict[str, RouteTable]:
-    local = {one[1:]: Route(one, "local") for one in ranges}
+    local: dict[object, Route] = {one[1:]: Route(one, "local") for one in ranges}
     waiting = RouteTable("the main route table", (*local.values(), *(Route(one, OTHERS) for one in _EVERYWHERE)))
     tables = {subnet: waiting for subnet in ids.values() if subnet.startswith("${")}
     for table in plan.aws.route_tables:
@@ -114,7 +114,9 @@ def _route_tables(
         for destination, target in table.routes.items():
             to = parsed(destination)
             routes[to[1:] if to else destination] = Route(to or destination, values.resolve(target) or OTHERS)
-        tables.update(dict.fromkeys((ids[name] for name in table.subnets), RouteTable(table_id, tuple(routes.values()))))
+        tables.update(
+            dict.fromkeys((ids[name] for name in table.subnets), RouteTable(table_id, tuple(routes.values())))
+        )
     return tables
 
 

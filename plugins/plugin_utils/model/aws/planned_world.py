@@ -123,8 +123,13 @@ class _Planned:
             nodes.append(Interface(planned.name, BALANCER, subnet.id, addresses, filters, public, dns_name))
         listeners, classic = {}, planned.kind == "classic"
         for listener in planned.listeners:
-            name, key = planned.name if classic else target_group_name(self._cluster, listener), f"{planned.name}:{listener.port}"
-            roles = planned.serves if classic or listener.target_port == ports.API else planned.serves - {Role.API_SERVER}
+            name, key = (
+                planned.name if classic else target_group_name(self._cluster, listener),
+                f"{planned.name}:{listener.port}",
+            )
+            roles = (
+                planned.serves if classic or listener.target_port == ports.API else planned.serves - {Role.API_SERVER}
+            )
             targets = tuple(Target(m.id, listener.target_port, m) for m in self._machines if m.role in roles)
             # Only the members are targets by address, which lets the balancer hide its clients.
             keeps_client = not classic and Role.CONTROL_PLANE not in planned.serves

@@ -12,7 +12,9 @@ from .iam import IamRole
 
 def planned_permission(role: IamRole, action: str, resource: str, resolve: Callable[[Any], Any]) -> Permission:
     statements = [one for policy in role.inline_policies.values() for one in resolve(policy["Statement"])]
-    named = [s for s in statements if _names(s, "Action", action.lower(), str.lower) and _names(s, "Resource", resource, str)]
+    named = [
+        s for s in statements if _names(s, "Action", action.lower(), str.lower) and _names(s, "Resource", resource, str)
+    ]
     certain = {statement.get("Effect") for statement in named if not statement.get("Condition")}
     if "Deny" in certain or not named:
         return Permission(role.name, allowed=False)
