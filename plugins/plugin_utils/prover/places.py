@@ -45,7 +45,9 @@ def places_of(world: World, claim: Claim, dial: Dial, *, from_vpc: bool) -> list
 
 def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[Place]:
     host, ours = dial.host, claim.destination != OUTSIDE
-    if _is_balancer(host):
+    if _is_loopback(host):
+        yield Place(host, (unknown("route", host, "That is each machine itself. What listens there cannot be seen."),))
+    elif _is_balancer(host):
         yield from _nodes(world, host, {4, 6}, tuple(resolver_hops(world)) if from_vpc else ())
     elif parsed(host) or host.startswith("${"):
         yield _at(world, claim, host, (), "", "")
@@ -64,6 +66,10 @@ def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[
         if not answer.addresses and not answer.elsewhere:
             lost = ours or any(hop.failed for hop in hops)
             yield from [Place(host, hops)] if lost else _outside(world, host, hops)
+
+
+def _is_loopback(host: str) -> bool:
+    return host in ("localhost", "::1") or span("127.0.0.0/8").holds(parsed(host) or somewhere(host))
 
 
 def _is_balancer(host: str) -> bool:
