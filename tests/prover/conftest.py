@@ -1,0 +1,1 @@
+from cloud_fields.conftest import account, services  # noqa: F401
