@@ -54,7 +54,8 @@ def _from_internet(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list
     balancers = [balancer for name in ban.balancers if (balancer := world.balancers[name]) and balancer.public]
     doors: list[tuple[Interface, Balancer | None]] = [(node, one) for one in balancers for node in one.nodes]
     doors += [(machine, None) for machine in _machines(world, ban)]
-    allowed = [*_ranges(world, ban.allowed), *_own_addresses(world)]
+    own = list(_own_addresses(world))
+    allowed = [*_ranges(world, ban.allowed), *filter(None, own)]
     filtering = [place for place, _ in doors]
     for place, balancer in doors:
         ports = [port for port in ban.ports if balancer is None or port in balancer.listeners]
@@ -63,6 +64,8 @@ def _from_internet(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list
                 for stranger in _strangers(world, ban, filtering, port, address.version, allowed):
                     target = End(address, place, exposed=True)
                     hops = Leg(world, End(stranger), target, tcp(port), on_behalf_of=None, pods=None).hops
+                    if None in own and stranger.label.endswith("/32)"):
+                        hops.append(unknown("ingress", place.id, f"{stranger.label} may be the workers' own address."))
                     ways = onward(world, balancer, place, port, End(stranger)) if balancer else None
                     for further in [[]] if ways is None else [way.hops for way in ways]:
                         yield stranger.label, balancer.id if balancer else title(place), port, [*hops, *further]
@@ -77,15 +80,17 @@ def _ranges(world: World, entries: tuple[str, ...]) -> Iterator[Span]:
                 yield from world.prefix_lists[entry]
 
 
-def _own_addresses(world: World) -> Iterator[Span]:
-    """Workers come to a public balancer from these."""
+def _own_addresses(world: World) -> Iterator[Span | None]:
+    """Workers come to a public balancer from these. None stands for one that cannot be seen."""
     with suppress(UnseenError):
         yield from world.ranges[world.vpc]
     for subnet in {machine.subnet for machine in world.machines["node"]}:
-        with suppress(UnseenError):
+        try:
             for route in world.route_tables[subnet].routes:
-                nat = world.nat_gateways[route.target] if kind_of(route.target) == "nat" else None
-                yield from [nat.public] if nat and nat.public else []
+                if kind_of(route.target) == "nat":
+                    yield nat.public if (nat := world.nat_gateways[route.target]) else None
+        except UnseenError:
+            yield None
 
 
 def _strangers(

@@ -127,6 +127,15 @@ def create_vpc_endpoint(call: Call) -> Json:
     return {"VpcEndpoint": described | placed | {"State": "pending"}}
 
 
+@rule("ec2", "ModifyVpcEndpoint")
+def modify_vpc_endpoint(call: Call) -> Json:
+    endpoint, answer = inventory.get(call.region, "vpce", call.params["VpcEndpointId"]), call.forward()
+    endpoint.private_dns_enabled = call.params.get("PrivateDnsEnabled", endpoint.private_dns_enabled)
+    for interface_id in endpoint.network_interface_ids or ():
+        call.ec2.modify_network_interface_attribute(interface_id, endpoint.security_group_ids)
+    return answer
+
+
 def _finish_endpoint(endpoint: Any) -> None:
     if endpoint.state == "pending":
         endpoint.state = "available"
