@@ -89,7 +89,13 @@ def test_own_subnets_use_the_gateways_of_a_shared_vpc(account: Account) -> None:
         {"name": "c", "zone": "eu-west-1c", "type": "Private", "cidr": "10.0.48.0/20", "egress": "External"},
         {"name": "utility-a", "id": "subnet-theirs", "type": "Utility"},
     ]
-    outcome = account.build(manifest({"networkID": "vpc-shared", "subnets": subnets}, nodes={"subnets": ["b", "c"]}))
+    text = manifest({"networkID": "vpc-shared", "subnets": subnets}, nodes={"subnets": ["b", "c"]})
+    account.prepare(text)
+    main = [{"Name": "vpc-id", "Values": ["vpc-shared"]}, {"Name": "association.main", "Values": ["true"]}]
+    (table,) = account.client("ec2").describe_route_tables(Filters=main)["RouteTables"]
+    way_out = {"DestinationCidrBlock": "0.0.0.0/0", "NatGatewayId": "nat-theirs"}
+    account.client("ec2").create_route(RouteTableId=table["RouteTableId"], **way_out)
+    outcome = account.converge(text)
     assert outcome.plan.cluster.network.subnets[3].zone == "eu-west-1a"
     assert not {change.kind for change in outcome.changes} & {"vpc", "nat_gateway", "egress_only_gateway"}
     assert account.routes(f"private-eu-west-1a.{NAME}") == {"0.0.0.0/0": "nat", "::/0": "eigw", "192.168.0.0/16": "tgw"}

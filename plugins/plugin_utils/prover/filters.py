@@ -94,7 +94,8 @@ def acl_hop(
     if some and lenient:
         return unknown("acl", acl.id, f"{cause} {some}{what}. Whether those are used cannot be seen.")
     fix = f"Remove {direction} rule {rule.id}, or allow this at a lower number." if rule else ""
-    return failed("acl", acl.id, f"{cause} {some}{what}, at {subnet}.", fix or f"Add an {direction} rule for {what}.")
+    fix = fix or f"Add an {direction} rule for {'replies' if replies else 'it'}."
+    return failed("acl", acl.id, f"{cause} {some}{what}, at {subnet}.", fix)
 
 
 def _name(place: Interface) -> str:

@@ -33,6 +33,7 @@ from ..references import Values
 
 OFFLINE = "An offline plan does not look at what exists."
 _EVERYWHERE = tuple(map(span, (ANYWHERE, ANYWHERE_IPV6)))
+_OPEN = tuple(Rule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
 
 
 def nothing_seen(cluster: Cluster) -> World:
@@ -60,16 +61,24 @@ def with_network(plan: Plan, values: Values, live: World) -> World:
         nat_gateways=live.nat_gateways.under(_nat_gateways(plan, values, ids, subnets)),
     )
     if live.vpc:
-        # A new subnet gets the VPC's default ACL, which the VPC's own id stands for.
-        world = replace(world, acls=Table(lambda subnet: live.acls[live.vpc if subnet in new else subnet]))
+        world = replace(world, acls=Table(lambda subnet: _acl(live, "" if subnet in new else subnet)))
         return world if network.id else replace(world, resolvers=Table(lambda _: _mended(live)))
-    everything = tuple(Rule("all", ALL_PORTS, one, id="100") for one in _EVERYWHERE)
     return replace(
         world,
-        acls=Table(lambda _: Filter("the default ACL", everything, everything)),
+        acls=Table(lambda _: Filter("the default ACL", _OPEN, _OPEN)),
         resolvers=Table(lambda _: Resolver()),
         endpoints=Table(lambda _: ()),
     )
+
+
+def _acl(live: World, subnet: str) -> Filter:
+    """A new subnet gets the VPC's default ACL. With a VPC's first IPv6 block, AWS opens that to IPv6 if it is as made."""
+    default = live.acls[live.vpc]
+    acl = live.acls[subnet] if subnet else default
+    if acl != default or any(one.version == 6 for one in live.ranges[live.vpc]):
+        return acl
+    inbound, outbound = (_OPEN if rules == _OPEN[:1] else rules for rules in (acl.inbound, acl.outbound))
+    return Filter(acl.id, inbound, outbound)
 
 
 def _mended(live: World) -> Resolver:

@@ -38,6 +38,33 @@ def delete_vpc(call: Call) -> Json:
     return call.forward()
 
 
+@rule("ec2", "CreateVpc")
+def create_vpc(call: Call) -> Json:
+    answer = call.forward()
+    admit_ipv6(call.ec2, answer["Vpc"]["VpcId"])
+    return answer
+
+
+@rule("ec2", "AssociateVpcCidrBlock")
+def associate_vpc_range(call: Call) -> Json:
+    answer = call.forward()
+    admit_ipv6(call.ec2, call.params["VpcId"])
+    return answer
+
+
+def admit_ipv6(ec2: Any, vpc_id: str) -> None:
+    """With an IPv6 block, the default ACL gets a rule for it in each direction that nobody has changed."""
+    if not ec2.get_vpc(vpc_id).get_cidr_block_association_set(ipv6=True):
+        return
+    acl = next(acl for acl in ec2.network_acls.values() if acl.vpc_id == vpc_id and acl.default)
+    for egress in (True, False):
+        if {int(each.rule_number) for each in acl.network_acl_entries if each.egress == egress} == {
+            100,
+            _FINAL_ACL_RULE,
+        }:
+            ec2.create_network_acl_entry(acl.id, 101, "-1", "allow", egress, None, None, None, None, None, "::/0")
+
+
 def ipv6_ranges(subnet: Any) -> list[IPv6Network]:
     blocks = subnet.ipv6_cidr_block_association_set
     return [IPv6Network(block["ipv6CidrBlock"]) for block in blocks]
