@@ -67,7 +67,7 @@ def test_any_piece_that_a_builder_leaves_out_is_missed(route: str) -> None:
     assert len(mistakes) > 12
     # A record that the plan lacks may exist all the same, so offline its flow is unknown rather than failing.
     passing = flows(plan, "pass")
-    assert [piece for piece, mistaken in mistakes if passing <= flows(mistaken, "pass")] == []
+    assert [piece for piece, wrong in mistakes if not flows(wrong, "fail") and passing <= flows(wrong, "pass")] == []
 
 
 def test_a_builder_that_opens_too_much_is_caught() -> None:
