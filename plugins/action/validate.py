@@ -11,6 +11,7 @@ class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
         nodes = Validation(Admin(plan, settings), plan, settings.timeout).wait(self.say)
-        state = "Ready" if plan.cluster.network.kubenet else "registered; they turn Ready once you add a network plugin"
+        has_network = plan.cluster.network.plugin != "cni"
+        state = "Ready" if has_network else "registered; they turn Ready once you add a network plugin"
         self.say(f"{plan.cluster.name}: all {len(nodes)} nodes are {state}.")
         return {"changed": False, "cluster": plan.cluster.name, "nodes": nodes}

@@ -22,7 +22,14 @@ PAGE_SIZE = 250
 class KubeError(SlipwayError):
     def __init__(self, status: int, request: str, body: bytes) -> None:
         super().__init__(f"the API server answered {request} with {status}: {body.decode(errors='replace')[:300]}")
-        self.status = status
+        self.status, self._body = status, body
+
+    @property
+    def reason(self) -> str:
+        try:
+            return str(json.loads(self._body)["message"])[:400]
+        except (ValueError, KeyError, TypeError):
+            return f"the API server answered {self.status}"
 
 
 def client_tls(ca_bundle: str, certificate_file: str, key_file: str | None = None) -> ssl.SSLContext:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .manifest.cluster import read_cluster
 from .manifest.documents import read_manifest
 from .manifest.findings import Findings
+from .model.addons.checks import check_addons
 from .model.checks import check_plan
 from .model.plan import Plan, build_plan
 from .model.software_checks import check_software
@@ -19,6 +20,7 @@ def compile_plan(settings: Settings, findings: Findings) -> Plan | None:
     plan = build_plan(read_cluster(manifest, settings), settings)
     check_plan(plan, manifest, settings)
     check_software(plan.cluster, manifest)
+    check_addons(plan, manifest)
     return plan
 
 

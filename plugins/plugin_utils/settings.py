@@ -20,7 +20,7 @@ FILE_ENVIRONMENT = "SLIPWAY_SETTINGS_FILE"
 CHOICES = {"bootstrap_route": ("direct", "load_balancer"), "delivery": ("both", "push")}
 KEYS = {
     "aws": ("endpoint_url", "profile", "access_key", "secret_key", "session_token"),
-    "versions": ("etcd", "containerd", "runc", "cni_plugins", "coredns"),
+    "versions": ("etcd", "containerd", "runc", "cni_plugins", "coredns", "helm"),
 }
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
@@ -39,6 +39,7 @@ class Settings:
     bootstrap_route: str = "direct"
     delivery: str = "both"
     cloud_controller: bool = True
+    addons: list[dict[str, Any]] = field(default_factory=list, repr=False)
     cloud_only: bool = False
     aws: dict[str, str] = field(default_factory=dict, repr=False)
     store_owner: str = ""
@@ -125,6 +126,12 @@ def _texts(_: str, value: Any) -> tuple[str, ...]:
     return tuple(items)
 
 
+def _mappings(_: str, value: Any) -> list[dict[str, Any]]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError("must be a list of mappings")
+    return value
+
+
 def _boolean(_: str, value: Any) -> bool:
     if str(value).lower() not in _BOOLEANS:
         raise ValueError(f"is {value!r}; write true or false")
@@ -160,6 +167,7 @@ def _logins(given: dict[str, Any]) -> dict[str, str]:
 _CONVERTERS: dict[type, Callable[[str, Any], Any]] = {
     str: _text,
     tuple: _texts,
+    list: _mappings,
     bool: _boolean,
     int: _count,
     dict: _mapping,

@@ -53,7 +53,7 @@ class Planned:
 
 def plan_of(*paths: Path, text: str = "", **settings: Any) -> Planned:
     findings = Findings()
-    given = Settings(tuple(map(str, paths)), text, cloud_controller=False, **settings)
+    given = Settings(tuple(map(str, paths)), text, **{"cloud_controller": False, **settings})
     return Planned(compile_plan(given, findings), findings)
 
 

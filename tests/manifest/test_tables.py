@@ -4,7 +4,7 @@ import csv
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.schema import known_fields, walk
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.support import cloud, software
+from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.support import addons, software, status
 from manifest import field_reference
 from manifest.planning import REPOSITORY
 
@@ -19,7 +19,7 @@ def test_the_page_of_fields_is_current():
 def test_each_entry_names_a_field_and_has_one_status(kind):
     entries = [
         path
-        for table in (cloud, software)
+        for table in status.TABLES
         for listed in (
             table.HONOURED.get(kind, "").split(),
             table.OBSOLETE.get(kind, {}),
@@ -29,7 +29,8 @@ def test_each_entry_names_a_field_and_has_one_status(kind):
     ]
     assert set(entries) - {path for path, _ in walk(known_fields()[kind]["spec"])} == set()
     assert [path for path in set(entries) if entries.count(path) > 1] == []
-    assert software.ACCEPTED.get(kind, {}).keys() <= software.UNSUPPORTED.get(kind, {}).keys()
+    for table in (addons, software):
+        assert table.ACCEPTED.get(kind, {}).keys() <= table.UNSUPPORTED.get(kind, {}).keys()
 
 
 @pytest.mark.skipif(not FIELDS_OF_KOPS.exists(), reason="needs the list of kOps' fields")

@@ -8,6 +8,7 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.schema im
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.support import software, status
 
 DIGEST = "ab" * 32
+_OF_ADD_ONS = ("kubeDNS.nodeLocalDNS.", "containerd.useECRCredentialsForMirrors")
 _BY_TYPE = {"boolean": True, "integer": 3, "list": ["other"], "map": {"other": "1"}, "int-or-string": "7", "object": {}}
 # By the last parts of a field's path. The longest match counts.
 VALUES = {
@@ -91,6 +92,7 @@ def honoured_fields(kind: str) -> dict[str, str]:
         for path, type_ in walk(known_fields()[kind]["spec"])
         if isinstance(type_, str)
         and f"{path}.".startswith(sections)
+        and not path.startswith(_OF_ADD_ONS)
         and status.status(kind, f"spec.{path}")[0] == status.HONOURED
     }
 

@@ -35,13 +35,17 @@ def remove_unused_assets(host: Host, assets: list[dict[str, Any]]) -> None:
     unused = set(host.path(f"{paths.STATE}/assets").glob("*")) - {_folder(host, asset) for asset in assets}
     if not unused:
         return
-    for link in [*host.path(paths.BIN).glob("*"), *host.path(paths.CNI_BIN).glob("*")]:
+    for link in [file for place in (paths.BIN, paths.CNI_BIN, paths.ADD_ONS) for file in host.path(place).glob("*")]:
         if link.is_symlink() and link.readlink().parent in unused:
             link.unlink()
             host.status.changed(f"removed {link.name}")
     for folder in sorted(unused, key=lambda folder: folder.suffix != ".old"):
         # Under its own name, a folder that was cut off halfway would pass for whole.
         shutil.rmtree(folder.rename(folder.with_suffix(".old")))
+
+
+def downloaded_file(host: Host, asset: dict[str, Any]) -> Path:
+    return _folder(host, asset) / str(asset["name"])
 
 
 def _folder(host: Host, asset: dict[str, Any]) -> Path:

@@ -13,6 +13,7 @@ from ..instance.metadata import Metadata
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBE_PROXY
 from . import paths
+from .addons import STEP, ensure_addons, one_pass
 from .api_server import start_api_server_alone
 from .assets import install_assets, remove_unused_assets
 from .boot import Node, describe_machine
@@ -33,6 +34,8 @@ from .services import command, ensure_absent, ensure_running
 from .system import packet_rules, set_up_kernel, write_hosts
 from .warm_pool import report_in_service, wait_until_in_service
 
+log = logging.getLogger(__name__)
+
 
 def main() -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
@@ -44,6 +47,8 @@ def main() -> int:
     host.path(paths.STATE).mkdir(parents=True, exist_ok=True)
     with host.path(f"{paths.STATE}/lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        if sys.argv[1:] == [STEP]:
+            return retry_addons(host)
         try:
             converge(host)
         except (SlipwayError, OSError) as error:
@@ -54,11 +59,26 @@ def main() -> int:
     return 0
 
 
+def retry_addons(host: Host) -> int:
+    """This leaves the status file alone, since that tells of nodeup's own last run."""
+    try:
+        boot, metadata = load_boot(host), Metadata()
+        node = Node(host, metadata, describe_machine(boot, metadata), boot, load_config(host, boot, metadata))
+        outcome = one_pass(node)
+    except (SlipwayError, OSError) as error:
+        log.info("%s", error)
+        return 1
+    for line in (*outcome.changes, *outcome.waiting, *outcome.failed):
+        log.info("%s", line)
+    return 1 if outcome.waiting else 0
+
+
 def converge(host: Host) -> None:
     boot = load_boot(host)
     metadata = Metadata()
     machine = host.status.keep_trying("the instance's metadata", partial(describe_machine, boot, metadata))
-    write_hosts(host, boot.get("APIServerIPs", []), boot["Slipway"].get("host_names", []))
+    own = boot["Slipway"]
+    write_hosts(host, boot.get("APIServerIPs", []), own.get("host_names", []), own.get("pinned_hosts"))
     node = Node(host, metadata, machine, boot, load_config(host, boot, metadata))
 
     host.write(paths.CA, node.config["CAs"][KUBERNETES_CA])
@@ -67,11 +87,14 @@ def converge(host: Host) -> None:
     wait_until_in_service(node)
     join_cluster(node)
     wait_until_healthy(host, node.config["HealthChecks"])
+    failed = ensure_addons(node)
     schedule_renewal(host)
     remove_unused_assets(host, node.config["Assets"])
     report_in_service(node)
     hooks.start("last")
     hooks.require_success()
+    if failed:
+        raise SlipwayError("; ".join(f"the add-on {failure}" for failure in failed))
 
 
 def prepare_machine(node: Node, hooks: Hooks) -> None:

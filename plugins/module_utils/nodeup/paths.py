@@ -19,6 +19,7 @@ LAUNCHER = "/opt/kops/launcher"
 STATE = "/var/lib/slipway"
 STATUS = f"{STATE}/status.json"
 IN_SERVICE = f"{STATE}/in-service"
+ADD_ONS = f"{STATE}/addons"
 STORE_COPY = f"{STATE}/store"
 
 EGRESS = "/etc/slipway/egress"

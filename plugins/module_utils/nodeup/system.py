@@ -56,9 +56,10 @@ def _put_sysctl_back(host: Host, name: str, value: str | None) -> None:
         host.run("sysctl", "--write", f"{name}={value}", accept=(0, 1, 255))
 
 
-def write_hosts(host: Host, addresses: list[str], names: list[str]) -> None:
+def write_hosts(host: Host, addresses: list[str], names: list[str], more: dict[str, list[str]] | None = None) -> None:
     lines = (host.read("/etc/hosts") or b"").decode().splitlines()
     ours = [f"{address} {' '.join(names)} {HOSTS_MARK}" for address in addresses]
+    ours += [f"{address} {name} {HOSTS_MARK}" for name, listed in (more or {}).items() for address in listed]
     if [line for line in lines if line.endswith(HOSTS_MARK)] != ours:
         host.write("/etc/hosts", "\n".join([line for line in lines if not line.endswith(HOSTS_MARK)] + ours) + "\n")
 

@@ -71,7 +71,7 @@ def _shared_vpc(aws: Aws, plan: Plan, vpc: Json, values: Values, findings: Findi
     cluster, network = plan.cluster, plan.cluster.network
     values[references.VPC] = network.id
     own_ranges = {"spec.serviceClusterIPRange": network.service_cidr}
-    if network.kubenet:
+    if network.uses_pod_cidr:
         own_ranges["spec.podCIDR"] = network.pod_cidr
     for field, own in own_ranges.items():
         if any(overlap(own, block) for block in associated_ranges(vpc, 4)):

@@ -21,6 +21,7 @@ from ..settings import Settings
 from ..waiting import Say
 from .checksums import fetch_checksums
 from .nodes import Nodes
+from .own_manifests import with_own_manifests
 from .profiles import profile_fields
 from .proof import prove_plan
 from .state import State
@@ -40,6 +41,7 @@ def apply_plan(plan: Plan, settings: Settings, findings: Findings, *, check: boo
     owned = Owned(aws, plan.cluster.name)
     survey = survey_account(aws, account, plan, owned, settings, findings)
     plan, cluster = survey.plan, survey.plan.cluster
+    plan = with_own_manifests(plan, aws, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
         store = open_store(aws, settings, cluster.store, account)

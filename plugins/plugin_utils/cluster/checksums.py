@@ -1,10 +1,11 @@
-"""The SHA-256 of every download, from the file that its makers publish beside it."""
+"""The SHA-256 of every download, from the file that its makers publish beside it; with none, from the download."""
 
 from __future__ import annotations
 
 import re
 import ssl
 from functools import partial
+from hashlib import sha256
 from http import HTTPStatus
 
 from ...module_utils.download import Downloader, DownloadError
@@ -24,15 +25,16 @@ def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings)
     """Return them by the download's URL, leaving out those that the manifest gives."""
     assets = [asset for asset in assets if not asset.sha256]
     downloader, checksums = operator_downloader(settings), {}
-    urls = list(dict.fromkeys(asset.checksum_url for asset in assets))
-    listings = dict(zip(urls, each(partial(_fetch, downloader), urls), strict=True))
+    urls = list(dict.fromkeys(asset.checksum_url or asset.url for asset in assets))
+    unlisted = frozenset(asset.url for asset in assets if not asset.checksum_url)
+    listings = dict(zip(urls, each(partial(_fetch, downloader, unlisted), urls), strict=True))
     failures: dict[str, list[str]] = {}
     for asset in assets:
-        text, failure = listings[asset.checksum_url]
+        text, failure = listings[url := asset.checksum_url or asset.url]
         if checksum := checksum_in(text, asset.url.rpartition("/")[2]):
             checksums[asset.url] = checksum
         else:
-            failures.setdefault(failure or "it lists no SHA-256 for the file", []).append(asset.checksum_url)
+            failures.setdefault(failure or "it lists no SHA-256 for the file", []).append(url)
     for failure, (first, *others) in failures.items():
         more = f" (and {len(others)} more)" if others else ""
         advice = "Check that the version exists, and that this machine can reach that host or the mirror."
@@ -54,12 +56,14 @@ def operator_downloader(settings: Settings) -> Downloader:
         raise SlipwayError(f"slipway_mirror_ca_file: cannot load {settings.mirror_ca_file}: {error}") from None
 
 
-def _fetch(downloader: Downloader, url: str) -> tuple[str, str]:
+def _fetch(downloader: Downloader, unlisted: frozenset[str], url: str) -> tuple[str, str]:
     """Return the text, or else why there is none."""
     failure = ""
     for _ in range(ATTEMPTS):
         try:
             with downloader.open(url) as response:
+                if url in unlisted:
+                    return sha256(response.read()).hexdigest(), ""
                 return response.read(MAX_BYTES).decode(errors="replace"), ""
         except DownloadError as error:
             failure = error.reason

@@ -21,7 +21,7 @@ SHIPPED = (
     "tags.py",
     "web.py",
 )
-SHIPPED_FOLDERS = ("controller", "instance", "nodeup", "pki", "store")
+SHIPPED_FOLDERS = ("addons", "controller", "instance", "nodeup", "pki", "store")
 
 _MAIN = f"import sys\n\nfrom {PACKAGE}.nodeup.main import main\n\nsys.exit(main())\n"
 

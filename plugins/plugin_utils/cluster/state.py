@@ -24,6 +24,8 @@ def cluster_record(cluster: Cluster) -> dict[str, Any]:
         "etcd_members": {etcd.name: {m.name: m.group for m in etcd.members} for etcd in cluster.etcd},
         "pod_cidr": cluster.network.pod_cidr,
         "service_cidr": cluster.network.service_cidr,
+        "network_plugin": cluster.network.plugin,
+        "pods_in_vpc": cluster.network.pods_in_vpc,
     }
 
 
@@ -81,6 +83,14 @@ class State:
             old, new = (r[key].split(".")[:2] if key.endswith("version") else r[key] for r in (was, now))
             if old != new:
                 findings.error("unchangeable", field, f"Slipway cannot {what}. Put it back to {was[key]}.")
+        # With cni, the plugin is the user's business: an add-on may take it over, and kubenet may give way to it.
+        plugin = was.get("network_plugin", "cni")
+        is_same = all(was.get(key) == now[key] for key in ("network_plugin", "pods_in_vpc"))
+        if not is_same and plugin != "cni" and (plugin, now["network_plugin"]) != ("kubenet", "cni"):
+            message = (
+                f"Running pods would lose their network. Put it back to {plugin}, with the same kind of addresses."
+            )
+            findings.error("unchangeable", "spec.networking", message)
 
     def save(self, run: Run, *batches: list[tuple[str, str, bytes]]) -> None:
         """Write the keys, then each batch of files in turn. A file is its title, path and content."""

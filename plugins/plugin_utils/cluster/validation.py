@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 
+from ...module_utils.addons.record import APPLIED, Record
 from ...module_utils.errors import SlipwayError
 from ...module_utils.kube import Kube, Object, condition, is_ready
 from ..aws.fleet import Machine, console_output, find_machines, shortfalls
@@ -14,6 +15,7 @@ from ..waiting import Say, TimedOutError, wait_for
 from .admin import Admin
 
 CRITICAL = ("system-cluster-critical", "system-node-critical")
+UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 LEASE_PATIENCE = timedelta(seconds=60)
 LOG_LINES, LOGS_SHOWN = 15, 3
 
@@ -53,8 +55,9 @@ class Validation:
         found = ((machine, self._node_problem(machine)) for machine in self._machines)
         problems = [f"{machine.id} ({machine.group.name}) {problem}" for machine, problem in found if problem]
         problems += leaderless(kube)
+        problems += self._addon_problems(kube)
         # With `cni: {}`, nothing is Ready and no pod runs until the user has added a network plugin.
-        if not self._plan.cluster.network.kubenet:
+        if self._plan.cluster.network.plugin == "cni":
             return problems
         for pod in kube.items("/api/v1/pods"):
             if pod["spec"].get("priorityClassName") in CRITICAL and (problem := pod_problem(pod)):
@@ -64,18 +67,32 @@ class Validation:
             problems.append("CoreDNS does not have all its pods")
         return problems
 
+    def _addon_problems(self, kube: Kube) -> list[str]:
+        entries = Record(kube).entries
+        lacking = {"state": "not installed", "message": "no member has applied it yet"}
+        wanted = {addon.name: entries.get(addon.name, lacking) for addon in self._plan.addons if addon.is_installed}
+        return [
+            f"the add-on {name} is {entry['state']}: {entry['message']}"
+            for name, entry in wanted.items()
+            if entry["state"] != APPLIED
+        ]
+
     def _node_problem(self, machine: Machine) -> str:
         node = self._nodes.get(machine.id)
         if machine.state != "running":
             return f"is {machine.state}"
         if node is None:
             return "has not joined"
-        if not self._plan.cluster.network.kubenet:
+        if self._plan.cluster.network.plugin == "cni":
             return ""
         if not is_ready(node):
             return f"is not Ready: {condition(node, 'Ready').get('message', '')}"
+        if any(taint["key"] == UNINITIALISED for taint in node["spec"].get("taints", [])):
+            return "waits for the cloud controller manager"
         network = condition(node, "NetworkUnavailable")
-        return "" if network.get("status") == "False" else f"has no pod route: {network.get('message', 'not yet')}"
+        # Not every plugin reports this.
+        unavailable = network.get("status", "True" if self._plan.cluster.network.has_pod_routes else "False")
+        return "" if unavailable == "False" else f"has no pod route: {network.get('message', 'not yet')}"
 
     def _logs(self) -> list[str]:
         """nodeup also writes to the console, which needs no SSH."""

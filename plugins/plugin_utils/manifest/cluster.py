@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from ..settings import Settings
 from .access import read_api, read_ssh
+from .addons import read_addons
 from .addresses import access_list
 from .buckets import bucket_location
 from .components import read_components
@@ -56,6 +57,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec),
+        addons=read_addons(manifest, network, settings),
         proxy=read_proxy(spec, (name, api.public_name), network, settings),
     )
 

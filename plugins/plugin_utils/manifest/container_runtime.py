@@ -52,6 +52,7 @@ def read_containerd(layers: Layers, kubelet: Layers) -> Containerd:
         additions=additions,
         override=override,
         mirrors=mirrors,
+        mirrors_in_ecr=layers.giving("useECRCredentialsForMirrors").get("useECRCredentialsForMirrors", False),
     )
 
 

@@ -21,6 +21,8 @@ def read_etcd(spec: Section, groups: tuple[Group, ...]) -> tuple[EtcdCluster, ..
             section.error("name", "duplicate", f"Another etcd cluster is named {name}. Remove one.")
         elif name in CLUSTERS:
             clusters[name] = EtcdCluster(name, _members(section, members))
+        elif name == "cilium" and "networking.cilium" in spec:
+            section.warning("", "obsolete", "Cilium keeps its state in the API server, so this etcd is not made.")
         elif name:
             section.unsupported("", f"Slipway runs the etcd clusters main and events, not {name}.")
     if "main" not in clusters:

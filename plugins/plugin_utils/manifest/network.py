@@ -16,6 +16,7 @@ DEFAULT_SERVICE_CIDR = {4: "100.64.0.0/13", 6: "fd00:5e4f:ce::/108"}
 FEWEST_SERVICE_ADDRESSES = 16
 # It stands for the block that AWS will give a new VPC, which is of this size.
 AMAZON_BLOCK = "::/56"
+PLUGIN_ADD_ONS = ("amazonvpc", "calico", "cilium", "flannel", "kindnet")
 
 
 def read_network(spec: Section) -> Network:
@@ -34,21 +35,29 @@ def read_network(spec: Section) -> Network:
         additional_cidrs=tuple(filter(None, additional)),
         subnets=tuple(subnets),
         tag_subnets=not spec.get("DisableSubnetTags"),
-        kubenet="networking.cni" not in spec and version == 4,
+        plugin=_plugin(spec, version),
+        pods_in_vpc="networking.amazonvpc" in spec or spec.text("networking.cilium.ipam").lower() == "eni",
         pod_cidr=cidr(spec, "podCIDR", str(list(non_masquerade.subnets())[-1]) if version == 4 else "", version),
         service_cidr=_service_range(spec, version),
         non_masquerade_cidr=str(non_masquerade),
         dns_domain=spec.matching("clusterDNSDomain", DNS_NAME, "a DNS name") or "cluster.local",
     )
-    if "networking.cni" in spec and "networking.kubenet" in spec:
-        spec.error("networking", "conflict", "Both kubenet and cni are chosen. Keep one.")
-    elif network.ipv6_only and "networking.cni" not in spec:
-        message = "kubenet is IPv4 only, and nonMasqueradeCIDR makes this an IPv6 cluster."
-        spec.error("networking", "conflict", f"{message} Write cni: {{}}, and install a network plugin.")
     for index, (section, subnet) in enumerate(zip(sections, network.subnets, strict=True)):
         _check_subnet(section, subnet, network.subnets[:index], network)
     _check_cluster_ranges(spec, network)
     return network
+
+
+def _plugin(spec: Section, version: int) -> str:
+    first, *others = [name for name in ("kubenet", "cni", *PLUGIN_ADD_ONS) if f"networking.{name}" in spec] or [
+        "kubenet"
+    ]
+    if others:
+        spec.error("networking", "conflict", f"Both {first} and {others[0]} are chosen. Keep one.")
+    elif version == 6 and first != "cni":
+        message = f"Slipway sets {first} up for IPv4 only, and nonMasqueradeCIDR makes this an IPv6 cluster."
+        spec.error("networking", "conflict", f"{message} Write cni: {{}}, and install a network plugin.")
+    return first if version == 4 else "cni"
 
 
 def _service_range(spec: Section, version: int) -> str:
@@ -164,8 +173,7 @@ def _check_cluster_ranges(spec: Section, network: Network) -> None:
     named = [("podCIDR", network.pod_cidr), ("serviceClusterIPRange", network.service_cidr)]
     of_vpc = [("networkCIDR", network.cidr), *(("additionalNetworkCIDRs", one) for one in network.additional_cidrs)]
     for (key, first), (other_key, second) in combinations((pair for pair in named + of_vpc if pair[1]), 2):
-        # With a network plugin of the user's own, pods may well have the VPC's addresses.
-        if overlap(first, second) and (network.kubenet or key != "podCIDR"):
+        if overlap(first, second) and (network.uses_pod_cidr or key != "podCIDR"):
             spec.error(key, "cidr", f"{key} {first} overlaps {other_key} {second}. Move one of them.")
     for key, value in of_vpc:
         if not network.id and IPv4Network(value).prefixlen not in SUBNET_PREFIXES:

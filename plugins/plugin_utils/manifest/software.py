@@ -21,6 +21,7 @@ DEFAULTS = {
     "runc": {0: "1.4.3"},
     "cni_plugins": {0: "1.6.2", 34: "1.7.1", 35: "1.8.0", 36: "1.9.1"},
     "coredns": {0: "1.12.1"},
+    "helm": {0: "3.19.0"},
 }
 
 
@@ -49,6 +50,7 @@ def read_software(spec: Section, settings: Settings) -> Software:
         containerd=default("containerd"),
         runc=default("runc"),
         cni_plugins=default("cni_plugins"),
+        helm=default("helm"),
         coredns_image=spec.matching("kubeDNS.coreDNSImage", IMAGE, "an image")
         or f"registry.k8s.io/coredns/coredns:v{default('coredns')}",
         file_mirror=file_mirror.rstrip("/"),

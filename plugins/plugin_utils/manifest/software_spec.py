@@ -23,6 +23,7 @@ class Software:
     containerd: str
     runc: str
     cni_plugins: str
+    helm: str
     coredns_image: str
     file_mirror: str
     image_proxy: str
@@ -107,6 +108,8 @@ class Containerd:
     additions: dict[tuple[str, ...], str | int | bool] = field(default_factory=dict, repr=False)
     override: str = field(default="", repr=False)
     mirrors: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Whether the mirrored registries take ECR's logins.
+    mirrors_in_ecr: bool = False
 
 
 @dataclass(frozen=True)

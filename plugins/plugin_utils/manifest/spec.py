@@ -8,6 +8,7 @@ from functools import cached_property
 from urllib.parse import quote
 
 from ...module_utils.egress import is_excluded
+from .addons_spec import AddOns
 from .software_spec import Components, HostSettings, Software
 
 
@@ -74,11 +75,32 @@ class Network:
     additional_cidrs: tuple[str, ...]
     subnets: tuple[Subnet, ...]
     tag_subnets: bool
-    kubenet: bool
+    # The name of the section of `networking`. With cni, the user installs one.
+    plugin: str
+    # Whether pods get addresses of the VPC's, and none from pod_cidr.
+    pods_in_vpc: bool
     pod_cidr: str
     service_cidr: str
     non_masquerade_cidr: str
     dns_domain: str
+
+    @property
+    def kubenet(self) -> bool:
+        return self.plugin == "kubenet"
+
+    @property
+    def has_plugin_addon(self) -> bool:
+        return self.plugin not in ("kubenet", "cni")
+
+    @property
+    def has_pod_routes(self) -> bool:
+        """Whether the VPC's route tables lead to each node's pods."""
+        return self.plugin in ("kubenet", "kindnet")
+
+    @property
+    def uses_pod_cidr(self) -> bool:
+        """The user's own plugin may well give pods the VPC's addresses."""
+        return self.plugin != "cni" and not self.pods_in_vpc
 
     @property
     def ipv6_only(self) -> bool:
@@ -346,6 +368,7 @@ class Cluster:
     cloud_labels: dict[str, str]
     node_port_access: tuple[str, ...]
     components: Components
+    addons: AddOns
     proxy: Proxy | None
 
     @cached_property

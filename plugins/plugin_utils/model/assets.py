@@ -28,7 +28,7 @@ class Asset:
     folder: str = paths.BIN
     # None for a single program. For an archive, the programs to take from it; empty for all.
     members: tuple[str, ...] | None = None
-    # Given by the manifest; otherwise it is read from checksum_url.
+    # Given by the manifest; otherwise it is read from checksum_url or, with none, made from the file.
     sha256: str = ""
 
 
@@ -62,12 +62,21 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
         url = release("opencontainers/runc", runtime.runc.version or software.runc, "runc.{arch}")
         assets.append(chosen(asset("runc", url, "runc.sha256sum"), runtime.runc))
     url = release("containernetworking/plugins", software.cni_plugins, "cni-plugins-linux-{arch}-v{version}.tgz")
-    plugins = KUBENET_PLUGINS if cluster.network.kubenet else ()
-    assets.append(asset("cni-plugins", url, ".sha256", paths.CNI_BIN, plugins))
+    if (plugins := _cni_plugins(cluster)) is not None:
+        assets.append(asset("cni-plugins", url, ".sha256", paths.CNI_BIN, plugins))
     if group.role == Role.CONTROL_PLANE:
         url = release("etcd-io/etcd", software.etcd, "etcd-v{version}-linux-{arch}.tar.gz")
         assets.append(asset("etcd", url, "SHA256SUMS", members=("etcd", "etcdctl")))
     return assets
+
+
+def _cni_plugins(cluster: Cluster) -> tuple[str, ...] | None:
+    """None for an add-on that brings its own copies, which nodeup would keep replacing."""
+    if cluster.addons.chosen.get("networking.cilium", {}).get("chainingMode") == "portmap":
+        return ("portmap",)
+    if cluster.network.plugin in ("amazonvpc", "calico", "cilium"):
+        return None
+    return KUBENET_PLUGINS if cluster.network.kubenet else ()
 
 
 def build_assets(cluster: Cluster) -> list[Asset]:

@@ -28,13 +28,6 @@ def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     for group in plan.aws.groups:
         _check_group(plan.cluster, group.spec, groups[group.spec.name], settings)
         _check_tags(group.tags, groups[group.spec.name])
-    if settings.cloud_controller:
-        spec.origin.findings.warning(
-            "no-cloud-controller",
-            "slipway_cloud_controller",
-            "This release installs no cloud controller manager or EBS driver, so LoadBalancer Services and volume "
-            "claims stay pending until you add them. Set this to false to say that you know.",
-        )
 
 
 def must_be_pushed(cluster: Cluster, group: Group, settings: Settings) -> bool:
@@ -139,7 +132,9 @@ def _check_workers_at_balancer(plan: Plan, spec: Section, settings: Settings) ->
 
 
 def _check_pod_capacity(cluster: Cluster, spec: Section) -> None:
-    if not cluster.network.kubenet:
+    plugin = cluster.network.plugin
+    # Calico hands out ranges of its own size.
+    if not cluster.network.uses_pod_cidr or plugin == "calico":
         return
     nodes = sum(group.max_size for group in cluster.groups if group.role != Role.BASTION)
     prefix = cluster.components.node_prefix
@@ -148,9 +143,9 @@ def _check_pod_capacity(cluster: Cluster, spec: Section) -> None:
         message = f"{cluster.network.pod_cidr} has a /{prefix} for {ranges} nodes, and there can be {nodes}."
         spec.error("podCIDR", "quota", f"{message} Widen it.")
     # The table also has its default route.
-    if nodes >= DEFAULT_ROUTE_QUOTA:
+    if cluster.network.has_pod_routes and nodes >= DEFAULT_ROUTE_QUOTA:
         report = spec.error if nodes >= HIGHEST_ROUTE_QUOTA else spec.warning
-        message = f"kubenet needs a route for each of up to {nodes} nodes. A route table holds {DEFAULT_ROUTE_QUOTA}"
+        message = f"{plugin} needs a route for each of up to {nodes} nodes. A route table holds {DEFAULT_ROUTE_QUOTA}"
         report("networking", "quota", f"{message}, or {HIGHEST_ROUTE_QUOTA} on request. Raise that, or lower maxSize.")
 
 

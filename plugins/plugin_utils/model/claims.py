@@ -33,7 +33,7 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
     # With no DNS, machines pin the name to these addresses. A pod checks the Service's name, whatever it leads to.
     server_name = "" if by_operator else flow.host or "kubernetes.default"
     network = cluster.network
-    routed_pods = flow.name.startswith("pods-") and network.kubenet and network.pod_cidr and not network.ipv6_only
+    routed_pods = flow.name.startswith("pods-") and network.has_pod_routes
     return Claim(
         flow.name,
         flow.source,

@@ -42,6 +42,13 @@ def cluster_dns_address(cluster: Cluster) -> str:
     return cluster.components.dns.address or str(ip_network(cluster.network.service_cidr)[10])
 
 
+def pod_dns_address(cluster: Cluster) -> str:
+    cache = cluster.addons.chosen.get("kubeDNS.nodeLocalDNS")
+    if cache is None:
+        return cluster_dns_address(cluster)
+    return str(cache.get("localIP", "fd00:90de:d95::1" if cluster.network.ipv6_only else "169.254.20.10"))
+
+
 def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
     asked = cluster.components.api_server
     own_issuer = cluster.iam.issuer or ports.url(internal_api_name(cluster), ports.API)
@@ -86,7 +93,7 @@ def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
 
 
 def controller_manager(cluster: Cluster) -> dict[str, Any]:
-    pods = cluster.network.pod_cidr
+    pods = "" if cluster.network.pods_in_vpc else cluster.network.pod_cidr
     flags = {
         "cluster-name": cluster.name,
         **({"allocate-node-cidrs": "true", "cluster-cidr": pods} if pods else {}),
@@ -114,7 +121,7 @@ def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
             "x509": {"clientCAFile": paths.CA},
         },
         "authorization": {"mode": "Webhook"},
-        "clusterDNS": [cluster_dns_address(cluster)],
+        "clusterDNS": [pod_dns_address(cluster)],
         "clusterDomain": cluster.network.dns_domain,
         "evictionHard": EVICTION,
         "registerWithTaints": [vars(taint) for taint in taints(group)],
@@ -124,6 +131,8 @@ def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
     if config.get("maxParallelImagePulls", 1) != 1:
         config["serializeImagePulls"] = False
     flags = {"container-runtime-endpoint": f"unix://{containerd_socket(group)}", **group.host.kubelet.flags}
+    if cluster.addons.cloud_controller:
+        flags["cloud-provider"] = "external"
     return {"config": config, "flags": flags}
 
 
@@ -135,7 +144,7 @@ def kube_proxy(cluster: Cluster) -> dict[str, Any] | None:
     if not cluster.components.proxy_mode:
         return None
     flags = {"proxy-mode": cluster.components.proxy_mode}
-    if cluster.network.kubenet:
+    if cluster.network.uses_pod_cidr:
         flags["cluster-cidr"] = cluster.network.pod_cidr
     if cluster.network.ipv6_only:
         flags["bind-address"] = "::"

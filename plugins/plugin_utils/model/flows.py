@@ -17,6 +17,7 @@ API_BALANCER, BASTION_BALANCER = "api", "bastion"
 OPERATOR_TO_API = "operator-to-api"
 ADMIN_TO_API = "admin-to-api"
 WORKER_TO_API = "worker-to-api"
+POD_TO_API = "pod-to-api"
 MEMBER_TO_API = "member-to-api"
 WORKER_TO_CONTROLLER = "worker-to-controller"
 OPERATOR_TO_BASTION = "operator-to-bastion"
@@ -140,7 +141,7 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
     admin = replace(tokens, name=ADMIN_TO_API)
     workers = to_api(WORKER_TO_API, Role.NODE, (Role.NODE,), internal_api_name(cluster), inside)
     # The `kubernetes` Service leads straight to the members, whatever the kubelets use.
-    pods = to_api("pod-to-api", Role.NODE, (Role.NODE,), "", inside)
+    pods = to_api(POD_TO_API, Role.NODE, (Role.NODE,), "", inside)
 
     if balancer := cluster.api.balancer:
         passthrough = main = Listener(API_BALANCER, ports.API, "TCP", ports.API)

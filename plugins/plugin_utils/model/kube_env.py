@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils import protocol
+from ...module_utils.nodeup.paths import LOOPBACK
 from ...module_utils.store import layout
 from ..manifest.spec import Dns, Group, Role
+from .addons.declaration import API_HOST
 from .aws.partitions import endpoint
-from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER
+from .flows import POD_TO_API, WORKER_TO_API, WORKER_TO_CONTROLLER
 from .outbound import proxy_to_store
 from .plan import Plan
 
@@ -40,6 +42,8 @@ def kube_env(
         "NodeupConfigHash": config_hash,
         "Slipway": own,
     }
+    if cluster.network.has_plugin_addon and not cluster.components.proxy_mode:
+        own["pinned_hosts"] = {API_HOST: plan.flows[POD_TO_API].targets if group.role == Role.NODE else [LOOPBACK]}
     if group.role != Role.NODE:
         boot["ConfigBase"] = plan.store_url
         own["nodeup"]["path"] = layout.nodeup(nodeup_sha256)

@@ -10,6 +10,9 @@ from ...module_utils.pki import keyset
 from ...module_utils.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
 from ..manifest.spec import Cluster, Group, Role
 from . import cluster_objects, components, ports, references
+from .addons.config import addon_configs, addon_files
+from .addons.ecr import provider_flags
+from .addons.needs import addon_assets
 from .assets import Asset, assets_of
 from .aws.machines import ETCD_DEVICES
 from .controller_config import controller_config
@@ -42,7 +45,8 @@ def node_config(
         for flow in plan.flows.values()
         if serves_api and flow.listener and flow.certificate == to_api.certificate
     } - {ports.API}
-    config = {
+    assets = [*assets_of(cluster, group), *addon_assets(cluster, plan.addons, group)]
+    config: dict[str, Any] = {
         "ClusterName": cluster.name,
         "KubernetesVersion": cluster.software.kubernetes,
         "APIServer": ports.url(LOOPBACK, ports.API) if serves_api else ports.url(to_api.host, to_api.port),
@@ -50,7 +54,7 @@ def node_config(
         "CAs": {name: keysets[name].bundle for name in trusted},
         "KeypairIDs": {name: keysets[name].primary_id for name in trusted},
         "NodeCertificates": [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.components.proxy_mode else [])],
-        "Assets": [_asset(asset, asset.sha256 or checksums[asset.url]) for asset in assets_of(cluster, group)],
+        "Assets": [_asset(asset, asset.sha256 or checksums[asset.url]) for asset in assets],
         **host_config(cluster, group),
         "Network": {
             "kubenet": network.kubenet,
@@ -63,6 +67,9 @@ def node_config(
         "HealthChecks": _health_checks(cluster, group),
         "KubeProxy": components.kube_proxy(cluster),
     }
+    # The manifest's own files come last, and win.
+    config["Files"] = [*addon_files(cluster, plan.addons, group), *config["Files"]]
+    config["Kubelet"]["flags"].update(provider_flags(cluster, group))
     if serves_api:
         config["KubeAPIServer"] = {
             **components.api_server(cluster, group),
@@ -70,7 +77,10 @@ def node_config(
             "kubelet_user": cluster_objects.KUBELET_CLIENT_USER,
         }
     if group.role == Role.CONTROL_PLANE:
-        config["ControlPlane"] = _control_plane(plan, group)
+        config["ControlPlane"] = {
+            **_control_plane(plan, group),
+            "addons": addon_configs(cluster, plan.addons, checksums),
+        }
     return config
 
 

@@ -27,10 +27,13 @@ class Outbound:
     proxy: str = ""
 
 
-def build_outbound(cluster: Cluster, assets: Iterable[Asset], images: Iterable[str]) -> list[Outbound]:
+def build_outbound(
+    cluster: Cluster, assets: Iterable[Asset], images: Iterable[str], of_addons: Iterable[Outbound] = ()
+) -> list[Outbound]:
     files = tuple(dict.fromkeys(_origin(asset.url) for asset in assets))
     registries = tuple(dict.fromkeys(f"https://{registry_of(image)}" for image in images))
     calls = list(_to_aws(cluster))
+    calls += {call.name: call for call in of_addons if all(call.name != own.name for own in calls)}.values()
     for role, callers in CALLERS.items():
         calls += [Outbound(f"{callers}-to-assets", role, files), Outbound(f"{callers}-to-registry", role, registries)]
     return [part for call in calls if cluster.groups_of(call.source) for part in _by_route(cluster, call)]

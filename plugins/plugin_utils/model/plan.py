@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from ..manifest.spec import Cluster, Dns
 from ..settings import Settings
 from . import certificate_names
+from .addons.catalog import build_addons
+from .addons.declaration import AddOn
+from .addons.needs import addon_assets, addon_calls, addon_flows, images_of
 from .assets import Asset, build_assets, build_images
 from .aws.resources import AwsResources, build_resources
 from .balancers import LoadBalancer, build_balancers
@@ -30,6 +33,7 @@ class Plan:
     images: list[str]
     outbound: list[Outbound]
     aws: AwsResources
+    addons: list[AddOn]
 
     def urls(self, flow: str) -> list[Pending]:
         return [Pending(url) for url in urls(self.cluster, self.flows[flow])]
@@ -52,9 +56,13 @@ class Plan:
 def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool = False) -> Plan:
     stated_class = cluster.api.balancer.stated_class if cluster.api.balancer else ""
     api_class = stated_class or ("classic" if classic_in_service else "network")
-    flows = build_flows(cluster, api_class, settings.bootstrap_route)
+    addons = build_addons(cluster)
+    flows = build_flows(cluster, api_class, settings.bootstrap_route) | addon_flows(cluster, addons)
     balancers, rules = build_balancers(cluster, flows.values(), api_class), build_rules(flows.values())
-    assets, images = build_assets(cluster), build_images(cluster)
+    more = (asset for group in cluster.groups for asset in addon_assets(cluster, addons, group))
+    assets = list(dict.fromkeys([*build_assets(cluster), *more]))
+    pulled = (image for addon in addons for image in images_of(cluster, addon).values())
+    images = list(dict.fromkeys([*build_images(cluster), *pulled]))
     return Plan(
         cluster=cluster,
         flows=flows,
@@ -65,6 +73,7 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
         controller_certificate_names=certificate_names.controller_names(cluster, flows.values()),
         assets=assets,
         images=images,
-        outbound=build_outbound(cluster, assets, images),
-        aws=build_resources(cluster, balancers, rules),
+        outbound=build_outbound(cluster, assets, images, addon_calls(cluster, addons)),
+        aws=build_resources(cluster, balancers, rules, addons),
+        addons=addons,
     )

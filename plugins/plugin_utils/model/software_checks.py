@@ -11,16 +11,11 @@ from ..manifest.options import FILE
 from ..manifest.section import Section
 from ..manifest.spec import Cluster, Group, Role
 
-ECR_NEEDS_PROVIDER_SINCE = 27
-
 
 def check_software(cluster: Cluster, manifest: Manifest) -> None:
     spec, sections = manifest.cluster.spec, {group.name: group.spec for group in manifest.groups}
     _check_ranges(cluster, spec)
     _check_dns_address(cluster, spec)
-    if spec.get("iam.allowContainerRegistry") and cluster.software.minor >= ECR_NEEDS_PROVIDER_SINCE:
-        message = "The roles may read ECR, but kubelets need ecr-credential-provider to log in, and none is installed."
-        spec.warning("iam.allowContainerRegistry", "no-effect", f"{message} Give pods an imagePullSecret.")
     for group in cluster.groups:
         if group.role != Role.BASTION:
             _check_containerd(cluster, group, Layers(spec, sections[group.name]).child("containerd"))
@@ -37,8 +32,10 @@ def _check_ranges(cluster: Cluster, spec: Section) -> None:
         if spec.text(key, used) != used:
             spec.error(key, "conflict", f"The cluster's range is {used or 'not set'}. Give this one as spec.{source}.")
     allocates = manager.get("allocateNodeCIDRs")
-    if network.kubenet and allocates is False:
-        manager.error("allocateNodeCIDRs", "conflict", "kubenet needs a pod range for each node. Remove this.")
+    if network.uses_pod_cidr and network.plugin != "calico" and allocates is False:
+        manager.error(
+            "allocateNodeCIDRs", "conflict", f"{network.plugin} needs a pod range for each node. Remove this."
+        )
     if allocates and not network.pod_cidr:
         manager.error("allocateNodeCIDRs", "conflict", "There is no range to hand out. Set spec.podCIDR.")
     if network.pod_cidr and "nodeCIDRMaskSize" in manager:

@@ -1,6 +1,7 @@
 """The file mirror: real binaries, under the paths and in the formats of their upstream releases."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from slipway_lab.assets import conda, debian
@@ -9,6 +10,7 @@ from slipway_lab.assets.cache import cached
 from slipway_lab.paths import cache_dir
 
 ETCD_VERSION = "3.4.16"
+HELM_VERSION = "3.19.0"
 CNI_VERSION = "1.3.0"
 CNI_PLUGINS = ("bandwidth", "bridge", "firewall", "host-local", "loopback", "portmap", "ptp", "tuning")
 KUBERNETES_PROGRAMS = {
@@ -49,7 +51,14 @@ def components() -> dict[str, str]:
         ("containernetworking/plugins", CNI_VERSION, _cni_plugins),
     ):
         cached(f"mirror/{project}/releases/download/v{version}", f"mirroring {project} {version}", build)
-    return {"etcd": ETCD_VERSION, "containerd": containerd, "runc": runc, "cni_plugins": CNI_VERSION}
+    _link_to_root(cached(f"helm/v{HELM_VERSION}", f"mirroring Helm {HELM_VERSION}", _helm))
+    return {
+        "helm": HELM_VERSION,
+        "etcd": ETCD_VERSION,
+        "containerd": containerd,
+        "runc": runc,
+        "cni_plugins": CNI_VERSION,
+    }
 
 
 def _publish(folder: Path, name: str, content: bytes, checksum_file: str) -> None:
@@ -60,6 +69,20 @@ def _publish(folder: Path, name: str, content: bytes, checksum_file: str) -> Non
 def _bundle(source: Path, names: tuple[str, ...], prefix: str) -> bytes:
     files = (Entry(f"{prefix}/{name}", (source / name).read_bytes()) for name in names)
     return gzipped(tar([Entry(prefix), *files]))
+
+
+def _helm(folder: Path) -> None:
+    name = f"helm-v{HELM_VERSION}-linux-amd64.tar.gz"
+    with conda.unpacked(HELM_VERSION, "kubernetes-helm") as packages:
+        archive = _bundle(packages / "kubernetes-helm/bin", ("helm",), "linux-amd64")
+    _publish(folder, name, archive, f"{name}.sha256sum")
+
+
+def _link_to_root(folder: Path) -> None:
+    """Helm's own host has no folders."""
+    for file in folder.iterdir():
+        with suppress(FileExistsError):
+            (root() / file.name).hardlink_to(file)
 
 
 def _etcd(folder: Path) -> None:

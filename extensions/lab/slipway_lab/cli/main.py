@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from slipway_lab.assets import charts
 from slipway_lab.cli import commands, privileges
 from slipway_lab.errors import LabError
 from slipway_lab.paths import Paths
@@ -16,6 +17,7 @@ VERBS = {
     "down": "end the lab and remove all that it made",
     "status": "wait until the lab has caught up with the cloud API, and describe it",
     "exec": "run a command as root inside a host",
+    "publish": "put a chart or a file on the mirror, and print its URL",
     "logs": "print the end of the lab's own logs",
 }
 
@@ -34,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
     verbs["status"].add_argument("--json", action="store_true")
     verbs["exec"].add_argument("instance")
     verbs["exec"].add_argument("command", nargs=argparse.REMAINDER, help="default: a shell")
+    verbs["publish"].add_argument("path", type=Path, help="a chart's folder, or any file")
     verbs["logs"].add_argument("name", nargs="?", help="default: all")
     verbs["logs"].add_argument("--lines", type=int, default=40)
     return top
@@ -72,6 +75,8 @@ def _dispatch(arguments: argparse.Namespace) -> None:
             commands.status(paths, arguments.json)
         case "exec":
             commands.execute(paths, arguments.instance, arguments.command)
+        case "publish":
+            print(charts.publish(arguments.path))
         case "logs":
             commands.logs(paths, arguments.name, arguments.lines)
 

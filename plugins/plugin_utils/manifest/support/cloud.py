@@ -25,7 +25,6 @@ HONOURED = {
 
 _NO_GOSSIP = "Members have fixed addresses, so nothing is gossiped."
 _OTHER_CLOUD = "This is for Google Cloud, and has no effect on AWS."
-_NO_AUTOSCALER = "This only tunes the cluster autoscaler, which Slipway does not install."
 _NO_DNS_CONTROLLER = "No DNS controller runs in the cluster: Slipway writes the cluster's own records."
 _IN_BOTH = {
     "rollingUpdate": "Slipway replaces no running machine: a changed launch template applies to new ones.",
@@ -40,7 +39,6 @@ OBSOLETE = {
         "externalDns.provider": f"{_NO_DNS_CONTROLLER} Services and Ingresses get none.",
         "gossipConfig": _NO_GOSSIP,
         "iam.legacy": "Roles always get the least that they need.",
-        "iam.useServiceAccountExternalPermissions": "Slipway installs no add-on that needs AWS rights of its own.",
         "masterInternalName": "The internal name is always api.internal.<cluster>.",
         "networking.cni.usesSecondaryIP": "The kubelet is always told its node's primary address.",
         "project": _OTHER_CLOUD,
@@ -52,8 +50,6 @@ OBSOLETE = {
     },
     "InstanceGroup": {
         **_IN_BOTH,
-        "autoscale": _NO_AUTOSCALER,
-        "autoscalePriority": _NO_AUTOSCALER,
         "compressUserData": "User-data is compressed whenever it would otherwise be too large.",
         "gcpProvisioningModel": _OTHER_CLOUD,
         "guestAccelerators[]": _OTHER_CLOUD,
@@ -62,7 +58,7 @@ OBSOLETE = {
 }
 
 _INSTEAD = "Without it pods use kubenet; to install a network plugin yourself, write cni: {}."
-_NOT_INSTALLED = ("amazonvpc", "calico", "cilium", "flannel", "kindnet", "kopeio", "kuberouter")
+_NOT_INSTALLED = ("kopeio", "kuberouter")
 _SUCCESSORS = {
     "canal": "calico and cilium",
     "classic": "kubenet and cni",
@@ -73,7 +69,10 @@ _SUCCESSORS = {
 _NO_RECORDS = "Slipway runs neither dns-controller nor external-dns, so Services and Ingresses get no DNS records."
 UNSUPPORTED = {
     "Cluster": {
-        **{f"networking.{name}": f"Slipway does not install {name}. {_INSTEAD}" for name in _NOT_INSTALLED},
+        **{
+            f"networking.{name}": f"Slipway installs calico and cilium, not {name}. {_INSTEAD}"
+            for name in _NOT_INSTALLED
+        },
         **{
             f"networking.{name}": f"kOps has withdrawn {name}; its successors are {successors}. {_INSTEAD}"
             for name, successors in _SUCCESSORS.items()

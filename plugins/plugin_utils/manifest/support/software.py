@@ -40,7 +40,7 @@ _GONE = "No Kubernetes version that Slipway builds acts on this, so it is left o
 _OWN_FILE = "nodeup makes this file, and passes its own path."
 _OWN_ADDRESS = "nodeup tells each component where the API server is."
 _OWN_NAME = "A node is always named by its instance id."
-_NO_PROVIDER = "Kubernetes' built-in cloud providers are not used; nodeup gives each node its provider id."
+_NO_PROVIDER = "Kubernetes' built-in cloud providers are not used; slipway_cloud_controller installs AWS's own."
 _NO_MANAGER = "Slipway runs etcd itself, with no etcd-manager, so this has no effect."
 _NO_BACKUPS = "Slipway runs etcd itself, with no etcd-manager, and takes no etcd backups."
 
@@ -100,16 +100,12 @@ OBSOLETE = _by_kind(
 )
 
 _NO_ADD_ON = "Slipway does not install this add-on."
-_ADD_ONS = """
-    addons[] awsLoadBalancerController certManager cloudControllerManager clusterAutoscaler kubeDNS.nodeLocalDNS
-    metricsServer nodeProblemDetector nodeTerminationHandler podIdentityWebhook snapshotController authentication
-"""
+_ADD_ONS = "authentication podIdentityWebhook"
 _OWN_ETCD = "The API server uses the cluster's own etcd."
 
 UNSUPPORTED = _by_kind(
     cluster={
         **_each("", _ADD_ONS, _NO_ADD_ON),
-        "cloudConfig": "Slipway installs no cloud controller manager or storage driver for this to configure.",
         "encryptionConfig": "Slipway reads no kOps secret; use fileAssets and kubeAPIServer.encryptionProviderConfig.",
         "etcdClusters[].manager.listenClientHTTPURLs": "etcd has one client port.",
         "isolateMasters": "Members are always on the pod network.",
@@ -133,7 +129,6 @@ UNSUPPORTED = _by_kind(
     containerd={
         "gvisor": "Slipway does not install gVisor.",
         "nvidiaGPU": "Slipway does not install NVIDIA's driver or runtime.",
-        "useECRCredentialsForMirrors": "Slipway installs no credential provider for ECR.",
     },
 )
 
@@ -155,5 +150,5 @@ ACCEPTED: dict[str, dict[str, tuple[Any, ...]]] = _by_kind(
         "kubeScheduler.leaderElection.leaderElectResourceLock": ("leases",),
     },
     kubelet={"registerNode": (True,)},
-    containerd={"useECRCredentialsForMirrors": (False,)},
+    containerd={},
 )

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from functools import cache
 
-from . import cloud, software
+from . import addons, cloud, software
 
 HONOURED, OBSOLETE, UNSUPPORTED = "honoured", "obsolete", "unsupported"
+TABLES = (addons, cloud, software)
 
 # Here an empty section is a choice, as in `calico: {}`.
 CHOSEN_BY_PRESENCE = ("spec.networking.", "spec.authentication.")
@@ -18,7 +19,7 @@ CHOSEN_BY_PRESENCE = ("spec.networking.", "spec.authentication.")
 @cache
 def _entries(kind: str) -> dict[str, tuple[str, str]]:
     entries: dict[str, tuple[str, str]] = {}
-    for table in (cloud, software):
+    for table in TABLES:
         entries.update(dict.fromkeys(table.HONOURED.get(kind, "").split(), (HONOURED, "")))
         entries.update({path: (OBSOLETE, note) for path, note in table.OBSOLETE.get(kind, {}).items()})
         entries.update({path: (UNSUPPORTED, note) for path, note in table.UNSUPPORTED.get(kind, {}).items()})
@@ -37,4 +38,5 @@ def status(kind: str, path: str) -> tuple[str, str]:
 
 
 def accepted_values(kind: str, path: str) -> tuple[object, ...]:
-    return software.ACCEPTED.get(kind, {}).get(path.removeprefix("spec."), ())
+    field = path.removeprefix("spec.")
+    return software.ACCEPTED.get(kind, {}).get(field) or addons.ACCEPTED.get(kind, {}).get(field, ())

@@ -1,22 +1,20 @@
-"""The IAM roles of machines and service accounts. A worker needs no right: asking STS who one is takes none."""
+"""The IAM roles of machines and service accounts. To join, a worker needs no right: STS tells anyone who they are."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from ....module_utils import tags
 from ....module_utils.store import layout
 from ...manifest.spec import Cluster, Role, ServiceAccountRole
 from .. import references
+from ..addons.credentials import account_roles, machine_statements
+from ..addons.declaration import AddOn
 from ..names import iam_name, owned_tags, role_tags, service_account_role_name
 from ..references import Pending
 from .partitions import partition_of
+from .statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
 
-Policy = dict[str, Any]
-
-ECR_PULL = ("GetAuthorizationToken", "BatchCheckLayerAvailability", "GetDownloadUrlForLayer", "BatchGetImage")
-VOLUME_KEY_USE = ("CreateGrant", "Decrypt", "DescribeKey", "GenerateDataKeyWithoutPlaintext", "ReEncrypt*")
 SERVICE_ACCOUNT_TAG = "service-account.kops.k8s.io"
 
 
@@ -32,7 +30,9 @@ class IamRole:
     for_machines: bool
 
 
-def build_roles(cluster: Cluster, pod_route_tables: list[Pending], api_target_groups: list[str]) -> list[IamRole]:
+def build_roles(
+    cluster: Cluster, pod_route_tables: list[Pending], api_target_groups: list[str], addons: list[AddOn]
+) -> list[IamRole]:
     roles = []
     for role in dict.fromkeys(group.role for group in cluster.groups if not group.instance_profile):
         name = iam_name(cluster, role)
@@ -41,7 +41,8 @@ def build_roles(cluster: Cluster, pod_route_tables: list[Pending], api_target_gr
         if any(group.warm_pool and group.warm_pool.hook_name for group in cluster.groups_of(role)):
             own.append(_lifecycle_statement(cluster, role))
         if cluster.iam.pulls_from_ecr and role != Role.BASTION:
-            own.append(_allow("ecr", ECR_PULL, ["*"]))
+            own.append(allow("ecr", ECR_PULL, ["*"]))
+        own += [statement for statement in machine_statements(cluster, addons, role) if statement not in own]
         statements = {name: own, f"additional.{name}": cluster.iam.statements.get(role, [])}
         roles.append(
             IamRole(
@@ -54,7 +55,8 @@ def build_roles(cluster: Cluster, pod_route_tables: list[Pending], api_target_gr
                 for_machines=True,
             )
         )
-    return [*roles, *(_service_account_role(cluster, account) for account in cluster.iam.service_accounts)]
+    accounts = (*cluster.iam.service_accounts, *account_roles(cluster, addons))
+    return [*roles, *(_service_account_role(cluster, account) for account in accounts)]
 
 
 def provider_arn(cluster: Cluster) -> Pending:
@@ -98,15 +100,6 @@ def _trust(cluster: Cluster) -> Policy:
     return _policy([{"Effect": "Allow", "Principal": {"Service": f"ec2.{suffix}"}, "Action": "sts:AssumeRole"}])
 
 
-def _allow(service: str, actions: tuple[str, ...], resources: list[str], **conditions: Policy) -> Policy:
-    statement = {"Effect": "Allow", "Action": [f"{service}:{action}" for action in actions], "Resource": resources}
-    return {**statement, "Condition": conditions} if conditions else statement
-
-
-def _key_use(service: str, actions: tuple[str, ...]) -> Policy:
-    return _allow("kms", actions, ["*"], StringLike={"kms:ViaService": f"{service}.*.amazonaws.com"})
-
-
 def _member_statements(cluster: Cluster, pod_route_tables: list[Pending], api_target_groups: list[str]) -> list[Policy]:
     def ec2(resource: str) -> Pending:
         return _arn(cluster, "ec2", resource)
@@ -114,20 +107,20 @@ def _member_statements(cluster: Cluster, pod_route_tables: list[Pending], api_ta
     ours = {f"aws:ResourceTag/{tags.CLUSTER}": cluster.name}
     members = {**ours, "aws:ResourceTag/k8s.io/role/control-plane": "1"}
     statements = [
-        _allow("ec2", ("DescribeInstances", "DescribeRouteTables", "DescribeVolumes"), ["*"]),
-        _allow("ec2", ("AttachVolume",), [ec2("instance/*"), ec2("volume/*")], StringEquals=members),
+        allow("ec2", ("DescribeInstances", "DescribeRouteTables", "DescribeVolumes"), ["*"]),
+        allow("ec2", ("AttachVolume",), [ec2("instance/*"), ec2("volume/*")], StringEquals=members),
         # Even with no kmsKeyId, since the account's default key for EBS may be one of its own.
-        _key_use("ec2", VOLUME_KEY_USE),
+        key_use("ec2", VOLUME_KEY_USE),
     ]
     if pod_route_tables:
         tables: list[str] = [ec2(f"route-table/{table}") for table in pod_route_tables]
-        statements.append(_allow("ec2", ("CreateRoute", "DeleteRoute", "ReplaceRoute"), tables))
-        statements.append(_allow("ec2", ("ModifyInstanceAttribute",), [ec2("instance/*")], StringEquals=ours))
+        statements.append(allow("ec2", ("CreateRoute", "DeleteRoute", "ReplaceRoute"), tables))
+        statements.append(allow("ec2", ("ModifyInstanceAttribute",), [ec2("instance/*")], StringEquals=ours))
     if api_target_groups:
         balancing = "elasticloadbalancing"
         groups: list[str] = [_arn(cluster, balancing, f"targetgroup/{name}/*") for name in api_target_groups]
-        statements.append(_allow(balancing, ("DeregisterTargets", "RegisterTargets"), groups))
-        statements.append(_allow(balancing, ("DescribeTargetHealth",), ["*"]))
+        statements.append(allow(balancing, ("DeregisterTargets", "RegisterTargets"), groups))
+        statements.append(allow(balancing, ("DescribeTargetHealth",), ["*"]))
     return statements
 
 
@@ -137,7 +130,7 @@ def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
     bucket = f"arn:{partition_of(cluster.region).name}:s3:::{cluster.store.bucket}"
     root = f"{bucket}/{cluster.store.path}"
     # Without this, S3 answers "denied" for a key that is merely absent.
-    listing = _allow("s3", ("ListBucket",), [bucket])
+    listing = allow("s3", ("ListBucket",), [bucket])
     if role == Role.API_SERVER:
         # Loading cryptography would slow every offline plan, and few have such a group.
         from ....module_utils.pki import keyset
@@ -145,15 +138,15 @@ def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
         keysets = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
         paths = (*map(layout.keyset, keysets), layout.nodeup("*"), layout.node_config(role, "*", "*"))
         return [
-            _allow("s3", ("GetObject",), [f"{root}/{path}" for path in paths]),
+            allow("s3", ("GetObject",), [f"{root}/{path}" for path in paths]),
             listing,
-            _key_use("s3", ("Decrypt",)),
+            key_use("s3", ("Decrypt",)),
         ]
     return [
-        _allow("s3", ("GetObject",), [f"{root}/*"]),
-        _allow("s3", ("PutObject",), [f"{root}/{layout.ETCD_FOLDER}/*"]),
+        allow("s3", ("GetObject",), [f"{root}/*"]),
+        allow("s3", ("PutObject",), [f"{root}/{layout.ETCD_FOLDER}/*"]),
         listing,
-        _key_use("s3", ("Decrypt", "GenerateDataKey")),
+        key_use("s3", ("Decrypt", "GenerateDataKey")),
     ]
 
 
@@ -162,4 +155,4 @@ def _lifecycle_statement(cluster: Cluster, role: Role) -> Policy:
     groups = _arn(cluster, "autoscaling", "autoScalingGroup:*:autoScalingGroupName/*")
     wanted = {tags.CLUSTER: cluster.name, **role_tags(role)}
     ours = {f"aws:ResourceTag/{key}": value for key, value in wanted.items()}
-    return _allow("autoscaling", ("CompleteLifecycleAction",), [groups], StringEquals=ours)
+    return allow("autoscaling", ("CompleteLifecycleAction",), [groups], StringEquals=ours)

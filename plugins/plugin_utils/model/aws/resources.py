@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...manifest.spec import Cluster, Role
 from .. import references
+from ..addons.declaration import AddOn
 from ..balancers import LoadBalancer, target_group_name
 from ..firewall import Rule
 from . import iam, machines, network
@@ -38,12 +39,14 @@ class AwsResources:
         return self.has_public_addresses or self.routes_to(references.INTERNET_GATEWAY)
 
 
-def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule]) -> AwsResources:
+def build_resources(
+    cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule], addons: list[AddOn]
+) -> AwsResources:
     gateways = network.build_nat_gateways(cluster)
     with_nodes = {subnet.name for group in cluster.groups if group.role != Role.BASTION for subnet in group.subnets}
     # Of other people's tables, only those that nodes use are touched.
     routed = [subnet for subnet in cluster.network.subnets if not subnet.routed_by_others or subnet.name in with_nodes]
-    pod_tables = [references.route_table_of(subnet.name) for subnet in routed] if cluster.network.kubenet else []
+    pod_tables = [references.route_table_of(subnet.name) for subnet in routed] if cluster.network.has_pod_routes else []
     target_groups = [
         target_group_name(cluster, listener)
         for balancer in balancers
@@ -57,7 +60,7 @@ def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list
         route_tables=network.build_route_tables(cluster, gateways),
         pod_route_tables=pod_tables,
         security_groups=build_security_groups(cluster, balancers, rules),
-        roles=iam.build_roles(cluster, pod_tables, target_groups),
+        roles=iam.build_roles(cluster, pod_tables, target_groups, addons),
         interfaces=machines.build_interfaces(cluster),
         volumes=machines.build_volumes(cluster),
         groups=[machines.build_machine_group(cluster, group) for group in cluster.groups],

@@ -1,0 +1,164 @@
+"""The status of the add-ons' fields. Paths start below `spec`."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_SIZES = "cpuRequest memoryRequest"
+_LIMITS = f"{_SIZES} cpuLimit memoryLimit"
+_CALICO, _CILIUM, _MANAGER = "networking.calico", "networking.cilium", "cloudControllerManager"
+FIELDS = {
+    "awsLoadBalancerController": f"enabled enableShield enableWAF enableWAFv2 {_LIMITS}",
+    "certManager": "enabled defaultIssuer featureGates hostedZoneIDs image managed nameservers",
+    "cloudConfig": "disableSecurityGroupIngress elbSecurityGroup manageStorageClasses nodeIPFamilies",
+    "cloudConfig.awsEBSCSIDriver": """
+        enabled hostNetwork kubeAPIBurst kubeAPIQPS managed podAnnotations volumeAttachLimit
+    """,
+    _MANAGER: """
+        allowUntaggedCloud clusterName concurrentNodeSyncs controllers cpuRequest image logLevel
+        nodeStatusUpdateFrequency
+    """,
+    f"{_MANAGER}.leaderElection": """
+        leaderElect leaderElectLeaseDuration leaderElectRenewDeadlineDuration leaderElectResourceName
+        leaderElectResourceNamespace leaderElectRetryPeriod
+    """,
+    "clusterAutoscaler": f"""
+        enabled awsUseStaticInstanceList balanceSimilarNodeGroups cordonNodeBeforeTerminating
+        createPriorityExpanderConfig customPriorityExpanderConfig emitPerNodegroupMetrics expander
+        ignoreDaemonSetsUtilization image maxNodeProvisionTime newPodScaleUpDelay podAnnotations scaleDownDelayAfterAdd
+        scaleDownUnneededTime scaleDownUnreadyTime scaleDownUtilizationThreshold skipNodesWithCustomControllerPods
+        skipNodesWithLocalStorage skipNodesWithSystemPods {_SIZES}
+    """,
+    "kubeDNS.nodeLocalDNS": f"""
+        enabled additionalConfig externalCoreFile forwardToKubeDNS image localIP podAnnotations {_SIZES}
+    """,
+    "metricsServer": "enabled image insecure",
+    "networking.amazonvpc": "env[] imageName initImageName",
+    _CALICO: """
+        awsSrcDstCheck bpfEnabled bpfExternalServiceMode bpfKubeProxyIptablesCleanupEnabled bpfLogLevel chainInsertMode
+        cpuRequest crossSubnet encapsulationMode ipipMode iptablesBackend ipv4AutoDetectionMethod
+        ipv6AutoDetectionMethod logSeverityScreen mtu nftablesMode prometheusGoMetricsEnabled prometheusMetricsEnabled
+        prometheusMetricsPort prometheusProcessMetricsEnabled registry typhaPrometheusMetricsEnabled
+        typhaPrometheusMetricsPort typhaReplicas version vxlanMode wireguardEnabled
+    """,
+    _CILIUM: f"""
+        agentPodAnnotations agentPrometheusPort bpfCTGlobalAnyMax bpfCTGlobalTCPMax bpfLBAlgorithm bpfLBMaglevTableSize
+        bpfLBMapMax bpfLBSock bpfLBSockHostNSOnly bpfNATGlobalMax bpfNeighGlobalMax bpfPolicyMapMax chainingMode
+        clusterID clusterName cniExclusive debug disableEndpointCRD disableMasquerade enableBPFMasquerade
+        enableEncryption enableEndpointHealthChecking enableHostFirewall enableL7Proxy enableLocalRedirectPolicy
+        enableNodePort enablePolicy enablePrometheusMetrics enableServiceTopology enableUnreachableRoutes encryptionType
+        extraConfig hubble identityChangeGracePeriod ingress ipam metrics monitorAggregation nodeEncryption
+        operatorPodAnnotations preallocateBPFMaps registry toFqdnsDnsRejectResponseCode tunnel version {_SIZES}
+    """,
+    "networking.flannel": "backend iptablesResyncSeconds",
+    "networking.kindnet": "dnsCaching fastPathThreshold logLevel masquerade nat64 networkPolicies",
+    "nodeProblemDetector": f"enabled image {_LIMITS}",
+    "nodeTerminationHandler": f"""
+        enabled enableOutOfServiceTaint enableRebalanceDraining enableRebalanceMonitoring enableSQSTerminationDraining
+        enableScheduledEventDraining enableSpotInterruptionDraining excludeFromLoadBalancers memoryLimit
+        podTerminationGracePeriod prometheusEnable taintNode webhookTemplate webhookURL {_SIZES}
+    """,
+    "snapshotController": "enabled installDefaultClass",
+}
+
+
+def _each(section: str, names: str, entry: T) -> dict[str, T]:
+    return {f"{section}.{name}": entry for name in names.split()}
+
+
+HONOURED = {
+    "Cluster": " ".join(
+        [
+            "addons[] iam.useServiceAccountExternalPermissions",
+            *(path for section, names in FIELDS.items() for path in _each(section, names, None)),
+        ]
+    ),
+    "InstanceGroup": "autoscale autoscalePriority",
+}
+
+_PINNED = "Slipway installs the release that it pins for the Kubernetes version."
+_IN_CRDS = "Cilium keeps its state in the API server's custom resources, and needs no etcd of its own."
+_OTHER_CLOUDS = """
+    azure gceServiceAccount gceUseStartupScript gcpPDCSIDriver multizone nodeInstancePrefix nodeTags
+    vSphereCoreDNSServer vSphereDatacenter vSphereDatastore vSpherePassword vSphereResourcePool vSphereServer
+    vSphereUsername
+"""
+_GONE_FROM_CILIUM = """
+    accessLog agentLabels allowLocalhost autoIpv6NodeRoutes bpfRoot cniBinPath containerRuntime containerRuntimeEndpoint
+    containerRuntimeLabels debugVerbose device disableConntrack disableIpv4 disableK8sServices enableTracing enableipv4
+    enableipv6 envoyLog ipv4ClusterCidrMaskSize ipv4Node ipv4Range ipv4ServiceRange ipv6ClusterAllocCidr ipv6Node
+    ipv6Range ipv6ServiceRange k8sApiServer k8sKubeconfigPath keepBpfTemplates keepConfig labelPrefixFile labels lb
+    libDir logDriver logOpt logstash logstashAgent logstashProbeTimer nat46Range nodeInitBootstrapFile pprof
+    prefilterDevice prometheusServeAddr reconfigureKubelet removeCbrBridge restartPods restore singleClusterRoute
+    socketPath stateDir tracePayloadlen
+"""
+OBSOLETE = {
+    "Cluster": {
+        **{
+            f"{section}.version": _PINNED
+            for section in (
+                *("awsLoadBalancerController", "cloudConfig.awsEBSCSIDriver"),
+                *("networking.kindnet", "nodeTerminationHandler"),
+            )
+        },
+        **_each("cloudConfig", _OTHER_CLOUDS, "This is for another cloud, and has no effect on AWS."),
+        f"{_MANAGER}.azureNodeManagerImage": "This is for another cloud, and has no effect on AWS.",
+        **_each(
+            _MANAGER,
+            "allocateNodeCIDRs cidrAllocatorType clusterCIDR configureCloudRoutes",
+            "The controller manager hands out pod ranges, and the bootstrap controller writes their routes.",
+        ),
+        **_each(
+            _MANAGER,
+            "enableLeaderMigration leaderElection.leaderElectResourceLock master useServiceAccountCredentials",
+            "The manager runs beside each API server under its chart's one account, and is elected with a lease.",
+        ),
+        "networking.amazonvpc.networkPolicyAgentImage": "That agent acts only with EKS' controller, so it is left out.",
+        f"{_CALICO}.majorVersion": "Calico is always of version 3.",
+        **_each(_CILIUM, _GONE_FROM_CILIUM, "kOps no longer passes this to Cilium, and neither does Slipway."),
+        **_each(
+            _CILIUM,
+            "disableCNPStatusUpdates enableRemoteNodeIdentity sidecarIstioProxyImage toFqdnsEnablePoller",
+            "Cilium has dropped this setting, so it is left out.",
+        ),
+        f"{_CILIUM}.enableHostReachableServices": "Cilium has replaced this with bpfLBSock, so it is left out.",
+        **_each(_CILIUM, "etcdManaged identityAllocationMode", _IN_CRDS),
+        "networking.flannel.disableTxChecksumOffloading": "This worked round a kernel bug that has been mended.",
+        **_each(
+            "nodeTerminationHandler",
+            "deleteSQSMsgIfNodeNotFound managedASGTag",
+            "This tunes the handler's SQS queue, and Slipway makes none.",
+        ),
+    }
+}
+
+UNSUPPORTED = {
+    "Cluster": {
+        "cloudConfig.nlbSecurityGroupMode": "Use awsLoadBalancerController for Network balancers with security groups.",
+        "cloudConfig.openstack": "Slipway builds clusters on AWS only.",
+        **_each("cloudConfig", "spotinstOrientation spotinstProduct", "Slipway does not use Spot Ocean."),
+        "cloudConfig.useIPBasedNodeNames": "A node is always named by its instance id.",
+        f"{_MANAGER}.cloudProvider": "The manager is AWS's.",
+        f"{_CALICO}.allowIPForwarding": "Calico's manifest has no setting for this.",
+        f"{_CILIUM}.autoDirectNodeRoutes": "Cilium tunnels pods' packets, or gives pods the VPC's addresses.",
+        f"{_CILIUM}.gatewayAPI": "Slipway does not install the Gateway API's definitions.",
+        f"{_CILIUM}.IPTablesRulesNoinstall": "Cilium always installs its iptables rules.",
+        **_each(
+            "networking.kindnet",
+            "adminNetworkPolicies baselineAdminNetworkPolicies",
+            "The pinned kindnet has no such policies.",
+        ),
+    }
+}
+
+ACCEPTED: dict[str, dict[str, tuple[Any, ...]]] = {
+    "Cluster": {
+        "cloudConfig.useIPBasedNodeNames": (False,),
+        f"{_MANAGER}.cloudProvider": ("aws",),
+        f"{_CALICO}.allowIPForwarding": (False,),
+        **_each(_CILIUM, "autoDirectNodeRoutes IPTablesRulesNoinstall", (False,)),
+        **_each("networking.kindnet", "adminNetworkPolicies baselineAdminNetworkPolicies", (False,)),
+    }
+}

@@ -1,0 +1,163 @@
+"""Cilium, from its makers' chart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...manifest.addons_spec import Options
+from ...manifest.spec import Cluster
+from .. import ports
+from . import rights
+from .declaration import (
+    API_HOST,
+    ON_MEMBERS,
+    AddOn,
+    AwsAccess,
+    Object,
+    Source,
+    Traffic,
+    Workload,
+    image_version,
+    nested,
+    picked,
+    pinned,
+    resources,
+)
+from .host_files import FOREIGN_ROUTES
+
+RELEASES = {
+    25: ("1.14.19", "fc402d6f21ad6bb203e050c86bf96bdb894e6349a90d310594f8e57b037bc697"),
+    27: ("1.16.19", "91672864f438a2a45fbfac65b0f8b42a8dd76e9e712cabe602311c34f290f7a3"),
+    30: ("1.18.12", "5923f9d9fcb11bc4692ad52353cc791b935d96e09ba0c535c5a8b88ea8a37572"),
+    34: ("1.19.6", "21c43cf53841f9ab0375047d95aa4c64051ea52bbd2c679416e6408f5f1c9179"),
+    36: ("1.20.0", "c5f013912360d1a334f44ef25f36da59ba3414cdb48f466ee12d0c4fdff27883"),
+}
+OPERATOR = Workload("Deployment", "cilium-operator", "cilium-operator")
+VALUES = {
+    "agentPodAnnotations": "podAnnotations",
+    "agentPrometheusPort": "prometheus.port",
+    "bpfCTGlobalAnyMax": "bpf.ctAnyMax",
+    "bpfCTGlobalTCPMax": "bpf.ctTcpMax",
+    "bpfLBAlgorithm": "loadBalancer.algorithm",
+    "bpfLBMapMax": "bpf.lbMapMax",
+    "bpfLBSock": "socketLB.enabled",
+    "bpfLBSockHostNSOnly": "socketLB.hostNamespaceOnly",
+    "bpfNATGlobalMax": "bpf.natMax",
+    "bpfNeighGlobalMax": "bpf.neighMax",
+    "bpfPolicyMapMax": "bpf.policyMapMax",
+    "chainingMode": "cni.chainingMode",
+    "clusterID": "cluster.id",
+    "cniExclusive": "cni.exclusive",
+    "debug": "debug.enabled",
+    "disableEndpointCRD": "disableEndpointCRD",
+    "enableBPFMasquerade": "bpf.masquerade",
+    "enableEndpointHealthChecking": "endpointHealthChecking.enabled",
+    "enableHostFirewall": "hostFirewall.enabled",
+    "enableL7Proxy": "l7Proxy",
+    "enableLocalRedirectPolicy": "localRedirectPolicy",
+    "enablePolicy": "policyEnforcementMode",
+    "enablePrometheusMetrics": "prometheus.enabled",
+    "enableServiceTopology": "loadBalancer.serviceTopology",
+    "hubble.metrics": "hubble.metrics.enabled",
+    "identityChangeGracePeriod": "identityChangeGracePeriod",
+    "ingress.defaultLoadBalancerMode": "ingressController.loadbalancerMode",
+    "ingress.enableSecretsSync": "ingressController.secretsNamespace.sync",
+    "ingress.enabled": "ingressController.enabled",
+    "ingress.enforceHttps": "ingressController.enforceHttps",
+    "ingress.sharedLoadBalancerServiceName": "ingressController.service.name",
+    "metrics": "prometheus.metrics",
+    "monitorAggregation": "bpf.monitorAggregation",
+    "nodeEncryption": "encryption.nodeEncryption",
+    "operatorPodAnnotations": "operator.podAnnotations",
+    "preallocateBPFMaps": "bpf.preallocateMaps",
+    "toFqdnsDnsRejectResponseCode": "dnsProxy.dnsRejectResponseCode",
+}
+# Keys of the agent's own config that the chart has no value for.
+CONFIG = {"enableUnreachableRoutes": "enable-unreachable-routes", "bpfLBMaglevTableSize": "bpf-lb-maglev-table-size"}
+
+
+def cilium(cluster: Cluster, options: Options) -> AddOn:
+    version, sha256 = pinned(RELEASES, cluster)
+    eni, tag = cluster.network.pods_in_vpc, image_version(options, version)
+    relay = ["hubble-relay"] if options.get("hubble.enabled") else []
+    programs = ("cilium", "operator-aws" if eni else "operator-generic", *relay)
+    registry = options.get("registry", "quay.io")
+    return AddOn(
+        "cilium",
+        tag,
+        (Source(f"https://helm.cilium.io/cilium-{version}.tgz", sha256),),
+        nested({**_usual(cluster, options), **_routing(cluster, options), **_asked(options)}),
+        images={f"quay.io/cilium/{name}": f"{registry}/cilium/{name}:v{tag}" for name in programs},
+        traffic=tuple(_traffic(options, eni)),
+        aws=AwsAccess(OPERATOR, rights.pod_interfaces(cluster), ("ec2",)) if eni else None,
+        files=FOREIGN_ROUTES,
+    )
+
+
+def cluster_name(options: Options) -> str:
+    """Cilium takes up to 32 lower-case letters, digits and dashes, and kOps' manifests often hold a DNS name."""
+    return str(options.get("clusterName", "default")).lower().replace(".", "-")[:32].strip("-")
+
+
+def _usual(cluster: Cluster, options: Options) -> Object:
+    replaces_proxy = options.get("enableNodePort", False) or not cluster.components.proxy_mode
+    hubble = options.get("hubble.enabled", False)
+    return {
+        "cluster.name": cluster_name(options),
+        "kubeProxyReplacement": str(replaces_proxy).lower(),
+        **({} if cluster.components.proxy_mode else {"k8sServiceHost": API_HOST, "k8sServicePort": ports.API}),
+        "nodePort.range": "{},{}".format(*cluster.components.node_ports),
+        # Envoy then runs inside the agent, from the agent's image.
+        "envoy.enabled": False,
+        "hubble.enabled": hubble,
+        "hubble.relay.enabled": hubble,
+        "hubble.relay.rollOutPods": True,
+        "hubble.peerService.clusterDomain": cluster.network.dns_domain,
+        # Nothing renews them, and this is as long as their CA lasts.
+        "hubble.tls.auto.certValidityDuration": 1095,
+        "operator.nodeSelector": ON_MEMBERS,
+        "operator.tolerations": [{"operator": "Exists"}],
+        "operator.replicas": min(2, len(cluster.members)),
+        "operator.rollOutPods": True,
+        "operator.prometheus.enabled": options.get("enablePrometheusMetrics", False),
+        "prometheus.port": ports.CILIUM_METRICS,
+        "resources": resources(options, cpuRequest="25m", memoryRequest="128Mi"),
+        "rollOutCiliumPods": True,
+    }
+
+
+def _routing(cluster: Cluster, options: Options) -> Object:
+    masquerade = {"enableIPv4Masquerade": not options.get("disableMasquerade")}
+    if not cluster.network.pods_in_vpc:
+        tunnel = options.get("tunnel", "vxlan")
+        return {**masquerade, "ipam.mode": "kubernetes", "routingMode": "tunnel", "tunnelProtocol": tunnel}
+    # eth0, ens5 or enX0, by the image. The eBPF masquerader finds them by itself.
+    interfaces = {} if options.get("enableBPFMasquerade") else {"egressMasqueradeInterfaces": "e+"}
+    return {**masquerade, **interfaces, "ipam.mode": "eni", "eni.enabled": True, "routingMode": "native"}
+
+
+def _asked(options: Options) -> Object:
+    values = picked(options, VALUES)
+    if options.get("enableEncryption"):
+        values.update({"encryption.enabled": True, "encryption.type": encryption(options)})
+    if prefixes := options.get("ingress.loadBalancerAnnotationPrefixes"):
+        values["ingressController.ingressLBAnnotationPrefixes"] = prefixes.split()
+    config = {key: str(value).lower() for key, value in picked(options, CONFIG).items()}
+    return {**values, "extraConfig": {**config, **options.get("extraConfig", {})}}
+
+
+def encryption(options: Options) -> str:
+    return str(options.get("encryptionType", "ipsec")) if options.get("enableEncryption") else ""
+
+
+def _traffic(options: Options, eni: bool) -> Iterator[Traffic]:
+    if not eni:
+        tunnel = options.get("tunnel", "vxlan")
+        yield Traffic(tunnel, "udp", ports.GENEVE if tunnel == "geneve" else ports.VXLAN)
+    yield Traffic("health", "tcp", ports.CILIUM_HEALTH)
+    if options.get("hubble.enabled"):
+        yield Traffic("hubble", "tcp", ports.HUBBLE)
+    if encryption(options) == "ipsec":
+        yield Traffic("ipsec", ports.ESP)
+    if encryption(options) == "wireguard":
+        yield Traffic("wireguard", "udp", ports.CILIUM_WIREGUARD)

@@ -1,0 +1,50 @@
+"""The add-ons' part of a node config."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+
+from ....module_utils.addons.references import JOINED_TEXT
+from ...manifest.spec import Cluster, Group
+from ..references import Pending
+from .credentials import access_patches, proxy_secrets
+from .declaration import AddOn, Object
+from .ecr import provider_files
+from .needs import files_of, images_of
+
+
+def addon_configs(cluster: Cluster, addons: list[AddOn], checksums: Mapping[str, str]) -> list[Object]:
+    """It is the same on every member, whatever its architecture."""
+    return [
+        {
+            "name": addon.name,
+            "version": addon.version,
+            "namespace": addon.namespace,
+            "pinned": addon.pinned,
+            "files": [{"name": f.name, "sha256": f.sha256 or checksums[f.url]} for f in files_of(cluster, addon, "")],
+            "texts": addon.texts,
+            "values": _with_references(addon.values),
+            "patches": _with_references([*access_patches(cluster, addon), *addon.patches]),
+            "objects": [*addon.objects, *proxy_secrets(cluster, addon)],
+            "images": images_of(cluster, addon),
+        }
+        for addon in addons
+        if addon.is_installed
+    ]
+
+
+def addon_files(cluster: Cluster, addons: list[AddOn], group: Group) -> list[Object]:
+    files = {path: text for addon in addons for path, text in addon.files.items()} | provider_files(cluster, group)
+    return [{"path": path, "mode": 0o644, "base64": b64encode(text.encode()).decode()} for path, text in files.items()]
+
+
+def _with_references(value: Any) -> Any:
+    """Mark Slipway's own references, so that nodeup leaves alone a user's text that looks like one."""
+    if isinstance(value, Pending):
+        return {JOINED_TEXT: [Pending(part) for part in re.split(r"(\$\{[^}]+\})", value) if part]}
+    if isinstance(value, dict):
+        return {key: _with_references(item) for key, item in value.items()}
+    return [_with_references(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,149 @@
+"""What an add-on is: where it comes from, how it is set up, and what it needs of the network and of AWS."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from ...manifest.addons_spec import Options
+from ...manifest.spec import Cluster
+from ..components import CONTROL_PLANE_LABEL
+
+T = TypeVar("T")
+Object = dict[str, Any]
+
+NAMESPACE = "kube-system"
+GITHUB, GITHUB_FILES = "https://github.com", "https://raw.githubusercontent.com"
+EKS_CHARTS = "https://aws.github.io/eks-charts"
+ON_MEMBERS = {CONTROL_PLANE_LABEL: ""}
+# The name by which a network plugin finds the API while no Service works. nodeup pins it in /etc/hosts.
+API_HOST = "kubernetes.default.svc"
+
+
+class Source(NamedTuple):
+    url: str
+    # Empty where the makers publish none: the operator then hashes the file, and members insist on that one.
+    sha256: str = ""
+
+
+class Traffic(NamedTuple):
+    """Between any two nodes."""
+
+    name: str
+    protocol: str
+    port: int | None = None
+
+
+class Workload(NamedTuple):
+    kind: str
+    name: str
+    container: str
+
+    def patch(self, *, pod: Object | None = None, annotations: Object | None = None, **container: Any) -> Object:
+        spec = {**(pod or {}), **({"containers": [{"name": self.container, **container}]} if container else {})}
+        template = {"spec": spec, **({"metadata": {"annotations": annotations}} if annotations else {})}
+        return patch(self.kind, self.name, spec={"template": template})
+
+
+@dataclass(frozen=True)
+class AwsAccess:
+    # None when the manifest wants the rights, and leaves the add-on to the user.
+    caller: Workload | None
+    statements: tuple[Object, ...] = ()
+    services: tuple[str, ...] = ()
+    # A controller's. It gets a role of its own if the manifest asks for that; else it runs on members, with theirs.
+    account: str = ""
+    on_every_node: bool = False
+
+
+@dataclass(frozen=True)
+class AddOn:
+    name: str
+    version: str
+    # One chart, or any number of manifests.
+    sources: tuple[Source, ...] = ()
+    # None for manifests.
+    values: Object | None = field(default=None, repr=False)
+    namespace: str = NAMESPACE
+    # The image to run, by the one that is rendered or by that one's repository.
+    images: dict[str, str] = field(default_factory=dict)
+    # For what no value reaches.
+    patches: tuple[Object, ...] = ()
+    objects: tuple[Object, ...] = ()
+    traffic: tuple[Traffic, ...] = ()
+    aws: AwsAccess | None = None
+    # By path, for every node.
+    files: dict[str, str] = field(default_factory=dict)
+    # False for the user's own, whose images only the user knows.
+    pinned: bool = True
+    # For an entry of spec.addons: where it is, and then the manifests that the operator has read from there.
+    location: str = ""
+    texts: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(self.sources or self.location)
+
+
+def pinned(releases: Mapping[int, T], cluster: Cluster) -> T:
+    """Return the last entry at or below the cluster's minor version, else the first."""
+    return releases[max((since for since in releases if since <= cluster.software.minor), default=min(releases))]
+
+
+def image_version(options: Options, version: str) -> str:
+    """The manifest may choose another patch release, which runs with the same objects."""
+    asked = str(options.get("version", "")).removeprefix("v")
+    return asked if asked.rpartition(".")[0] == version.rpartition(".")[0] else version
+
+
+def image(repository: str, tag: str, instead: str | None = None) -> dict[str, str]:
+    return {repository: instead or f"{repository}:{tag}"}
+
+
+def patch(kind: str, name: str, **change: Any) -> Object:
+    return {"kind": kind, "name": name, "change": change}
+
+
+def picked(options: Options, names: Mapping[str, str]) -> Object:
+    """Return the fields that the manifest gives, under their other names."""
+    return {name: options[key] for key, name in names.items() if key in options}
+
+
+def nested(values: Mapping[str, Any]) -> Object:
+    """Chart values, from their dotted paths."""
+    tree: Object = {}
+    for path, value in values.items():
+        *parents, last = path.split(".")
+        branch = tree
+        for parent in parents:
+            branch = branch.setdefault(parent, {})
+        branch[last] = value
+    return tree
+
+
+def text(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(text, value))
+    return value if isinstance(value, str) else str(value).lower()
+
+
+def flags(values: Mapping[str, Any]) -> list[str]:
+    return [f"--{name}={text(value)}" for name, value in values.items()]
+
+
+def variables(values: Mapping[str, Any]) -> list[Object]:
+    return [{"name": name, "value": text(value), "valueFrom": None} for name, value in values.items()]
+
+
+def resources(options: Options, **defaults: str) -> Object:
+    given = {**defaults, **options}
+    names = {
+        f"{kind}{bound}": f"{bound.lower()}s.{kind}" for kind in ("cpu", "memory") for bound in ("Request", "Limit")
+    }
+    return nested(picked(given, names))
+
+
+def controller_replicas(cluster: Cluster) -> int:
+    """On the members' own network, two pods of one controller would want the same ports."""
+    return 2 if cluster.addons.have_own_roles else min(2, len(cluster.members))

@@ -1,0 +1,154 @@
+"""The add-ons that measure nodes, add and remove them, and drain them before AWS takes them away."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ...manifest.addons_spec import Options
+from ...manifest.spec import Cluster, Group, Role
+from ..names import group_name
+from . import rights
+from .declaration import (
+    EKS_CHARTS,
+    GITHUB,
+    AddOn,
+    AwsAccess,
+    Source,
+    Workload,
+    image,
+    picked,
+    pinned,
+    resources,
+    text,
+    variables,
+)
+
+METRICS_VERSIONS = {25: "0.6.4", 27: "0.7.2", 31: "0.8.1"}
+AUTOSCALER_VERSIONS = {
+    25: "1.25.3",
+    26: "1.26.8",
+    27: "1.27.7",
+    28: "1.28.4",
+    29: "1.29.5",
+    30: "1.30.7",
+    31: "1.31.5",
+    32: "1.32.7",
+    33: "1.33.5",
+    34: "1.34.4",
+    35: "1.35.1",
+    36: "1.36.0",
+}
+AUTOSCALER_FLAGS = {
+    "awsUseStaticInstanceList": "aws-use-static-instance-list",
+    "balanceSimilarNodeGroups": "balance-similar-node-groups",
+    "cordonNodeBeforeTerminating": "cordon-node-before-terminating",
+    "emitPerNodegroupMetrics": "emit-per-nodegroup-metrics",
+    "expander": "expander",
+    "ignoreDaemonSetsUtilization": "ignore-daemonsets-utilization",
+    "maxNodeProvisionTime": "max-node-provision-time",
+    "newPodScaleUpDelay": "new-pod-scale-up-delay",
+    "scaleDownDelayAfterAdd": "scale-down-delay-after-add",
+    "scaleDownUnneededTime": "scale-down-unneeded-time",
+    "scaleDownUnreadyTime": "scale-down-unready-time",
+    "scaleDownUtilizationThreshold": "scale-down-utilization-threshold",
+    "skipNodesWithCustomControllerPods": "skip-nodes-with-custom-controller-pods",
+    "skipNodesWithLocalStorage": "skip-nodes-with-local-storage",
+    "skipNodesWithSystemPods": "skip-nodes-with-system-pods",
+}
+HANDLER_VALUES = {
+    "prometheusEnable": "enablePrometheusServer",
+    **{
+        name: name
+        for name in (
+            *("enableRebalanceDraining", "enableRebalanceMonitoring", "enableScheduledEventDraining", "taintNode"),
+            *("enableSpotInterruptionDraining", "excludeFromLoadBalancers", "podTerminationGracePeriod"),
+        )
+    },
+}
+HANDLER_VARIABLES = {
+    "enableOutOfServiceTaint": "ENABLE_OUT_OF_SERVICE_TAINT",
+    "webhookTemplate": "WEBHOOK_TEMPLATE",
+    "webhookURL": "WEBHOOK_URL",
+}
+
+
+def metrics_server(cluster: Cluster, options: Options) -> AddOn:
+    name, version = "metrics-server", pinned(METRICS_VERSIONS, cluster)
+    chart, sha256 = "3.13.1", "084e6edb680cf4e2acc30bd496568c53fdf663cbacf6e17876b25785c35b7a13"
+    release = f"{GITHUB}/kubernetes-sigs/{name}/releases/download/{name}-helm-chart-{chart}"
+    tls = {"type": "helm", "clusterDomain": cluster.network.dns_domain, "helm": {"certDurationDays": 3650}}
+    checked = {"tls": tls, "apiService": {"insecureSkipTLSVerify": False}}
+    return AddOn(
+        name,
+        version,
+        (Source(f"{release}/{name}-{chart}.tgz", sha256),),
+        {"args": ["--kubelet-insecure-tls"]} if options.get("insecure") else checked,
+        images=image(f"registry.k8s.io/{name}/{name}", f"v{version}", options.get("image")),
+    )
+
+
+def scaled_groups(cluster: Cluster) -> list[Group]:
+    return [group for group in cluster.groups_of(Role.NODE) if group.name in cluster.addons.scaling_priorities]
+
+
+def autoscaler(cluster: Cluster, options: Options) -> AddOn | None:
+    name, version = "cluster-autoscaler", pinned(AUTOSCALER_VERSIONS, cluster)
+    chart, sha256 = "9.59.0", "90276dafe65cf5d4328ef8313baf6cfb9d130683e0c9f3c28a03b4d8a9ed8f6e"
+    if not (groups := scaled_groups(cluster)):
+        return None
+    values = {
+        "fullnameOverride": name,
+        "awsRegion": cluster.region,
+        "autoscalingGroups": [
+            {"name": group_name(cluster, group), "minSize": group.min_size, "maxSize": group.max_size}
+            for group in groups
+        ],
+        "extraArgs": {flag: text(value) for flag, value in picked(options, AUTOSCALER_FLAGS).items()},
+        "expanderPriorities": _priorities(cluster, options)
+        if options.get("createPriorityExpanderConfig", True)
+        else "",
+        "podAnnotations": options.get("podAnnotations", {}),
+        "resources": resources(options, cpuRequest="100m", memoryRequest="300Mi"),
+    }
+    workload = Workload("Deployment", name, f"aws-{name}")
+    return AddOn(
+        name,
+        version,
+        (Source(f"{GITHUB}/kubernetes/autoscaler/releases/download/{name}-chart-{chart}/{name}-{chart}.tgz", sha256),),
+        values,
+        images=image(f"registry.k8s.io/autoscaling/{name}", f"v{version}", options.get("image")),
+        aws=AwsAccess(workload, rights.autoscaler(cluster), ("autoscaling", "ec2"), account=name),
+    )
+
+
+def _priorities(cluster: Cluster, options: Options) -> str:
+    """The expander's own format: YAML, with numbers as keys and patterns for groups' names as values."""
+    by_priority: dict[str, list[str]] = {}
+    for group in scaled_groups(cluster):
+        pattern = f"^{re.escape(group_name(cluster, group))}$"
+        by_priority.setdefault(str(cluster.addons.scaling_priorities[group.name]), []).append(pattern)
+    chosen = options.get("customPriorityExpanderConfig") or by_priority
+    return "\n".join(f"{priority}: {json.dumps(patterns)}" for priority, patterns in chosen.items())
+
+
+def termination_handler(cluster: Cluster, options: Options) -> AddOn:
+    """Later charts are only in an OCI registry. In metadata mode they set the same variables, and one more."""
+    name, version = "aws-node-termination-handler", "1.25.5"
+    sha256 = "1ecfd0f542aaf2cf93c31fad72e09ff006c32119653a4ddf8ce4b5f2464f286b"
+    values = {
+        "excludeFromLoadBalancers": True,
+        "resources": resources(options, cpuRequest="50m", memoryRequest="64Mi"),
+        **picked(options, HANDLER_VALUES),
+    }
+    handler, asked = Workload("DaemonSet", name, name), picked(options, HANDLER_VARIABLES)
+    if (webhook := options.get("webhookURL")) and (proxy := cluster.proxy_for(webhook)):
+        asked["WEBHOOK_PROXY"] = proxy
+    return AddOn(
+        name,
+        version,
+        (Source(f"{EKS_CHARTS}/{name}-0.21.0.tgz", sha256),),
+        values,
+        images=image(f"public.ecr.aws/aws-ec2/{name}", f"v{version}"),
+        patches=(handler.patch(env=variables(asked)),) if asked else (),
+    )

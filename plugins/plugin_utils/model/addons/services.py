@@ -1,0 +1,143 @@
+"""cert-manager, the DNS cache on each node, the snapshot controller and the node problem detector."""
+
+from __future__ import annotations
+
+from ...manifest.addons_spec import Options
+from ...manifest.spec import Cluster
+from .. import ports
+from ..assets import mirrored_image
+from ..components import cluster_dns_address, pod_dns_address
+from . import rights
+from .declaration import (
+    GITHUB_FILES,
+    AddOn,
+    AwsAccess,
+    Source,
+    Workload,
+    image,
+    nested,
+    patch,
+    pinned,
+    resources,
+    text,
+)
+
+CERT_MANAGER_VERSIONS = {25: "1.16.5", 29: "1.18.6", 31: "1.19.5", 36: "1.21.1"}
+JETSTACK = "quay.io/jetstack/cert-manager"
+
+_CRDS, _DEPLOY = "client/config/crd/snapshot.storage.k8s.io_volumesnapshot", "deploy/kubernetes/snapshot-controller"
+SNAPSHOT_FILES = {
+    f"{_CRDS}classes.yaml": "75e6565aac2c0f2949ed13ea884bbaa388cb7be576b558b709cf1168e011828d",
+    f"{_CRDS}contents.yaml": "895a3c1e73b60f06a0deb566dd123d01bdf1b2efc5d5ff5231ff8bbcf42dafc7",
+    f"{_CRDS}s.yaml": "b032116e987fb1d7d93cec7d942833adeb9d95c9bdc7e00c10b280c2fe4a6c33",
+    f"{_DEPLOY}/rbac-snapshot-controller.yaml": "99c4ac480b6c9563be0d85599e29cc7b68b25a82d250b0e789726727551e8d38",
+    f"{_DEPLOY}/setup-snapshot-controller.yaml": "7a0b228f8570917dae9556f9540b9ba0fd0267f365ffc486826184fc5832488f",
+}
+DETECTOR_FILES = {
+    "rbac.yaml": "9f94a12eea02f538cacba39246237cee9e3615b8895a5505e9deba5b8cb61748",
+    "node-problem-detector-config.yaml": "055ff19c3e90735e05a73500ab5913c0b0010a5378b830442802b218dd3bca4f",
+    "node-problem-detector.yaml": "b582a748779ba5bd4e026389bb1b289819071057e22470fb3efddf8898655657",
+}
+
+
+def cert_manager(cluster: Cluster, options: Options) -> AddOn:
+    name, version = "cert-manager", pinned(CERT_MANAGER_VERSIONS, cluster)
+    zones = options.get("hostedZoneIDs", [])
+    statements, account = (rights.dns_challenges(cluster, zones), name) if zones else ((), "")
+    if options.get("managed") is False:
+        return AddOn(name, "", aws=AwsAccess(None, statements, account=account))
+    solver = f"{JETSTACK}-acmesolver:v{version}"
+    gates = [f"{gate}={text(value)}" for gate, value in options.get("featureGates", {}).items()]
+    values = {
+        "crds.enabled": True,
+        "featureGates": text(gates),
+        "dns01RecursiveNameservers": text(options.get("nameservers", [])),
+        "dns01RecursiveNameserversOnly": bool(options.get("nameservers")),
+        # The controller starts this image itself, so it is told the mirror's name for it.
+        "extraArgs": [f"--acme-http01-solver-image={mirrored_image(cluster.software, solver)}"],
+        "global.priorityClassName": "system-cluster-critical",
+        "startupapicheck.enabled": False,
+    }
+    if issuer := options.get("defaultIssuer"):
+        values["ingressShim"] = {
+            "defaultIssuerName": issuer,
+            "defaultIssuerKind": "ClusterIssuer",
+            "defaultIssuerGroup": "cert-manager.io",
+        }
+    return AddOn(
+        name,
+        version,
+        (Source(f"https://charts.jetstack.io/charts/{name}-v{version}.tgz"),),
+        nested(values),
+        images={
+            **image(f"{JETSTACK}-controller", f"v{version}", options.get("image")),
+            **image(f"{JETSTACK}-cainjector", f"v{version}"),
+            **image(f"{JETSTACK}-webhook", f"v{version}"),
+            solver: solver,
+        },
+        aws=AwsAccess(Workload("Deployment", name, f"{name}-controller"), statements, account=account),
+    )
+
+
+def node_local_dns(cluster: Cluster, options: Options) -> AddOn:
+    """The manifest is a template for Kubernetes' own scripts. The patches replace each place that they would fill."""
+    name, version, address = "node-local-dns", "1.26.4", pod_dns_address(cluster)
+    cache = Workload("DaemonSet", name, "node-cache").patch(
+        annotations=options.get("podAnnotations"),
+        args=["-localip", address, "-conf", "/etc/Corefile", "-upstreamsvc", "kube-dns-upstream"],
+        livenessProbe={"httpGet": {"host": address, "port": ports.COREDNS_HEALTH}},
+        resources=resources(options),
+    )
+    corefile = options.get("externalCoreFile") or _corefile(cluster, options, address)
+    return AddOn(
+        name,
+        version,
+        (Source(f"{GITHUB_FILES}/kubernetes/kubernetes/v1.34.3/cluster/addons/dns/nodelocaldns/nodelocaldns.yaml"),),
+        images=image("registry.k8s.io/dns/k8s-dns-node-cache", version, options.get("image")),
+        patches=(cache, patch("ConfigMap", name, data={"Corefile": corefile})),
+    )
+
+
+def _corefile(cluster: Cluster, options: Options, address: str) -> str:
+    dns = cluster.components.dns
+    inside = f"forward . {cluster_dns_address(cluster)} {{\n        force_tcp\n    }}"
+    # Only CoreDNS knows the manifest's stub domains and upstream servers.
+    all_inside = options.get("forwardToKubeDNS") or dns.stub_domains or dns.upstreams or dns.corefile
+    host = f"[{address}]" if ":" in address else address
+    zones = {
+        dns.domain or cluster.network.dns_domain: [inside, f"health {host}:{ports.COREDNS_HEALTH}"],
+        "in-addr.arpa": [inside],
+        "ip6.arpa": [inside],
+        ".": [inside if all_inside else "forward . /etc/resolv.conf"],
+    }
+    shared = ["errors", "cache 30", "reload", "loop", f"bind {address}", f"prometheus :{ports.DNS_CACHE_METRICS}"]
+    blocks = (
+        f"{zone}:{ports.DNS} {{\n" + "".join(f"    {line}\n" for line in (*shared, *own)) + "}\n"
+        for zone, own in zones.items()
+    )
+    return "".join(blocks) + str(options.get("additionalConfig", ""))
+
+
+def snapshot_controller(cluster: Cluster, options: Options) -> AddOn:
+    root, version = f"{GITHUB_FILES}/kubernetes-csi/external-snapshotter/v8.4.0", "8.2.1"
+    return AddOn(
+        "snapshot-controller",
+        version,
+        tuple(Source(f"{root}/{path}", sha256) for path, sha256 in SNAPSHOT_FILES.items()),
+        images=image("registry.k8s.io/sig-storage/snapshot-controller", f"v{version}"),
+    )
+
+
+def problem_detector(cluster: Cluster, options: Options) -> AddOn:
+    name, version = "node-problem-detector", "0.8.19"
+    root = f"{GITHUB_FILES}/kubernetes/{name}/v1.35.2/deployment"
+    sizes = resources(options, cpuRequest="20m", memoryRequest="100Mi")
+    # The makers' limits are below these requests.
+    sizes["limits"] = {"cpu": None, "memory": sizes["requests"]["memory"], **sizes.get("limits", {})}
+    return AddOn(
+        name,
+        version,
+        tuple(Source(f"{root}/{path}", sha256) for path, sha256 in DETECTOR_FILES.items()),
+        images=image(f"registry.k8s.io/{name}/{name}", f"v{version}", options.get("image")),
+        patches=(Workload("DaemonSet", name, name).patch(resources=sizes),),
+    )

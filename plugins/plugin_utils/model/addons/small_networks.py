@@ -1,0 +1,112 @@
+"""Flannel, kindnet and the Amazon VPC CNI."""
+
+from __future__ import annotations
+
+import json
+
+from ...manifest.addons_spec import Options
+from ...manifest.spec import Cluster
+from .. import ports, references
+from . import rights
+from .declaration import (
+    EKS_CHARTS,
+    GITHUB_FILES,
+    AddOn,
+    AwsAccess,
+    Source,
+    Traffic,
+    Workload,
+    flags,
+    image,
+    patch,
+    picked,
+    variables,
+)
+from .host_files import FOREIGN_ROUTES, STABLE_ADDRESSES
+
+EKS_REGISTRY = "602401143452.dkr.ecr.us-west-2.amazonaws.com"
+KINDNET_FLAGS = {
+    "dnsCaching": "dns-caching",
+    "fastPathThreshold": "fastpath-threshold",
+    "logLevel": "v",
+    "masquerade.enabled": "masquerading",
+    "masquerade.nonMasqueradeCIDRs": "no-masquerade-cidr",
+    "nat64": "nat64",
+    "networkPolicies": "network-policy",
+}
+
+
+def flannel(cluster: Cluster, options: Options) -> AddOn:
+    version, sha256 = "0.28.9", "e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0"
+    backend = options.get("backend", "udp")
+    network = {
+        "Network": cluster.network.pod_cidr,
+        "EnableNFTables": cluster.components.proxy_mode == "nftables",
+        "Backend": {"Type": backend},
+    }
+    resync = picked(options, {"iptablesResyncSeconds": "FLANNELD_IPTABLES_RESYNC"})
+    agent = Workload("DaemonSet", "kube-flannel-ds", "kube-flannel")
+    return AddOn(
+        "flannel",
+        version,
+        (Source(f"{GITHUB_FILES}/flannel-io/flannel/v{version}/Documentation/kube-flannel.yml", sha256),),
+        images={
+            **image("ghcr.io/flannel-io/flannel", f"v{version}"),
+            **image("ghcr.io/flannel-io/flannel-cni-plugin", "v1.9.1-flannel3"),
+        },
+        patches=(
+            patch("ConfigMap", "kube-flannel-cfg", data={"net-conf.json": json.dumps(network)}),
+            # The udp backend opens /dev/net/tun.
+            agent.patch(securityContext={"privileged": backend == "udp"}),
+            *([agent.patch(env=variables(resync))] if resync else []),
+        ),
+        traffic=(Traffic(backend, "udp", ports.FLANNEL_UDP if backend == "udp" else ports.VXLAN),),
+        files=STABLE_ADDRESSES,
+    )
+
+
+def kindnet(cluster: Cluster, options: Options) -> AddOn:
+    """It has no tunnel: as with kubenet, the bootstrap controller routes each node's range."""
+    version, sha256 = "1.0.0", "f5fdc476fc0bccec0930642397f0b228a6186f1eacbf4d20be8565d75c9d2d5a"
+    settings = {
+        "hostname-override": "$(NODE_NAME)",
+        "no-masquerade-cidr": [cluster.network.pod_cidr, cluster.network.service_cidr],
+        "dns-caching": False,
+        "nat64": False,
+        "network-policy": False,
+        "fastpath-threshold": 0,
+        "v": 2,
+        **picked(options, KINDNET_FLAGS),
+    }
+    agent = Workload("DaemonSet", "kindnet", "kindnet-cni")
+    critical = {"priorityClassName": "system-node-critical"}
+    return AddOn(
+        "kindnet",
+        version,
+        (Source(f"{GITHUB_FILES}/kubernetes-sigs/kindnet/v{version}/install-kindnet.yaml", sha256),),
+        images=image("registry.k8s.io/networking/kindnet", f"v{version}"),
+        patches=(agent.patch(pod=critical, command=["/bin/kindnetd", *flags(settings)]),),
+        files=FOREIGN_ROUTES,
+    )
+
+
+def amazon_vpc(cluster: Cluster, options: Options) -> AddOn:
+    version, sha256 = "1.22.4", "38128ca8fe6e32aeea82dbd147050a3eee792fb42f37dd8e528e1867089c173c"
+    agent = Workload("DaemonSet", "aws-node", "aws-node")
+    asked = variables({entry["name"]: entry.get("value", "") for entry in options.get("env", [])})
+    tags = json.dumps({f"kubernetes.io/cluster/{cluster.name}": "owned"})
+    own = {"CLUSTER_NAME": cluster.name, "VPC_ID": references.VPC, "ADDITIONAL_ENI_TAGS": tags}
+    return AddOn(
+        "aws-vpc-cni",
+        version,
+        (Source(f"{EKS_CHARTS}/aws-vpc-cni-{version}.tgz", sha256),),
+        # The policy agent acts only for a controller that is part of EKS.
+        {"nodeAgent": {"enabled": False}},
+        images={
+            **image(f"{EKS_REGISTRY}/amazon-k8s-cni", f"v{version}", options.get("imageName")),
+            **image(f"{EKS_REGISTRY}/amazon-k8s-cni-init", f"v{version}", options.get("initImageName")),
+        },
+        patches=(agent.patch(env=[*variables(own), *asked]),),
+        aws=AwsAccess(agent, (*rights.pod_interfaces(cluster), rights.pull_from_ecr()), ("ec2",), on_every_node=True),
+        files={**FOREIGN_ROUTES, **STABLE_ADDRESSES},
+    )

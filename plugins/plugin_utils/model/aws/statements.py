@@ -1,0 +1,19 @@
+"""The parts of IAM policies that the machines' roles and the add-ons' have in common."""
+
+from __future__ import annotations
+
+from typing import Any
+
+Policy = dict[str, Any]
+
+ECR_PULL = ("GetAuthorizationToken", "BatchCheckLayerAvailability", "GetDownloadUrlForLayer", "BatchGetImage")
+VOLUME_KEY_USE = ("CreateGrant", "Decrypt", "DescribeKey", "GenerateDataKeyWithoutPlaintext", "ReEncrypt*")
+
+
+def allow(service: str, actions: tuple[str, ...], resources: list[str], **conditions: Policy) -> Policy:
+    statement = {"Effect": "Allow", "Action": [f"{service}:{action}" for action in actions], "Resource": resources}
+    return {**statement, "Condition": conditions} if conditions else statement
+
+
+def key_use(service: str, actions: tuple[str, ...]) -> Policy:
+    return allow("kms", actions, ["*"], StringLike={"kms:ViaService": f"{service}.*.amazonaws.com"})

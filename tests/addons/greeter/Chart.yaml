@@ -1,0 +1,3 @@
+apiVersion: v2
+name: greeter
+version: 0.1.0

@@ -1,0 +1,3 @@
+greeting: hello
+replicas: 1
+extras: true
