@@ -36,6 +36,7 @@ test: setup lint
 bench: export PYTHONPATH := collections:extensions/lab:tests
 bench: setup
 	python tests/benchmarks/cluster_build.py
+	python tests/benchmarks/migrations.py
 	python tests/benchmarks/join_storm.py
 	python tests/benchmarks/join_time.py
 	python tests/benchmarks/offline_plan.py

@@ -28,26 +28,11 @@
 
     - name: Bring the cloud and the state store in line with the manifest
       slipway.cluster.apply:
+        through: open
       register: site_cloud
 
     - name: Find the machines
-      slipway.cluster.discover:
-      register: site_machines
-      when: not site_cloud.cloud_only
-
-    # Groups of this run's own, so that no other cluster in the inventory can get this one's config.
-    - name: Add the machines that SSH reaches
-      ansible.builtin.add_host: "{{ item | combine({'groups': site_groups[item.slipway_role]}) }}"  # noqa: args[module]
-      vars:
-        site_groups:
-          control_plane: site_control_plane
-          api_server: site_control_plane
-          node: site_node
-          bastion: site_bastion
-      loop: "{{ site_machines.hosts | default([]) | selectattr('slipway_reachable') }}"
-      loop_control:
-        label: "{{ item.name }} ({{ item.slipway_instance_group }})"
-      changed_when: false
+      ansible.builtin.import_tasks: tasks/find_machines.yml
 
     - name: Add the inventory's own machines, which have no cloud identity
       ansible.builtin.add_host:
@@ -88,6 +73,20 @@
       control_plane_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
       when: site_was_in_service
 
+- name: Move the callers, if the ways in change
+  hosts: localhost
+  gather_facts: false
+  become: false
+  vars: &site_progress
+    site_hosts: "{{ groups.site_control_plane | default([]) + groups.site_node | default([]) }}"
+    site_fingerprints: >-
+      {{ site_hosts | map('extract', hostvars, ['ansible_facts', 'slipway_fingerprint']) | map('default', '') }}
+    site_converged: "{{ dict(site_hosts | zip(site_fingerprints)) }}"
+  tasks:
+    - name: Move to the new paths
+      ansible.builtin.include_tasks: tasks/move.yml
+      when: site_cloud.unfinished
+
 - name: Join the workers, one before the rest
   hosts: site_node
   gather_facts: false
@@ -101,6 +100,27 @@
            | default(undef('Set slipway_instance_group on this host to the name of an InstanceGroup of workers.')) }}
       worker_machine: "{{ site_machine | default({}) }}"
       worker_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
+
+- name: Close the old paths, if the ways in change
+  hosts: localhost
+  gather_facts: false
+  become: false
+  vars: *site_progress
+  tasks:
+    - name: Close the old paths
+      ansible.builtin.include_tasks: tasks/close.yml
+      when: site_cloud.unfinished
+
+- name: Take what only the old paths needed out of the members' config
+  hosts: "{{ 'site_outdated' if 'site_outdated' in groups else '!all' }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  serial: 1
+  roles:
+    - role: slipway.cluster.control_plane
+      control_plane_node: "{{ hostvars.localhost.site_closed.nodes[slipway_instance_group] }}"
+      control_plane_timeout: "{{ hostvars.localhost.site_closed.timeout }}"
 
 - name: Hand the cluster over
   hosts: localhost

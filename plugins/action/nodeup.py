@@ -7,6 +7,7 @@ from typing import Any
 from ..module_utils.errors import SlipwayError
 from ..module_utils.store.folder import FolderStore
 from ..plugin_utils.action import Result, SlipwayAction
+from ..plugin_utils.cluster.fingerprint import fingerprint
 
 OPTIONS = {
     "node": {"type": "dict", "required": True},
@@ -31,7 +32,8 @@ class ActionModule(SlipwayAction):
                 return dict(status)
             if status["state"] == "done":
                 _keep_records(options["node"], status["records"])
-                return {"changed": bool(status["changes"]), "changes": status["changes"]}
+                facts = {"slipway_fingerprint": fingerprint(options["node"])}
+                return {"changed": bool(status["changes"]), "changes": status["changes"], "ansible_facts": facts}
             if status["state"] == "failed" or waited > options["timeout"]:
                 outcome = "failed" if status["state"] == "failed" else f"has not finished after {waited:.0f} s"
                 raise SlipwayError("\n  ".join([f"nodeup on {host} {outcome}. The end of its log:", *status["log"]]))

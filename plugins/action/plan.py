@@ -8,6 +8,7 @@ from ..plugin_utils.manifest.findings import Findings
 from ..plugin_utils.proving import prove_offline
 from ..plugin_utils.report.outputs import write_outputs
 from ..plugin_utils.report.plan_file import plan_document
+from ..plugin_utils.report.stages import describe_stages, stage_entries
 from ..plugin_utils.report.terminal import describe_flows, describe_plan, warn_of
 from ..plugin_utils.settings import Settings
 
@@ -17,23 +18,24 @@ class ActionModule(ClusterAction):
         findings = Findings()
         plan = compile_plan(settings, findings)
         changes: list[Change] | None = None
+        stages = None
         if plan is not None and not findings.errors and not settings.offline:
             # An offline plan does not pay for importing the SDK.
             from ..plugin_utils.cluster.apply import apply_plan
 
             try:
                 outcome = apply_plan(plan, settings, findings, check=True, say=self.say)
-                plan, changes = outcome.plan, outcome.changes
+                plan, changes, stages = outcome.plan, outcome.changes, stage_entries(outcome.stages)
             except SlipwayError as error:
                 if not findings.errors:
                     findings.error("cloud", "", str(error))
         elif plan is not None:
             prove_offline(plan, settings, findings)
-        document = plan_document(plan, findings, changes)
+        document = {**plan_document(plan, findings, changes), "stages": stages}
         path, page = write_outputs(document, settings, "plan")
         warn_of(findings)
         if not findings.errors:
-            self.say(describe_plan(document, path))
+            self.say("\n".join([describe_plan(document, path), *describe_stages(stages or [])]))
         if findings.proofs:
             self.say(describe_flows(document, page, with_unknown=not settings.offline))
         findings.stop_on_errors()

@@ -8,9 +8,24 @@ module: apply
 short_description: Bring the cloud and the state store in line with a kOps manifest
 description:
   - Everything that can be refused is refused before the first write. Check mode and diff mode are supported.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+  - It runs on the controller, and reads the C(slipway_*) variables, as the playbooks do.
+  - A change of the ways into a running cluster is made in stages. It stops, with a warning and the old paths open, at
+    a stage whose config some machine lacks. The options let a playbook run the roles in between, as C(site.yml) does.
 author: The Slipway maintainers
 version_added: 0.1.0
+options:
+  through:
+    description:
+      - How far to take a staged change. Run the role C(control_plane) after V(open), and C(worker) after V(move).
+      - After V(close), the members' config loses what only the old paths needed.
+    type: str
+    choices: [open, move, close]
+    default: close
+  converged:
+    description:
+      - For each host, its fact C(slipway_fingerprint) from M(slipway.cluster.nodeup), or an empty string.
+      - Leave it out of a run's first call. Only that call proves the flows.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -35,6 +50,14 @@ nodes:
     - Treat it as opaque, and good for this run of Ansible only. It holds no secret.
   returned: success
   type: dict
+stages:
+  description: The stages of a change of the ways in, each with C(name), C(summary) and C(awaits). Usually empty.
+  returned: success
+  type: list
+unfinished:
+  description: Whether O(through) has left a stage for a later call.
+  returned: success
+  type: bool
 cloud_only:
   description: The value of C(slipway_cloud_only).
   returned: success

@@ -40,6 +40,14 @@ changes:
   description: What nodeup changed on the machine.
   returned: success
   type: list
+ansible_facts:
+  description: Facts about the machine.
+  returned: success, except in check mode
+  type: complex
+  contains:
+    slipway_fingerprint:
+      description: Stands for the config that it now runs. M(slipway.cluster.apply) takes it in C(converged).
+      type: str
 """
 
 import json

@@ -62,9 +62,10 @@ class ClusterAction(SlipwayAction):
     """
 
     _requires_connection = False
+    takes_options = False
 
     def act(self, task_vars: dict[str, Any]) -> Result:
-        if self._task.args:
+        if self._task.args and not self.takes_options:
             raise SlipwayError(f"{self._task.action} takes no options. Set the slipway_* variables.")
         for name, meant in likely_misspellings(list(task_vars)).items():
             Display().warning(f"{name} is not a variable of Slipway's. Did you mean {meant}?")

@@ -57,6 +57,8 @@ class Settings:
     admin_hours: int = 18
     work_dir: str = "~/.cache/slipway"
     timeout: int = 900
+    ordered_changes: bool = True
+    dns_wait: int = 120
 
     @property
     def has_manifest(self) -> bool:

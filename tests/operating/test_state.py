@@ -36,6 +36,7 @@ def test_format_1_has_these_paths_and_records(account):
         "slipway/groups/member.json",
         "slipway/groups/nodes.json",
         "slipway/nodeup/HASH.pyz",
+        "slipway/ways-in.json",
     ]
     record = json.loads(account.stored("slipway/cluster.json"))
     assert (record["format_version"], record["etcd_members"]) == (1, {"main": {"a": "member"}})

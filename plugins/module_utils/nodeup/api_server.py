@@ -23,6 +23,7 @@ from .health import wait_for_unit
 from .host import Host
 from .services import Service, command, ensure_running, files_named_in
 from .signer import Signer
+from .switchover import await_reloaded_certificate
 from .unit_syntax import environment_file
 
 NAME = "kube-apiserver"
@@ -51,6 +52,8 @@ def issue_node_certificates(node: Node, signer: Signer) -> None:
 def wait_for_api_server(node: Node, client: str) -> Kube:
     kube = Kube(Server(node.config["APIServer"], client_tls(node.config["CAs"][KUBERNETES_CA], *pair(client))))
     wait_for_unit(node.host, NAME, lambda: kube.send("GET", "/readyz"))
+    if not {TLS_FLAGS[0], "tls-sni-cert-key"} & node.config["KubeAPIServer"]["flags"].keys():
+        await_reloaded_certificate(node, pair(f"{paths.API_SERVER}/server")[0])
     return kube
 
 
@@ -74,7 +77,8 @@ def api_server(node: Node, signer: Signer, after: tuple[str, ...]) -> Service:
         host.path(posixpath.dirname(flags["audit-log-path"])).mkdir(parents=True, exist_ok=True)
     host.write(ENVIRONMENT, environment_file(spec["environment"]), 0o600)
     settings = ("Restart=always", "RestartSec=2", f"EnvironmentFile={ENVIRONMENT}")
-    inputs = (*files_named_in(flags), ENVIRONMENT)
+    # It reloads its serving pair by itself, and a restart would fail every call for some seconds.
+    inputs = (*files_named_in({flag: value for flag, value in flags.items() if flag not in TLS_FLAGS}), ENVIRONMENT)
     service = Service(NAME, "Kubernetes API server", command(NAME, flags), inputs, after, settings=settings)
     # An OIDC issuer or a webhook may be outside.
     return calling_out(host, service)

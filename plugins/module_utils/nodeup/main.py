@@ -31,6 +31,7 @@ from .mounts import ensure_mounts
 from .packages import ensure_packages
 from .renewal import schedule_renewal
 from .services import command, ensure_absent, ensure_running
+from .switchover import await_new_server
 from .system import packet_rules, set_up_kernel, write_hosts
 from .warm_pool import report_in_service, wait_until_in_service
 
@@ -121,6 +122,7 @@ def join_cluster(node: Node) -> None:
         start_api_server_alone(node)
     else:
         obtain_certificates(node)
+        await_new_server(node)
     services = [packet_rules(host, config["Network"]), calling_out(host, kubelet(node))]
     if config["KubeProxy"]:
         services.append(kube_proxy(node))

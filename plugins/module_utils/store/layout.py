@@ -5,6 +5,7 @@ from __future__ import annotations
 FORMAT_VERSION = 1
 
 CLUSTER = "slipway/cluster.json"
+WAYS = "slipway/ways-in.json"
 HOST_KEYS = "slipway/host-keys.json"
 ETCD_FOLDER = "slipway/etcd"
 KOPS_CLUSTER = "config"

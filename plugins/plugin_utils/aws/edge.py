@@ -15,7 +15,7 @@ from ...module_utils.aws.security_groups.reconcile import reconcile_security_gro
 from ..manifest.spec import Role
 from ..model import components, firewall, names, ports, references
 from ..model.balancers import LoadBalancer, target_group_name
-from ..model.flows import Listener
+from ..model.flows import API_BALANCER, FORMER_API_BALANCER, Listener
 from .run import Run
 
 RECORD_TTL = 60
@@ -53,7 +53,9 @@ class Edge:
         # A client prefers a name's IPv6 address, so one that is no longer planned must go.
         with_ipv6 = {record.name for record in records if record.type == "AAAA"}
         records += [Record(record.name, "AAAA", absent=True) for record in records if record.name not in with_ipv6]
-        self._run.note(*reconcile_records(self._run.aws, zone, records, check=self._run.preview).changes)
+        result = reconcile_records(self._run.aws, zone, records, check=self._run.preview)
+        self._run.record_changes += result.change_ids
+        self._run.note(*result.changes)
 
     def attachments(self, role: Role) -> tuple[list[str], list[str]]:
         """The Classic balancers and the target groups in which Auto Scaling registers the role's instances."""
@@ -95,6 +97,7 @@ class Edge:
 
     def _balancer(self, balancer: LoadBalancer, purge: Purge) -> None:
         run, spec, resolve = self._run, balancer.spec, self._run.values.resolve
+        former = balancer.role == FORMER_API_BALANCER
         log, (own,) = spec.access_log, self._plan.aws.security_groups[firewall.balancer_group(balancer.role)]
         wanted = lb.LoadBalancer(
             balancer.name,
@@ -108,9 +111,13 @@ class Edge:
             security_groups=sorted({resolve(references.security_group(own.label)), *spec.additional_security_groups}),
             cross_zone=balancer.cross_zone,
             access_logs=lb.AccessLogs(True, log.bucket, log.prefix) if log else lb.AccessLogs(False),
-            tags=names.owned_tags(self._cluster, f"{balancer.role}.{self._cluster.name}"),
+            tags=names.owned_tags(self._cluster, f"{API_BALANCER if former else balancer.role}.{self._cluster.name}"),
         )
         wanted = self._classic(balancer, wanted) if balancer.kind == "classic" else self._network(balancer, wanted)
+        if former:
+            # The manifest describes its successor, so all but what it forwards is left as it is.
+            wanted = replace(wanted, scheme=None, subnets=None, cross_zone=None, ip_address_type=None)
+            wanted = replace(wanted, access_logs=None, idle_timeout=None)
         result = reconcile_load_balancer(
             run.aws, wanted, owner=self._cluster.name, purge=purge, check=run.preview, guard_tags=[tags.CLUSTER]
         )
@@ -124,7 +131,10 @@ class Edge:
         return replace(
             wanted,
             type="classic",
-            listeners=[replace(_listener(balancer, one), instance_port=one.target_port) for one in balancer.listeners],
+            listeners=[
+                replace(_listener(balancer, one), instance_port=one.target_port, instance_protocol=one.protocol)
+                for one in balancer.listeners
+            ],
             # The API server no longer takes any cipher that a Classic balancer's SSL check offers.
             health_check=replace(CHECK, port=ports.API, timeout=5),
             access_logs=lb.AccessLogs(True, log.bucket, log.prefix, log.interval_minutes)
@@ -138,7 +148,9 @@ class Edge:
         groups = {one: self._target_group(balancer, one) for one in balancer.listeners}
         listeners = [replace(_listener(balancer, one), target_group=group.name) for one, group in groups.items()]
         family = "dualstack" if balancer.dual_stack else "ipv4"
-        return replace(wanted, listeners=listeners, target_groups=list(groups.values()), ip_address_type=family)
+        # While callers change ports, two listeners share a group.
+        distinct = {group.name: group for group in groups.values()}
+        return replace(wanted, listeners=listeners, target_groups=list(distinct.values()), ip_address_type=family)
 
     def _target_group(self, balancer: LoadBalancer, listener: Listener) -> lb.TargetGroup:
         draining = {
@@ -176,6 +188,6 @@ def _merged(groups: list[SecurityGroup]) -> list[SecurityGroup]:
 def _listener(balancer: LoadBalancer, listener: Listener) -> lb.Listener:
     if listener.protocol == "TLS":
         return lb.Listener(
-            listener.port, "TLS", certificates=[balancer.spec.certificate], ssl_policy=balancer.spec.tls_policy
+            listener.port, "TLS", certificates=[balancer.spec.certificate], ssl_policy=balancer.spec.tls_policy or None
         )
     return lb.Listener(listener.port, listener.protocol)

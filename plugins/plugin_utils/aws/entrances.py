@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...module_utils import tags
+from ...module_utils.aws.load_balancers.classic import describe_classic
 from ...module_utils.aws.load_balancers.network import describe_network
-from ...module_utils.aws.session import Aws, AwsError, Json
+from ...module_utils.aws.session import Aws
 from ...module_utils.errors import SlipwayError
 from ..model import references
 from ..model.flows import dialled
@@ -15,20 +16,12 @@ from .members import ipv6_address_of
 from .run import describe, tags_of
 
 
-def describe_classic(aws: Aws, name: str) -> Json | None:
-    try:
-        found = aws.call("elb", "describe_load_balancers", LoadBalancerNames=[name])["LoadBalancerDescriptions"]
-    except AwsError as error:
-        if error.code == "LoadBalancerNotFound":
-            return None
-        raise
-    return dict(found[0]) if found else None
-
-
 def balancer_name(aws: Aws, plan: Plan, role: str) -> str:
     """Return an empty string when there is no such balancer yet."""
-    name = next(balancer.name for balancer in plan.balancers if balancer.role == role)
-    return str((describe_network(aws, name) or describe_classic(aws, name) or {}).get("DNSName", "")).lower()
+    balancer = next(balancer for balancer in plan.balancers if balancer.role == role)
+    looks = (describe_classic, describe_network) if balancer.kind == "classic" else (describe_network, describe_classic)
+    found = looks[0](aws, balancer.name) or looks[1](aws, balancer.name) or {}
+    return str(found.get("DNSName", "")).lower()
 
 
 def urls_of(aws: Aws, plan: Plan, flow_name: str) -> list[str]:

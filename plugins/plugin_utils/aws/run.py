@@ -85,6 +85,8 @@ class Run:
     say: Say
     timeout: int
     changes: list[Change] = field(default_factory=list)
+    # The ids of the batches that it has sent to Route 53.
+    record_changes: list[str] = field(default_factory=list)
 
     def creates(self, kind: str, name: str, **after: Any) -> bool:
         """Note the change, and return whether to make it."""

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...module_utils.aws.batches import batched, filters
+from ...module_utils.aws.load_balancers.classic import describe_classic
 from ...module_utils.aws.session import Aws, AwsError, Json
 from ..manifest.findings import Findings
 from ..manifest.iam import SERVICE_ACCOUNTS
 from ..manifest.spec import Balancer, Group
 from ..model.plan import Plan
 from ..waiting import together
-from .entrances import describe_classic
 from .iam import get_entity, has_key_pair
 from .network import find_elastic_ip
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ...module_utils.aws.batches import batched, filters
-from ...module_utils.aws.load_balancers.network import describe_network
+from ...module_utils.aws.load_balancers.classic import describe_classic
 from ...module_utils.aws.records.model import Zone
 from ...module_utils.aws.session import Aws, Json
 from ...module_utils.errors import SlipwayError
@@ -22,7 +22,6 @@ from ..model.plan import Plan, build_plan
 from ..model.references import Values
 from ..settings import Settings
 from ..waiting import together
-from .entrances import describe_classic
 from .groups import describe_groups
 from .images import ARCHITECTURES, find_image
 from .issuer import DiscoveryBucket, open_discovery_bucket
@@ -57,7 +56,7 @@ def reported(findings: Findings, code: str, field_path: str) -> Iterator[None]:
 def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Survey:
     if zones := zones_of_shared_subnets(aws, plan.cluster):
         plan = require_plan(replace(settings, set={**settings.set, **zones}), findings)
-    plan, cluster = _with_live_balancer_class(aws, plan, settings, findings), plan.cluster
+    plan, cluster = _with_live_balancer_class(aws, plan, settings), plan.cluster
     if cluster.network.id:
         vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
     else:
@@ -97,19 +96,11 @@ def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: S
     return survey
 
 
-def _with_live_balancer_class(aws: Aws, plan: Plan, settings: Settings, findings: Findings) -> Plan:
+def _with_live_balancer_class(aws: Aws, plan: Plan, settings: Settings) -> Plan:
     balancer = plan.cluster.api.balancer
-    if balancer is None:
-        return plan
-    name = short_name(API_BALANCER, plan.cluster.name)
-    if balancer.stated_class == "classic":
-        other = "Network" if describe_network(aws, name) else ""
-    else:
-        other = "Classic" if describe_classic(aws, name) else ""
-    if other and balancer.stated_class:
-        message = f"A {other} balancer serves this cluster, and Slipway cannot move it to another. Set class: {other}."
-        findings.error("unchangeable", "spec.api.loadBalancer.class", message)
-    return build_plan(plan.cluster, settings, classic_in_service=True) if other == "Classic" else plan
+    if balancer and not balancer.stated_class and describe_classic(aws, short_name(API_BALANCER, plan.cluster.name)):
+        return build_plan(plan.cluster, settings, classic_in_service=True)
+    return plan
 
 
 def _image(aws: Aws, survey: Survey, name: str, findings: Findings) -> None:

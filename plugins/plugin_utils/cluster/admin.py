@@ -17,7 +17,9 @@ from ..aws.entrances import urls_of
 from ..aws.store import open_store
 from ..model.flows import ADMIN_TO_API, internal_api_name
 from ..model.plan import Plan
+from ..model.ways import plan_with, ways_of
 from ..settings import Settings
+from .journal import read_journal
 from .state import read_cluster_record
 
 ADMINISTRATORS = "system:masters"
@@ -31,6 +33,9 @@ class Admin:
         if read_cluster_record(store, cluster.name) is None:
             raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
         self.keyset = read_keyset(store, KUBERNETES_CA)
+        # The manifest may be ahead of the cluster, and its way in not open yet.
+        if (journal := read_journal(store)) and journal.ways.has_dns == ways_of(plan).has_dns:
+            plan = plan_with(plan, journal.ways)
         self.urls = urls_of(self.aws, plan, ADMIN_TO_API)
         # Every API certificate has this name, also one from before a public name was changed.
         self.tls_name = internal_api_name(cluster)

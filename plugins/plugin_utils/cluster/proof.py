@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,17 +14,26 @@ from ..aws.live.snapshot import Snapshot
 from ..manifest.findings import Findings
 from ..model import references
 from ..model.aws.planned_world import planned_world
+from ..model.claims import build_claims
 from ..model.plan import Plan
 from ..model.references import Values
+from ..model.stages import Stage
+from ..prover.walk import prove
 from ..prover.world import UnseenError, Zone
 from ..proving import prove_all, report
 from ..settings import Settings
 
 
 def prove_plan(
-    aws: Aws, plan: Plan, values: Values, zone: HostedZone | None, settings: Settings, findings: Findings
+    aws: Aws,
+    plan: Plan,
+    values: Values,
+    zone: HostedZone | None,
+    settings: Settings,
+    findings: Findings,
+    detours: Iterable[tuple[Stage, Values]] = (),
 ) -> None:
-    """`values` are those that a preview has found."""
+    """`values` are those that a preview has found. Of a stage on the way, only the paths that no other has count."""
     read = Reader(aws)
     snapshot = Snapshot(read, values.get(references.VPC, ""))
     snapshot.read_ahead()
@@ -34,8 +44,13 @@ def prove_plan(
         with suppress(UnseenError):
             others = snapshot.network.rules_of_others(batch, plan.cluster.name)
             live = replace(live, security_groups=live.security_groups.under(others))
-    world = planned_world(plan, values, live, Zone(zone.id, zone.name, zone.private) if zone else None)
-    report(prove_all(world, plan, values), settings, findings)
+    own_zone = Zone(zone.id, zone.name, zone.private) if zone else None
+    proofs = prove_all(planned_world(plan, values, live, own_zone), plan, values)
+    for stage, found in detours:
+        world = planned_world(stage.plan, found, live, own_zone)
+        claims = (claim for claim in build_claims(stage.plan, found) if claim.name in stage.detours)
+        proofs += [prove(world, replace(claim, name=f"{claim.name}-in-stage-{stage.name}")) for claim in claims]
+    report(proofs, settings, findings)
     report_denials(read, findings)
     findings.stop_on_errors()
 

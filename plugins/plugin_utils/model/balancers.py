@@ -10,6 +10,8 @@ from . import ports
 from .flows import API_BALANCER, BASTION_BALANCER, Flow, Listener, is_dual_stack
 from .names import short_name
 
+BOOTSTRAP_TARGETS = "kops-controller"
+
 
 @dataclass(frozen=True)
 class LoadBalancer:
@@ -50,7 +52,12 @@ def build_balancers(cluster: Cluster, flows: Iterable[Flow], api_class: str) -> 
 
 
 def target_group_name(cluster: Cluster, listener: Listener) -> str:
-    if listener.balancer != API_BALANCER:
+    if listener.balancer == BASTION_BALANCER:
         return short_name(listener.balancer, cluster.name)
-    prefix = "kops-controller" if listener.port == ports.BOOTSTRAP else listener.protocol.lower()
+    prefix = BOOTSTRAP_TARGETS if listener.port == ports.BOOTSTRAP else listener.protocol.lower()
     return short_name(prefix, cluster.name)
+
+
+def api_target_group_names(cluster: Cluster) -> list[str]:
+    """All that an API balancer can have."""
+    return [short_name(prefix, cluster.name) for prefix in ("tcp", "tls", BOOTSTRAP_TARGETS)]

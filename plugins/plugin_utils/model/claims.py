@@ -44,7 +44,7 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
         callers=flow.peers if by_operator else (),
         asks_vpc=cluster.dns == Dns.PRIVATE,
         program=flow.certificate,
-        end_to_end=bool(flow.certificate) and flow.name != OPERATOR_TO_API,
+        end_to_end=bool(flow.certificate) and not flow.name.startswith(OPERATOR_TO_API),
         pods=span(network.pod_cidr) if routed_pods else None,
     )
 

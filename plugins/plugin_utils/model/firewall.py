@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..manifest.spec import Role
-from .flows import Flow, PortRange
+from .flows import API_BALANCER, FORMER_API_BALANCER, Flow, PortRange
 
 ANYWHERE, ANYWHERE_IPV6 = "0.0.0.0/0", "::/0"
 # ICMP's "fragmentation needed" and ICMPv6's "packet too big", as type and code.
@@ -25,7 +25,8 @@ class Rule:
 
 
 def balancer_group(balancer: str) -> str:
-    return f"{balancer}_load_balancer"
+    """An API balancer shares its group with the one that it replaces."""
+    return f"{API_BALANCER if balancer == FORMER_API_BALANCER else balancer}_load_balancer"
 
 
 def build_rules(flows: Iterable[Flow]) -> list[Rule]:

@@ -12,6 +12,8 @@ from . import ports, references
 
 OPERATOR = "operator"
 API_BALANCER, BASTION_BALANCER = "api", "bastion"
+# An API balancer that the manifest no longer describes, while its callers move off it.
+FORMER_API_BALANCER = "former_api"
 
 # The flows that other parts ask for by name.
 OPERATOR_TO_API = "operator-to-api"

@@ -40,11 +40,7 @@ def node_config(
     cluster, network = plan.cluster, plan.cluster.network
     serves_api, trusted = group.role != Role.NODE, keyset_names_of(cluster, group)
     to_api = plan.flows[WORKER_TO_API]
-    forwarded = {
-        flow.listener.target_port
-        for flow in plan.flows.values()
-        if serves_api and flow.listener and flow.certificate == to_api.certificate
-    } - {ports.API}
+    forwarded = plan.forwarded_ports if serves_api else []
     assets = [*assets_of(cluster, group), *addon_assets(cluster, plan.addons, group)]
     config: dict[str, Any] = {
         "ClusterName": cluster.name,
@@ -61,7 +57,7 @@ def node_config(
             "ipv6_only": network.ipv6_only,
             "pod_cidr": network.pod_cidr,
             "not_masqueraded": sorted({network.pod_cidr, network.non_masquerade_cidr}),
-            "forwarded_ports": [(port, ports.API) for port in sorted(forwarded)],
+            "forwarded_ports": [(port, ports.API) for port in forwarded],
         },
         "Kubelet": components.kubelet(cluster, group),
         "HealthChecks": _health_checks(cluster, group),

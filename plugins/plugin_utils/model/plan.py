@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..manifest.spec import Cluster, Dns
+from ..manifest.spec import Cluster, Dns, Role
 from ..settings import Settings
-from . import certificate_names
+from . import certificate_names, ports
 from .addons.catalog import build_addons
 from .addons.declaration import AddOn
 from .addons.needs import addon_assets, addon_calls, addon_flows, images_of
@@ -46,6 +46,12 @@ class Plan:
     def api_server_addresses(self) -> tuple[str, ...]:
         """What workers pin in /etc/hosts, when nothing resolves the cluster's names."""
         return self.flows[WORKER_TO_API].targets if self.cluster.dns == Dns.NONE else ()
+
+    @property
+    def forwarded_ports(self) -> list[int]:
+        """The further ports on which callers arrive at an API server's machine."""
+        flows = (flow for flow in self.flows.values() if flow.destination == Role.CONTROL_PLANE and flow.ports)
+        return sorted({f.listener.target_port if f.listener else f.port for f in flows} & {ports.API_PASSTHROUGH})
 
     @property
     def store_url(self) -> str:

@@ -62,11 +62,18 @@ class BalancerNode(Appliance):
             self._fetch_certificate(arn)
         self.read_health()
         servers = haproxy.servers(balancer, node, network)
+        if self.servers and not servers:
+            self._hang_up()
         unchanged = {(s.key, s.listener.pool) for s in self.servers}
         healthy = {s.key for s in servers if (s.key, s.listener.pool) in unchanged} & self._healthy
         write_if_changed(self.folder / "health", haproxy.health_state(servers, healthy))
         self.configure(haproxy.balancer_config(balancer, servers, self.folder, self.socket, self._delay))
         self.servers, self._healthy = servers, healthy
+
+    def _hang_up(self) -> None:
+        """A balancer closes the connections to its targets once they have been deregistered."""
+        self.stop()
+        self._cgroup, self._config = self._router.cgroup.child(self.port.name), None
 
     def is_healthy(self, server: haproxy.Server) -> bool:
         return server.key in self._healthy

@@ -30,6 +30,7 @@ from ...prover.world import (
 )
 from .. import firewall, names, ports, references
 from ..balancers import LoadBalancer, target_group_name
+from ..flows import FORMER_API_BALANCER
 from ..plan import Plan
 from ..references import Values
 from ..servers import server_of
@@ -116,7 +117,7 @@ class _Planned:
         own = self._plan.aws.security_groups.get(firewall.balancer_group(planned.role), [])
         filters = (*(self._group_id(group.label, group.shared) for group in own), *spec.additional_security_groups)
         nodes = []
-        for subnet in (self._subnet(entry.subnet.name) for entry in spec.subnets):
+        for subnet in self._subnets_of(planned, dns_name):
             label = f"{planned.name} in {subnet.zone or subnet.id}"
             addresses = tuple(one.named(label) for one in subnet.ranges if one.version == 4 or planned.dual_stack)
             public = self._public_address(dns_name, subnet, label) if spec.public else None
@@ -125,7 +126,7 @@ class _Planned:
         for listener in planned.listeners:
             name, key = (
                 planned.name if classic else target_group_name(self._cluster, listener),
-                f"{planned.name}:{listener.port}",
+                f"{planned.name}:{listener.port}" + " (former)" * (planned.role == FORMER_API_BALANCER),
             )
             roles = (
                 planned.serves if classic or listener.target_port == ports.API else planned.serves - {Role.API_SERVER}
@@ -138,6 +139,13 @@ class _Planned:
             listeners[listener.port] = Listener(key, (spec.certificate,) if listener.protocol == "TLS" else ())
         return Balancer(planned.name, dns_name, classic, spec.public, planned.cross_zone, tuple(nodes), listeners)
 
+    def _subnets_of(self, planned: LoadBalancer, dns_name: str) -> list[Subnet]:
+        """A balancer that is on its way out stays where it is."""
+        with suppress(UnseenError):
+            if planned.role == FORMER_API_BALANCER and (live := self._base.balancers[dns_name]):
+                return [self._base.subnets[one] for one in dict.fromkeys(node.subnet for node in live.nodes)]
+        return [self._subnet(entry.subnet.name) for entry in planned.spec.subnets]
+
     def _public_address(self, dns_name: str, subnet: Subnet, label: str) -> Span:
         with suppress(UnseenError):
             live = None if dns_name.startswith("${") else self._base.balancers[dns_name]
@@ -148,11 +156,10 @@ class _Planned:
 
     def _server(self, group: str) -> Server:
         plan, role = self._plan, next(machine.role for machine in self._machines if machine.owner == group)
-        passed_on = {one.target_port for balancer in plan.balancers for one in balancer.listeners}
         return server_of(
             role,
             self._cluster.software.kubernetes,
-            forwarded=passed_on & {ports.API_PASSTHROUGH},
+            forwarded=set(plan.forwarded_ports),
             api_names=self._resolve(plan.api_certificate_names),
             controller_names=self._resolve(plan.controller_certificate_names),
         )

@@ -47,12 +47,13 @@ def build_resources(
     # Of other people's tables, only those that nodes use are touched.
     routed = [subnet for subnet in cluster.network.subnets if not subnet.routed_by_others or subnet.name in with_nodes]
     pod_tables = [references.route_table_of(subnet.name) for subnet in routed] if cluster.network.has_pod_routes else []
-    target_groups = [
+    used = (
         target_group_name(cluster, listener)
         for balancer in balancers
         for listener in balancer.listeners
         if balancer.takes_api_servers(listener)
-    ]
+    )
+    target_groups = list(dict.fromkeys(used))
     public = [*(b.spec.public for b in balancers), *(member.public_address for member in cluster.members)]
     return AwsResources(
         subnets=network.build_subnets(cluster),

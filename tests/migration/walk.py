@@ -1,0 +1,119 @@
+"""A cluster with hosts that is taken from one manifest to the next, while a worker calls its API."""
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from cloud_fields.harness import NAME
+from support.lab import REPOSITORY, Lab, clean_environment, execute, playbook_line, running_lab
+
+from migration.edges import Edge
+
+CALLS = "/run/calls.log"
+KUBECONFIG = "/var/lib/kubelet/kubeconfig"
+# The first is after the machines were listed, and before the workers' template changes.
+EARLY, LATE = "PLAY [Start the new control-plane members", "PLAY [Join the workers"
+DNS_WAIT = 4
+
+
+@dataclass(frozen=True)
+class Step:
+    seconds: float
+    output: str
+    calls: list[dict]
+    started: list[str]
+
+    @property
+    def failed(self) -> list[dict]:
+        return [call for call in self.calls if call["result"] != 200]
+
+    def moved(self, key: str) -> tuple:
+        """Return the first call's address or port, and the last one's."""
+        return self.calls[0][key], self.calls[-1][key]
+
+
+class Walk:
+    def __init__(self, lab: Lab, folder: Path) -> None:
+        self.lab, self._file = lab, folder / "cluster.yaml"
+
+    def variables(self, edge: Edge) -> dict[str, object]:
+        write_manifest(self._file, edge)
+        return {"slipway_manifest": self._file, "slipway_bootstrap_route": edge.route, "slipway_dns_wait": DNS_WAIT}
+
+    def build(self, edge: Edge) -> None:
+        self.lab.site(**self.variables(edge))
+        (self.member,), (self.worker,) = self.lab.instances("member"), self.lab.instances("nodes")
+        caller = ["python3", "-c", Path(__file__).with_name("caller.py").read_text(), KUBECONFIG]
+        self.lab.run("exec", self.worker, "systemd-run", f"--property=StandardOutput=append:{CALLS}", *caller)
+
+    def go(self, edge: Edge, start_workers_at: tuple[str, ...] = (EARLY,)) -> Step:
+        """Run site.yml once, and assert what must hold of every change."""
+        self._remove_further_workers()
+        api_server, skipped, began = self._api_server(), len(self._calls()), time.monotonic()
+        output = self._site(edge, start_workers_at)
+        seconds = time.monotonic() - began
+        started = sorted(set(self.lab.instances("nodes")) - {self.worker})
+        step = Step(seconds, output, self._calls()[skipped:], started)
+        assert step.failed == [] and len(step.calls) > 4 * seconds, (step.failed[:5], len(step.calls))
+        assert len(started) == len(start_workers_at)
+        assert self.lab.ready_nodes() >= {self.member, self.worker, *started}
+        assert self._api_server() == api_server, "the API server was restarted"
+        assert "has stopped after" not in " ".join(output.split())
+        return step
+
+    def assert_tokens_on_443_and_certificates_on_8443(self) -> None:
+        assert f"server: https://api.{NAME}:8443" in self.lab.kubectl("config", "view")
+        assert "system:masters" in self.lab.kubectl("auth", "whoami")
+        token = self.lab.kubectl("create", "token", "default")
+        call = ["curl", "-skv", "--proxy", self.lab.settings["slipway_proxy"], "-H", f"Authorization: Bearer {token}"]
+        done = execute([*call, f"https://api.{NAME}/api"])
+        assert "APIVersions" in done.stdout
+        assert "kubernetes-master" not in done.stderr, "the balancer did not end TLS"
+
+    def _site(self, edge: Edge, start_workers_at: tuple[str, ...]) -> str:
+        line = playbook_line("site", slipway_timeout=300, **self.variables(edge))
+        command, lines = ["sh", "-c", '. "$0" && exec "$@" 2>&1', str(self.lab.home / "env"), *line], []
+        environment = clean_environment() | {"PYTHONUNBUFFERED": "1"}
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=REPOSITORY, env=environment, **pipes) as run:
+            waiting = list(start_workers_at)
+            for text in run.stdout:
+                lines.append(text)
+                if waiting and text.startswith(waiting[0]):
+                    waiting.pop(0)
+                    size = {"DesiredCapacity": 1 + len(start_workers_at) - len(waiting)}
+                    self.lab.client("autoscaling").set_desired_capacity(AutoScalingGroupName=f"nodes.{NAME}", **size)
+        assert run.returncode == 0, "".join(lines[-80:])
+        return "".join(lines)
+
+    def _remove_further_workers(self) -> None:
+        for instance in set(self.lab.instances("nodes")) - {self.worker}:
+            self.lab.client("autoscaling").terminate_instance_in_auto_scaling_group(
+                InstanceId=instance, ShouldDecrementDesiredCapacity=True
+            )
+            self.lab.kubectl("delete", "node", instance, "--ignore-not-found")
+
+    def _calls(self) -> list[dict]:
+        return [json.loads(line) for line in self.lab.sh(self.worker, f"cat {CALLS}").splitlines()]
+
+    def _api_server(self) -> str:
+        return self.lab.sh(self.member, "systemctl show --property=InvocationID kube-apiserver")
+
+
+def write_manifest(file: Path, edge: Edge) -> None:
+    bastions = {"role": "Bastion", "subnets": ["utility-a"]}
+    file.write_text(edge.manifest({"sshAccess": ["198.51.100.0/24"]}, nodes={"maxSize": 3}, bastions=bastions))
+
+
+@contextmanager
+def walking(folder: Path, first: Edge) -> Iterator[Walk]:
+    # The lab makes the certificate that a manifest names.
+    write_manifest(folder / "cluster.yaml", first._replace(certificate=True))
+    with running_lab(folder / "lab", folder / "cluster.yaml") as lab:
+        walk = Walk(lab, folder)
+        walk.build(first)
+        yield walk
