@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import ssl
+import sys
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -82,6 +83,8 @@ def main() -> int:
     keeper = NodeKeeper(cluster, region, kube, instances, groups, machine_groups, routes, api_targets)
     # What is loaded by now lives on, and the collector need not look at it again.
     gc.freeze()
+    # Each thread that waits for the interpreter wakes this often, and in a storm there are hundreds.
+    sys.setswitchinterval(0.1)
     _run_until_one_ends(server.serve_forever, cache.follow_forever, partial(keeper.run_forever, cache))
     return 1
 
