@@ -186,6 +186,14 @@ class TestPublicClassicBalancer(Ward):
         wrong = "A" * 43 + "="
         clinic.names(clinic.template("nodes", f"{before}NodeupConfigHash: {wrong}{after[44:]}"), wrong)
 
+    def test_no_metadata_service(self, clinic: Clinic) -> None:
+        clinic.names(clinic.template("nodes", MetadataOptions={"HttpEndpoint": "disabled"}), "metadata")
+
+    def test_mirror_behind_another_accounts_balancer(self, clinic: Clinic) -> None:
+        clinic.record("mirror", "files-123.eu-west-1.elb.amazonaws.com", kind="CNAME")
+        findings = clinic.examine(file_mirror=f"https://mirror.{NAME}")
+        assert [proof.verdict for proof in findings.proofs if proof.name == "workers-to-assets"] == ["unknown"]
+
     def test_damaged_user_data(self, clinic: Clinic) -> None:
         clinic.names(
             clinic.template("nodes", clinic.user_data("nodes").replace("ConfigServer:", "ConfigServer: [")), "damaged"

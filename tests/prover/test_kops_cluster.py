@@ -1,4 +1,4 @@
-"""The doctor on a cluster as kOps lays it out: instance targets, a balancer with no group, kOps' user-data and store."""
+"""The doctor on a cluster as kOps lays it out: instance targets, no group on the balancer, its user-data and store."""
 
 import base64
 import gzip
@@ -31,7 +31,8 @@ CA = self_signed("kubernetes-ca", 3000)[0]
 def boot_script(kube_env: dict, form: str = "plain") -> bytes:
     text = yaml.safe_dump(kube_env)
     if form == "compressed":
-        write = f'echo "{base64.b64encode(gzip.compress(text.encode())).decode()}" | base64 -d | gzip -d > conf/kube_env.yaml'
+        packed = base64.b64encode(gzip.compress(text.encode())).decode()
+        write = f'echo "{packed}" | base64 -d | gzip -d > conf/kube_env.yaml'
     else:
         write = f"cat > conf/kube_env.yaml << '__EOF_KUBE_ENV'\n{text}\n__EOF_KUBE_ENV"
     script = f"#!/bin/bash\nrun --conf=${{INSTALL_DIR}}/conf/kube_env.yaml\n{write}\n"

@@ -75,7 +75,11 @@ def test_a_builder_that_opens_too_much_is_caught() -> None:
     rules = [
         replace(r, peer="0.0.0.0/0") if r.group == "api_load_balancer" else replace(r, ports=None) for r in plan.rules
     ]
-    assert flows(replace(plan, rules=rules), "fail") == {"strangers-to-api", "strangers-to-controller", "workers-to-etcd"}
+    assert flows(replace(plan, rules=rules), "fail") == {
+        "strangers-to-api",
+        "strangers-to-controller",
+        "workers-to-etcd",
+    }
 
 
 def test_what_cannot_be_seen_is_never_a_pass() -> None:

@@ -51,6 +51,10 @@ class AwsError(SlipwayError):
     def denied(self) -> bool:
         return self.code in (*_DENIED, "403")
 
+    @property
+    def unreachable(self) -> bool:
+        return self.code in _UNREACHABLE
+
     def matches(self, codes: str | Iterable[str]) -> bool:
         """Tell whether one of `codes` is the error's code, or occurs in AWS's own message."""
         wanted = (codes,) if isinstance(codes, str) else codes

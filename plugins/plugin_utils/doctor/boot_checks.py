@@ -45,6 +45,9 @@ def config_hop(boots: Boots, boot: Boot, template: Template) -> Hop:
 
 
 def role_hop(read: Reader, boots: Boots, boot: Boot, template: Template) -> Hop:
+    if not template.has_metadata:
+        reason = f"{template.title} turns the metadata service off, so its machines cannot prove who they are."
+        return failed("iam", template.id, reason, REBUILD)
     try:
         role, accepted = role_of(read, template.profile), boots.accepted_roles(boot, template.profile)
     except UnseenError as error:

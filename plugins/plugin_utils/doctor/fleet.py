@@ -31,6 +31,7 @@ class Template:
     # None when the subnet decides.
     public_address: bool | None
     has_ipv6: bool
+    has_metadata: bool = True
 
 
 @dataclass(frozen=True)
@@ -165,4 +166,5 @@ def _template(version: Json) -> Template:
         tuple(sorted(interface.get("Groups") or data.get("SecurityGroupIds", []))),
         interface.get("AssociatePublicIpAddress"),
         bool(interface.get("Ipv6AddressCount")),
+        data.get("MetadataOptions", {}).get("HttpEndpoint") != "disabled",
     )

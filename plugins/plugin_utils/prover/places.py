@@ -48,7 +48,7 @@ def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[
     if _is_loopback(host):
         yield Place(host, (unknown("route", host, "That is each machine itself. What listens there cannot be seen."),))
     elif _is_balancer(host):
-        yield from _nodes(world, host, {4, 6}, tuple(resolver_hops(world)) if from_vpc else ())
+        yield from _nodes(world, host, {4, 6}, tuple(resolver_hops(world)) if from_vpc else (), ours)
     elif parsed(host) or host.startswith("${"):
         yield _at(world, claim, host, (), "", "")
     else:
@@ -58,7 +58,7 @@ def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[
             yield _at(world, claim, address, hops, host, answer.zone)
         for name, versions in answer.elsewhere.items():
             if _is_balancer(name):
-                yield from _nodes(world, name, versions, hops)
+                yield from _nodes(world, name, versions, hops, ours)
             elif ours:
                 yield Place(name, (*hops, unknown("dns", name, f"Where {name} leads cannot be seen.")))
             else:
@@ -76,8 +76,10 @@ def _is_balancer(host: str) -> bool:
     return host.startswith("${load_balancer.") or ".elb." in host
 
 
-def _nodes(world: World, name: str, versions: set[int], hops: tuple[Hop, ...]) -> Iterator[Place]:
+def _nodes(world: World, name: str, versions: set[int], hops: tuple[Hop, ...], ours: bool) -> Iterator[Place]:
     balancer = world.balancers[name.removeprefix("dualstack.")]
+    if balancer is None and not ours:
+        raise UnseenError(f"{name} is no balancer of this account.")
     if balancer is None:
         fix = "Point the name at the cluster's balancer; on a cluster that Slipway built, site.yml does."
         yield Place(name, (*hops, failed("balancer", name, f"{world.vpc} has no balancer {name}.", fix)))

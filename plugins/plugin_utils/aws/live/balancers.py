@@ -33,12 +33,10 @@ class LiveBalancers:
         self._read, self._network, self._machine = read, network, machine
 
     def modern(self) -> list[Json]:
-        found = self._read.pages("elbv2", "describe_load_balancers", "LoadBalancers")
-        return [one for one in found if one["VpcId"] == self._network.vpc]
+        return self._read.pages("elbv2", "describe_load_balancers", "LoadBalancers")
 
     def classic(self) -> list[Json]:
-        found = self._read.pages("elb", "describe_load_balancers", "LoadBalancerDescriptions")
-        return [one for one in found if one.get("VPCId") == self._network.vpc]
+        return self._read.pages("elb", "describe_load_balancers", "LoadBalancerDescriptions")
 
     def _all(self) -> Iterator[Json]:
         yield from self.modern()
@@ -62,6 +60,8 @@ class LiveBalancers:
             if f".{self._read.aws.region}." not in dns_name and not dns_name.startswith("${"):
                 raise UnseenError(f"{dns_name} is a balancer in another region.")
             return None
+        if (found.get("VpcId") or found.get("VPCId")) != self._network.vpc:
+            raise UnseenError(f"{found['LoadBalancerName']} is a balancer in another VPC.")
         classic, nodes = "LoadBalancerArn" not in found, tuple(self._nodes(found))
         if found.get("Type", "network") != "network":
             raise UnseenError(f"{found['LoadBalancerName']} is an {found['Type']} balancer, whose rules are not read.")

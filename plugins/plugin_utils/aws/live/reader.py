@@ -43,11 +43,17 @@ class Reader:
                 try:
                     self._answers[key] = read()
                 except AwsError as error:
-                    if not error.denied:
-                        raise
-                    action = iam_action(service, self.aws.client(service).meta.method_to_api_mapping[operation])
-                    self.denied.add(action)
-                    self._answers[key] = UnseenError(f"The operator may not call {action}.")
+                    self._answers[key] = self._unseen(service, operation, error)
         if isinstance(self._answers[key], UnseenError):
             raise self._answers[key]
         return self._answers[key]
+
+    def _unseen(self, service: str, operation: str, error: AwsError) -> UnseenError:
+        # An operator inside a VPC with no internet may reach no Route 53, and need none.
+        if error.unreachable and service == "route53":
+            return UnseenError(str(error))
+        if not error.denied:
+            raise error
+        action = iam_action(service, self.aws.client(service).meta.method_to_api_mapping[operation])
+        self.denied.add(action)
+        return UnseenError(f"The operator may not call {action}.")

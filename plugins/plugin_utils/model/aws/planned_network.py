@@ -72,7 +72,7 @@ def with_network(plan: Plan, values: Values, live: World) -> World:
 
 
 def _acl(live: World, subnet: str) -> Filter:
-    """A new subnet gets the VPC's default ACL. With a VPC's first IPv6 block, AWS opens that to IPv6 if it is as made."""
+    """A new subnet gets the default ACL. With a VPC's first IPv6 block, AWS opens that to IPv6 if it is as made."""
     default = live.acls[live.vpc]
     acl = live.acls[subnet] if subnet else default
     if acl != default or any(one.version == 6 for one in live.ranges[live.vpc]):
