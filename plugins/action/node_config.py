@@ -15,7 +15,7 @@ from ..module_utils.pki.certificates import time_left
 from ..module_utils.pki.node_profiles import MACHINE
 from ..module_utils.store import layout
 from ..module_utils.store.folder import FolderStore
-from ..plugin_utils.action import Result, SlipwayAction
+from ..plugin_utils.action import Result, SlipwayAction, found_no_python
 from ..plugin_utils.cluster.program import nodeup_program
 from ..plugin_utils.cluster.user_data import boot_files
 from ..plugin_utils.waiting import wait_for
@@ -47,13 +47,15 @@ class ActionModule(SlipwayAction):
 
     def _push(self, files: list[File], task_vars: dict[str, Any], **more: object) -> Result:
         listed = [{"path": path, "content": b64encode(data).decode(), "mode": mode} for path, data, mode in files]
-        return dict(self._execute_module(module_args={"files": listed, **more}, task_vars=task_vars))
+        return self.execute_on_node({"files": listed, **more}, task_vars)
 
     def _push_once_booted(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        host, files, result = task_vars["inventory_hostname"], _files(options["node"]), {}
+        host, files = task_vars["inventory_hostname"], _files(options["node"])
+        result: Result = {}
 
         def outstanding() -> list[str]:
             try:
+                result.clear()
                 result.update(self._push(files, task_vars, only_new=options["only_new"]))
             except AnsibleConnectionFailure as error:
                 reason = " ".join(str(error).split())
@@ -61,6 +63,8 @@ class ActionModule(SlipwayAction):
                     if text in reason:
                         raise SlipwayError(f"Cannot log in to {host}: {text}. {advice}") from None
                 return [f"{reason} (is this machine's address in spec.sshAccess?)"]
+            if found_no_python(result):
+                return [f"its image has no Python 3.9, and it has not fetched {paths.PYTHON}; its console says why"]
             return []
 
         wait_for(f"SSH to {host}", outstanding, options["timeout"], self.say)

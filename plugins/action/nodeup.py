@@ -26,7 +26,7 @@ class ActionModule(SlipwayAction):
         started, start = time.monotonic(), "again" if options["restart"] else "unless_running"
         while True:
             arguments = {"start": start, "wait": min(STEP_SECONDS, options["timeout"])}
-            status = self._execute_module(module_args=arguments, task_vars=task_vars)
+            status = self.execute_on_node(arguments, task_vars)
             start, waited = "no", time.monotonic() - started
             if status.get("failed"):
                 return dict(status)

@@ -14,9 +14,16 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.errors import SlipwayError
+from ..module_utils.nodeup import paths
 from .settings import FILE_VARIABLE, VARIABLES, Settings, likely_misspellings, load_settings
 
 Result = dict[str, Any]
+COMMAND_NOT_FOUND = 127
+
+
+def found_no_python(result: Result) -> bool:
+    too_old = re.search(r"requires.*Python", str(result.get("msg")))
+    return bool(result.get("failed") and (result.get("rc") == COMMAND_NOT_FOUND or too_old))
 
 
 class SlipwayAction(ActionBase):
@@ -36,6 +43,15 @@ class SlipwayAction(ActionBase):
 
     def say(self, line: str) -> None:
         Display().display(line)
+
+    def execute_on_node(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        """Where the image has no Python that will do, use the one that user-data fetches."""
+        result = dict(self._execute_module(module_args=arguments, task_vars=task_vars))
+        if found_no_python(result):
+            fetched = {**task_vars, "ansible_python_interpreter": paths.PYTHON}
+            second = dict(self._execute_module(module_args=arguments, task_vars=fetched))
+            return result if found_no_python(second) else second
+        return result
 
     def settings(self, variables: Mapping[str, Any]) -> Settings:
         # Ansible gives `environment:` to modules only. This process is the task's own.

@@ -47,6 +47,12 @@ class Settings:
     image_mirror: str = ""
     mirror_ca_file: str = ""
     logins: dict[str, str] = field(default_factory=dict, repr=False)
+    copy_assets: bool = False
+    file_source: str = ""
+    image_source: str = ""
+    file_destination: str = ""
+    smoke_image: str = ""
+    vpc_endpoints: bool = False
     versions: dict[str, str] = field(default_factory=dict)
     proxy: str = ""
     ssh_proxy_command: str = ""

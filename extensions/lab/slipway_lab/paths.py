@@ -70,6 +70,10 @@ class Paths:
         return self.state / "ca.crt"
 
     @property
+    def private_ca_certificate(self) -> Path:
+        return self.state / "private-ca.crt"
+
+    @property
     def ssh_key(self) -> Path:
         return self.home / "ssh_key"
 

@@ -10,17 +10,16 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-NAME = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "Slipway lab CA")])
-
 
 class Authority:
     """Its key is never written down, so it ends with the lab."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "Slipway lab CA") -> None:
+        self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
         self._key = ec.generate_private_key(ec.SECP256R1())
         usage = x509.KeyUsage(True, False, False, False, False, True, True, False, False)  # sign, and sign certificates
         draft = (
-            self._draft(NAME, self._key)
+            self._draft(self._name, self._key)
             .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
             .add_extension(usage, critical=True)
         )
@@ -44,7 +43,7 @@ class Authority:
         issuer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
         # Strict verification, the default from Python 3.13, wants both key identifiers.
         return (
-            x509.CertificateBuilder(NAME, subject, key.public_key(), x509.random_serial_number())
+            x509.CertificateBuilder(self._name, subject, key.public_key(), x509.random_serial_number())
             .not_valid_before(now - day)
             .not_valid_after(now + 365 * day)
             .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)

@@ -14,6 +14,8 @@ from slipway_lab.errors import LabError
 
 FILE_MIRROR = "mirror.lab.test"
 IMAGE_MIRROR = "registry.lab.test"
+# A mirror whose name starts so wants this login, and has a CA that the hosts' image does not trust.
+PRIVATE_PREFIX, PRIVATE_LOGIN = "private.", "lab:Mirror p@ss/w0rd"
 OPERATOR_ADDRESS = "198.51.100.10"
 
 
@@ -28,6 +30,8 @@ class Site:
     api_source: str
     ssh_source: str
     on_vpn: bool
+    # With its user and password, if the manifest has them.
+    egress_proxy: str = ""
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))
@@ -76,7 +80,14 @@ def read_manifest(path: Path) -> Site:
         api_source=_source(_networks(_get(spec, "kubernetesApiAccess") or _get(spec, "api.access")), vpc),
         ssh_source=_source(_networks(_get(spec, "sshAccess")), vpc),
         on_vpn=on_vpn,
+        egress_proxy=_proxy(spec),
     )
+
+
+def _proxy(spec: Any) -> str:
+    host = str(_get(spec, "egressProxy.httpProxy.host") or "").removeprefix("http://").rstrip("/")
+    port = "" if re.search(r":\d+$", host) else f":{_get(spec, 'egressProxy.httpProxy.port') or 80}"
+    return f"http://{host}{port}" if host else ""
 
 
 def _source(admitted: list[IPv4Network], avoided: list[IPv4Network]) -> str:

@@ -26,7 +26,7 @@ class Instance:
 
 
 class Ec2(QueryClient):
-    def __init__(self, metadata: Metadata, region: str, endpoint: str, proxy: str = "") -> None:
+    def __init__(self, metadata: Metadata, region: str, endpoint: str, proxy: str) -> None:
         super().__init__(metadata, region, endpoint, "ec2", "2016-11-15", proxy)
 
     def find(self, action: str, items: str, name: str, values: list[str]) -> Iterator[ElementTree.Element]:

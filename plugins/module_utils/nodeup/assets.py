@@ -12,7 +12,7 @@ from typing import Any
 from ..download import CHUNK_BYTES, Downloader
 from ..egress import Egress
 from . import paths
-from .host import Host
+from .host import Host, programs_folder
 from .status import FatalError
 
 AT_ONCE = 4
@@ -26,8 +26,9 @@ def install_assets(host: Host, assets: list[dict[str, Any]], egress: Egress | No
         downloader = Downloader(egress or Egress())
         host.status.keep_trying("downloads", lambda: _fetch_all(host, missing, downloader))
     for asset in assets:
+        place = programs_folder() if asset["folder"] == paths.BIN else asset["folder"]
         for program in sorted(_folder(host, asset).iterdir()):
-            _link(host, program, f"{asset['folder']}/{program.name}")
+            _link(host, program, f"{place}/{program.name}")
 
 
 def remove_unused_assets(host: Host, assets: list[dict[str, Any]]) -> None:
@@ -35,7 +36,8 @@ def remove_unused_assets(host: Host, assets: list[dict[str, Any]]) -> None:
     unused = set(host.path(f"{paths.STATE}/assets").glob("*")) - {_folder(host, asset) for asset in assets}
     if not unused:
         return
-    for link in [file for place in (paths.BIN, paths.CNI_BIN, paths.ADD_ONS) for file in host.path(place).glob("*")]:
+    places = (programs_folder(), paths.CNI_BIN, paths.ADD_ONS)
+    for link in [file for place in places for file in host.path(place).glob("*")]:
         if link.is_symlink() and link.readlink().parent in unused:
             link.unlink()
             host.status.changed(f"removed {link.name}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import socket
 import sys
 
@@ -11,9 +12,11 @@ from ..pki.keyset import KUBERNETES_CA
 from . import paths
 from .boot import Node
 from .credentials import pair
+from .host import Host
 from .services import Service
 from .signer import Signer
 
+LOADS_CREDENTIALS_SINCE = 247
 CONTROLLER_SANDBOX = (
     "DynamicUser=yes",
     "CapabilityBoundingSet=",
@@ -52,7 +55,7 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
     node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n", 0o600)
     pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]
     files = (f"{folder}/config.json", paths.CA, *pairs)
-    credentials = (f"LoadCredential={file.rpartition('/')[2]}:{file}" for file in files)
+    credentials = _handing_over(node.host, files)
     return Service(
         "kops-controller",
         "Slipway bootstrap controller",
@@ -60,3 +63,17 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
         inputs=(paths.PROGRAM, *files),
         settings=("Restart=always", "RestartSec=2", *CONTROLLER_SANDBOX, *credentials),
     )
+
+
+def _handing_over(host: Host, files: tuple[str, ...]) -> list[str]:
+    version = re.search(r"\d+", host.run("systemctl", "--version").stdout)
+    if version is None or int(version[0]) >= LOADS_CREDENTIALS_SINCE:
+        return [f"LoadCredential={file.rpartition('/')[2]}:{file}" for file in files]
+    # Ubuntu 20.04. The plus sign runs a command as root; the folder is the unit's user's alone.
+    folder = "/run/kops-controller"
+    return [
+        "RuntimeDirectory=kops-controller",
+        "RuntimeDirectoryMode=0700",
+        f"Environment=CREDENTIALS_DIRECTORY={folder}",
+        f"ExecStartPre=+/bin/sh -c 'cp {' '.join(files)} {folder} && chown -R --reference={folder} {folder}'",
+    ]

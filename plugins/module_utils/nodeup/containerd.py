@@ -10,7 +10,7 @@ from ..web import basic
 from . import paths
 from .boot import egress_of
 from .egress import calling_out
-from .host import Host
+from .host import Host, programs_folder
 from .ledger import keep_files
 from .services import Service, command, ensure_absent, ensure_running
 from .toml import set_path, toml_text
@@ -89,7 +89,7 @@ def _settings(spec: dict[str, Any], kubenet: bool, confined: bool, egress: Egres
     plugins: dict[tuple[str, ...], Any] = {
         (images, *sandbox): spec["sandbox_image"],
         (*runc, "runtime_type"): "io.containerd.runc.v2",
-        (*runc, "options"): {"SystemdCgroup": not confined, "BinaryName": f"{paths.BIN}/runc"},
+        (*runc, "options"): {"SystemdCgroup": not confined, "BinaryName": f"{programs_folder()}/runc"},
         **{(runtime, setting): True for setting in USER_NAMESPACE if confined},
     }
     if kubenet:

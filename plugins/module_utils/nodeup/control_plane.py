@@ -26,7 +26,7 @@ def start_control_plane(node: Node) -> None:
     host, own, plane = node.host, node.boot["Slipway"], node.config["ControlPlane"]
     store = open_store(own["store"], node.metadata)
     signer = Signer(node, store)
-    ec2 = Ec2(node.metadata, own["region"], own["endpoints"]["ec2"])
+    ec2 = Ec2(node.metadata, own["region"], own["endpoints"]["ec2"], node.egress.proxy_for(own["endpoints"]["ec2"]))
 
     members = [EtcdMember(node, store, spec) for spec in plane["etcd"]]
     services = [member.service(signer) for member in members]

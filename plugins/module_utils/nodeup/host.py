@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +11,11 @@ from ..errors import SlipwayError
 from ..files import ensure_file, read_if_present
 from . import paths
 from .status import FatalError, Status
+
+
+def programs_folder() -> str:
+    nearest = paths.BIN if os.path.exists(paths.BIN) else "/usr"
+    return paths.OTHER_BIN if os.statvfs(nearest).f_flag & os.ST_RDONLY else paths.BIN
 
 
 class Host:

@@ -36,19 +36,31 @@ def ensure_packages(host: Host, config: dict[str, Any]) -> None:
     # An entry may pin a version, as name=version.
     keep_ledger(host, "packages", {entry.partition("=")[0] for entry in wanted}, manager.has, remove)
     lacking = [] if host.is_done("packages", wanted) else [entry for entry in wanted if not manager.has(entry)]
-    named = APT_PACKAGES if has_apt else DNF_PACKAGES
-    lacking += [named.get(program, program) for program in _needed_programs(config) if not shutil.which(program)]
+    reasons = [f"{entry} (for the manifest)" for entry in lacking]
+    for program, reason in _needed_programs(config).items():
+        if not shutil.which(program):
+            lacking.append((APT_PACKAGES if has_apt else DNF_PACKAGES).get(program, program))
+            reasons.append(f"{lacking[-1]} (for {reason})")
     if lacking:
-        host.status.keep_trying(f"the packages {', '.join(lacking)}", partial(manager.install, lacking))
+        if not has_apt and not shutil.which("dnf"):
+            raise FatalError(f"This image lacks {', '.join(reasons)}, and has neither apt nor dnf. Use another image.")
+        goal = f"the packages {', '.join(reasons)}, which this image lacks and takes from its own package sources"
+        host.status.report("running", f"installing {goal}")
+        host.status.keep_trying(goal, partial(manager.install, lacking))
         host.status.changed(f"installed {', '.join(lacking)}")
     host.mark_done("packages", wanted)
 
 
-def _needed_programs(config: dict[str, Any]) -> list[str]:
+def _needed_programs(config: dict[str, Any]) -> dict[str, str]:
+    """Return what needs each."""
     mode = config["KubeProxy"]["flags"]["proxy-mode"] if config["KubeProxy"] else ""
     # Later versions clear stale connections by themselves.
     is_old = int(config["KubernetesVersion"].split(".")[1]) < 32
-    return ["iptables", *PROXY_PROGRAMS.get(mode, ()), *(["conntrack"] if is_old else [])]
+    return {
+        "iptables": "the node's packet rules",
+        **dict.fromkeys(PROXY_PROGRAMS.get(mode, ()), f"kube-proxy's {mode} mode"),
+        **({"conntrack": "Kubernetes before 1.32"} if is_old else {}),
+    }
 
 
 class _Apt:
@@ -80,11 +92,11 @@ class _Dnf:
         self._host = host
 
     def has(self, entry: str) -> bool:
+        if not shutil.which("rpm") and not shutil.which("dnf"):
+            return bool(shutil.which(entry))
         return self._host.run("rpm", "--query", entry.replace("=", "-"), accept=(0, 1)).returncode == 0
 
     def install(self, packages: list[str]) -> None:
-        if not shutil.which("dnf"):
-            raise FatalError(f"This image lacks {', '.join(packages)} and has neither apt nor dnf. Use another image.")
         self._host.run("dnf", "install", "-y", *(entry.replace("=", "-") for entry in packages))
 
     def remove(self, package: str) -> None:

@@ -9,12 +9,17 @@ LOOPBACK = "127.0.0.1"
 UNIT = "slipway-nodeup.service"
 UNITS = "/etc/systemd/system"
 BIN = "/usr/local/bin"
+# Takes its place where /usr is read-only, as on Flatcar.
+OTHER_BIN = "/opt/bin"
 CNI_BIN = "/opt/cni/bin"
 
 KUBE_ENV = "/opt/kops/conf/kube_env.yaml"
 NODE_CONFIG = "/opt/kops/conf/nodeupconfig.yaml"
 PROGRAM = "/opt/kops/bin/nodeup"
 LAUNCHER = "/opt/kops/launcher"
+# Only on an image whose own Python cannot run nodeup.
+PYTHON_HOME = "/opt/kops/python"
+PYTHON = f"{PYTHON_HOME}/bin/python3"
 
 STATE = "/var/lib/slipway"
 STATUS = f"{STATE}/status.json"
@@ -45,7 +50,7 @@ _COMPONENTS = "kubelet|kube-(proxy|apiserver|controller-manager|scheduler)"
 _OWN_UNITS = rf"({_COMPONENTS}|containerd|etcd-(main|events)|kops-controller|slipway-.*)\.(service|timer)"
 _OWN_FILES = (
     *(KUBE_ENV, NODE_CONFIG, PROGRAM, CA, CONTAINERD_CONFIG, CNI_TEMPLATE, KUBELET_CONFIG, SYSCTLS),
-    rf"({STATE}|{EGRESS}|{LAUNCHER}|{CONTROLLER}|{PKI}/etcd-(main|events))(/.*)?",
+    rf"({STATE}|{EGRESS}|{LAUNCHER}|{PYTHON_HOME}|{CONTROLLER}|{PKI}/etcd-(main|events))(/.*)?",
     rf"{PKI}/(admin|kubelet(-server)?|kube-proxy|kube-[\w-]+/(ca|client|server|service-account))\.(crt|key)",
     rf"/var/lib/({_COMPONENTS})/kubeconfig",
     rf"{UNITS}/{_OWN_UNITS}",

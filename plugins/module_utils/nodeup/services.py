@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from . import paths
-from .host import Host
+from .host import Host, programs_folder
 from .unit_syntax import command_line
 
 BOOT_TARGET = "multi-user.target"
@@ -51,7 +51,7 @@ class Service:
 
 def command(program: str, flags: Mapping[str, str | list[str]]) -> list[str]:
     """A flag with a list is given once for each entry."""
-    return [f"{paths.BIN}/{program}", *(f"--{name}={value}" for name, value in _pairs(flags))]
+    return [f"{programs_folder()}/{program}", *(f"--{name}={value}" for name, value in _pairs(flags))]
 
 
 def files_named_in(flags: Mapping[str, str | list[str]]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from ..manifest.spec import Group
 from ..model.aws.machines import MachineGroup
 from ..waiting import each, together
 from .edge import Edge
+from .endpoints import ensure_endpoints, remove_unused_endpoints
 from .groups import ensure_group
 from .iam import ensure_key_pair, ensure_role, remove_unlisted_roles
 from .issuer import ensure_provider
@@ -44,6 +45,7 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
     ensure_route_tables(run)
     together(
         ways_in,
+        partial(ensure_endpoints, run),
         partial(ensure_key_pair, run),
         partial(ensure_provider, run),
         *(partial(ensure_role, run, role) for role in plan.aws.roles),
@@ -53,4 +55,5 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
     ensure_routes(run)
     each(machines, plan.aws.groups)
     edge.close_what_is_unused()
+    remove_unused_endpoints(run)
     remove_unlisted_roles(run)

@@ -7,6 +7,7 @@ import ssl
 from functools import partial
 from hashlib import sha256
 from http import HTTPStatus
+from urllib.parse import unquote
 
 from ...module_utils.download import Downloader, DownloadError
 from ...module_utils.egress import Egress
@@ -19,10 +20,12 @@ from ..waiting import each
 
 MAX_BYTES = 1 << 20
 ATTEMPTS = 3
+# A bucket that may not be listed answers 403 for a file that it lacks.
+_ABSENT = ("the server answered 404", "the server answered 403")
 
 
 def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings) -> dict[str, str]:
-    """Return them by the download's URL, leaving out those that the manifest gives."""
+    """Return them by the download's URL, leaving out those that the manifest gives and optional ones not to be had."""
     assets = [asset for asset in assets if not asset.sha256]
     downloader, checksums = operator_downloader(settings), {}
     urls = list(dict.fromkeys(asset.checksum_url or asset.url for asset in assets))
@@ -31,9 +34,9 @@ def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings)
     failures: dict[str, list[str]] = {}
     for asset in assets:
         text, failure = listings[url := asset.checksum_url or asset.url]
-        if checksum := checksum_in(text, asset.url.rpartition("/")[2]):
+        if checksum := checksum_in(text, unquote(asset.url.rpartition("/")[2])):
             checksums[asset.url] = checksum
-        else:
+        elif not asset.optional or (failure and not failure.startswith(_ABSENT)):
             failures.setdefault(failure or "it lists no SHA-256 for the file", []).append(url)
     for failure, (first, *others) in failures.items():
         more = f" (and {len(others)} more)" if others else ""

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...module_utils.aws.session import Aws
 from ...module_utils.errors import SlipwayError
+from ...module_utils.nodeup import paths
 from ..aws.connection import account_of, connect
 from ..aws.entrances import balancer_name
 from ..aws.fleet import Machine, find_machines, shortfalls
@@ -17,6 +18,7 @@ from ..aws.store import open_store
 from ..manifest.spec import Role
 from ..model.checks import must_be_pushed, why_no_ssh
 from ..model.flows import BASTION_BALANCER
+from ..model.interpreter import lacks_python
 from ..model.plan import Plan
 from ..settings import Settings
 from ..waiting import Say, wait_for
@@ -102,7 +104,7 @@ class Discovery:
                 ansible_ssh_common_args=f"-F {shlex.quote(ssh_config)}",
                 ansible_ssh_host_key_checking=True,
                 ansible_pipelining=True,
-                ansible_python_interpreter="/usr/bin/python3",
+                ansible_python_interpreter=paths.PYTHON if lacks_python(machine.group) else "/usr/bin/python3",
             )
         return variables
 

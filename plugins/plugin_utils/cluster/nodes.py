@@ -15,12 +15,14 @@ from ...module_utils.store.base import record_text
 from ..manifest.spec import Group, Role
 from ..model.checks import must_be_pushed
 from ..model.components import node_labels
+from ..model.interpreter import lacks_python
 from ..model.kube_env import kube_env
 from ..model.node_config import node_config
 from ..model.plan import Plan
 from ..model.references import Values, references_in
 from ..settings import Settings
 from .program import nodeup_program, nodeup_sha256
+from .start_scripts import FETCH, fetch_script
 from .user_data import boot_files, boot_script, user_data
 
 
@@ -51,7 +53,7 @@ class Nodes:
         settings: Settings,
     ) -> None:
         self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
-        self._profiles = profiles
+        self._profiles, self._checksums = profiles, checksums
         self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
         configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
         self._references = {name: references_in(config) for name, config in configs.items()}
@@ -76,9 +78,14 @@ class Nodes:
         return hashed, records
 
     def user_data(self, values: Values, group: Group) -> bytes:
-        if group.role == Role.BASTION or must_be_pushed(self._plan.cluster, group, self._settings):
+        if group.role == Role.BASTION:
             return user_data("", group.user_data)
-        files = boot_files(self._kube_env(values, group), reads_store=group.reads_store)
+        script = fetch_script(self._plan.cluster, group, self._checksums)
+        files = {FETCH: script} if script else {}
+        if not must_be_pushed(self._plan.cluster, group, self._settings):
+            files.update(boot_files(self._kube_env(values, group), reads_store=group.reads_store))
+        elif not lacks_python(group):
+            return user_data("", group.user_data)
         return user_data(boot_script(files), group.user_data)
 
     def for_roles(self, values: Values) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from ...module_utils.nodeup import paths
 from ..manifest.spec import UserDataPart
 from .program import PACKAGE, source
+from .start_scripts import FETCH, START, START_SCRIPT
 
 LAUNCHER_SOURCES = ("errors.py", "web.py", "nodeup/launcher.py")
 STORE_CLIENT_SOURCES = ("instance/metadata.py", "instance/s3.py", "instance/signing.py")
@@ -23,7 +24,7 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=exec
-ExecStart=/usr/bin/python3 -IB {paths.LAUNCHER}
+ExecStart=/bin/sh {START}
 Restart=on-failure
 RestartSec=15
 StandardOutput=journal+console
@@ -40,12 +41,14 @@ def boot_files(kube_env: str, *, reads_store: bool) -> dict[str, str]:
     return {
         paths.KUBE_ENV: kube_env,
         f"{paths.UNITS}/{paths.UNIT}": UNIT,
+        START: START_SCRIPT,
         f"{paths.LAUNCHER}/__main__.py": main,
         **{f"{paths.LAUNCHER}/{PACKAGE}/{name}": source(name) for name in sources},
     }
 
 
 def boot_script(files: dict[str, str]) -> str:
+    """Without nodeup's own files, it only fetches the Python that a role needs to push them."""
     folders = sorted({str(PurePosixPath(path).parent) for path in files})
     lines = ["#!/bin/sh", "set -eu", "umask 022", f"mkdir -p {' '.join(folders)}"]
     for path, text in files.items():
@@ -53,7 +56,10 @@ def boot_script(files: dict[str, str]) -> str:
         end = "END_" + sha256(text.encode()).hexdigest()[:16]
         lines.append(f"cat >{path} <<'{end}'\n{text}{end}")
     # Without waiting: cloud-init prints the host keys only once this script has ended.
-    lines += [f"systemctl enable {paths.UNIT}", f"systemctl start --no-block {paths.UNIT}"]
+    if START in files:
+        lines += [f"systemctl enable {paths.UNIT}", f"systemctl start --no-block {paths.UNIT}"]
+    else:
+        lines.append(f"systemd-run --unit=slipway-python -p Restart=on-failure -p RestartSec=15 /bin/sh {FETCH}")
     return "\n".join(lines) + "\n"
 
 

@@ -12,6 +12,7 @@ from .software_spec import Software, minor_version
 OLDEST_MINOR = 25
 VERSION = r"\d{1,3}\.\d{1,3}\.\d{1,3}(-[\w.-]+)?"
 IMAGE = r"[\w][\w./:@-]*"
+REGISTRY = r"\w[\w./:-]*"
 URL = r"https?://([\w.-]+|\[[0-9a-fA-F:]+:[0-9a-fA-F]*\])(:\d{1,5})?(/[!-~]*)?"
 
 # The default for a Kubernetes minor version is the last entry at or below it.
@@ -39,7 +40,7 @@ def read_software(spec: Section, settings: Settings) -> Software:
     if spec.choice("containerRuntime", {"containerd": False, "docker": True}, False):
         spec.warning("containerRuntime", "obsolete", "Kubernetes no longer runs on docker: containerd is used.")
     assets = spec.child("assets")
-    proxy, registry = (assets.matching(key, IMAGE, "a registry") for key in ("containerProxy", "containerRegistry"))
+    proxy, registry = (assets.matching(key, REGISTRY, "a registry") for key in ("containerProxy", "containerRegistry"))
     if proxy and registry:
         assets.error("containerProxy", "conflict", "containerRegistry is set too. Keep one of them.")
     file_mirror = assets.matching("fileRepository", URL, "an HTTP or HTTPS URL") or settings.file_mirror

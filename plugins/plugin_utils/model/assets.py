@@ -11,6 +11,8 @@ from ..manifest.spec import Cluster, Group, Role
 
 GITHUB = "https://github.com"
 KUBERNETES_REGISTRY = "registry.k8s.io"
+# What smoke.yml runs. The cluster itself does not pull it.
+SMOKE_IMAGE = "docker.io/library/busybox:1.36"
 PROGRAMS = {
     Role.CONTROL_PLANE: ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"),
     Role.API_SERVER: ("kube-apiserver",),
@@ -30,6 +32,8 @@ class Asset:
     members: tuple[str, ...] | None = None
     # Given by the manifest; otherwise it is read from checksum_url or, with none, made from the file.
     sha256: str = ""
+    # No machine is known to need it, so a mirror may lack it.
+    optional: bool = False
 
 
 def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
@@ -53,7 +57,7 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
         return replace(usual, url=mirrored_file(software, given.url), sha256=given.sha256) if given else usual
 
     programs = ["kubelet", *(["kube-proxy"] if cluster.components.proxy_mode else []), *PROGRAMS.get(group.role, ())]
-    kubernetes = software.kubernetes_url or f"https://dl.k8s.io/release/v{software.kubernetes}"
+    kubernetes = software.kubernetes_url or kubernetes_release(software.kubernetes)
     assets = [asset(name, f"{kubernetes}/bin/linux/{arch}/{name}", ".sha256") for name in programs]
     if (runtime := group.host.containerd).install:
         version = runtime.release.version or software.containerd
@@ -77,6 +81,10 @@ def _cni_plugins(cluster: Cluster) -> tuple[str, ...] | None:
     if cluster.network.plugin in ("amazonvpc", "calico", "cilium"):
         return None
     return KUBENET_PLUGINS if cluster.network.kubenet else ()
+
+
+def kubernetes_release(version: str) -> str:
+    return f"https://dl.k8s.io/release/v{version}"
 
 
 def build_assets(cluster: Cluster) -> list[Asset]:

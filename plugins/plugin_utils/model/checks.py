@@ -25,6 +25,9 @@ def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     _check_balancer(plan, spec)
     _check_workers_at_balancer(plan, spec, settings)
     _check_pod_capacity(plan.cluster, spec)
+    if settings.vpc_endpoints and plan.cluster.network.id:
+        message = "An endpoint's private DNS would change the way of everything else in a shared VPC."
+        spec.origin.findings.error("conflict", "slipway_vpc_endpoints", f"{message} Have its owner create them.")
     for group in plan.aws.groups:
         _check_group(plan.cluster, group.spec, groups[group.spec.name], settings)
         _check_tags(group.tags, groups[group.spec.name])

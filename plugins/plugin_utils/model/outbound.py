@@ -30,7 +30,7 @@ class Outbound:
 def build_outbound(
     cluster: Cluster, assets: Iterable[Asset], images: Iterable[str], of_addons: Iterable[Outbound] = ()
 ) -> list[Outbound]:
-    files = tuple(dict.fromkeys(_origin(asset.url) for asset in assets))
+    files = tuple(dict.fromkeys(_origin(asset.url) for asset in assets if not asset.optional))
     registries = tuple(dict.fromkeys(f"https://{registry_of(image)}" for image in images))
     calls = list(_to_aws(cluster))
     calls += {call.name: call for call in of_addons if all(call.name != own.name for own in calls)}.values()
@@ -70,6 +70,11 @@ def _to_aws(cluster: Cluster) -> Iterator[Outbound]:
     region, store = cluster.region, cluster.store
     yield Outbound("members-to-sts", Role.CONTROL_PLANE, (endpoint("sts", region),))
     yield Outbound("members-to-ec2", Role.CONTROL_PLANE, (endpoint("ec2", region),), (("ec2:DescribeInstances", "*"),))
+    balancer = cluster.api.balancer
+    if cluster.groups_of(Role.API_SERVER) and balancer and balancer.stated_class != "classic":
+        yield Outbound("members-to-balancing", Role.CONTROL_PLANE, (endpoint("elasticloadbalancing", region),))
+    for role in dict.fromkeys(group.role for group in cluster.groups if group.warm_pool and group.warm_pool.hook_name):
+        yield Outbound(f"{CALLERS.get(role, role)}-to-autoscaling", role, (endpoint("autoscaling", region),))
     if store.bucket:
         url = _origin(bucket_url(store.bucket, "", region))
         keys = f"arn:{partition_of(region).name}:s3:::{store.bucket}/{store.path}/{layout.keyset('kubernetes-ca')}"

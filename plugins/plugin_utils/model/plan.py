@@ -11,10 +11,12 @@ from .addons.catalog import build_addons
 from .addons.declaration import AddOn
 from .addons.needs import addon_assets, addon_calls, addon_flows, images_of
 from .assets import Asset, build_assets, build_images
+from .aws.endpoints import VpcEndpoint, around_the_proxy, build_endpoints
 from .aws.resources import AwsResources, build_resources
 from .balancers import LoadBalancer, build_balancers
 from .firewall import Rule, build_rules
 from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, Flow, build_flows, urls
+from .interpreter import build_interpreters
 from .outbound import Outbound, build_outbound
 from .records import Record, build_records
 from .references import Pending
@@ -34,6 +36,7 @@ class Plan:
     outbound: list[Outbound]
     aws: AwsResources
     addons: list[AddOn]
+    endpoints: list[VpcEndpoint]
 
     def urls(self, flow: str) -> list[Pending]:
         return [Pending(url) for url in urls(self.cluster, self.flows[flow])]
@@ -66,9 +69,14 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
     flows = build_flows(cluster, api_class, settings.bootstrap_route) | addon_flows(cluster, addons)
     balancers, rules = build_balancers(cluster, flows.values(), api_class), build_rules(flows.values())
     more = (asset for group in cluster.groups for asset in addon_assets(cluster, addons, group))
-    assets = list(dict.fromkeys([*build_assets(cluster), *more]))
+    assets = list(dict.fromkeys([*build_assets(cluster), *more, *build_interpreters(cluster)]))
     pulled = (image for addon in addons for image in images_of(cluster, addon).values())
     images = list(dict.fromkeys([*build_images(cluster), *pulled]))
+    calls = build_outbound(cluster, assets, images, addon_calls(cluster, addons)) if settings.vpc_endpoints else []
+    if endpoints := build_endpoints(cluster, calls):
+        # The add-ons' values hold the proxy's exclusions.
+        cluster = around_the_proxy(cluster, endpoints)
+        addons = build_addons(cluster)
     return Plan(
         cluster=cluster,
         flows=flows,
@@ -82,4 +90,5 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
         outbound=build_outbound(cluster, assets, images, addon_calls(cluster, addons)),
         aws=build_resources(cluster, balancers, rules, addons),
         addons=addons,
+        endpoints=endpoints,
     )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from ipaddress import ip_address, ip_network
 
+from ...module_utils.egress import Egress
 from ...module_utils.nodeup import paths
 from ..manifest.documents import Manifest
 from ..manifest.layers import Layers
 from ..manifest.options import FILE
 from ..manifest.section import Section
 from ..manifest.spec import Cluster, Group, Role
+from .interpreter import interpreter_of, lacks_python
 
 
 def check_software(cluster: Cluster, manifest: Manifest) -> None:
@@ -19,6 +21,8 @@ def check_software(cluster: Cluster, manifest: Manifest) -> None:
     for group in cluster.groups:
         if group.role != Role.BASTION:
             _check_containerd(cluster, group, Layers(spec, sections[group.name]).child("containerd"))
+        if lacks_python(group):
+            _check_python(cluster, group, sections[group.name])
         if group.role in (Role.CONTROL_PLANE, Role.API_SERVER):
             _check_files(group, spec.child("kubeAPIServer"))
 
@@ -67,6 +71,15 @@ def _check_containerd(cluster: Cluster, group: Group, layers: Layers) -> None:
         key = "configOverride" if containerd.install else "skipInstall"
         message = f"With kubenet, pods get no network unless containerd's conf_template is {paths.CNI_TEMPLATE}."
         layers.giving(key).warning(key, "no-route", message)
+
+
+def _check_python(cluster: Cluster, group: Group, spec: Section) -> None:
+    url = interpreter_of(cluster, group)[0].url
+    if Egress(logins=cluster.software.logins).login_for(url) or (
+        cluster.proxy and cluster.proxy.login and cluster.proxy_for(url)
+    ):
+        message = "This image has no Python 3.9, so user-data fetches one, and user-data holds no password."
+        spec.warning("image", "no-login", f"{message} Let the python assets be fetched without, or use a later image.")
 
 
 def _check_files(group: Group, api_server: Section) -> None:

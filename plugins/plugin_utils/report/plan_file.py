@@ -17,7 +17,7 @@ NOT_PROVED = "The flows are walked once the other errors are mended."
 _EMPTY: dict[str, Any] = {
     **dict.fromkeys(("cluster", "cloud", "region", "kubernetes_version"), ""),
     **{key: [] for key in ("subnets", "instance_groups", "load_balancers", "firewall", "dns_records")},
-    **{key: [] for key in ("assets", "images")},
+    **{key: [] for key in ("assets", "images", "vpc_endpoints")},
     "bootstrap": {"servers": [], "api_server_addresses": [], "certificate_names": [], "sts_endpoint": ""},
     "api": {"server": "", "admin_server": "", "certificate_names": []},
     "proxy": None,
@@ -105,6 +105,7 @@ def _contents(plan: Plan) -> dict[str, Any]:
         },
         "assets": [{"name": a.name, "architecture": a.architecture, "url": a.url} for a in plan.assets],
         "images": plan.images,
+        "vpc_endpoints": [{"service": one.service, "subnets": one.subnets} for one in plan.endpoints],
         "proxy": {"url": cluster.proxy.url, "excludes": cluster.proxy.excludes} if cluster.proxy else None,
     }
 

@@ -6,6 +6,7 @@ import lzma
 import re
 import tarfile
 import urllib.request
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from slipway_lab.assets.cache import cached
@@ -30,20 +31,37 @@ def version(package: str) -> str:
     return (programs() / f"{package}.version").read_text()
 
 
+def unpacked(*packages: str) -> Path:
+    """Return a folder with all the files of these packages."""
+
+    def build(folder: Path) -> None:
+        for _, _, files in _packages(packages):
+            files.extractall(folder)
+
+    return cached(f"debian/{SUITE}-{'+'.join(packages)}", f"fetching {', '.join(packages)} from Debian", build)
+
+
 def _fetch(folder: Path) -> None:
+    for package, full_version, files in _packages(PROGRAMS):
+        for member in files:
+            name = Path(member.name).name
+            is_wanted = name in PROGRAMS[package] and member.mode & 0o100 and member.isfile()
+            if is_wanted and (data := files.extractfile(member)):
+                (folder / name).write_bytes(data.read())
+        (folder / f"{package}.version").write_text(re.findall(r"\d+\.\d+\.\d+", full_version)[0])
+
+
+def _packages(packages: Iterable[str]) -> Iterator[tuple[str, str, tarfile.TarFile]]:
+    """Yield each one's name, version and files."""
     index = lzma.decompress(_download(f"dists/{SUITE}/main/binary-amd64/Packages.xz")).decode()
-    for package, names in PROGRAMS.items():
+    for package in packages:
         start = index.index(f"\nPackage: {package}\n")
         fields = dict(re.findall(r"^(\w+): (.*)$", index[start : index.index("\n\n", start)], re.MULTILINE))
         deb = _download(fields["Filename"])
         if hashlib.sha256(deb).hexdigest() != fields["SHA256"]:
             raise LabError(f"Debian's {fields['Filename']} does not match its checksum. Try again.")
         with tarfile.open(fileobj=io.BytesIO(_payload(deb))) as files:
-            for member in files:
-                name = Path(member.name).name
-                if name in names and member.mode & 0o100 and member.isfile() and (data := files.extractfile(member)):
-                    (folder / name).write_bytes(data.read())
-        (folder / f"{package}.version").write_text(re.findall(r"\d+\.\d+\.\d+", fields["Version"])[0])
+            yield package, fields["Version"], files
 
 
 def _download(path: str) -> bytes:

@@ -4,7 +4,7 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from slipway_lab.assets import conda, debian
+from slipway_lab.assets import conda, debian, python
 from slipway_lab.assets.archive import Entry, gzipped, tar
 from slipway_lab.assets.cache import cached
 from slipway_lab.paths import cache_dir
@@ -51,6 +51,7 @@ def components() -> dict[str, str]:
         ("containernetworking/plugins", CNI_VERSION, _cni_plugins),
     ):
         cached(f"mirror/{project}/releases/download/v{version}", f"mirroring {project} {version}", build)
+    python.mirror()
     _link_to_root(cached(f"helm/v{HELM_VERSION}", f"mirroring Helm {HELM_VERSION}", _helm))
     return {
         "helm": HELM_VERSION,

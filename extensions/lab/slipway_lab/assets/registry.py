@@ -12,7 +12,7 @@ from slipway_lab.assets.cache import cached
 
 COREDNS_VERSION = "1.8.4"
 # Raise it when an image changes, so that caches are rebuilt.
-REVISION = 1
+REVISION = 2
 APPLETS = """
     [ awk basename cat chmod chown cp cut date dd df dirname du echo env expr false find grep head hostname httpd id ip
     kill ln ls mkdir mktemp mount mv nc netstat nslookup ping printf ps pwd rm sed seq sh sha256sum sleep sort stat tail
@@ -24,6 +24,11 @@ BIND_CAPABILITY = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0).decode("ascii
 
 def storage() -> Path:
     return cached(f"registry/{COREDNS_VERSION}-{REVISION}", "building the pause, CoreDNS and busybox images", _build)
+
+
+def server() -> Path:
+    """The registry's program, to run outside the lab's namespaces."""
+    return debian.unpacked("docker-registry") / "usr/bin/docker-registry"
 
 
 def _build(folder: Path) -> None:
@@ -41,7 +46,13 @@ def _build(folder: Path) -> None:
         Entry("etc/group", b"root:x:0:\nnobody:x:65534:\n", mode=0o644),
     ]
     shell = {"Cmd": ["sh"], "Env": ["PATH=/bin"]}
-    _push(store, ["library/busybox", "busybox"], ["latest", "stable", "1.36"], userland, shell)
+    _push(
+        store,
+        ["library/busybox", "busybox", "docker.io-library-busybox"],
+        ["latest", "stable", "1.36"],
+        userland,
+        shell,
+    )
 
     with conda.unpacked(COREDNS_VERSION, "coredns") as packages:
         program = (packages / "coredns/bin/coredns").read_bytes()

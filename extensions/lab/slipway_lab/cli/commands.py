@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from slipway_lab.assets import image, machine, mirror, registry
+from slipway_lab.assets import crane, image, machine, mirror, registry
 from slipway_lab.backchannel import Backchannel
 from slipway_lab.cli import daemon, privileges, settings
+from slipway_lab.dataplane import egress_proxy
 from slipway_lab.errors import LabError
 from slipway_lab.hosts.host import shell_into
 from slipway_lab.paths import Paths, locked
@@ -24,6 +25,8 @@ DEFAULT_DELAY = 2.0
 
 def setup(manifest: Path | None, api_only: bool) -> None:
     _fetch(read_manifest(manifest or EXAMPLE), api_only or not _hosts_possible())
+    crane.program()
+    registry.server()
 
 
 def up(paths: Paths, manifest: Path | None, delay: float | None, api_only: bool) -> None:
@@ -121,6 +124,7 @@ def _fetch(site: Site, api_only: bool) -> tuple[Path, dict[str, str]]:
             images = pool.submit(registry.storage)
             machine.install(machine.TO_RUN)
             image.root()
+            egress_proxy.program()
             images.result()
         return kubectl, components.result() | {"coredns": registry.COREDNS_VERSION}
 

@@ -13,9 +13,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from slipway_lab.cli.privileges import give_to_user
+from slipway_lab.dataplane import addresses
 from slipway_lab.paths import Paths
 from slipway_lab.shell import write_if_changed
-from slipway_lab.site import FILE_MIRROR, IMAGE_MIRROR
+from slipway_lab.site import FILE_MIRROR, IMAGE_MIRROR, PRIVATE_LOGIN, Site
 
 ACCESS_KEY, SECRET_KEY = "LABOPERATOR", "lab-operator-secret"
 # The folder may hold files of the user's too, so only these are ever removed.
@@ -40,7 +41,8 @@ def write(paths: Paths, status: Mapping[str, Any], versions: Mapping[str, str], 
     if (link := home / "bin/kubectl").resolve() != kubectl:
         link.unlink(missing_ok=True)
         link.symlink_to(kubectl)
-    _write(home / "ca.crt", paths.ca_certificate.read_text())
+    authorities = (paths.ca_certificate, paths.private_ca_certificate)
+    _write(home / "ca.crt", "".join(file.read_text() for file in authorities if file.exists()))
     _write(home / "settings.json", json.dumps(_variables(paths, status, versions), indent=2) + "\n")
     _write(home / "env", _environment(home, status))
 
@@ -68,6 +70,8 @@ def _variables(paths: Paths, status: Mapping[str, Any], versions: Mapping[str, s
         "slipway_kubeconfig": str(paths.home / "kubeconfig"),
         "slipway_work_dir": str(paths.home / "work"),
     }
+    if private := addresses.private_names(Site.load(paths.site)):
+        variables["slipway_logins"] = dict.fromkeys(private, PRIVATE_LOGIN)
     if status["api_only"]:
         return variables | {
             "slipway_cloud_only": True,

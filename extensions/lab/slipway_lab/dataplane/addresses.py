@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from slipway_lab.site import Site
+from slipway_lab.site import PRIVATE_PREFIX, Site
 
 RESOLVER = "203.0.113.53"
 SERVICES = "203.0.113.80"
@@ -35,3 +35,11 @@ def aws_names(region: str) -> dict[str, str]:
 def mirror_names(site: Site) -> list[str]:
     urls = [*site.file_mirrors, *(f"//{registry}" for registry in site.image_mirrors)]
     return sorted({name for url in urls if (name := urlsplit(url).hostname)})
+
+
+def private_names(site: Site) -> list[str]:
+    return [name for name in mirror_names(site) if name.startswith(PRIVATE_PREFIX)]
+
+
+def proxy_names(site: Site) -> list[str]:
+    return [name] if (name := urlsplit(site.egress_proxy).hostname) else []

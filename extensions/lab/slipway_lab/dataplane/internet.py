@@ -8,6 +8,7 @@ from pathlib import Path
 
 from slipway_lab.assets import mirror, registry
 from slipway_lab.dataplane import addresses
+from slipway_lab.dataplane.egress_proxy import EgressProxy
 from slipway_lab.dataplane.model import Network, Zone
 from slipway_lab.dataplane.render import dns, nginx
 from slipway_lab.dataplane.render.nftables import INTERNET
@@ -15,7 +16,7 @@ from slipway_lab.dataplane.resolver import Resolver
 from slipway_lab.pki import Authority
 from slipway_lab.sandbox.router import Router, in_cache
 from slipway_lab.shell import write_if_changed
-from slipway_lab.site import Site
+from slipway_lab.site import PRIVATE_LOGIN, Site
 
 
 class Internet:
@@ -46,6 +47,9 @@ class Internet:
         self._start_registry()
         self.proxy_port = self._start_proxy()
         self._outside, self._inside = Resolver(router, "public-dns"), Resolver(router, "vpc-dns")
+        self._egress_proxy, self._private_authority = EgressProxy(router), Authority("Slipway lab private CA")
+        router.paths.private_ca_certificate.write_text(self._private_authority.certificate)
+        self.places.logins.write_text(PRIVATE_LOGIN.replace(":", ":{PLAIN}", 1) + "\n")
         self._web: subprocess.Popen[bytes] | None = None
 
     def host(self, site: Site, region: str) -> None:
@@ -57,12 +61,15 @@ class Internet:
         if write_if_changed(self._state / "nginx.conf", nginx.config(site, region, self.places)):
             aws = [pattern for name in addresses.aws_names(region) for pattern in (name, f"*.{name}")]
             self._authority.issue([*addresses.mirror_names(site), *aws], self.places.certificate)
+            if private := addresses.private_names(site):
+                self._private_authority.issue(private, self.places.private_certificate)
             if self._web:
                 self._web.terminate()
                 self._web.wait()
             command: list[str | Path] = ["nginx", "-e", "stderr", "-c", self._state / "nginx.conf"]
             self._web = self._router.spawn("web", command, INTERNET)
             self._router.await_listener(self._web, "web", 443)
+        self._egress_proxy.serve(site.egress_proxy)
 
     def resolve(self, site: Site, region: str, network: Network, balancers: dns.Answers, zones: Sequence[Zone]) -> None:
         public = dns.public_answers(site, region, balancers, zones)

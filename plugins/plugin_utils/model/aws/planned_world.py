@@ -34,13 +34,14 @@ from ..flows import FORMER_API_BALANCER
 from ..plan import Plan
 from ..references import Values
 from ..servers import server_of
+from .planned_endpoints import with_endpoints
 from .planned_network import public_address, with_network
 from .policies import planned_permission
 
 
 def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) -> World:
     """`zone` is the one that the records go to, when that has been looked up."""
-    return _Planned(plan, values, with_network(plan, values, live)).world(zone)
+    return _Planned(plan, values, with_endpoints(plan, values, with_network(plan, values, live))).world(zone)
 
 
 class _Planned:

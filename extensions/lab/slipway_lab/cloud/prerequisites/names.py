@@ -3,12 +3,14 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from moto.acm.models import CertBundle
 
+from ...dataplane import addresses
 from .. import simulator
 from ..accounts import ACCOUNT
 from ..calls import invoke
@@ -66,6 +68,18 @@ def create_hosted_zone(region: Region, manifest: Manifest) -> None:
     if zone_id:
         zones[zone_id] = zones.pop(made)
         zones[zone_id].resource_id = zone_id
+    if private:
+        _name_outside_hosts(region, manifest, name, zone_id or made)
+
+
+def _name_outside_hosts(region: Region, manifest: Manifest, zone: str, zone_id: str) -> None:
+    """A private zone hides the public names under it, so it needs those of the mirrors and the proxy."""
+    places = texts_at(manifest.spec, "kubernetesVersion", "assets.*", "egressProxy.httpProxy.host")
+    hosts = {f"{urlsplit(place if '://' in place else f'//{place}').hostname}." for place in places}
+    for host in sorted(host for host in hosts if host.endswith(f".{zone}")):
+        record = {"Name": host, "Type": "A", "TTL": 60, "ResourceRecords": [{"Value": addresses.S3}]}
+        batch = {"Changes": [{"Action": "UPSERT", "ResourceRecordSet": record}]}
+        invoke(region, "route53", "ChangeResourceRecordSets", HostedZoneId=zone_id, ChangeBatch=batch)
 
 
 def create_certificate(region: Region, manifest: Manifest) -> None:

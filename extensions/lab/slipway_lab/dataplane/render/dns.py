@@ -12,7 +12,7 @@ Answers = dict[str, tuple[str, ...]]
 
 
 def public_answers(site: Site, region: str, balancers: Answers, zones: Sequence[Zone]) -> Answers:
-    answers: Answers = dict.fromkeys(addresses.mirror_names(site), (addresses.S3,))
+    answers: Answers = dict.fromkeys([*addresses.mirror_names(site), *addresses.proxy_names(site)], (addresses.S3,))
     for name, address in addresses.aws_names(region).items():
         answers[name] = answers[f"*.{name}"] = (address,)
     return _with_zones(answers | balancers, [zone for zone in zones if not zone.private])
@@ -52,6 +52,7 @@ def config(answers: Answers, address: str, hosts: Path) -> str:
         "no-hosts",
         "local=/#/",
         "bind-interfaces",
+        "log-queries",
         f"listen-address={address}",
         f"addn-hosts={hosts}",
     ]

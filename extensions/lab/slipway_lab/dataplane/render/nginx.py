@@ -18,6 +18,14 @@ class Places:
     # Where interface endpoints deliver.
     web_socket: Path
 
+    @property
+    def private_certificate(self) -> Path:
+        return self.certificate.with_name("private-web.pem")
+
+    @property
+    def logins(self) -> Path:
+        return self.certificate.with_name("private-web.logins")
+
 
 def config(site: Site, region: str, places: Places) -> str:
     locations: dict[str, dict[str, str]] = {name: {} for name in addresses.mirror_names(site)}
@@ -38,6 +46,9 @@ def config(site: Site, region: str, places: Places) -> str:
     servers = []
     for names, paths in locations.items():
         servers += ["server {", f"  server_name {names};", *(f"  listen {each};" for each in sorted(listen))]
+        if names in addresses.private_names(site):
+            servers += [f"  ssl_certificate{kind} {places.private_certificate};" for kind in ("", "_key")]
+            servers += ["  auth_basic mirror;", f"  auth_basic_user_file {places.logins};"]
         servers += [*(f"  location {path} {{ {action} }}" for path, action in paths.items()), "}"]
     lines = [
         "daemon off; user root root; worker_processes 2; pid /run/nginx.pid; error_log stderr; events {}",

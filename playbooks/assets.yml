@@ -1,0 +1,8 @@
+---
+- name: Fill the mirrors
+  hosts: localhost
+  gather_facts: false
+  become: false
+  tasks:
+    - name: List what a cluster downloads, and copy it to the mirrors
+      slipway.cluster.assets:

@@ -1,0 +1,33 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: assets
+short_description: List what a cluster downloads, and copy it to the mirrors
+description:
+  - Lists every file, chart and image, with where it comes from and where the cluster looks for it.
+  - With C(slipway_copy_assets), copies those that the mirrors lack. Check mode says which these are.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: List what a cluster downloads, and copy it to the mirrors
+  slipway.cluster.assets:
+  vars:
+    slipway_manifest: cluster.yaml
+"""
+
+RETURN = r"""
+files:
+  description: Each file's and chart's C(name), C(architecture), C(source) and C(url); after a copy, C(copied) too.
+  returned: success
+  type: list
+images:
+  description: Each image's C(source) and C(image); after a copy, C(copied) too.
+  returned: success
+  type: list
+"""

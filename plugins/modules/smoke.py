@@ -1,0 +1,33 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: smoke
+short_description: Try a running cluster as its users would
+description:
+  - Runs pods in every zone, and tries the pod network, cluster DNS, a LoadBalancer Service and a volume claim.
+  - It skips what the cluster has no add-on for, and removes all that it made.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Try a running cluster as its users would
+  slipway.cluster.smoke:
+  vars:
+    slipway_manifest: cluster.yaml
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster's name.
+  returned: when the checks ran
+  type: str
+checks:
+  description: Each check's C(name), C(detail) and C(verdict), which is V(passed), V(skipped) or V(failed).
+  returned: when the checks ran
+  type: list
+"""
