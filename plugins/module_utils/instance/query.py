@@ -39,9 +39,7 @@ def parse_xml(body: bytes) -> ElementTree.Element:
 
 
 class QueryClient:
-    def __init__(
-        self, metadata: Metadata, region: str, endpoint: str, service: str, version: str, proxy: str
-    ) -> None:
+    def __init__(self, metadata: Metadata, region: str, endpoint: str, service: str, version: str, proxy: str) -> None:
         self._metadata, self._region, self._service, self._version = metadata, region, service, version
         self.endpoint = endpoint
         self._server = Server(endpoint, ssl.create_default_context(), proxy=proxy)

@@ -17,6 +17,7 @@ from .assets import downloaded_file
 from .boot import Node
 from .control_plane import ADMIN
 from .credentials import pair
+from .host import programs_folder
 
 STEP = "addons"
 RETRY_UNIT = "slipway-addons"
@@ -45,7 +46,7 @@ def one_pass(node: Node) -> Outcome:
     if host.is_done(STEP, addons) and (not addons or Record(kube).exists):
         return Outcome()
     host.mark_done(STEP, None)
-    helm = Helm(f"{paths.BIN}/helm", config["KubernetesVersion"], paths.kubeconfig("kubectl"))
+    helm = Helm(f"{programs_folder()}/helm", config["KubernetesVersion"], paths.kubeconfig("kubectl"))
     installer = Installer(kube, Renderer(helm, partial(downloaded_file, host)), node.machine.name)
     outcome = installer.converge(addons, plane["objects"])
     if not outcome.failed and not outcome.waiting:

@@ -10,12 +10,14 @@ from . import paths
 from .addresses import cluster_address
 from .boot import Node
 from .credentials import node_certificate, pair, write_kubeconfig
+from .host import programs_folder
 from .services import Service, command
 
 # What these flags ask for, a user namespace does not allow.
 NEED_REAL_ROOT = re.compile(r".*cgroup.*|enforce-node-allocatable|fail-swap-on|protect-kernel-defaults")
 # /etc/resolv.conf then names a stub on loopback, which pods cannot reach.
 RESOLVED_UPSTREAMS = "/run/systemd/resolve/resolv.conf"
+PROVIDERS = "image-credential-provider-bin-dir"
 
 
 def kubelet(node: Node) -> Service:
@@ -46,6 +48,8 @@ def kubelet(node: Node) -> Service:
         "node-ip": cluster_address(node),
         **node.config["Kubelet"]["flags"],
     }
+    if flags.get(PROVIDERS) == paths.BIN:
+        flags[PROVIDERS] = programs_folder()
     if host.in_user_namespace:
         flags = {name: value for name, value in flags.items() if not NEED_REAL_ROOT.fullmatch(name)}
     host.path(flags.get("pod-manifest-path", paths.STATIC_PODS)).mkdir(parents=True, exist_ok=True)
