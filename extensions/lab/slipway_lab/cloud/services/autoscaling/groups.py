@@ -11,7 +11,7 @@ from ...world import Region
 from ..balancers import classic, records
 from ..ec2 import inventory, launching, templates
 from . import purchasing, scaler
-from .members import described_member
+from .members import described_members
 from .records import Group, Groups, named, subnet_ids, template_reference
 from .tags import described_tags, matches, put_tags
 
@@ -147,7 +147,7 @@ def delete_group(call: Call) -> Json:
 
 def _described(region: Region, group: Group) -> Json:
     return group.settings | {
-        "Instances": [described_member(region, group, instance_id) for instance_id in group.members],
+        "Instances": described_members(region, group),
         "SuspendedProcesses": [{"ProcessName": name} for name in sorted(group.suspended)],
         "Tags": described_tags(group),
     }

@@ -1,17 +1,25 @@
 """The calls about single instances of a group."""
 
+from typing import Any
+
 from ...calls import Call, rule
 from ...errors import require
 from ...messages import Json
 from ...world import Region
+from ..ec2 import inventory
 from . import scaler
 from .records import Group, Groups, named
 
 
-def described_member(region: Region, group: Group, instance_id: str) -> Json:
-    member, instance = group.members[instance_id], region.ec2.get_instance(instance_id)
+def described_members(region: Region, group: Group) -> list[Json]:
+    instances = inventory.instances(region)
+    return [_described(group, instances[instance_id]) for instance_id in group.members]
+
+
+def _described(group: Group, instance: Any) -> Json:
+    member = group.members[instance.id]
     return {
-        "InstanceId": instance_id,
+        "InstanceId": instance.id,
         "InstanceType": instance.instance_type,
         "AutoScalingGroupName": group.name,
         "AvailabilityZone": instance.availability_zone,
@@ -48,10 +56,10 @@ def _decrement_if_asked(call: Call, group: Group, count: int) -> None:
 def describe_instances(call: Call) -> Json:
     ids, groups = call.params.get("InstanceIds"), call.region.state(Groups).values()
     members = [
-        described_member(call.region, group, each)
+        each
         for group in groups
-        for each in group.members
-        if not ids or each in ids
+        for each in described_members(call.region, group)
+        if not ids or each["InstanceId"] in ids
     ]
     # This call alone gives the health in capitals.
     return {"AutoScalingInstances": [each | {"HealthStatus": each["HealthStatus"].upper()} for each in members]}

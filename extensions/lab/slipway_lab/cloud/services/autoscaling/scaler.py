@@ -19,16 +19,17 @@ _TOO_FEW = "The group had fewer instances than desired."
 @reconciler
 def scale(region: Region) -> None:
     for group in list(region.state(Groups).values()):
+        instances = inventory.instances(region)
         for instance_id in list(group.members):
-            _follow(region, group, instance_id)
+            _follow(region, group, instance_id, instances[instance_id].state)
         _match_capacity(region, group)
         if group.deleting and not group.members:
             del region.state(Groups)[group.name]
             region.cloud.touch("autoscaling")
 
 
-def _follow(region: Region, group: Group, instance_id: str) -> None:
-    member, state = group.members[instance_id], region.ec2.get_instance(instance_id).state
+def _follow(region: Region, group: Group, instance_id: str, state: str) -> None:
+    member = group.members[instance_id]
     if member.state == "Terminating":
         if state == "terminated":
             del group.members[instance_id]
@@ -64,7 +65,8 @@ def _match_capacity(region: Region, group: Group) -> None:
 
 
 def _zone_counts(region: Region, group: Group) -> Counter[str]:
-    return Counter(region.ec2.get_instance(each).availability_zone for each in group.staying)
+    instances = inventory.instances(region)
+    return Counter(instances[each].availability_zone for each in group.staying)
 
 
 def check_launch(region: Region, settings: Json, zone: str) -> tuple[launching.Launch, Any]:
@@ -90,10 +92,10 @@ def _launch(region: Region, group: Group) -> None:
 
 def _next_to_go(region: Region, group: Group) -> str | None:
     """Choose from the fullest zone, and there from the oldest template version."""
-    counts = _zone_counts(region, group)
+    counts, instances = _zone_counts(region, group), inventory.instances(region)
 
     def rank(instance_id: str) -> tuple[int, int]:
-        zone = region.ec2.get_instance(instance_id).availability_zone
+        zone = instances[instance_id].availability_zone
         return -counts[zone], int(group.members[instance_id].template["Version"])
 
     return min((each for each in group.staying if not group.members[each].protected), key=rank, default=None)
