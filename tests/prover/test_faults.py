@@ -101,6 +101,19 @@ class TestPublicClassicBalancer(Ward):
         acl = clinic.acl("utility-a", (5, "deny", False, (443, 443), "10.0.16.0/20"))
         clinic.names(acl, "rule 5", "members-to-sts")
 
+    def test_acl_that_denies_a_member_spares_the_workers_beside_it(self, clinic: Clinic) -> None:
+        clinic.acl("utility-a", (50, "deny", False, None, f"{clinic.member_address()}/32"))
+        verdicts = clinic.verdicts()
+        assert (verdicts["members-to-sts"], verdicts["workers-to-registry"]) == ("fail", "pass")
+
+    def test_nat_gateway_that_no_route_leads_to_is_no_stranger(self, clinic: Clinic) -> None:
+        table = clinic.account.named("describe_route_tables", f"private-eu-west-1a.{NAME}")["RouteTableId"]
+        route = {"RouteTableId": table, "DestinationCidrBlock": ANYWHERE}
+        clinic.ec2.delete_route(**route)
+        clinic.undo.callback(clinic.ec2.create_route, **route, NatGatewayId=clinic.nat()["NatGatewayId"])
+        verdicts = clinic.verdicts()
+        assert (verdicts["worker-to-api"], verdicts["strangers-to-api"]) == ("fail", "pass")
+
     def test_hardened_acl_is_no_fault(self, clinic: Clinic) -> None:
         clinic.acl("utility-a", (5, "deny", False, (3389, 3389), ANYWHERE))
         assert clinic.errors() == []

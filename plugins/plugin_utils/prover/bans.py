@@ -13,7 +13,7 @@ from .filters import tcp
 from .routing import End, Leg, kind_of
 from .verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .walk import between, distinct, title
-from .world import Balancer, Interface, UnseenError, World
+from .world import NAT, Balancer, Interface, UnseenError, World
 
 
 def prove_ban(world: World, ban: Ban) -> Proof:
@@ -110,8 +110,14 @@ def _strangers(
                 admitted = (rule.peer,) if isinstance(rule.peer, Span) else ()
                 for one in world.prefix_lists[str(rule.peer)] if listed else admitted:
                     if one.version == version and one.sort == Sort.KNOWN and not (one.private or one.everything):
-                        strangers += _first_outside(one, own)
+                        strangers += [] if _is_own_nat_gateway(world, one) else _first_outside(one, own)
     return list(dict.fromkeys(strangers))
+
+
+def _is_own_nat_gateway(world: World, admitted: Span) -> bool:
+    """Only the VPC's machines come from there, even when no route leads to it for now."""
+    holder = world.holders[admitted.label.partition("/")[0]] if admitted.low == admitted.high else None
+    return holder is not None and holder.role == NAT
 
 
 def _first_outside(admitted: Span, allowed: list[Span]) -> list[Span]:

@@ -72,14 +72,18 @@ def security_group_hop(
 
 
 def acl_hop(
-    world: World, subnet: str, direction: str, peer: Span, traffic: Traffic, *, replies: bool, lenient: bool
+    world: World, subnet: str, direction: str, peer: Span, traffic: Traffic, *, replies: bool, lenient: bool, pool: str
 ) -> Hop:
-    """With `lenient`, it is not known which of the addresses and ports are really used."""
+    """With `lenient`, it is not known which of the addresses and ports are really used.
+
+    `pool` is the role of the machines that `peer` stands for, when it is a whole subnet's range.
+    """
     try:
         acl = world.acls[subnet]
     except UnseenError as error:
         return unknown("acl", subnet, str(error))
     rules = [rule for rule in (acl.inbound if direction == "inbound" else acl.outbound) if _concerns(rule, traffic)]
+    rules = [rule for rule in rules if not (pool and _denies_a_neighbour(world, rule, peer, pool))]
     what = f"{'replies on ' * replies}{traffic} {'from' if direction == 'inbound' else 'to'} {peer.label}"
     deciding = _deciding(rules, peer, traffic)
     denying = [rule for rule in deciding if not (rule and rule.allows)]
@@ -96,6 +100,18 @@ def acl_hop(
     fix = f"Remove {direction} rule {rule.id}, or allow this at a lower number." if rule else ""
     fix = fix or f"Add an {direction} rule for {'replies' if replies else 'it'}."
     return failed("acl", acl.id, f"{cause} {some}{what}, at {subnet}.", fix)
+
+
+def _denies_a_neighbour(world: World, rule: Rule, subnet: Span, role: str) -> bool:
+    """No machine of the role can get an address that something else in its subnet has."""
+    one = _range(rule)
+    if rule.allows or one.low != one.high or not subnet.holds(one):
+        return False
+    try:
+        holder = world.holders[one.label.partition("/")[0]]
+    except UnseenError:
+        return False
+    return holder is not None and holder.role != role
 
 
 def _name(place: Interface) -> str:

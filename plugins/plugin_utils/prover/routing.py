@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from .addresses import NAT64, Sort, Span, somewhere
@@ -124,11 +125,15 @@ class Leg:
     def _acls(self, subnet: str, direction: str, peer: Span, client: End) -> Iterator[Hop]:
         traffic, peer = self._traffic, self._pods or peer
         lenient = traffic.wide or client.client_ports is None
-        yield acl_hop(self._world, subnet, direction, peer, traffic, replies=False, lenient=lenient)
+        far_end = self._target.interface if direction == "outbound" else client.interface
+        hop = partial(
+            acl_hop, self._world, subnet, lenient=lenient, pool=far_end.role if far_end and far_end.is_pool else ""
+        )
+        yield hop(direction, peer, traffic, replies=False)
         back = "inbound" if direction == "outbound" else "outbound"
         # Tunnels answer to the port that they were called on.
         answers = Traffic("tcp", (client.client_ports or ANY_CLIENT_PORTS,)) if traffic.protocol == "tcp" else traffic
-        yield acl_hop(self._world, subnet, back, peer, answers, replies=traffic.protocol == "tcp", lenient=lenient)
+        yield hop(back, peer, answers, replies=traffic.protocol == "tcp")
 
 
 def kind_of(target: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 
 from ....module_utils.aws.ownership import OWNER_TAG
@@ -129,6 +130,13 @@ class LiveNetwork:
                     raise UnseenError(f"{name} is a regional NAT gateway, whose routes are AWS's own.")
                 private = parsed(address.get("PrivateIp", "")) or self.subnet(found["SubnetId"]).ranges[0]
                 return Interface(name, NAT, found["SubnetId"], (private,), None, parsed(address.get("PublicIp", "")))
+        return None
+
+    def nat_gateway_at(self, public_address: str) -> Interface | None:
+        with suppress(UnseenError):
+            for found in self.listed("describe_nat_gateways", "NatGateways"):
+                if any(one.get("PublicIp") == public_address for one in found.get("NatGatewayAddresses", [])):
+                    return self.nat_gateway(found["NatGatewayId"])
         return None
 
     def managed_interfaces(self) -> list[Json]:

@@ -69,4 +69,4 @@ class Snapshot:
             return None
         found = self._machine(text) or self.balancers.node_at(text)
         inside = address.version == 4 and any(one.holds(address) for one in self.network.ranges(self.network.vpc))
-        return found or (self.network.interface_at(text) if inside else None)
+        return found or (self.network.interface_at(text) if inside else self.network.nat_gateway_at(text))
