@@ -20,6 +20,12 @@ TRANSPARENCY = """
          add chain ip replies divert { type filter hook prerouting priority mangle; }
          add rule ip replies divert meta l4proto tcp socket transparent 1 meta mark set 1'
 """
+# As on AWS, a balancer calls from any of these, so an ACL must let the replies to all of them through.
+CALLING_PORTS = """
+    add table ip calls
+    add chain ip calls spread { type nat hook postrouting priority srcnat; }
+    add rule ip calls spread meta l4proto tcp fib saddr type local masquerade to :1024-65535 fully-random
+"""
 
 
 class Appliance:
@@ -54,8 +60,7 @@ class BalancerNode(Appliance):
         self.servers: list[haproxy.Server] = []
         self._healthy: set[tuple[str, str]] = set()
         router.run(["sh", "-ec", TRANSPARENCY], port=port)
-        # As on AWS, so that an ACL must let replies to all of these through. The setting is this namespace's own.
-        router.run(["sysctl", "-q", "net.ipv4.ip_local_port_range=1024 65535"], port=port)
+        router.run(["nft", "-f", "-"], CALLING_PORTS, port)
 
     def serve(self, balancer: Balancer, node: Interface, network: Network) -> None:
         for arn in {listener.certificate for listener in balancer.listeners if listener.certificate}:
