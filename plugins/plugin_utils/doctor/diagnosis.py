@@ -30,6 +30,7 @@ from . import boot_checks
 from .boots import Boot, Boots
 from .dials import as_booted
 from .fleet import Fleet, LiveGroup
+from .probed_flows import with_probes
 
 BOOT_FLOWS = {Role.CONTROL_PLANE: "members-boot", Role.API_SERVER: "api-servers-boot", Role.NODE: "workers-boot"}
 # kOps keeps more of the members' ports from the workers than Slipway does.
@@ -49,6 +50,9 @@ def diagnose(plan: Plan, settings: Settings, findings: Findings) -> Diagnosis:
         diagnosis = _Doctor(read, plan, settings).examine()
     except UnseenError as error:
         raise SlipwayError(f"{error} Without that, the cluster cannot be found. Allow it.") from None
+    if settings.probe_hosts:
+        probed = with_probes(plan, settings, diagnosis.proofs, diagnosis.claims, diagnosis.ca_bundle)
+        diagnosis = replace(diagnosis, proofs=probed)
     report(diagnosis.proofs, settings, findings)
     report_denials(read, findings)
     return diagnosis
