@@ -41,3 +41,5 @@ bench: setup
 	python tests/benchmarks/join_time.py
 	python tests/benchmarks/offline_plan.py
 	python tests/benchmarks/edge_modules.py
+	python tests/benchmarks/doctor.py
+	python tests/benchmarks/prover_against_packets.py

@@ -6,6 +6,8 @@ from base64 import b64decode
 
 import pytest
 from cluster.workload import assert_pods_reach_each_other
+from packets.comparison import Comparison, tally
+from packets.doctor import plan_file
 from support.lab import Lab, changed_counts, eventually, execute, output_of, playbook_line
 
 pytestmark = pytest.mark.hosts
@@ -118,6 +120,40 @@ def test_the_inventory_plugin_reaches_private_hosts_and_checks_their_keys(lab, t
     keys = dict(line.split(" ", 1) for line in (folder / "known_hosts").read_text().splitlines())
     (folder / "known_hosts").write_text("".join(f"{alias} {keys[f'bastion.{CLUSTER}']}\n" for alias in keys))
     assert "Host key verification failed" in lab.shell("ssh", "-F", str(folder / "ssh_config"), worker, "true").stderr
+
+
+FAST_CLOCK = """
+import os, time
+if "SSH_CONNECTION" in os.environ:
+    time.time = lambda real=time.time: real() + 20 * 60
+"""
+
+
+def test_the_doctor_probes_every_host_and_finds_only_the_clock_that_is_off(lab, tmp_path):
+    worker, hook = lab.instances("nodes")[0], "/etc/python3.11/sitecustomize.py"
+    lab.control("DELETE", "calls")
+    lab.sh(worker, f"cp {hook} {hook}.kept; echo '{FAST_CLOCK}' >>{hook}")
+    try:
+        done = lab.playbook("doctor", slipway_plan_file=tmp_path / "plan.json")
+    finally:
+        lab.sh(worker, f"mv {hook}.kept {hook}")
+    plan = json.loads((tmp_path / "plan.json").read_text())
+    assert done.returncode != 0 and [finding["field"] for finding in plan["findings"]] == [worker]
+    assert "20 minutes ahead" in plan["findings"][0]["message"]
+    flows = {flow["name"]: flow for flow in plan["flows"]}
+    assert {hop["resource"] for hop in flows["hosts"]["hops"]} == lab.ready_nodes()
+    for name in ("worker-to-controller", "members-to-sts", "admin-to-api"):
+        assert flows[name]["verdict"] == "pass" and "probe" in {hop["kind"] for hop in flows[name]["hops"]}
+    assert not any(call["write"] for call in lab.control("GET", "calls") if call["caller"] == "operator")
+
+
+def test_the_doctors_verdicts_are_what_packets_do_after_random_changes(lab):
+    first, *changed, last = Comparison(lab, lambda: plan_file(lab)).trials(range(8))
+    assert [one for trial in (first, *changed, last) for one in trial.disagreements] == []
+    assert not first.harmful and not last.harmful
+    said = tally(changed)
+    assert said["fail"] >= 8 and said["unknown"] < 0.05 * said.total()
+    lab.await_ready(*lab.instances(MEMBER), *lab.instances("nodes"))
 
 
 def test_a_worker_that_may_not_reach_3988_times_out_until_site_puts_the_rule_back(lab):
