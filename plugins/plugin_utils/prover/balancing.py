@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from .filters import tcp
+from .filters import stops_all, tcp
 from .routing import End, Leg, end_of
 from .verdicts import Hop, Verdict, failed, passed, unknown
 from .world import Balancer, Interface, Listener, Target, TargetGroup, UnseenError, World
@@ -67,7 +67,8 @@ def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Inte
         yield Onward([failed("target", group.id, "It has no target.", "Register the machines that serve this port.")])
         return
     checks = {one: _checks(world, balancer, group, one) for one in balancer.nodes}
-    healthy = {one: [t for t, hops in checks[one].items() if not any(hop.failed for hop in hops)] for one in checks}
+    # A target whose checks get through now and then is in service now and then, and keeps its node in DNS.
+    healthy = {one: [t for t, hops in checks[one].items() if not any(map(stops_all, hops))] for one in checks}
     if not healthy[node] and any(healthy.values()):
         return
     problems = [hop for hops in checks[node].values() for hop in hops if hop.verdict != Verdict.PASS]

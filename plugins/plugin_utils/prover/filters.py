@@ -13,6 +13,7 @@ from .world import ALL_PORTS, Interface, PortRange, Rule, UnseenError, World
 
 # Hardened ACLs deny a port or two, such as 3389, that a reply could also be sent to. A retry gets past that.
 HARMLESS_SHARE_OF_REPLIES = 0.001
+SOME = "some of "
 
 
 class Traffic(NamedTuple):
@@ -93,13 +94,18 @@ def acl_hop(
         return unknown("acl", acl.id, f"Its {direction} rule {doubt.id} may or may not cover {peer.label}.")
     if not denying or (replies and share < HARMLESS_SHARE_OF_REPLIES):
         return passed("acl", acl.id, f"It lets {traffic} {'into' if direction == 'inbound' else 'out of'} {subnet}.")
-    rule, some = denying[0], "some of " * (share < 1)
+    rule, some = denying[0], SOME * (share < 1)
     cause = f"{direction.capitalize()} rule {rule.id} denies" if rule else f"No {direction} rule allows"
     if some and lenient:
         return unknown("acl", acl.id, f"{cause} {some}{what}. Whether those are used cannot be seen.")
     fix = f"Remove {direction} rule {rule.id}, or allow this at a lower number." if rule else ""
     fix = fix or f"Add an {direction} rule for {'replies' if replies else 'it'}."
     return failed("acl", acl.id, f"{cause} {some}{what}, at {subnet}.", fix)
+
+
+def stops_all(hop: Hop) -> bool:
+    """An ACL that denies only some ports lets a connection through now and then."""
+    return hop.failed and not (hop.kind == "acl" and SOME in hop.reason)
 
 
 def _denies_a_neighbour(world: World, rule: Rule, subnet: Span, role: str) -> bool:

@@ -1,0 +1,23 @@
+"""Verdicts that real connections have corrected, on a balancer with a node in each of two zones."""
+
+from cloud_fields.harness import PRIVATE_SUBNETS, manifest
+
+from prover.clinic import Clinic
+from prover.test_faults import ANYWHERE, Ward
+
+SECOND_ZONE = [
+    {"name": "b", "zone": "eu-west-1b", "type": "Private", "cidr": "10.0.32.0/20"},
+    {"name": "utility-b", "zone": "eu-west-1b", "type": "Utility", "cidr": "10.0.1.0/24"},
+]
+BALANCER = {"class": "Network", "type": "Internal", "useForInternalApi": True, "crossZoneLoadBalancing": True}
+
+
+class TestTwoZones(Ward):
+    text = manifest({"subnets": PRIVATE_SUBNETS + SECOND_ZONE, "api": {"loadBalancer": BALANCER}})
+
+    def test_node_whose_checks_all_fail_leaves_dns(self, clinic: Clinic) -> None:
+        clinic.acl("b", (50, "deny", False, (1024, 65535), ANYWHERE))
+        assert clinic.verdicts()["worker-to-api"] == "pass"
+
+    def test_node_whose_checks_sometimes_pass_stays_and_drops_calls(self, clinic: Clinic) -> None:
+        clinic.names(clinic.acl("b", (50, "deny", False, (1024, 32767), ANYWHERE)), "worker-to-api")
