@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from slipway_lab.cli import daemon
+from slipway_lab.paths import Paths
 from support.lab import Lab, eventually
 
 from packets.balancer_changes import LISTENERS, TARGETS
@@ -82,7 +84,10 @@ class Comparison:
     def _settle(self) -> None:
         """Wait for the data plane, and then for the health checks."""
         self._await_deregistration()
-        time.sleep(2 * self._lab.status()["delay"] + 0.5)
+        # Asking the daemon spares a start of the command line, which is needed only to become root.
+        status = daemon.ask(Paths.of(self._lab.home)) or self._lab.status()
+        assert not status["error"], status["error"]
+        time.sleep(2 * status["delay"] + 0.5)
 
     def _await_deregistration(self) -> None:
         elbv2 = self._cloud.elbv2
