@@ -65,7 +65,7 @@ def _lost(dial: Dial, resource: str, reason: str, fix: str) -> Hop:
 
 
 def _attempt_hops(dial: Dial, caller: str, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
-    look = f"Check that the program at {place} runs, and that no firewall on either machine stops it."
+    look = f"Check this flow's unknown hops, that the program at {place} runs, and the machines' own firewalls."
     if "unreached" in attempt:
         yield _lost(dial, place, f"{caller} cannot connect to {place}: {printable(attempt['unreached'])}.", look)
     elif "no_tls" in attempt:
