@@ -55,7 +55,9 @@ CLOSED = hop("ingress", "sg-1", "fail", "It does not admit the workers.", "Admit
 
 
 def test_a_broken_hop_comes_first_and_once_with_its_fix_and_its_flows():
-    page = page_of(flow("fine", [ROUTE]), flow("one", [ROUTE, CLOSED]), flow("two", [CLOSED]))
+    page = page_of(
+        flow("fine", [ROUTE]), flow("one", [ROUTE, CLOSED]), flow("two", [CLOSED | {"reason": "Nor these."}])
+    )
     assert text(page.find(".//title")) == "a.example.com: 2 of 3 flows fail"
     (card,) = page.find(".//section").findall("article")
     assert all(part in text(card) for part in ("sg-1", CLOSED["reason"], CLOSED["fix"]))
@@ -90,8 +92,8 @@ def test_warnings_unknown_hops_and_other_findings_have_sections_of_their_own():
         ("Broken hops", ["sg-1"]),
         ("Other findings", ["spec.apii"]),
         ("Warnings", ["api"]),
-        ("Hops that could not be judged", ["acl-1"]),
         ("Flows", []),
+        ("Hops that could not be judged", ["acl-1"]),
     ]
 
 

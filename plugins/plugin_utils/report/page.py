@@ -20,6 +20,7 @@ STATES = {"fail": ("✗", "broken"), "unknown": ("?", "unknown"), "warn": ("!", 
 HEADINGS = {"fail": "Broken hops", "warn": "Warnings", "unknown": "Hops that could not be judged"}
 PATHS_SHOWN = 3
 PORTS_SHOWN = 3
+REASONS_SHOWN = 2
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
@@ -41,8 +42,8 @@ def render_page(document: Json) -> str:
         _hop_section("fail", flows, anchors),
         _finding_section(document.get("findings") or [], flows),
         _hop_section("warn", flows, anchors),
-        _hop_section("unknown", flows, anchors),
         _section("Flows", [_flow(flow, anchors[flow["name"]]) for flow in flows]),
+        _hop_section("unknown", flows, anchors),
     )
     page = _tag("html", head, _tag("body", body), lang="en")
     return f"<!DOCTYPE html>\n{tostring(page, encoding='unicode', method='html')}\n"
@@ -113,17 +114,19 @@ def _summary(flows: list[Json]) -> Element:
 
 
 def _hop_section(state: str, flows: list[Json], anchors: dict[str, str]) -> Element | None:
-    """One card for each cause, however many flows it affects."""
-    causes: dict[tuple[str, str, str, str], dict[str, None]] = {}
+    """One card for each thing to mend, however many flows it affects."""
+    causes: dict[tuple[str, str, str], list[tuple[str, str]]] = {}
     for flow in flows:
         for hop in flow["hops"]:
             if _state(hop) == state:
-                cause = (hop["kind"], hop["resource"], hop["reason"], hop.get("fix") or "")
-                causes.setdefault(cause, {})[flow["name"]] = None
-    cards = [
-        _card(state, *cause, _tag("p", "Affects ", *_links(names, anchors), css="dim"))
-        for cause, names in sorted(causes.items(), key=lambda item: -len(item[1]))
-    ]
+                cause = (hop["kind"], hop["resource"], hop.get("fix") or "")
+                causes.setdefault(cause, []).append((flow["name"], hop["reason"]))
+    cards = []
+    for (kind, resource, fix), crossings in causes.items():
+        names, reasons = (list(dict.fromkeys(column)) for column in zip(*crossings, strict=True))
+        more = [f"And {len(reasons) - REASONS_SHOWN} more of the kind."] * (len(reasons) > REASONS_SHOWN)
+        affected = _tag("p", "Affects ", *_links(names, anchors), css="dim")
+        cards.append(_card(state, kind, resource, "\n".join(reasons[:REASONS_SHOWN] + more), fix, affected))
     if state == "unknown" and len(cards) > PATHS_SHOWN:
         cards = [*cards[:PATHS_SHOWN], _fold(f"{len(cards) - PATHS_SHOWN} more", cards[PATHS_SHOWN:])]
     return _section(HEADINGS[state], cards)
