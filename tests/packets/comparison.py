@@ -20,7 +20,8 @@ from packets.route_changes import ROUTES
 
 FAMILIES = [RULES, ACLS, ROUTES, LISTENERS, RECORDS, RULES, ACLS, TARGETS]
 CHANGES_AT_ONCE = (1, 1, 1, 2, 2, 3)
-SECONDS, PATIENT_SECONDS, PATIENT_ROUNDS = 1.5, 4, 3
+SECONDS, PATIENT_SECONDS = 1.5, 4
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 30
 
 
 @dataclass
@@ -72,14 +73,24 @@ class Comparison:
         self._settle()
         with ThreadPoolExecutor(1) as pool:
             diagnosis = pool.submit(self._doctor)
-            trial = self._compare(changes, callers.make(self._calls, SECONDS), diagnosis.result())
-        if trial.disagreements:
-            # A busy machine can make a call time out, and a fault that hits one call in two can be missed.
-            self._settle()
-            outcomes = [one for _ in range(PATIENT_ROUNDS) for one in callers.make(self._calls, PATIENT_SECONDS)]
-            trial = self._compare(changes, outcomes, self._doctor())
-            trial.looked_twice = True
-        return trial
+            outcomes = callers.make(self._calls, SECONDS)
+        trial = self._compare(changes, outcomes, diagnosis.result())
+        return self._look_again(callers, trial, outcomes) if trial.disagreements else trial
+
+    def _look_again(self, callers: Callers, first: Trial, outcomes: list[Outcome]) -> Trial:
+        """A busy machine can make a call time out, and a fault that comes and goes can be missed."""
+        self._settle()
+        diagnosis = self._doctor()
+        verdicts = {flow["name"]: flow["verdict"] for flow in diagnosis["flows"]}
+        disputed = {name for name, (_, real) in first.verdicts.items() if verdicts[name] not in (real, "unknown")}
+        outcomes = [one for one in outcomes if one.call.flow not in disputed]
+        for number in range(1, MOST_ROUNDS + 1):
+            outcomes += callers.make([call for call in self._calls if call.flow in disputed], PATIENT_SECONDS)
+            trial = self._compare(first.changes, outcomes, diagnosis)
+            if number >= FEWEST_ROUNDS and ("fail", "pass") not in trial.verdicts.values():
+                break
+            time.sleep(0.5)
+        return replace(trial, looked_twice=True)
 
     def _settle(self) -> None:
         """Wait for the data plane, and then for the health checks."""
