@@ -148,7 +148,7 @@ def test_the_doctor_probes_every_host_and_finds_only_the_clock_that_is_off(lab, 
 
 
 def test_the_doctors_verdicts_are_what_packets_do_after_random_changes(lab):
-    first, *changed, last = Comparison(lab, lambda: plan_file(lab)).trials(range(8))
+    first, *changed, last = Comparison(lab, lambda: plan_file(lab)).trials(range(2, 10))
     disagreements = [one for trial in (first, *changed, last) for one in trial.disagreements]
     assert not disagreements, "\n".join(disagreements)
     assert not first.harmful and not last.harmful

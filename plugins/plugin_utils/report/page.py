@@ -173,10 +173,11 @@ def _flow(flow: Json, anchor: str) -> Element:
     paths = [(path, [flow["hops"][index] for index in path["hops"]]) for path in flow.get("paths") or []]
     paths.sort(key=lambda pair: _rank(_worst(pair[0]["verdict"], pair[1])))
     # Paths that break at the same hops tell the same story, so only the first of them is left unfolded.
-    stories: dict[tuple[int, ...], Element] = {}
+    stories: dict[frozenset[tuple[str, str]], Element] = {}
     rest = []
     for path, hops in paths:
-        story, chain = tuple(id(hop) for hop in hops if _state(hop) != "pass"), _path(path, hops, refused)
+        story = frozenset((hop["kind"], hop["resource"]) for hop in hops if _state(hop) != "pass")
+        chain = _path(path, hops, refused)
         if story in stories or len(stories) == PATHS_SHOWN or (stories and not story):
             rest.append(chain)
         else:
