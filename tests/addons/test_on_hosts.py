@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 from support.lab import EXAMPLES, changed_counts, eventually, running_lab
 
 pytestmark = pytest.mark.hosts
@@ -17,7 +18,12 @@ NOTE = "{apiVersion: v1, kind: ConfigMap, metadata: {name: note}, data: {text: '
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    with running_lab(tmp_path_factory.mktemp("lab"), EXAMPLES / "cluster.yaml") as lab:
+    """The other clusters of the tests have kube-proxy in its default mode, so this one tries nftables."""
+    cluster, *groups = yaml.safe_load_all((EXAMPLES / "cluster.yaml").read_text())
+    cluster["spec"]["kubeProxy"] = {"proxyMode": "nftables"}
+    manifest = tmp_path_factory.mktemp("manifest") / "cluster.yaml"
+    manifest.write_text(yaml.safe_dump_all([cluster, *groups]))
+    with running_lab(tmp_path_factory.mktemp("lab"), manifest) as lab:
         yield lab
 
 
@@ -67,6 +73,12 @@ def test_a_cluster_comes_up_with_its_add_ons_when_the_operator_only_writes_the_c
         "text": "${vpc.id} {{ x }}",
         "day": "2026-01-02",
     }
+
+
+def test_services_work_through_nftables(lab):
+    lookup = ("nslookup", "kubernetes.default.svc.cluster.local")
+    assert "100.64.0.1" in lab.kubectl("exec", "--namespace=greet", "deployment/greeter", "--", *lookup).split()
+    assert "table ip kube-proxy" in lab.sh(lab.instances("nodes")[0], "nft list tables")
 
 
 def test_a_change_is_applied_and_what_the_chart_no_longer_has_is_pruned(lab, changed):

@@ -141,6 +141,18 @@ def test_the_autoscaler_gets_the_groups_that_may_scale():
     assert "spec.clusterAutoscaler.enabled" in fixed.warnings
 
 
+def test_the_vpc_cni_limits_a_nodes_pods_unless_it_hands_out_prefixes():
+    assert planned(network("amazonvpc")).config(WORKERS)["Kubelet"]["pods_by_addresses"]
+    prefixes = network("amazonvpc", env=[{"name": "ENABLE_PREFIX_DELEGATION", "value": "true"}])
+    assert "pods_by_addresses" not in planned(prefixes).config(WORKERS)["Kubelet"]
+
+
+@pytest.mark.parametrize("mode", ["iptables", "nftables", "ipvs"])
+def test_kube_proxy_is_told_its_mode_and_the_pods_range(mode):
+    flags = planned({**network("calico"), "kubeProxy": {"proxyMode": mode}}).config(WORKERS)["KubeProxy"]["flags"]
+    assert flags == {"proxy-mode": mode, "cluster-cidr": "100.96.0.0/11"}
+
+
 def test_pods_ask_the_nodes_own_dns_cache():
     assert planned(CONTROLLERS).config(WORKERS)["Kubelet"]["config"]["clusterDNS"] == ["169.254.20.10"]
 

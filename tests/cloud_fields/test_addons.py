@@ -1,7 +1,11 @@
 """Add-ons' roles, rules and manifests, as far as the cloud API and the store show them."""
 
+from types import SimpleNamespace
+
 import pytest
 import yaml
+from ansible_collections.slipway.cluster.plugins.module_utils.instance.ec2 import Ec2
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.pod_capacity import most_pods
 
 from cloud_fields.harness import NAME, manifest
 
@@ -25,6 +29,12 @@ def test_a_cluster_with_add_ons_is_built_and_keeps_its_network_plugin(account):
     assert "${account.id}" not in str(account.client("iam").get_role_policy(**_policy("masters"))["PolicyDocument"])
     assert "cloud-provider: external" in outcome.nodes["nodes"]["config"]
     assert account.refusals(manifest({"networking": {"cilium": {}}})) == [("spec.networking", "unchangeable")]
+
+
+@pytest.mark.parametrize(("kind", "pods"), [("t3.medium", 17), ("m5.large", 29), ("m5.24xlarge", 110)])
+def test_a_nodes_pods_are_as_many_as_its_addresses(account, kind, pods):
+    metadata = SimpleNamespace(credentials=lambda: dict.fromkeys(("AccessKeyId", "SecretAccessKey", "Token"), "any"))
+    assert most_pods(Ec2(metadata, "eu-west-1", account.cloud.url), kind) == pods
 
 
 def _policy(role):

@@ -35,6 +35,8 @@ class Renderer:
             raise SlipwayError(f"{lacking[0]} is not downloaded yet")
         if addon["values"] is None:
             texts = [*(file.read_bytes() for file in files), *addon["texts"]]
+            if not texts:
+                raise AddOnError("the config holds none of its manifests; run site.yml")
         else:
             # A pinned chart renders alike in every cluster, so that the plan can list its images.
             texts = [self.helm.render(addon, files[0], [] if addon["pinned"] else api_versions())]

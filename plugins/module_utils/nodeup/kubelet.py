@@ -11,6 +11,7 @@ from .addresses import cluster_address
 from .boot import Node
 from .credentials import node_certificate, pair, write_kubeconfig
 from .host import programs_folder
+from .pod_capacity import pod_capacity
 from .services import Service, command
 
 # What these flags ask for, a user namespace does not allow.
@@ -29,6 +30,7 @@ def kubelet(node: Node) -> Service:
         "tlsPrivateKeyFile": key,
         "cgroupDriver": "systemd",
         **({"resolvConf": RESOLVED_UPSTREAMS} if host.path(RESOLVED_UPSTREAMS).exists() else {}),
+        **pod_capacity(node),
         **node.config["Kubelet"]["config"],
     }
     if host.in_user_namespace:

@@ -87,8 +87,9 @@ def converge(host: Host) -> None:
     prepare_machine(node, hooks)
     wait_until_in_service(node)
     join_cluster(node)
-    wait_until_healthy(host, node.config["HealthChecks"])
+    # Before the health checks: kube-proxy may wait for what only the cloud controller manager tells.
     failed = ensure_addons(node)
+    wait_until_healthy(host, node.config["HealthChecks"])
     schedule_renewal(host)
     remove_unused_assets(host, node.config["Assets"])
     report_in_service(node)

@@ -59,6 +59,8 @@ class _Reader:
                     raise SlipwayError("it is empty")
                 return (text,)
             listed = [_beside(location, manifest) for manifest in self._chosen(documents[0])]
+            if not listed:
+                raise SlipwayError("the channel has nothing for this version of Kubernetes")
         except SlipwayError as error:
             raise SlipwayError(f"Cannot use {location.partition('?')[0]}: {error}") from None
         return tuple(text for manifest in listed for text in self.manifests(manifest, in_channel=True))

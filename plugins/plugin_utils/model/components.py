@@ -133,7 +133,18 @@ def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
     flags = {"container-runtime-endpoint": f"unix://{containerd_socket(group)}", **group.host.kubelet.flags}
     if cluster.addons.cloud_controller:
         flags["cloud-provider"] = "external"
-    return {"config": config, "flags": flags}
+    return {
+        "config": config,
+        "flags": flags,
+        **({"pods_by_addresses": True} if _runs_out_of_addresses(cluster) else {}),
+    }
+
+
+def _runs_out_of_addresses(cluster: Cluster) -> bool:
+    """With prefix delegation, each address that EC2 counts is sixteen."""
+    variables = cluster.addons.chosen.get("networking.amazonvpc", {}).get("env", [])
+    has_prefixes = {"name": "ENABLE_PREFIX_DELEGATION", "value": "true"} in variables
+    return cluster.network.plugin == "amazonvpc" and not has_prefixes
 
 
 def containerd_socket(group: Group) -> str:

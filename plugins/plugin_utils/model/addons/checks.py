@@ -33,6 +33,8 @@ def check_addons(plan: Plan, manifest: Manifest) -> None:
         _check_cilium(cluster, section, options)
     elif plugin == "amazonvpc":
         _check_amazon_vpc(cluster, section, options)
+    elif plugin == "flannel":
+        _check_flannel(cluster, section, options)
     has_services = cluster.components.proxy_mode or plugin == "cilium" or options.get("bpfEnabled")
     if cluster.network.has_plugin_addon and not has_services:
         message = f"{plugin} reaches the API through a Service, and without kube-proxy nothing serves those."
@@ -85,6 +87,12 @@ def _check_cilium(cluster: Cluster, section: Section, options: Options) -> None:
     elif options.get("ingress.enabled") and cluster.components.proxy_mode and not options.get("enableNodePort"):
         message = "Cilium serves Ingresses only where it serves node ports too. Turn enableNodePort on."
         section.warning("ingress.enabled", "no-effect", message)
+
+
+def _check_flannel(cluster: Cluster, section: Section, options: Options) -> None:
+    has_arm = any(group.architecture != "amd64" and group.role != Role.BASTION for group in cluster.groups)
+    if has_arm and options.get("backend", "udp") == "udp":
+        section.error("backend", "conflict", "Flannel's udp backend is built for amd64 only. Write vxlan.")
 
 
 def _check_amazon_vpc(cluster: Cluster, section: Section, options: Options) -> None:

@@ -36,15 +36,9 @@ OPERATOR = Workload("Deployment", "cilium-operator", "cilium-operator")
 VALUES = {
     "agentPodAnnotations": "podAnnotations",
     "agentPrometheusPort": "prometheus.port",
-    "bpfCTGlobalAnyMax": "bpf.ctAnyMax",
-    "bpfCTGlobalTCPMax": "bpf.ctTcpMax",
     "bpfLBAlgorithm": "loadBalancer.algorithm",
-    "bpfLBMapMax": "bpf.lbMapMax",
     "bpfLBSock": "socketLB.enabled",
     "bpfLBSockHostNSOnly": "socketLB.hostNamespaceOnly",
-    "bpfNATGlobalMax": "bpf.natMax",
-    "bpfNeighGlobalMax": "bpf.neighMax",
-    "bpfPolicyMapMax": "bpf.policyMapMax",
     "chainingMode": "cni.chainingMode",
     "clusterID": "cluster.id",
     "cniExclusive": "cni.exclusive",
@@ -72,8 +66,17 @@ VALUES = {
     "preallocateBPFMaps": "bpf.preallocateMaps",
     "toFqdnsDnsRejectResponseCode": "dnsProxy.dnsRejectResponseCode",
 }
-# Keys of the agent's own config that the chart has no value for.
-CONFIG = {"enableUnreachableRoutes": "enable-unreachable-routes", "bpfLBMaglevTableSize": "bpf-lb-maglev-table-size"}
+# Keys of the agent's own config. The chart has no value for the first, and an old one writes 1048576 as 1.048576e+06.
+CONFIG = {
+    "enableUnreachableRoutes": "enable-unreachable-routes",
+    "bpfCTGlobalAnyMax": "bpf-ct-global-any-max",
+    "bpfCTGlobalTCPMax": "bpf-ct-global-tcp-max",
+    "bpfLBMaglevTableSize": "bpf-lb-maglev-table-size",
+    "bpfLBMapMax": "bpf-lb-map-max",
+    "bpfNATGlobalMax": "bpf-nat-global-max",
+    "bpfNeighGlobalMax": "bpf-neigh-global-max",
+    "bpfPolicyMapMax": "bpf-policy-map-max",
+}
 
 
 def cilium(cluster: Cluster, options: Options) -> AddOn:
