@@ -15,6 +15,7 @@ from .ecr import NEEDED_SINCE, has_provider
 from .scaling import scaled_groups
 
 CALICO_NFTABLES_SINCE = 31
+HIGHEST_ID_WITH_ENI = 127
 # The Kubernetes version from which the autoscaler has each one's flag.
 AUTOSCALER_SINCE = {"skipNodesWithCustomControllerPods": 27}
 
@@ -72,9 +73,12 @@ def _check_cilium(cluster: Cluster, section: Section, options: Options) -> None:
     if tunnel and eni != (tunnel == "disabled"):
         message = "Pods need a tunnel, unless ipam is eni, which takes none. Remove this."
         section.error("tunnel", "conflict", message)
-    if options.get("clusterName", "default") != cilium.cluster_name(options):
-        message = f"Cilium takes no such name any more, so it is told {cilium.cluster_name(options)}."
-        section.warning("clusterName", "obsolete", message)
+    if options.get("clusterName", name := cilium.cluster_name(cluster, options)) != name:
+        section.warning("clusterName", "obsolete", f"Cilium takes no such name any more, so it is told {name}.")
+    if eni and options.get("clusterID", 0) > HIGHEST_ID_WITH_ENI:
+        section.error(
+            "clusterID", "conflict", f"With ipam eni, Cilium takes ids up to {HIGHEST_ID_WITH_ENI}. Lower it."
+        )
     if cilium.encryption(options) == "ipsec":
         message = (
             "The agents start once kube-system has the Secret cilium-ipsec-keys, and Slipway reads no kOps secret."

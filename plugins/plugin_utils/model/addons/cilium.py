@@ -97,16 +97,23 @@ def cilium(cluster: Cluster, options: Options) -> AddOn:
     )
 
 
-def cluster_name(options: Options) -> str:
+def cluster_name(cluster: Cluster, options: Options) -> str:
     """Cilium takes up to 32 lower-case letters, digits and dashes, and kOps' manifests often hold a DNS name."""
-    return str(options.get("clusterName", "default")).lower().replace(".", "-")[:32].strip("-")
+    name = str(options.get("clusterName", "default"))
+    # A cluster with an id needs a name of its own.
+    return (
+        (cluster.name if name == "default" and options.get("clusterID") else name)
+        .lower()
+        .replace(".", "-")[:32]
+        .strip("-")
+    )
 
 
 def _usual(cluster: Cluster, options: Options) -> Object:
     replaces_proxy = options.get("enableNodePort", False) or not cluster.components.proxy_mode
     hubble = options.get("hubble.enabled", False)
     return {
-        "cluster.name": cluster_name(options),
+        "cluster.name": cluster_name(cluster, options),
         "kubeProxyReplacement": str(replaces_proxy).lower(),
         **({} if cluster.components.proxy_mode else {"k8sServiceHost": API_HOST, "k8sServicePort": ports.API}),
         "nodePort.range": "{},{}".format(*cluster.components.node_ports),
