@@ -59,10 +59,10 @@ BESIDE = {
 
 def specs_for(path: str) -> list[dict[str, Any]]:
     endings = [ending for ending in PAIRS if path.endswith(ending)]
-    return [_spec(path, value) for value in (PAIRS[max(endings, key=len)] if endings else _BY_TYPE[FIELDS[path]])]
+    return [spec_with(path, value) for value in (PAIRS[max(endings, key=len)] if endings else _BY_TYPE[FIELDS[path]])]
 
 
-def _spec(path: str, value: Any) -> dict[str, Any]:
+def spec_with(path: str, value: Any) -> dict[str, Any]:
     beside = BESIDE.get(path, {})
     while path:
         section, _, name = path.rpartition(".")

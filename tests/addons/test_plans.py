@@ -4,7 +4,7 @@ import json
 from base64 import b64decode
 
 import pytest
-from addons.samples import FIELDS, specs_for
+from addons.samples import FIELDS, spec_with, specs_for
 from manifest.planning import MEMBER, WORKERS, example_with
 
 ON = {"enabled": True}
@@ -44,6 +44,12 @@ def test_an_honoured_field_changes_what_members_install_or_its_rights(section):
     for path in (path for path in FIELDS if path.rpartition(".")[0] == section):
         first, second = ((addons_of(one), one.plan.aws.roles) for one in map(planned, specs_for(path)))
         assert first != second, path
+
+
+def test_an_empty_value_is_a_finding_or_counts_as_not_given():
+    for path in FIELDS:
+        result = planned(spec_with(path, ""))
+        assert result.errors or json.dumps(result.configs), path
 
 
 @pytest.mark.parametrize("installed", [True, False])

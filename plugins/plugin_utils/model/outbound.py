@@ -36,9 +36,10 @@ def build_outbound(
     calls = list(_to_aws(cluster))
     calls += {call.name: call for call in of_addons if all(call.name != own.name for own in calls)}.values()
     # The kubelet logs in to a registry in ECR by ECR's API, in the registry's region.
+    logs_in = cluster.iam.pulls_from_ecr or cluster.network.plugin == "amazonvpc"
     logins = tuple(dict.fromkeys(re.sub(r"\d+\.dkr\.", "api.", url) for url in registries if ".dkr.ecr." in url))
     for role, callers in CALLERS.items():
-        calls.append(Outbound(f"{callers}-to-ecr", role, logins if cluster.iam.pulls_from_ecr else ()))
+        calls.append(Outbound(f"{callers}-to-ecr", role, logins if logs_in else ()))
         calls += [Outbound(f"{callers}-to-assets", role, files), Outbound(f"{callers}-to-registry", role, registries)]
     return [part for call in calls if cluster.groups_of(call.source) for part in _by_route(cluster, call)]
 
