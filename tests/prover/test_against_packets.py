@@ -21,3 +21,13 @@ class TestTwoZones(Ward):
 
     def test_node_whose_checks_sometimes_pass_stays_and_drops_calls(self, clinic: Clinic) -> None:
         clinic.names(clinic.acl("b", (50, "deny", False, (1024, 32767), ANYWHERE)), "worker-to-api")
+
+    def test_replies_go_to_the_clients_port_where_its_address_is_kept(self, clinic: Clinic) -> None:
+        def keep(value: str) -> None:
+            attributes = [{"Key": "preserve_client_ip.enabled", "Value": value}]
+            clinic.elbv2.modify_target_group_attributes(TargetGroupArn=clinic.target_group(443), Attributes=attributes)
+
+        keep("true")
+        clinic.undo.callback(keep, "false")
+        clinic.acl("b", (50, "deny", False, (1024, 32767), ANYWHERE))
+        assert clinic.verdicts()["worker-to-api"] == "pass"

@@ -58,7 +58,8 @@ class Leg:
         )
         if inside and inside.subnet == place.subnet:
             return self._admit(source)
-        self.hops += self._acls(place.subnet, "outbound", address, source)
+        # A balancer that keeps the client's address keeps its port too.
+        self.hops += self._acls(place.subnet, "outbound", address, self._client or source)
         hop, route = _route(world, place.subnet, address, target.gateways, local=bool(inside))
         self.hops.append(hop)
         if inside:
