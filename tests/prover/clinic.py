@@ -1,6 +1,7 @@
 """A cluster in the lab's cloud API, with ways to harm it and to ask the doctor."""
 
 import base64
+import gzip
 import hashlib
 import re
 from collections.abc import Callable
@@ -149,7 +150,8 @@ class Clinic:
         self.undo.callback(swap, new, old)
 
     def user_data(self, group: str) -> str:
-        return base64.b64decode(self.account.template(group)["UserData"]).decode()
+        data = base64.b64decode(self.account.template(group)["UserData"])
+        return (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode()
 
     def template(self, group: str, user_data: str | bytes = "", **data: object) -> str:
         """Add a version, and return the template's id."""
