@@ -1,38 +1,52 @@
-"""Three changes of one running cluster, in order. `Walk.go` asserts that no call fails and that a new worker joins."""
+"""Three changes of one running cluster, in order. `Walk.go` asserts that no call fails and that new workers join."""
 
 import pytest
+from cloud_fields.harness import NAME
 from support.lab import changed_counts
 
 from migration.edges import Edge
-from migration.walk import walking
+from migration.walk import EARLY, KUBECONFIG, LATE, walking
 
 pytestmark = pytest.mark.hosts
 
 
 @pytest.fixture(scope="module")
 def walk(tmp_path_factory):
-    with walking(tmp_path_factory.mktemp("walk"), Edge("Classic")) as walk:
+    first = Edge("Classic", internal=True, route="load_balancer", dns="Private")
+    with walking(tmp_path_factory.mktemp("walk"), first) as walk:
         yield walk
 
 
-def test_workers_move_to_a_public_classic_balancer(walk):
-    before, after = walk.go(Edge("Classic", internal=True)).moved("address")
-    assert before.startswith("10.") and not after.startswith("10.")
+def handshake_address(walk):
+    return walk.lab.sh(walk.worker, f"getent hosts kops-controller.internal.{NAME}").split()[0]
 
 
-def test_they_leave_443_before_it_gets_a_certificate(walk):
-    step = walk.go(Edge("Classic", internal=True, certificate=True))
+def test_a_private_worker_with_no_ssh_joins_through_a_public_classic_balancer(walk):
+    assert "It comes up from user-data alone" in " ".join(walk.built.stderr.split())
+    assert walk.lab.ready_nodes() == {walk.member, walk.worker}
+    assert not handshake_address(walk).startswith("10.")
+
+
+def test_workers_leave_443_before_it_gets_a_certificate_and_then_join_directly(walk):
+    step = walk.go(Edge("Classic", internal=True, certificate=True, dns="Private"), (EARLY, LATE))
     assert step.moved("port") == (443, 8443)
-    assert ":8443" in walk.lab.sh(step.started[0], "cat /var/lib/kubelet/kubeconfig")
+    assert all(":8443" in walk.lab.sh(worker, f"cat {KUBECONFIG}") for worker in step.started)
+    assert handshake_address(walk).startswith("10.")
     walk.assert_tokens_on_443_and_certificates_on_8443()
 
 
-def test_a_network_balancer_takes_over_and_the_next_run_changes_nothing(walk):
-    edge = Edge("Network", internal=True, certificate=True, route="load_balancer")
-    before, after = walk.go(edge).moved("address")
+def test_a_network_balancer_takes_over(walk):
+    before, after = walk.go(Edge("Network", internal=True, certificate=True, dns="Private")).moved("address")
     assert before != after
     assert walk.lab.client("elb").describe_load_balancers()["LoadBalancerDescriptions"] == []
     walk.assert_tokens_on_443_and_certificates_on_8443()
+
+
+def test_workers_leave_the_balancer_and_the_next_run_changes_nothing(walk):
+    edge = Edge("Network", certificate=True, dns="Private")
+    calls = walk.go(edge).calls
+    paths = dict.fromkeys((call["address"].startswith("10."), call["port"]) for call in calls)
+    assert list(paths) == [(False, 8443), (True, 8443), (True, 443)]
     walk.lab.control("DELETE", "calls")
     assert set(changed_counts(walk.lab.site(**walk.variables(edge))).values()) == {0}
     assert [call for call in walk.lab.control("GET", "calls") if call["write"] and call["caller"] == "operator"] == []

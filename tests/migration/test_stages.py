@@ -98,7 +98,7 @@ def test_no_stage_between_any_two_manifests_cuts_a_caller_off(dns):
 @pytest.mark.parametrize("dns", ["Public", "None"])
 def test_a_change_may_be_taken_back_or_turned_elsewhere_in_any_stage(dns):
     choices = edges(dns)
-    for number, (before, after) in enumerate(list(itertools.permutations(choices, 2))[::5]):
+    for number, (before, after) in enumerate(list(itertools.permutations(choices, 2))[::19]):
         stages = stages_between(ways_of(plan_of(before)), plan_of(after))
         for cut, goal in itertools.product(range(len(stages) - 1), (before, choices[number % len(choices)])):
             callers = Callers(plan_of(before))

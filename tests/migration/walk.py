@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cloud_fields.harness import NAME
-from support.lab import REPOSITORY, Lab, clean_environment, execute, playbook_line, running_lab
+from support.lab import REPOSITORY, Lab, clean_environment, execute, output_of, playbook_line, running_lab
 
 from migration.edges import Edge
 
@@ -40,20 +40,24 @@ class Walk:
     def __init__(self, lab: Lab, folder: Path) -> None:
         self.lab, self._file = lab, folder / "cluster.yaml"
 
-    def variables(self, edge: Edge) -> dict[str, object]:
-        write_manifest(self._file, edge)
+    def variables(self, edge: Edge, *, ssh: bool = True) -> dict[str, object]:
+        write_manifest(self._file, edge, ssh=ssh)
         return {"slipway_manifest": self._file, "slipway_bootstrap_route": edge.route, "slipway_dns_wait": DNS_WAIT}
 
     def build(self, edge: Edge) -> None:
-        self.lab.site(**self.variables(edge))
+        """With no SSH yet, so that the machines come up from user-data alone."""
+        self.built = self.lab.playbook("site", **self.variables(edge, ssh=False))
+        output_of(self.built)
         (self.member,), (self.worker,) = self.lab.instances("member"), self.lab.instances("nodes")
         caller = ["python3", "-c", Path(__file__).with_name("caller.py").read_text(), KUBECONFIG]
         self.lab.run("exec", self.worker, "systemd-run", f"--property=StandardOutput=append:{CALLS}", *caller)
 
-    def go(self, edge: Edge, start_workers_at: tuple[str, ...] = (EARLY,)) -> Step:
-        """Run site.yml once, and assert what must hold of every change."""
+    def go(self, edge: Edge, start_workers_at: tuple[str, ...] = (EARLY,), killed_at: tuple[str, ...] = ()) -> Step:
+        """Run site.yml to its end, after one run for each `killed_at`, and assert what must hold of every change."""
         self._remove_further_workers()
         api_server, skipped, began = self._api_server(), len(self._calls()), time.monotonic()
+        for banner in killed_at:
+            self._kill_site(edge, banner)
         output = self._site(edge, start_workers_at)
         seconds = time.monotonic() - began
         started = sorted(set(self.lab.instances("nodes")) - {self.worker})
@@ -74,12 +78,22 @@ class Walk:
         assert "APIVersions" in done.stdout
         assert "kubernetes-master" not in done.stderr, "the balancer did not end TLS"
 
-    def _site(self, edge: Edge, start_workers_at: tuple[str, ...]) -> str:
+    def _start_site(self, edge: Edge) -> subprocess.Popen:
         line = playbook_line("site", slipway_timeout=300, **self.variables(edge))
-        command, lines = ["sh", "-c", '. "$0" && exec "$@" 2>&1', str(self.lab.home / "env"), *line], []
+        command = ["sh", "-c", '. "$0" && exec "$@" 2>&1', str(self.lab.home / "env"), *line]
         environment = clean_environment() | {"PYTHONUNBUFFERED": "1"}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen(command, cwd=REPOSITORY, env=environment, **pipes) as run:
+        return subprocess.Popen(command, cwd=REPOSITORY, env=environment, **pipes)
+
+    def _kill_site(self, edge: Edge, banner: str) -> None:
+        with self._start_site(edge) as run:
+            reached = any(text.startswith(banner) for text in run.stdout)
+            run.kill()
+        assert reached
+
+    def _site(self, edge: Edge, start_workers_at: tuple[str, ...]) -> str:
+        lines = []
+        with self._start_site(edge) as run:
             waiting = list(start_workers_at)
             for text in run.stdout:
                 lines.append(text)
@@ -104,9 +118,11 @@ class Walk:
         return self.lab.sh(self.member, "systemctl show --property=InvocationID kube-apiserver")
 
 
-def write_manifest(file: Path, edge: Edge) -> None:
+def write_manifest(file: Path, edge: Edge, *, ssh: bool = True) -> None:
     bastions = {"role": "Bastion", "subnets": ["utility-a"]}
-    file.write_text(edge.manifest({"sshAccess": ["198.51.100.0/24"]}, nodes={"maxSize": 3}, bastions=bastions))
+    file.write_text(
+        edge.manifest({"sshAccess": ["198.51.100.0/24"]} if ssh else {}, nodes={"maxSize": 3}, bastions=bastions)
+    )
 
 
 @contextmanager
