@@ -24,7 +24,9 @@ def services() -> Iterator[tuple[RunningCloud, Settings]]:
         patch.setattr(checksums, "operator_downloader", lambda settings: downloader)
         patch.setattr(checksums, "_fetch", cache(checksums._fetch))
         aws = {"endpoint_url": cloud.url, "access_key": OPERATOR_KEY, "secret_key": OPERATOR_SECRET}
-        yield cloud, Settings(aws=aws, file_mirror=mirror, cloud_controller=False, timeout=20)
+        # No balancer is there to be dialled, and no resolver to be waited for.
+        no_hosts = {"cloud_only": True, "dns_wait": 0}
+        yield cloud, Settings(aws=aws, file_mirror=mirror, cloud_controller=False, timeout=20, **no_hosts)
 
 
 @pytest.fixture

@@ -21,8 +21,7 @@ class Cluster:
         self.apply(edge)
 
     def settings(self, edge, **more):
-        # Nothing may be dialled: the balancers' names are not the lab's alone.
-        given = {"manifest_text": edge.manifest(), "bootstrap_route": edge.route, "cloud_only": True, "dns_wait": 0}
+        given = {"manifest_text": edge.manifest(), "bootstrap_route": edge.route}
         return replace(self.account.settings, **given | more)
 
     def apply(self, edge, through="close", converged=None, check=False, **more):

@@ -32,6 +32,7 @@ def plan_document(plan: Plan | None, findings: Findings, changes: list[Change] |
         **(_contents(plan) if plan else {}),
         "flows": [_flow(proof) for proof in proofs],
         "findings": [_finding(finding) for finding in (*findings.errors, *findings.warnings)],
+        "stages": None,
         "changes": None if changes is None else [summary(change) for change in changes],
     }
 
