@@ -68,7 +68,7 @@ def test_a_cluster_comes_up_with_its_add_ons_when_the_operator_only_writes_the_c
         "100% $HOME"
     )
     assert container(lab)["image"] == f"{lab.settings['slipway_image_mirror']}/library/busybox:1.36"
-    assert get(lab, "greeting/extra")
+    assert get(lab, "greetings.slipway.test/extra")
     assert get(lab, "--namespace=default", "configmap/note")["data"] == {
         "text": "${vpc.id} {{ x }}",
         "day": "2026-01-02",
@@ -88,7 +88,7 @@ def test_a_change_is_applied_and_what_the_chart_no_longer_has_is_pruned(lab, cha
     assert container(lab)["env"] == [{"name": "GREETING", "value": "bye"}]
     assert get(lab, "deployment/greeter")["metadata"]["annotations"]["someone"] == "else"
     assert get(lab, "secret/greeter")["data"] == key
-    assert not get(lab, "greeting/extra", "clusterrole/greeter:extra")
+    assert not get(lab, "greetings.slipway.test/extra", "clusterrole/greeter:extra")
     assert not get(lab, "--namespace=default", "configmap/note")
     assert get(lab, "configmap/kept")
 
