@@ -31,3 +31,8 @@ class TestTwoZones(Ward):
         clinic.undo.callback(keep, "false")
         clinic.acl("b", (50, "deny", False, (1024, 32767), ANYWHERE))
         assert clinic.verdicts()["worker-to-api"] == "pass"
+
+    def test_replies_denied_to_one_worker_of_a_large_subnet(self, clinic: Clinic) -> None:
+        found = clinic.ec2.describe_instances(InstanceIds=[clinic.account.instance_id("nodes")])
+        worker = found["Reservations"][0]["Instances"][0]["PrivateIpAddress"]
+        clinic.names(clinic.acl("b", (50, "deny", True, (0, 65535), f"{worker}/32")), "worker-to-api")

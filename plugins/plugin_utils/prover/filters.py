@@ -92,7 +92,9 @@ def acl_hop(
     before = rules[: min(rules.index(rule) if rule else len(rules) for rule in deciding)]
     if doubt := next((r for r in before if _range(r).may_hold(peer) and r.allows == bool(denying)), None):
         return unknown("acl", acl.id, f"Its {direction} rule {doubt.id} may or may not cover {peer.label}.")
-    if not denying or (replies and share < HARMLESS_SHARE_OF_REPLIES):
+    # A retry has another port and the same address, so a rule for many ports of one machine is never harmless.
+    few_ports = not any(rule and Traffic("tcp", (rule.ports,)).wide for rule in denying)
+    if not denying or (replies and few_ports and share < HARMLESS_SHARE_OF_REPLIES):
         return passed("acl", acl.id, f"It lets {traffic} {'into' if direction == 'inbound' else 'out of'} {subnet}.")
     rule, some = denying[0], SOME * (share < 1)
     cause = f"{direction.capitalize()} rule {rule.id} denies" if rule else f"No {direction} rule allows"
