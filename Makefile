@@ -31,7 +31,7 @@ lint: .venv/installed
 	ansible-lint --offline
 
 test: setup lint
-	pytest
+	pytest --numprocesses=2 --dist=loadfile --durations=15
 
 bench: export PYTHONPATH := collections:extensions/lab:tests
 bench: setup

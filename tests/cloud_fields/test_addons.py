@@ -34,7 +34,7 @@ def test_a_cluster_with_add_ons_is_built_and_keeps_its_network_plugin(account):
 @pytest.mark.parametrize(("kind", "pods"), [("t3.medium", 17), ("m5.large", 29), ("m5.24xlarge", 110)])
 def test_a_nodes_pods_are_as_many_as_its_addresses(account, kind, pods):
     metadata = SimpleNamespace(credentials=lambda: dict.fromkeys(("AccessKeyId", "SecretAccessKey", "Token"), "any"))
-    assert most_pods(Ec2(metadata, "eu-west-1", account.cloud.url), kind) == pods
+    assert most_pods(Ec2(metadata, "eu-west-1", account.cloud.url, ""), kind) == pods
 
 
 def _policy(role):

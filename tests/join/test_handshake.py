@@ -32,6 +32,7 @@ from join.controller import (
     write_pair,
 )
 from join.world import GROUP, World
+from support.lab import eventually
 
 
 def issued(answer):
@@ -198,7 +199,7 @@ def test_an_expired_join_certificate_is_refused(controller, tmp_path):
     profile = replace(join_profile("rack-2", "192.0.2.8", GROUP), lifetime=timedelta(minutes=-1))
     with pytest.raises(Exception, match=r"TLS|connection"):
         controller.post(certificates_body(), proof=write_pair(tmp_path / "join", profile))
-    assert "certificate has expired" in controller.log
+    eventually(lambda: "certificate has expired" in controller.log)
 
 
 @pytest.mark.parametrize("service", ["sts", "ec2"])
