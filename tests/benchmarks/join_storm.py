@@ -6,47 +6,56 @@ import random
 import re
 import resource
 import socket
-import ssl
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import controller_tls
-from join.controller import CERTIFICATES, Controller, ca_bundle, certificates_body, request_body, running_controller
+from cryptography.hazmat.primitives.asymmetric import ec
+from join.controller import CERTIFICATES, Controller, certificates_body, request_body, running_controller
 from join.world import Instance, World
+from OpenSSL import SSL
 
 AT_ONCE = 500
 RUNS = ((500, 0.0), (5000, 0.0), (5000, 0.1))
 
 
-async def exchange(port: int, tls: ssl.SSLContext, request: bytes) -> bytes:
-    """asyncio's own TLS costs as much as the controller does, and the two share the cores."""
-    loop, incoming, outgoing = asyncio.get_running_loop(), ssl.MemoryBIO(), ssl.MemoryBIO()
-    session = tls.wrap_bio(incoming, outgoing, server_hostname="127.0.0.1")
+def client_tls(ca_file: Path) -> SSL.Context:
+    """With Python's own TLS, the clients would take as much of the shared cores as the controller's signatures do."""
+    tls = SSL.Context(SSL.TLS_CLIENT_METHOD)
+    tls.load_verify_locations(str(ca_file))
+    tls.set_verify(SSL.VERIFY_PEER)
+    tls.set_tmp_ecdh(ec.SECP256R1())
+    return tls
+
+
+async def exchange(port: int, tls: SSL.Context, request: bytes) -> bytes:
+    loop, session = asyncio.get_running_loop(), SSL.Connection(tls)
+    session.set_connect_state()
     with socket.socket() as connection:
         connection.setblocking(False)
         await loop.sock_connect(connection, ("127.0.0.1", port))
         while True:
             try:
-                session.write(request)
+                session.sendall(request)
                 break
-            except ssl.SSLWantReadError:
-                await loop.sock_sendall(connection, outgoing.read())
+            except SSL.WantReadError:
+                with suppress(SSL.WantReadError):
+                    await loop.sock_sendall(connection, session.bio_read(1 << 16))
                 if not (received := await loop.sock_recv(connection, 1 << 16)):
                     return b""
-                incoming.write(received)
-        await loop.sock_sendall(connection, outgoing.read())
+                session.bio_write(received)
+        await loop.sock_sendall(connection, session.bio_read(1 << 16))
         while received := await loop.sock_recv(connection, 1 << 16):
-            incoming.write(received)
+            session.bio_write(received)
     answer = b""
-    with suppress(ssl.SSLWantReadError):
-        while part := session.read(1 << 16):
-            answer += part
+    with suppress(SSL.WantReadError):
+        while True:
+            answer += session.recv(1 << 14)
     return answer
 
 
-async def call(controller: Controller, tls: ssl.SSLContext, instance: Instance, body: bytes) -> dict:
+async def call(controller: Controller, tls: SSL.Context, instance: Instance, body: bytes) -> dict:
     """Like nodeup: a new connection and a new token for each try."""
     for attempt in range(30):
         token = controller.token(instance, body)
@@ -59,7 +68,7 @@ async def call(controller: Controller, tls: ssl.SSLContext, instance: Instance, 
 
 
 async def storm(controller: Controller, instances: list[Instance]) -> None:
-    tls, waiting = controller_tls(ca_bundle()), iter(instances)
+    tls, waiting = client_tls(controller.folder / "ca.crt"), iter(instances)
     bodies = request_body(includeNodeConfig=True), certificates_body()
 
     async def one_after_another() -> None:
