@@ -32,7 +32,5 @@ class ActionModule(ClusterAction):
             "cluster": document["cluster"],
             "plan_file": str(plan_file),
             "report_file": str(page),
-            "findings": document["findings"],
-            "verdicts": {proof.name: proof.verdict.value for proof in findings.proofs},
         }
         return {**result, "failed": True, "msg": findings.summary()} if findings.errors else result

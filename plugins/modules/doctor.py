@@ -26,19 +26,11 @@ cluster:
   returned: once the variables are read
   type: str
 plan_file:
-  description: Where the plan file is, with every hop.
+  description: Where the plan file is, with every finding, flow and hop.
   returned: once the variables are read
   type: str
 report_file:
   description: Where the HTML report is.
   returned: once the variables are read
   type: str
-findings:
-  description: What is wrong, each with C(code), C(severity), C(field) and C(message).
-  returned: once the variables are read
-  type: list
-verdicts:
-  description: C(pass), C(fail) or C(unknown), by the flow's name.
-  returned: once the variables are read
-  type: dict
 """
