@@ -154,7 +154,8 @@ def test_the_doctors_verdicts_are_what_packets_do_after_random_changes(lab):
     assert not first.harmful and not last.harmful
     said = tally(changed)
     assert said["fail"] >= 8 and said["unknown"] < 0.05 * said.total()
-    lab.await_ready(*lab.instances(MEMBER), *lab.instances("nodes"))
+    # Undoing a change brings a rule back without its description.
+    assert all(change.startswith("  update ") for change in listed_changes(lab.site()))
 
 
 def test_a_worker_that_may_not_reach_3988_times_out_until_site_puts_the_rule_back(lab):
