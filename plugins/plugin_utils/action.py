@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -16,6 +17,9 @@ from ansible.utils.display import Display
 from ..module_utils.errors import SlipwayError
 from ..module_utils.nodeup import paths
 from .settings import FILE_VARIABLE, VARIABLES, Settings, likely_misspellings, load_settings
+
+# Ansible is loaded by now. Left to the collector, it would be gone over again and again as the rest is imported.
+gc.freeze()
 
 Result = dict[str, Any]
 COMMAND_NOT_FOUND = 127

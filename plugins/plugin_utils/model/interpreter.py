@@ -57,7 +57,7 @@ def interpreter_of(cluster: Cluster, group: Group) -> list[Asset]:
     if group.role == Role.BASTION:
         return []
     arch, machine = group.architecture, MACHINES[group.architecture]
-    optional = not any(lacks_python(other) for other in cluster.groups if other.architecture == arch)
+    optional = not lacks_python(group)
     release = mirrored_file(cluster.software, f"{GITHUB}/astral-sh/python-build-standalone/releases/download/{BUILD}")
     # S3 would read a plus sign as a space.
     file = f"cpython-{VERSION}%2B{BUILD}-{machine}-unknown-linux-gnu-install_only_stripped.tar.gz"
@@ -71,4 +71,7 @@ def interpreter_of(cluster: Cluster, group: Group) -> list[Asset]:
 
 
 def build_interpreters(cluster: Cluster) -> list[Asset]:
-    return list(dict.fromkeys(asset for group in cluster.groups for asset in interpreter_of(cluster, group)))
+    """One for each architecture; it is optional unless some group's image is known to need it."""
+    nodes = (group for group in cluster.groups if group.role != Role.BASTION)
+    neediest = {group.architecture: group for group in sorted(nodes, key=lacks_python)}
+    return [asset for group in neediest.values() for asset in interpreter_of(cluster, group)]

@@ -3,39 +3,41 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from importlib import import_module
 
-from ...manifest.addons_spec import Chart, Options
+from ...manifest.addons_spec import Chart
 from ...manifest.spec import Cluster
 from ..names import short_hash
-from . import cloud, scaling, services, small_networks
-from .calico import calico
-from .cilium import cilium
 from .declaration import NAMESPACE, AddOn, Source
 
-# By the section of the manifest that asks for each.
-DECLARATIONS: dict[str, Callable[[Cluster, Options], AddOn | None]] = {
-    "cloudControllerManager": cloud.cloud_controller,
-    "networking.amazonvpc": small_networks.amazon_vpc,
-    "networking.calico": calico,
-    "networking.cilium": cilium,
-    "networking.flannel": small_networks.flannel,
-    "networking.kindnet": small_networks.kindnet,
-    "kubeDNS.nodeLocalDNS": services.node_local_dns,
-    "snapshotController": services.snapshot_controller,
-    "cloudConfig.awsEBSCSIDriver": cloud.ebs_driver,
-    "certManager": services.cert_manager,
-    "metricsServer": scaling.metrics_server,
-    "clusterAutoscaler": scaling.autoscaler,
-    "nodeTerminationHandler": scaling.termination_handler,
-    "nodeProblemDetector": services.problem_detector,
-    "awsLoadBalancerController": cloud.balancer_controller,
+# The module and the function, by the section of the manifest that asks for each. Ansible compiles a collection's
+# modules anew on every run, so only those that a cluster needs are loaded.
+DECLARATIONS = {
+    "cloudControllerManager": ("cloud", "cloud_controller"),
+    "networking.amazonvpc": ("small_networks", "amazon_vpc"),
+    "networking.calico": ("calico", "calico"),
+    "networking.cilium": ("cilium", "cilium"),
+    "networking.flannel": ("small_networks", "flannel"),
+    "networking.kindnet": ("small_networks", "kindnet"),
+    "kubeDNS.nodeLocalDNS": ("services", "node_local_dns"),
+    "snapshotController": ("services", "snapshot_controller"),
+    "cloudConfig.awsEBSCSIDriver": ("cloud", "ebs_driver"),
+    "certManager": ("services", "cert_manager"),
+    "metricsServer": ("scaling", "metrics_server"),
+    "clusterAutoscaler": ("scaling", "autoscaler"),
+    "nodeTerminationHandler": ("scaling", "termination_handler"),
+    "nodeProblemDetector": ("services", "problem_detector"),
+    "awsLoadBalancerController": ("cloud", "balancer_controller"),
 }
 
 
 def build_addons(cluster: Cluster) -> list[AddOn]:
     chosen = cluster.addons.chosen
-    declared = (declare(cluster, chosen[section]) for section, declare in DECLARATIONS.items() if section in chosen)
+    declared = (
+        getattr(import_module(f".{module}", __package__), function)(cluster, chosen[section])
+        for section, (module, function) in DECLARATIONS.items()
+        if section in chosen
+    )
     return [*filter(None, declared), *map(_chart, cluster.addons.charts), *map(_manifest, cluster.addons.manifests)]
 
 
