@@ -21,6 +21,8 @@ class Onward(NamedTuple):
     # None when the connection ends at the balancer.
     machine: Interface | None = None
     port: int = 0
+    # Whether its health check comes and goes while another's holds, so that it may or may not be in use.
+    flaps: bool = False
 
 
 def listener_of(balancer: Balancer, port: int) -> tuple[Hop, Listener | None]:
@@ -79,11 +81,19 @@ def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Inte
     notes = notes or [passed("health-check", group.id, f"Its {group.check.protocol} check gets through.")]
     if not tried:
         yield Onward(notes if problems else [_empty_zone(balancer)])
+    steady = [(one, t) for one in checks for t, hops in checks[one].items() if not any(hop.failed for hop in hops)]
     for target in tried:
         if machine := target.interface:
             kept = client if group.keeps_client_address else None
             own = [*_hairpin(balancer, group, machine, client), *_silence(group, target, checks[node][target])]
-            yield Onward([*notes, *own, *_leg(world, node, machine, target.port, kept)], machine, target.port)
+            flaps = bool(steady) and (node, target) not in steady
+            yield Onward([*notes, *own, *_leg(world, node, machine, target.port, kept)], machine, target.port, flaps)
+
+
+def while_flapping(hop: Hop) -> Hop:
+    """It keeps its fix, and so is still a warning."""
+    reason = f"{hop.reason} Health checks on this way pass only now and then; how often it is used cannot be seen."
+    return replace(hop, verdict=Verdict.UNKNOWN, reason=reason) if hop.failed else hop
 
 
 def _empty_zone(balancer: Balancer) -> Hop:

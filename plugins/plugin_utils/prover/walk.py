@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from .addresses import Sort, Span, parsed, unlisted
-from .balancing import onward
+from .balancing import onward, while_flapping
 from .certificates import listener_certificate_hop, program_hop
 from .claims import OPERATOR, OUTSIDE, Claim, Dial
 from .filters import Traffic, tcp
@@ -119,16 +119,17 @@ def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, plac
         hops += [program_hop(world, end.interface, claim.program, dial.port, name)] if claim.program else []
         yield Path(who, place.label, tuple(hops))
     else:
-        for label, further in _behind(world, claim, dial, place, place.balancer, end.interface, leg.seen):
-            yield Path(who, label, (*hops, *further))
+        for label, further, flaps in _behind(world, claim, dial, place, place.balancer, end.interface, leg.seen):
+            whole = (*hops, *further)
+            yield Path(who, label, tuple(map(while_flapping, whole)) if flaps else whole)
 
 
 def _behind(
     world: World, claim: Claim, dial: Dial, place: Place, balancer: Balancer, node: Interface, client: End
-) -> Iterator[tuple[str, list[Hop]]]:
+) -> Iterator[tuple[str, list[Hop], bool]]:
     name, listener = dial.server_name or dial.host, balancer.listeners.get(dial.port)
     if claim.destination == OUTSIDE and listener:
-        yield place.label, [unknown("balancer", balancer.id, "What stands behind it is not the cluster's.")]
+        yield place.label, [unknown("balancer", balancer.id, "What stands behind it is not the cluster's.")], False
         return
     tls = []
     if listener and listener.certificates:
@@ -138,12 +139,16 @@ def _behind(
     ways = onward(world, balancer, node, dial.port, client)
     if not ways and not place.by_name:
         reason = f"The balancer's node {place.label} has no healthy target in its zone."
-        yield place.label, [failed("target", balancer.id, reason, "Turn cross-zone balancing on.")]
+        yield place.label, [failed("target", balancer.id, reason, "Turn cross-zone balancing on.")], False
     for way in ways:
         hops = [*way.hops[:1], *tls, *way.hops[1:]]
         if way.machine and claim.program:
             hops.append(program_hop(world, way.machine, claim.program, way.port, "" if tls else name))
-        yield f"{title(way.machine)} by {place.label}" if way.machine else place.label, hops
+        yield (
+            f"{title(way.machine)} by {place.label}" if way.machine else place.label,
+            hops,
+            way.flaps and place.by_name,
+        )
 
 
 def _with_endpoints_in_mind(world: World, hop: Hop, host: str, end: End) -> Hop:
