@@ -20,7 +20,7 @@ class TestTwoZones(Ward):
         assert clinic.verdicts()["worker-to-api"] == "pass"
 
     def test_node_whose_checks_sometimes_pass_may_stay_and_drop_calls(self, clinic: Clinic) -> None:
-        clinic.warns(clinic.acl("b", (50, "deny", False, (1024, 32767), ANYWHERE)), "worker-to-api", "now and then")
+        clinic.warns(clinic.acl("b", (50, "deny", False, (1024, 32767), ANYWHERE)), "worker-to-api")
         assert clinic.verdicts()["worker-to-api"] == "unknown"
 
     def test_replies_go_to_the_clients_port_where_its_address_is_kept(self, clinic: Clinic) -> None:
