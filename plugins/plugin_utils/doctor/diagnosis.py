@@ -44,23 +44,22 @@ class Diagnosis:
     ca_bundle: str
 
 
-def diagnose(plan: Plan, settings: Settings, findings: Findings) -> Diagnosis:
+def diagnose(plan: Plan, settings: Settings, findings: Findings) -> None:
     read = Reader(connect(settings, plan.cluster.region))
     try:
         diagnosis = _Doctor(read, plan, settings).examine()
     except UnseenError as error:
         raise SlipwayError(f"{error} Without that, the cluster cannot be found. Allow it.") from None
+    proofs = diagnosis.proofs
     if settings.probe_hosts:
-        probed = with_probes(plan, settings, diagnosis.proofs, diagnosis.claims, diagnosis.ca_bundle)
-        diagnosis = replace(diagnosis, proofs=probed)
-    report(diagnosis.proofs, settings, findings)
+        proofs = with_probes(plan, settings, proofs, diagnosis.claims, diagnosis.ca_bundle)
+    report(proofs, settings, findings)
     report_denials(read, findings)
-    return diagnosis
 
 
 class _Doctor:
     def __init__(self, read: Reader, plan: Plan, settings: Settings) -> None:
-        self._read, self._plan, self._settings, cluster = read, plan, settings, plan.cluster
+        self._read, self._plan, cluster = read, plan, plan.cluster
         self._fleet = fleet = Fleet(read, cluster.name)
         together(*(partial(_if_seen, fleet, name) for name in ("groups", "running")))
         if not fleet.groups or not (vpc := fleet.vpc()):

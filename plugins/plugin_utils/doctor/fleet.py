@@ -101,14 +101,15 @@ class Fleet:
     def _pools(self, network: LiveNetwork, group: LiveGroup) -> list[Interface]:
         template, pools = self.template(group.description), []
         subnets = {subnet["SubnetId"]: subnet for subnet in network.listed("describe_subnets", "Subnets")}
-        for subnet in (name for name in group.subnets if template and name in subnets):
-            ranges, given = network.subnet(subnet).ranges, template and template.public_address
-            if template:
-                own = tuple(one for one in ranges if one.version == 4 or template.has_ipv6) or ranges
-                exposed = subnets[subnet].get("MapPublicIpOnLaunch") if given is None else given
-                public = unlisted(f"the public address of a machine of {group.name}") if exposed else None
-                groups, name = template.security_groups, group.name
-                pools.append(Interface(name, group.role, subnet, own, groups, public, name, template.profile, True))
+        if template is None:
+            return []
+        name, groups, given = group.name, template.security_groups, template.public_address
+        for subnet in (one for one in group.subnets if one in subnets):
+            ranges = network.subnet(subnet).ranges
+            own = tuple(one for one in ranges if one.version == 4 or template.has_ipv6) or ranges
+            exposed = subnets[subnet].get("MapPublicIpOnLaunch") if given is None else given
+            public = unlisted(f"the public address of a machine of {name}") if exposed else None
+            pools.append(Interface(name, group.role, subnet, own, groups, public, name, template.profile, True))
         return pools
 
     def template(self, holder: Json) -> Template | None:

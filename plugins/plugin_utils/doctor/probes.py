@@ -19,11 +19,12 @@ from ..aws.fleet import Machine
 from ..cluster.program import source
 from ..cluster.ssh import write_ssh_config
 from ..model.plan import Plan
+from ..prover.claims import OPERATOR
 from ..prover.verdicts import Path, Verdict, unknown
 from ..settings import Settings
 from ..waiting import each
 from .log_lines import printable
-from .readings import OPERATOR, Dial, Json, clock_hop, dial_paths, nodeup_hop
+from .readings import Dial, Json, clock_hop, dial_paths, nodeup_hop
 from .sample import take_sample
 
 __all__ = ["HOSTS_FLOW", "Dial", "probe"]

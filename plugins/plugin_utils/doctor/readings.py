@@ -10,12 +10,12 @@ from typing import Any
 from cryptography import x509
 
 from ..prover.certificates import covers, dates_hop
+from ..prover.claims import OPERATOR
 from ..prover.verdicts import Hop, Path, failed, passed, unknown
 from .log_lines import printable, telling_lines
 
 Json = dict[str, Any]
 
-OPERATOR = "operator"
 # AWS refuses some signed requests from five minutes on, and all from fifteen.
 CLOCK_FAILS_SECONDS, CLOCK_WARNS_SECONDS = 300, 30
 STUCK_SECONDS = 300

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .addresses import parsed, somewhere, span
-from .claims import OUTSIDE, Claim, Dial
+from .claims import OPERATOR, OUTSIDE, Claim, Dial
 from .dns import resolve, resolver_hops
 from .routing import End
 from .verdicts import Hop, failed, passed, unknown
@@ -111,7 +111,7 @@ def _at(world: World, claim: Claim, address: str, hops: tuple[Hop, ...], name: s
         machines = [machine for machine in world.machines[claim.destination] if not machine.is_pool]
     except UnseenError as error:
         return Place(address, (*hops, unknown("target", address, str(error))))
-    outside = claim.source == "operator"
+    outside = claim.source == OPERATOR
     live = ", ".join(((outside and machine.public) or machine.addresses[0]).label for machine in machines)
     given = f"{name} gives {address}" if name else f"Callers dial {address}"
     fix = f"Replace {address} with {live}." if live else f"Start a {claim.destination} machine, and use its address."
