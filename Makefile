@@ -31,13 +31,14 @@ lint: .venv/installed
 	ansible-lint --offline
 
 test: setup lint
-	pytest --numprocesses=2 --dist=loadfile --durations=15
+	pytest -m "not long" --numprocesses=2 --dist=loadfile --durations=15
 
 bench: export PYTHONPATH := collections:extensions/lab:tests
 bench: setup
 	python tests/benchmarks/cluster_build.py
 	python tests/benchmarks/migrations.py
 	pytest tests/benchmarks/migration_cases.py
+	pytest -m long
 	python tests/benchmarks/join_storm.py
 	python tests/benchmarks/join_time.py
 	python tests/benchmarks/offline_plan.py

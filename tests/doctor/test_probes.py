@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.plugin_utils.aws.fleet import Machine
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import Machine
 from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor import sample
 from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.log_lines import telling_lines
 from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.probes import Dial, from_host, from_operator

@@ -6,11 +6,8 @@ from ...module_utils import tags
 from ...module_utils.aws.load_balancers.classic import describe_classic
 from ...module_utils.aws.load_balancers.network import describe_network
 from ...module_utils.aws.session import Aws
-from ...module_utils.errors import SlipwayError
 from ..model import references
-from ..model.flows import dialled
 from ..model.plan import Plan
-from ..model.ports import url
 from ..model.references import Values
 from .members import ipv6_address_of
 from .run import describe, tags_of
@@ -24,18 +21,11 @@ def balancer_name(aws: Aws, plan: Plan, role: str) -> str:
     return str(found.get("DNSName", "")).lower()
 
 
-def urls_of(aws: Aws, plan: Plan, flow_name: str) -> list[str]:
-    flow, values = plan.flows[flow_name], Values()
-    hosts = dialled(plan.cluster, flow)
-    if flow.listener and references.references_in(hosts):
-        values[hosts[0]] = balancer_name(aws, plan, flow.listener.balancer)
-    elif references.references_in(hosts):
-        for interface in describe(aws, "network_interface", {f"tag:{tags.ownership(plan.cluster.name)}": "owned"}):
-            group = tags_of(interface).get(tags.GROUP, "")
-            values[references.private_address(group)] = interface["PrivateIpAddress"]
-            values[references.ipv6_address(group)] = ipv6_address_of(interface)
-            values[references.public_address(group)] = interface.get("Association", {}).get("PublicIp", "")
-    found = [values.get(host, "") if isinstance(host, references.Pending) else host for host in hosts]
-    if not any(found):
-        raise SlipwayError(f"The cluster {plan.cluster.name} has no address in {aws.region}. Run site.yml first.")
-    return [url(host, flow.port) for host in found if host]
+def member_addresses(aws: Aws, cluster: str) -> Values:
+    values = Values()
+    for interface in describe(aws, "network_interface", {f"tag:{tags.ownership(cluster)}": "owned"}):
+        group = tags_of(interface).get(tags.GROUP, "")
+        values[references.private_address(group)] = interface["PrivateIpAddress"]
+        values[references.ipv6_address(group)] = ipv6_address_of(interface)
+        values[references.public_address(group)] = interface.get("Association", {}).get("PublicIp", "")
+    return values

@@ -2,30 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ...module_utils import tags
 from ...module_utils.aws.batches import filters
 from ...module_utils.aws.session import Aws, AwsError
 from ...module_utils.aws.tags import tag_dict
-from ..manifest.spec import Group
+from ..clouds import Machine
 from ..model.plan import Plan
 from .groups import describe_groups
 from .warm_pools import pooled_instances
-
-
-@dataclass(frozen=True)
-class Machine:
-    id: str
-    group: Group
-    state: str
-    zone: str
-    private_address: str
-    public_address: str
-    image_id: str
-    launched_at: float
-    subnet: str
-    key_name: str
 
 
 def find_machines(aws: Aws, plan: Plan) -> list[Machine]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ...module_utils.aws.session import Json
+from ..cluster.run import unchangeable
 from ..model import references
 from ..model.aws.machines import EtcdVolume, MemberInterface, disk_settings
 from .network import ensure_elastic_ip
-from .run import Run, unchangeable
+from .run import Run
 
 
 def ensure_interface(run: Run, resource: MemberInterface) -> None:

@@ -6,13 +6,14 @@ from functools import partial
 
 from ...module_utils.aws.session import Aws, Json
 from ...module_utils.errors import SlipwayError
+from ..cluster.run import unchangeable
 from ..manifest.addresses import within_block
 from ..manifest.spec import Subnet
 from ..model import references
 from ..model.aws.network import NatGateway, SubnetResource
 from ..model.names import owned_tags
 from ..waiting import each, together, wait_for
-from .run import KINDS, Run, associated_ranges, describe, unchangeable
+from .run import KINDS, Run, associated_ranges, describe
 
 VPC_DNS = ("EnableDnsSupport", "EnableDnsHostnames")
 

@@ -15,18 +15,21 @@ from ..model.balancers import LoadBalancer, target_group_name
 from ..model.checks import must_be_pushed
 from ..model.flows import API_BALANCER
 from ..model.plan import Plan
+from ..model.references import Values
 from ..settings import Settings
-from .run import Run, describe
+from .run import describe
 
 TEMPLATE_TAGS = ("aws:ec2launchtemplate:id", "aws:ec2launchtemplate:version")
 
 
-def balancer_problems(run: Run) -> list[str]:
+def balancer_problems(aws: Aws, plan: Plan, values: Values) -> list[str]:
     """Each listener of the manifest's API balancer needs a healthy target, and none that is still to be checked."""
-    balancer = next((one for one in run.plan.balancers if one.role == API_BALANCER), None)
+    balancer = next((one for one in plan.balancers if one.role == API_BALANCER), None)
     if balancer is None:
         return []
-    return _classic_problems(run.aws, balancer) if balancer.kind == "classic" else _network_problems(run, balancer)
+    if balancer.kind == "classic":
+        return _classic_problems(aws, balancer)
+    return _network_problems(aws, plan, values, balancer)
 
 
 def _classic_problems(aws: Aws, balancer: LoadBalancer) -> list[str]:
@@ -36,14 +39,14 @@ def _classic_problems(aws: Aws, balancer: LoadBalancer) -> list[str]:
     return _pool_problems(f"the Classic balancer {balancer.name}", found, "InService")
 
 
-def _network_problems(run: Run, balancer: LoadBalancer) -> list[str]:
-    state = (describe_network(run.aws, balancer.name) or {}).get("State", {}).get("Code", "not visible")
+def _network_problems(aws: Aws, plan: Plan, values: Values, balancer: LoadBalancer) -> list[str]:
+    state = (describe_network(aws, balancer.name) or {}).get("State", {}).get("Code", "not visible")
     if not state.startswith("active"):
         return [f"the Network balancer {balancer.name} is {state}"]
     problems = []
-    for name in dict.fromkeys(target_group_name(run.plan.cluster, listener) for listener in balancer.listeners):
-        arn = run.values.resolve(references.target_group(name))
-        targets = run.aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]
+    for name in dict.fromkeys(target_group_name(plan.cluster, listener) for listener in balancer.listeners):
+        arn = values.resolve(references.target_group(name))
+        targets = aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]
         found = {one["Target"]["Id"]: one["TargetHealth"]["State"] for one in targets}
         problems += _pool_problems(f"the target group {name}", found, "healthy")
     return problems

@@ -1,4 +1,4 @@
-"""One pass over the cloud: it notes each difference from the Plan and, unless it is a preview, mends it."""
+"""One pass over AWS, and the EC2 resources that the cluster owns."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ...module_utils.aws.session import Aws, Json
 from ...module_utils.aws.tags import tag_dict, tag_list, tag_specifications
 from ...module_utils.changes import Change, differing
 from ...module_utils.errors import SlipwayError
+from ..cluster.run import Pass
 from ..model.plan import Plan
 from ..model.references import Values
 from ..waiting import Say, each
@@ -76,7 +77,7 @@ class Owned:
 
 
 @dataclass
-class Run:
+class Run(Pass):
     aws: Aws
     plan: Plan
     owned: Owned
@@ -87,24 +88,6 @@ class Run:
     changes: list[Change] = field(default_factory=list)
     # The ids of the batches that it has sent to Route 53.
     record_changes: list[str] = field(default_factory=list)
-
-    def creates(self, kind: str, name: str, **after: Any) -> bool:
-        """Note the change, and return whether to make it."""
-        return self.makes(Change("create", kind, name, None, Values().resolve(after)))
-
-    def updates(self, kind: str, name: str, have: dict[str, Any], want: dict[str, Any]) -> bool:
-        after = differing(have, want)
-        return bool(after) and self.makes(Change("update", kind, name, {key: have.get(key) for key in after}, after))
-
-    def makes(self, change: Change) -> bool:
-        self.note(change)
-        return not self.preview
-
-    def note(self, *changes: Change) -> None:
-        self.changes.extend(changes)
-        if not self.preview:
-            for change in changes:
-                self.say(f"  {change}")
 
     def ec2(self, operation: str, **parameters: Any) -> Json:
         return self.aws.eventually(NOT_YET_VISIBLE, "ec2", operation, **self.values.resolve(parameters))
@@ -134,10 +117,3 @@ def associated_ranges(resource: Json, version: int) -> list[str]:
     key = "CidrBlock" if version == 4 else "Ipv6CidrBlock"
     blocks = resource.get(f"{key}AssociationSet", [])
     return [one[key] for one in blocks if one.get(key) and one[f"{key}State"]["State"].startswith("associat")]
-
-
-def unchangeable(what: str, have: object, want: object) -> SlipwayError:
-    return SlipwayError(
-        f"{what} is {have}, and the manifest says {want}. That cannot be changed in place; nothing was changed. "
-        "Put the manifest back."
-    )

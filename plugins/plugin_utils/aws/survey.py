@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,9 +10,8 @@ from ...module_utils.aws.batches import batched, filters
 from ...module_utils.aws.load_balancers.classic import describe_classic
 from ...module_utils.aws.records.model import Zone
 from ...module_utils.aws.session import Aws, Json
-from ...module_utils.errors import SlipwayError
 from ..compiler import require_plan
-from ..manifest.findings import Findings
+from ..manifest.findings import Findings, reported
 from ..manifest.spec import Group
 from ..model import references
 from ..model.flows import API_BALANCER
@@ -42,15 +40,6 @@ class Survey:
     # The names of the roles in each existing instance profile.
     profile_roles: dict[str, list[str]] = field(default_factory=dict)
     discovery_bucket: DiscoveryBucket | None = None
-
-
-@contextmanager
-def reported(findings: Findings, code: str, field_path: str) -> Iterator[None]:
-    """Turn a failed look-up into a finding, so that one run reports them all."""
-    try:
-        yield
-    except SlipwayError as error:
-        findings.error(code, field_path, str(error))
 
 
 def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Survey:

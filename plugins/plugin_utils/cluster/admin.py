@@ -12,10 +12,9 @@ from ...module_utils.pki.certificates import Profile, certificate_pem, key_pem, 
 from ...module_utils.pki.keyset import KUBERNETES_CA
 from ...module_utils.store.base import read_keyset
 from ...module_utils.web import Server
-from ..aws.connection import account_of, connect
-from ..aws.entrances import urls_of
-from ..aws.store import open_store
-from ..model.flows import ADMIN_TO_API, internal_api_name
+from ..clouds import Cloud, open_cloud
+from ..model import ports, references
+from ..model.flows import ADMIN_TO_API, dialled, internal_api_name
 from ..model.plan import Plan
 from ..model.ways import plan_with, ways_of
 from ..settings import Settings
@@ -26,17 +25,17 @@ ADMINISTRATORS = "system:masters"
 
 
 class Admin:
-    def __init__(self, plan: Plan, settings: Settings) -> None:
+    def __init__(self, plan: Plan, settings: Settings, cloud: Cloud | None = None) -> None:
         cluster = plan.cluster
-        self.aws = connect(settings, cluster.region)
-        store = open_store(self.aws, settings, cluster.store, account_of(self.aws))
+        self.cloud = cloud or open_cloud(cluster, settings)
+        store = self.cloud.store
         if read_cluster_record(store, cluster.name) is None:
             raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
         self.keyset = read_keyset(store, KUBERNETES_CA)
         # The manifest may be ahead of the cluster, and its way in not open yet.
         if (journal := read_journal(store)) and journal.ways.has_dns == ways_of(plan).has_dns:
             plan = plan_with(plan, journal.ways)
-        self.urls = urls_of(self.aws, plan, ADMIN_TO_API)
+        self.urls = _urls(self.cloud, plan)
         # Every API certificate has this name, also one from before a public name was changed.
         self.tls_name = internal_api_name(cluster)
         self.proxy = settings.proxy or None
@@ -54,3 +53,16 @@ class Admin:
             file.write_bytes(b"".join(self.credentials("slipway-validate", lifetime)))
             tls = client_tls(self.keyset.bundle, str(file))
         return [Kube(Server(url, tls, self.tls_name, self.proxy, timeout=5)) for url in self.urls]
+
+
+def _urls(cloud: Cloud, plan: Plan) -> list[str]:
+    flow, values = plan.flows[ADMIN_TO_API], references.Values()
+    hosts = dialled(plan.cluster, flow)
+    if flow.listener and references.references_in(hosts):
+        values[hosts[0]] = cloud.balancer_address(plan, flow.listener.balancer)
+    elif references.references_in(hosts):
+        values = cloud.member_addresses()
+    found = [values.get(host, "") if isinstance(host, references.Pending) else host for host in hosts]
+    if not any(found):
+        raise SlipwayError(f"The cluster {plan.cluster.name} has no address in the cloud. Run site.yml first.")
+    return [ports.url(host, flow.port) for host in found if host]

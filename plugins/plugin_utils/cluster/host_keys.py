@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils.aws.session import Aws
 from ...module_utils.store import layout
-from ...module_utils.store.base import Store, read_record, record_text
-from ..aws.fleet import Machine, console_output
+from ...module_utils.store.base import read_record, record_text
+from ..clouds import Cloud, Machine
 from ..waiting import each
 
 _BLOCK = re.compile(r"-----BEGIN SSH HOST KEY KEYS-----(.*?)-----END SSH HOST KEY KEYS-----", re.DOTALL)
@@ -22,15 +21,15 @@ def keys_in(console: str) -> list[str]:
 class HostKeys:
     """The console keeps only its last 64 KB, so the store remembers what it once showed."""
 
-    def __init__(self, aws: Aws, store: Store) -> None:
-        self._aws, self._store = aws, store
-        self._pinned: dict[str, list[str]] = read_record(store, layout.HOST_KEYS) or {}
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud, self._store = cloud, cloud.store
+        self._pinned: dict[str, list[str]] = read_record(self._store, layout.HOST_KEYS) or {}
         self.known = dict(self._pinned)
 
     def look_for(self, machines: list[Machine]) -> None:
-        lacking = [machine.id for machine in machines if machine.id not in self.known]
-        found = each(lambda instance: keys_in(console_output(self._aws, instance)), lacking)
-        self.known.update({instance: keys for instance, keys in zip(lacking, found, strict=True) if keys})
+        lacking = [machine for machine in machines if machine.id not in self.known]
+        found = each(lambda machine: keys_in(self._cloud.console_output(machine)), lacking)
+        self.known.update({machine.id: keys for machine, keys in zip(lacking, found, strict=True) if keys})
 
     def pin(self, machines: list[Machine]) -> bool:
         """Return whether there was anything new. Machines that are gone are forgotten at the same time."""

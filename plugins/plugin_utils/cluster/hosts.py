@@ -7,14 +7,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils.aws.session import Aws
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup import paths
-from ..aws.connection import account_of, connect
-from ..aws.entrances import balancer_name
-from ..aws.fleet import Machine, find_machines, shortfalls
-from ..aws.images import images_by_id, login_of
-from ..aws.store import open_store
+from ..clouds import Cloud, Machine, open_cloud
 from ..manifest.spec import Role
 from ..model.checks import must_be_pushed, why_no_ssh
 from ..model.flows import BASTION_BALANCER
@@ -40,14 +35,14 @@ class Inventory:
 class Discovery:
     def __init__(self, plan: Plan, settings: Settings) -> None:
         self._plan, self._settings, self._cluster = plan, settings, plan.cluster
-        self._aws = aws = connect(settings, plan.cluster.region)
-        self._keys = HostKeys(aws, open_store(aws, settings, plan.cluster.store, account_of(aws)))
+        self._cloud = open_cloud(plan.cluster, settings)
+        self._keys = HostKeys(self._cloud)
         self._obstacles = {group.name: why_no_ssh(plan.cluster, group) for group in plan.cluster.groups}
         self._machines: list[Machine] = []
 
     def look(self) -> list[str]:
         """Return the machines whose host keys are still to come."""
-        self._machines = find_machines(self._aws, self._plan)
+        self._machines = self._cloud.machines(self._plan)
         wanted = [m for m in self._machines if m.state == "running" and not self._obstacles[m.group.name]]
         self._keys.look_for(wanted)
         young = [machine for machine in wanted if time.time() - machine.launched_at < CONSOLE_SECONDS]
@@ -60,7 +55,7 @@ class Discovery:
 
         def outstanding() -> list[str]:
             booting = self.look()
-            return shortfalls(self._aws, self._plan, self._machines) + booting
+            return self._cloud.shortfalls(self._plan, self._machines) + booting
 
         wait_for("the machines", outstanding, self._settings.timeout, say)
         return self._keys.pin(self._machines)
@@ -68,7 +63,7 @@ class Discovery:
     def inventory(self) -> Inventory:
         inventory, running = Inventory(), [machine for machine in self._machines if machine.state == "running"]
         within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
-        hosts = ssh_hosts(self._aws, self._plan, self._settings, within_reach, self._keys.known)
+        hosts = ssh_hosts(self._cloud, self._plan, self._settings, within_reach, self._keys.known)
         if hosts:
             folder = self._settings.work_folder(self._cluster.name)
             inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), self._settings))
@@ -110,22 +105,26 @@ class Discovery:
 
 
 def ssh_hosts(
-    aws: Aws, plan: Plan, settings: Settings, machines: list[Machine], known: dict[str, list[str]]
+    cloud: Cloud, plan: Plan, settings: Settings, machines: list[Machine], known: dict[str, list[str]]
 ) -> dict[str, SshHost]:
     """Return the way to each of these machines, whose host keys are `known`. The bastions must be among them."""
     if not machines:
         return {}
-    images = images_by_id(aws, sorted({machine.image_id for machine in machines}))
-    names = {image["ImageId"]: image.get("Name", "") for image in images}
+    logins = cloud.logins(machines)
 
     def host(machine: Machine, address: str, via: str = "") -> SshHost:
-        user = settings.ssh_user or login_of(f"{names.get(machine.image_id)} {machine.group.image}")
-        return SshHost(machine.id, address, user, known[machine.id], via)
+        return SshHost(machine.id, address, settings.ssh_user or logins[machine.id], known[machine.id], via)
 
-    if plan.cluster.ssh.bastion_balancer is None:
-        return {m.id: host(m, m.public_address or m.private_address) for m in machines}
+    def directly(machine: Machine) -> SshHost:
+        return host(machine, machine.public_address or machine.private_address)
+
+    if not plan.cluster.groups_of(Role.BASTION):
+        return {machine.id: directly(machine) for machine in machines}
     bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
-    address = balancer_name(aws, plan, BASTION_BALANCER)
+    if plan.cluster.ssh.bastion_balancer is None:
+        behind = {m.id: host(m, m.private_address, bastions[0].id) for m in machines if bastions}
+        return {**behind, **{bastion.id: directly(bastion) for bastion in bastions}}
+    address = cloud.balancer_address(plan, BASTION_BALANCER)
     if not bastions or not address:
         return {}
     # The balancer picks a bastion, so any of their keys is right, and none can be reached by name.

@@ -7,15 +7,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils import tags
 from ...module_utils.errors import SlipwayError
 from ...module_utils.pki.certificates import certificate_pem, key_pem, new_ec_key
 from ...module_utils.pki.keyset import KUBERNETES_CA
 from ...module_utils.pki.node_profiles import join_profile
 from ...module_utils.store.base import read_keyset
-from ..aws.connection import account_of, connect
-from ..aws.run import describe
-from ..aws.store import open_store
+from ..clouds import open_cloud
 from ..manifest.network import DNS_NAME
 from ..model.plan import Plan
 from ..settings import Settings
@@ -46,16 +43,11 @@ def read_machine(given: dict[str, Any]) -> OutsideMachine:
 
 def join_credentials(plan: Plan, settings: Settings, machine: OutsideMachine, group: str) -> tuple[bytes, bytes]:
     """Return a certificate and its key."""
-    cluster = plan.cluster
-    aws = connect(settings, cluster.region)
-    members = describe(aws, "network_interface", {f"tag:{tags.ownership(cluster.name)}": "owned"})
-    taken = {*plan.api_certificate_names, *plan.controller_certificate_names}
-    taken.update(
-        address for one in members for address in (one["PrivateIpAddress"], one.get("Association", {}).get("PublicIp"))
-    )
+    cloud = open_cloud(plan.cluster, settings)
+    taken = {*plan.api_certificate_names, *plan.controller_certificate_names, *cloud.member_addresses().values()}
     for name in {machine.name, machine.address} & taken:
         raise SlipwayError(f"{name} is the control plane's, and a worker must not be able to pose as it. Use another.")
-    authority = read_keyset(open_store(aws, settings, cluster.store, account_of(aws)), KUBERNETES_CA).authority()
+    authority = read_keyset(cloud.store, KUBERNETES_CA).authority()
     key = new_ec_key()
     certificate = authority.issue(join_profile(machine.name, machine.address, group), key.public_key())
     return certificate_pem(certificate), key_pem(key)

@@ -7,13 +7,10 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ...module_utils.aws.records.reconcile import wait_until_in_sync
 from ...module_utils.pki.keyset import KUBERNETES_CA
 from ...module_utils.protocol import HEALTH_PATH
 from ...module_utils.store import layout
 from ...module_utils.web import Server, UnreachableError
-from ..aws.readiness import balancer_problems, machines_to_update
-from ..aws.run import Run
 from ..manifest.findings import Findings
 from ..manifest.spec import Role
 from ..model import ports
@@ -24,6 +21,7 @@ from ..waiting import wait_for
 from .fingerprint import fingerprint
 from .journal import Journal
 from .passes import Passes
+from .run import Pass
 
 # Where site.yml takes over to run the roles: on the members after the first, and on the workers after the second.
 THROUGH = ("open", "move", "close")
@@ -46,13 +44,13 @@ ALL_THE_WAY = Progress()
 class Migration:
     def __init__(self, passes: Passes, stages: list[Stage], journal: Journal, findings: Findings) -> None:
         self._passes, self._stages, self._findings = passes, stages, findings
-        self._settings, self._say = passes.settings, passes.say
+        self._builder, self._settings, self._say = passes.builder, passes.settings, passes.say
         self._journal = journal
         self.stage = stages[0]
         # Whether a stage is left that only waits for site.yml to ask for it.
         self.unfinished = False
 
-    def preview(self, *, whole: bool) -> list[Run]:
+    def preview(self, *, whole: bool) -> list[Pass]:
         """Compare the first stage, or each, with the cloud as it is now."""
         runs, journal = [], self._journal
         for stage in self._stages if whole else self._stages[:1]:
@@ -71,7 +69,7 @@ class Migration:
                     )
                     self._findings.warning("needs-replacement", group.name, message)
 
-    def advance(self, progress: Progress, first_preview: Run) -> list[Run]:
+    def advance(self, progress: Progress, first_preview: Pass) -> list[Pass]:
         """Return the passes made. The last is that of the stage which the cluster is then in."""
         runs = [self._enter(self.stage) if first_preview.changes else first_preview]
         for stage in self._stages[1:]:
@@ -89,13 +87,13 @@ class Migration:
     def _pauses_before(self, stage: Stage, through: str) -> bool:
         return through == "open" or (through == "move" and (stage.name == CLOSE or self.stage.name == CONFIGS))
 
-    def _enter(self, stage: Stage) -> Run:
+    def _enter(self, stage: Stage) -> Pass:
         if stage.summary and stage.ways != self._journal.ways:
             self._say(f"Stage {stage.name}: {stage.summary}")
         self.stage, self._journal = stage, _entering(self._journal, stage)
         run = self._passes.make(stage.plan, self._journal, preview=False)
         if self._journal.names_cached:
-            wait_until_in_sync(run.aws, run.record_changes, self._settings.timeout)
+            self._builder.wait_for_names()
         if self._journal.retired:
             self._record(replace(self._journal, retired=()))
         return run
@@ -104,11 +102,11 @@ class Migration:
         self._passes.state.store.put(layout.WAYS, journal.text())
         self._journal = journal
 
-    def _is_held(self, run: Run, converged: Mapping[str, str]) -> bool:
+    def _is_held(self, run: Pass, converged: Mapping[str, str]) -> bool:
         if not self.stage.awaits:
             return False
         current = {fingerprint(node) for node in self._passes.nodes_of(run.plan).for_roles(run.values).values()}
-        machines = machines_to_update(run.aws, run.plan, self.stage.awaits, self._settings)
+        machines = self._builder.machines_to_update(run.plan, self.stage.awaits)
         if Role.NODE in self.stage.awaits:
             machines |= {host: "inventory" for host in converged if not host.startswith("i-")}
         behind = [f"{host} ({group})" for host, group in machines.items() if converged.get(host) not in current]
@@ -122,16 +120,16 @@ class Migration:
             self._findings.warning("unfinished-change", "spec.api", message)
         return bool(behind)
 
-    def _path_problems(self, run: Run) -> list[str]:
+    def _path_problems(self, run: Pass) -> list[str]:
         """An operator who reaches the API now must reach it at every stage. One who does not can tell nothing."""
-        problems = balancer_problems(run)
+        problems = self._builder.balancer_problems(run.plan, run.values)
         paths = {stage.ways.dialled[ADMIN_TO_API]: stage for stage in self._stages}
         del paths[self.stage.ways.dialled[ADMIN_TO_API]]
         if problems or not paths or self._settings.cloud_only or self._silence(run, self.stage):
             return problems
         return [problem for stage in paths.values() for problem in self._silence(run, stage)]
 
-    def _silence(self, run: Run, stage: Stage) -> list[str]:
+    def _silence(self, run: Pass, stage: Stage) -> list[str]:
         """Only the API server has a certificate of the cluster's CA, so any answer shows that TLS is passed through."""
         flow, failures = stage.plan.flows[ADMIN_TO_API], []
         tls = ssl.create_default_context(cadata=self._passes.state.keysets[KUBERNETES_CA].bundle)

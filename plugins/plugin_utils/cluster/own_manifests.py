@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
 from ...module_utils.addons.documents import objects_in, parse
-from ...module_utils.aws.session import Aws
 from ...module_utils.errors import SlipwayError
+from ..clouds import Cloud
 from ..manifest.findings import Findings
 from ..model.addons.declaration import AddOn
 from ..model.plan import Plan
@@ -32,9 +32,9 @@ _COMPARISONS = {
 }
 
 
-def with_own_manifests(plan: Plan, aws: Aws, settings: Settings, findings: Findings) -> Plan:
+def with_own_manifests(plan: Plan, cloud: Cloud, settings: Settings, findings: Findings) -> Plan:
     """Members get the text with their config, and so need no right to a bucket and no way to a host."""
-    reader = _Reader(aws, settings, plan.cluster.software.kubernetes)
+    reader = _Reader(cloud, settings, plan.cluster.software.kubernetes)
 
     def filled(addon: AddOn) -> AddOn:
         try:
@@ -47,8 +47,8 @@ def with_own_manifests(plan: Plan, aws: Aws, settings: Settings, findings: Findi
 
 
 class _Reader:
-    def __init__(self, aws: Aws, settings: Settings, kubernetes: str) -> None:
-        self._aws, self._settings, self._kubernetes = aws, settings, _numbers(kubernetes)
+    def __init__(self, cloud: Cloud, settings: Settings, kubernetes: str) -> None:
+        self._cloud, self._settings, self._kubernetes = cloud, settings, _numbers(kubernetes)
 
     def manifests(self, location: str, *, in_channel: bool = False) -> tuple[str, ...]:
         try:
@@ -88,7 +88,7 @@ class _Reader:
         url = urlsplit(location)
         try:
             if url.scheme == "s3":
-                data = self._aws.call("s3", "get_object", Bucket=url.netloc, Key=url.path[1:])["Body"].read(MAX_BYTES)
+                data = self._cloud.read_object(url.netloc, url.path[1:], MAX_BYTES)
             elif url.scheme == "file":
                 with Path(unquote(url.path)).open("rb") as file:
                     data = file.read(MAX_BYTES)

@@ -8,11 +8,11 @@ from ...module_utils.errors import SlipwayError
 from ...module_utils.pki.keyset import Keyset, new_keyset_text, parse_keyset
 from ...module_utils.store import layout
 from ...module_utils.store.base import Store, read_record, record_text
-from ..aws.run import Run
 from ..manifest.findings import Findings
 from ..manifest.spec import Cluster
 from ..model.node_config import keyset_names
 from ..waiting import each
+from .run import Pass
 
 
 def cluster_record(cluster: Cluster) -> dict[str, Any]:
@@ -92,7 +92,7 @@ class State:
             )
             findings.error("unchangeable", "spec.networking", message)
 
-    def save(self, run: Run, *batches: list[tuple[str, str, bytes]]) -> None:
+    def save(self, run: Pass, *batches: list[tuple[str, str, bytes]]) -> None:
         """Write the keys, then each batch of files in turn. A file is its title, path and content."""
         self._put(run, "cluster record", layout.CLUSTER, record_text(cluster_record(self._cluster)))
         for name, text in self._new.items():
@@ -104,7 +104,7 @@ class State:
         for files in batches:
             each(lambda file: self._put(run, *file), files)
 
-    def _put(self, run: Run, title: str, path: str, content: bytes) -> None:
+    def _put(self, run: Pass, title: str, path: str, content: bytes) -> None:
         stored = self.store.get(path)
         if stored is None:
             write = run.creates("state", title)

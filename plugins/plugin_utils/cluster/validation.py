@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from ...module_utils.addons.record import APPLIED, Record
 from ...module_utils.errors import SlipwayError
 from ...module_utils.kube import Kube, Object, condition, is_ready
-from ..aws.fleet import Machine, console_output, find_machines, shortfalls
+from ..clouds import Machine
 from ..manifest.spec import Role
 from ..model.cluster_objects import DNS_DEPLOYMENT, NAMESPACE
 from ..model.plan import Plan
@@ -22,7 +22,7 @@ LOG_LINES, LOGS_SHOWN = 15, 3
 
 class Validation:
     def __init__(self, admin: Admin, plan: Plan, seconds: int) -> None:
-        self._aws, self._plan, self._seconds = admin.aws, plan, seconds
+        self._cloud, self._plan, self._seconds = admin.cloud, plan, seconds
         self._clients = admin.clients(timedelta(seconds=seconds, minutes=10))
         self._machines: list[Machine] = []
         self._nodes: dict[str, Object] = {}
@@ -39,8 +39,8 @@ class Validation:
         ]
 
     def problems(self) -> list[str]:
-        machines = find_machines(self._aws, self._plan)
-        problems = shortfalls(self._aws, self._plan, machines)
+        machines = self._cloud.machines(self._plan)
+        problems = self._cloud.shortfalls(self._plan, machines)
         self._machines = [machine for machine in machines if machine.group.role != Role.BASTION]
         failures = []
         for kube in self._clients:
@@ -99,7 +99,7 @@ class Validation:
         lines = []
         absent = [machine for machine in self._machines if machine.id not in self._nodes]
         for machine in sorted(absent, key=lambda machine: machine.group.role)[:LOGS_SHOWN]:
-            log = [line.strip() for line in console_output(self._aws, machine.id).splitlines() if "nodeup" in line]
+            log = [line.strip() for line in self._cloud.console_output(machine).splitlines() if "nodeup" in line]
             lines += [
                 f"The end of nodeup's log on {machine.id}:",
                 *(f"  {line}" for line in log[-LOG_LINES:] or ["(empty)"]),

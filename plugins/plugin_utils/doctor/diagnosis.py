@@ -11,8 +11,8 @@ from ...module_utils.errors import SlipwayError
 from ..aws.connection import connect
 from ..aws.live.reader import Reader
 from ..aws.live.snapshot import Snapshot
+from ..aws.proof import report_denials
 from ..aws.store import open_store
-from ..cluster.proof import report_denials
 from ..manifest.findings import Findings
 from ..manifest.spec import Role
 from ..model import references

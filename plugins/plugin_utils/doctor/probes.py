@@ -15,7 +15,7 @@ from pathlib import Path as File
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup import paths
 from ...module_utils.probe import MARK, read_dials
-from ..aws.fleet import Machine
+from ..clouds import Machine
 from ..cluster.program import source
 from ..cluster.ssh import write_ssh_config
 from ..model.plan import Plan

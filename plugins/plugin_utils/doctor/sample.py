@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from ..aws.connection import account_of, connect
-from ..aws.fleet import Machine, find_machines
-from ..aws.store import open_store
+from ..clouds import Machine, open_cloud
 from ..cluster.host_keys import HostKeys
 from ..cluster.hosts import ssh_hosts
 from ..cluster.ssh import SshHost
@@ -44,8 +42,8 @@ def _in_turn(queues: list[list[list[Machine]]]) -> list[list[Machine]]:
 
 
 def take_sample(plan: Plan, settings: Settings) -> Sample:
-    aws, sample = connect(settings, plan.cluster.region), Sample()
-    running = [machine for machine in find_machines(aws, plan) if machine.state == "running"]
+    cloud, sample = open_cloud(plan.cluster, settings), Sample()
+    running = [machine for machine in cloud.machines(plan) if machine.state == "running"]
     bastions = [machine for machine in running if machine.group.role == Role.BASTION]
     obstacles = {m.id: _obstacle(plan.cluster, m) for m in running if m.group.role != Role.BASTION}
     sample.unreached = {m.group.name: obstacles[m.id] for m in running if obstacles.get(m.id)}
@@ -53,13 +51,13 @@ def take_sample(plan: Plan, settings: Settings) -> Sample:
     if not chosen:
         return sample
 
-    keys = HostKeys(aws, open_store(aws, settings, plan.cluster.store, account_of(aws)))
+    keys = HostKeys(cloud)
     keys.look_for([*bastions, *(place[0] for place in chosen)])
     # The newest may be too young to have shown its key. The next one then stands in.
     stand_ins = [place[1] for place in chosen if place[0].id not in keys.known and place[1:]]
     keys.look_for(stand_ins)
     candidates = [*(place[0] for place in chosen), *stand_ins]
-    hosts = ssh_hosts(aws, plan, settings, [m for m in (*bastions, *candidates) if m.id in keys.known], keys.known)
+    hosts = ssh_hosts(cloud, plan, settings, [m for m in (*bastions, *candidates) if m.id in keys.known], keys.known)
     sample.ssh, sample.machines = list(hosts.values()), [machine for machine in candidates if machine.id in hosts]
     keyless = "its console, or the bastion's, shows no SSH host key"
     sample.unreached |= {machine.id: keyless for machine in candidates if machine.id not in hosts}

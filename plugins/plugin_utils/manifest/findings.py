@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ...module_utils.errors import SlipwayError
@@ -52,3 +54,12 @@ class Findings:
     def stop_on_errors(self) -> None:
         if self.errors:
             raise SlipwayError(self.summary())
+
+
+@contextmanager
+def reported(findings: Findings, code: str, field: str) -> Iterator[None]:
+    """Turn a failed look-up into a finding, so that one run reports them all."""
+    try:
+        yield
+    except SlipwayError as error:
+        findings.error(code, field, str(error))

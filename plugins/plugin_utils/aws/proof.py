@@ -9,8 +9,6 @@ from dataclasses import replace
 from ...module_utils.aws.batches import FILTER_VALUES, batched
 from ...module_utils.aws.records.model import Zone as HostedZone
 from ...module_utils.aws.session import Aws
-from ..aws.live.reader import Reader
-from ..aws.live.snapshot import Snapshot
 from ..manifest.findings import Findings
 from ..model import references
 from ..model.aws.planned_world import planned_world
@@ -22,6 +20,8 @@ from ..prover.walk import prove
 from ..prover.world import UnseenError, Zone
 from ..proving import prove_all, report
 from ..settings import Settings
+from .live.reader import Reader
+from .live.snapshot import Snapshot
 
 
 def prove_plan(

@@ -1,0 +1,106 @@
+"""What apply needs of AWS."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import Any
+
+from ...module_utils.aws.records.reconcile import wait_until_in_sync
+from ...module_utils.errors import SlipwayError
+from ...module_utils.pki.keyset import SERVICE_ACCOUNT
+from ..cluster.nodes import Nodes
+from ..cluster.run import Pass
+from ..cluster.state import State
+from ..manifest.findings import Findings
+from ..manifest.spec import Role
+from ..model.plan import Plan
+from ..model.references import Values
+from ..model.stages import Stage
+from ..model.ways import Ways
+from ..waiting import Say
+from . import live_ways, readiness
+from .cloud import AwsCloud
+from .converge import converge
+from .issuer import publish_keys
+from .profiles import profile_fields
+from .proof import prove_plan
+from .retirement import retire_balancer
+from .run import Owned, Run
+from .store import location_for_members
+from .survey import survey_account
+
+
+class AwsBuilder:
+    def __init__(self, cloud: AwsCloud, plan: Plan, findings: Findings, say: Say) -> None:
+        self._cloud, self._aws, self._settings = cloud, cloud.aws, cloud.settings
+        self._findings, self._say = findings, say
+        self._look(plan, findings)
+        self._outdated = False
+        self._record_changes: list[str] = []
+
+    def _look(self, plan: Plan, findings: Findings) -> None:
+        account = self._cloud.account
+        self._owned = Owned(self._aws, plan.cluster.name)
+        self._survey = survey_account(self._aws, account, plan, self._owned, self._settings, findings)
+
+    @property
+    def plan(self) -> Plan:
+        return self._survey.plan
+
+    @property
+    def has_volumes(self) -> bool:
+        return any(self._owned.get("volume", volume.name) for volume in self.plan.aws.volumes)
+
+    @property
+    def has_machines(self) -> bool:
+        return bool(self._survey.groups)
+
+    def store_for_members(self) -> dict[str, str]:
+        return location_for_members(self._cloud.store)
+
+    def identities(self) -> dict[str, dict[str, Any]]:
+        return profile_fields(self.plan.cluster, self._cloud.store, self._survey.profile_roles)
+
+    def observe_ways(self, plan: Plan) -> Ways:
+        return live_ways.observe_ways(self._aws, plan, self._survey.zone)
+
+    def has_api_balancer(self, kind: str) -> bool:
+        return live_ways.find_api_balancer(self._aws, self.plan.cluster.name, kind) is not None
+
+    def make_pass(
+        self,
+        plan: Plan,
+        state: State,
+        nodes: Nodes,
+        save: Callable[[Pass], None],
+        retired: Iterable[str],
+        preview: bool,
+    ) -> Run:
+        if self._outdated:
+            self._look(self.plan, findings := Findings())
+            if findings.errors:
+                problems = map(str, findings.errors)
+                raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
+        survey = self._survey
+        run = Run(self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout)
+        save(run)
+        if survey.discovery_bucket:
+            publish_keys(run, survey.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
+        converge(run, survey, partial(nodes.user_data, run.values))
+        for kind in retired:
+            retire_balancer(run, kind)
+        self._outdated, self._record_changes = not preview and bool(run.changes), run.record_changes
+        return run
+
+    def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
+        prove_plan(self._aws, plan, values, self._survey.zone, self._settings, self._findings, detours)
+
+    def wait_for_names(self) -> None:
+        wait_until_in_sync(self._aws, self._record_changes, self._settings.timeout)
+
+    def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
+        return readiness.balancer_problems(self._aws, plan, values)
+
+    def machines_to_update(self, plan: Plan, roles: Collection[Role]) -> dict[str, str]:
+        return readiness.machines_to_update(self._aws, plan, roles, self._settings)

@@ -1,0 +1,65 @@
+"""The cloud seam, on AWS."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ...module_utils.store.folder import FolderStore
+from ..clouds import Machine
+from ..manifest.findings import Findings
+from ..manifest.spec import Cluster
+from ..model.plan import Plan
+from ..model.references import Values
+from ..settings import Settings
+from ..waiting import Say
+from . import entrances, fleet
+from .connection import account_of, connect
+from .images import images_by_id, login_of
+from .store import S3Store, open_store
+
+if TYPE_CHECKING:
+    from .builder import AwsBuilder
+
+
+class AwsCloud:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.cluster, self.settings = cluster, settings
+        self.aws = connect(settings, cluster.region)
+
+    @cached_property
+    def account(self) -> str:
+        return account_of(self.aws)
+
+    @cached_property
+    def store(self) -> S3Store | FolderStore:
+        return open_store(self.aws, self.settings, self.cluster.store, self.account)
+
+    def machines(self, plan: Plan) -> list[Machine]:
+        return fleet.find_machines(self.aws, plan)
+
+    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[str]:
+        return fleet.shortfalls(self.aws, plan, machines)
+
+    def console_output(self, machine: Machine) -> str:
+        return fleet.console_output(self.aws, machine.id)
+
+    def logins(self, machines: list[Machine]) -> dict[str, str]:
+        images = images_by_id(self.aws, sorted({machine.image_id for machine in machines}))
+        names = {image["ImageId"]: image.get("Name", "") for image in images}
+        return {machine.id: login_of(f"{names.get(machine.image_id)} {machine.group.image}") for machine in machines}
+
+    def balancer_address(self, plan: Plan, role: str) -> str:
+        return entrances.balancer_name(self.aws, plan, role)
+
+    def member_addresses(self) -> Values:
+        return entrances.member_addresses(self.aws, self.cluster.name)
+
+    def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
+        return bytes(self.aws.call("s3", "get_object", Bucket=bucket, Key=key)["Body"].read(most_bytes))
+
+    def survey(self, plan: Plan, findings: Findings, say: Say) -> AwsBuilder:
+        # Most tasks build nothing, and each is a process that pays for its imports.
+        from .builder import AwsBuilder
+
+        return AwsBuilder(self, plan, findings, say)

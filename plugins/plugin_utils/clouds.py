@@ -1,0 +1,125 @@
+"""The cloud seam: all that the operator's side asks of a cloud. `aws/` and `openstack/` each fill it in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ..module_utils.store.base import Store
+from .manifest.findings import Findings
+from .manifest.spec import Cluster, Group, Role
+from .model.plan import Plan
+from .model.references import Values
+from .model.stages import Stage
+from .model.ways import Ways
+from .settings import Settings
+from .waiting import Say
+
+if TYPE_CHECKING:
+    from .cluster.nodes import Nodes
+    from .cluster.run import Pass
+    from .cluster.state import State
+
+
+@dataclass(frozen=True)
+class Machine:
+    # The name of its Node, and of its Ansible host.
+    id: str
+    group: Group
+    # pending, running, stopping, stopped or error.
+    state: str
+    zone: str
+    private_address: str
+    public_address: str
+    image_id: str
+    launched_at: float
+    subnet: str
+    key_name: str
+    # The cloud's own id for it, where that is not the Node's name.
+    cloud_id: str = ""
+
+
+class Cloud(Protocol):
+    """One cluster's place in a cloud."""
+
+    @property
+    def store(self) -> Store: ...
+
+    def machines(self, plan: Plan) -> list[Machine]:
+        """Return those of the manifest's groups that are not on their way out."""
+
+    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[str]:
+        """Say which groups have fewer machines than they want, and why if the cloud knows."""
+
+    def console_output(self, machine: Machine) -> str: ...
+
+    def logins(self, machines: list[Machine]) -> dict[str, str]:
+        """Return the SSH user of each machine's image, by the machine's id."""
+
+    def balancer_address(self, plan: Plan, role: str) -> str:
+        """Return an empty string when there is no such balancer yet."""
+
+    def member_addresses(self) -> Values:
+        """Return the fixed addresses of the members, by reference."""
+
+    def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
+        """Read from S3, with the operator's credentials."""
+
+    def survey(self, plan: Plan, findings: Findings, say: Say) -> Builder:
+        """Look up all that the manifest takes for granted, and what the cluster has already."""
+
+
+class Builder(Protocol):
+    """What apply needs of a cloud, once that has been surveyed."""
+
+    @property
+    def plan(self) -> Plan:
+        """The manifest's Plan, with what only the cloud could tell."""
+
+    @property
+    def has_volumes(self) -> bool: ...
+
+    @property
+    def has_machines(self) -> bool: ...
+
+    def store_for_members(self) -> dict[str, str]:
+        """Where members find the store: their own way to it, or the folder of the copy that the role pushes."""
+
+    def identities(self) -> dict[str, dict[str, Any]]:
+        """What the controller knows each group's machines by: that part of the group's record."""
+
+    def observe_ways(self, plan: Plan) -> Ways:
+        """Tell the ways in from the cloud, for a store that does not record them."""
+
+    def has_api_balancer(self, kind: str) -> bool: ...
+
+    def make_pass(
+        self,
+        plan: Plan,
+        state: State,
+        nodes: Nodes,
+        save: Callable[[Pass], None],
+        retired: Iterable[str],
+        preview: bool,
+    ) -> Pass:
+        """Call `save` for the store, bring the cloud in line, and delete the API balancers of the `retired` classes."""
+
+    def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
+        """`values` are those that a preview has found. Of a stage on the way, only its detours count."""
+
+    def wait_for_names(self) -> None:
+        """Return once the cloud's name servers give the records that the last pass wrote."""
+
+    def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
+        """Say why the manifest's API balancer is not ready for callers."""
+
+    def machines_to_update(self, plan: Plan, roles: Collection[Role]) -> dict[str, str]:
+        """Return the group of each machine, by id, that did not boot with its group's newest config."""
+
+
+def open_cloud(cluster: Cluster, settings: Settings) -> Cloud:
+    # Each SDK takes a second to import, and only one need be installed.
+    from .aws.cloud import AwsCloud
+
+    return AwsCloud(cluster, settings)

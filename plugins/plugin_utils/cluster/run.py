@@ -1,0 +1,49 @@
+"""A pass over the store and the cloud notes each difference from the Plan and, unless it is a preview, mends it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.changes import Change, differing
+from ...module_utils.errors import SlipwayError
+from ..model.plan import Plan
+from ..model.references import Values
+from ..waiting import Say
+
+
+class Pass:
+    """Each cloud's own pass adds its connection."""
+
+    plan: Plan
+    values: Values
+    preview: bool
+    say: Say
+    changes: list[Change]
+
+    def creates(self, kind: str, name: str, **after: Any) -> bool:
+        """Note the change, and return whether to make it."""
+        return self.makes(Change("create", kind, name, None, Values().resolve(after)))
+
+    def updates(self, kind: str, name: str, have: dict[str, Any], want: dict[str, Any]) -> bool:
+        after = differing(have, want)
+        return bool(after) and self.makes(Change("update", kind, name, {key: have.get(key) for key in after}, after))
+
+    def deletes(self, kind: str, name: str, **before: Any) -> bool:
+        return self.makes(Change("delete", kind, name, before))
+
+    def makes(self, change: Change) -> bool:
+        self.note(change)
+        return not self.preview
+
+    def note(self, *changes: Change) -> None:
+        self.changes.extend(changes)
+        if not self.preview:
+            for change in changes:
+                self.say(f"  {change}")
+
+
+def unchangeable(what: str, have: object, want: object) -> SlipwayError:
+    return SlipwayError(
+        f"{what} is {have}, and the manifest says {want}. That cannot be changed in place; nothing was changed. "
+        "Put the manifest back."
+    )
