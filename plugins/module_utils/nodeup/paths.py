@@ -27,6 +27,9 @@ IN_SERVICE = f"{STATE}/in-service"
 ADD_ONS = f"{STATE}/addons"
 STORE_COPY = f"{STATE}/store"
 
+# On OpenStack, a member's application credential.
+CLOUD_CREDENTIAL = "/etc/slipway/openstack-credential.json"
+
 EGRESS = "/etc/slipway/egress"
 PROXY_ENVIRONMENT = f"{EGRESS}/proxy.env"
 PULL_ENVIRONMENT = f"{EGRESS}/pull.env"
@@ -50,6 +53,7 @@ _COMPONENTS = "kubelet|kube-(proxy|apiserver|controller-manager|scheduler)"
 _OWN_UNITS = rf"({_COMPONENTS}|containerd|etcd-(main|events)|kops-controller|slipway-.*)\.(service|timer)"
 _OWN_FILES = (
     *(KUBE_ENV, NODE_CONFIG, PROGRAM, CA, CONTAINERD_CONFIG, CNI_TEMPLATE, KUBELET_CONFIG, SYSCTLS),
+    CLOUD_CREDENTIAL,
     rf"({STATE}|{EGRESS}|{LAUNCHER}|{PYTHON_HOME}|{CONTROLLER}|{PKI}/etcd-(main|events))(/.*)?",
     rf"{PKI}/(admin|kubelet(-server)?|kube-proxy|kube-[\w-]+/(ca|client|server|service-account))\.(crt|key)",
     rf"/var/lib/({_COMPONENTS})/kubeconfig",

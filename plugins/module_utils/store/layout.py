@@ -7,6 +7,7 @@ FORMAT_VERSION = 1
 CLUSTER = "slipway/cluster.json"
 WAYS = "slipway/ways-in.json"
 HOST_KEYS = "slipway/host-keys.json"
+CLOUD_CREDENTIAL = "slipway/openstack-credential.json"
 ETCD_FOLDER = "slipway/etcd"
 KOPS_CLUSTER = "config"
 READ_BY_CONTROLLER = ("igconfig/node/", "slipway/groups/", "slipway/nodeup/")
