@@ -11,13 +11,17 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import first_request
+from ansible_collections.slipway.cluster.plugins.module_utils.pki.certificates import new_ec_key
+from ansible_collections.slipway.cluster.plugins.module_utils.protocol import config_hash
 from cryptography.hazmat.primitives.asymmetric import ec
-from join.controller import CERTIFICATES, Controller, certificates_body, request_body, running_controller
+from join.controller import CERTIFICATES, CONFIG, Controller, certificates_body, request_body, running_controller
 from join.world import Instance, World
 from OpenSSL import SSL
 
 AT_ONCE = 500
-RUNS = ((500, 0.0), (5000, 0.0), (5000, 0.1))
+# Nodes, the share of AWS calls that are throttled, and whose nodeup they run.
+RUNS = ((500, 0.0, "Slipway"), (5000, 0.0, "Slipway"), (5000, 0.1, "Slipway"), (5000, 0.0, "kOps"))
 
 
 def client_tls(ca_file: Path) -> SSL.Context:
@@ -67,14 +71,21 @@ async def call(controller: Controller, tls: SSL.Context, instance: Instance, bod
     raise SystemExit(f"{instance.id} never joined: {answer!r}")
 
 
-async def storm(controller: Controller, instances: list[Instance]) -> None:
-    tls, waiting = client_tls(controller.folder / "ca.crt"), iter(instances)
-    bodies = request_body(includeNodeConfig=True), certificates_body()
+def bodies_of(nodeup: str) -> list[bytes]:
+    """Ours makes one request, with keys of its own. kOps' makes two, with RSA keys, too slow to make for each node."""
+    if nodeup == "kOps":
+        return [request_body(includeNodeConfig=True), certificates_body()]
+    return [request_body(**first_request(config_hash(CONFIG), {name: new_ec_key() for name in CERTIFICATES}))]
+
+
+async def storm(controller: Controller, nodes: list[tuple[Instance, list[bytes]]]) -> None:
+    tls, waiting = client_tls(controller.folder / "ca.crt"), iter(nodes)
 
     async def one_after_another() -> None:
-        for instance in waiting:
-            config, issued = [await call(controller, tls, instance, body) for body in bodies]
-            if not config["nodeConfig"]["nodeupConfig"] or set(issued["Certs"]) != set(CERTIFICATES):
+        for instance, bodies in waiting:
+            answers = [await call(controller, tls, instance, body) for body in bodies]
+            config, issued = answers[0]["nodeConfig"]["nodeupConfig"], answers[-1]["Certs"]
+            if config.encode() != CONFIG or set(issued) != set(CERTIFICATES):
                 raise SystemExit(f"{instance.id} got a wrong answer")
             controller.world.register(instance.id)
 
@@ -93,19 +104,18 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (highest, highest))
     print(f"Join storm: config and three certificates for each node, {AT_ONCE} at a time")
     print("(targets for 5,000: 60 s, 250 EC2 calls, 150 MB)")
-    print("nodes  throttled  seconds  EC2 calls  controller MB  controller CPU s  generator's share of CPU")
-    for count, throttled in RUNS:
+    print("nodeup   nodes  throttled  seconds  EC2 calls  controller MB  controller CPU s  generator's share of CPU")
+    for count, throttled, nodeup in RUNS:
         world = World(throttle_rate=throttled)
-        instances = [world.launch() for _ in range(count)]
-        certificates_body()
+        nodes = [(world.launch(), bodies_of(nodeup)) for _ in range(count)]
         with tempfile.TemporaryDirectory() as folder, running_controller(Path(folder), world) as controller:
             started, own_before, before = time.monotonic(), time.process_time(), usage(controller)[0]
-            asyncio.run(storm(controller, instances))
+            asyncio.run(storm(controller, nodes))
             seconds, own = time.monotonic() - started, time.process_time() - own_before
             cpu, memory = usage(controller)
         spent = cpu - before
         figures = f"{world.calls['ec2']:9}  {memory:13.0f}  {spent:16.1f}  {own / (own + spent):24.0%}"
-        print(f"{count:5}  {throttled:9.0%}  {seconds:7.1f}  {figures}", flush=True)
+        print(f"{nodeup:7}  {count:5}  {throttled:9.0%}  {seconds:7.1f}  {figures}", flush=True)
 
 
 if __name__ == "__main__":

@@ -28,10 +28,15 @@ class OwnMetadata:
 
 def node_of(instance, root, servers, sts, **server_settings):
     source = {"servers": servers, "CACertificates": ca_bundle(), **server_settings}
-    boot = {"ConfigServer": source, "NodeupConfigHash": "", "Slipway": {"region": REGION, "endpoints": {"sts": sts}}}
+    own = {"region": REGION, "endpoints": {"sts": sts}, "certificates": CERTIFICATES}
+    boot = {"ConfigServer": source, "NodeupConfigHash": "", "Slipway": own}
     machine = Machine(instance.id, instance.address, f"aws:///a/{instance.id}", ())
     config = {"NodeCertificates": CERTIFICATES, "KeypairIDs": {"kubernetes-ca": KEYPAIR_ID}}
     return Node(Host(root), OwnMetadata(instance), machine, boot, config)
+
+
+def fetch_config(node):
+    return handshake.fetch_config(node.host, node.boot, node.metadata, node.machine)
 
 
 def kubelet_certificate(node):
@@ -41,12 +46,21 @@ def kubelet_certificate(node):
 def test_it_tries_every_server_and_asks_only_once(controller, world, tmp_path):
     servers = [f"https://127.0.0.1:{free_port()}/" for _ in range(4)] + [f"{controller.url}/"]
     node = node_of(world.launch(), tmp_path, servers, controller.sts)
-    assert handshake.fetch_config(node.boot, node.metadata) == CONFIG
-    handshake.obtain_certificates(node)
+    before = world.calls["sts"]
+    assert fetch_config(node) == CONFIG
     first = kubelet_certificate(node)
     assert node.host.path("/srv/kubernetes/kubelet.key").stat().st_mode & 0o777 == 0o600
     handshake.obtain_certificates(node)
-    assert kubelet_certificate(node) == first
+    assert (kubelet_certificate(node), world.calls["sts"] - before) == (first, 1)
+
+
+def test_certificates_from_another_keypair_than_the_configs_are_not_used(controller, world, tmp_path):
+    node = node_of(world.launch(), tmp_path, [controller.url], controller.sts)
+    node.config["KeypairIDs"]["kubernetes-ca"] = "1"
+    node.host.status.keep_trying = lambda goal, attempt: attempt()
+    assert fetch_config(node) == CONFIG
+    with pytest.raises(SlipwayError, match=f"signs with keypair {KEYPAIR_ID}"):
+        handshake.obtain_certificates(node)
 
 
 def test_a_ready_node_renews_a_certificate_with_under_90_days_left(controller, world, tmp_path):
@@ -68,7 +82,7 @@ def test_a_failure_names_its_hop(controller, world, tmp_path, hop, differences, 
     closed = f"https://127.0.0.1:{free_port()}"
     node = node_of(world.launch(**differences), tmp_path, [controller.url, closed], controller.sts, **settings)
     with pytest.raises(SlipwayError) as failure:
-        handshake.fetch_config(node.boot, node.metadata)
+        fetch_config(node)
     assert f"{controller.url}: {hop}" in str(failure.value)
     assert f"{closed}: connection: " in str(failure.value)
 
@@ -84,13 +98,13 @@ def test_it_tries_each_address_of_a_name_and_says_when_there_is_none(controller,
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
     node = node_of(world.launch(), tmp_path, [f"https://{name}:{controller.port}/"], controller.sts)
     with pytest.raises(SlipwayError, match=f"{name}:{controller.port}/: name: it does not resolve"):
-        handshake.fetch_config(node.boot, node.metadata)
+        fetch_config(node)
     addresses += ["127.0.0.2", "127.0.0.1"]
     # The first accepts the connection, and then serves nothing.
     with socketserver.TCPServer(("127.0.0.2", controller.port), socketserver.BaseRequestHandler) as broken:
         threading.Thread(target=broken.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            assert handshake.fetch_config(node.boot, node.metadata) == CONFIG
+            assert fetch_config(node) == CONFIG
         finally:
             broken.shutdown()
 
@@ -129,7 +143,7 @@ def test_it_can_use_a_kops_controller(tmp_path):
             node = node_of(
                 world.launch(), tmp_path, [f"https://127.0.0.1:{server.server_port}/"], STS, tlsServerName=name
             )
-            assert handshake.fetch_config(node.boot, node.metadata) == b"kind: kops"
+            assert fetch_config(node) == b"kind: kops"
             node.host.status.keep_trying = lambda goal, attempt: attempt()
             handshake.obtain_certificates(node)
         finally:

@@ -50,6 +50,8 @@ class Bootstrap:
             answer["nodeConfig"] = {"nodeupConfig": self._config(identity, request)}
         if keys := _text_map(request, "certs"):
             answer["Certs"] = self._certificates(identity, keys, _text_map(request, "keypairIDs"))
+            # An addition, for a node that asked before it had the config that names the keypair.
+            answer["keypairIDs"] = {KUBERNETES_CA: self.keypair_id}
         return answer
 
     def _check_claim(self, identity: Identity) -> None:

@@ -14,7 +14,10 @@ from .metrics import Metrics
 
 # EC2 takes 200 filter values in a call. It allows an account 20 filtered calls a second, of which this is a share.
 BATCH_SIZE = 190
+SHARE = BATCH_SIZE // 2
 CALLS_PER_SECOND, BURST = 3, 10
+# Once the burst is spent, a call waits this long to be half full, so that a slow storm costs few more than a quick one.
+GATHERING_SECONDS = 1
 ATTEMPTS = 4
 WAIT_SECONDS = 12
 
@@ -40,8 +43,8 @@ class Instances:
     def look_up(self, ids: list[str]) -> dict[str, Instance]:
         found = {}
         # One share at a time, so that a long list does not keep joining nodes waiting.
-        for start in range(0, len(ids), BATCH_SIZE // 2):
-            share = ids[start : start + BATCH_SIZE // 2]
+        for start in range(0, len(ids), SHARE):
+            share = ids[start : start + SHARE]
             batch = self._enqueue(share)
             if not batch.done.wait(WAIT_SECONDS):
                 raise SlipwayError(f"{self._ec2.endpoint} has not answered DescribeInstances in {WAIT_SECONDS} s")
@@ -65,8 +68,10 @@ class Instances:
             with self._wake:
                 self._wake.wait_for(lambda: self._queue)
             # Questions that come while this waits join the batch.
-            self._wait_for_turn()
+            in_storm = self._wait_for_turn()
             with self._wake:
+                if in_storm:
+                    self._gather()
                 batch = self._queue.popleft()
             try:
                 batch.found = self._describe(sorted(batch.ids))
@@ -74,6 +79,12 @@ class Instances:
                 # Whatever went wrong, this thread must live on for the next batch.
                 batch.failure = str(error) or repr(error)
             batch.done.set()
+
+    def _gather(self) -> None:
+        started = time.monotonic()
+        self._wake.wait_for(lambda: len(self._queue[0].ids) >= SHARE or len(self._queue) > 1, GATHERING_SECONDS)
+        # This wait earns no burst.
+        self._next_call += time.monotonic() - started
 
     def _describe(self, ids: list[str]) -> dict[str, Instance]:
         attempt = 1
@@ -91,7 +102,9 @@ class Instances:
                 self._metrics.count("instance_lookups_total", result="ok")
                 return found
 
-    def _wait_for_turn(self) -> None:
+    def _wait_for_turn(self) -> bool:
+        """Return whether the burst is spent."""
         now = time.monotonic()
         self._next_call = max(self._next_call, now - BURST / CALLS_PER_SECOND) + 1 / CALLS_PER_SECOND
         time.sleep(max(self._next_call - now, 0))
+        return self._next_call > now

@@ -15,12 +15,13 @@ from .. import protocol
 from ..errors import SlipwayError
 from ..instance.metadata import Metadata
 from ..instance.signing import FORM, sign
-from ..pki.certificates import key_pem, load_certificate, new_ec_key, time_left
+from ..pki.certificates import PrivateKey, key_pem, load_certificate, new_ec_key, time_left
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBELET, MACHINE
 from ..web import Server, describe_failure
-from .boot import Node
+from .boot import Machine, Node
 from .credentials import JOIN, is_current, node_certificate, pair, write_pair
+from .host import Host
 from .status import FatalError
 
 
@@ -92,10 +93,21 @@ def ask(
     raise SlipwayError("; ".join(sorted(failures)))
 
 
-def fetch_config(boot: dict[str, Any], metadata: Metadata) -> bytes:
-    request = {"includeNodeConfig": True, protocol.CONFIG_HASH_MEMBER: boot["NodeupConfigHash"]}
-    node_config = protocol.member(ask(boot, metadata, request), "nodeConfig") or {}
-    return str(protocol.member(node_config, "nodeupConfig")).encode()
+def first_request(config_hash: str, keys: dict[str, PrivateKey]) -> dict[str, Any]:
+    return {"includeNodeConfig": True, protocol.CONFIG_HASH_MEMBER: config_hash, "certs": _public(keys)}
+
+
+def fetch_config(host: Host, boot: dict[str, Any], metadata: Metadata, machine: Machine) -> bytes:
+    """A new machine asks for its certificates in the same request, which halves the controller's work in a storm."""
+    is_new = machine.provider_id and not host.path(pair(node_certificate(KUBELET))[0]).exists()
+    keys = {name: new_ec_key() for name in boot["Slipway"].get("certificates", []) if is_new}
+    answer = ask(boot, metadata, first_request(boot["NodeupConfigHash"], keys))
+    # If the config wants another keypair, or the controller does not name its own, they are asked for again.
+    keypair_id = (protocol.member(answer, "keypairIDs") or {}).get(KUBERNETES_CA)
+    issued = protocol.member(answer, "Certs") or {}
+    if keypair_id and set(issued) == set(keys):
+        _keep(host, issued, keys, (machine.name, machine.address, keypair_id))
+    return str(protocol.member(protocol.member(answer, "nodeConfig") or {}, "nodeupConfig")).encode()
 
 
 def obtain_certificates(node: Node) -> None:
@@ -106,15 +118,19 @@ def obtain_certificates(node: Node) -> None:
     inputs = (machine.name, machine.address, keypair_id)
     if not all(is_current(host, node_certificate(name), inputs) for name in names):
         keys = {name: new_ec_key() for name in names}
-        request = {
-            "certs": {name: protocol.encode_public_key(key.public_key()) for name, key in keys.items()},
-            "keypairIDs": {KUBERNETES_CA: keypair_id},
-            "includeNodeConfig": False,
-        }
-        for name, certificate in host.status.keep_trying("the handshake", lambda: _request(node, request)).items():
-            write_pair(host, node_certificate(name), certificate.encode(), key_pem(keys[name]), inputs)
+        request = {"certs": _public(keys), "keypairIDs": {KUBERNETES_CA: keypair_id}, "includeNodeConfig": False}
+        _keep(host, host.status.keep_trying("the handshake", lambda: _request(node, request)), keys, inputs)
     for file in pair(JOIN):
         host.path(file).unlink(missing_ok=True)
+
+
+def _public(keys: dict[str, PrivateKey]) -> dict[str, str]:
+    return {name: protocol.encode_public_key(key.public_key()) for name, key in keys.items()}
+
+
+def _keep(host: Host, certificates: dict[str, str], keys: dict[str, PrivateKey], inputs: object) -> None:
+    for name, certificate in certificates.items():
+        write_pair(host, node_certificate(name), certificate.encode(), key_pem(keys[name]), inputs)
 
 
 def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:

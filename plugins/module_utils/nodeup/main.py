@@ -64,7 +64,8 @@ def retry_addons(host: Host) -> int:
     """This leaves the status file alone, since that tells of nodeup's own last run."""
     try:
         boot, metadata = load_boot(host), Metadata()
-        node = Node(host, metadata, describe_machine(boot, metadata), boot, load_config(host, boot, metadata))
+        machine = describe_machine(boot, metadata)
+        node = Node(host, metadata, machine, boot, load_config(host, boot, metadata, machine))
         outcome = one_pass(node)
     except (SlipwayError, OSError) as error:
         log.info("%s", error)
@@ -80,7 +81,7 @@ def converge(host: Host) -> None:
     machine = host.status.keep_trying("the instance's metadata", partial(describe_machine, boot, metadata))
     own = boot["Slipway"]
     write_hosts(host, boot.get("APIServerIPs", []), own.get("host_names", []), own.get("pinned_hosts"))
-    node = Node(host, metadata, machine, boot, load_config(host, boot, metadata))
+    node = Node(host, metadata, machine, boot, load_config(host, boot, metadata, machine))
 
     host.write(paths.CA, node.config["CAs"][KUBERNETES_CA])
     hooks = Hooks(host, node.config)

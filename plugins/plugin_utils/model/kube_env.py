@@ -11,6 +11,7 @@ from ..manifest.spec import Dns, Group, Role
 from .addons.declaration import API_HOST
 from .aws.partitions import endpoint
 from .flows import POD_TO_API, WORKER_TO_API, WORKER_TO_CONTROLLER
+from .node_config import node_certificates
 from .outbound import proxy_to_store
 from .plan import Plan
 
@@ -52,6 +53,9 @@ def kube_env(
         return boot
     own["nodeup"]["path"] = protocol.NODEUP_PATH + nodeup_sha256
     boot["ConfigServer"] = {"servers": plan.bootstrap_servers, "CACertificates": ca_bundle}
+    # A machine in a warm pool gets none until it is in service.
+    if group.warm_pool is None:
+        own["certificates"] = node_certificates(cluster)
     if cluster.dns == Dns.NONE:
         to_api, to_controller = plan.flows[WORKER_TO_API], plan.flows[WORKER_TO_CONTROLLER]
         boot["ConfigServer"]["tlsServerName"] = to_controller.host

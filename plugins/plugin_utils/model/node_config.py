@@ -34,6 +34,10 @@ def keyset_names_of(cluster: Cluster, group: Group) -> list[str]:
     return list(_OF_API_SERVERS) if group.role == Role.API_SERVER else [keyset.KUBERNETES_CA]
 
 
+def node_certificates(cluster: Cluster) -> list[str]:
+    return [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.components.proxy_mode else [])]
+
+
 def node_config(
     plan: Plan, group: Group, keysets: Mapping[str, keyset.Keyset], checksums: Mapping[str, str]
 ) -> dict[str, Any]:
@@ -49,7 +53,7 @@ def node_config(
         "DNSDomain": network.dns_domain,
         "CAs": {name: keysets[name].bundle for name in trusted},
         "KeypairIDs": {name: keysets[name].primary_id for name in trusted},
-        "NodeCertificates": [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.components.proxy_mode else [])],
+        "NodeCertificates": node_certificates(cluster),
         "Assets": [_asset(asset, asset.sha256 or checksums[asset.url]) for asset in assets],
         **host_config(cluster, group),
         "Network": {
