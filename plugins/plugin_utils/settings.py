@@ -65,6 +65,8 @@ class Settings:
     timeout: int = 900
     ordered_changes: bool = True
     dns_wait: int = 120
+    confirm: str = ""
+    backup: str = ""
 
     @property
     def has_manifest(self) -> bool:
@@ -97,6 +99,12 @@ def load_settings(variables: Mapping[str, Any]) -> Settings:
     if problems:
         raise SlipwayError("\n".join(problems))
     return Settings(**values)
+
+
+def require_confirmation(settings: Settings, cluster: str, consequence: str) -> None:
+    if settings.confirm != cluster:
+        given = f"slipway_confirm is {settings.confirm!r}, which is another name. " * bool(settings.confirm)
+        raise SlipwayError(f"{given}{consequence} To go ahead, set slipway_confirm to {cluster}. Nothing was changed.")
 
 
 def likely_misspellings(names: list[str]) -> dict[str, str]:

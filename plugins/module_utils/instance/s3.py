@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ssl
 from hashlib import sha256
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlencode, urlsplit
+from xml.etree.ElementTree import fromstring
 
 from ..errors import SlipwayError
 from ..web import Server
@@ -16,22 +17,40 @@ class InstanceS3Store:
     def __init__(self, metadata: Metadata, location: dict[str, str]) -> None:
         self.url = location["url"]
         self._metadata, self._location = metadata, location
-        self._server = Server(self.url, ssl.create_default_context(), proxy=location.get("proxy"))
+        # The bucket is the host's first label or, if its name has dots, the path's first folder.
+        url = urlsplit(self.url)
+        bucket = "/" + url.path.split("/")[1] if url.netloc.startswith("s3.") else ""
+        self._root = unquote(url.path[len(bucket) + 1 :]) + "/"
+        tls = ssl.create_default_context()
+        self._server = Server(f"{url.scheme}://{url.netloc}{bucket}", tls, proxy=location.get("proxy"))
 
     def get(self, path: str) -> bytes | None:
-        return self._send("GET", path, b"", {}, 404)
+        return self._send("GET", quote(self._root + path), declined=404)
 
     def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
-        return self._send("PUT", path, data, {} if replace else {"If-None-Match": "*"}, 412) is not None
+        return self._send("PUT", quote(self._root + path), data, 412, only_new=not replace) is not None
 
-    def _send(self, method: str, path: str, body: bytes, headers: dict[str, str], declined: int) -> bytes | None:
-        path = quote(f"/{path}")
+    def delete(self, path: str) -> None:
+        self._send("DELETE", quote(self._root + path), declined=204)
+
+    def list(self, folder: str) -> list[str]:
+        query, paths = {"list-type": "2", "prefix": self._root + (folder and f"{folder}/")}, []
+        while True:
+            page = fromstring(self._send("GET", "?" + urlencode(sorted(query.items()), quote_via=quote)) or b"")
+            paths += [(key.text or "")[len(self._root) :] for key in page.iterfind("{*}Contents/{*}Key")]
+            query["continuation-token"] = page.findtext("{*}NextContinuationToken", "")
+            if not query["continuation-token"]:
+                return paths
+
+    def _send(
+        self, method: str, path: str, body: bytes = b"", declined: int = 0, only_new: bool = False
+    ) -> bytes | None:
+        url, headers = f"{self._server.url}/{path}", {"If-None-Match": "*"} if only_new else {}
         headers["X-Amz-Content-Sha256"] = sha256(body).hexdigest()
         headers["X-Amz-Expected-Bucket-Owner"] = self._location["owner"]
-        region = self._location["region"]
-        headers = sign(self._metadata.credentials(), region, "s3", method, self.url + path, headers, body)
-        status, answer = self._server.request(method, path, body, headers)
+        headers = sign(self._metadata.credentials(), self._location["region"], "s3", method, url, headers, body)
+        status, answer = self._server.request(method, f"/{path}", body, headers)
         if status not in (200, declined):
             code = answer.partition(b"<Code>")[2].partition(b"<")[0].decode()
-            raise SlipwayError(f"state store: {method} {self.url}{path} gave {status} {code}")
+            raise SlipwayError(f"state store: {method} {url} gave {status} {code}")
         return answer if status == 200 else None

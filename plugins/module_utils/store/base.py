@@ -16,6 +16,12 @@ class Store(Protocol):
     def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
         """Write atomically. Without `replace`, keep what is there and return False."""
 
+    def delete(self, path: str) -> None:
+        """A file that is absent already is no failure."""
+
+    def list(self, folder: str) -> list[str]:
+        """Return the path of every file below a folder, sorted. An empty string is the whole store."""
+
 
 def require(store: Store, path: str) -> bytes:
     data = store.get(path)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 from ..errors import SlipwayError
@@ -27,3 +28,17 @@ class FolderStore:
                 return False
             raise SlipwayError(f"Cannot write {self.root / path} in the state store: {error.strerror}.") from error
         return True
+
+    def delete(self, path: str) -> None:
+        try:
+            (self.root / path).unlink(missing_ok=True)
+        except OSError as error:
+            raise SlipwayError(f"Cannot delete {self.root / path} in the state store: {error.strerror}.") from error
+        with suppress(OSError):
+            for folder in list(Path(path).parents)[:-1]:
+                (self.root / folder).rmdir()
+
+    def list(self, folder: str) -> list[str]:
+        # A name that starts with a dot is the draft of a write.
+        files = (file for file in (self.root / folder).rglob("[!.]*") if file.is_file())
+        return sorted(file.relative_to(self.root).as_posix() for file in files)

@@ -9,6 +9,9 @@ WAYS = "slipway/ways-in.json"
 HOST_KEYS = "slipway/host-keys.json"
 CLOUD_CREDENTIAL = "slipway/openstack-credential.json"
 ETCD_FOLDER = "slipway/etcd"
+# Outside ETCD_FOLDER, since members may write there and only the operator may ask.
+ETCD_REQUEST = "slipway/etcd-request.json"
+BACKUPS = "backups"
 KOPS_CLUSTER = "config"
 READ_BY_CONTROLLER = ("igconfig/node/", "slipway/groups/", "slipway/nodeup/")
 
@@ -29,6 +32,10 @@ def group(name: str) -> str:
 
 def etcd_cluster(name: str) -> str:
     return f"{ETCD_FOLDER}/{name}.json"
+
+
+def etcd_answer(group: str) -> str:
+    return f"{ETCD_FOLDER}/answers/{group}.json"
 
 
 def nodeup(sha256: str) -> str:

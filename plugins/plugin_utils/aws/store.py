@@ -48,6 +48,14 @@ class S3Store:
         key = f"{self._location.path}/{path}"
         return {"Bucket": self._location.bucket, "Key": key, "ExpectedBucketOwner": self._owner}
 
+    def delete(self, path: str) -> None:
+        self._aws.call("s3", "delete_object", **self._object(path))
+
+    def list(self, folder: str) -> list[str]:
+        where = self._object(folder and f"{folder}/")
+        found = self._aws.pages("s3", "list_objects_v2", "Contents", Prefix=where.pop("Key"), **where)
+        return sorted(entry["Key"].removeprefix(f"{self._location.path}/") for entry in found)
+
 
 def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: str) -> S3Store | FolderStore:
     if not location.bucket:
