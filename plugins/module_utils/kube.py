@@ -31,6 +31,13 @@ class KubeError(SlipwayError):
         except (ValueError, KeyError, TypeError):
             return f"the API server answered {self.status}"
 
+    @property
+    def causes(self) -> list[str]:
+        try:
+            return [str(cause["message"]) for cause in json.loads(self._body)["details"]["causes"]]
+        except (ValueError, KeyError, TypeError):
+            return []
+
 
 def client_tls(ca_bundle: str, certificate_file: str, key_file: str | None = None) -> ssl.SSLContext:
     tls = ssl.create_default_context(cadata=ca_bundle)

@@ -1,0 +1,106 @@
+"""Emptying nodes through the eviction API, so that disruption budgets hold."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Sequence
+from http import HTTPStatus
+from typing import TypeVar
+from urllib.parse import quote
+
+from ...module_utils.errors import SlipwayError
+from ...module_utils.kube import Kube, KubeError, Object, is_ready
+from ..model.components import CONTROL_PLANE_LABEL
+from ..waiting import Say, TimedOutError, wait_for
+
+T = TypeVar("T")
+
+NODES = "/api/v1/nodes"
+NOT_BALANCED = "node.kubernetes.io/exclude-from-external-load-balancers"
+STATIC_POD = "kubernetes.io/config.mirror"
+
+
+def ask_any(clients: Sequence[Kube], question: Callable[[Kube], T]) -> T:
+    """With no balancer there is a client for each member, and one of them may be down."""
+    failures = []
+    for kube in clients:
+        try:
+            return question(kube)
+        except SlipwayError as error:
+            failures.append(str(error))
+    raise SlipwayError(f"no answer from the API: {'; '.join(failures)}")
+
+
+def wait_on_api(
+    goal: str, clients: Sequence[Kube], outstanding: Callable[[Kube], list[str]], seconds: float, say: Say
+) -> None:
+    def attempt() -> list[str]:
+        try:
+            return ask_any(clients, outstanding)
+        except SlipwayError as error:
+            return [str(error)]
+
+    wait_for(goal, attempt, seconds, say)
+
+
+def drain(clients: Sequence[Kube], nodes: Collection[str], seconds: float, say: Say) -> None:
+    """Return once only DaemonSets' pods and static pods are left. A name that is no Node's is passed over."""
+
+    def outstanding(kube: Kube) -> list[str]:
+        # All are cordoned first, so that no pod moves from one of them to another.
+        found = [node for name in nodes if (node := cordon(kube, name))]
+        return [problem for node in found for pod in _pods_to_move(kube, node) if (problem := _evict(kube, pod))]
+
+    try:
+        wait_on_api(f"the pods to leave {', '.join(nodes)}", clients, outstanding, seconds, say)
+    except TimedOutError as error:
+        advice = "No pod was forced out, and the nodes stay cordoned. Mend what holds the pods, and run again."
+        raise SlipwayError(f"{error}\n{advice}") from None
+
+
+def cordon(kube: Kube, name: str) -> Object | None:
+    """Keep new pods and Services' balancers away from a node, and return it."""
+    node = kube.get(f"{NODES}/{name}")
+    if node and not (node["spec"].get("unschedulable") and NOT_BALANCED in node["metadata"].get("labels", {})):
+        kube.patch(f"{NODES}/{name}", {"metadata": {"labels": {NOT_BALANCED: ""}}, "spec": {"unschedulable": True}})
+    return node
+
+
+def uncordon(kube: Kube, name: str) -> None:
+    if node := kube.get(f"{NODES}/{name}"):
+        labels = {} if CONTROL_PLANE_LABEL in node["metadata"].get("labels", {}) else {NOT_BALANCED: None}
+        kube.patch(f"{NODES}/{name}", {"metadata": {"labels": labels}, "spec": {"unschedulable": None}})
+
+
+def _pods_to_move(kube: Kube, node: Object) -> list[Object]:
+    selector = quote(f"spec.nodeName={node['metadata']['name']}")
+    pods = json.loads(kube.send("GET", f"/api/v1/pods?fieldSelector={selector}"))["items"] or []
+    # Only its kubelet can confirm that a pod has ended, so on a dead node that would never come.
+    return [pod for pod in pods if _can_move(pod) and (is_ready(node) or "deletionTimestamp" not in pod["metadata"])]
+
+
+def _can_move(pod: Object) -> bool:
+    metadata = pod["metadata"]
+    owners = {owner["kind"] for owner in metadata.get("ownerReferences", []) if owner.get("controller")}
+    has_ended = pod["status"].get("phase") in ("Succeeded", "Failed")
+    return not (has_ended or "DaemonSet" in owners or STATIC_POD in metadata.get("annotations", {}))
+
+
+def _evict(kube: Kube, pod: Object) -> str:
+    """Return why the pod is still there."""
+    namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))
+    if "deletionTimestamp" not in pod["metadata"]:
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": namespace, "name": name},
+            # A StatefulSet's next pod has the same name.
+            "deleteOptions": {"preconditions": {"uid": uid}},
+        }
+        try:
+            kube.send("POST", f"/api/v1/namespaces/{namespace}/pods/{name}/eviction", eviction)
+        except KubeError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return ""
+            return f"pod {namespace}/{name} may not go: {' '.join(error.causes) or error.reason}"
+    return f"pod {namespace}/{name} is ending"
