@@ -127,6 +127,10 @@
   gather_facts: false
   become: false
   tasks:
+    - name: Release the lock
+      slipway.cluster.unlock:
+      when: site_cloud.locked
+
     - name: Stop, since there is no cluster to look at
       ansible.builtin.meta: end_play
       when: site_cloud.cloud_only or (ansible_check_mode and site_cloud is changed)

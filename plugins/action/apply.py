@@ -35,7 +35,15 @@ class ActionModule(ClusterAction):
         progress = Progress("close" if settings.cloud_only else options["through"], options["converged"])
         try:
             plan = require_plan(settings, findings)
-            outcome = apply_plan(plan, settings, findings, check=self._task.check_mode, say=self.say, progress=progress)
+            outcome = apply_plan(
+                plan,
+                settings,
+                findings,
+                check=self._task.check_mode,
+                say=self.say,
+                progress=progress,
+                open_lock=self.lock,
+            )
         finally:
             warn_of(findings)
         changes = [summary(change) for change in outcome.changes]
@@ -48,6 +56,7 @@ class ActionModule(ClusterAction):
             "changes": changes,
             "stages": stages,
             "unfinished": outcome.unfinished,
+            "locked": outcome.locked,
             "cloud_only": settings.cloud_only,
             "timeout": settings.timeout,
             "nodes": {group: _with_config_on_disk(node) for group, node in outcome.nodes.items()},

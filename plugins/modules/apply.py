@@ -11,6 +11,8 @@ description:
   - It runs on the controller, and reads the C(slipway_*) variables, as the playbooks do.
   - A change of the ways into a running cluster is made in stages. It stops, with a warning and the old paths open, at
     a stage whose config some machine lacks. The options let a playbook run the roles in between, as C(site.yml) does.
+  - Before its first write it takes the state store's lock. That is held until M(slipway.cluster.unlock) runs, or the
+    playbook ends.
 author: The Slipway maintainers
 version_added: 0.1.0
 options:
@@ -56,6 +58,10 @@ stages:
   type: list
 unfinished:
   description: Whether O(through) has left a stage for a later call.
+  returned: success
+  type: bool
+locked:
+  description: Whether this playbook now holds the state store's lock. A run with nothing to write takes none.
   returned: success
   type: bool
 cloud_only:

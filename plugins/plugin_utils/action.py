@@ -9,7 +9,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
@@ -17,6 +17,10 @@ from ansible.utils.display import Display
 from ..module_utils.errors import SlipwayError
 from ..module_utils.nodeup import paths
 from .settings import FILE_VARIABLE, VARIABLES, Settings, likely_misspellings, load_settings
+
+if TYPE_CHECKING:
+    from ..module_utils.store.base import Store
+    from .lock.lock import Lock
 
 # Ansible is loaded by now. Left to the collector, it would be gone over again and again as the rest is imported.
 gc.freeze()
@@ -90,6 +94,13 @@ class ClusterAction(SlipwayAction):
         for name, meant in likely_misspellings(list(task_vars)).items():
             Display().warning(f"{name} is not a variable of Slipway's. Did you mean {meant}?")
         return self.work(self.settings(task_vars))
+
+    def lock(self, store: Store) -> Lock:
+        """Once taken, it is held until it is released or the playbook ends."""
+        from .lock.keeper import playbook_lock
+        from .lock.lock import NoLock
+
+        return NoLock() if self._task.check_mode else playbook_lock(store)
 
     @abstractmethod
     def work(self, settings: Settings) -> Result: ...

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.changes import Change
+from ...module_utils.store.base import Store
 from ..clouds import Builder, open_cloud
+from ..lock.lock import Lock, NoLock
 from ..manifest.findings import Findings, reported
 from ..model.plan import Plan
 from ..model.stages import Stage, stages_between, without_balancer
@@ -32,13 +35,25 @@ class Outcome:
     stages: list[Stage]
     # Whether the next stage only waits for the roles to run, and for another call.
     unfinished: bool
+    locked: bool
 
 
 def apply_plan(
-    plan: Plan, settings: Settings, findings: Findings, *, check: bool, say: Say, progress: Progress = ALL_THE_WAY
+    plan: Plan,
+    settings: Settings,
+    findings: Findings,
+    *,
+    check: bool,
+    say: Say,
+    progress: Progress = ALL_THE_WAY,
+    open_lock: Callable[[Store], Lock] = lambda store: NoLock(),
 ) -> Outcome:
     """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write."""
     cloud = open_cloud(plan.cluster, settings)
+    lock: Lock = NoLock()
+    with reported(findings, "store", "spec.configBase"):
+        lock = open_lock(cloud.store)
+    lock.refuse_if_busy()
     builder = cloud.survey(plan, findings, say)
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
@@ -65,9 +80,11 @@ def apply_plan(
     if check:
         migration.warn_of_stops()
     else:
+        if runs[0].changes or len(stages) > 1:
+            lock.take()
         runs = migration.advance(progress, runs[0])
     for_roles = passes.nodes_of(runs[-1].plan).for_roles(runs[-1].values)
-    return Outcome(plan, _changes(runs), for_roles, stages if len(stages) > 1 else [], migration.unfinished)
+    return Outcome(plan, _changes(runs), for_roles, stages if len(stages) > 1 else [], migration.unfinished, lock.held)
 
 
 def _still_open(builder: Builder, live: Ways, plan: Plan) -> Ways:

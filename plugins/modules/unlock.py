@@ -1,0 +1,23 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: unlock
+short_description: Release the state store's lock, if this playbook holds it
+description:
+  - The lock is also released when the playbook ends, but only if a background process outlives that. In a container
+    none does, and the next run would wait up to two minutes for the lock to expire.
+  - It never breaks another run's lock.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Release the lock
+  slipway.cluster.unlock:
+  vars:
+    slipway_manifest: cluster.yaml
+"""
