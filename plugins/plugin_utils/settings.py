@@ -17,9 +17,14 @@ PREFIX = "slipway_"
 FILE_VARIABLE = f"{PREFIX}settings_file"
 FILE_ENVIRONMENT = "SLIPWAY_SETTINGS_FILE"
 
-CHOICES = {"bootstrap_route": ("direct", "load_balancer"), "delivery": ("both", "push")}
+CHOICES = {
+    "bootstrap_route": ("direct", "load_balancer"),
+    "delivery": ("both", "push"),
+    "member_credential": ("push", "user_data"),
+}
 KEYS = {
     "aws": ("endpoint_url", "profile", "access_key", "secret_key", "session_token"),
+    "openstack": ("cloud", "member_credential_id", "member_credential_secret"),
     "versions": ("etcd", "containerd", "runc", "cni_plugins", "coredns", "helm"),
 }
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -42,6 +47,10 @@ class Settings:
     addons: list[dict[str, Any]] = field(default_factory=list, repr=False)
     cloud_only: bool = False
     aws: dict[str, str] = field(default_factory=dict, repr=False)
+    openstack: dict[str, str] = field(default_factory=dict, repr=False)
+    member_credential: str = "push"
+    access_rules: bool = True
+    require_proof: bool = False
     store_owner: str = ""
     file_mirror: str = ""
     image_mirror: str = ""

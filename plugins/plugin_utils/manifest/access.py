@@ -7,8 +7,9 @@ from base64 import b64decode
 
 from ..settings import Settings
 from .addresses import access_list, inside
+from .dialects import AWS, Dialect
 from .documents import Manifest
-from .groups import SECURITY_GROUP_ID, additional_security_groups
+from .groups import additional_security_groups
 from .network import DNS_NAME, IPV4_ADDRESS
 from .scaling import whole_number
 from .section import Section
@@ -20,11 +21,11 @@ DEFAULT_TLS_POLICY = "ELBSecurityPolicy-2016-08"
 _SUBNET_SCORES = {SubnetType.UTILITY: 3, SubnetType.DUAL_STACK: 2}
 
 
-def read_api(name: str, spec: Section, network: Network, groups: tuple[Group, ...]) -> Api:
+def read_api(name: str, spec: Section, network: Network, groups: tuple[Group, ...], dialect: Dialect) -> Api:
     members = [group for group in groups if group.role == Role.CONTROL_PLANE]
     servers = [group for group in groups if group.role == Role.API_SERVER] or members
     private = any(subnet.type == SubnetType.PRIVATE for group in servers for subnet in group.subnets)
-    balanced = "api.loadBalancer" in spec or ("api.dns" not in spec and private)
+    balanced = dialect.has_elb and ("api.loadBalancer" in spec or ("api.dns" not in spec and private))
     names = spec.texts("additionalSans")
     for extra in names:
         if not re.fullmatch(r"[\w.:*-]+", extra, re.ASCII):
@@ -49,14 +50,14 @@ def _api_balancer(section: Section, network: Network, members: list[Group]) -> B
     return Balancer(
         public=public,
         subnets=_stated_subnets(section, network, public) or _subnets(section, network, public, members),
-        additional_security_groups=additional_security_groups(section),
+        additional_security_groups=additional_security_groups(section, AWS),
         stated_class=section.choice("class", {"Classic": "classic", "Network": "network"}, ""),
         certificate=certificate,
         tls_policy=section.text("sslPolicy", DEFAULT_TLS_POLICY if certificate else ""),
         serves_internal_api=section.get("useForInternalApi", False),
         cross_zone=section.get("crossZoneLoadBalancing", False),
         idle_timeout=whole_number(section, "idleTimeoutSeconds", 300, 1, 4000),
-        security_group_id=section.matching("securityGroupOverride", SECURITY_GROUP_ID, "a security group's id"),
+        security_group_id=section.matching("securityGroupOverride", AWS.security_group, "a security group's id"),
         access_log=_access_log(section.child("accessLog")) if section.get("accessLog") else None,
     )
 
@@ -120,16 +121,18 @@ def _subnets(section: Section, network: Network, public: bool, served: list[Grou
     return tuple(BalancerSubnet(best[zone]) for zone in sorted(best))
 
 
-def read_ssh(manifest: Manifest, network: Network, groups: tuple[Group, ...], settings: Settings) -> Ssh:
+def read_ssh(
+    manifest: Manifest, network: Network, groups: tuple[Group, ...], settings: Settings, dialect: Dialect
+) -> Ssh:
     spec = manifest.cluster.spec
     bastions = [group for group in groups if group.role == Role.BASTION]
     balancer = None
-    if bastions:
+    if bastions and dialect.has_elb:
         section = spec.child("topology.bastion.loadBalancer")
         public = section.choice("type", SCHEMES, True)
         subnets = _subnets(section, network, public, bastions)
-        balancer = Balancer(public, subnets, additional_security_groups(section), stated_class="network")
-    elif "topology.bastion" in spec:
+        balancer = Balancer(public, subnets, additional_security_groups(section, AWS), stated_class="network")
+    elif not bastions and "topology.bastion" in spec:
         spec.warning("topology.bastion", "no-effect", "No InstanceGroup has the role Bastion, so there is none.")
     return Ssh(
         access=access_list(spec, "sshAccess"),
@@ -153,7 +156,7 @@ def _public_key(manifest: Manifest, settings: Settings) -> str:
         valid = False
     if key and not valid:
         # The text is not quoted: it may be the private key.
-        message = "This is not an ssh-rsa or ssh-ed25519 public key, the kinds that EC2 takes. Give a .pub file's line."
+        message = "This is not an ssh-rsa or ssh-ed25519 public key, which all clouds take. Give a .pub file's line."
         if first and not settings.ssh_public_key:
             first.error("publicKey", "value", message)
         else:

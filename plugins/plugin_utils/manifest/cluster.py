@@ -11,9 +11,11 @@ from .addons import read_addons
 from .addresses import access_list
 from .buckets import bucket_location
 from .components import read_components
+from .dialects import AWS, DIALECTS, OPENSTACK, Dialect
 from .documents import Manifest
 from .egress import read_proxy
 from .etcd import read_etcd
+from .foreign import remove_foreign_fields
 from .groups import read_cloud_labels, read_groups
 from .iam import read_iam
 from .network import DNS_NAME, read_network
@@ -25,6 +27,7 @@ GOSSIP_SUFFIX = ".k8s.local"
 
 # A region's own zones add a letter to its name; Local Zones add more.
 _ZONE = re.compile(r"([a-z]+(?:-[a-z]+)+-\d+)[a-z-][a-z0-9-]*")
+_SWIFT = re.compile(r"swift://([\w.-]{1,255})(?:/([\w./=+@-]+))?", re.ASCII)
 
 
 def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
@@ -32,34 +35,44 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
     if not re.fullmatch(DNS_NAME, name):
         message = "A cluster's name is a DNS name in lower case, such as prod.example.com. Rename it."
         manifest.cluster.top.error("metadata.name", "value", message)
-    cloud = spec.required("cloudProvider", "Write aws.").lower()
-    if cloud not in ("aws", ""):
-        spec.error("cloudProvider", "unsupported", f"Slipway builds clusters on aws, not on {cloud}.")
-    network = read_network(spec)
-    groups = read_groups(manifest.groups, network, spec)
+    cloud = spec.required("cloudProvider", f"Write {' or '.join(DIALECTS)}.").lower()
+    if cloud and cloud not in DIALECTS:
+        message = f"Slipway builds clusters on {' and '.join(DIALECTS)}, not on {cloud}."
+        spec.error("cloudProvider", "unsupported", message)
+    dialect = DIALECTS.get(cloud, AWS)
+    remove_foreign_fields(manifest, dialect.name)
+    network = read_network(spec, dialect)
+    groups = read_groups(manifest.groups, network, spec, dialect)
     dns = spec.choice("topology.dns.type", {kind.value: kind for kind in Dns}, Dns.PUBLIC)
     region = _region(spec) if cloud == "aws" else ""
-    api = read_api(name, spec, network, groups)
-    return Cluster(
+    api = read_api(name, spec, network, groups, dialect)
+    store = _store(spec, name, dialect)
+    cluster = Cluster(
         name=name,
         cloud=cloud,
         region=region,
-        store=_store(spec, name),
+        store=store,
         software=read_software(spec, settings),
         network=network,
         dns=Dns.NONE if name.endswith(GOSSIP_SUFFIX) else dns,
         dns_zone=spec.text("dnsZone"),
         api=api,
-        ssh=read_ssh(manifest, network, groups, settings),
+        ssh=read_ssh(manifest, network, groups, settings, dialect),
         groups=groups,
-        etcd=read_etcd(spec, groups),
+        etcd=read_etcd(spec, groups, dialect),
         iam=read_iam(spec, region, network, groups),
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec),
         addons=read_addons(manifest, network, settings),
         proxy=read_proxy(spec, (name, api.public_name), network, settings),
+        push_reason="The state store is a folder" if store.scheme == "file" else "",
     )
+    if dialect is OPENSTACK:
+        from .openstack import on_openstack
+
+        return on_openstack(cluster, manifest, settings)
+    return cluster
 
 
 def _region(spec: Section) -> str:
@@ -77,13 +90,16 @@ def _region(spec: Section) -> str:
     return region
 
 
-def _store(spec: Section, name: str) -> StoreLocation:
-    advice = f"Write s3://BUCKET/{name}, or file:///FOLDER/{name}."
+def _store(spec: Section, name: str, dialect: Dialect) -> StoreLocation:
+    swift = f"swift://CONTAINER/{name}, " if dialect.has_swift else ""
+    advice = f"Write {swift}s3://BUCKET/{name}, or file:///FOLDER/{name}."
     url = spec.required("configBase", f"It is where the cluster's keys are kept. {advice}").rstrip("/")
     if place := bucket_location(url):
         return StoreLocation(place.bucket, place.path or name)
+    if dialect.has_swift and (found := _SWIFT.fullmatch(url)):
+        return StoreLocation(found[1], found[2] or name, "swift")
     if url.startswith(("file:///", "/")):
-        return StoreLocation("", unquote(url.removeprefix("file://")))
+        return StoreLocation("", unquote(url.removeprefix("file://")), "file")
     if url:
         spec.error("configBase", "value", f"Slipway cannot keep state in {url}. {advice}")
     return StoreLocation("", "")

@@ -1,4 +1,4 @@
-"""EBS volumes: a machine's root disk, its extra volumes, and etcd's."""
+"""Volumes: a machine's root disk, its extra volumes, and etcd's."""
 
 from __future__ import annotations
 
@@ -31,6 +31,14 @@ def read_volumes(group: Section) -> tuple[Volume, ...]:
         elif device:
             volumes[device] = Volume(device, disk, outlives_instance=not entry.get("deleteOnTermination", True))
     return tuple(volumes.values())
+
+
+def read_plain_disk(section: Section, default_size: int) -> Disk:
+    """For a cloud whose sites name their own types."""
+    size = section.get("volumeSize") or default_size
+    if size < 1:
+        section.error("volumeSize", "value", f"A volume has at least 1 GiB, not {size}. Raise it.")
+    return Disk(size, section.text("volumeType"), None, None, encrypted=False, kms_key="")
 
 
 def read_disk(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .disks import read_disk
+from .dialects import Dialect
+from .disks import read_disk, read_plain_disk
 from .section import Section
 from .spec import EtcdCluster, EtcdMember, Group, Role
 
@@ -10,7 +11,7 @@ CLUSTERS = ("main", "events")
 DISK_GIB = 20
 
 
-def read_etcd(spec: Section, groups: tuple[Group, ...]) -> tuple[EtcdCluster, ...]:
+def read_etcd(spec: Section, groups: tuple[Group, ...], dialect: Dialect) -> tuple[EtcdCluster, ...]:
     members = [group.name for group in groups if group.role == Role.CONTROL_PLANE]
     if not members:
         spec.error("etcdClusters", "missing", "No InstanceGroup has the role ControlPlane (or Master). Add one.")
@@ -20,7 +21,7 @@ def read_etcd(spec: Section, groups: tuple[Group, ...]) -> tuple[EtcdCluster, ..
         if name in clusters:
             section.error("name", "duplicate", f"Another etcd cluster is named {name}. Remove one.")
         elif name in CLUSTERS:
-            clusters[name] = EtcdCluster(name, _members(section, members))
+            clusters[name] = EtcdCluster(name, _members(section, members, dialect))
         elif name == "cilium" and "networking.cilium" in spec:
             section.warning("", "obsolete", "Cilium keeps its state in the API server, so this etcd is not made.")
         elif name:
@@ -30,7 +31,7 @@ def read_etcd(spec: Section, groups: tuple[Group, ...]) -> tuple[EtcdCluster, ..
     return tuple(clusters[name] for name in CLUSTERS if name in clusters)
 
 
-def _members(section: Section, groups: list[str]) -> tuple[EtcdMember, ...]:
+def _members(section: Section, groups: list[str], dialect: Dialect) -> tuple[EtcdMember, ...]:
     members: list[EtcdMember] = []
     entries = section.children("etcdMembers")
     for entry in entries:
@@ -43,9 +44,11 @@ def _members(section: Section, groups: list[str]) -> tuple[EtcdMember, ...]:
             entry.error("instanceGroup", "reference", f"{group!r} is not a control-plane group. {advice}")
         elif any(name == other.name or group == other.group for other in members):
             entry.error("name", "duplicate", "Another member has this name or this group. Give each its own.")
-        else:
+        elif dialect.has_ebs:
             disk = read_disk(entry, "volume", DISK_GIB, encrypted=True, key="kmsKeyId")
             members.append(EtcdMember(name, group, disk))
+        else:
+            members.append(EtcdMember(name, group, read_plain_disk(entry, DISK_GIB)))
     if len(entries) % 2 == 0:
         message = f"etcd needs an odd number of members: {len(entries)} survive no more failures than one fewer."
         section.error("etcdMembers", "value", f"{message} Use 1, 3 or 5.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .dialects import Dialect
 from .disks import read_root_disk, read_volumes
 from .documents import Resource
 from .host import read_host
@@ -22,14 +23,12 @@ ROLES = {
     "Bastion": Role.BASTION,
 }
 ROOT_DISK_GIB = {Role.CONTROL_PLANE: 64, Role.API_SERVER: 128, Role.NODE: 128, Role.BASTION: 32}
-DEFAULT_IMAGE = "ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/{}/hvm/ebs-gp3/ami-id"
-SECURITY_GROUP_ID = r"sg-[\w-]+"
 
 _GRAVITON = re.compile(r"a1\.|[a-z]+\d+g[a-z-]*\.")
 
 
-def read_groups(resources: list[Resource], network: Network, cluster: Section) -> tuple[Group, ...]:
-    """Return those that Auto Scaling runs."""
+def read_groups(resources: list[Resource], network: Network, cluster: Section, dialect: Dialect) -> tuple[Group, ...]:
+    """Return those that the cloud runs."""
     groups: dict[str, Group] = {}
     profile_roles: dict[str, Role] = {}
     for resource in resources:
@@ -42,20 +41,20 @@ def read_groups(resources: list[Resource], network: Network, cluster: Section) -
         if spec.choice("manager", {"CloudGroup": False, "Karpenter": True}, False):
             spec.unsupported("manager", "Slipway does not install Karpenter, so this group would have no machines.")
             continue
-        group = groups[resource.name] = _group(resource.name, spec, network, cluster)
+        group = groups[resource.name] = _group(resource.name, spec, network, cluster, dialect)
         if group.instance_profile and profile_roles.setdefault(group.instance_profile, group.role) != group.role:
             message = "A group of another role has this profile, so each would have the other's rights. Use two."
             spec.error("iam.profile", "conflict", message)
     return tuple(groups.values())
 
 
-def _group(name: str, spec: Section, network: Network, cluster: Section) -> Group:
+def _group(name: str, spec: Section, network: Network, cluster: Section, dialect: Dialect) -> Group:
     spec.required("role", "Choose ControlPlane, APIServer, Node or Bastion.")
     role = spec.choice("role", ROLES, Role.NODE)
     low, high = _sizes(spec, role)
-    machine_type = _machine_type(spec, role)
-    architecture = _architecture(machine_type)
-    subnets = _subnets(spec, role, network)
+    machine_type = _machine_type(spec, role, dialect)
+    architecture = _architecture(machine_type) if dialect.machine_type else "amd64"
+    subnets = _subnets(spec, role, network, dialect)
     scaling = read_scaling(spec, role)
     for other in scaling.mix.machine_types if scaling.mix else ():
         if _architecture(other) != architecture:
@@ -69,7 +68,7 @@ def _group(name: str, spec: Section, network: Network, cluster: Section) -> Grou
         max_size=high,
         machine_type=machine_type,
         architecture=architecture,
-        image=spec.text("image", DEFAULT_IMAGE.format(architecture)),
+        image=_or_default(spec, "image", dialect.image.format(architecture), "Name one of `openstack image list`."),
         subnets=subnets,
         public_address=any(subnet.public for subnet in subnets) and spec.get("associatePublicIp", True),
         root_disk=read_root_disk(spec, ROOT_DISK_GIB[role]),
@@ -78,8 +77,8 @@ def _group(name: str, spec: Section, network: Network, cluster: Section) -> Grou
         ebs_optimized=spec.get("rootVolumeOptimization", False),
         tenancy=_tenancy(spec),
         instance_profile=profile.rpartition("/")[2],
-        security_group_id=spec.matching("securityGroupOverride", SECURITY_GROUP_ID, "a security group's id"),
-        additional_security_groups=additional_security_groups(spec),
+        security_group_id=spec.matching("securityGroupOverride", dialect.security_group, "a security group's id"),
+        additional_security_groups=additional_security_groups(spec, dialect),
         cloud_labels=read_cloud_labels(spec),
         node_labels=read_labels(spec),
         taints=read_taints(spec),
@@ -94,10 +93,10 @@ def _group(name: str, spec: Section, network: Network, cluster: Section) -> Grou
     )
 
 
-def additional_security_groups(section: Section) -> tuple[str, ...]:
+def additional_security_groups(section: Section, dialect: Dialect) -> tuple[str, ...]:
     ids = section.texts("additionalSecurityGroups")
     for text in ids:
-        if not re.fullmatch(SECURITY_GROUP_ID, text, re.ASCII):
+        if not re.fullmatch(dialect.security_group, text, re.ASCII):
             section.error("additionalSecurityGroups", "value", f"{text!r} is not a security group's id. Correct it.")
     return ids
 
@@ -116,9 +115,14 @@ def _same(*names: str) -> dict[str, str]:
     return {name: name for name in names}
 
 
-def _machine_type(spec: Section, role: Role) -> str:
-    default = "t3.micro" if role == Role.BASTION else "t3.medium"
-    first, *others = spec.text("machineType", (*spec.texts("mixedInstancesPolicy.instances"), default)[0]).split(",")
+def _or_default(spec: Section, key: str, default: str, advice: str) -> str:
+    return spec.text(key, default) if default else spec.required(key, advice)
+
+
+def _machine_type(spec: Section, role: Role, dialect: Dialect) -> str:
+    usual = dialect.bastion_type if role == Role.BASTION else dialect.machine_type
+    default = (*spec.texts("mixedInstancesPolicy.instances"), usual)[0]
+    first, *others = _or_default(spec, "machineType", default, "Name one of `openstack flavor list`.").split(",")
     if others:
         spec.warning("machineType", "no-effect", f"Only {first} is used. List several in mixedInstancesPolicy.")
     return first.strip()
@@ -148,14 +152,14 @@ def _sizes(spec: Section, role: Role) -> tuple[int, int]:
     return low, high
 
 
-def _subnets(spec: Section, role: Role, network: Network) -> tuple[Subnet, ...]:
+def _subnets(spec: Section, role: Role, network: Network, dialect: Dialect) -> tuple[Subnet, ...]:
     known = {subnet.name: subnet for subnet in network.subnets}
     names = spec.texts("subnets")
     for name in names:
         if name not in known:
             spec.error("subnets", "reference", f"The cluster has no subnet {name}. Choose from {', '.join(known)}.")
     chosen = [known[name] for name in names if name in known]
-    zones = set(spec.texts("zones"))
+    zones = set(spec.texts("zones") if dialect.has_zonal_subnets else ())
     if not names:
         usable = [s for s in network.subnets if s.type != SubnetType.UTILITY and (not zones or s.zone in zones)]
         usable = [subnet for subnet in usable if role == Role.NODE or not subnet.ipv6_only]

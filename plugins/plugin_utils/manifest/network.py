@@ -6,9 +6,10 @@ from ipaddress import IPv4Network, ip_network
 from itertools import combinations
 
 from .addresses import cidr, inside, ipv6_subnet, is_place_in_block, one_range, overlap, within_block
+from .dialects import Dialect
 from .section import Section
 from .spec import EXTERNAL_EGRESS, Network, Subnet, SubnetType
-from .subnet_ranges import SUBNET_PREFIXES, with_ranges
+from .subnet_ranges import with_ranges
 
 DNS_NAME = r"(?=.{1,253}$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
 IPV4_ADDRESS = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
@@ -19,14 +20,14 @@ AMAZON_BLOCK = "::/56"
 PLUGIN_ADD_ONS = ("amazonvpc", "calico", "cilium", "flannel", "kindnet")
 
 
-def read_network(spec: Section) -> Network:
-    vpc_id = spec.matching("networkID", r"vpc-[\w-]+", "a VPC's id")
+def read_network(spec: Section, dialect: Dialect) -> Network:
+    vpc_id = spec.matching("networkID", dialect.network_id, f"a {dialect.network}'s id")
     vpc_cidr = cidr(spec, "networkCIDR", "" if vpc_id else "172.20.0.0/16")
     additional = tuple(one_range(spec, "additionalNetworkCIDRs", c) for c in spec.texts("additionalNetworkCIDRs"))
     sections = spec.children("subnets")
     if not sections:
         spec.error("subnets", "missing", "The cluster has no subnet. Add one, with a name, a zone and a type.")
-    subnets = with_ranges(spec, [_subnet(section) for section in sections], vpc_cidr)
+    subnets = with_ranges(spec, [_subnet(section, dialect) for section in sections], vpc_cidr)
     non_masquerade = ip_network(cidr(spec, "nonMasqueradeCIDR", "100.64.0.0/10", version=None))
     version = non_masquerade.version
     network = Network(
@@ -43,8 +44,8 @@ def read_network(spec: Section) -> Network:
         dns_domain=spec.matching("clusterDNSDomain", DNS_NAME, "a DNS name") or "cluster.local",
     )
     for index, (section, subnet) in enumerate(zip(sections, network.subnets, strict=True)):
-        _check_subnet(section, subnet, network.subnets[:index], network)
-    _check_cluster_ranges(spec, network)
+        _check_subnet(section, subnet, network.subnets[:index], network, dialect)
+    _check_cluster_ranges(spec, network, dialect)
     return network
 
 
@@ -69,7 +70,7 @@ def _service_range(spec: Section, version: int) -> str:
     return value
 
 
-def _subnet(section: Section) -> Subnet:
+def _subnet(section: Section, dialect: Dialect) -> Subnet:
     egress = section.matching("egress", r"(?i:external)|(nat|i|tgw|eipalloc)-\w+", "External, or a gateway's id")
     return Subnet(
         name=section.required("name", "Name the subnet, for instance after its zone."),
@@ -77,7 +78,7 @@ def _subnet(section: Section) -> Subnet:
         type=section.choice("type", {kind.value: kind for kind in SubnetType}, SubnetType.PUBLIC),
         cidr=cidr(section, "cidr"),
         ipv6_cidr=ipv6_subnet(section, "ipv6CIDR"),
-        id=section.matching("id", r"subnet-[\w-]+", "a subnet's id"),
+        id=section.matching("id", dialect.subnet_id, "a subnet's id"),
         egress=EXTERNAL_EGRESS if egress.lower() == EXTERNAL_EGRESS.lower() else egress,
         nat_public_ip=section.matching("publicIP", IPV4_ADDRESS, "an IPv4 address"),
         routes=_routes(section),
@@ -98,30 +99,35 @@ def _routes(subnet: Section) -> dict[str, str]:
     return routes
 
 
-def _check_subnet(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
+def _check_subnet(
+    section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network, dialect: Dialect
+) -> None:
     if any(other.name == subnet.name for other in earlier):
         section.error("name", "duplicate", f"Another subnet is named {subnet.name}. Rename one.")
     if subnet.id and not network.id:
-        section.error("id", "conflict", "An existing subnet is in an existing VPC. Set spec.networkID too.")
+        message = f"An existing subnet is in an existing {dialect.network}. Set spec.networkID too."
+        section.error("id", "conflict", message)
     if subnet.type == SubnetType.DUAL_STACK and not section.text("ipv6CIDR"):
         section.error("ipv6CIDR", "missing", "A DualStack subnet has an IPv6 range. Give it one, such as /64#1.")
     if subnet.routed_by_others and subnet.routes:
         message = "The route table of a shared or External subnet is its owner's. Add the routes there."
         section.error("additionalRoutes", "conflict", message)
     if subnet.cidr and not subnet.id:
-        _check_ipv4_range(section, subnet, earlier, network)
+        _check_ipv4_range(section, subnet, earlier, network, dialect)
     if subnet.ipv6_cidr and not subnet.id:
         _check_ipv6_range(section, subnet, earlier, network)
-    if not subnet.routed_by_others:
+    if dialect.has_nat_gateways and not subnet.routed_by_others:
         _check_egress(section, subnet, network)
         _check_routes(section, subnet, earlier, network)
 
 
-def _check_ipv4_range(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
+def _check_ipv4_range(
+    section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network, dialect: Dialect
+) -> None:
     if network.cidr and not any(inside(subnet.cidr, outer) for outer in (network.cidr, *network.additional_cidrs)):
         section.error("cidr", "cidr", f"{subnet.cidr} is outside networkCIDR {network.cidr}. Choose a range in it.")
-    if IPv4Network(subnet.cidr).prefixlen not in SUBNET_PREFIXES:
-        section.error("cidr", "cidr", f"AWS takes subnets from /16 to /28, not {subnet.cidr}. Resize it.")
+    if IPv4Network(subnet.cidr).prefixlen not in dialect.prefixes:
+        section.error("cidr", "cidr", f"{dialect.title} takes subnets {dialect.sizes}, not {subnet.cidr}. Resize it.")
     for other in earlier:
         if other.cidr and overlap(subnet.cidr, other.cidr):
             section.error("cidr", "cidr", f"{subnet.cidr} overlaps subnet {other.name}. Choose a free range.")
@@ -169,12 +175,13 @@ def _check_routes(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...],
                 section.error("additionalRoutes", "conflict", f"{message} Give both one target.")
 
 
-def _check_cluster_ranges(spec: Section, network: Network) -> None:
+def _check_cluster_ranges(spec: Section, network: Network, dialect: Dialect) -> None:
     named = [("podCIDR", network.pod_cidr), ("serviceClusterIPRange", network.service_cidr)]
     of_vpc = [("networkCIDR", network.cidr), *(("additionalNetworkCIDRs", one) for one in network.additional_cidrs)]
     for (key, first), (other_key, second) in combinations((pair for pair in named + of_vpc if pair[1]), 2):
         if overlap(first, second) and (network.uses_pod_cidr or key != "podCIDR"):
             spec.error(key, "cidr", f"{key} {first} overlaps {other_key} {second}. Move one of them.")
     for key, value in of_vpc:
-        if not network.id and IPv4Network(value).prefixlen not in SUBNET_PREFIXES:
-            spec.error(key, "cidr", f"AWS takes VPC ranges from /16 to /28, not {value}. Resize it.")
+        if not network.id and IPv4Network(value).prefixlen not in dialect.prefixes:
+            message = f"{dialect.title} takes {dialect.network} ranges {dialect.sizes}, not {value}. Resize it."
+            spec.error(key, "cidr", message)

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from ...module_utils.egress import is_excluded
 from .addons_spec import AddOns
+from .openstack_spec import OpenStack
 from .software_spec import Components, HostSettings, Software
 
 
@@ -132,7 +133,7 @@ class Balancer:
     public: bool
     subnets: tuple[BalancerSubnet, ...]
     additional_security_groups: tuple[str, ...]
-    # "classic", "network", or empty when the manifest does not say.
+    # "classic", "network", "octavia", or empty when the manifest does not say.
     stated_class: str = ""
     certificate: str = ""
     tls_policy: str = ""
@@ -304,10 +305,16 @@ class EtcdCluster:
 
 @dataclass(frozen=True)
 class StoreLocation:
-    """A bucket and a prefix in it; or no bucket, and a folder."""
+    """A bucket or a container, and a prefix in it; or neither, and a folder."""
 
     bucket: str
     path: str
+    # s3, swift or file.
+    scheme: str = "s3"
+
+    @property
+    def url(self) -> str:
+        return f"{self.scheme}://{self.bucket}/{self.path}" if self.bucket else f"file://{self.path}"
 
 
 @dataclass(frozen=True)
@@ -370,6 +377,16 @@ class Cluster:
     components: Components
     addons: AddOns
     proxy: Proxy | None
+    # Why members cannot come up from user-data alone; empty when they can.
+    push_reason: str = ""
+    openstack: OpenStack | None = None
+
+    @property
+    def on_openstack(self) -> OpenStack:
+        """For code behind the cloud seam."""
+        if self.openstack is None:
+            raise AssertionError(f"{self.name} is on {self.cloud}")
+        return self.openstack
 
     @cached_property
     def members(self) -> tuple[Group, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..manifest.spec import Balancer, Cluster, Role
 from . import ports
+from .clouds import model_of
 from .flows import API_BALANCER, BASTION_BALANCER, Flow, Listener, is_dual_stack
 from .names import short_name
 
@@ -46,7 +47,7 @@ def build_balancers(cluster: Cluster, flows: Iterable[Flow], api_class: str) -> 
         # Without cross-zone balancing, an address in a zone that has no member would lead nowhere.
         staffed = {subnet.zone for group in cluster.members if group.role in serves for subnet in group.subnets}
         in_every_zone = all(entry.subnet.zone in staffed for entry in spec.subnets)
-        name = short_name(role, cluster.name)
+        name = model_of(cluster).balancer_name(cluster, role)
         balancers.append(LoadBalancer(role, kind, name, spec, listeners, serves, spec.cross_zone or not in_every_zone))
     return balancers
 

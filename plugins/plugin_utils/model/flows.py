@@ -26,6 +26,9 @@ OPERATOR_TO_BASTION = "operator-to-bastion"
 
 API_CERTIFICATE, CONTROLLER_CERTIFICATE = "api", "controller"
 
+# The classes of balancer that have an address in the cluster's network even when they are public.
+WITH_INNER_ADDRESS = ("octavia",)
+
 PortRange = tuple[int, int]
 
 
@@ -122,6 +125,9 @@ def _through(flow: Flow, listener: Listener, over_ipv6: bool) -> Flow:
 
 def _workers_through(cluster: Cluster, flow: Flow, listener: Listener, balancer: Balancer, kind: str) -> Flow:
     """A public balancer has public IPv4 addresses, so private workers arrive there from their zones' NAT gateways."""
+    if kind in WITH_INNER_ADDRESS:
+        inner = (references.inner_address(listener.balancer),)
+        return replace(_through(flow, listener, over_ipv6=False), targets=inner)
     over_ipv6 = cluster.network.ipv6_only and is_dual_stack(balancer, kind)
     peers: list[str] = [Role.NODE] if over_ipv6 or not balancer.public else []
     if balancer.public:
@@ -223,12 +229,18 @@ def _ssh(cluster: Cluster) -> list[Flow]:
     machines = {"members": Role.CONTROL_PLANE, "workers": Role.NODE}
     if cluster.groups_of(Role.API_SERVER):
         machines["api-servers"] = Role.API_SERVER
-    if ssh.bastion_balancer is None:
+    bastions = cluster.groups_of(Role.BASTION)
+    if not bastions:
         return [Flow(f"ssh-to-{name}", OPERATOR, role, ssh.access, "tcp", port) for name, role in machines.items()]
     entry = Flow(OPERATOR_TO_BASTION, OPERATOR, Role.BASTION, ssh.access, host=ssh.bastion_name)
-    over_ipv6 = ssh.bastion_balancer.has_ipv6_subnets and _admits_ipv6(ssh.access)
+    if ssh.bastion_balancer:
+        over_ipv6 = ssh.bastion_balancer.has_ipv6_subnets and _admits_ipv6(ssh.access)
+        entry = _through(entry, Listener(BASTION_BALANCER, ports.SSH, "TCP", ports.SSH), over_ipv6)
+    else:
+        address = references.public_address if bastions[0].public_address else references.private_address
+        entry = replace(entry, ports=port, targets=(address(bastions[0].name),))
     return [
-        _through(entry, Listener(BASTION_BALANCER, ports.SSH, "TCP", ports.SSH), over_ipv6),
+        entry,
         *(_between(f"ssh-to-{name}", Role.BASTION, role, "tcp", *port) for name, role in machines.items()),
     ]
 

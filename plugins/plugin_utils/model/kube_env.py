@@ -9,7 +9,7 @@ from ...module_utils.nodeup.paths import LOOPBACK
 from ...module_utils.store import layout
 from ..manifest.spec import Dns, Group, Role
 from .addons.declaration import API_HOST
-from .aws.partitions import endpoint
+from .clouds import model_of
 from .flows import POD_TO_API, WORKER_TO_API, WORKER_TO_CONTROLLER
 from .node_config import node_certificates
 from .outbound import proxy_to_store
@@ -32,7 +32,7 @@ def kube_env(
     cluster = plan.cluster
     own: dict[str, Any] = {
         "region": cluster.region,
-        "endpoints": {service: endpoint(service, cluster.region) for service in ("ec2", "sts")},
+        **model_of(cluster).boot_keys(cluster),
         "nodeup": {"sha256": nodeup_sha256},
     }
     boot: dict[str, Any] = {
@@ -46,9 +46,10 @@ def kube_env(
     if cluster.network.has_plugin_addon and not cluster.components.proxy_mode:
         own["pinned_hosts"] = {API_HOST: plan.flows[POD_TO_API].targets if group.role == Role.NODE else [LOOPBACK]}
     if group.role != Role.NODE:
-        boot["ConfigBase"] = plan.store_url
+        boot["ConfigBase"] = cluster.store.url
         own["nodeup"]["path"] = layout.nodeup(nodeup_sha256)
-        proxy = proxy_to_store(cluster, store["url"]) if "url" in store else ""
+        url = store.get("url") or store.get("swift")
+        proxy = proxy_to_store(cluster, url) if url else ""
         own.update(store={**store, "proxy": proxy} if proxy else store, values=config_values)
         return boot
     own["nodeup"]["path"] = protocol.NODEUP_PATH + nodeup_sha256

@@ -14,7 +14,7 @@ from .addons.config import addon_configs, addon_files
 from .addons.ecr import provider_flags
 from .addons.needs import addon_assets
 from .assets import Asset, assets_of
-from .aws.machines import ETCD_DEVICES
+from .clouds import model_of
 from .controller_config import controller_config
 from .flows import WORKER_TO_API
 from .host_config import host_config
@@ -108,7 +108,7 @@ def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
             "member": member.name,
             "members": {peer.name: references.private_address(peer.group) for peer in etcd_cluster.members},
             "volume": references.volume(etcd_volume_name(cluster, etcd_cluster.name, member.name)),
-            "device": ETCD_DEVICES[etcd_cluster.name],
+            "device": model_of(cluster).etcd_device(etcd_cluster.name),
             "client_port": ports.ETCD[etcd_cluster.name].client,
             "peer_port": ports.ETCD[etcd_cluster.name].peer,
             "flags": {

@@ -1,4 +1,4 @@
-"""What the cluster's machines call outside the cluster: AWS, the store, and where files and images come from."""
+"""What the cluster's machines call outside the cluster: the cloud, the store, and where files and images come from."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from ...module_utils.store import layout
 from ..manifest.spec import Cluster, Role
 from .assets import Asset
-from .aws.partitions import bucket_url, endpoint, partition_of
+from .clouds import model_of
 
 CALLERS = {Role.CONTROL_PLANE: "members", Role.API_SERVER: "api-servers", Role.NODE: "workers"}
 DOCKER_HUB = "registry-1.docker.io"
@@ -31,9 +30,9 @@ class Outbound:
 def build_outbound(
     cluster: Cluster, assets: Iterable[Asset], images: Iterable[str], of_addons: Iterable[Outbound] = ()
 ) -> list[Outbound]:
-    files = tuple(dict.fromkeys(_origin(asset.url) for asset in assets if not asset.optional))
+    files = tuple(dict.fromkeys(origin_of(asset.url) for asset in assets if not asset.optional))
     registries = tuple(dict.fromkeys(f"https://{registry_of(image)}" for image in images))
-    calls = list(_to_aws(cluster))
+    calls = list(model_of(cluster).calls(cluster))
     calls += {call.name: call for call in of_addons if all(call.name != own.name for own in calls)}.values()
     # The kubelet logs in to a registry in ECR by ECR's API, in the registry's region.
     logs_in = cluster.iam.pulls_from_ecr or cluster.network.plugin == "amazonvpc"
@@ -65,23 +64,6 @@ def registry_of(image: str) -> str:
     return first if named and first != "docker.io" else DOCKER_HUB
 
 
-def _origin(url: str) -> str:
+def origin_of(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-
-
-def _to_aws(cluster: Cluster) -> Iterator[Outbound]:
-    """A worker only signs its request to STS. It is the controller that sends it."""
-    region, store = cluster.region, cluster.store
-    yield Outbound("members-to-sts", Role.CONTROL_PLANE, (endpoint("sts", region),))
-    yield Outbound("members-to-ec2", Role.CONTROL_PLANE, (endpoint("ec2", region),), (("ec2:DescribeInstances", "*"),))
-    balancer = cluster.api.balancer
-    if cluster.groups_of(Role.API_SERVER) and balancer and balancer.stated_class != "classic":
-        yield Outbound("members-to-balancing", Role.CONTROL_PLANE, (endpoint("elasticloadbalancing", region),))
-    for role in dict.fromkeys(group.role for group in cluster.groups if group.warm_pool and group.warm_pool.hook_name):
-        yield Outbound(f"{CALLERS.get(role, role)}-to-autoscaling", role, (endpoint("autoscaling", region),))
-    if store.bucket:
-        url = _origin(bucket_url(store.bucket, "", region))
-        keys = f"arn:{partition_of(region).name}:s3:::{store.bucket}/{store.path}/{layout.keyset('kubernetes-ca')}"
-        for role in (Role.CONTROL_PLANE, Role.API_SERVER):
-            yield Outbound(f"{CALLERS[role]}-to-store", role, (url,), (("s3:GetObject", keys),))

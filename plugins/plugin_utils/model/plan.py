@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
 from ..manifest.spec import Cluster, Dns, Role
 from ..settings import Settings
@@ -12,14 +13,18 @@ from .addons.declaration import AddOn
 from .addons.needs import addon_assets, addon_calls, addon_flows, images_of
 from .assets import Asset, build_assets, build_images
 from .aws.endpoints import VpcEndpoint, around_the_proxy, build_endpoints
-from .aws.resources import AwsResources, build_resources
 from .balancers import LoadBalancer, build_balancers
-from .firewall import Rule, build_rules
+from .clouds import model_of
+from .firewall import Rule
 from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, Flow, build_flows, urls
 from .interpreter import build_interpreters
 from .outbound import Outbound, build_outbound
 from .records import Record, build_records
 from .references import Pending
+
+if TYPE_CHECKING:
+    from .aws.resources import AwsResources
+    from .openstack.resources import OpenStackResources
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Plan:
     assets: list[Asset]
     images: list[str]
     outbound: list[Outbound]
-    aws: AwsResources
+    resources: AwsResources | OpenStackResources
     addons: list[AddOn]
     endpoints: list[VpcEndpoint]
 
@@ -57,17 +62,21 @@ class Plan:
         return sorted({f.listener.target_port if f.listener else f.port for f in flows} & {ports.API_PASSTHROUGH})
 
     @property
-    def store_url(self) -> str:
-        store = self.cluster.store
-        return f"s3://{store.bucket}/{store.path}" if store.bucket else f"file://{store.path}"
+    def aws(self) -> AwsResources:
+        """For code behind the cloud seam, as is the next."""
+        return cast("AwsResources", self.resources)
+
+    @property
+    def openstack(self) -> OpenStackResources:
+        return cast("OpenStackResources", self.resources)
 
 
 def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool = False) -> Plan:
     stated_class = cluster.api.balancer.stated_class if cluster.api.balancer else ""
     api_class = stated_class or ("classic" if classic_in_service else "network")
-    addons = build_addons(cluster)
+    addons, model = build_addons(cluster), model_of(cluster)
     flows = build_flows(cluster, api_class, settings.bootstrap_route) | addon_flows(cluster, addons)
-    balancers, rules = build_balancers(cluster, flows.values(), api_class), build_rules(flows.values())
+    balancers, rules = build_balancers(cluster, flows.values(), api_class), model.rules(cluster, flows.values())
     more = (asset for group in cluster.groups for asset in addon_assets(cluster, addons, group))
     assets = list(dict.fromkeys([*build_assets(cluster), *more, *build_interpreters(cluster)]))
     pulled = (image for addon in addons for image in images_of(cluster, addon).values())
@@ -88,7 +97,7 @@ def build_plan(cluster: Cluster, settings: Settings, *, classic_in_service: bool
         assets=assets,
         images=images,
         outbound=build_outbound(cluster, assets, images, addon_calls(cluster, addons)),
-        aws=build_resources(cluster, balancers, rules, addons),
+        resources=model.resources(cluster, balancers, rules, addons),
         addons=addons,
         endpoints=endpoints,
     )

@@ -42,6 +42,10 @@ def load_balancer(role: str) -> Pending:
     return reference("load_balancer", role)
 
 
+def inner_address(balancer: str) -> Pending:
+    return reference("inner_address", balancer)
+
+
 def target_group(name: str) -> Pending:
     return reference("target_group", name)
 

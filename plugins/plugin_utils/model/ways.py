@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from ..manifest.spec import Balancer, Cluster, Dns, Role
 from . import certificate_names, ports, references
-from .aws.resources import build_resources
 from .balancers import LoadBalancer, build_balancers
-from .firewall import build_rules
+from .clouds import model_of
 from .flows import (
     ADMIN_TO_API,
     API_BALANCER,
@@ -118,7 +117,7 @@ def plan_with(wanted: Plan, ways: Ways) -> Plan:
         for via in sorted(ways.fronts, key=lambda via: via in goal.fronts)
     ]
     balancers += [balancer for balancer in wanted.balancers if balancer.role != API_BALANCER]
-    rules = build_rules(flows.values())
+    rules = model_of(cluster).rules(cluster, flows.values())
     return replace(
         wanted,
         flows=flows,
@@ -131,7 +130,7 @@ def plan_with(wanted: Plan, ways: Ways) -> Plan:
         controller_certificate_names=_extended(
             wanted.controller_certificate_names, certificate_names.controller_names(cluster, flows.values())
         ),
-        aws=build_resources(cluster, balancers, rules, wanted.addons),
+        resources=model_of(cluster).resources(cluster, balancers, rules, wanted.addons),
     )
 
 
@@ -177,7 +176,9 @@ def _flows(cluster: Cluster, ways: Ways, path: Path) -> list[Flow]:
 
 def _through(role: str, flow: Flow) -> Flow:
     listener = flow.listener and replace(flow.listener, balancer=role)
-    return replace(flow, listener=listener, targets=(references.load_balancer(role),))
+    is_inner = flow.targets == (references.inner_address(API_BALANCER),)
+    target = references.inner_address(role) if is_inner else references.load_balancer(role)
+    return replace(flow, listener=listener, targets=(target,))
 
 
 def _standing_by(flow: Flow, path: Path, ways: Ways) -> Flow:

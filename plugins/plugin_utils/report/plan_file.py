@@ -6,7 +6,7 @@ from typing import Any
 
 from ...module_utils.changes import Change
 from ..manifest.findings import Finding, Findings
-from ..model.aws.partitions import endpoint
+from ..model.clouds import model_of
 from ..model.flows import ADMIN_TO_API, OPERATOR_TO_API, Flow
 from ..model.plan import Plan
 from ..prover.verdicts import Path, Proof, unknown
@@ -48,6 +48,7 @@ def _finding(finding: Finding) -> dict[str, str]:
 
 def _contents(plan: Plan) -> dict[str, Any]:
     cluster = plan.cluster
+    endpoints = model_of(cluster).boot_keys(cluster).get("endpoints", {})
     return {
         "cluster": cluster.name,
         "cloud": cluster.cloud,
@@ -66,7 +67,7 @@ def _contents(plan: Plan) -> dict[str, Any]:
                 "max_size": group.spec.max_size,
                 "machine_type": group.spec.machine_type,
             }
-            for group in plan.aws.groups
+            for group in plan.resources.groups
         ],
         "load_balancers": [
             {
@@ -97,7 +98,7 @@ def _contents(plan: Plan) -> dict[str, Any]:
             "servers": plan.bootstrap_servers,
             "api_server_addresses": plan.api_server_addresses,
             "certificate_names": plan.controller_certificate_names,
-            "sts_endpoint": endpoint("sts", cluster.region) if cluster.region else "",
+            "sts_endpoint": endpoints.get("sts", "") if cluster.region else "",
         },
         "api": {
             "server": next(iter(plan.urls(OPERATOR_TO_API)), ""),

@@ -137,7 +137,6 @@ OBSOLETE = {
 UNSUPPORTED = {
     "Cluster": {
         "cloudConfig.nlbSecurityGroupMode": "Use awsLoadBalancerController for Network balancers with security groups.",
-        "cloudConfig.openstack": "Slipway builds clusters on AWS only.",
         **_each("cloudConfig", "spotinstOrientation spotinstProduct", "Slipway does not use Spot Ocean."),
         "cloudConfig.useIPBasedNodeNames": "A node is always named by its instance id.",
         f"{_MANAGER}.cloudProvider": "The manager is AWS's.",

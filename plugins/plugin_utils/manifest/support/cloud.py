@@ -10,7 +10,7 @@ HONOURED = {
         iam.allowContainerRegistry iam.permissionsBoundary iam.serviceAccountExternalPermissions[]
         kubernetesApiAccess masterPublicName networkCIDR networkID networking.kubenet networking.cni nodePortAccess
         nonMasqueradeCIDR podCIDR serviceAccountIssuerDiscovery serviceClusterIPRange sshAccess sshKeyName
-        subnets[] topology {_WARM_POOL}
+        subnets[] topology {_WARM_POOL} cloudConfig.openstack
     """,
     "InstanceGroup": f"""
         additionalSecurityGroups additionalUserData[] associatePublicIp capacityRebalance cloudLabels cpuCredits
@@ -24,7 +24,7 @@ HONOURED = {
 }
 
 _NO_GOSSIP = "Members have fixed addresses, so nothing is gossiped."
-_OTHER_CLOUD = "This is for Google Cloud, and has no effect on AWS."
+_OTHER_CLOUD = "This is for Google Cloud, and has no effect here."
 _NO_DNS_CONTROLLER = "No DNS controller runs in the cluster: Slipway writes the cluster's own records."
 _IN_BOTH = {
     "rollingUpdate": "Slipway replaces no running machine: a changed launch template applies to new ones.",
@@ -42,7 +42,6 @@ OBSOLETE = {
         "masterInternalName": "The internal name is always api.internal.<cluster>.",
         "networking.cni.usesSecondaryIP": "The kubelet is always told its node's primary address.",
         "project": _OTHER_CLOUD,
-        "subnets[].region": "The subnets' zones decide the region.",
         "target": "This only shapes kOps' Terraform output. Slipway calls AWS itself.",
         "topology.masters": "The types of the control plane's subnets decide whether it is private.",
         "topology.nodes": "The types of a group's subnets decide whether it is private.",

@@ -1,0 +1,32 @@
+"""Report the fields that belong to another cloud, and take them out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .documents import Manifest
+from .section import Section
+from .support import foreign
+
+
+def remove_foreign_fields(manifest: Manifest, cloud: str) -> None:
+    for kind, resources in (("Cluster", [manifest.cluster]), ("InstanceGroup", manifest.groups)):
+        for resource in resources:
+            for path, note in foreign.WITHOUT_EFFECT[cloud].get(kind, {}).items():
+                for section, key in _take(resource.spec, path):
+                    section.warning(key, "obsolete", note)
+            for path, note in foreign.UNSUPPORTED[cloud].get(kind, {}).items():
+                for section, key in _take(resource.spec, path):
+                    section.unsupported(key, note)
+
+
+def _take(section: Section, path: str) -> Iterator[tuple[Section, str]]:
+    """Yield the places where it asked for something."""
+    key, _, rest = path.partition(".")
+    if key.endswith("[]"):
+        for item in section.children(key.removesuffix("[]")):
+            yield from _take(item, rest)
+    elif rest:
+        yield from _take(section.child(key), rest)
+    elif section.values.pop(key, None):
+        yield section, key

@@ -1,0 +1,54 @@
+"""The part of the Spec that is OpenStack's alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How a group's servers are made."""
+
+    # Empty for the zone of each server's subnet.
+    zones: tuple[str, ...]
+    # Several groups may share a server group.
+    server_group: str
+    policy: str
+    # In GiB; 0 for the flavor's own disk.
+    boot_volume: int
+    # Each is an address or a range, and a MAC address or nothing.
+    address_pairs: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Octavia:
+    # Empty for the cloud's default.
+    provider: str
+    flavor_id: str
+    floating_subnet: str
+
+    @property
+    def keeps_client_address(self) -> bool:
+        """OVN forwards packets and filters none. Every other provider is a proxy, with a list of allowed ranges."""
+        return self.provider == "ovn"
+
+
+@dataclass(frozen=True)
+class OpenStack:
+    # By name or id. Without a network there is no gateway and no floating IP.
+    external_network: str
+    external_subnet: str
+    dns_servers: tuple[str, ...]
+    router_zones: tuple[str, ...]
+    network_zones: tuple[str, ...]
+    octavia: Octavia
+    # Empty for each member's own zone.
+    volume_zone: str
+    config_drive: bool
+    insecure: bool
+    # By group.
+    placements: dict[str, Placement]
+    credential_in_user_data: bool
+    require_proof: bool
+    # The URLs of the services that members call, by type. Only the cloud's catalog can tell them.
+    endpoints: dict[str, str] = field(default_factory=dict)
