@@ -28,6 +28,11 @@ TOKEN_V2 = "x-aws-sts-v2"
 BODY_HASH_HEADER = "X-Kops-Request-Sha"
 STS_BODY = b"Action=GetCallerIdentity&Version=2011-06-15"
 
+TOKEN_OPENSTACK = "x-openstack-id"
+# Additions: the signature of pki/proof.py, and where the controllers note each server that they have let in.
+PROOF_HEADER = "X-Slipway-Proof"
+ADMISSIONS_NAMESPACE = "slipway-servers"
+
 # kOps puts this label on a SubjectPublicKeyInfo, whatever the key's type.
 _KEY_LABEL = "RSA PUBLIC KEY"
 

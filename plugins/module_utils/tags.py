@@ -4,6 +4,8 @@ from __future__ import annotations
 
 CLUSTER = "KubernetesCluster"
 GROUP = "kops.k8s.io/instancegroup"
+# A key of a server's metadata cannot have a slash.
+NOVA_GROUP = "KopsInstanceGroup"
 
 
 def ownership(cluster: str) -> str:

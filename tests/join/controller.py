@@ -14,7 +14,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ansible_collections.slipway.cluster.plugins.module_utils import protocol
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import aws_token
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import aws_token
 from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
 from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
 from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore

@@ -14,6 +14,7 @@ from ansible_collections.slipway.cluster.plugins.module_utils.errors import Slip
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import handshake
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.boot import Machine, Node
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import OnAws
 from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 from join.controller import CERTIFICATES, CONFIG, KEYPAIR_ID, authority, ca_bundle, free_port, write_pair
@@ -32,11 +33,11 @@ def node_of(instance, root, servers, sts, **server_settings):
     boot = {"ConfigServer": source, "NodeupConfigHash": "", "Slipway": own}
     machine = Machine(instance.id, instance.address, f"aws:///a/{instance.id}", ())
     config = {"NodeCertificates": CERTIFICATES, "KeypairIDs": {"kubernetes-ca": KEYPAIR_ID}}
-    return Node(Host(root), OwnMetadata(instance), machine, boot, config)
+    return Node(Host(root), OnAws(own, OwnMetadata(instance)), machine, boot, config)
 
 
 def fetch_config(node):
-    return handshake.fetch_config(node.host, node.boot, node.metadata, node.machine)
+    return handshake.fetch_config(node.host, node.boot, node.cloud, node.machine)
 
 
 def kubelet_certificate(node):

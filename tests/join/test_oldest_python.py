@@ -17,11 +17,10 @@ sys.path.insert(0, program)
 import cryptography, slipway
 for module in pkgutil.walk_packages(slipway.__path__, "slipway."):
     importlib.import_module(module.name)
-from slipway.instance.metadata import Metadata
-from slipway.nodeup import boot as start, handshake, host
-boot, metadata = json.loads(boot), Metadata()
-machine = start.describe_machine(boot, metadata)
-node = start.Node(host.Host(pathlib.Path(root)), metadata, machine, boot, json.loads(config))
+from slipway.nodeup import boot as start, clouds, handshake, host
+boot, here = json.loads(boot), host.Host(pathlib.Path(root))
+cloud = clouds.open_cloud(here, boot)
+node = start.Node(here, cloud, start.describe_machine(boot, cloud), boot, json.loads(config))
 node.host.status.keep_trying = lambda goal, attempt: attempt()
 for _ in range(2):
     handshake.obtain_certificates(node)
@@ -53,6 +52,7 @@ def test_a_worker_and_a_controller_shake_hands(oldest_python, tmp_path):
     world.itself = world.launch()
     with running_controller(tmp_path, world, oldest_python) as controller:
         boot = {
+            "CloudProvider": "aws",
             "ConfigServer": {"servers": [controller.url], "CACertificates": ca_bundle()},
             "Slipway": {"region": REGION, "endpoints": {"sts": controller.sts}},
         }

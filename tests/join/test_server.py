@@ -9,7 +9,8 @@ from contextlib import ExitStack, suppress
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.controller.connections import Limits
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import aws_token, controller_tls
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import controller_tls
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import aws_token
 from join.controller import ca_bundle, certificates_body, public_keys
 from join.in_process import STS, bootstrap_in, listening
 from join.world import REGION, World

@@ -7,7 +7,7 @@ import time
 from base64 import b64decode, b64encode
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.identity import ClientCertificate
+from ansible_collections.slipway.cluster.plugins.module_utils.controller.identity import Call
 from ansible_collections.slipway.cluster.plugins.module_utils.controller.refusal import RefusalError
 from join.controller import CERTIFICATES, CONFIG
 from join.in_process import bootstrap_in
@@ -35,7 +35,7 @@ class Vector:
 
     def send(self):
         token = f"{self.scheme} {b64encode(self.content.encode()).decode()}"
-        return self.bootstrap.answer(token, self.body, ClientCertificate())
+        return self.bootstrap.answer(Call(token), self.body)
 
 
 def bump(pattern):

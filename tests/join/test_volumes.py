@@ -2,12 +2,14 @@
 
 import re
 import subprocess
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import volumes
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import attach_ebs_volume
 
 VOLUME, INSTANCE = "vol-0123456789abcdef0", "i-1"
 
@@ -58,7 +60,7 @@ def probe(device, tag):
 
 
 def mount(host, ec2=None):
-    volumes.ensure_mounted(host, ec2 or Ec2(), INSTANCE, VOLUME, "/dev/xvdu")
+    volumes.ensure_mounted(host, partial(attach_ebs_volume, host, ec2 or Ec2(), INSTANCE), VOLUME, "/dev/xvdu")
 
 
 def test_the_device_with_the_volumes_serial_is_formatted_once(tmp_path):

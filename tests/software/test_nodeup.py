@@ -247,7 +247,7 @@ def test_a_component_that_does_not_answer_is_waited_for_with_its_own_reason(mach
         wait_until_healthy(machine, {"kubelet": url})
 
 
-def test_a_warmed_instance_completes_its_hook_and_joins_only_in_service(machine):
+def test_a_warmed_instance_completes_its_hook_and_joins_only_in_service(machine, monkeypatch):
     calls, target = [], {warm_pool.TARGET_STATE: "Warmed:Stopped"}
 
     class AutoScaling(BaseHTTPRequestHandler):
@@ -259,6 +259,7 @@ def test_a_warmed_instance_completes_its_hook_and_joins_only_in_service(machine)
 
     config = config_with(minSize=0, warmPool={"enableLifecycleHook": True})
     keys = dict.fromkeys(("AccessKeyId", "SecretAccessKey", "Token"), "made-up")
+    monkeypatch.setattr(warm_pool, "Metadata", lambda: SimpleNamespace(get=target.get, credentials=lambda: keys))
     with serving(AutoScaling) as config["WarmPool"]["endpoint"]:
         node = SimpleNamespace(
             host=machine,
@@ -266,7 +267,6 @@ def test_a_warmed_instance_completes_its_hook_and_joins_only_in_service(machine)
             egress=Egress(),
             boot={"Slipway": {"region": "eu-west-1"}},
             machine=SimpleNamespace(name="i-1"),
-            metadata=SimpleNamespace(get=target.get, credentials=lambda: keys),
         )
         for _ in range(2):
             with pytest.raises(WaitedError):

@@ -11,21 +11,23 @@ from typing import Any, Protocol
 
 from .. import protocol
 from ..kube import Kube, is_ready
-from ..pki.certificates import Authority, certificate_pem
+from ..pki.certificates import Authority, Profile, PublicKey, certificate_pem
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import MACHINE, machine_profile, node_profiles
 from ..store import layout
 from .groups import Groups
 from .hashed_files import HashedFiles
-from .identity import ClientCertificate, Identity, identify_machine
+from .identity import Call, Identity, identify_machine
 from .metrics import Metrics
 from .refusal import RefusalError, malformed, unverified
 
 log = logging.getLogger(__name__)
 
+_Order = tuple[Profile, PublicKey]
+
 
 class Verifier(Protocol):
-    def verify(self, token: str, body: bytes, certificate: ClientCertificate) -> Identity: ...
+    def verify(self, call: Call, body: bytes) -> Identity: ...
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,19 @@ class Bootstrap:
     # The group of each machine with no cloud identity, since nothing else would tell it to the node keeper.
     machine_groups: dict[str, str]
 
-    def answer(self, token: str, body: bytes, certificate: ClientCertificate) -> dict[str, Any]:
-        identity = identify_machine(certificate, self.groups) or self.verifier.verify(token, body, certificate)
+    def answer(self, call: Call, body: bytes) -> dict[str, Any]:
+        identity = identify_machine(call.certificate, self.groups) or self.verifier.verify(call, body)
         self._check_claim(identity)
         request = _decode(body)
         answer: dict[str, Any] = {}
         if protocol.member(request, "includeNodeConfig"):
             answer["nodeConfig"] = {"nodeupConfig": self._config(identity, request)}
-        if keys := _text_map(request, "certs"):
-            answer["Certs"] = self._certificates(identity, keys, _text_map(request, "keypairIDs"))
+        keys = _text_map(request, "certs")
+        orders = self._orders(identity, keys, _text_map(request, "keypairIDs")) if keys else {}
+        if identity.admit is not None:
+            identity.admit(keys)
+        if orders:
+            answer["Certs"] = self._issue(identity.node_name, orders)
             # An addition, for a node that asked before it had the config that names the keypair.
             answer["keypairIDs"] = {KUBERNETES_CA: self.keypair_id}
         return answer
@@ -78,21 +84,25 @@ class Bootstrap:
             raise malformed(f"failed to build node config: the state store has no config {sha256} for {group.name}")
         return config.decode()
 
-    def _certificates(self, identity: Identity, keys: dict[str, str], keypair_ids: dict[str, str]) -> dict[str, str]:
+    def _orders(self, identity: Identity, keys: dict[str, str], keypair_ids: dict[str, str]) -> dict[str, _Order]:
         if keypair_ids and keypair_ids.get(KUBERNETES_CA) != self.keypair_id:
             raise malformed(f"failed to issue: this controller signs with keypair {self.keypair_id}")
         node, names = identity.node_name, identity.certificate_names
         profiles = {name: p for name, p in node_profiles(node, names).items() if name in self.allowed_certificates}
         if not identity.in_cloud:
             profiles[MACHINE] = machine_profile(node, names, identity.group.name)
-        issued = {}
+        orders = {}
         for name, text in keys.items():
             if name not in profiles:
                 raise malformed(f"failed to issue {json.dumps(name[:64])}: this node gets no such certificate")
             try:
-                issued[name] = self.authority.issue(profiles[name], protocol.decode_public_key(text))
+                orders[name] = (profiles[name], protocol.decode_public_key(text))
             except ValueError as error:
                 raise malformed(f'failed to issue "{name}": {error}') from None
+        return orders
+
+    def _issue(self, node: str, orders: dict[str, _Order]) -> dict[str, str]:
+        issued = {name: self.authority.issue(*order) for name, order in orders.items()}
         log.info(
             "issued to %s: %s", node, ", ".join(f"{name} serial {c.serial_number:x}" for name, c in issued.items())
         )

@@ -18,10 +18,11 @@ CACHE_SECONDS = 5
 class Group:
     name: str
     role: str
-    instance_profile: str
-    iam_roles: list[str]
     labels: dict[str, str]
     config_sha256: str
+    # The rest is for AWS.
+    instance_profile: str = ""
+    iam_roles: list[str] = field(default_factory=list)
     # The roles in each profile that the group has had before; its older machines still have them.
     former_profiles: dict[str, list[str]] = field(default_factory=dict)
 

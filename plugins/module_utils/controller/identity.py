@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import NamedTuple
 
 from ..errors import SlipwayError
 from ..instance.query import is_passing, parse_xml
@@ -28,6 +29,18 @@ class ClientCertificate:
     organization: str = ""
     names: tuple[str, ...] = ()
 
+    def is_of(self, node_name: str) -> bool:
+        return (self.common_name, self.organization) == (NODE_PREFIX + node_name, NODES_GROUP)
+
+
+class Call(NamedTuple):
+    """All that tells who is asking."""
+
+    token: str
+    certificate: ClientCertificate = ClientCertificate()
+    address: str = ""
+    proof: str = ""
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -37,6 +50,8 @@ class Identity:
     # It holds the node's present key, so its being registered is no objection.
     renews: bool
     in_cloud: bool = True
+    # The last check, which may leave a record. It gets the keys of a request that is sound in every other way.
+    admit: Callable[[dict[str, str]], None] | None = None
 
 
 def identify_machine(certificate: ClientCertificate, groups: Groups) -> Identity | None:
@@ -61,8 +76,8 @@ class AwsVerifier:
     groups: Groups
     clock: Callable[[], float] = time.time
 
-    def verify(self, token: str, body: bytes, certificate: ClientCertificate) -> Identity:
-        role, instance_id = self._signer(token, body)
+    def verify(self, call: Call, body: bytes) -> Identity:
+        role, instance_id = self._signer(call.token, body)
         instance = self.instances.look_up([instance_id]).get(instance_id)
         if instance is None or instance.state not in ("pending", "running"):
             raise unverified(f"{instance_id} is {instance.state if instance else 'unknown to EC2'}")
@@ -77,8 +92,7 @@ class AwsVerifier:
         if role not in group.profiles[profile]:
             raise unverified(f"{instance_id} signed as role {role}, which group {group.name} does not use")
         names = (instance.id, instance.private_name, *instance.addresses)
-        renews = (certificate.common_name, certificate.organization) == (NODE_PREFIX + instance.id, NODES_GROUP)
-        return Identity(instance.id, tuple(name for name in names if name), group, renews)
+        return Identity(instance.id, tuple(name for name in names if name), group, call.certificate.is_of(instance.id))
 
     def _signer(self, token: str, body: bytes) -> tuple[str, str]:
         request = read_token(token, body, self.sts.url, self.clock())

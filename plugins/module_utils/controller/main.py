@@ -6,7 +6,6 @@ import gc
 import json
 import logging
 import os
-import ssl
 import sys
 import threading
 from collections.abc import Callable
@@ -14,46 +13,40 @@ from functools import partial
 from pathlib import Path
 
 from ..egress import Egress
-from ..instance.ec2 import Ec2
-from ..instance.metadata import Metadata
-from ..instance.query import QueryClient
 from ..kube import Kube, client_tls
+from ..nodeup import paths
 from ..nodeup.boot import open_store
 from ..pki.certificates import Authority, load_certificate, load_key
 from ..pool import PooledServer
-from . import targets
 from .bootstrap import Bootstrap
 from .connections import Limits
 from .groups import Groups
 from .hashed_files import HashedFiles
-from .identity import AwsVerifier
-from .instances import Instances
 from .metrics import Metrics
 from .node_cache import NodeCache
 from .nodes import NodeKeeper
-from .routes import PodRoutes
+from .on_aws import on_aws
+from .on_openstack import on_openstack
 from .server import ControllerServer, server_tls
 
 
 def main() -> int:
     folder = Path(os.environ["CREDENTIALS_DIRECTORY"])
     config, ca_bundle = json.loads((folder / "config.json").read_text()), (folder / "ca.crt").read_text()
-    cluster, region, endpoints = config["cluster"], config["region"], config["endpoints"]
-
-    proxy_for = Egress(**config.get("egress", {})).proxy_for
-    metadata, metrics = Metadata(), Metrics()
-    store = open_store(config["store"], metadata)
+    credential_file = folder / Path(paths.CLOUD_CREDENTIAL).name
+    egress, metrics = Egress(**config.get("egress", {})), Metrics()
+    store = open_store(config["store"], credential_file)
     groups = Groups(store)
-    ec2 = Ec2(metadata, region, endpoints["ec2"], proxy_for(endpoints["ec2"]))
-    instances = Instances(ec2, metrics)
     client = client_tls(ca_bundle, str(folder / "client.crt"), str(folder / "client.key"))
     kube = Kube(PooledServer(config["api_server"], client))
     machine_groups: dict[str, str] = {}
 
-    # Less patient than its callers, who then hear which endpoint it was.
-    sts = PooledServer(endpoints["sts"], ssl.create_default_context(), proxy=proxy_for(endpoints["sts"]), timeout=5)
+    if config.get("cloud") == "openstack":
+        cloud = on_openstack(config, egress, groups, kube, credential_file)
+    else:
+        cloud = on_aws(config, egress, groups, metrics)
     bootstrap = Bootstrap(
-        verifier=AwsVerifier(cluster, config["partition"], config["account"], sts, instances, groups),
+        verifier=cloud.verifier,
         groups=groups,
         kube=kube,
         files=HashedFiles(store),
@@ -69,18 +62,8 @@ def main() -> int:
     tls = server_tls(str(folder / "kops-controller.crt"), str(folder / "kops-controller.key"), ca_bundle)
     server = ControllerServer((config["address"], config["port"]), tls, bootstrap, Limits())
 
-    routes = (
-        PodRoutes(ec2, config["route_tables"], config["pod_cidr"], config["node_prefix"])
-        if config["route_tables"]
-        else None
-    )
-    api_targets = None
-    if config["target_groups"]:
-        url = config["balancing_endpoint"]
-        balancing = QueryClient(metadata, region, url, targets.SERVICE, targets.VERSION, proxy_for(url))
-        api_targets = targets.ApiTargets(balancing, config["target_groups"], config["member_addresses"])
     cache = NodeCache(kube)
-    keeper = NodeKeeper(cluster, region, kube, instances, groups, machine_groups, routes, api_targets)
+    keeper = NodeKeeper(config["cluster"], config["region"], kube, cloud, groups, machine_groups)
     # What is loaded by now lives on, and the collector need not look at it again.
     gc.freeze()
     # Each thread that waits for the interpreter wakes this often, and in a storm there are hundreds.

@@ -26,6 +26,7 @@ class NodeOutline:
     ready: bool
     # "True", "False", or empty while nobody has said.
     network_unavailable: str
+    provider_id: str
 
 
 class NodeCache:
@@ -76,4 +77,5 @@ def _outline(node: Object) -> NodeOutline:
     # Thousands of nodes have much the same labels.
     labels = {sys.intern(key): sys.intern(value) for key, value in node["metadata"].get("labels", {}).items()}
     network = condition(node, NETWORK_CONDITION).get("status", "")
-    return NodeOutline(labels, node.get("spec", {}).get("podCIDR", ""), is_ready(node), network)
+    spec = node.get("spec", {})
+    return NodeOutline(labels, spec.get("podCIDR", ""), is_ready(node), network, spec.get("providerID", ""))

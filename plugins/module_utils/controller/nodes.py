@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import logging
-import re
 import time
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from .. import tags
 from ..errors import SlipwayError
-from ..instance.ec2 import Instance
 from ..kube import Kube, KubeError, Object
+from .cloud import Cloud, Machine, Routes
 from .groups import Groups
-from .instances import Instances
 from .node_cache import NETWORK_CONDITION, NODES, NodeCache, NodeOutline
-from .routes import PodRoutes
-from .targets import ApiTargets
+from .routes import is_node_range
 
 log = logging.getLogger(__name__)
 
 RESYNC_SECONDS = 20
-# How long what EC2 said of a Ready node's instance is believed.
+# How long what the cloud said of a Ready node's instance is believed.
 TRUSTED_SECONDS = 600
 PAUSE_SECONDS, RETRY_SECONDS = 0.3, 3
 NODES_PER_SECOND = 1000
@@ -34,13 +31,11 @@ class NodeKeeper:
     cluster: str
     region: str
     kube: Kube
-    instances: Instances
+    cloud: Cloud
     groups: Groups
     machine_groups: dict[str, str]
-    routes: PodRoutes | None
-    targets: ApiTargets | None
-    # What EC2 last said of each node's instance, when, and whether the node was Ready then.
-    _known: dict[str, tuple[Instance | None, float, bool]] = field(default_factory=dict)
+    # What the cloud last said of each node's instance, when, and whether the node was Ready then.
+    _known: dict[str, tuple[Machine | None, float, bool]] = field(default_factory=dict)
 
     def run_forever(self, cache: NodeCache) -> None:
         wait: float = RESYNC_SECONDS
@@ -58,29 +53,30 @@ class NodeKeeper:
                 time.sleep(RETRY_SECONDS)
 
     def reconcile(self, nodes: dict[str, NodeOutline]) -> None:
-        # A node's name, unlike its provider id, is one that its kubelet cannot choose.
-        instances = self._instances({name: node for name, node in nodes.items() if re.fullmatch(r"i-[0-9a-f]+", name)})
+        machines, routes, targets = self.cloud.machines, self.cloud.routes, self.cloud.targets
+        instances = self._instances({name: node for name, node in nodes.items() if machines.could_be(name, node)})
         running = {}
         for name, node in nodes.items():
             instance = instances.get(name)
             if name not in instances:
                 self._label(name, node, self.machine_groups.get(name) or node.labels.get(tags.GROUP, ""), {})
-                if self.routes is not None:
+                if routes is not None:
                     self._report_network(name, node, NOT_IN_CLOUD)
-            # EC2 may not show a new instance yet, but then its node is about to be Ready.
+            # The cloud may not show a new instance yet, but then its node is about to be Ready.
             elif (instance is None and not node.ready) or (instance and instance.state == "terminated"):
                 self._send("DELETE", name)
                 log.info("removed node %s, whose instance is gone", name)
             elif instance and instance.state == "running" and instance.cluster == self.cluster:
                 running[name] = instance
                 self._label(name, node, instance.group, self._topology(instance))
-        if self.routes is not None:
-            self._route(self.routes, nodes, running)
-        if self.targets is not None:
+        if routes is not None:
+            self._route(routes, nodes, running)
+        if targets is not None:
             roles = {name: getattr(self.groups.get(one.group), "role", "") for name, one in running.items()}
-            self.targets.reconcile({running[name].addresses[0] for name in running if roles[name] == "api_server"})
+            targets.reconcile({running[name].addresses[0] for name in running if roles[name] == "api_server"})
+        machines.tidy_up()
 
-    def _instances(self, nodes: dict[str, NodeOutline]) -> dict[str, Instance | None]:
+    def _instances(self, nodes: dict[str, NodeOutline]) -> dict[str, Machine | None]:
         now = time.monotonic()
 
         def is_fresh(name: str) -> bool:
@@ -91,12 +87,12 @@ class NodeKeeper:
             return same and now - asked_at < (TRUSTED_SECONDS if settled else RESYNC_SECONDS / 2)
 
         self._known = {name: known for name, known in self._known.items() if name in nodes and is_fresh(name)}
-        stale = [name for name in nodes if name not in self._known]
-        found = self.instances.look_up(stale)
+        stale = {name: node for name, node in nodes.items() if name not in self._known}
+        found = self.cloud.machines.of_nodes(stale)
         self._known.update({name: (found.get(name), now, nodes[name].ready) for name in stale})
         return {name: instance for name, (instance, _, _) in self._known.items()}
 
-    def _topology(self, instance: Instance) -> dict[str, str]:
+    def _topology(self, instance: Machine) -> dict[str, str]:
         return {
             "topology.kubernetes.io/region": self.region,
             "topology.kubernetes.io/zone": instance.zone,
@@ -109,27 +105,25 @@ class NodeKeeper:
         if not labels.items() <= node.labels.items():
             self._send("PATCH", name, {"metadata": {"labels": labels}})
 
-    def _route(self, routes: PodRoutes, nodes: dict[str, NodeOutline], running: dict[str, Instance]) -> None:
-        def is_ours(instance_id: str) -> bool:
-            found = self.instances.look_up([instance_id]).get(instance_id) if instance_id else None
-            return found is not None and found.cluster == self.cluster
-
+    def _route(self, routes: Routes, nodes: dict[str, NodeOutline], running: dict[str, Machine]) -> None:
         claims = Counter(nodes[name].pod_cidr for name in running)
-        wanted = {}
-        for name, instance in running.items():
-            if cidr := nodes[name].pod_cidr:
-                # A contested range's route stays with whoever has it.
-                if objection := routes.objection(cidr) or (claims[cidr] > 1 and f"another node has {cidr} too"):
-                    self._report_network(name, nodes[name], objection)
-                else:
-                    wanted[cidr] = instance
-        problems = routes.reconcile(wanted, is_ours)
-        for instance in wanted.values():
-            if instance.id in problems:
-                log.warning("routes to %s: %s", instance.id, problems[instance.id])
+        routed = []
+        for name in running:
+            if not (cidr := nodes[name].pod_cidr):
+                continue
+            # A kubelet may register with any range it likes.
+            if not is_node_range(cidr, routes.pod_cidr, routes.node_prefix):
+                self._report_network(name, nodes[name], f"{cidr} is not a /{routes.node_prefix} of {routes.pod_cidr}")
+            # A contested range's route stays with whoever has it.
+            elif claims[cidr] > 1:
+                self._report_network(name, nodes[name], f"another node has {cidr} too")
             else:
-                self._known[instance.id] = (replace(instance, checks_source=False), *self._known[instance.id][1:])
-            self._report_network(instance.id, nodes[instance.id], problems.get(instance.id))
+                routed.append(name)
+        problems = routes.reconcile({nodes[name].pod_cidr: running[name] for name in routed})
+        for name in routed:
+            if problem := problems.get(running[name].id):
+                log.warning("routes to %s: %s", name, problem)
+            self._report_network(name, nodes[name], problem)
 
     def _report_network(self, name: str, node: NodeOutline, problem: str | None) -> None:
         state = {

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ipaddress
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from ..instance.ec2 import Ec2, Instance
 from ..instance.query import QueryError
+from .instances import Instances
 
 log = logging.getLogger(__name__)
 
@@ -22,22 +23,23 @@ class Route:
     dead: bool
 
 
-@dataclass(frozen=True)
+def is_node_range(cidr: str, pod_cidr: str, node_prefix: int) -> bool:
+    claimed, pods = ipaddress.ip_network(cidr, strict=False), ipaddress.ip_network(pod_cidr)
+    return claimed.network_address in pods and claimed.prefixlen == node_prefix and str(claimed) == cidr
+
+
+@dataclass
 class PodRoutes:
     ec2: Ec2
+    instances: Instances
+    cluster: str
     table_ids: list[str]
     pod_cidr: str
     node_prefix: int
+    # The very descriptions that have been acted on. A later one that still shows a source check is news.
+    _mended: dict[str, Instance] = field(default_factory=dict)
 
-    def objection(self, cidr: str) -> str | None:
-        """A kubelet may register with any range it likes."""
-        claimed, pods = ipaddress.ip_network(cidr, strict=False), ipaddress.ip_network(self.pod_cidr)
-        if claimed.network_address in pods and claimed.prefixlen == self.node_prefix and str(claimed) == cidr:
-            return None
-        return f"{cidr} is not a /{self.node_prefix} of {self.pod_cidr}"
-
-    def reconcile(self, wanted: dict[str, Instance], is_ours: Callable[[str], bool]) -> dict[str, str]:
-        """Take pod ranges to their instances. Return, for each instance that is not fully routed, why not."""
+    def reconcile(self, wanted: Mapping[str, Instance]) -> dict[str, str]:
         problems: dict[str, str] = {}
 
         def write(instance_id: str, action: str, parameters: dict[str, str]) -> None:
@@ -49,12 +51,13 @@ class PodRoutes:
                     problems[instance_id] = str(error)
 
         for instance in wanted.values():
-            if instance.checks_source:
+            if instance.checks_source and self._mended.get(instance.id) is not instance:
                 write(
                     instance.id,
                     "ModifyInstanceAttribute",
                     {"InstanceId": instance.id, "SourceDestCheck.Value": "false"},
                 )
+        self._mended = {instance.id: instance for instance in wanted.values() if instance.id not in problems}
         for table_id, routes in self._tables().items():
             # A living route may be for a node that another member's controller has heard of first.
             for cidr in (cidr for cidr, route in routes.items() if route.dead and cidr not in wanted):
@@ -66,11 +69,15 @@ class PodRoutes:
                     write(instance.id, "CreateRoute", route)
                 elif found == Route(instance.id, dead=False):
                     continue
-                elif found.dead or is_ours(found.instance_id):
+                elif found.dead or self._is_ours(found.instance_id):
                     write(instance.id, "ReplaceRoute", route)
                 else:
                     problems[instance.id] = f"{table_id} already sends {cidr} outside this cluster; change podCIDR"
         return problems
+
+    def _is_ours(self, instance_id: str) -> bool:
+        found = self.instances.look_up([instance_id]).get(instance_id) if instance_id else None
+        return found is not None and found.cluster == self.cluster
 
     def _tables(self) -> dict[str, dict[str, Route]]:
         pods = ipaddress.IPv4Network(self.pod_cidr)

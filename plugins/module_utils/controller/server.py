@@ -18,7 +18,7 @@ from ..errors import SlipwayError
 from ..store import layout
 from .bootstrap import Bootstrap
 from .connections import Connections, Limits
-from .identity import ClientCertificate
+from .identity import Call, ClientCertificate
 from .refusal import RefusalError, malformed
 
 log = logging.getLogger(__name__)
@@ -143,7 +143,11 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == protocol.BOOTSTRAP_PATH:
             body = self._body()
             self.server.connections.work_for(self.connection)
-            answer = bootstrap.answer(self.headers.get("Authorization", ""), body, certificate)
+            token, proof = (self.headers.get(name, "") for name in ("Authorization", protocol.PROOF_HEADER))
+            # A socket for both families gives an IPv4 address in IPv6's form.
+            answer = bootstrap.answer(
+                Call(token, certificate, self.client_address[0].removeprefix("::ffff:"), proof), body
+            )
             return json.dumps(answer).encode() + b"\n"
         asked = re.fullmatch(f"{protocol.NODEUP_PATH}([0-9a-f]{{64}})", self.path)
         program = bootstrap.files.get(layout.nodeup(asked[1])) if asked else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..errors import SlipwayError
+from ..instance.metadata import Metadata
 from .boot import Node
 
 
@@ -12,7 +13,7 @@ def cluster_address(node: Node) -> str:
         return node.machine.address
 
     def attempt() -> str:
-        if address := node.metadata.get("ipv6"):
+        if address := Metadata().get("ipv6"):
             return address
         raise SlipwayError("the instance has none; give its subnet an ipv6CIDR")
 

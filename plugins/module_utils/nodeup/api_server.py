@@ -36,7 +36,7 @@ _PROXY_FLAGS = ("proxy-client-cert-file", "proxy-client-key-file")
 
 
 def start_api_server_alone(node: Node) -> None:
-    signer = Signer(node, open_store(node.boot["Slipway"]["store"], node.metadata))
+    signer = Signer(node, open_store(node.boot["Slipway"]["store"]))
     issue_node_certificates(node, signer)
     ensure_running(node.host, [api_server(node, signer, ())])
     wait_for_api_server(node, node_certificate(KUBELET))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ..egress import Egress
 from ..instance.metadata import Metadata
 from ..instance.s3 import InstanceS3Store
+from ..instance.swift import InstanceSwiftStore
 from ..store.base import Store
 from ..store.folder import FolderStore
+from . import paths
 from .host import Host
 
 
@@ -23,10 +25,27 @@ class Machine:
     certificate_names: tuple[str, ...]
 
 
+class Cloud(Protocol):
+    """All that nodeup does one way on AWS and another on OpenStack."""
+
+    def describe_machine(self) -> Machine: ...
+
+    def identify(self, body: bytes) -> dict[str, str]:
+        """Return the headers that tell the bootstrap controller who sends this body."""
+
+    def attach_volume(self, node: Node, volume_id: str, device_name: str) -> Path:
+        """One attempt to get the device of an etcd volume whose serial number no disk has."""
+
+    def controller_config(self, node: Node, spec: dict[str, Any]) -> dict[str, Any]: ...
+
+    def controller_files(self) -> tuple[str, ...]:
+        """What the controller is handed besides its config and keys. This waits until they are there."""
+
+
 @dataclass(frozen=True)
 class Node:
     host: Host
-    metadata: Metadata
+    cloud: Cloud
     machine: Machine
     boot: dict[str, Any]
     config: dict[str, Any]
@@ -44,17 +63,15 @@ def egress_of(config: dict[str, Any]) -> Egress:
     return Egress(**config.get("Egress", {}))
 
 
-def describe_machine(boot: dict[str, Any], metadata: Metadata) -> Machine:
+def describe_machine(boot: dict[str, Any], cloud: Cloud) -> Machine:
     if given := boot["Slipway"].get("machine"):
         return Machine(given["name"], given["address"], "", (given["name"], given["address"]))
-    name, address = metadata.get("instance-id"), metadata.get("local-ipv4")
-    # With several domains in the VPC's DHCP options, this holds several names.
-    names = (name, *metadata.get("local-hostname").split()[:1], address, metadata.get("public-ipv4"))
-    provider_id = f"aws:///{metadata.get('placement/availability-zone')}/{name}"
-    return Machine(name, address, provider_id, tuple(filter(None, names)))
+    return cloud.describe_machine()
 
 
-def open_store(location: dict[str, str], metadata: Metadata) -> Store:
+def open_store(location: dict[str, str], credential_file: Path = Path(paths.CLOUD_CREDENTIAL)) -> Store:
     if "folder" in location:
         return FolderStore(Path(location["folder"]))
-    return InstanceS3Store(metadata, location)
+    if "swift" in location:
+        return InstanceSwiftStore(credential_file, location)
+    return InstanceS3Store(Metadata(), location)

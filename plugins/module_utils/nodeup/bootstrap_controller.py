@@ -37,24 +37,20 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
     signer.issue(f"{folder}/client", KUBERNETES_CA, Profile(spec["user"]))
     signer.copy_keypair(f"{folder}/{KUBERNETES_CA}", KUBERNETES_CA)
     config = {
-        **{key: own[key] for key in ("region", "endpoints", "store")},
-        **{key: spec[key] for key in ("port", "partition", "balancing_endpoint", "node_prefix")},
+        **{key: own[key] for key in ("region", "store")},
+        **{key: spec[key] for key in ("port", "node_prefix")},
         "egress": {"proxy": node.egress.proxy, "excludes": node.egress.excludes},
         "cluster": node.config["ClusterName"],
-        "account": node.resolve(spec["account"]),
         "api_server": node.config["APIServer"],
         "certificates": node.config["NodeCertificates"],
         "keypair_id": node.config["KeypairIDs"][KUBERNETES_CA],
         "pod_cidr": node.config["Network"]["pod_cidr"],
         "address": "::" if socket.has_dualstack_ipv6() else "0.0.0.0",
-        **{
-            key: sorted(set(map(node.resolve, spec[key])))
-            for key in ("route_tables", "target_groups", "member_addresses")
-        },
+        **node.cloud.controller_config(node, spec),
     }
     node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n", 0o600)
     pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]
-    files = (f"{folder}/config.json", paths.CA, *pairs)
+    files = (f"{folder}/config.json", paths.CA, *pairs, *node.cloud.controller_files())
     credentials = _handing_over(node.host, files)
     return Service(
         "kops-controller",

@@ -8,12 +8,11 @@ from typing import Any
 
 import yaml
 
-from ..instance.metadata import Metadata
 from ..protocol import config_hash
 from ..store import layout
 from ..store.base import require
 from . import paths
-from .boot import Machine, open_store
+from .boot import Cloud, Machine, open_store
 from .handshake import fetch_config
 from .host import Host
 from .status import FatalError
@@ -26,14 +25,14 @@ def load_boot(host: Host) -> dict[str, Any]:
     return dict(yaml.load(host.path(paths.KUBE_ENV).read_bytes(), _Loader))
 
 
-def load_config(host: Host, boot: dict[str, Any], metadata: Metadata, machine: Machine) -> dict[str, Any]:
+def load_config(host: Host, boot: dict[str, Any], cloud: Cloud, machine: Machine) -> dict[str, Any]:
     wanted = boot["NodeupConfigHash"]
     text = host.read(paths.NODE_CONFIG) or b""
     if config_hash(text) != wanted:
         if "ConfigServer" in boot:
-            text = host.status.keep_trying("the handshake", partial(fetch_config, host, boot, metadata, machine))
+            text = host.status.keep_trying("the handshake", partial(fetch_config, host, boot, cloud, machine))
         else:
-            store = open_store(boot["Slipway"]["store"], metadata)
+            store = open_store(boot["Slipway"]["store"])
             path = layout.node_config(
                 _ROLES[boot["InstanceGroupRole"]], boot["InstanceGroupName"], b64decode(wanted).hex()
             )

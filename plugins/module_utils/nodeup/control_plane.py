@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..instance.ec2 import Ec2
 from ..kube import Kube, Object, path_of
 from ..pki.certificates import Profile
 from ..pki.keyset import KUBERNETES_CA, SERVICE_ACCOUNT
@@ -24,14 +23,13 @@ ADMIN = f"{paths.PKI}/admin"
 
 def start_control_plane(node: Node) -> None:
     host, own, plane = node.host, node.boot["Slipway"], node.config["ControlPlane"]
-    store = open_store(own["store"], node.metadata)
+    store = open_store(own["store"])
     signer = Signer(node, store)
-    ec2 = Ec2(node.metadata, own["region"], own["endpoints"]["ec2"], node.egress.proxy_for(own["endpoints"]["ec2"]))
 
     members = [EtcdMember(node, store, spec) for spec in plane["etcd"]]
     services = [member.service(signer) for member in members]
     for member in members:
-        host.status.keep_trying(f"the volume of etcd {member.cluster}", partial(member.mount_volume, ec2))
+        host.status.keep_trying(f"the volume of etcd {member.cluster}", member.mount_volume)
         host.status.keep_trying(f"a place in etcd {member.cluster}", member.prepare_start)
     ensure_running(host, services)
 

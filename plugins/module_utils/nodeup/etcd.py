@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
+from functools import partial
 from typing import Any
 
 from ..errors import SlipwayError
-from ..instance.ec2 import Ec2
 from ..pki.certificates import Profile
 from ..pki.keyset import ETCD_CLIENTS_CA, etcd_peers_ca
 from ..store import layout
@@ -34,8 +34,9 @@ class EtcdMember:
         # nodeup's leave to start with no data. It is on the volume itself, and is withdrawn once there is data.
         self._start_file = f"{mount_point(self._volume_id)}/start.env"
 
-    def mount_volume(self, ec2: Ec2) -> None:
-        ensure_mounted(self._host, ec2, self._node.machine.name, self._volume_id, self._spec["device"])
+    def mount_volume(self) -> None:
+        attach = partial(self._node.cloud.attach_volume, self._node)
+        ensure_mounted(self._host, attach, self._volume_id, self._spec["device"])
 
     def service(self, signer: Signer) -> Service:
         flags = {

@@ -6,20 +6,17 @@ import json
 import random
 import socket
 import ssl
-from base64 import b64encode
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
 from .. import protocol
 from ..errors import SlipwayError
-from ..instance.metadata import Metadata
-from ..instance.signing import FORM, sign
 from ..pki.certificates import PrivateKey, key_pem, load_certificate, new_ec_key, time_left
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBELET, MACHINE
 from ..web import Server, describe_failure
-from .boot import Machine, Node
+from .boot import Cloud, Machine, Node
 from .credentials import JOIN, is_current, node_certificate, pair, write_pair
 from .host import Host
 from .status import FatalError
@@ -27,18 +24,6 @@ from .status import FatalError
 
 class AlreadyRegisteredError(SlipwayError):
     pass
-
-
-def aws_token(credentials: dict[str, str], region: str, sts_endpoint: str, body: bytes) -> str:
-    """A GetCallerIdentity request, signed and not sent. kOps 1.28 insists on the Content-Length entry."""
-    headers = {
-        "Content-Type": FORM,
-        "Content-Length": str(len(protocol.STS_BODY)),
-        protocol.BODY_HASH_HEADER: protocol.body_hash(body),
-    }
-    signed = sign(credentials, region, "sts", "POST", sts_endpoint, headers, protocol.STS_BODY)
-    content = json.dumps({name: [value] for name, value in signed.items()})
-    return f"{protocol.TOKEN_V1} {b64encode(content.encode()).decode()}"
 
 
 def controller_tls(ca_bundle: str) -> ssl.SSLContext:
@@ -62,9 +47,7 @@ def _controllers(source: dict[str, Any], failures: list[str]) -> list[tuple[str,
     return random.sample(found, len(found))
 
 
-def ask(
-    boot: dict[str, Any], metadata: Metadata, request: dict[str, Any], proof: tuple[str, ...] = ()
-) -> dict[str, Any]:
+def ask(boot: dict[str, Any], cloud: Cloud, request: dict[str, Any], proof: tuple[str, ...] = ()) -> dict[str, Any]:
     """Try each controller once. `proof` is the files of a client certificate and its key."""
     source, own = boot["ConfigServer"], boot["Slipway"]
     tls = controller_tls(source["CACertificates"])
@@ -73,9 +56,7 @@ def ask(
     body = json.dumps({"apiVersion": protocol.API_VERSION, **request}, separators=(",", ":")).encode()
     failures: list[str] = []
     for url, name in _controllers(source, failures):
-        headers = {"Content-Type": "application/json"}
-        if "machine" not in own:
-            headers["Authorization"] = aws_token(metadata.credentials(), own["region"], own["endpoints"]["sts"], body)
+        headers = {"Content-Type": "application/json", **({} if "machine" in own else cloud.identify(body))}
         try:
             server = Server(url, tls, name, timeout=15)
             status, answer = server.request("POST", protocol.BOOTSTRAP_PATH, body, headers)
@@ -85,7 +66,7 @@ def ask(
         if status == HTTPStatus.OK:
             return dict(json.loads(answer))
         if status == HTTPStatus.CONFLICT:
-            raise AlreadyRegisteredError(f"{url}: identity: a Ready node already has this name")
+            raise AlreadyRegisteredError(f"{url}: identity: a node already has this name")
         reason = answer.decode(errors="replace").partition("\n")[0]
         if status == HTTPStatus.FORBIDDEN:
             reason = f"identity: {reason}; `journalctl -u kops-controller` on a control-plane member says why"
@@ -97,11 +78,11 @@ def first_request(config_hash: str, keys: dict[str, PrivateKey]) -> dict[str, An
     return {"includeNodeConfig": True, protocol.CONFIG_HASH_MEMBER: config_hash, "certs": _public(keys)}
 
 
-def fetch_config(host: Host, boot: dict[str, Any], metadata: Metadata, machine: Machine) -> bytes:
+def fetch_config(host: Host, boot: dict[str, Any], cloud: Cloud, machine: Machine) -> bytes:
     """A new machine asks for its certificates in the same request, which halves the controller's work in a storm."""
     is_new = machine.provider_id and not host.path(pair(node_certificate(KUBELET))[0]).exists()
     keys = {name: new_ec_key() for name in boot["Slipway"].get("certificates", []) if is_new}
-    answer = ask(boot, metadata, first_request(boot["NodeupConfigHash"], keys))
+    answer = ask(boot, cloud, first_request(boot["NodeupConfigHash"], keys))
     # If the config wants another keypair, or the controller does not name its own, they are asked for again.
     keypair_id = (protocol.member(answer, "keypairIDs") or {}).get(KUBERNETES_CA)
     issued = protocol.member(answer, "Certs") or {}
@@ -140,7 +121,7 @@ def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
         raise FatalError("identity: this machine has no certificate that is still good. Run the worker role on it.")
     files = tuple(str(node.host.path(file)) for file in pair(proof)) if proof else ()
     try:
-        certificates = protocol.member(ask(node.boot, node.metadata, request, files), "Certs") or {}
+        certificates = protocol.member(ask(node.boot, node.cloud, request, files), "Certs") or {}
     except AlreadyRegisteredError:
         # A kOps controller renews nothing. What is on the disk does for as long as it lasts.
         if proof is not None:

@@ -20,10 +20,18 @@ from ..web import Server
 def _fetch(boot: dict[str, Any], attempt: int) -> bytes:
     own = boot["Slipway"]
     if "ConfigServer" not in boot:
+        store, path = own["store"], own["nodeup"]["path"]
+        if "folder" in store:
+            raise SlipwayError("site.yml has not pushed it, and the state store, yet")
+        if "swift" in store:
+            from ..instance.swift import InstanceSwiftStore
+            from .paths import CLOUD_CREDENTIAL
+
+            return InstanceSwiftStore(Path(CLOUD_CREDENTIAL), store).get(path) or b""
         from ..instance.metadata import Metadata
         from ..instance.s3 import InstanceS3Store
 
-        return InstanceS3Store(Metadata(), own["store"]).get(own["nodeup"]["path"]) or b""
+        return InstanceS3Store(Metadata(), store).get(path) or b""
     source = boot["ConfigServer"]
     url = source["servers"][attempt % len(source["servers"])]
     tls = ssl.create_default_context(cadata=source["CACertificates"])

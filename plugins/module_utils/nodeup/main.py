@@ -9,7 +9,6 @@ from base64 import b64decode
 from functools import partial
 
 from ..errors import SlipwayError
-from ..instance.metadata import Metadata
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBE_PROXY
 from . import paths
@@ -17,6 +16,7 @@ from .addons import STEP, ensure_addons, one_pass
 from .api_server import start_api_server_alone
 from .assets import install_assets, remove_unused_assets
 from .boot import Node, describe_machine
+from .clouds import open_cloud
 from .config import load_boot, load_config
 from .containerd import start_containerd
 from .control_plane import start_control_plane
@@ -63,9 +63,10 @@ def main() -> int:
 def retry_addons(host: Host) -> int:
     """This leaves the status file alone, since that tells of nodeup's own last run."""
     try:
-        boot, metadata = load_boot(host), Metadata()
-        machine = describe_machine(boot, metadata)
-        node = Node(host, metadata, machine, boot, load_config(host, boot, metadata, machine))
+        boot = load_boot(host)
+        cloud = open_cloud(host, boot)
+        machine = describe_machine(boot, cloud)
+        node = Node(host, cloud, machine, boot, load_config(host, boot, cloud, machine))
         outcome = one_pass(node)
     except (SlipwayError, OSError) as error:
         log.info("%s", error)
@@ -77,11 +78,11 @@ def retry_addons(host: Host) -> int:
 
 def converge(host: Host) -> None:
     boot = load_boot(host)
-    metadata = Metadata()
-    machine = host.status.keep_trying("the instance's metadata", partial(describe_machine, boot, metadata))
+    cloud = open_cloud(host, boot)
+    machine = host.status.keep_trying("the instance's metadata", partial(describe_machine, boot, cloud))
     own = boot["Slipway"]
     write_hosts(host, boot.get("APIServerIPs", []), own.get("host_names", []), own.get("pinned_hosts"))
-    node = Node(host, metadata, machine, boot, load_config(host, boot, metadata, machine))
+    node = Node(host, cloud, machine, boot, load_config(host, boot, cloud, machine))
 
     host.write(paths.CA, node.config["CAs"][KUBERNETES_CA])
     hooks = Hooks(host, node.config)

@@ -6,6 +6,7 @@ from functools import partial
 
 from ..errors import SlipwayError
 from ..instance.ec2 import Ec2
+from ..instance.metadata import Metadata
 from . import paths
 from .boot import Node
 
@@ -19,11 +20,11 @@ def pod_capacity(node: Node) -> dict[str, int]:
     if not node.config["Kubelet"].get("pods_by_addresses") or not node.machine.provider_id:
         return {}
     host, own = node.host, node.boot["Slipway"]
-    kind = host.status.keep_trying("the instance's type", partial(node.metadata.get, "instance-type"))
+    kind = host.status.keep_trying("the instance's type", partial(Metadata().get, "instance-type"))
     kept = f"{paths.STATE}/pod-capacity/{kind}"
     if host.read(kept) is None:
         url = own["endpoints"]["ec2"]
-        ec2 = Ec2(node.metadata, own["region"], url, node.egress.proxy_for(url))
+        ec2 = Ec2(Metadata(), own["region"], url, node.egress.proxy_for(url))
         host.write(kept, str(host.status.keep_trying(f"the limits of {kind}", partial(most_pods, ec2, kind))))
     return {"maxPods": int(host.read(kept) or 0)}
 

@@ -1,30 +1,31 @@
-"""Attach a member's etcd volume, format it only if it is blank, and mount it."""
+"""Find a member's etcd volume, format it only if it is blank, and mount it."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import SlipwayError
-from ..instance.ec2 import Ec2
 from .host import Host
 from .status import FatalError
 
 # blkid's exit status when it recognises nothing.
 NO_SIGNATURE = 2
 BLANK_PROBE_BYTES = 1 << 20
+KVM_BUSES, KVM_SERIAL_LENGTH = ("virtio-", "scsi-0QEMU_QEMU_HARDDISK_"), 20
 
 
 def mount_point(volume_id: str) -> str:
     return f"/mnt/master-{volume_id}"
 
 
-def ensure_mounted(host: Host, ec2: Ec2, instance_id: str, volume_id: str, device_name: str) -> None:
-    """One attempt. Until the last instance has let go of the volume, it raises."""
+def ensure_mounted(host: Host, attach: Callable[[str, str], Path], volume_id: str, device_name: str) -> None:
+    """One attempt. `device_name` is empty where the cloud promises none."""
     if not is_mounted(host, mount_point(volume_id)):
-        _mount(host, ec2, instance_id, volume_id, device_name)
-    device = find_device(host, volume_id) or host.path(device_name)
-    if device.exists():
+        _mount(host, find_device(host, volume_id) or attach(volume_id, device_name), volume_id)
+    device = find_device(host, volume_id) or (host.path(device_name) if device_name else None)
+    if device is not None and device.exists():
         _grow(host, device, volume_id)
 
 
@@ -37,21 +38,7 @@ def _grow(host: Host, device: Path, volume_id: str) -> None:
         host.mark_done(f"size-of-{volume_id}", size)
 
 
-def _mount(host: Host, ec2: Ec2, instance_id: str, volume_id: str, device_name: str) -> None:
-    device = find_device(host, volume_id)
-    if device is None:
-        volume = next(ec2.find("DescribeVolumes", "volumeSet/item", "volume-id", [volume_id]), None)
-        if volume is None:
-            raise SlipwayError(f"EC2 has no volume {volume_id}. Run site.yml; without SSH, then replace this machine")
-        holder = volume.findtext("attachmentSet/item/instanceId")
-        if not holder:
-            ec2.call("AttachVolume", {"VolumeId": volume_id, "InstanceId": instance_id, "Device": device_name})
-        elif holder != instance_id:
-            raise SlipwayError(f"{volume_id} is still attached to {holder}")
-        # On Xen instances a volume has no serial number, and appears under the name that it was attached with.
-        device = host.path(device_name)
-        if holder != instance_id or not device.exists():
-            raise SlipwayError(f"{volume_id} is attached, and its device has not appeared yet")
+def _mount(host: Host, device: Path, volume_id: str) -> None:
     format_if_blank(host, device)
     host.path(mount_point(volume_id)).mkdir(parents=True, exist_ok=True)
     host.run("mount", "-o", "noatime", str(device), mount_point(volume_id))
@@ -64,11 +51,13 @@ def is_mounted(host: Host, path: str) -> bool:
 
 
 def find_device(host: Host, volume_id: str) -> Path | None:
-    """NVMe devices come in any order; the serial number is the volume's id without its dash."""
+    """Devices come in any order. A volume's serial number is its id: on EBS without the dash, on Cinder cut short."""
     for serial in sorted(host.path("/sys/block").glob("nvme*/device/serial")):
         if serial.read_text().strip() == volume_id.replace("-", ""):
             return host.path(f"/dev/{serial.parent.parent.name}")
-    return None
+    names = [f"{bus}{serial}" for bus in KVM_BUSES for serial in (volume_id, volume_id[:KVM_SERIAL_LENGTH])]
+    links = (host.path(f"/dev/disk/by-id/{name}") for name in (*names, f"wwn-0x{volume_id.replace('-', '')}"))
+    return next((link for link in links if link.exists()), None)
 
 
 def format_if_blank(host: Host, device: Path, mkfs: tuple[str, ...] = ("mkfs.ext4", "-q")) -> None:

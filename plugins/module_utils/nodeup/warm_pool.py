@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ..errors import SlipwayError
+from ..instance.metadata import Metadata
 from ..instance.query import QueryClient, QueryError
 from .boot import Node
 
@@ -17,7 +18,7 @@ def wait_until_in_service(node: Node) -> None:
         return
 
     def attempt() -> None:
-        state = node.metadata.get(TARGET_STATE)
+        state = Metadata().get(TARGET_STATE)
         if state.startswith("Warmed"):
             _complete_hook(node, state)
             raise SlipwayError(f"this instance is ready, and is kept in the warm pool ({state})")
@@ -36,7 +37,7 @@ def _complete_hook(node: Node, state: str) -> None:
     if not pool["hook"] or node.host.is_done(step, state):
         return
     region, url = node.boot["Slipway"]["region"], pool["endpoint"]
-    client = QueryClient(node.metadata, region, url, "autoscaling", API_VERSION, node.egress.proxy_for(url))
+    client = QueryClient(Metadata(), region, url, "autoscaling", API_VERSION, node.egress.proxy_for(url))
     action = {
         "AutoScalingGroupName": pool["group"],
         "LifecycleHookName": pool["hook"],

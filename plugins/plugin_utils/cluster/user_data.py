@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from base64 import encodebytes
 from hashlib import sha256
 from pathlib import PurePosixPath
@@ -12,7 +13,10 @@ from .program import PACKAGE, source
 from .start_scripts import FETCH, START, START_SCRIPT
 
 LAUNCHER_SOURCES = ("errors.py", "web.py", "nodeup/launcher.py")
-STORE_CLIENT_SOURCES = ("instance/metadata.py", "instance/s3.py", "instance/signing.py")
+STORE_CLIENT_SOURCES = {
+    "aws": ("instance/metadata.py", "instance/s3.py", "instance/signing.py"),
+    "openstack": ("instance/openstack.py", "instance/swift.py", "nodeup/paths.py"),
+}
 BOUNDARY = "MIMEBOUNDARY"
 
 UNIT = f"""\
@@ -36,7 +40,8 @@ WantedBy=multi-user.target
 
 
 def boot_files(kube_env: str, *, reads_store: bool) -> dict[str, str]:
-    sources = LAUNCHER_SOURCES + STORE_CLIENT_SOURCES * reads_store
+    (cloud,) = re.findall(r"^CloudProvider: (\w+)$", kube_env, re.MULTILINE)
+    sources = LAUNCHER_SOURCES + STORE_CLIENT_SOURCES[cloud] * reads_store
     main = f"from {PACKAGE}.nodeup.launcher import main\n\nmain({paths.KUBE_ENV!r}, {paths.PROGRAM!r})\n"
     return {
         paths.KUBE_ENV: kube_env,
@@ -54,6 +59,8 @@ def boot_script(files: dict[str, str]) -> str:
     for path, text in files.items():
         # The text cannot hold its own hash, so nothing in it can end the here-document.
         end = "END_" + sha256(text.encode()).hexdigest()[:16]
+        if path == paths.CLOUD_CREDENTIAL:
+            lines.append(f"install -m 600 /dev/null {path}")
         lines.append(f"cat >{path} <<'{end}'\n{text}{end}")
     # Without waiting: cloud-init prints the host keys only once this script has ended.
     if START in files:
