@@ -15,6 +15,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import boto3
 import pytest
+import yaml
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 EXAMPLES = REPOSITORY / "examples"
@@ -34,7 +35,8 @@ def eventually(probe: Callable[[], Any], seconds: float = 30) -> Any:
 
 def clean_environment() -> dict[str, str]:
     """The caller's own account, cluster and lab must play no part."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("AWS_", "SLIPWAY_", "KUBECONFIG", "ANSIBLE_"))}
+    own = ("AWS_", "OS_", "SLIPWAY_", "KUBECONFIG", "ANSIBLE_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     if cache := os.environ.get("SLIPWAY_LAB_CACHE"):
         kept["SLIPWAY_LAB_CACHE"] = cache
     return kept | {
@@ -91,6 +93,28 @@ class Lab:
             session = boto3.Session(aws["access_key"], aws["secret_key"], region_name=REGION)
             self._clients[service] = session.client(service, endpoint_url=aws["endpoint_url"])
         return self._clients[service]
+
+    def openstack(self, admin: bool = False) -> Any:
+        """Return a connection as the operator, who is an ordinary member of a project, or as the cloud's admin."""
+        import openstack
+
+        name = "admin-clouds.yaml" if admin else "clouds.yaml"
+        if name not in self._clients:
+            cloud = yaml.safe_load((self.home / name).read_text())["clouds"]["lab"]
+            self._clients[name] = openstack.connect(**cloud, load_yaml_config=False, load_envvars=False)
+        return self._clients[name]
+
+    def servers(self, group: str) -> list[Any]:
+        found = [each for each in self.openstack().compute.servers() if each.metadata.get("KopsInstanceGroup") == group]
+        return sorted(found, key=lambda server: server.name)
+
+    def break_server(self, server_id: str) -> None:
+        """Put it in ERROR, which also ends its host."""
+        self.openstack(admin=True).compute.reset_server_state(server_id, "error")
+
+    def asked_names(self) -> set[str]:
+        """Return every name that a host has asked DNS for."""
+        return set(re.findall(r"query\[\w+\] (\S+) from", self.run("logs", "vpc-dns", "--lines=10000000")))
 
     def control(self, method: str, route: str) -> Any:
         request = Request(f"{self.settings['slipway_aws']['endpoint_url']}/_lab/{route}", method=method)
@@ -151,12 +175,12 @@ class Lab:
 
 @contextmanager
 def running_lab(home: Path, manifest: Path | None = None, *options: str) -> Iterator[Lab]:
-    """Skips the test where the machine cannot run lab hosts."""
+    """Skips the test where the machine cannot run lab hosts, unless `--api-only` asks for none."""
     lab = Lab(home)
     try:
         started = lab.command("up", *([f"--manifest={manifest}"] if manifest else []), *options)
         output_of(started)
-        if lab.settings.get("slipway_cloud_only"):
+        if lab.settings.get("slipway_cloud_only") and "--api-only" not in options:
             pytest.skip(started.stderr)
         yield lab
     finally:

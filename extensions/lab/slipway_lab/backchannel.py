@@ -11,6 +11,7 @@ from slipway_lab.errors import LabError
 @dataclass(frozen=True)
 class Backchannel:
     port: int
+    timeout: float = 120
 
     @property
     def endpoint(self) -> str:
@@ -20,11 +21,11 @@ class Backchannel:
         """Return the answer, or None if there is no such thing."""
         return self.send("GET", path)
 
-    def send(self, method: str, path: str, body: bytes | dict[str, Any] | None = None) -> Any:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+    def send(self, method: str, path: str, body: bytes | dict[str, Any] | list[str] | None = None) -> Any:
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=self.timeout)
         kind = "text/plain" if isinstance(body, bytes) else "application/json"
         try:
-            payload = json.dumps(body).encode() if isinstance(body, dict) else body
+            payload = json.dumps(body).encode() if isinstance(body, dict | list) else body
             connection.request(method, f"/_lab/{path}", payload, {"Content-Type": kind})
             response = connection.getresponse()
             answer = response.read()

@@ -16,10 +16,10 @@ def say(message: str) -> None:
     print(f"lab: {message}", file=sys.stderr, flush=True)
 
 
-def run(command: Command, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+def run(command: Command, stdin: str = "", env: Mapping[str, str] | None = None, cwd: Path | None = None) -> str:
     """Return the program's output, or raise with the end of what it complained about."""
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, env=env, check=False)
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, env=env, cwd=cwd, check=False)
     except FileNotFoundError as error:
         raise LabError(f"{command[0]} is not installed.") from error
     if done.returncode:

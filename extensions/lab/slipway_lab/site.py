@@ -32,6 +32,7 @@ class Site:
     on_vpn: bool
     # With its user and password, if the manifest has them.
     egress_proxy: str = ""
+    on_openstack: bool = False
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))
@@ -81,6 +82,7 @@ def read_manifest(path: Path) -> Site:
         ssh_source=_source(_networks(_get(spec, "sshAccess")), vpc),
         on_vpn=on_vpn,
         egress_proxy=_proxy(spec),
+        on_openstack=_get(spec, "cloudProvider") == "openstack",
     )
 
 

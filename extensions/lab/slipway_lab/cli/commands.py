@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from slipway_lab.assets import crane, image, machine, mirror, registry
+from slipway_lab.assets import crane, image, machine, mirror, openstack, registry
 from slipway_lab.backchannel import Backchannel
 from slipway_lab.cli import daemon, privileges, settings
 from slipway_lab.dataplane import egress_proxy
@@ -41,6 +41,8 @@ def up(paths: Paths, manifest: Path | None, delay: float | None, api_only: bool)
             if (api_only and not status["api_only"]) or delay not in (None, status["delay"]):
                 say("it is already running, and keeps the --delay and --api-only that it started with")
             site = site or read_manifest(Path(status["manifest"]))
+            if site.on_openstack != Site.load(paths.site).on_openstack:
+                raise LabError(f"The running lab is of another cloud than {site.manifest}. Run `make down` first.")
             kubectl, versions = _fetch(site, status["api_only"])
             status = _switch(paths, site, status)
         else:
@@ -70,10 +72,13 @@ def status(paths: Paths, as_json: bool) -> None:
         print(json.dumps(found, indent=2))
     else:
         print(f"manifest   {found['manifest']}\ncloud API  {found['endpoint']} ({found.get('region')})")
+        if "auth_url" in found:
+            print(f"OpenStack  {found['auth_url']}")
         if "hosts" in found:
             print(f"proxy      http://127.0.0.1:{found['proxy_port']}\nno route   {found['no_route_packets']} packets")
             for name, host in found["hosts"].items():
-                print(f"host       {name}  {host['address']:<15}  {'running' if host['pid'] else 'halted'}")
+                state = "running" if host["pid"] else "halted"
+                print(f"host       {name}  {host['address']:<15}  {state:<7}  {host['name']}")
     if found["error"]:
         raise LabError(f"The lab cannot follow the cloud API: {found['error']}")
 
@@ -81,6 +86,8 @@ def status(paths: Paths, as_json: bool) -> None:
 def execute(paths: Paths, instance: str, command: list[str]) -> None:
     found = _running(paths)
     hosts = {name: host for name, host in found.get("hosts", {}).items() if host["pid"]}
+    named = [name for name, host in hosts.items() if host["name"] == instance]
+    instance = named[0] if len(named) == 1 else instance
     if instance == "internet" and "internet" in found:
         home, enter = found["internet"]["cgroup"], [*found["internet"]["enter"], "env", "-i", f"PATH={SYSTEM_PATH}"]
     elif instance in hosts:
@@ -120,6 +127,8 @@ def _fetch(site: Site, api_only: bool) -> tuple[Path, dict[str, str]]:
     kubectl = mirror.kubernetes(site.kubernetes_version) / "kubectl"
     with ThreadPoolExecutor() as pool:
         components = pool.submit(mirror.components)
+        if site.on_openstack:
+            openstack.databases()
         if not api_only:
             images = pool.submit(registry.storage)
             machine.install(machine.TO_RUN)

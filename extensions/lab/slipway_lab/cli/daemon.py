@@ -26,7 +26,7 @@ MARKER = "SLIPWAY_LAB_STATE"
 def ask(paths: Paths) -> dict[str, Any] | None:
     """Return the status, once the lab has caught up with the cloud API. None means that it does not run."""
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(180)
+        connection.settimeout(600)
         try:
             connection.connect(str(paths.control))
             with connection.makefile() as stream:

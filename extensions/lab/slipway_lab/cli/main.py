@@ -23,7 +23,7 @@ VERBS = {
 
 
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(prog="lab.py", description="A local AWS whose instances are real Linux hosts.")
+    top = argparse.ArgumentParser(prog="lab.py", description="A local cloud whose instances are real Linux hosts.")
     choices = top.add_subparsers(dest="verb", required=True)
     verbs = {name: choices.add_parser(name, help=text, description=text) for name, text in VERBS.items()}
     for verb in verbs.values():

@@ -9,11 +9,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from slipway_lab.cli.privileges import give_to_user
 from slipway_lab.dataplane import addresses
+from slipway_lab.openstack import catalog
 from slipway_lab.paths import Paths
 from slipway_lab.shell import write_if_changed
 from slipway_lab.site import FILE_MIRROR, IMAGE_MIRROR, PRIVATE_LOGIN, Site
@@ -21,6 +23,7 @@ from slipway_lab.site import FILE_MIRROR, IMAGE_MIRROR, PRIVATE_LOGIN, Site
 ACCESS_KEY, SECRET_KEY = "LABOPERATOR", "lab-operator-secret"
 # The folder may hold files of the user's too, so only these are ever removed.
 FILES = ("env", "settings.json", "ca.crt", "ssh_key", "ssh_key.pub", "kubeconfig", "kubeconfig.lock", "bin/kubectl")
+CLOUDS_FILES = {"clouds.yaml": catalog.OPERATOR, "admin-clouds.yaml": catalog.ADMIN}
 
 
 def write_ssh_key(paths: Paths) -> None:
@@ -44,11 +47,14 @@ def write(paths: Paths, status: Mapping[str, Any], versions: Mapping[str, str], 
     authorities = (paths.ca_certificate, paths.private_ca_certificate)
     _write(home / "ca.crt", "".join(file.read_text() for file in authorities if file.exists()))
     _write(home / "settings.json", json.dumps(_variables(paths, status, versions), indent=2) + "\n")
+    for name, user in CLOUDS_FILES.items() if "auth_url" in status else ():
+        cloud = {"auth": catalog.login(user, status["auth_url"]), "region_name": catalog.REGION}
+        _write(home / name, yaml.safe_dump({"clouds": {"lab": cloud}}), 0o600)
     _write(home / "env", _environment(home, status))
 
 
 def remove(home: Path) -> None:
-    for name in FILES:
+    for name in (*FILES, *CLOUDS_FILES):
         (home / name).unlink(missing_ok=True)
     shutil.rmtree(home / "work", ignore_errors=True)
     for folder in (home / "bin", home):
@@ -102,6 +108,10 @@ def _environment(home: Path, status: Mapping[str, Any]) -> str:
         *(f"export {name}={shlex.quote(str(value))}" for name, value in exports.items()),
         "unset AWS_PROFILE AWS_SESSION_TOKEN",
     ]
+    if "auth_url" in status:
+        # Any of them would lead to a real cloud, or mix its login with the lab's.
+        lines.append("unset $(env | sed -n 's/^\\(OS_[A-Z0-9_]*\\)=.*/\\1/p') OS_CLOUD")
+        lines.append(f"export OS_CLOUD=lab OS_CLIENT_CONFIG_FILE={shlex.quote(str(home / 'clouds.yaml'))}")
     return "\n".join([*lines, ""])
 
 

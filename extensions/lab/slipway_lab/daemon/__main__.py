@@ -25,10 +25,16 @@ def main() -> None:
     paths = Paths.of(arguments.dir)
     cloud, process = start_cloud(paths, arguments.delay)
 
+    openstack = None
+    if Site.load(paths.site).on_openstack:
+        from slipway_lab.daemon.openstack import OpenStack
+
+        openstack = OpenStack(paths, arguments.delay)
+
     # Imported only now, so that the cloud API starts meanwhile on another core.
     from slipway_lab.daemon.supervisor import Supervisor
 
-    supervisor = Supervisor(paths, cloud, arguments.delay, arguments.api_only)
+    supervisor = Supervisor(paths, cloud, openstack, arguments.delay, arguments.api_only)
     await_cloud(paths, cloud, process)
     supervisor.run(socket.socket(fileno=arguments.control))
 

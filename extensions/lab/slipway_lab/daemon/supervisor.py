@@ -7,14 +7,13 @@ import socket
 import threading
 import time
 import traceback
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from slipway_lab.assets import image
 from slipway_lab.backchannel import Backchannel
 from slipway_lab.daemon import loopback_mirror
+from slipway_lab.dataplane.internet import Internet
 from slipway_lab.dataplane.plane import DataPlane
-from slipway_lab.dataplane.read.aws import Aws
-from slipway_lab.dataplane.read.snapshot import Snapshot
 from slipway_lab.errors import LabError
 from slipway_lab.paths import Paths
 from slipway_lab.pki import Authority
@@ -23,30 +22,47 @@ from slipway_lab.sandbox.router import Router
 from slipway_lab.shell import say
 from slipway_lab.site import Site
 
+if TYPE_CHECKING:
+    from slipway_lab.daemon.openstack import OpenStack
+
 HEALTH_INTERVAL = 0.5
 # A burst of writes is read once: when it pauses for QUIET seconds, or after PATIENCE.
 QUIET, PATIENCE = 0.2, 1.5
 
 
+class Plane(Protocol):
+    def reconcile(self, site: Site, region: str) -> None: ...
+
+    def observe(self, site: Site) -> None: ...
+
+    def hosts(self) -> dict[str, Any]: ...
+
+
 class Supervisor:
-    def __init__(self, paths: Paths, cloud: Backchannel, delay: float, api_only: bool) -> None:
-        self._paths, self._cloud = paths, cloud
+    def __init__(
+        self, paths: Paths, cloud: Backchannel, openstack: "OpenStack | None", delay: float, api_only: bool
+    ) -> None:
+        self._paths, self._cloud, self._openstack = paths, cloud, openstack
         # A caller that waits for the status, or None for a change in the cloud.
         self._events: queue.SimpleQueue[socket.socket | None] = queue.SimpleQueue()
         self._status: dict[str, Any] = {"endpoint": cloud.endpoint, "delay": delay, "api_only": api_only, "error": None}
         self._site = Site.load(paths.site)
-        self._snapshot: Snapshot | None = None
-        self._plane: DataPlane | None = None
+        self._plane: Plane | None = None
         authority = Authority()
         paths.ca_certificate.write_text(authority.certificate)
         if api_only:
             self._status["mirror_port"] = loopback_mirror.start(authority, paths.state)
         else:
-            self._plane = DataPlane(Router(paths, Cgroup.current(), image.root()), cloud, authority, delay)
+            router = Router(paths, Cgroup.current(), image.root())
+            self._internet = Internet(router, authority, cloud.port)
+            if openstack:
+                self._plane = openstack.plane(router, self._internet, authority.certificate)
+            else:
+                self._plane = DataPlane(router, self._internet, cloud, authority.certificate, delay)
 
     def run(self, control: socket.socket) -> None:
         threading.Thread(target=self._accept, args=(control,), daemon=True).start()
-        if self._plane:
+        if isinstance(self._plane, DataPlane):
             threading.Thread(target=self._watch, daemon=True).start()
         while True:
             events = self._wait()
@@ -68,8 +84,8 @@ class Supervisor:
         try:
             if changed or self._status["error"]:
                 self._reconcile()
-            if self._plane and self._snapshot:
-                self._plane.observe(self._snapshot, self._site)
+            if self._plane and "region" in self._status:
+                self._plane.observe(self._site)
             self._status["error"] = None
         except Exception as error:  # the hosts must outlive it; the step is tried again
             if str(error) != self._status["error"]:
@@ -79,16 +95,15 @@ class Supervisor:
     def _reconcile(self) -> None:
         self._site = Site.load(self._paths.site)
         region = self._status["region"] = self._cloud.get("ready")["region"]
+        if self._openstack:
+            self._status["auth_url"] = self._openstack.prepare(self._site)
         if self._plane:
-            if not self._snapshot or self._snapshot.aws.region != region:
-                self._snapshot = Snapshot(Aws(self._cloud.endpoint, region))
-            self._snapshot.refresh(self._cloud.get("changes?since=0&wait=0"))
-            self._plane.reconcile(self._snapshot, self._site)
+            self._plane.reconcile(self._site, region)
 
     def _describe(self) -> dict[str, Any]:
         status = self._status | {"manifest": self._site.manifest}
         try:
-            return status | (self._plane.status() if self._plane else {})
+            return status | (self._internet.status() | {"hosts": self._plane.hosts()} if self._plane else {})
         except LabError as error:
             return status | {"error": status["error"] or str(error)}
 

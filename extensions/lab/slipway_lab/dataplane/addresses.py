@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 from slipway_lab.site import PRIVATE_PREFIX, Site
 
 RESOLVER = "203.0.113.53"
+# The one that OpenStack's hosts are given. They reach it with no router.
+NEUTRON_RESOLVER = "203.0.113.54"
 SERVICES = "203.0.113.80"
 # Apart from the rest, so that a gateway endpoint's route leads here alone. The mirror is here too, like one kept
 # in a bucket, and so it serves subnets that have no other way out.

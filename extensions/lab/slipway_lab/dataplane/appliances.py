@@ -49,6 +49,16 @@ class Appliance:
         self._router.run(command, port=self.port, cgroup=self._cgroup)
         self._config = config
 
+    def checks(self) -> dict[tuple[str, str], bool]:
+        """Return whether each checked server is up, by its backend's name and its own."""
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(10)
+            connection.connect(str(self.socket))
+            connection.sendall(b"show stat -1 4 -1\n")
+            with connection.makefile() as answer:
+                rows = [row for row in csv.DictReader(answer) if row["status"] != "no check"]
+        return {(row["# pxname"], row["svname"]): row["status"].startswith("UP") for row in rows}
+
     def stop(self) -> None:
         self._cgroup.destroy()
 
@@ -84,15 +94,8 @@ class BalancerNode(Appliance):
         return server.key in self._healthy
 
     def read_health(self) -> None:
-        if not self.servers:
-            return
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(10)
-            connection.connect(str(self.socket))
-            connection.sendall(b"show stat -1 4 -1\n")
-            with connection.makefile() as answer:
-                rows = list(csv.DictReader(answer))
-        self._healthy = {(row["# pxname"], row["svname"]) for row in rows if row["status"].startswith("UP")}
+        if self.servers:
+            self._healthy = {key for key, is_up in self.checks().items() if is_up}
 
     def _fetch_certificate(self, arn: str) -> None:
         file = haproxy.certificate_file(self.folder, arn)

@@ -3,13 +3,12 @@
 import json
 import socket
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from slipway_lab.assets import mirror, registry
 from slipway_lab.dataplane import addresses
 from slipway_lab.dataplane.egress_proxy import EgressProxy
-from slipway_lab.dataplane.model import Network, Zone
 from slipway_lab.dataplane.render import dns, nginx
 from slipway_lab.dataplane.render.nftables import INTERNET
 from slipway_lab.dataplane.resolver import Resolver
@@ -71,13 +70,20 @@ class Internet:
             self._router.await_listener(self._web, "web", 443)
         self._egress_proxy.serve(site.egress_proxy)
 
-    def resolve(self, site: Site, region: str, network: Network, balancers: dns.Answers, zones: Sequence[Zone]) -> None:
-        public = dns.public_answers(site, region, balancers, zones)
+    def answer(self, site: Site, public: dns.Answers, private: dns.Answers, private_resolver: str | None) -> None:
         self._outside.answer(public, addresses.RESOLVER)
-        if network.vpc:
-            self._inside.answer(dns.vpc_answers(public, region, network, zones), network.vpc.resolver)
-        operators = network.vpc.resolver if network.vpc and site.on_vpn else addresses.RESOLVER
+        if private_resolver:
+            self._inside.answer(private, private_resolver)
+        operators = private_resolver if private_resolver and site.on_vpn else addresses.RESOLVER
         write_if_changed(self._router.resolv_conf, f"nameserver {operators}\n")
+
+    def status(self) -> dict[str, Any]:
+        counter = self._router.run(["nft", "list", "counter", "ip", "vpc", "no_route"]).split()
+        return {
+            "proxy_port": self.proxy_port,
+            "no_route_packets": int(counter[counter.index("packets") + 1]),
+            "internet": {"cgroup": str(self._router.cgroup.path), "enter": self._router.enter(INTERNET)},
+        }
 
     def _start_registry(self) -> None:
         config = {

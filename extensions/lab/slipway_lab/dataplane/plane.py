@@ -1,4 +1,4 @@
-"""Brings the namespaces in line with the cloud API."""
+"""Brings the namespaces in line with AWS's API."""
 
 import itertools
 from collections.abc import Mapping
@@ -10,19 +10,19 @@ from slipway_lab.dataplane.appliances import Appliance
 from slipway_lab.dataplane.balancing import Balancing
 from slipway_lab.dataplane.internet import Internet
 from slipway_lab.dataplane.model import Network
+from slipway_lab.dataplane.read.aws import Aws
 from slipway_lab.dataplane.read.snapshot import Snapshot
-from slipway_lab.dataplane.render import haproxy, nftables
+from slipway_lab.dataplane.render import dns, haproxy, nftables
 from slipway_lab.hosts.fleet import Fleet
-from slipway_lab.pki import Authority
 from slipway_lab.sandbox.router import Port, Router
 from slipway_lab.site import Site
 
 
 class DataPlane:
-    def __init__(self, router: Router, cloud: Backchannel, authority: Authority, delay: float) -> None:
-        self._router = router
-        self._internet = Internet(router, authority, cloud.port)
-        self._fleet = Fleet(router, cloud, authority.certificate)
+    def __init__(self, router: Router, internet: Internet, cloud: Backchannel, ca: str, delay: float) -> None:
+        self._router, self._internet, self._cloud = router, internet, cloud
+        self._snapshot: Snapshot | None = None
+        self._fleet = Fleet(router, cloud, ca)
         self._balancing = Balancing(router, cloud, delay)
         self._endpoints: dict[str, Appliance] = {}
         # By what is plugged in (an instance's id, or an appliance's interface id) and its interface.
@@ -30,7 +30,11 @@ class DataPlane:
         self._port_numbers = itertools.count(nftables.INTERNET.number + 1)
         self._ruleset = ""
 
-    def reconcile(self, snapshot: Snapshot, site: Site) -> None:
+    def reconcile(self, site: Site, region: str) -> None:
+        if not self._snapshot or self._snapshot.aws.region != region:
+            self._snapshot = Snapshot(Aws(self._cloud.endpoint, region))
+        snapshot = self._snapshot
+        snapshot.refresh(self._cloud.get("changes?since=0&wait=0"))
         network = snapshot.network
         self._internet.host(site, snapshot.aws.region)
         instances = {each.id: each.interface for each in network.instances.values() if each.running}
@@ -52,27 +56,15 @@ class DataPlane:
         self._fleet.reconcile(snapshot, self._ports_of(instances))
         self._balancing.reconcile(snapshot.balancers, network, self._ports_of(nodes))
 
-    def observe(self, snapshot: Snapshot, site: Site) -> None:
+    def observe(self, site: Site) -> None:
         """Act on what changes with no call to the cloud API."""
-        self._fleet.serve_reboots()
-        self._balancing.report_health(snapshot.balancers)
-        self._resolve(snapshot, site)
+        if self._snapshot:
+            self._fleet.serve_reboots()
+            self._balancing.report_health(self._snapshot.balancers)
+            self._resolve(self._snapshot, site)
 
-    def status(self) -> dict[str, Any]:
-        counter = self._router.run(["nft", "list", "counter", "ip", "vpc", "no_route"]).split()
-        return {
-            "proxy_port": self._internet.proxy_port,
-            "no_route_packets": int(counter[counter.index("packets") + 1]),
-            "internet": {"cgroup": str(self._router.cgroup.path), "enter": self._router.enter(nftables.INTERNET)},
-            "hosts": {
-                name: {
-                    "address": host.metadata.facts.interface.address,
-                    "pid": host.pid,
-                    "cgroup": str(host.cgroup.path),
-                }
-                for name, host in self._fleet.hosts.items()
-            },
-        }
+    def hosts(self) -> dict[str, Any]:
+        return {name: host.status() for name, host in self._fleet.hosts.items()}
 
     def _plug(self, occupants: Mapping[str, str], network: Network) -> None:
         # The calls of a snapshot are not made at one instant. What one of them misses, the next snapshot has.
@@ -100,5 +92,7 @@ class DataPlane:
             endpoint.configure(haproxy.endpoint_config(endpoint.socket, self._internet.places.web_socket))
 
     def _resolve(self, snapshot: Snapshot, site: Site) -> None:
-        balancers = self._balancing.answers(snapshot.balancers, snapshot.network)
-        self._internet.resolve(site, snapshot.aws.region, snapshot.network, balancers, snapshot.zones)
+        network, region, zones = snapshot.network, snapshot.aws.region, snapshot.zones
+        public = dns.public_answers(site, region, self._balancing.answers(snapshot.balancers, network), zones)
+        private = dns.vpc_answers(public, region, network, zones)
+        self._internet.answer(site, public, private, network.vpc.resolver if network.vpc else None)

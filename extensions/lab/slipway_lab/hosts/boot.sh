@@ -1,5 +1,6 @@
 # The first process of a host: assembles its file system and hands over to systemd.
 image=$1 folder=$2 console=$3 name=$4
+shift 4
 root=$folder/root
 
 # Volatile: otherwise every sync in a host would flush the machine's whole disk.
@@ -25,4 +26,4 @@ cd "$root"
 pivot_root . media
 umount --lazy /media
 mount --make-rshared /
-exec env -i container=lab /lib/systemd/systemd
+exec env -i container=lab "$@" /lib/systemd/systemd

@@ -1,10 +1,7 @@
 """A host for each running instance, a disk for each instance, and a folder for each volume."""
 
-import shutil
-import threading
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from urllib.parse import quote
 
 from slipway_lab.backchannel import Backchannel
@@ -12,9 +9,9 @@ from slipway_lab.dataplane.model import Instance, Network
 from slipway_lab.dataplane.read.aws import Aws
 from slipway_lab.dataplane.read.network import read_user_data
 from slipway_lab.dataplane.read.snapshot import Snapshot
-from slipway_lab.hosts.host import Host
-from slipway_lab.hosts.metadata import Facts
-from slipway_lab.hosts.seed import Seed
+from slipway_lab.hosts.host import Host, discard
+from slipway_lab.hosts.metadata import ADDRESS, Facts, MetadataService
+from slipway_lab.hosts.seed import Ec2Seed
 from slipway_lab.sandbox.router import Port, Router
 
 
@@ -22,7 +19,7 @@ class Fleet:
     def __init__(self, router: Router, cloud: Backchannel, ca_certificate: str) -> None:
         self._router, self._cloud, self._ca_certificate = router, cloud, ca_certificate
         self._disks, self._volumes = router.paths.state / "hosts", router.paths.state / "volumes"
-        self.hosts: dict[str, Host] = {}
+        self.hosts: dict[str, Host[MetadataService]] = {}
         self._reboots: Mapping[str, int] = {}
 
     def reconcile(self, snapshot: Snapshot, ports: Mapping[str, Port]) -> None:
@@ -42,19 +39,19 @@ class Fleet:
                 host.power_off()
             host.keep_running()
         self._reboots = snapshot.reboots
-        _discard(self._disks, keep=network.instances)
-        _discard(self._volumes, keep=network.volumes)
+        discard(self._disks, keep=network.instances)
+        discard(self._volumes, keep=network.volumes)
 
     def serve_reboots(self) -> None:
         for host in self.hosts.values():
             host.keep_running()
 
-    def _create(self, aws: Aws, network: Network, instance: Instance, port: Port) -> Host:
+    def _create(self, aws: Aws, network: Network, instance: Instance, port: Port) -> Host[MetadataService]:
         assert network.vpc
         cloud, interface = self._cloud, network.interfaces[instance.interface]
         user_data = read_user_data(aws, instance.id)
         key_pair = cloud.get(f"key-pairs/{quote(instance.key_name)}") if instance.key_name else None
-        seed = Seed(
+        seed = Ec2Seed(
             instance=instance.id,
             dns_name=instance.dns_name,
             address=interface.address,
@@ -66,12 +63,6 @@ class Fleet:
         route = f"instances/{instance.id}"
         account = cloud.get("ready")["account"]
         facts = Facts(instance, interface, aws.region, account, user_data, lambda: cloud.get(f"{route}/credentials"))
+        service = MetadataService(self._router.listen(port, ADDRESS), facts)
         folder = self._disks / instance.id
-        return Host(self._router, port, folder, seed, facts, lambda text: cloud.send("PUT", f"{route}/console", text))
-
-
-def _discard(parent: Path, keep: Container[str]) -> None:
-    for folder in parent.glob("[!.]*"):
-        if folder.name not in keep:
-            gone = folder.rename(folder.with_name(f".{folder.name}"))
-            threading.Thread(target=shutil.rmtree, args=(gone, True), daemon=True).start()
+        return Host(self._router, port, folder, seed, service, lambda text: cloud.send("PUT", f"{route}/console", text))

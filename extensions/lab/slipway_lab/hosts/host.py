@@ -3,17 +3,21 @@
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Container, Iterable
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from slipway_lab.hosts import metadata
 from slipway_lab.hosts.console import Console
 from slipway_lab.hosts.seed import Seed
+from slipway_lab.hosts.serving import Serving
 from slipway_lab.sandbox.router import Port, Router
 from slipway_lab.sandbox.userns import hand_over
 from slipway_lab.shell import say
 
 NAMESPACES = ("--pid", "--mount", "--uts", "--ipc", "--cgroup")
+Metadata = TypeVar("Metadata", bound=Serving)
 
 
 def shell_into(pid: int) -> list[str]:
@@ -26,7 +30,15 @@ def shell_into(pid: int) -> list[str]:
     ]
 
 
-class Host:
+def discard(parent: Path, keep: Container[str]) -> None:
+    """Remove the disks or volumes that the cloud no longer has."""
+    for folder in parent.glob("[!.]*"):
+        if folder.name not in keep:
+            gone = folder.rename(folder.with_name(f".{folder.name}"))
+            threading.Thread(target=shutil.rmtree, args=(gone, True), daemon=True).start()
+
+
+class Host(Generic[Metadata]):
     """Its disk is `folder`, which stays when the host stops."""
 
     def __init__(
@@ -35,7 +47,7 @@ class Host:
         port: Port,
         folder: Path,
         seed: Seed,
-        facts: metadata.Facts,
+        service: Metadata,
         report: Callable[[bytes], None],
     ) -> None:
         self.port, self._router, self._folder, self._seed = port, router, folder, seed
@@ -45,7 +57,7 @@ class Host:
             hand_over(folder / name)
         seed.write(folder / "seed")
         self._console = Console(report)
-        self.metadata = metadata.MetadataService(router.listen(port, metadata.ADDRESS), facts)
+        self.metadata = service
         self._process: subprocess.Popen[bytes] | None = None
         self.cgroup = router.cgroup.child(seed.instance)
 
@@ -53,6 +65,10 @@ class Host:
     def pid(self) -> int | None:
         """The parent of the host's systemd, which shares its namespaces."""
         return self._process.pid if self._process and self._process.poll() is None else None
+
+    def status(self) -> dict[str, Any]:
+        seed = self._seed
+        return {"name": seed.host_name, "address": seed.address, "pid": self.pid, "cgroup": str(self.cgroup.path)}
 
     def keep_running(self) -> None:
         """Boot the host if it is new or has asked to reboot, which Linux reports as SIGHUP."""
@@ -69,6 +85,7 @@ class Host:
         script = Path(__file__).with_name("boot.sh").read_text()
         command: list[str | Path] = ["unshare", *NAMESPACES, "--propagation=slave", "--kill-child", "sh", "-ec", script]
         command += ["boot", self._router.image, self._folder, self._console.device, self._seed.host_name]
+        command += self._seed.firmware
         self._process = self._router.spawn(self._seed.instance, command, self.port, self.cgroup)
 
     def mount(self, volumes: Iterable[Path]) -> None:

@@ -3,7 +3,6 @@
 import json
 import secrets
 import socket
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from slipway_lab.dataplane.model import Instance, Interface
+from slipway_lab.hosts.serving import Serving
 
 ADDRESS = ("127.0.0.1", 1338)
 ENDPOINT = f"http://{ADDRESS[0]}:{ADDRESS[1]}"
@@ -78,28 +78,11 @@ class Facts:
         return {f"meta-data/iam/security-credentials/{role}": json.dumps(document, indent=2)}
 
 
-class MetadataService:
+class MetadataService(Serving):
     def __init__(self, listener: socket.socket, facts: Facts) -> None:
         self.facts = facts
         self.token_expiry: dict[str, float] = {}
-        self._listener = listener
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def close(self) -> None:
-        self._listener.shutdown(socket.SHUT_RDWR)
-
-    def _accept(self) -> None:
-        with self._listener:
-            while True:
-                try:
-                    connection, _ = self._listener.accept()
-                except OSError:
-                    return
-                threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
-
-    def _serve(self, connection: socket.socket) -> None:
-        with connection:
-            _Handler(connection, ADDRESS, self)  # type: ignore[arg-type]
+        super().__init__(listener, _Handler, self)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from slipway_lab.assets.image import LOGIN_USERS
 from slipway_lab.hosts.metadata import ENDPOINT
@@ -20,7 +21,6 @@ MASKED_UNITS = """
 # Each stage of cloud-init is a Python start-up, so two do the work of four. The modules keep their usual order:
 # as on EC2, the host keys reach the console only after the user-data script has ended.
 CLOUD_CONFIG = {
-    "datasource_list": ["NoCloud"],
     "network": {"config": "disabled"},
     "disable_root": False,
     "ssh_genkeytypes": ["ed25519"],
@@ -31,7 +31,6 @@ CLOUD_CONFIG = {
         "keys-to-console",
         "final-message",
     ],
-    "system_info": {"distro": "debian"},
 }
 
 
@@ -42,47 +41,84 @@ class Seed:
     address: str
     resolver: str
     ca_certificate: str
-    public_key: str
-    user_data: bytes
+    # What a virtual machine would read from its firmware, a container reads from its first process's environment.
+    firmware: ClassVar[tuple[str, ...]] = ()
 
     @property
     def host_name(self) -> str:
         return self.dns_name.partition(".")[0]
 
-    def files(self) -> dict[str, str]:
+    def files(self) -> dict[str, str | bytes]:
         domain = self.dns_name.partition(".")[2]
-        variable = f"AWS_EC2_METADATA_SERVICE_ENDPOINT={ENDPOINT}"
         return {
             "etc/hostname": f"{self.host_name}\n",
             "etc/hosts": f"127.0.0.1 localhost\n::1 localhost\n{self.address} {self.dns_name} {self.host_name}\n",
             "etc/resolv.conf": f"nameserver {self.resolver}\n" + (f"search {domain}\n" if domain else ""),
-            "etc/environment": f"{variable}\n",
-            "etc/systemd/system.conf.d/lab.conf": f"[Manager]\nDefaultEnvironment={variable}\nShowStatus=no\n",
+            "etc/systemd/system.conf.d/lab.conf": "[Manager]\nShowStatus=no\n",
             # All hosts share one uid's small quota of kernel keys, and containers need it more.
             "etc/systemd/system/service.d/lab.conf": "[Service]\nKeyringMode=inherit\n",
             "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\nAudit=no\n",
             "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\nPasswordAuthentication no\n",
-            "etc/sudoers.d/environment": "Defaults env_file=/etc/environment\n",
             "etc/sudoers.d/lab": "".join(f"{user} ALL=(ALL) NOPASSWD:ALL\n" for user in LOGIN_USERS),
             # Nothing that a public authority vouches for can be reached.
             "etc/ssl/certs/ca-certificates.crt": self.ca_certificate,
             "usr/local/share/ca-certificates/lab.crt": self.ca_certificate,
-            "etc/cloud/cloud.cfg": json.dumps(CLOUD_CONFIG, indent=2),
-            "etc/cloud/ds-identify.cfg": "datasource: NoCloud\n",
-            "var/lib/cloud/seed/nocloud/meta-data": f"instance-id: {self.instance}\nlocal-hostname: {self.host_name}\n",
-            **{f"home/{user}/.ssh/authorized_keys": f"{self.public_key.strip()}\n" for user in LOGIN_USERS},
         }
 
     def write(self, layer: Path) -> None:
         shutil.rmtree(layer, ignore_errors=True)
-        for name, text in self.files().items():
+        for name, content in self.files().items():
             (layer / name).parent.mkdir(parents=True, exist_ok=True)
-            (layer / name).write_text(text)
-        (layer / "var/lib/cloud/seed/nocloud/user-data").write_bytes(self.user_data)
+            (layer / name).write_bytes(content.encode() if isinstance(content, str) else content)
         for unit in MASKED_UNITS.split():
             (layer / "etc/systemd/system" / unit).symlink_to("/dev/null")
         for path in (layer, *layer.rglob("*")):
             hand_over(path)
         for user, uid in LOGIN_USERS.items():
-            for path in (layer / "home" / user, *(layer / "home" / user).rglob("*")):
+            home = layer / "home" / user
+            for path in (home, *home.rglob("*")) if home.exists() else ():
                 hand_over(path, uid)
+
+
+@dataclass(frozen=True)
+class Ec2Seed(Seed):
+    public_key: str
+    user_data: bytes
+
+    def files(self) -> dict[str, str | bytes]:
+        variable = f"AWS_EC2_METADATA_SERVICE_ENDPOINT={ENDPOINT}"
+        return {
+            **super().files(),
+            **_cloud_init("NoCloud", system_info={"distro": "debian"}),
+            "etc/environment": f"{variable}\n",
+            "etc/systemd/system.conf.d/metadata.conf": f"[Manager]\nDefaultEnvironment={variable}\n",
+            "etc/sudoers.d/environment": "Defaults env_file=/etc/environment\n",
+            "var/lib/cloud/seed/nocloud/meta-data": f"instance-id: {self.instance}\nlocal-hostname: {self.host_name}\n",
+            "var/lib/cloud/seed/nocloud/user-data": self.user_data,
+            **{f"home/{user}/.ssh/authorized_keys": f"{self.public_key.strip()}\n" for user in LOGIN_USERS},
+        }
+
+
+@dataclass(frozen=True)
+class NovaSeed(Seed):
+    """cloud-init gets the key pair and the user-data from the metadata service."""
+
+    login: str
+    firmware = ("product_name=OpenStack Nova",)
+
+    def files(self) -> dict[str, str | bytes]:
+        user = {"name": self.login, "shell": "/bin/bash", "sudo": ["ALL=(ALL) NOPASSWD:ALL"]}
+        return super().files() | _cloud_init(
+            "OpenStack",
+            system_info={"distro": "debian", "default_user": user},
+            users=["default"],
+            # Nova shares its cores with every host.
+            datasource={"OpenStack": {"timeout": 120}},
+        )
+
+
+def _cloud_init(source: str, **settings: object) -> dict[str, str]:
+    return {
+        "etc/cloud/cloud.cfg": json.dumps({**CLOUD_CONFIG, "datasource_list": [source], **settings}, indent=2),
+        "etc/cloud/ds-identify.cfg": f"datasource: {source}\n",
+    }

@@ -3,16 +3,19 @@
 import logging
 from pathlib import Path
 
+from ...manifest import read_manifest
 from .. import simulator
+from ..accounts import DEFAULT_REGION
 from ..world import Cloud
 from . import access, balancers, images, names, network
-from .manifest import read_manifest
 
 
 def prepare(cloud: Cloud, path: Path, ssh_public_key: str | None) -> tuple[str | None, str | None]:
     """Return the cluster's name and its region, as far as the manifest gives them."""
     manifest = read_manifest(path)
     if manifest.region is None:
+        # A cluster in another cloud may keep its state in S3.
+        names.create_buckets(cloud.region(DEFAULT_REGION), manifest)
         return manifest.name or None, None
     simulator.add_zones(manifest.region, manifest.zones)
     region = cloud.region(manifest.region)

@@ -6,10 +6,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from moto.iam.models import ManagedPolicy
 
+from ...manifest import Manifest, texts_at
 from ..accounts import ACCOUNT
 from ..calls import invoke
 from ..world import Region
-from .manifest import Manifest, texts_at
 
 
 def _policy(**statement: object) -> str:

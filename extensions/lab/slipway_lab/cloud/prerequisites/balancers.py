@@ -1,11 +1,11 @@
 """The balancers and target groups of others, which a manifest attaches instance groups to."""
 
+from ...manifest import Manifest, texts_at
 from ..calls import invoke
 from ..messages import Json
 from ..services.balancers import classic, target_groups
 from ..services.balancers.records import Records
 from ..world import Region
-from .manifest import Manifest, texts_at
 from .network import home_vpc
 
 

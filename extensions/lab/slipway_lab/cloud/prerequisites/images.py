@@ -8,10 +8,10 @@ from moto.ec2.models.amis import Ami
 from moto.ec2.models.instance_types import INSTANCE_TYPES
 from moto.ssm.models import Parameter
 
+from ...manifest import Manifest, texts_at
 from .. import simulator
 from ..accounts import ACCOUNT
 from ..world import Region
-from .manifest import Manifest, texts_at
 
 _OWNERS = {
     "amazon": "137112412989",

@@ -11,25 +11,16 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from moto.acm.models import CertBundle
 
 from ...dataplane import addresses
+from ...manifest import STORES, Manifest, texts_at
 from .. import simulator
 from ..accounts import ACCOUNT
 from ..calls import invoke
 from ..services import acm, s3
 from ..world import Region
-from .manifest import Manifest, texts_at
-
-_STORES = (
-    "configBase",
-    "configStore.*",
-    "keyStore",
-    "secretStore",
-    "etcdClusters.backups.backupStore",
-    "serviceAccountIssuerDiscovery.discoveryStore",
-)
 
 
 def create_buckets(region: Region, manifest: Manifest) -> None:
-    stores = (re.match(r"s3://([^/]+)", url) for url in texts_at(manifest.spec, *_STORES))
+    stores = (re.match(r"s3://([^/]+)", url) for url in texts_at(manifest.spec, *STORES))
     names = [store[1] for store in stores if store] + texts_at(manifest.spec, "api.loadBalancer.accessLog.bucket")
     for name in names:
         if name not in s3.buckets(region).buckets:

@@ -4,12 +4,12 @@ from contextlib import nullcontext
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 
+from ...manifest import Manifest, texts_at
 from .. import simulator
 from ..calls import invoke
 from ..messages import Json
 from ..services.ec2 import inventory
 from ..world import Region
-from .manifest import Manifest, texts_at
 
 _OFFICE = "198.51.100.0/24"
 _PUBLIC_TYPES = ("Public", "Utility")

@@ -41,9 +41,9 @@ def certificate_file(folder: Path, arn: str) -> Path:
 
 
 def balancer_config(balancer: Balancer, members: list[Server], folder: Path, socket: Path, delay: float) -> str:
-    lines = [*_preamble(socket, idle=3600 if balancer.classic else 350), "  load-server-state-from-file global"]
+    lines = [*preamble(socket, idle=3600 if balancer.classic else 350), "  load-server-state-from-file global"]
     lines.insert(1, f"  server-state-file {folder}/health")
-    interval = max(int(delay * 1000 / RISE), 200)
+    interval = check_interval(delay)
     for listener in balancer.listeners:
         name, own = f"port{listener.port}", [server for server in members if server.listener == listener]
         tls = f" ssl crt {certificate_file(folder, listener.certificate)}" if listener.certificate else ""
@@ -62,6 +62,11 @@ def balancer_config(balancer: Balancer, members: list[Server], folder: Path, soc
     return "\n".join([*lines, ""])
 
 
+def check_interval(delay: float) -> int:
+    """In milliseconds."""
+    return max(int(delay * 1000 / RISE), 200)
+
+
 def health_state(members: list[Server], healthy: Set[tuple[str, str]]) -> str:
     """Write what is known in the format of `show servers state`.
 
@@ -78,10 +83,10 @@ def health_state(members: list[Server], healthy: Set[tuple[str, str]]) -> str:
 
 
 def endpoint_config(socket: Path, web_socket: Path) -> str:
-    return "\n".join([*_preamble(socket, idle=350), "listen https", "  bind :443", f"  server web {web_socket}", ""])
+    return "\n".join([*preamble(socket, idle=350), "listen https", "  bind :443", f"  server web {web_socket}", ""])
 
 
-def _preamble(socket: Path, idle: int) -> list[str]:
+def preamble(socket: Path, idle: int) -> list[str]:
     return [
         "global",
         "  nbthread 1",

@@ -33,7 +33,10 @@ class Wiring:
 
 
 def render(network: Network, wiring: Wiring) -> str:
-    chains = list(_Renderer(network, wiring).chains())
+    return table(_Renderer(network, wiring).chains())
+
+
+def table(chains: Iterable[Chain]) -> str:
     # Flushing the table, where deleting it would not, keeps the counter and the connections.
     lines = ["add table ip vpc", "add counter ip vpc no_route", "flush table ip vpc", "table ip vpc {"]
     for name, rules in chains:
@@ -48,7 +51,7 @@ class _Renderer:
         self.balancers = [(each, port) for each, port in self.plugged if each.id in wiring.balancer_interfaces]
         reachable = network.vpc is not None and network.vpc.has_gateway
         public = [each for each in network.interfaces.values() if each.public and reachable]
-        self.exit_marks = {each: _exit_mark(number) for number, each in enumerate(public, start=1)}
+        self.exit_marks = {each: exit_mark(number) for number, each in enumerate(public, start=1)}
         gateways = {route.target for each in network.subnets.values() for route in each.routes if route.kind == "nat"}
         self.nat_gateways = [each for each in public if each.id in gateways]
 
@@ -78,7 +81,7 @@ class _Renderer:
 
     def public_out(self) -> Iterator[str]:
         yield "type nat hook postrouting priority srcnat;"
-        yield f"meta mark {_exit_mark(0)} snat to {TRANSIT}"
+        yield f"meta mark {exit_mark(0)} snat to {TRANSIT}"
         for interface, mark in self.exit_marks.items():
             if interface in self.nat_gateways:
                 yield f"meta mark {mark} meta l4proto {{ tcp, udp }} snat to {interface.public}:{NAT_PORTS}"
@@ -90,13 +93,13 @@ class _Renderer:
         yield f"iifname {INTERNET.name} goto from_internet"
         for interface, port in self.plugged:
             if self.checks_source(interface):
-                yield f"iifname {port.name} ip saddr != {_set(interface.addresses)} drop"
+                yield f"iifname {port.name} ip saddr != {set_of(interface.addresses)} drop"
             yield f"iifname {port.name} ct state new ct mark set {port.number}"
         if (vpc := self.network.vpc) and vpc.dns_support:
-            yield f"ip daddr {vpc.resolver} {_leave_by(INTERNET.number)}"
+            yield f"ip daddr {vpc.resolver} {leave_by(INTERNET.number)}"
         # No route table leads back to a VPN, or to a balancer that spoke with its client's address.
         askers = [INTERNET.number, *(port.number for _, port in self.balancers)]
-        yield f"ct direction reply ct mark {_set(askers)} meta mark set ct mark accept"
+        yield f"ct direction reply ct mark {set_of(askers)} meta mark set ct mark accept"
         for interface, port in self.plugged:
             yield f"iifname {port.name} goto routes_{_id(self.network.subnets[interface.subnet])}"
 
@@ -104,12 +107,12 @@ class _Renderer:
         yield "ct direction reply meta mark set ct mark accept"
         yield "ct status dnat goto inside"
         if self.wiring.vpn_addresses:
-            yield f"ip saddr {_set(self.wiring.vpn_addresses)} ct mark set {INTERNET.number} goto inside"
+            yield f"ip saddr {set_of(self.wiring.vpn_addresses)} ct mark set {INTERNET.number} goto inside"
         yield "drop"
 
     def inside(self) -> Iterator[str]:
         for interface, port in self.plugged:
-            yield f"ip daddr {_set(interface.addresses)} {_leave_by(port.number)}"
+            yield f"ip daddr {set_of(interface.addresses)} {leave_by(port.number)}"
         yield "drop"
 
     def routes(self, subnet: Subnet) -> Iterator[str]:
@@ -122,21 +125,21 @@ class _Renderer:
         if route.kind == "local":
             yield "goto inside"
         elif route.kind == "endpoint":
-            yield _leave_by(INTERNET.number)
+            yield leave_by(INTERNET.number)
         elif route.kind == "transit":
-            yield _leave_by(_exit_mark(0))
+            yield leave_by(exit_mark(0))
         elif route.kind == "interface" and route.target in self.wiring.ports:
-            yield _leave_by(self.wiring.ports[route.target].number)
+            yield leave_by(self.wiring.ports[route.target].number)
         else:
             gateway = self.network.interfaces.get(route.target)
             if route.kind == "internet":
                 for interface, mark in self.exit_marks.items():
                     if interface.subnet == subnet.id:
-                        yield f"ip saddr {interface.address} {_leave_by(mark)}"
+                        yield f"ip saddr {interface.address} {leave_by(mark)}"
             elif route.kind == "nat" and gateway and gateway in self.exit_marks:
                 # A NAT gateway carries only what was opened from inside, and needs a way out itself.
                 for onward in _longest_first(self.network.subnets[gateway.subnet]):
-                    verdict = _leave_by(self.exit_marks[gateway]) if onward.kind == "internet" else NO_ROUTE
+                    verdict = leave_by(self.exit_marks[gateway]) if onward.kind == "internet" else NO_ROUTE
                     yield f"ip daddr {onward.cidr} ct direction original {verdict}"
             yield NO_ROUTE
 
@@ -147,13 +150,13 @@ class _Renderer:
             yield f"iifname {INTERNET.name} ip saddr {vpc.resolver} accept"
         for interface, port in self.plugged:
             if self.checks_source(interface):
-                yield f"oifname {port.name} ip daddr != {_set(interface.addresses)} drop"
+                yield f"oifname {port.name} ip daddr != {set_of(interface.addresses)} drop"
         for subnet in self.network.subnets.values():
             if ports := [port.name for interface, port in self.plugged if interface.subnet == subnet.id]:
                 if subnet.acl_out[:1] != (ALLOW_ALL,):
-                    yield f"iifname {_set(ports)} oifname != {_set(ports)} jump acl_out_{_id(subnet)}"
+                    yield f"iifname {set_of(ports)} oifname != {set_of(ports)} jump acl_out_{_id(subnet)}"
                 if subnet.acl_in[:1] != (ALLOW_ALL,):
-                    yield f"oifname {_set(ports)} iifname != {_set(ports)} jump acl_in_{_id(subnet)}"
+                    yield f"oifname {set_of(ports)} iifname != {set_of(ports)} jump acl_in_{_id(subnet)}"
         for gateway in self.nat_gateways:
             yield from self.through_nat_subnet(gateway)
         yield "ct state established,related accept"
@@ -177,31 +180,31 @@ class _Renderer:
         for rule in rules:
             members = [each for each in self.network.interfaces.values() if set(each.groups) & set(rule.groups)]
             for cidr in rule.cidrs:
-                yield f"ip {peer} {cidr} {_match(rule.traffic)}return"
+                yield f"ip {peer} {cidr} {match(rule.traffic)}return"
             if members:
-                addresses = _set(address for member in members for address in member.addresses)
-                yield f"ip {peer} {addresses} {_match(rule.traffic)}return"
+                addresses = set_of(address for member in members for address in member.addresses)
+                yield f"ip {peer} {addresses} {match(rule.traffic)}return"
             # A rule that names a group admits whatever its interfaces send: a pod's packets, or a preserved client's.
             if peer == "saddr" and (ports := [port.name for each, port in self.plugged if each in members]):
-                yield f"iifname {_set(ports)} {_match(rule.traffic)}return"
+                yield f"iifname {set_of(ports)} {match(rule.traffic)}return"
         yield "drop"
 
     def checks_source(self, interface: Interface) -> bool:
         return interface.source_check and interface.id not in self.wiring.balancer_interfaces
 
 
-def _exit_mark(number: int) -> int:
+def exit_mark(number: int) -> int:
     """Above the port, a mark says which public address the packet leaves with. Number 0 is a transit gateway's."""
     return (number + 1) * (PORT_MASK + 1) + INTERNET.number
 
 
 def _acl(entries: Iterable[AclEntry], peer: str, port: str = "th dport") -> Iterator[str]:
     for entry in entries:
-        yield f"ip {peer} {entry.cidr} {_match(entry.traffic, port)}{'return' if entry.allow else 'drop'}"
+        yield f"ip {peer} {entry.cidr} {match(entry.traffic, port)}{'return' if entry.allow else 'drop'}"
     yield "drop"
 
 
-def _match(traffic: Traffic, port: str = "th dport") -> str:
+def match(traffic: Traffic, port: str = "th dport") -> str:
     if traffic.protocol == -1:
         return ""
     if traffic.protocol in (TCP, UDP) and traffic.first >= 0:
@@ -216,11 +219,11 @@ def _longest_first(subnet: Subnet) -> list[Route]:
     return sorted(subnet.routes, key=lambda route: -IPv4Network(route.cidr, strict=False).prefixlen)
 
 
-def _leave_by(mark: int) -> str:
+def leave_by(mark: int) -> str:
     return f"meta mark set {mark} accept"
 
 
-def _set(items: Iterable[str | int]) -> str:
+def set_of(items: Iterable[str | int]) -> str:
     return f"{{ {', '.join(sorted(set(map(str, items))))} }}"
 
 

@@ -9,8 +9,16 @@ from typing import Any
 
 import yaml
 
-from ..messages import Json
+Json = dict[str, Any]
 
+STORES = (
+    "configBase",
+    "configStore.*",
+    "keyStore",
+    "secretStore",
+    "etcdClusters.backups.backupStore",
+    "serviceAccountIssuerDiscovery.discoveryStore",
+)
 _ZONE = re.compile(r"([a-z]+(?:-[a-z]+)+-\d+)(?:[a-z]|-[a-z0-9-]+)")
 
 

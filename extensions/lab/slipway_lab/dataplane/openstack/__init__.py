@@ -1,0 +1,1 @@
+"""The data plane that follows OpenStack's APIs."""

@@ -1,0 +1,1 @@
+"""Real OpenStack APIs on loopback."""
