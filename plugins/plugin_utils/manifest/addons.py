@@ -31,10 +31,11 @@ def read_addons(manifest: Manifest, network: Network, settings: Settings) -> Add
     if settings.cloud_controller:
         sections += [MANAGER, *([EBS_DRIVER] if spec.get(f"{EBS_DRIVER}.enabled", True) else [])]
     else:
-        for path in filter(spec.get, (MANAGER, "cloudConfig")):
+        for_addons = spec.child("cloudConfig").values.keys() - {"openstack"}
+        for path in [MANAGER] * bool(spec.get(MANAGER)) + ["cloudConfig"] * bool(for_addons):
             spec.warning(path, "no-effect", "slipway_cloud_controller is off, so nothing is installed that reads this.")
     chosen = {path: read_options(spec.child(path)) for path in sections}
-    cloud_config: Options = read_options(spec.child("cloudConfig"), without=("awsEBSCSIDriver",))
+    cloud_config: Options = read_options(spec.child("cloudConfig"), without=("awsEBSCSIDriver", "openstack"))
     groups = {group.name: group.spec for group in manifest.groups if group.spec.get("autoscale", True)}
     return AddOns(
         chosen=chosen,
