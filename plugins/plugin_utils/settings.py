@@ -74,6 +74,8 @@ class Settings:
     timeout: int = 900
     ordered_changes: bool = True
     dns_wait: int = 120
+    replace: tuple[str, ...] = ()
+    only_groups: tuple[str, ...] = ()
     confirm: str = ""
     backup: str = ""
 

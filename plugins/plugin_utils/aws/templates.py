@@ -15,17 +15,18 @@ from ..model.aws.machines import MachineGroup
 from ..model.aws.scaling import LATEST
 from .run import Run
 
+DIGEST_PREFIX = "slipway:"
 USER_DATA_BYTES = 16384
 
 
 def ensure_template(run: Run, group: MachineGroup, user_data: bytes) -> None:
     data = run.values.resolve(group.template)
     # AWS fills a template in, so a version is known by the digest of what was sent.
-    digest = "slipway:" + sha256(json.dumps(data, sort_keys=True).encode() + user_data).hexdigest()
+    digest = DIGEST_PREFIX + sha256(json.dumps(data, sort_keys=True).encode() + user_data).hexdigest()
     if user_data:
         data["UserData"] = b64encode(_fitted(group, user_data)).decode()
     version = {"LaunchTemplateName": group.name, "VersionDescription": digest, "LaunchTemplateData": data}
-    latest = _latest_version(run.aws, group.name)
+    latest = latest_version(run.aws, group.name)
     if template := run.owned.templates.get(group.name):
         run.retag("launch_template", group.name, template, group.tags)
     if latest is None:
@@ -33,7 +34,7 @@ def ensure_template(run: Run, group: MachineGroup, user_data: bytes) -> None:
             run.create_tagged("create_launch_template", "launch-template", group.tags, **version)
     elif latest.get("VersionDescription") != digest:
         have = latest["LaunchTemplateData"]
-        after = {key: value for key, value in data.items() if not _holds(have.get(key), value)}
+        after = {key: value for key, value in data.items() if not holds(have.get(key), value)}
         after.update({key: None for key in have if key not in data})
         before = {key: have.get(key) for key in after}
         if "UserData" in after:
@@ -53,7 +54,7 @@ def _fitted(group: MachineGroup, user_data: bytes) -> bytes:
     return fitted
 
 
-def _latest_version(aws: Aws, name: str) -> Json | None:
+def latest_version(aws: Aws, name: str) -> Json | None:
     try:
         found = aws.call("ec2", "describe_launch_template_versions", LaunchTemplateName=name, Versions=[LATEST])
     except AwsError as error:
@@ -63,9 +64,9 @@ def _latest_version(aws: Aws, name: str) -> Json | None:
     return dict(found["LaunchTemplateVersions"][0])
 
 
-def _holds(have: Any, want: Any) -> bool:
+def holds(have: Any, want: Any) -> bool:
     if isinstance(want, dict):
-        return isinstance(have, dict) and all(_holds(have.get(key), value) for key, value in want.items())
+        return isinstance(have, dict) and all(holds(have.get(key), value) for key, value in want.items())
     if isinstance(want, list):
-        return isinstance(have, list) and len(have) == len(want) and all(map(_holds, have, want))
+        return isinstance(have, list) and len(have) == len(want) and all(map(holds, have, want))
     return bool(have == want)

@@ -17,6 +17,7 @@ STORE_CLIENT_SOURCES = {
     "aws": ("instance/metadata.py", "instance/s3.py", "instance/signing.py"),
     "openstack": ("instance/openstack.py", "instance/swift.py", "nodeup/paths.py"),
 }
+OWN_PART = "nodeup.sh"
 BOUNDARY = "MIMEBOUNDARY"
 
 UNIT = f"""\
@@ -73,7 +74,7 @@ def boot_script(files: dict[str, str]) -> str:
 def user_data(script: str, additional: tuple[UserDataPart, ...]) -> bytes:
     if not additional:
         return script.encode()
-    parts = [UserDataPart("nodeup.sh", "text/x-shellscript", script)] * bool(script) + list(additional)
+    parts = [UserDataPart(OWN_PART, "text/x-shellscript", script)] * bool(script) + list(additional)
     lines = [f'Content-Type: multipart/mixed; boundary="{BOUNDARY}"', "MIME-Version: 1.0", ""]
     for part in parts:
         plain = part.content.isascii() and f"--{BOUNDARY}" not in part.content

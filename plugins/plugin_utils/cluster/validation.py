@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ...module_utils.addons.record import APPLIED, Record
@@ -20,8 +22,22 @@ LEASE_PATIENCE = timedelta(seconds=60)
 LOG_LINES, LOGS_SHOWN = 15, 3
 
 
+@dataclass(frozen=True)
+class Scope:
+    """What counts. In the middle of a change, not all of the manifest can be expected to hold."""
+
+    # Machines that may be unwell, together with their pods and with pods that have nowhere else to go.
+    excused: Collection[str] = ()
+    addons: bool = True
+    sizes: bool = True
+
+
+WHOLE = Scope()
+
+
 class Validation:
-    def __init__(self, admin: Admin, plan: Plan, seconds: int) -> None:
+    def __init__(self, admin: Admin, plan: Plan, seconds: int, scope: Scope = WHOLE) -> None:
+        self._scope = scope
         self._cloud, self._plan, self._seconds = admin.cloud, plan, seconds
         self._clients = admin.clients(timedelta(seconds=seconds, minutes=10))
         self._machines: list[Machine] = []
@@ -40,7 +56,7 @@ class Validation:
 
     def problems(self) -> list[str]:
         machines = self._cloud.machines(self._plan)
-        problems = self._cloud.shortfalls(self._plan, machines)
+        problems = self._cloud.shortfalls(self._plan, machines) if self._scope.sizes else []
         self._machines = [machine for machine in machines if machine.group.role != Role.BASTION]
         failures = []
         for kube in self._clients:
@@ -52,18 +68,23 @@ class Validation:
 
     def _inside(self, kube: Kube) -> list[str]:
         self._nodes = {node["metadata"]["name"]: node for node in kube.items("/api/v1/nodes")}
-        found = ((machine, self._node_problem(machine)) for machine in self._machines)
+        excused = {*self._scope.excused} & {*self._nodes, *(machine.id for machine in self._machines)}
+        found = ((machine, self._node_problem(machine)) for machine in self._machines if machine.id not in excused)
         problems = [f"{machine.id} ({machine.group.name}) {problem}" for machine, problem in found if problem]
         problems += leaderless(kube)
-        problems += self._addon_problems(kube)
+        problems += self._addon_problems(kube) if self._scope.addons else []
         # With `cni: {}`, nothing is Ready and no pod runs until the user has added a network plugin.
         if self._plan.cluster.network.plugin == "cni":
             return problems
         for pod in kube.items("/api/v1/pods"):
+            if excused and pod["spec"].get("nodeName", "") in (*excused, ""):
+                continue
             if pod["spec"].get("priorityClassName") in CRITICAL and (problem := pod_problem(pod)):
                 problems.append(f"pod {pod['metadata']['namespace']}/{pod['metadata']['name']} {problem}")
         dns = kube.get(f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/{DNS_DEPLOYMENT}")
-        if not problems and (dns is None or dns["status"].get("readyReplicas", 0) < dns["spec"]["replicas"]):
+        if not (problems or excused) and (
+            dns is None or dns["status"].get("readyReplicas", 0) < dns["spec"]["replicas"]
+        ):
             problems.append("CoreDNS does not have all its pods")
         return problems
 

@@ -10,6 +10,7 @@ from .documents import Resource
 from .host import read_host
 from .labels import read_labels, read_taints
 from .network import DNS_NAME
+from .rolling_update import read_rolling_update
 from .scaling import read_scaling, read_warm_pool, whole_number
 from .section import Section
 from .spec import Group, Network, Role, Subnet, SubnetType, UserDataPart
@@ -89,6 +90,7 @@ def _group(name: str, spec: Section, network: Network, cluster: Section, dialect
         detailed_monitoring=spec.get("detailedInstanceMonitoring", False),
         cpu_credits=spec.choice("cpuCredits", _same("standard", "unlimited"), ""),
         scaling=scaling,
+        rolling_update=read_rolling_update(cluster, spec, role),
         warm_pool=read_warm_pool(cluster, spec, role, scaling),
     )
 

@@ -245,6 +245,14 @@ class Scaling:
 
 
 @dataclass(frozen=True)
+class RollingUpdate:
+    # Each is a number or a percentage, or empty for the default.
+    max_surge: str = ""
+    max_unavailable: str = ""
+    drains: bool = True
+
+
+@dataclass(frozen=True)
 class Group:
     name: str
     role: Role
@@ -275,6 +283,7 @@ class Group:
     cpu_credits: str
     scaling: Scaling
     warm_pool: WarmPool | None
+    rolling_update: RollingUpdate
 
     @property
     def has_ipv6(self) -> bool:

@@ -10,7 +10,7 @@ HONOURED = {
         iam.allowContainerRegistry iam.permissionsBoundary iam.serviceAccountExternalPermissions[]
         kubernetesApiAccess masterPublicName networkCIDR networkID networking.kubenet networking.cni nodePortAccess
         nonMasqueradeCIDR podCIDR serviceAccountIssuerDiscovery serviceClusterIPRange sshAccess sshKeyName
-        subnets[] topology {_WARM_POOL} cloudConfig.openstack
+        rollingUpdate subnets[] topology {_WARM_POOL} cloudConfig.openstack
     """,
     "InstanceGroup": f"""
         additionalSecurityGroups additionalUserData[] associatePublicIp capacityRebalance cloudLabels cpuCredits
@@ -18,7 +18,7 @@ HONOURED = {
         instanceProtection machineType manager maxInstanceLifetime maxPrice maxSize minSize mixedInstancesPolicy
         nodeLabels role rootVolumeDeleteOnTermination rootVolumeEncryption rootVolumeEncryptionKey rootVolumeIops
         rootVolumeOptimization rootVolumeSize rootVolumeThroughput rootVolumeType securityGroupOverride subnets
-        suspendProcesses taints tenancy volumes[] zones {_WARM_POOL}
+        rollingUpdate suspendProcesses taints tenancy volumes[] zones {_WARM_POOL}
     """,
     "SSHCredential": "publicKey",
 }
@@ -27,7 +27,6 @@ _NO_GOSSIP = "Members have fixed addresses, so nothing is gossiped."
 _OTHER_CLOUD = "This is for Google Cloud, and has no effect here."
 _NO_DNS_CONTROLLER = "No DNS controller runs in the cluster: Slipway writes the cluster's own records."
 _IN_BOTH = {
-    "rollingUpdate": "Slipway replaces no running machine: a changed launch template applies to new ones.",
     "warmPool.additionalImages": "No image is pulled ahead: a machine pulls each when a pod first needs it.",
 }
 OBSOLETE = {
