@@ -22,7 +22,7 @@ class TimedOutError(SlipwayError):
     pass
 
 
-def wait_for(goal: str, outstanding: Callable[[], list[str]], seconds: float, say: Say) -> None:
+def wait_for(goal: str, outstanding: Callable[[], list[str]], seconds: float, say: Say, first_pause: float = 1) -> None:
     """Return once `outstanding` lists nothing."""
     started = said_at = time.monotonic()
     said: list[str] = []
@@ -35,7 +35,7 @@ def wait_for(goal: str, outstanding: Callable[[], list[str]], seconds: float, sa
             more = f"; and {len(reasons) - SHOWN} more" if len(reasons) > SHOWN else ""
             say(f"Waiting for {goal} ({now - started:.0f} s): {'; '.join(reasons[:SHOWN])}{more}")
             said, said_at = reasons, now
-        time.sleep(min(1 + (now - started) / 30, 10))
+        time.sleep(min(first_pause + (now - started) / 30, 10))
 
 
 def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:

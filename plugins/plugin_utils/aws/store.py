@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from ...module_utils.aws.session import Aws, AwsError
@@ -44,9 +45,9 @@ class S3Store:
         url = bucket_url(self._location.bucket, quote(self._location.path), self._aws.region)
         return {"url": url, "region": self._aws.region, "owner": self._owner}
 
-    def _object(self, path: str) -> dict[str, str]:
+    def _object(self, path: str) -> dict[str, Any]:
         key = f"{self._location.path}/{path}"
-        return {"Bucket": self._location.bucket, "Key": key, "ExpectedBucketOwner": self._owner}
+        return {"Bucket": self._location.bucket, "Key": key, "ExpectedBucketOwner": self._owner or None}
 
     def delete(self, path: str) -> None:
         self._aws.call("s3", "delete_object", **self._object(path))
@@ -68,7 +69,7 @@ def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: s
 def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str, how_to_make: str) -> Aws:
     """Return a connection to the bucket's own region."""
     try:
-        answer = aws.call("s3", "head_bucket", Bucket=bucket, ExpectedBucketOwner=owner)
+        answer = aws.call("s3", "head_bucket", Bucket=bucket, ExpectedBucketOwner=owner or None)
     except AwsError as error:
         if error.code in ("404", "NoSuchBucket"):
             raise SlipwayError(
@@ -76,8 +77,9 @@ def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str, how
                 "or correct its name."
             ) from None
         if error.code in ("403", "AccessDenied"):
+            whose = f"account {owner}'s" if owner else "yours"
             raise SlipwayError(
-                f"The bucket {bucket} is not account {owner}'s, or you lack s3:ListBucket on it. "
+                f"The bucket {bucket} is not {whose}, or you lack s3:ListBucket on it. "
                 "Correct its name or your policy; for another account's bucket, set slipway_store_owner."
             ) from None
         raise

@@ -19,7 +19,7 @@ from ..model.interpreter import lacks_python
 from ..model.kube_env import kube_env
 from ..model.node_config import node_config
 from ..model.plan import Plan
-from ..model.references import Values, references_in
+from ..model.references import CREDENTIAL, Values, references_in
 from ..settings import Settings
 from .program import nodeup_program, nodeup_sha256
 from .start_scripts import FETCH, fetch_script
@@ -77,19 +77,20 @@ class Nodes:
             records.append((f"group {group.name}", layout.group(group.name), record_text(record)))
         return hashed, records
 
-    def user_data(self, values: Values, group: Group) -> bytes:
+    def user_data(self, values: Values, group: Group, more_files: Mapping[str, str] | None = None) -> bytes:
         if group.role == Role.BASTION:
             return user_data("", group.user_data)
         script = fetch_script(self._plan.cluster, group, self._checksums)
         files = {FETCH: script} if script else {}
         if not must_be_pushed(self._plan.cluster, group, self._settings):
+            files.update(more_files or {})
             files.update(boot_files(self._kube_env(values, group), reads_store=group.reads_store))
         elif not lacks_python(group):
             return user_data("", group.user_data)
         return user_data(boot_script(files), group.user_data)
 
     def for_roles(self, values: Values) -> dict[str, dict[str, Any]]:
-        """Each group's `node` argument for its role. It names the files of a folder store, and holds no key."""
+        """Each group's `node` argument for its role. It names the files to copy from the store, and holds no key."""
         return {group.name: self._for_role(values, group) for group in self._groups}
 
     def _for_role(self, values: Values, group: Group) -> dict[str, Any]:
@@ -102,7 +103,10 @@ class Nodes:
             listed = [path for files in self.store_files() for _, path, _ in files]
             listed += map(layout.keyset, self._keysets)
             listed += (layout.etcd_cluster(etcd.name) for etcd in self._plan.cluster.etcd)
-            node["store"] = {"folder": self._plan.cluster.store.path, "files": listed}
+            store = self._plan.cluster.store
+            node["store"] = {"files": listed} if store.bucket else {"folder": store.path, "files": listed}
+        if group.reads_store and CREDENTIAL in values:
+            node["credential"] = values[CREDENTIAL]
         return node
 
     def _kube_env(self, values: Values, group: Group) -> str:

@@ -80,6 +80,8 @@ def root_device(group: str) -> Pending:
 
 VPC = reference("vpc", "id")
 ACCOUNT = reference("account", "id")
+# The id of the credential that members are given, on a cloud whose machines have none of their own.
+CREDENTIAL = reference("credential", "id")
 INTERNET_GATEWAY = reference("internet_gateway", "id")
 EGRESS_ONLY_GATEWAY = reference("egress_only_gateway", "id")
 

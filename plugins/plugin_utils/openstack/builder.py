@@ -1,0 +1,156 @@
+"""What apply needs of OpenStack."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+from ...module_utils.errors import SlipwayError
+from ...module_utils.nodeup import paths
+from ...module_utils.store import layout
+from ..cluster.admin import Admin
+from ..cluster.drain import drain
+from ..cluster.nodes import Nodes
+from ..cluster.run import Pass
+from ..cluster.state import State
+from ..manifest.findings import Findings, reported
+from ..manifest.spec import Group, Role
+from ..model.checks import must_be_pushed
+from ..model.openstack import names
+from ..model.plan import Plan
+from ..model.references import Values
+from ..model.stages import Stage
+from ..model.ways import Ways, ways_of
+from ..waiting import Say
+from .cloud import OpenStackCloud
+from .connection import Json
+from .converge import converge
+from .credential import MemberCredential
+from .designate import wait_until_served
+from .octavia import children, pool_members
+from .owned import owned_of
+from .quota import check_quota
+from .run import Run
+from .servers import BOOT_KEY, boot_digest, must_be_drained
+from .store import SwiftStore
+from .survey import survey_project
+
+
+class OpenStackBuilder:
+    def __init__(self, cloud: OpenStackCloud, plan: Plan, findings: Findings, say: Say) -> None:
+        self._cloud, self._api, self._settings = cloud, cloud.api, cloud.settings
+        self._findings, self._say = findings, say
+        self._survey = survey_project(self._api, plan, self._settings, findings)
+        self._outdated = False
+        # Of each group's user-data in the last pass.
+        self._digests: dict[str, str] = {}
+
+    @property
+    def plan(self) -> Plan:
+        return self._survey.plan
+
+    @property
+    def has_volumes(self) -> bool:
+        return any(self._survey.owned.get("volume", volume.name) for volume in self.plan.openstack.volumes)
+
+    @property
+    def has_machines(self) -> bool:
+        return bool(self._survey.owned.all["server"])
+
+    def store_for_members(self) -> dict[str, str]:
+        store = self._cloud.store
+        return {"swift": store.address} if isinstance(store, SwiftStore) else {"folder": paths.STORE_COPY}
+
+    def identities(self) -> dict[str, dict[str, Any]]:
+        """A server's own metadata names its group."""
+        return {group.name: {} for group in self.plan.cluster.groups}
+
+    def observe_ways(self, plan: Plan) -> Ways:
+        """Every store of an OpenStack cluster records them, unless someone has deleted the record."""
+        return ways_of(plan)
+
+    def has_api_balancer(self, kind: str) -> bool:
+        return bool(self._survey.owned.all["load_balancer"])
+
+    @cached_property
+    def _credential(self) -> MemberCredential:
+        with reported(self._findings, "credential", "slipway_openstack"):
+            return MemberCredential(self._api, self.plan.cluster, self._settings, self._cloud.store)
+        raise SlipwayError(self._findings.summary())
+
+    def make_pass(
+        self,
+        plan: Plan,
+        state: State,
+        nodes: Nodes,
+        save: Callable[[Pass], None],
+        retired: Iterable[str],
+        preview: bool,
+    ) -> Run:
+        if self._outdated:
+            self._survey = survey_project(self._api, self.plan, self._settings, findings := Findings())
+            if findings.errors:
+                problems = map(str, findings.errors)
+                raise SlipwayError("\n  ".join(["The project has changed during the run:", *problems]))
+        survey, credential = self._survey, self._credential
+        survey.has_held_data = state.store.get(layout.etcd_cluster("main")) is not None
+        run = Run(self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout)
+
+        def user_data(group: Group) -> bytes:
+            opted_in = plan.cluster.on_openstack.credential_in_user_data and group.reads_store
+            files = {paths.CLOUD_CREDENTIAL: credential.text().decode()} if opted_in else {}
+            script = nodes.user_data(run.values, group, files)
+            self._digests[group.name] = boot_digest(script)
+            return script
+
+        save(run)
+        credential.ensure(run)
+        converge(run, user_data, lambda servers: self._drained(run, servers), retire=bool(retired))
+        if preview:
+            check_quota(run, self._findings)
+            self._findings.stop_on_errors()
+        self._outdated = not preview and bool(run.changes)
+        return run
+
+    def _drained(self, run: Run, servers: list[Json]) -> list[Json]:
+        busy = [server["name"] for server in servers if must_be_drained(server)]
+        if busy and self._settings.cloud_only:
+            message = f"{', '.join(busy)} must be drained before being removed. Run site.yml without it."
+            self._findings.warning("not-drained", "slipway_cloud_only", message)
+            return [server for server in servers if server["name"] not in busy]
+        if busy and not run.preview:
+            clients = Admin(run.plan, self._settings, self._cloud).clients(timedelta(seconds=run.timeout, minutes=10))
+            drain(clients, busy, run.timeout, self._say)
+        return servers
+
+    def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
+        from .proof import prove_plan
+
+        prove_plan(self._api, plan, values, self._survey.zone, self._settings, self._findings, detours)
+
+    def wait_for_names(self) -> None:
+        if self._survey.zone:
+            tag = names.cluster_tag(self.plan.cluster.name)
+            wait_until_served(self._api, self._survey.zone, tag, self._settings.timeout, self._say)
+
+    def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
+        """Not every provider reports health, so only a pool whose members are all known to be down counts."""
+        problems = []
+        for balancer in owned_of(self._api, "load_balancer", plan.cluster.name):
+            for pool in children(self._api, balancer, "pools"):
+                if all(one["operating_status"] == "ERROR" for one in pool_members(self._api, pool)):
+                    problems.append(f"the pool {pool['name']} has no healthy member")
+        return problems
+
+    def machines_to_update(self, plan: Plan, roles: Collection[Role]) -> dict[str, str]:
+        cluster, wanted = plan.cluster, {names.ROLE_VALUES[role] for role in roles}
+        booting = [group.name for group in cluster.groups if not must_be_pushed(cluster, group, self._settings)]
+        current = {(name, self._digests[name]) for name in booting}
+        return {
+            server["name"]: found.get(names.GROUP_KEY, "")
+            for server in owned_of(self._api, "server", cluster.name)
+            if (found := server["metadata"]).get(names.ROLE_KEY) in wanted
+            if (found.get(names.GROUP_KEY), found.get(BOOT_KEY)) not in current
+        }

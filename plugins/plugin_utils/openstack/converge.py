@@ -1,0 +1,55 @@
+"""The order in which OpenStack is written: what is depended on first, and what is removed last."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from ..manifest.spec import Group
+from ..waiting import each, together
+from .connection import Json
+from .designate import Records
+from .network import ensure_network
+from .octavia import Balancing, delete_balancer
+from .placement import ensure_key_pair, ensure_server_groups
+from .ports import ensure_port, remove_unused_ports
+from .run import Run
+from .security_groups import Firewall
+from .servers import Servers
+from .volumes import ensure_volume
+
+
+def converge(
+    run: Run, user_data: Callable[[Group], bytes], drained: Callable[[list[Json]], list[Json]], *, retire: bool
+) -> None:
+    """`drained` empties the nodes of the servers that no slot wants, and returns those that may go."""
+    resources, firewall, servers = run.plan.openstack, Firewall(run), Servers(run)
+    balancing = Balancing(run, resources.balancer) if resources.balancer else None
+    records = Records(run, run.survey.zone) if run.survey.zone else None
+
+    def ways_in() -> None:
+        together(partial(ensure_network, run), firewall.grant, servers.remove_broken)
+        each(lambda slot: ensure_port(run, slot, is_in_use=servers.fills(slot)), resources.slots)
+        if balancing:
+            balancing.open()
+        if records:
+            records.point()
+
+    together(
+        ways_in,
+        partial(ensure_key_pair, run),
+        partial(ensure_server_groups, run),
+        *(partial(ensure_volume, run, volume) for volume in resources.volumes),
+    )
+    servers.fill(user_data)
+    leaving = drained(servers.surplus) if servers.surplus else []
+    servers.remove(leaving)
+    if records:
+        records.remove_unused()
+    if balancing:
+        balancing.close_what_is_unused()
+    elif retire:
+        for balancer in run.owned.all["load_balancer"]:
+            delete_balancer(run, balancer)
+    remove_unused_ports(run, {server["id"] for server in run.owned.project["server"]} - servers.removed)
+    firewall.revoke()
