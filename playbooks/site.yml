@@ -100,6 +100,7 @@
            | default(undef('Set slipway_instance_group on this host to the name of an InstanceGroup of workers.')) }}
       worker_machine: "{{ site_machine | default({}) }}"
       worker_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
+      when: not hostvars.localhost.site_cloud.awaits_restore
 
 - name: Close the old paths, if the ways in change
   hosts: localhost
@@ -131,9 +132,16 @@
       slipway.cluster.unlock:
       when: site_cloud.locked
 
+    - name: Say that the cluster waits for its data
+      ansible.builtin.debug:
+        msg: |-
+          {{ site_cloud.cluster }} has no data, so its members wait and its API is down. To restore the newest backup:
+            ansible-playbook slipway.cluster.etcd_restore -e slipway_confirm={{ site_cloud.cluster }}
+      when: site_cloud.awaits_restore
+
     - name: Stop, since there is no cluster to look at
       ansible.builtin.meta: end_play
-      when: site_cloud.cloud_only or (ansible_check_mode and site_cloud is changed)
+      when: site_cloud.cloud_only or site_cloud.awaits_restore or (ansible_check_mode and site_cloud is changed)
 
     - name: Write the kubeconfig
       slipway.cluster.kubeconfig:

@@ -56,6 +56,7 @@ class ActionModule(ClusterAction):
             "changes": changes,
             "stages": stages,
             "unfinished": outcome.unfinished,
+            "awaits_restore": outcome.awaits_restore,
             "locked": outcome.locked,
             "cloud_only": settings.cloud_only,
             "timeout": settings.timeout,

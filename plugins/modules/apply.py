@@ -60,6 +60,10 @@ unfinished:
   description: Whether O(through) has left a stage for a later call.
   returned: success
   type: bool
+awaits_restore:
+  description: Whether the members have no data, and wait for M(slipway.cluster.etcd_restore).
+  returned: success
+  type: bool
 locked:
   description: Whether this playbook now holds the state store's lock. A run with nothing to write takes none.
   returned: success

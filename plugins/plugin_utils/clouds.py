@@ -46,6 +46,9 @@ class Cloud(Protocol):
     @property
     def store(self) -> Store: ...
 
+    def members_use_store(self) -> bool:
+        """Whether members reach the store itself, and not a copy that the role pushes."""
+
     def machines(self, plan: Plan) -> list[Machine]:
         """Return those of the manifest's groups that are not on their way out."""
 

@@ -90,7 +90,6 @@ def test_a_cluster_whose_keys_are_lost_gets_no_new_ones(account):
         ("slipway/cluster.json", [1], "is damaged"),
         ("config", {}, "kOps manages"),
         ("pki/private/kubernetes-ca/keyset.yaml", {}, "is damaged"),
-        ("slipway/etcd/main.json", {"cluster_id": "1"}, "none of its volumes exists"),
     ],
 )
 def test_a_store_that_is_not_this_clusters_to_use_is_left_alone(account, path, content, advice):

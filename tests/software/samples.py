@@ -23,6 +23,8 @@ VALUES = {
     **dict.fromkeys(("kubernetesVersion", "version"), "1.33.4"),
     "kubeControllerManager.clusterCIDR": "100.96.0.0/11",
     "kubeProxy.clusterCIDR": "100.64.0.0/10",
+    "backupInterval": "1h",
+    "backupStore": "s3://example-state/demo.example.com/backups/other",
     "configOverride": "version = 2",
     "containerRuntime": "docker",
     "containerd.logLevel": "debug",

@@ -20,7 +20,7 @@ AT_ONCE = 4
 
 def install_assets(host: Host, assets: list[dict[str, Any]], egress: Egress | None = None) -> None:
     """An asset is one program, or an archive of which `members` (by base name; empty for all) are wanted."""
-    missing = [asset for asset in assets if not _folder(host, asset).is_dir()]
+    missing = [asset for asset in assets if not _is_whole(asset, _folder(host, asset))]
     if missing:
         host.status.report("running", f"downloading {', '.join(asset['name'] for asset in missing)}")
         downloader = Downloader(egress or Egress())
@@ -54,13 +54,18 @@ def _folder(host: Host, asset: dict[str, Any]) -> Path:
     return host.path(f"{paths.STATE}/assets/{asset['name']}-{asset['sha256']}")
 
 
+def _is_whole(asset: dict[str, Any], folder: Path) -> bool:
+    """An earlier config may have wanted fewer programs from the same archive."""
+    return folder.is_dir() and all((folder / name).exists() for name in asset.get("members", ()))
+
+
 def _fetch_all(host: Host, assets: list[dict[str, Any]], downloader: Downloader) -> None:
     with ThreadPoolExecutor(AT_ONCE) as pool:
         list(pool.map(lambda asset: _fetch(asset, _folder(host, asset), downloader), assets))
 
 
 def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
-    if folder.is_dir():
+    if _is_whole(asset, folder):
         return
     draft = folder.with_name(f"{folder.name}.part")
     shutil.rmtree(draft, ignore_errors=True)
@@ -77,7 +82,12 @@ def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
         program.chmod(0o755)
         with program.open("rb") as file:
             os.fsync(file.fileno())
-    draft.rename(folder)
+    if folder.is_dir():
+        for program in list(draft.iterdir()):
+            program.replace(folder / program.name)
+        draft.rmdir()
+    else:
+        draft.rename(folder)
 
 
 def _unpack(archive: Path, members: list[str], folder: Path) -> None:

@@ -13,6 +13,7 @@ from .boot import Node, open_store
 from .bootstrap_controller import bootstrap_controller
 from .credentials import pair, write_kubeconfig
 from .etcd import EtcdMember
+from .etcd_agent import agent_service
 from .host import Host
 from .paths import LOOPBACK
 from .services import Service, command, ensure_running, files_named_in
@@ -30,6 +31,10 @@ def start_control_plane(node: Node) -> None:
     services = [member.service(signer) for member in members]
     for member in members:
         host.status.keep_trying(f"the volume of etcd {member.cluster}", member.mount_volume)
+    ensure_running(host, [agent_service()])
+    for member in members:
+        host.status.keep_trying(f"the record of etcd {member.cluster}", member.follow_restore)
+    for member in members:
         host.status.keep_trying(f"a place in etcd {member.cluster}", member.prepare_start)
     ensure_running(host, services)
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import shutil
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..errors import SlipwayError
@@ -18,13 +21,22 @@ from .paths import LOOPBACK
 from .services import Service, command, files_named_in
 from .signer import Signer
 from .status import FatalError
-from .volumes import ensure_mounted, mount_point
+from .volumes import ensure_mounted, is_mounted, mount_point
+
+NO_SUCH_UNIT = 5
+# They hold in memory what the data was, and the first three would go on acting on it.
+READERS_OF_THE_DATA = ("kube-controller-manager", "kube-scheduler", "kops-controller", "kubelet", "kube-apiserver")
+
+
+class AwaitsRestoreError(FatalError):
+    """No member has the data, and the operator knows it. This ends nodeup's run without failing it."""
 
 
 class EtcdMember:
     def __init__(self, node: Node, store: Store, spec: dict[str, Any]) -> None:
         self._node, self._host, self._store, self._spec = node, node.host, store, spec
         self.cluster: str = spec["name"]
+        self.name: str = spec["member"]
         self._addresses = {name: node.resolve(address) for name, address in spec["members"].items()}
         self._address = self._addresses[spec["member"]]
         self._volume_id = node.resolve(spec["volume"])
@@ -33,6 +45,38 @@ class EtcdMember:
         self._log = f"{self._data}/member/wal"
         # nodeup's leave to start with no data. It is on the volume itself, and is withdrawn once there is data.
         self._start_file = f"{mount_point(self._volume_id)}/start.env"
+        # The revision that the last restore gave the data here. Each restore's is higher than the one before.
+        self._restored_file = f"{mount_point(self._volume_id)}/restored-revision"
+
+    @property
+    def backups(self) -> dict[str, Any]:
+        return dict(self._spec["backups"])
+
+    @property
+    def size(self) -> int:
+        return len(self._addresses)
+
+    @property
+    def peer_url(self) -> str:
+        return self._peer_url(self._address)
+
+    @property
+    def has_volume(self) -> bool:
+        return is_mounted(self._host, mount_point(self._volume_id))
+
+    @property
+    def is_blank(self) -> bool:
+        return not self._host.path(self._log).is_dir()
+
+    @property
+    def restored_revision(self) -> int:
+        return int(self._host.read(self._restored_file) or 0)
+
+    def on_volume(self, name: str) -> Path:
+        return self._host.path(f"{mount_point(self._volume_id)}/{name}")
+
+    def record(self) -> dict[str, Any] | None:
+        return read_record(self._store, layout.etcd_cluster(self.cluster))
 
     def mount_volume(self) -> None:
         attach = partial(self._node.cloud.attach_volume, self._node)
@@ -69,29 +113,76 @@ class EtcdMember:
             ),
         )
 
+    def keep_restored(self, data: Path, cluster_id: str) -> None:
+        """Leave it where `follow_restore` looks, once the store records that cluster."""
+        kept, recorded = self.on_volume("restored"), (self.record() or {}).get("cluster_id")
+        kept.mkdir(0o700, exist_ok=True)
+        for abandoned in [folder for folder in kept.iterdir() if folder.name != recorded]:
+            shutil.rmtree(abandoned)
+        data.rename(kept / cluster_id)
+
+    def is_behind(self, record: dict[str, Any]) -> bool:
+        return bool(record.get("revision", 0) > self.restored_revision)
+
+    def follow_restore(self) -> None:
+        """Set aside data from before the last restore. One member has the restored data; the others join it."""
+        try:
+            record = self.record() or {}
+        except SlipwayError:
+            # A member that has its data must start without the store. The agent keeps looking.
+            if self.is_blank:
+                raise
+            return
+        if not self.is_behind(record):
+            return
+        self._host.status.report("running", f"etcd {self.cluster} has been restored: setting its old data aside")
+        for unit in (*READERS_OF_THE_DATA, f"etcd-{self.cluster}"):
+            self._host.run("systemctl", "stop", f"{unit}.service", accept=(0, NO_SUCH_UNIT))
+        self._host.path(self._start_file).unlink(missing_ok=True)
+        data, aside = self._host.path(self._data), self.on_volume(f"etcd.before-{record['revision']}")
+        # Even an empty one: it tells a run after a cut-off that what is in the data's place is not the old data.
+        if not aside.exists():
+            data.mkdir(exist_ok=True)
+            data.rename(aside)
+        with suppress(FileNotFoundError):
+            self.on_volume(f"restored/{record['cluster_id']}").rename(data)
+        # The backup may be older than what this member has applied since.
+        for pattern in ("object-*", "addons"):
+            for mark in self._host.path(f"{paths.STATE}/done").glob(pattern):
+                mark.unlink()
+        self._host.write(self._restored_file, str(record["revision"]))
+
     def prepare_start(self) -> None:
         """Decide how a blank volume starts. Once the store knows the cluster, it never starts a new one."""
-        if self._host.path(self._log).is_dir():
+        if not self.is_blank:
             return
-        if read_record(self._store, layout.etcd_cluster(self.cluster)) is None:
+        record = self.record()
+        if record is None:
             state, peers = "new", {name: self._peer_url(address) for name, address in self._addresses.items()}
+        elif record.get("awaits_restore"):
+            raise AwaitsRestoreError(f"etcd {self.cluster} has no data, and waits for etcd_restore.yml")
         else:
-            state, peers = "existing", self._make_room()
+            state, peers = "existing", self._make_room(record["cluster_id"])
         listed = ",".join(f"{name}={url}" for name, url in sorted(peers.items()))
         self._host.write(self._start_file, f"ETCD_INITIAL_CLUSTER_STATE={state}\nETCD_INITIAL_CLUSTER={listed}\n")
 
     def settle(self) -> None:
         """One attempt to see this member voting, in the cluster that the store records."""
-        status = json.loads(self._etcdctl([LOOPBACK], "endpoint", "status"))[0]["Status"]
+        try:
+            status = self._status(LOOPBACK)
+        except SlipwayError:
+            # etcd refuses to join with a list of peers that another member has changed in the meantime.
+            self.prepare_start()
+            raise
+        cluster_id, path = _cluster_id(status), layout.etcd_cluster(self.cluster)
         if status.get("isLearner"):
-            self._etcdctl(self._others(), "member", "promote", f"{status['header']['member_id']:x}")
+            self._etcdctl(self._voter(cluster_id), "member", "promote", f"{status['header']['member_id']:x}")
         if not status.get("leader"):
             raise SlipwayError(f"it has no leader: most of {', '.join(self._addresses.values())} must be up")
         self._host.path(self._start_file).unlink(missing_ok=True)
-        cluster_id, path = f"{status['header']['cluster_id']:x}", layout.etcd_cluster(self.cluster)
         if self._host.is_done(f"etcd-{self.cluster}-recorded", cluster_id):
             return
-        record = read_record(self._store, path)
+        record = self.record()
         if record is None:
             self._store.put(path, record_text({"cluster_id": cluster_id}), replace=False)
         elif record["cluster_id"] != cluster_id:
@@ -99,28 +190,64 @@ class EtcdMember:
                 f"Volume {self._volume_id} holds etcd cluster {cluster_id}, but the state store records "
                 f"{record['cluster_id']} as {self.cluster}. Attach the right volume."
             )
+        elif record.pop("awaits_restore", False):
+            # The volume itself has been brought back.
+            self._store.put(path, record_text(record))
         self._host.mark_done(f"etcd-{self.cluster}-recorded", cluster_id)
 
-    def _make_room(self) -> dict[str, str]:
+    def own_status(self) -> dict[str, Any]:
+        """Empty while this member does not answer."""
+        with suppress(SlipwayError):
+            return {} if self.is_blank else self._status(LOOPBACK)
+        return {}
+
+    def is_leader(self) -> bool:
+        status = self.own_status()
+        return bool(status) and status.get("leader") == status["header"]["member_id"]
+
+    def save_snapshot(self, file: Path) -> str:
+        """Return etcd's version."""
+        # This read goes through the leader, so the snapshot has every write that was acknowledged before it.
+        self._etcdctl(LOOPBACK, "get", "--consistency=l", "/")
+        self._etcdctl(LOOPBACK, "snapshot", "save", "--command-timeout=30m", str(file))
+        return str(self._status(LOOPBACK)["version"])
+
+    def _make_room(self, cluster_id: str) -> dict[str, str]:
         """Return the peers to start with, after taking this member's old self out of the cluster."""
-        others = self._others()
-        if not others:
+        if not self._others():
             raise FatalError(
                 f"Volume {self._volume_id} is blank, but etcd cluster {self.cluster} has held data and has no other "
-                f"member. Restore the volume; or, to start again with an empty cluster, delete "
+                f"member. Run etcd_restore.yml; or, to start again with an empty cluster, delete "
                 f"{layout.etcd_cluster(self.cluster)} from the state store."
             )
-        own_url = self._peer_url(self._address)
-        members = json.loads(self._etcdctl(others, "member", "list"))["members"]
+        voter, own_url = self._voter(cluster_id), self.peer_url
+        members = json.loads(self._etcdctl(voter, "member", "list"))["members"]
         former = next((member for member in members if own_url in member["peerURLs"]), None)
         # A member that has never started has told nobody its client URLs, and has promised nothing.
         if former is not None and former.get("clientURLs"):
-            self._etcdctl(others, "member", "remove", f"{former['ID']:x}")
+            self._etcdctl(voter, "member", "remove", f"{former['ID']:x}")
         if former is None or former.get("clientURLs"):
-            added = self._etcdctl(others, "member", "add", self._spec["member"], "--learner", f"--peer-urls={own_url}")
+            if learner := next((m for m in members if m.get("isLearner") and m is not former), None):
+                raise SlipwayError(f"learners join one at a time, and {learner['peerURLs'][0]} is first")
+            added = self._etcdctl(voter, "member", "add", self.name, "--learner", f"--peer-urls={own_url}")
             members = json.loads(added.splitlines()[0])["members"]
         names = {self._peer_url(address): name for name, address in self._addresses.items()}
         return {names.get(m["peerURLs"][0]) or m["name"]: m["peerURLs"][0] for m in members}
+
+    def _voter(self, cluster_id: str) -> str:
+        """Another member may be a learner itself, or may still run the cluster from before a restore."""
+        for address in self._others():
+            with suppress(SlipwayError):
+                status = self._status(address)
+                if _cluster_id(status) == cluster_id and status.get("leader") and not status.get("isLearner"):
+                    return address
+        raise SlipwayError(
+            f"none of {', '.join(self._others())} runs cluster {cluster_id} with a leader. "
+            "If most members have lost their data, run etcd_restore.yml"
+        )
+
+    def _status(self, address: str) -> dict[str, Any]:
+        return dict(json.loads(self._etcdctl(address, "endpoint", "status"))[0]["Status"])
 
     def _others(self) -> list[str]:
         return [address for address in self._addresses.values() if address != self._address]
@@ -131,13 +258,17 @@ class EtcdMember:
     def _peer_url(self, address: str) -> str:
         return f"https://{address}:{self._spec['peer_port']}"
 
-    def _etcdctl(self, addresses: list[str], *arguments: str) -> str:
+    def _etcdctl(self, address: str, *arguments: str) -> str:
         certificate, key = pair(f"{self._pki}/server")
         flags = {
-            "endpoints": ",".join(self._client_url(address) for address in addresses),
+            "endpoints": self._client_url(address),
             "cacert": f"{self._pki}/server-ca.crt",
             "cert": certificate,
             "key": key,
             "write-out": "json",
         }
         return self._host.run(*command("etcdctl", flags), *arguments).stdout
+
+
+def _cluster_id(status: dict[str, Any]) -> str:
+    return f"{status['header']['cluster_id']:x}"

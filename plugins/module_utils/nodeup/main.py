@@ -11,16 +11,17 @@ from functools import partial
 from ..errors import SlipwayError
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBE_PROXY
-from . import paths
+from . import etcd_agent, paths
 from .addons import STEP, ensure_addons, one_pass
 from .api_server import start_api_server_alone
 from .assets import install_assets, remove_unused_assets
-from .boot import Node, describe_machine
+from .boot import Node, describe_machine, open_store
 from .clouds import open_cloud
 from .config import load_boot, load_config
 from .containerd import start_containerd
 from .control_plane import start_control_plane
 from .egress import calling_out, set_up_egress
+from .etcd import AwaitsRestoreError
 from .handshake import obtain_certificates
 from .health import wait_until_healthy
 from .hooks import Hooks
@@ -45,6 +46,9 @@ def main() -> int:
 
         return run_controller()
     host = Host()
+    if sys.argv[1:] == [etcd_agent.STEP]:
+        node = load_node(host)
+        etcd_agent.Agent(node, open_store(node.boot["Slipway"]["store"])).run()
     host.path(paths.STATE).mkdir(parents=True, exist_ok=True)
     with host.path(f"{paths.STATE}/lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -52,6 +56,9 @@ def main() -> int:
             return retry_addons(host)
         try:
             converge(host)
+        except AwaitsRestoreError as waiting:
+            host.status.report("done", str(waiting))
+            return 0
         except (SlipwayError, OSError) as error:
             host.status.report("failed", f"nodeup failed: {error}")
             return 1
@@ -60,14 +67,17 @@ def main() -> int:
     return 0
 
 
+def load_node(host: Host) -> Node:
+    boot = load_boot(host)
+    cloud = open_cloud(host, boot)
+    machine = describe_machine(boot, cloud)
+    return Node(host, cloud, machine, boot, load_config(host, boot, cloud, machine))
+
+
 def retry_addons(host: Host) -> int:
     """This leaves the status file alone, since that tells of nodeup's own last run."""
     try:
-        boot = load_boot(host)
-        cloud = open_cloud(host, boot)
-        machine = describe_machine(boot, cloud)
-        node = Node(host, cloud, machine, boot, load_config(host, boot, cloud, machine))
-        outcome = one_pass(node)
+        outcome = one_pass(load_node(host))
     except (SlipwayError, OSError) as error:
         log.info("%s", error)
         return 1

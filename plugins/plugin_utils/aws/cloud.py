@@ -35,6 +35,9 @@ class AwsCloud:
     def store(self) -> S3Store | FolderStore:
         return open_store(self.aws, self.settings, self.cluster.store, self.account)
 
+    def members_use_store(self) -> bool:
+        return bool(self.cluster.store.bucket)
+
     def machines(self, plan: Plan) -> list[Machine]:
         return fleet.find_machines(self.aws, plan)
 

@@ -12,7 +12,7 @@ from ..clouds import Builder, open_cloud
 from ..lock.lock import Lock, NoLock
 from ..manifest.findings import Findings, reported
 from ..model.plan import Plan
-from ..model.stages import Stage, stages_between, without_balancer
+from ..model.stages import Stage, after_growing, stages_between, without_balancer
 from ..model.ways import Ways, ways_of
 from ..settings import Settings
 from ..waiting import Say
@@ -36,6 +36,8 @@ class Outcome:
     # Whether the next stage only waits for the roles to run, and for another call.
     unfinished: bool
     locked: bool
+    # Whether the members have no data, and so start nothing until a backup is restored.
+    awaits_restore: bool
 
 
 def apply_plan(
@@ -65,6 +67,8 @@ def apply_plan(
     plan = with_class_in_service(plan, journal, settings)
     in_order = builder.has_machines and settings.ordered_changes
     stages = stages_between(_still_open(builder, journal.ways, plan) if in_order else None, plan)
+    if in_order and not state.awaits_restore:
+        stages = after_growing(stages, tuple(sorted({*journal.joining, *state.new_members})))
     identities = builder.identities()
 
     def nodes(plan: Plan) -> Nodes:
@@ -84,7 +88,8 @@ def apply_plan(
             lock.take()
         runs = migration.advance(progress, runs[0])
     for_roles = passes.nodes_of(runs[-1].plan).for_roles(runs[-1].values)
-    return Outcome(plan, _changes(runs), for_roles, stages if len(stages) > 1 else [], migration.unfinished, lock.held)
+    shown = stages if len(stages) > 1 else []
+    return Outcome(plan, _changes(runs), for_roles, shown, migration.unfinished, lock.held, state.awaits_restore)
 
 
 def _still_open(builder: Builder, live: Ways, plan: Plan) -> Ways:

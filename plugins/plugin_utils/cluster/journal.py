@@ -20,6 +20,8 @@ class Journal:
     names_cached: bool = False
     # The classes of the API balancers that serve no path any more, and may still exist.
     retired: tuple[str, ...] = ()
+    # The groups of new members that callers have not been told of yet.
+    joining: tuple[str, ...] = ()
 
     def text(self) -> bytes:
         ways = self.ways
@@ -31,6 +33,7 @@ class Journal:
             "served": sorted(ways.served),
             "names_cached": self.names_cached,
             "retired": self.retired,
+            **({"joining": self.joining} if self.joining else {}),
         }
         return record_text(record)
 
@@ -48,7 +51,7 @@ def read_journal(store: Store) -> Journal | None:
         by_flow = {path.flow: path for path in dialled}
         if set(by_flow) == set(MOVABLE) and {path.via for path in paths} <= {MEMBERS, *fronts}:
             ways = Ways(record["has_dns"], by_flow, frozenset([*dialled, *paths]), fronts, frozenset(record["served"]))
-            return Journal(ways, record["names_cached"], tuple(record["retired"]))
+            return Journal(ways, record["names_cached"], tuple(record["retired"]), tuple(record.get("joining", ())))
     except (KeyError, TypeError, AttributeError):
         pass
     raise SlipwayError(

@@ -88,7 +88,7 @@ class Migration:
         return through == "open" or (through == "move" and (stage.name == CLOSE or self.stage.name == CONFIGS))
 
     def _enter(self, stage: Stage) -> Pass:
-        if stage.summary and stage.ways != self._journal.ways:
+        if stage.summary and (stage.ways, stage.joining) != (self._journal.ways, self._journal.joining):
             self._say(f"Stage {stage.name}: {stage.summary}")
         self.stage, self._journal = stage, _entering(self._journal, stage)
         run = self._passes.make(stage.plan, self._journal, preview=False)
@@ -152,4 +152,4 @@ class Migration:
 def _entering(journal: Journal, stage: Stage) -> Journal:
     retired = {*journal.retired, *journal.ways.fronts} - set(stage.ways.fronts)
     cached = stage.name == NAMES or (journal.names_cached and stage.name != CLOSE)
-    return Journal(stage.ways, cached, tuple(sorted(retired)))
+    return Journal(stage.ways, cached, tuple(sorted(retired)), stage.joining)

@@ -8,6 +8,7 @@ from ...module_utils.errors import SlipwayError
 from ...module_utils.pki.keyset import Keyset, new_keyset_text, parse_keyset
 from ...module_utils.store import layout
 from ...module_utils.store.base import Store, read_record, record_text
+from ..etcd.records import awaits_restore, holding_records
 from ..manifest.findings import Findings
 from ..manifest.spec import Cluster
 from ..model.node_config import keyset_names
@@ -54,6 +55,9 @@ class State:
     def __init__(self, store: Store, cluster: Cluster) -> None:
         self.store, self._cluster = store, cluster
         self._record = read_cluster_record(store, cluster.name)
+        self._has_lost_data = False
+        # The groups of members that the manifest adds to a running control plane.
+        self.new_members: set[str] = set()
         names = keyset_names(cluster)
         stored = dict(zip(names, each(store.get, map(layout.keyset, names)), strict=True))
         self._new = {name: new_keyset_text(name) for name, text in stored.items() if text is None}
@@ -64,19 +68,39 @@ class State:
         held_data = self.store.get(layout.etcd_cluster("main")) is not None
         if self._record is not None and (has_machines or held_data):
             self._check_changes(self._record, findings)
+            self._check_members(self._record["etcd_members"], findings)
         if self._new and (has_volumes or has_machines) and not findings.errors:
             message = f"The cluster exists, but {url} lacks {', '.join(self._new)}; new keys would lock its nodes out."
             findings.error("lost-keys", "spec.configBase", f"{message} Correct configBase, or restore the store.")
         if held_data and not has_volumes:
-            message = f"{url} records an etcd cluster, and none of its volumes exists. Restore them; or, to start"
-            findings.error("lost-volumes", "spec.etcdClusters", f"{message} empty, delete {url}/{layout.ETCD_FOLDER}/.")
+            self._has_lost_data = True
+            message = (
+                f"{url} records an etcd cluster, and none of its volumes exists. The members get new ones, and wait "
+                f"for etcd_restore.yml. To start empty instead, delete {url}/{layout.ETCD_FOLDER}/."
+            )
+            findings.warning("lost-volumes", "spec.etcdClusters", message)
+
+    @property
+    def awaits_restore(self) -> bool:
+        return self._has_lost_data or awaits_restore(self.store)
+
+    def _check_members(self, was: dict[str, dict[str, str]], findings: Findings) -> None:
+        now, field = cluster_record(self._cluster)["etcd_members"], "spec.etcdClusters"
+        if was.keys() != now.keys() or not all(was[name].items() <= now[name].items() for name in was):
+            message = "Slipway can add members to a running etcd, but cannot remove, rename or move one."
+            findings.error("unchangeable", field, f"{message} Put it back to {was}.")
+            return
+        self.new_members = set(now["main"].values()) - set(was["main"].values())
+        # With no record to go by, the new members would start a cluster of their own.
+        if self.new_members and any(self.store.get(layout.etcd_cluster(name)) is None for name in now):
+            message = f"etcd has not started yet. Run site.yml with the members {', '.join(was['main'])} until it has"
+            findings.error("unchangeable", field, f"{message}, and add the others then.")
 
     def _check_changes(self, was: dict[str, Any], findings: Findings) -> None:
         now = cluster_record(self._cluster)
         for key, field, what in (
             ("kubernetes_version", "spec.kubernetesVersion", "move Kubernetes to another minor version"),
             ("etcd_version", "spec.etcdClusters", "move etcd to another minor version"),
-            ("etcd_members", "spec.etcdClusters", "change the members of a running etcd"),
             ("pod_cidr", "spec.podCIDR", "move a running cluster's pods to another range"),
             ("service_cidr", "spec.serviceClusterIPRange", "move a running cluster's Services to another range"),
         ):
@@ -101,6 +125,9 @@ class State:
             # A retried request is refused too, for meeting its own first try.
             if refused and self.store.get(path) != text:
                 raise SlipwayError(f"Another run has just written to {self.store.url}. Run again once it is done.")
+        # Before any volume is made, since a later run could not tell that those are blank.
+        for path, text in holding_records(self.store, self._cluster).items() if self._has_lost_data else ():
+            self._put(run, f"etcd record {path.rpartition('/')[2]}", path, text)
         for files in batches:
             each(lambda file: self._put(run, *file), files)
 

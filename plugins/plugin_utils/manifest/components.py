@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .api_server import read_api_server, read_environment
 from .core_dns import read_core_dns
+from .etcd_backups import read_backup_policies
 from .etcd_tuning import read_etcd_flags
 from .options import as_flags, read_options
 from .section import Section
@@ -32,6 +33,7 @@ def read_components(spec: Section) -> Components:
         scheduler=as_flags(read_options(spec.child("kubeScheduler"), minor)),
         kube_proxy=as_flags(read_options(proxy, minor, ("enabled", "proxyMode"))),
         etcd={section.text("name"): read_etcd_flags(section) for section in spec.children("etcdClusters")},
+        etcd_backups=read_backup_policies(spec),
         dns=read_core_dns(spec.child("kubeDNS")),
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .etcd_backups import DAILY_VARIABLE, HOURLY_VARIABLE
 from .section import Section
 from .software import URL
 from .software_spec import Flags
@@ -53,6 +54,6 @@ def _from_environment(section: Section) -> dict[str, str]:
                 flags[flag] = value
         elif name.startswith("ETCD_") and not name.startswith("ETCD_MANAGER_"):
             entry.unsupported("", f"Of etcd's settings, Slipway passes on {', '.join(TUNABLE)}; not {flag}.")
-        elif name:
+        elif name and name not in (HOURLY_VARIABLE, DAILY_VARIABLE):
             entry.warning("", "obsolete", f"Slipway runs etcd with no etcd-manager, so {name} has no effect.")
     return flags

@@ -53,6 +53,16 @@ class CoreDns:
 
 
 @dataclass(frozen=True)
+class BackupPolicy:
+    # In the state store.
+    folder: str
+    # Seconds: between two backups, and for which one an hour and one a day are kept.
+    interval: int
+    hourly: int
+    daily: int
+
+
+@dataclass(frozen=True)
 class Components:
     """The flags here are those that the manifest asks for; they go on top of Slipway's own."""
 
@@ -68,6 +78,7 @@ class Components:
     scheduler: Flags
     kube_proxy: Flags
     etcd: dict[str, Flags]
+    etcd_backups: dict[str, BackupPolicy]
     dns: CoreDns
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from ...module_utils.nodeup import paths
-from ..manifest.software_spec import Release, Software
+from ..manifest.software_spec import Release, Software, minor_version
 from ..manifest.spec import Cluster, Group, Role
 
 GITHUB = "https://github.com"
@@ -18,6 +18,7 @@ PROGRAMS = {
     Role.API_SERVER: ("kube-apiserver",),
 }
 CONTAINERD_PROGRAMS = ("containerd", "containerd-shim-runc-v2", "ctr")
+ETCDUTL_SINCE = 5
 KUBENET_PLUGINS = ("ptp", "host-local", "portmap", "loopback")
 
 
@@ -70,7 +71,8 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
         assets.append(asset("cni-plugins", url, ".sha256", paths.CNI_BIN, plugins))
     if group.role == Role.CONTROL_PLANE:
         url = release("etcd-io/etcd", software.etcd, "etcd-v{version}-linux-{arch}.tar.gz")
-        assets.append(asset("etcd", url, "SHA256SUMS", members=("etcd", "etcdctl")))
+        restorer = ("etcdutl",) if minor_version(software.etcd) >= ETCDUTL_SINCE else ()
+        assets.append(asset("etcd", url, "SHA256SUMS", members=("etcd", "etcdctl", *restorer)))
     return assets
 
 

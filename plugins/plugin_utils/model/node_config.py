@@ -111,6 +111,7 @@ def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
             "device": model_of(cluster).etcd_device(etcd_cluster.name),
             "client_port": ports.ETCD[etcd_cluster.name].client,
             "peer_port": ports.ETCD[etcd_cluster.name].peer,
+            "backups": vars(cluster.components.etcd_backups[etcd_cluster.name]),
             "flags": {
                 "initial-cluster-token": f"{etcd_cluster.name}.{cluster.name}",
                 **cluster.components.etcd[etcd_cluster.name],

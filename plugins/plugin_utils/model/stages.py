@@ -10,12 +10,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ..manifest.spec import Role
-from . import ports
+from . import ports, references
 from .flows import ADMIN_TO_API
 from .plan import Plan
+from .records import build_records
 from .ways import MOVABLE, Front, Path, Ways, duties, plan_with, ways_of
 
 OPEN, NAMES, CONFIGS, CLOSE = "open", "names", "configs", "close"
+GROW, ANNOUNCE = "grow", "announce"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Stage:
     awaits: tuple[Role, ...] = ()
     # The flows that it sends along a path which the cluster has neither before the change nor after it.
     detours: tuple[str, ...] = ()
+    # The groups of the members that are built, and that no name and no worker's config leads to yet.
+    joining: tuple[str, ...] = ()
 
 
 def stages_between(live: Ways | None, wanted: Plan) -> list[Stage]:
@@ -68,6 +72,25 @@ def stages_between(live: Ways | None, wanted: Plan) -> list[Stage]:
     dial(CONFIGS, "move the callers' configs, for", moves, workers)
     move_names([flow for flow in renamed if flow not in early])
     return [*stages, Stage(CLOSE, _closing(ways, goal), goal, wanted)]
+
+
+def after_growing(stages: list[Stage], joining: tuple[str, ...]) -> list[Stage]:
+    """New members join, and every certificate names them, before any caller is told of them."""
+    if not joining:
+        return stages
+    first, listed = stages[0], ", ".join(joining)
+    kinds = (references.private_address, references.public_address, references.ipv6_address)
+    hidden = {address(group) for group in joining for address in kinds}
+    flows = {
+        name: replace(flow, targets=tuple(target for target in flow.targets if target not in hidden) or flow.targets)
+        for name, flow in first.plan.flows.items()
+    }
+    plan = replace(first.plan, flows=flows, records=build_records(first.plan.cluster, flows.values()))
+    summary = f"build {listed}, and name them in the members' certificates"
+    grow = Stage(GROW, summary, first.ways, plan, (Role.CONTROL_PLANE, Role.API_SERVER), joining=joining)
+    if len(stages) == 1:
+        stages = [replace(first, name=ANNOUNCE, summary=f"lead names and workers to {listed} too")]
+    return [grow, *stages]
 
 
 def without_balancer(live: Ways, lost: str, wanted: Plan) -> Ways:

@@ -29,7 +29,8 @@ HONOURED = {
         {_ON_HOSTS} assets authorization containerRuntime etcdClusters[].heartbeatInterval
         etcdClusters[].leaderElectionTimeout etcdClusters[].manager.env[] etcdClusters[].manager.listenMetricsURLs
         etcdClusters[].version kubeAPIServer kubeControllerManager kubeDNS kubeProxy kubeScheduler kubernetesVersion
-        egressProxy masterKubelet
+        egressProxy masterKubelet etcdClusters[].backups.backupStore etcdClusters[].manager.backupInterval
+        etcdClusters[].manager.backupRetentionDays
     """,
     "InstanceGroup": f"{_ON_HOSTS} volumeMounts[]",
 }
@@ -42,7 +43,6 @@ _OWN_ADDRESS = "nodeup tells each component where the API server is."
 _OWN_NAME = "A node is always named by its instance id."
 _NO_PROVIDER = "Kubernetes' built-in cloud providers are not used; slipway_cloud_controller installs AWS's own."
 _NO_MANAGER = "Slipway runs etcd itself, with no etcd-manager, so this has no effect."
-_NO_BACKUPS = "Slipway runs etcd itself, with no etcd-manager, and takes no etcd backups."
 
 OBSOLETE = _by_kind(
     cluster={
@@ -54,7 +54,7 @@ OBSOLETE = _by_kind(
         **_each("", "configStore keyStore secretStore", "All state is kept under configBase."),
         **_each("etcdClusters[]", "cpuRequest memoryRequest image", _AS_UNIT),
         **_each("etcdClusters[]", "provider manager.discoveryPollInterval manager.image manager.logLevel", _NO_MANAGER),
-        **_each("etcdClusters[]", "backups manager.backupInterval manager.backupRetentionDays", _NO_BACKUPS),
+        "etcdClusters[].backups.image": _NO_MANAGER,
         "etcdClusters[].enableEtcdTLS": "etcd always uses TLS.",
         "etcdClusters[].enableTLSAuth": "etcd always asks for client certificates.",
         **_each("kubeAPIServer", _OF_A_POD, _AS_UNIT),

@@ -142,9 +142,11 @@ def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
             listing,
             key_use("s3", ("Decrypt",)),
         ]
+    backup_folders = [cluster.components.etcd_backups[etcd.name].folder for etcd in cluster.etcd]
     return [
         allow("s3", ("GetObject",), [f"{root}/*"]),
         allow("s3", ("PutObject",), [f"{root}/{layout.ETCD_FOLDER}/*"]),
+        allow("s3", ("DeleteObject", "PutObject"), [f"{root}/{folder}/*" for folder in backup_folders]),
         listing,
         key_use("s3", ("Decrypt", "GenerateDataKey")),
     ]

@@ -1,0 +1,9 @@
+---
+- name: Restore etcd
+  hosts: localhost
+  gather_facts: false
+  become: false
+  tasks:
+    - name: Take the cluster back to a backup
+      slipway.cluster.etcd_restore:
+        wait: "{{ 'validate' not in ansible_skip_tags }}"

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from ansible.utils.display import Display
+
+from ..plugin_utils.action import ClusterAction, Result
+from ..plugin_utils.clouds import open_cloud
+from ..plugin_utils.compiler import require_plan
+from ..plugin_utils.etcd.aftermath import wait_until_usable
+from ..plugin_utils.etcd.restore import restore_backup
+from ..plugin_utils.settings import Settings
+
+OPTIONS = {"wait": {"type": "bool", "default": True}}
+
+
+class ActionModule(ClusterAction):
+    takes_options = True
+
+    def work(self, settings: Settings) -> Result:
+        plan, check = require_plan(settings), bool(self._task.check_mode)
+        wait = self.validate_argument_spec(OPTIONS)[1]["wait"] and not check
+        with self.lock(open_cloud(plan.cluster, settings).store):
+            backups = restore_backup(plan, settings, self.say, check=check)
+        if not check:
+            self.say(f"{plan.cluster.name} is back at {backups['main']}.")
+        forgotten = wait_until_usable(plan, settings, self.say) if wait else []
+        if forgotten:
+            Display().warning(
+                f"{', '.join(forgotten)} joined after the backup, so the cluster has no Node for them, and may give "
+                "their pod ranges to others. Delete these machines, and run site.yml for new ones."
+            )
+        return {"changed": True, "cluster": plan.cluster.name, "backups": backups, "forgotten": forgotten}

@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: etcd_backup
+short_description: Back up a cluster's etcd to its state store
+description:
+  - Has one member take a snapshot of each etcd cluster, and returns once they are in the state store.
+  - In check mode it only lists the backups that are there.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Back up etcd
+  slipway.cluster.etcd_backup:
+  vars:
+    slipway_manifest: cluster.yaml
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster's name.
+  returned: success
+  type: str
+backups:
+  description: The new backup's name, by etcd cluster. Empty in check mode.
+  returned: success
+  type: dict
+stored:
+  description: The names of all backups of the etcd cluster C(main), oldest first.
+  returned: success
+  type: list
+"""

@@ -1,0 +1,43 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: etcd_restore
+short_description: Take a cluster back to a backup
+description:
+  - Restores the backup that C(slipway_backup) names, or the newest. C(slipway_confirm) must be the cluster's name.
+  - In check mode it only chooses the backup and checks that it is whole.
+  - It runs on the controller. It reads the C(slipway_*) variables, as the playbooks do.
+options:
+  wait:
+    description: Wait afterwards until the cluster is usable, which needs a way to its API.
+    type: bool
+    default: true
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Restore the newest backup
+  slipway.cluster.etcd_restore:
+  vars:
+    slipway_manifest: cluster.yaml
+    slipway_confirm: prod.example.com
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster's name.
+  returned: success
+  type: str
+backups:
+  description: The restored backup's name, by etcd cluster. It is empty for C(events) if that has none.
+  returned: success
+  type: dict
+forgotten:
+  description: The machines that joined after the backup was taken, and must be replaced.
+  returned: success
+  type: list
+"""

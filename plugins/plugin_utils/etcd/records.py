@@ -1,0 +1,25 @@
+"""The store's record of each etcd cluster, which tells a member with a blank volume what to do."""
+
+from __future__ import annotations
+
+from ...module_utils.store import layout
+from ...module_utils.store.base import Store, read_record, record_text
+from ..manifest.spec import Cluster
+
+
+def holding_records(store: Store, cluster: Cluster) -> dict[str, bytes]:
+    """Return, by path, the records with which blank members start nothing until a backup is restored."""
+    paths = [layout.etcd_cluster(etcd.name) for etcd in cluster.etcd]
+    return {
+        path: record_text({"cluster_id": "", **(read_record(store, path) or {}), "awaits_restore": True})
+        for path in paths
+    }
+
+
+def hold_for_restore(store: Store, cluster: Cluster) -> None:
+    for path, text in holding_records(store, cluster).items():
+        store.put(path, text)
+
+
+def awaits_restore(store: Store) -> bool:
+    return bool((read_record(store, layout.etcd_cluster("main")) or {}).get("awaits_restore"))

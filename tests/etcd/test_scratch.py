@@ -1,0 +1,58 @@
+"""Restoring a snapshot, with a real etcd: the lab's, or the one in the folder that ETCD_PROGRAMS names."""
+
+import json
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_scratch import REVISION_STEP, Scratch
+from slipway_lab.assets import mirror
+
+KEYS = ["/registry/pods/a-1", "/registry/pods/a-2", "/registry/pods/b", "/registry/pods/b-1"]
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    if given := os.environ.get("ETCD_PROGRAMS"):
+        return Path(given)
+    folder = tmp_path_factory.mktemp("etcd")
+    for archive in mirror.root().glob(f"etcd-io/etcd/releases/download/v{mirror.ETCD_VERSION}/*.tar.gz"):
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder, filter="data")
+        return next(folder.iterdir())
+    pytest.skip("`make setup` has not mirrored etcd")
+
+
+def scratch_in(folder, programs):
+    folder.mkdir()
+    return Scratch(programs, folder, "a", "https://127.0.0.1:2380", folder.name)
+
+
+def test_a_restore_keeps_the_keys_and_leaves_every_old_revision_behind(programs, tmp_path):
+    first = scratch_in(tmp_path / "first", programs)
+    first_id, first_revision = first.build([], 0)
+    second = scratch_in(tmp_path / "second", programs)
+    with first._running():
+        for key in KEYS:
+            first._etcdctl("put", key, "value")
+        first._etcdctl("snapshot", "save", str(second.snapshot))
+
+    # As when another backup has been restored since this one was taken.
+    last = 5 * REVISION_STEP
+    second_id, revision = second.build(["/registry/pods/a-*", "/registry/pods/b"], last)
+    assert second_id != first_id and (first_revision // REVISION_STEP, revision) == (1, last + REVISION_STEP)
+    with second._running():
+        assert second._etcdctl("get", "--prefix", "/").split() == ["/registry/pods/b-1", "value"]
+        assert json.loads(second._etcdctl("put", "-w", "json", "new", "1"))["header"]["revision"] == revision + 1
+        with pytest.raises(SlipwayError, match="compacted"):
+            second._etcdctl("get", f"--rev={last}", "new")
+
+
+def test_what_is_no_snapshot_is_refused(programs, tmp_path):
+    scratch = scratch_in(tmp_path / "scratch", programs)
+    shutil.copy(__file__, scratch.snapshot)
+    with pytest.raises(SlipwayError, match=r"etcd(ctl|utl) failed"):
+        scratch.build([], 0)
