@@ -149,6 +149,7 @@ def _own_settings(folder: Path, etc: Path, ports: Mapping[str, int], login: dict
         },
         "designate": {
             "storage:sqlalchemy": _database("designate"),
+            "heartbeat_emitter": {"emitter_type": "noop"},
             "service:api": {"api_base_uri": catalog.url("designate", ports)},
         },
         "swift": {"swift-hash": {"swift_hash_path_suffix": "lab"}},
