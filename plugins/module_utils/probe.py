@@ -1,4 +1,4 @@
-"""Takes readings where it runs, and judges none: names, connections, certificates, the clock and nodeup's state.
+"""Takes readings where it runs, and judges none: names, connections, certificates, the clock, nodeup and its files.
 
 It is piped to python3 on machines that may have nothing of Slipway's, so it imports only the standard library and
 writes no file.
@@ -29,7 +29,11 @@ _CHAIN_ALONE = 0x80000 | 0x200000
 
 def main(request_text: str) -> None:
     started, request = time.time(), json.loads(request_text)
-    readings = {"dials": read_dials(request["dials"]), "nodeup": read_unit(request["units"])}
+    readings: dict[str, Any]
+    if file := request.get("file"):
+        readings = {"file": _output(["cat", file]) or _output(["sudo", "-n", "cat", file])}
+    else:
+        readings = {"dials": read_dials(request["dials"]), "nodeup": read_unit(request["units"])}
     print(f"\n{MARK}{json.dumps({**readings, 'started': started, 'ended': time.time()})}", flush=True)
 
 

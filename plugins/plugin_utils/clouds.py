@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .cluster.nodes import Nodes
     from .cluster.run import Pass
     from .cluster.state import State
+    from .doctor.examination import Examination
+    from .doctor.visits import Visits
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,9 @@ class Cloud(Protocol):
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> Builder:
         """Look up all that the manifest takes for granted, and what the cluster has already."""
+
+    def examine(self, plan: Plan, visits: Visits) -> Examination:
+        """Read a live cluster for the doctor."""
 
 
 class Builder(Protocol):

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from .manifest.findings import Findings
 from .manifest.spec import Dns
 from .model.aws.planned_network import nothing_seen
 from .model.aws.planned_world import planned_world
 from .model.claims import build_bans, build_claims
+from .model.openstack import planned_world as on_openstack
 from .model.plan import Plan
 from .model.ports import DNS
 from .model.references import Values
@@ -21,6 +24,9 @@ from .prover.walk import prove
 from .prover.world import World
 from .settings import Settings
 
+if TYPE_CHECKING:
+    from .model.stages import Stage
+
 # Errors that leave the plan whole, so that the prover can show the hop that they break.
 ABOUT_PATHS = ("no-route", "no-rule")
 FLOWS_NAMED = 4
@@ -28,7 +34,10 @@ FLOWS_NAMED = 4
 
 def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
     if all(finding.code in ABOUT_PATHS for finding in findings.errors):
-        world = planned_world(plan, Values(), nothing_seen(plan.cluster), None)
+        if plan.cluster.openstack:
+            world = on_openstack.planned_world(plan, Values(), on_openstack.nothing_seen(plan.cluster), None)
+        else:
+            world = planned_world(plan, Values(), nothing_seen(plan.cluster), None)
         report(prove_all(world, plan, Values()), settings, findings)
 
 
@@ -39,6 +48,18 @@ def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] 
         name = plan.cluster.api.public_name
         path = Path(INTERNET, name, (delegation_hop(world, name),))
         proofs.append(Proof("dns-delegation", INTERNET, "zone", "udp", ((DNS, DNS),), (path,)))
+    return proofs
+
+
+def prove_stages(
+    world_of: Callable[[Plan, Values], World], plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]
+) -> list[Proof]:
+    """Of a stage on the way, only the paths that no other has count."""
+    proofs = prove_all(world_of(plan, values), plan, values)
+    for stage, found in detours:
+        world = world_of(stage.plan, found)
+        claims = (claim for claim in build_claims(stage.plan, found) if claim.name in stage.detours)
+        proofs += [prove(world, replace(claim, name=f"{claim.name}-in-stage-{stage.name}")) for claim in claims]
     return proofs
 
 
@@ -63,3 +84,11 @@ def report(proofs: list[Proof], settings: Settings, findings: Findings) -> None:
         outcome = "Fails" if blocking else "Fails, and is ignored" if broken else "Concerns"
         message = f"{telling[0][1].reason} {fix} ({outcome}: {', '.join(flows[:FLOWS_NAMED])}{more}.)"
         (findings.error if blocking else findings.warning)(f"path-{kind}", resource, message)
+
+
+def report_denials(denied: Iterable[str], findings: Findings) -> None:
+    for action in sorted(denied):
+        message = (
+            f"The operator may not call {action}, so the hops that need it are unknown. Allow it, to have them judged."
+        )
+        findings.warning("unseen", action, message)

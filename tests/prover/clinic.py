@@ -162,7 +162,8 @@ class Clinic:
             )
             return made["LaunchTemplateVersion"]["LaunchTemplateId"]
 
-        was, raw = self.account.template(group), user_data.encode() if isinstance(user_data, str) else user_data
+        was = self.account.template(group)
+        raw = gzip.compress(user_data.encode()) if user_data and isinstance(user_data, str) else user_data
         self.undo.callback(add, was)
         return add({**was, **data, **({"UserData": base64.b64encode(raw).decode()} if raw else {})})
 

@@ -56,7 +56,7 @@ def with_a_piece_missing(plan: Plan) -> Iterator[tuple[object, Plan]]:
         )
     for table in plan.aws.route_tables:
         tables = [*without(plan.aws.route_tables, table), replace(table, routes={})]
-        yield table.name, replace(plan, aws=replace(plan.aws, route_tables=tables))
+        yield table.name, replace(plan, resources=replace(plan.aws, route_tables=tables))
 
 
 @pytest.mark.parametrize("route", ["direct", "load_balancer"])

@@ -19,6 +19,8 @@ from .images import images_by_id, login_of
 from .store import S3Store, open_store
 
 if TYPE_CHECKING:
+    from ..doctor.examination import Examination
+    from ..doctor.visits import Visits
     from .builder import AwsBuilder
 
 
@@ -60,6 +62,11 @@ class AwsCloud:
 
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
         return bytes(self.aws.call("s3", "get_object", Bucket=bucket, Key=key)["Body"].read(most_bytes))
+
+    def examine(self, plan: Plan, visits: Visits) -> Examination:
+        from .doctor.examination import AwsExaminer
+
+        return AwsExaminer(self.aws, plan, self.settings).examine()
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> AwsBuilder:
         # Most tasks build nothing, and each is a process that pays for its imports.

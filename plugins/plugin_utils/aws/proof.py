@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ...module_utils.aws.batches import FILTER_VALUES, batched
 from ...module_utils.aws.records.model import Zone as HostedZone
@@ -12,13 +13,11 @@ from ...module_utils.aws.session import Aws
 from ..manifest.findings import Findings
 from ..model import references
 from ..model.aws.planned_world import planned_world
-from ..model.claims import build_claims
 from ..model.plan import Plan
 from ..model.references import Values
 from ..model.stages import Stage
-from ..prover.walk import prove
 from ..prover.world import UnseenError, Zone
-from ..proving import prove_all, report
+from ..proving import prove_stages, report, report_denials
 from ..settings import Settings
 from .live.reader import Reader
 from .live.snapshot import Snapshot
@@ -33,7 +32,7 @@ def prove_plan(
     findings: Findings,
     detours: Iterable[tuple[Stage, Values]] = (),
 ) -> None:
-    """`values` are those that a preview has found. Of a stage on the way, only the paths that no other has count."""
+    """`values` are those that a preview has found."""
     read = Reader(aws)
     snapshot = Snapshot(read, values.get(references.VPC, ""))
     snapshot.read_ahead()
@@ -45,19 +44,7 @@ def prove_plan(
             others = snapshot.network.rules_of_others(batch, plan.cluster.name)
             live = replace(live, security_groups=live.security_groups.under(others))
     own_zone = Zone(zone.id, zone.name, zone.private) if zone else None
-    proofs = prove_all(planned_world(plan, values, live, own_zone), plan, values)
-    for stage, found in detours:
-        world = planned_world(stage.plan, found, live, own_zone)
-        claims = (claim for claim in build_claims(stage.plan, found) if claim.name in stage.detours)
-        proofs += [prove(world, replace(claim, name=f"{claim.name}-in-stage-{stage.name}")) for claim in claims]
+    proofs = prove_stages(partial(planned_world, live=live, zone=own_zone), plan, values, detours)
     report(proofs, settings, findings)
-    report_denials(read, findings)
+    report_denials(read.denied, findings)
     findings.stop_on_errors()
-
-
-def report_denials(read: Reader, findings: Findings) -> None:
-    for action in sorted(read.denied):
-        message = (
-            f"The operator may not call {action}, so the hops that need it are unknown. Allow it, to have them judged."
-        )
-        findings.warning("unseen", action, message)

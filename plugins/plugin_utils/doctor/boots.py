@@ -1,4 +1,4 @@
-"""What machines really boot with: their user-data, and the config in the store that it names.
+"""What machines really boot with: their kube_env.yaml, and the config in the store that it names.
 
 Anyone may have edited these, so nothing is taken for granted about their shape.
 """
@@ -12,22 +12,42 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
+
+import yaml
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup.paths import LOOPBACK
 from ...module_utils.pki.keyset import KUBERNETES_CA
 from ...module_utils.store import layout
 from ...module_utils.store.base import Store
-from ..manifest.spec import Role
+from ..cluster.journal import read_journal
+from ..manifest.spec import Cluster, Role
 from ..model import ports
+from ..model.flows import controller_name, internal_api_name
+from ..model.plan import Plan
 from ..model.references import Pending, Values
 from ..model.servers import server_of
+from ..model.ways import plan_with, ways_of
 from ..prover.world import Server, UnseenError
-from .fleet import LiveGroup, Template
-from .user_data import kube_env_in, mapping_in
 
-KOPS_CONTROLLER = "addons/kops-controller.addons.k8s.io/k8s-1.16.yaml"
+
+class BootGroup(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def role(self) -> Role: ...
+
+
+def mapping_in(text: str | bytes) -> dict[str, Any]:
+    try:
+        value = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError:
+        raise ValueError("it is not YAML") from None
+    if not isinstance(value, dict):
+        raise ValueError("it is not a mapping")
+    return value
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -42,8 +62,8 @@ def texts(value: Any) -> list[str]:
 
 @dataclass(frozen=True)
 class Boot:
-    group: LiveGroup
-    # Empty when the user-data starts no nodeup, and the role pushes the config.
+    group: BootGroup
+    # Empty when it cannot be seen, as when the role pushes it. The config is then the group's newest.
     kube_env: dict[str, Any]
     config_path: str
     config_text: bytes | None
@@ -73,7 +93,7 @@ _mapping = cache(mapping_in)
 
 
 class Boots:
-    def __init__(self, open_store: Callable[[], Store], cluster: str) -> None:
+    def __init__(self, open_store: Callable[[], Store], cluster: Cluster) -> None:
         self._open_store, self._cluster = cache(open_store), cluster
         self._files: dict[str, bytes | str | None] = {}
 
@@ -93,9 +113,18 @@ class Boots:
             return dict(json.loads(self.stored(layout.group(group)) or b"{}"))
         return {}
 
-    def boot(self, group: LiveGroup, template: Template) -> Boot:
-        """Raise ValueError for user-data that cannot be read."""
-        kube_env = kube_env_in(template.user_data) or {}
+    def stage_of(self, plan: Plan) -> Plan | None:
+        """Return the Plan of the stage that an unfinished change has got to."""
+        try:
+            journal = read_journal(self._open_store())
+        except SlipwayError:
+            return None
+        if journal is None or journal.ways.has_dns != ways_of(plan).has_dns:
+            return None
+        return plan_with(plan, journal.ways) if journal.ways.open != set(journal.ways.dialled.values()) else None
+
+    def boot(self, group: BootGroup, kube_env: dict[str, Any]) -> Boot:
+        """Raise ValueError for a kube_env.yaml that makes no sense."""
         name = str(kube_env.get("InstanceGroupName") or group.name)
         if kube_env and "Slipway" not in kube_env:
             folder = str(kube_env.get("InstanceGroupRole", "")).lower().replace("controlplane", "control-plane")
@@ -107,18 +136,6 @@ class Boots:
             return Boot(group, kube_env, path, self.stored(path))
         except UnseenError:
             return Boot(group, kube_env, path, None)
-
-    def accepted_roles(self, boot: Boot, profile: str) -> list[str]:
-        """The roles that the controller accepts from a group's machine with that instance profile."""
-        if not boot.by_kops:
-            record = self.record(boot.group.name)
-            current = record.get("instance_profile") == profile
-            return texts(record.get("iam_roles") if current else dig(record, "former_profiles", profile))
-        found = re.search(rb'"nodesRoles": *(\[[^]]*\])', self.stored(KOPS_CONTROLLER) or b"")
-        with suppress(ValueError):
-            if found:
-                return texts(json.loads(found[1]))
-        raise UnseenError(f"{KOPS_CONTROLLER} in the state store does not list the roles that the controller accepts.")
 
     def server(self, boot: Boot, planned: Values) -> Server:
         """`planned` stands in for the values that a pushed member got from its role."""
@@ -143,11 +160,11 @@ class Boots:
     def _kops_server(self, boot: Boot) -> Server:
         api = dig(boot.config, "APIServerConfig", "API")
         names = [*texts(dig(api, "publicName")), *texts(dig(api, "additionalSANs"))]
-        names += [f"api.internal.{self._cluster}", "kubernetes.default", LOOPBACK]
+        names += [internal_api_name(self._cluster), "kubernetes.default", LOOPBACK]
         return server_of(
             boot.group.role,
             boot.kubernetes,
             api_names=[*names, *texts(boot.config.get("ApiserverAdditionalIPs"))],
-            controller_names=[f"kops-controller.internal.{self._cluster}", *texts(boot.kube_env.get("APIServerIPs"))],
+            controller_names=[controller_name(self._cluster), *texts(boot.kube_env.get("APIServerIPs"))],
             others=(ports.KOPS_API_HEALTH,),
         )

@@ -15,7 +15,7 @@ def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None
     own = Findings()
     plan = compile_plan(settings, own)
     cluster = plan and plan.cluster
-    usable = bool(cluster and cluster.name and cluster.region and cluster.members and cluster.cloud == "aws")
+    usable = bool(cluster and cluster.name and cluster.members and (cluster.region or cluster.openstack))
     for finding in own.errors:
         if not usable:
             findings.error(finding.code, finding.field, finding.message, finding.place)

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..model import ports
-from ..model.plan import Plan
 from ..prover.claims import OPERATOR, OUTSIDE, Claim
 from ..prover.verdicts import Path, Proof, Verdict
 from ..settings import Settings
 from .probes import HOSTS_FLOW, Dial, probe
+from .visits import Visits
 
 HTTPS = 443
 
 
-def with_probes(plan: Plan, settings: Settings, proofs: list[Proof], claims: list[Claim], bundle: str) -> list[Proof]:
-    found = probe(plan, settings, [dial for claim in claims for dial in _dials(claim, bundle)])
+def with_probes(
+    visits: Visits, settings: Settings, proofs: list[Proof], claims: list[Claim], bundle: str
+) -> list[Proof]:
+    found = probe(visits, settings, [dial for claim in claims for dial in _dials(claim, bundle)])
     proofs = [replace(proof, paths=(*proof.paths, *_news(proof, found.get(proof.name, [])))) for proof in proofs]
     if paths := found.get(HOSTS_FLOW):
         proofs.append(Proof(HOSTS_FLOW, OPERATOR, "machines", "tcp", ((ports.SSH, ports.SSH),), tuple(paths)))
@@ -34,7 +36,8 @@ def _dials(claim: Claim, bundle: str) -> Iterator[Dial]:
             # No public certificate has a balancer's own name: its users reach it by some alias.
             checked = bool(claim.program) and (claim.end_to_end or ".elb." not in name)
         authority = bundle if claim.end_to_end else ""
-        yield Dial(claim.name, claim.source, dial.host, dial.port, name if checked else "", authority, dial.groups)
+        own = name if checked else ""
+        yield Dial(claim.name, claim.source, dial.host, dial.port, own, authority, dial.groups, dial.by_address)
 
 
 def _news(proof: Proof, probed: list[Path]) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from cryptography import x509
 
-from ..prover.certificates import covers, dates_hop
+from ..prover.certificates import covers, dates_hop, san
 from ..prover.claims import OPERATOR
 from ..prover.verdicts import Hop, Path, failed, passed, unknown
 from .log_lines import printable, telling_lines
@@ -36,6 +36,8 @@ class Dial:
     ca_bundle: str = ""
     # The instance groups that dial it; empty for all of the role's.
     groups: tuple[str, ...] = ()
+    # Whether the certificate must have the host's address, too.
+    by_address: bool = False
 
     @property
     def place(self) -> str:
@@ -80,10 +82,12 @@ def _attempt_hops(dial: Dial, caller: str, place: str, attempt: Json, now: datet
 def _certificate_hops(dial: Dial, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
     certificate = x509.load_pem_x509_certificate(attempt["certificate"].encode())
     title, names = f"The certificate served at {place}", _names(certificate)
-    if not covers(names, dial.server_name):
+    wanted = dict.fromkeys([dial.server_name, *([dial.host] if dial.by_address else [])])
+    for name in (name for name in wanted if not covers(names, name)):
         has = ", ".join(map(printable, names[:NAMES_SHOWN])) + ", …" * (len(names) > NAMES_SHOWN)
-        fix = f"Add {dial.server_name} to it (for the API: spec.additionalSans), or dial a name that it has."
-        yield failed("certificate", place, f"{title} lacks {dial.server_name}; it has {has or 'no name'}.", fix)
+        fix = f"Add {name} to it (for the API: spec.additionalSans), or dial a name that it has."
+        fix = "Run site.yml, which issues one with each member's address." if dial.by_address else fix
+        yield failed("certificate", place, f"{title} lacks {san(name)}; it has {has or 'no name'}.", fix)
     if attempt["untrusted"]:
         issuer = printable(certificate.issuer.rfc4514_string())
         reason = f"{title} is not from the cluster's CA: its issuer is {issuer} ({printable(attempt['untrusted'])})."

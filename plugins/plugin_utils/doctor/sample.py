@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
-from ..clouds import Machine, open_cloud
+from ..clouds import Cloud, Machine
 from ..cluster.host_keys import HostKeys
 from ..cluster.hosts import ssh_hosts
 from ..cluster.ssh import SshHost
@@ -41,8 +41,8 @@ def _in_turn(queues: list[list[list[Machine]]]) -> list[list[Machine]]:
     return [place for turn in zip_longest(*queues) for place in turn if place]
 
 
-def take_sample(plan: Plan, settings: Settings) -> Sample:
-    cloud, sample = open_cloud(plan.cluster, settings), Sample()
+def take_sample(cloud: Cloud, plan: Plan, settings: Settings) -> Sample:
+    sample = Sample()
     running = [machine for machine in cloud.machines(plan) if machine.state == "running"]
     bastions = [machine for machine in running if machine.group.role == Role.BASTION]
     obstacles = {m.id: _obstacle(plan.cluster, m) for m in running if m.group.role != Role.BASTION}

@@ -9,7 +9,7 @@ from ..manifest.spec import Cluster, Dns, Role
 from ..prover.addresses import span
 from ..prover.claims import INTERNET, OUTSIDE, Ban, Claim, Dial
 from . import ports, references
-from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, Flow, dialled
+from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, WORKER_TO_CONTROLLER, Flow, dialled
 from .outbound import Outbound
 from .plan import Plan
 from .references import Values
@@ -32,6 +32,8 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
     by_operator, hosts = flow.source == OPERATOR, values.resolve(dialled(cluster, flow))
     # With no DNS, machines pin the name to these addresses. A pod checks the Service's name, whatever it leads to.
     server_name = "" if by_operator else flow.host or "kubernetes.default"
+    # Older kOps clients accept no name in place of the address that they dial.
+    by_address = flow.name == WORKER_TO_CONTROLLER and cluster.dns == Dns.NONE and not flow.listener
     network = cluster.network
     routed_pods = flow.name.startswith("pods-") and network.has_pod_routes
     return Claim(
@@ -40,7 +42,7 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
         flow.destination,
         flow.protocol,
         flow.ports,
-        dials=tuple(Dial(host, flow.port, server_name) for host in hosts),
+        dials=tuple(Dial(host, flow.port, server_name, by_address=by_address) for host in hosts),
         callers=flow.peers if by_operator else (),
         asks_vpc=cluster.dns == Dns.PRIVATE,
         program=flow.certificate,

@@ -87,6 +87,10 @@ def internal_api_name(cluster: Cluster) -> str:
     return f"api.internal.{cluster.name}"
 
 
+def controller_name(cluster: Cluster) -> str:
+    return f"kops-controller.internal.{cluster.name}"
+
+
 def is_dual_stack(balancer: Balancer, balancer_class: str) -> bool:
     return balancer_class == "network" and balancer.has_ipv6_subnets
 
@@ -172,7 +176,7 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
 def _bootstrap(cluster: Cluster, balancer_class: str, route: str) -> Flow:
     flow = replace(
         _between(WORKER_TO_CONTROLLER, Role.NODE, Role.CONTROL_PLANE, "tcp", *_one(ports.BOOTSTRAP)),
-        host=f"kops-controller.internal.{cluster.name}",
+        host=controller_name(cluster),
         targets=_member_addresses(cluster),
         certificate=CONTROLLER_CERTIFICATE,
     )

@@ -22,6 +22,8 @@ from .owned import owned_of
 from .store import connect_to_s3, open_store
 
 if TYPE_CHECKING:
+    from ..doctor.examination import Examination
+    from ..doctor.visits import Visits
     from .builder import OpenStackBuilder
 
 
@@ -73,6 +75,11 @@ class OpenStackCloud:
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
         answer = connect_to_s3(self.settings).call("s3", "get_object", Bucket=bucket, Key=key)
         return bytes(answer["Body"].read(most_bytes))
+
+    def examine(self, plan: Plan, visits: Visits) -> Examination:
+        from .doctor.examination import OpenStackExaminer
+
+        return OpenStackExaminer(self, plan, visits).examine()
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> OpenStackBuilder:
         # Most tasks build nothing, and each is a process that pays for its imports.

@@ -8,6 +8,7 @@ from functools import partial
 from ...module_utils.errors import SlipwayError
 from ..compiler import require_plan
 from ..manifest.findings import Findings, reported
+from ..manifest.spec import Cluster
 from ..model import references
 from ..model.checks import names_outside
 from ..model.openstack.names import GROUP_KEY
@@ -72,12 +73,16 @@ def _check_catalog(api: Api, plan: Plan, findings: Findings) -> None:
     findings.stop_on_errors()
 
 
+def called_endpoints(api: Api, cluster: Cluster) -> dict[str, str]:
+    endpoints = {"identity": api.sdk.config.get_auth_args().get("auth_url") or api.url_of("identity")}
+    called = ["compute", "network", *(["object-store"] if cluster.store.scheme == "swift" else [])]
+    return endpoints | {service: url for service in called if (url := api.url_of(service))}
+
+
 def _completed(api: Api, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Plan:
     """Plan again, with the URLs that members will call and the provider that the balancer has or will get."""
     cluster, openstack = plan.cluster, plan.cluster.on_openstack
-    endpoints = {"identity": api.sdk.config.get_auth_args().get("auth_url") or api.url_of("identity")}
-    called = ["compute", "network", *(["object-store"] if cluster.store.scheme == "swift" else [])]
-    endpoints |= {service: url for service in called if (url := api.url_of(service))}
+    endpoints = called_endpoints(api, cluster)
     provider = _provider(api, openstack.octavia.provider, owned, findings) if plan.balancers else ""
     openstack = replace(openstack, endpoints=endpoints, octavia=replace(openstack.octavia, provider=provider))
     return build_plan(replace(cluster, openstack=openstack), settings)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 class Sort(Enum):
     KNOWN = auto()
-    # A public address that AWS has yet to hand out. No list holds it, unless by this very label.
+    # A public address that the cloud has yet to hand out. No list holds it, unless by this very label.
     UNLISTED = auto()
     # A host on the internet. Any list of public ranges may hold it.
     SOMEWHERE = auto()
@@ -66,6 +66,15 @@ def parsed(text: str) -> Span | None:
 
 def unlisted(label: str, version: int = 4) -> Span:
     return Span(label, version, sort=Sort.UNLISTED)
+
+
+def public_address(text: str) -> Span:
+    """`text` may be a reference."""
+    return parsed(text) or unlisted(text)
+
+
+def fixed_address(text: str, subnet: Span) -> Span:
+    return parsed(text) or subnet.named(text)
 
 
 def somewhere(label: str, version: int = 4) -> Span:

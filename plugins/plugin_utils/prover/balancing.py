@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from .filters import stops_all, tcp
+from .filters import allowed_hop, stops_all, tcp
 from .routing import End, Leg, end_of
 from .verdicts import Hop, Verdict, failed, passed, unknown
 from .world import Balancer, Interface, Listener, Target, TargetGroup, UnseenError, World
@@ -38,12 +38,24 @@ def onward(world: World, balancer: Balancer, node: Interface, port: int, client:
     hop, listener = listener_of(balancer, port)
     if listener is None:
         return [way._replace(hops=[hop, *way.hops]) for way in _once_it_listens(world, balancer, node, port)]
+    hops = [hop] if listener.allowed is None else [hop, allowed_hop(listener, client.address)]
+    if listener.fault:
+        return [Onward([*hops, failed("listener", listener.id, *listener.fault)])]
     try:
         group = world.target_groups[listener.target_group]
-        ways = list(_to_targets(world, balancer, group, node, client))
+        ways = [*_to_targets(world, balancer, group, node, client), *_left_out(world, group)]
     except UnseenError as error:
         ways = [Onward([unknown("target", listener.target_group, str(error))])]
-    return [way._replace(hops=[hop, *way.hops]) for way in ways]
+    return [way._replace(hops=[*hops, *way.hops]) for way in ways]
+
+
+def _left_out(world: World, group: TargetGroup) -> Iterator[Onward]:
+    words = world.words
+    for machine in group.missing:
+        address = machine.addresses[0].label
+        reason = f"It has no {words.target} for {machine.id} ({address}), so the balancer never sends there."
+        fix = f"{words.add.capitalize()} {address} as a {words.target}; site.yml does."
+        yield Onward([failed("target", group.id, reason, fix)])
 
 
 def _once_it_listens(world: World, balancer: Balancer, node: Interface, port: int) -> list[Onward]:
@@ -66,7 +78,11 @@ def _leg(world: World, node: Interface, machine: Interface, port: int, client: E
 
 def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:
     if not group.targets:
-        yield Onward([failed("target", group.id, "It has no target.", "Register the machines that serve this port.")])
+        fix = f"{world.words.add.capitalize()} the machines that serve this port."
+        yield Onward([failed("target", group.id, f"It has no {world.words.target}.", fix)])
+        return
+    if not group.check.protocol:
+        yield from _unchecked(world, group, node, client)
         return
     checks = {one: _checks(world, balancer, group, one) for one in balancer.nodes}
     # A target whose checks get through now and then is in service now and then, and keeps its node in DNS.
@@ -74,9 +90,8 @@ def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Inte
     if not healthy[node] and any(healthy.values()):
         return
     problems = [hop for hops in checks[node].values() for hop in hops if hop.verdict != Verdict.PASS]
-    # With no healthy target, a Network balancer sends to all of them, and a Classic one to none.
     tried = healthy[node] or [target for target in checks[node] if _in_service(world, balancer, target)]
-    works_anyway = bool(healthy[node]) or (bool(tried) and not balancer.classic)
+    works_anyway = bool(healthy[node]) or (bool(tried) and balancer.fails_open)
     notes = [replace(hop, verdict=Verdict.PASS) if hop.failed and works_anyway else hop for hop in problems]
     notes = notes or [passed("health-check", group.id, f"Its {group.check.protocol} check gets through.")]
     if not tried:
@@ -87,7 +102,26 @@ def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Inte
             kept = client if group.keeps_client_address else None
             own = [*_hairpin(balancer, group, machine, client), *_silence(group, target, checks[node][target])]
             flaps = bool(steady) and (node, target) not in steady
-            yield Onward([*notes, *own, *_leg(world, node, machine, target.port, kept)], machine, target.port, flaps)
+            leg = _leg(world, target.caller or node, machine, target.port, kept)
+            yield Onward([*notes, *own, *leg], machine, target.port, flaps)
+
+
+def _unchecked(world: World, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:
+    reason = f"It has no health monitor, so a {world.words.target} that is down still gets its share."
+    note = passed("health-check", group.id, reason, "Give it one; site.yml does.")
+    kept = client if group.keeps_client_address else None
+    for target in group.targets:
+        machine = target.interface
+        hops = (
+            _leg(world, target.caller or node, machine, target.port, kept) if machine else [_dead(world, group, target)]
+        )
+        yield Onward([note, *hops], machine, target.port)
+
+
+def _dead(world: World, group: TargetGroup, target: Target) -> Hop:
+    words = world.words
+    reason = f"The {words.target} {target.id} is no running machine of the cluster."
+    return failed("target", group.id, reason, f"{words.remove.capitalize()} {target.id}, and {words.add} a live one.")
 
 
 def while_flapping(hop: Hop) -> Hop:
@@ -111,8 +145,7 @@ def _checks(world: World, balancer: Balancer, group: TargetGroup, node: Interfac
     checks = {}
     for target in group.targets:
         if target.interface is None:
-            reason = f"The target {target.id} is no running machine of the cluster."
-            checks[target] = [failed("target", group.id, reason, f"Deregister {target.id}, and register a live one.")]
+            checks[target] = [_dead(world, group, target)]
             continue
         zone = world.subnets[target.interface.subnet].zone
         if not _in_service(world, balancer, target):
@@ -127,7 +160,7 @@ def _check(
     world: World, balancer: Balancer, group: TargetGroup, node: Interface, target: Target, machine: Interface
 ) -> list[Hop]:
     port, protocol = group.check.port or target.port, group.check.protocol
-    hops = _leg(world, node, machine, port, None)
+    hops = _leg(world, target.caller or node, machine, port, None)
     check, use_tcp = f"The health check {protocol}:{port}", f"Use the health check TCP:{target.port}."
     with suppress(UnseenError):
         server = world.servers[machine.owner]
@@ -158,7 +191,7 @@ def _silence(group: TargetGroup, target: Target, checks: list[Hop]) -> Iterator[
 
 
 def _hairpin(balancer: Balancer, group: TargetGroup, machine: Interface, client: End) -> Iterator[Hop]:
-    if not group.keeps_client_address or balancer.public:
+    if not group.keeps_client_address or balancer.public or balancer.hairpins:
         return
     reason = "It keeps client addresses, so a target that calls the balancer and is sent to itself hangs (hairpin)."
     fix = "Set preserve_client_ip.enabled to false."

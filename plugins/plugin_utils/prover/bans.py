@@ -10,16 +10,18 @@ from .addresses import Sort, Span, parsed, unlisted
 from .balancing import onward
 from .claims import INTERNET, Ban
 from .filters import tcp
-from .routing import End, Leg, kind_of
+from .routing import End, Leg, way_of
 from .verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .walk import between, distinct, title
-from .world import NAT, Balancer, Interface, UnseenError, World
+from .world import NAT, ROUTER, Balancer, Interface, UnseenError, World
 
 
 def prove_ban(world: World, ban: Ban) -> Proof:
     try:
         attempts = _from_internet(world, ban) if ban.source == INTERNET else _from_inside(world, ban)
-        paths = [Path(source, target, (_judged(ban, source, port, hops),)) for source, target, port, hops in attempts]
+        paths = [
+            Path(source, target, (_judged(world, ban, source, port, hops),)) for source, target, port, hops in attempts
+        ]
     except UnseenError as error:
         paths = [Path(ban.source, ban.destinations[0], (unknown("ingress", world.vpc, str(error)),))]
     closed = passed("route", world.vpc, "There is no way in that the access list does not allow.")
@@ -28,15 +30,15 @@ def prove_ban(world: World, ban: Ban) -> Proof:
     return Proof(ban.name, ban.source, ban.destinations[0], "tcp", ports, tuple(dict.fromkeys(paths)), True)
 
 
-def _judged(ban: Ban, source: str, port: int, hops: list[Hop]) -> Hop:
+def _judged(world: World, ban: Ban, source: str, port: int, hops: list[Hop]) -> Hop:
     if stop := next((hop for hop in hops if hop.failed), None):
         return passed(stop.kind, stop.resource, f"Refused, as it must be. {stop.reason}")
     if doubt := next((hop for hop in hops if hop.verdict == Verdict.UNKNOWN), None):
         return doubt
     gate = next((hop for hop in hops if hop.kind == "ingress"), hops[-1])
     outside = f", which {ban.field} does not list" if ban.field else ""
-    fix = f"Remove the rule that allows it{f', or add the range to {ban.field}' if ban.field else ''}."
-    return failed("ingress", gate.resource, f"TCP {port} is open to {source}{outside}.", fix)
+    fix = f"Remove {world.words.opening} that allows it{f', or add the range to {ban.field}' if ban.field else ''}."
+    return failed("ingress", gate.resource, f"TCP {port} is open to {source}{outside}.", gate.fix or fix)
 
 
 def _from_inside(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list[Hop]]]:
@@ -61,7 +63,9 @@ def _from_internet(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list
         ports = [port for port in ban.ports if balancer is None or port in balancer.listeners]
         for address in filter(None, (place.public, place.address(6))):
             for port in ports:
-                for stranger in _strangers(world, ban, filtering, port, address.version, allowed):
+                listed = (balancer.listeners[port].allowed or ()) if balancer else ()
+                admitted = [*listed, *_admitted(world, ban, filtering, port)]
+                for stranger in _strangers(world, admitted, address.version, allowed):
                     target = End(address, place, exposed=True)
                     hops = Leg(world, End(stranger), target, tcp(port), on_behalf_of=None, pods=None).hops
                     if None in own and stranger.label.endswith("/32)"):
@@ -87,30 +91,35 @@ def _own_addresses(world: World) -> Iterator[Span | None]:
     for subnet in {machine.subnet for machine in world.machines["node"]}:
         try:
             for route in world.route_tables[subnet].routes:
-                if kind_of(route.target) == "nat":
+                if way_of(route) in (NAT, ROUTER):
                     yield nat.public if (nat := world.nat_gateways[route.target]) else None
         except UnseenError:
             yield None
 
 
-def _strangers(
-    world: World, ban: Ban, places: list[Interface], port: int, version: int, allowed: list[Span]
-) -> list[Span]:
-    """Anyone at all; and someone from each range that a rule lets in and the access list does not."""
-    own = sorted((one for one in allowed if one.sort == Sort.KNOWN and one.version == version), key=lambda s: s.low)
-    if any(one.everything for one in own):
-        return []
-    strangers = [unlisted("the whole internet", version)]
+def _admitted(world: World, ban: Ban, places: list[Interface], port: int) -> Iterator[Span]:
     for group in dict.fromkeys(group for place in places for group in place.security_groups or ()):
         with suppress(UnseenError):
             for rule in world.security_groups[group].inbound:
                 if rule.protocol not in ("tcp", "all") or not rule.ports[0] <= port <= rule.ports[1]:
                     continue
-                listed = isinstance(rule.peer, str) and rule.peer.startswith("pl-") and rule.peer not in ban.allowed
-                admitted = (rule.peer,) if isinstance(rule.peer, Span) else ()
-                for one in world.prefix_lists[str(rule.peer)] if listed else admitted:
-                    if one.version == version and one.sort == Sort.KNOWN and not (one.private or one.everything):
-                        strangers += [] if _is_own_nat_gateway(world, one) else _first_outside(one, own)
+                if isinstance(rule.peer, Span):
+                    yield rule.peer
+                elif rule.peer.startswith("pl-") and rule.peer not in ban.allowed:
+                    yield from world.prefix_lists[rule.peer]
+
+
+def _strangers(world: World, admitted: list[Span], version: int, allowed: list[Span]) -> list[Span]:
+    """Anyone at all; and someone from each range that is let in, and that the access list does not have."""
+    own = sorted((one for one in allowed if one.sort == Sort.KNOWN and one.version == version), key=lambda s: s.low)
+    if any(one.everything for one in own):
+        return []
+    strangers = [unlisted("the whole internet", version)]
+    for one in admitted:
+        # Nobody has the address 0, which is how a listener admits nobody.
+        if one.version == version and one.sort == Sort.KNOWN and one.high and not (one.private or one.everything):
+            with suppress(UnseenError):
+                strangers += [] if _is_own_nat_gateway(world, one) else _first_outside(one, own)
     return list(dict.fromkeys(strangers))
 
 

@@ -18,14 +18,18 @@ def covers(names: Iterable[str], host: str) -> bool:
     return bool({host.lower(), f"*.{host.lower().partition('.')[2]}"} & {name.lower() for name in names})
 
 
+def san(name: str) -> str:
+    return f"{name} as an IP SAN" if parsed(name) else name
+
+
 def dates_hop(resource: str, title: str, ends: datetime, now: datetime, fix: str) -> Hop:
     if ends <= now:
         return failed("certificate", resource, f"{title} expired on {ends:%Y-%m-%d}.", fix)
     return passed("certificate", resource, f"{title} expires on {ends:%Y-%m-%d}.", fix if ends - now < NOTICE else "")
 
 
-def program_hop(world: World, machine: Interface, program: str, port: int, name: str) -> Hop:
-    """`name` is empty behind a balancer that ends TLS, since that checks no certificate."""
+def program_hop(world: World, machine: Interface, program: str, port: int, wanted: tuple[str, ...]) -> Hop:
+    """No name is `wanted` behind a balancer that ends TLS, since that checks no certificate."""
     try:
         server = world.servers[machine.owner]
     except UnseenError as error:
@@ -34,11 +38,11 @@ def program_hop(world: World, machine: Interface, program: str, port: int, name:
     if port not in ports:
         fix = f"Send the traffic to port {ports[0]}." if ports else "Send the traffic to a control-plane member."
         return failed("listener", machine.id, f"On {machine.owner}, port {port} is not the {program}'s.", fix)
-    if name and not covers(names, name):
-        reason = f"The {program} certificate of {machine.owner} lacks {name}."
+    for name in (name for name in wanted if not covers(names, name)):
+        reason = f"The {program} certificate of {machine.owner} lacks {san(name)}."
         way = " (spec.additionalSans)" if program == "api" else ""
         return failed("certificate", machine.id, reason, f"Add {name} to it{way}, or dial a name that it has.")
-    return passed("certificate", machine.id, f"The {program} answers{f' as {name}' if name else ''}.")
+    return passed("certificate", machine.id, f"The {program} answers{f' as {wanted[0]}' if wanted else ''}.")
 
 
 def listener_certificate_hop(world: World, balancer: Balancer, arns: tuple[str, ...], name: str) -> Hop:

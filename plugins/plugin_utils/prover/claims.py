@@ -22,6 +22,14 @@ class Dial:
     # Why the name cannot be followed, when something other than DNS resolves it.
     opaque: str = ""
     is_proxy: bool = False
+    # Whether the certificate must have the host's address beside the server's name.
+    by_address: bool = False
+    # Why nothing resolves the name unless a zone that can be seen holds it, and the fix.
+    needs_zone: tuple[str, str] | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.server_name or self.host, *([self.host] if self.by_address else []))
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,7 @@ def _public_zone(world: World, name: str, zones: list[Zone]) -> Zone | None:
 
 
 def _why_not(world: World, name: str, zone: Zone | None, zones: list[Zone], from_vpc: bool, ours: bool) -> Hop | None:
+    words = world.words
     for holder in (other for other in reversed(zones) if other != zone and _records(world, other, name)):
         if holder.private and from_vpc and not holder.associated:
             reason = f"The private zone {holder.name} holds {name}, and is not associated with {world.vpc}."
@@ -119,10 +120,10 @@ def _why_not(world: World, name: str, zone: Zone | None, zones: list[Zone], from
         if zone and not holder.private and holder.name != zone.name:
             return _not_delegated(world, zone, holder)
     if zone is None:
-        return unknown("dns", name, "No hosted zone of this account holds the name.") if ours else None
+        return unknown("dns", name, f"No {words.zone} of this {words.account} holds the name.") if ours else None
     if cut := next((one for one in (name, *_parents(name, zone)[:-1]) if _name_servers(world, zone, one)), ""):
         if cut != zone.name and not any(other.name == cut for other in zones):
-            return unknown("dns", zone.id, f"{cut} is delegated to name servers outside this account.")
+            return unknown("dns", zone.id, f"{cut} is delegated to name servers outside this {words.account}.")
         zone = next((other for other in zones if other.name == cut), zone)
     if not ours and not zone.private:
         return unknown("dns", zone.id, f"The public zone has no {name}. Whether another server has cannot be seen.")
@@ -137,7 +138,7 @@ def _not_delegated(world: World, parent: Zone, child: Zone) -> Hop:
 
 
 def delegation_hop(world: World, name: str) -> Hop:
-    """Route 53 cannot tell what a registrar says. That doubt is stated here once, and not on every flow."""
+    """A cloud cannot tell what a registrar says. That doubt is stated here once, and not on every flow."""
     try:
         zones = sorted((zone for zone in world.zones[name] if not zone.private), key=lambda zone: len(zone.name))
         servers = ", ".join(sorted(_name_servers(world, zones[0], zones[0].name))) if zones else ""
@@ -145,5 +146,5 @@ def delegation_hop(world: World, name: str) -> Hop:
         return unknown("dns", name, str(error))
     if not servers:
         return unknown("dns", name, "Whether the internet is sent to this name's zone cannot be seen.")
-    reason = f"The parent of {zones[0].name} is not in this account. `dig NS {zones[0].name}` must give"
+    reason = f"The parent of {zones[0].name} is not in this {world.words.account}. `dig NS {zones[0].name}` must give"
     return unknown("dns", zones[0].id, f"{reason} {servers}.")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .addresses import Sort, Span
 from .verdicts import Hop, failed, passed, unknown
-from .world import ALL_PORTS, Interface, PortRange, Rule, UnseenError, World
+from .world import ALL_PORTS, Interface, Listener, Port, PortRange, Rule, UnseenError, World
 
 # Hardened ACLs deny a port or two, such as 3389, that a reply could also be sent to. A retry gets past that.
 HARMLESS_SHARE_OF_REPLIES = 0.001
@@ -40,10 +40,14 @@ def security_group_hop(
     world: World, place: Interface, kind: str, peer: Span, peer_groups: Sequence[str], traffic: Traffic
 ) -> Iterator[Hop]:
     """`kind` is ingress or egress. A rule that names a group counts only for `peer_groups`."""
+    if place.port and place.is_odd:
+        yield _port_hop(place, place.port, kind)
+        return
     if not place.security_groups:
         return
     groups = ", ".join(place.security_groups)
-    what = f"{traffic} {'from' if kind == 'ingress' else 'to'} {peer_groups[0] if peer_groups else peer.label}"
+    other = _title(world, peer_groups[0]) if peer_groups else peer.label
+    what = f"{traffic} {'from' if kind == 'ingress' else 'to'} {other}"
     rules: list[Rule] = []
     doubts: list[str] = []
     for group in place.security_groups:
@@ -68,13 +72,42 @@ def security_group_hop(
         yield unknown(kind, groups, f"Rules allow {traffic} for some ranges, and {peer.label} may be in none.")
     else:
         verb = "let in" if kind == "ingress" else "let out"
-        reason = f"No rule of {groups} would {verb} {traffic} between {_name(place)} and {peer.label}."
+        titles = ", ".join(_title(world, group) for group in place.security_groups)
+        reason = f"No rule of {titles} would {verb} {traffic} between {_name(place)} and {peer.label}."
         yield failed(kind, place.security_groups[0], reason, f"Add an {kind} rule for {what}.")
+
+
+def _port_hop(place: Interface, port: Port, kind: str) -> Hop:
+    if not port.enabled:
+        return failed(
+            kind, port.id, f"The port of {place.id} is disabled.", f"Run `openstack port set --enable {port.id}`."
+        )
+    if port.secured:
+        reason = f"The port of {place.id} has port security and no security group, so nothing gets in or out."
+        return failed(kind, port.id, reason, "Give it its role's group; site.yml does.")
+    fix = "Turn port security on, and give the port its role's group; site.yml does."
+    return passed(kind, port.id, f"The port of {place.id} has no port security, so nothing filters it.", fix)
+
+
+def _title(world: World, group: str) -> str:
+    name = world.group_names.get(group)
+    return f"{name} ({group})" if name else group
+
+
+def allowed_hop(listener: Listener, client: Span) -> Hop:
+    ranges = listener.allowed or ()
+    rules = [Rule("all", ALL_PORTS, one) for one in ranges]
+    if None not in _deciding(rules, client, Traffic("all", ())):
+        return passed("ingress", listener.id, f"The listener admits {client.label}.")
+    if any(one.may_hold(client) for one in ranges):
+        return unknown("ingress", listener.id, f"{client.label} may be in none of the listener's allowed CIDRs.")
+    reason = f"The listener's allowed CIDRs are {', '.join(one.label for one in ranges)}, and lack {client.label}."
+    return failed("ingress", listener.id, reason, f"Add {client.label} to its allowed_cidrs.")
 
 
 def acl_hop(
     world: World, subnet: str, direction: str, peer: Span, traffic: Traffic, *, replies: bool, lenient: bool, pool: str
-) -> Hop:
+) -> Hop | None:
     """With `lenient`, it is not known which of the addresses and ports are really used.
 
     `pool` is the role of the machines that `peer` stands for, when it is a whole subnet's range.
@@ -83,6 +116,8 @@ def acl_hop(
         acl = world.acls[subnet]
     except UnseenError as error:
         return unknown("acl", subnet, str(error))
+    if acl is None:
+        return None
     rules = [rule for rule in (acl.inbound if direction == "inbound" else acl.outbound) if _concerns(rule, traffic)]
     rules = [rule for rule in rules if not (pool and _denies_a_neighbour(world, rule, peer, pool))]
     what = f"{'replies on ' * replies}{traffic} {'from' if direction == 'inbound' else 'to'} {peer.label}"

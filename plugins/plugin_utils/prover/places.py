@@ -51,6 +51,8 @@ def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[
         yield from _nodes(world, host, {4, 6}, tuple(resolver_hops(world)) if from_vpc else (), ours)
     elif parsed(host) or host.startswith("${"):
         yield _at(world, claim, host, (), "", "")
+    elif dial.needs_zone and not world.zones[host]:
+        yield Place(host, (failed("dns", host, *dial.needs_zone),))
     else:
         answer = resolve(world, host, from_vpc=from_vpc, ours=ours)
         hops = tuple(answer.hops)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .addresses import NAT64, Sort, Span, somewhere
 from .filters import Traffic, acl_hop, security_group_hop
 from .verdicts import Hop, failed, passed, unknown
-from .world import BALANCER, NAT, OTHERS, Interface, PortRange, Route, UnseenError, World
+from .world import BALANCER, NAT, OTHERS, ROUTER, Interface, PortRange, Route, UnseenError, World
 
 LINUX_CLIENT_PORTS, ANY_CLIENT_PORTS = (32768, 60999), (1024, 65535)
 NO_ROUTE = "No route leads"
@@ -69,10 +69,12 @@ class Leg:
             return self._admit(source)
         if hop.failed:
             return None
-        return self._beyond(source, place, route.target if route else "")
+        return self._beyond(source, place, route)
 
-    def _beyond(self, source: End, place: Interface, gateway: str) -> End | None:
-        kind = kind_of(gateway)
+    def _beyond(self, source: End, place: Interface, route: Route | None) -> End | None:
+        gateway, kind = (route.target, way_of(route)) if route else ("", "")
+        if kind == ROUTER:
+            return self._through_router(source, place, gateway)
         if kind == "nat":
             return self._translate(source, place, gateway)
         if kind == "igw" and source.address.version == 4:
@@ -83,6 +85,16 @@ class Leg:
                 return None
             return self._enter(End(place.public, client_ports=source.client_ports))
         return self._enter(End(source.address if kind in ("igw", "eigw") else somewhere("an address beyond it")))
+
+    def _through_router(self, source: End, place: Interface, router: str) -> End | None:
+        gateway = self._world.nat_gateways[router]
+        address = place.public or (gateway.public if gateway else None)
+        if address is None:
+            reason = f"The router has source NAT off, and {place.owner or place.id} has no floating IP."
+            self.hops.append(unknown("nat", router, f"{reason} Whether replies find their way back cannot be seen."))
+            return self._enter(End(source.address))
+        self.hops.append(passed("nat", router, f"The source becomes {address.label}."))
+        return self._enter(End(address, client_ports=source.client_ports))
 
     def _translate(self, source: End, place: Interface, gateway: str) -> End | None:
         try:
@@ -121,6 +133,10 @@ class Leg:
         groups = tuple(dict.fromkeys((*source.groups, *client.groups)))
         if place := self._target.interface:
             self.hops += security_group_hop(self._world, place, "ingress", client.address, groups, self._traffic)
+            # The range is all pods', so rules for it can allow no more than the least trusted may do.
+            least_trusted = source.interface is not None and source.interface.role == "node"
+            if self._pods and least_trusted and not self._world.groups_cover_pods:
+                self.hops += security_group_hop(self._world, place, "ingress", self._pods, (), self._traffic)
         return client
 
     def _acls(self, subnet: str, direction: str, peer: Span, client: End) -> Iterator[Hop]:
@@ -130,17 +146,21 @@ class Leg:
         hop = partial(
             acl_hop, self._world, subnet, lenient=lenient, pool=far_end.role if far_end and far_end.is_pool else ""
         )
-        yield hop(direction, peer, traffic, replies=False)
         back = "inbound" if direction == "outbound" else "outbound"
         # Tunnels answer to the port that they were called on.
         answers = Traffic("tcp", (client.client_ports or ANY_CLIENT_PORTS,)) if traffic.protocol == "tcp" else traffic
-        yield hop(back, peer, answers, replies=traffic.protocol == "tcp")
+        there = hop(direction, peer, traffic, replies=False)
+        yield from filter(None, (there, hop(back, peer, answers, replies=traffic.protocol == "tcp")))
 
 
 def kind_of(target: str) -> str:
     """Of an id such as nat-0123, or of a stand-in such as ${nat_gateway.eu-west-1a}."""
     planned = {"${nat_gateway": "nat", "${internet_gateway": "igw", "${egress_only_gateway": "eigw"}
     return planned.get(target.partition(".")[0]) or target.partition("-")[0]
+
+
+def way_of(route: Route) -> str:
+    return route.kind or kind_of(route.target)
 
 
 def _route(
@@ -155,18 +175,18 @@ def _route(
     if route is None:
         if any(isinstance(one.destination, Span) and one.destination.may_hold(address) for one in table.routes):
             return unknown("route", table.id, f"It has no default route. Another may cover {address.label}."), None
-        reason = f"{NO_ROUTE} from {subnet} to {address.label}."
-        return failed("route", table.id, reason, "Add a default route, to a NAT gateway or another way out."), None
+        why, fix = table.lack or ("", "Add a default route, to a NAT gateway or another way out.")
+        return failed("route", table.id, f"{NO_ROUTE} from {subnet} to {address.label}. {why}".strip(), fix), None
     to = route.destination if isinstance(route.destination, str) else route.destination.label
     if route.blackhole:
         reason = f"The route to {to} is a blackhole: {route.target} is gone or detached."
         return failed("route", table.id, reason, f"Replace the route to {to}."), route
     if route.target == "local" and not local:
-        reason = f"{address.label} is within the VPC, and nothing there has that address."
+        reason = f"{address.label} is within the {world.words.network}, and nothing there has that address."
         return failed("route", table.id, reason, "Correct the address."), route
     if route.target == "local" or route.target in gateways:
         return passed("route", table.id, f"{to} goes to {route.target}."), route
-    if kind_of(route.target) in ("igw", "eigw", "nat") and not local:
+    if way_of(route) in ("igw", "eigw", "nat", ROUTER) and not local:
         return passed("route", table.id, f"{to} goes to {route.target}."), route
     beyond = "Its owner has yet to route this subnet." if route.target == OTHERS else "What that does cannot be seen."
     return unknown("route", table.id, f"{to} goes to {route.target}. {beyond}"), None
@@ -190,7 +210,9 @@ def _way_back(world: World, subnet: str, caller: Span) -> Hop:
     hop, route = _route(world, subnet, caller, (), local=False)
     if route is None and not hop.failed:
         return hop
-    if route and (route.blackhole or kind_of(route.target) == "igw"):
+    if route and (route.blackhole or way_of(route) in ("igw", ROUTER)):
+        return hop
+    if route is None and world.route_tables[subnet].lack:
         return hop
     reason = f"{subnet} does not route replies for {caller.label} to an internet gateway."
     return failed("route", hop.resource, reason, "Route the subnet to the internet gateway, or use a public subnet.")

@@ -44,7 +44,7 @@ def distinct(machines: Iterable[Interface], groups: tuple[str, ...] = ()) -> lis
     for machine in sorted(machines, key=lambda machine: not machine.is_pool):
         alike = (machine.subnet, machine.security_groups, machine.public is None, len(machine.addresses))
         if not groups or machine.owner in groups:
-            kinds.setdefault(machine if machine.role == "control_plane" else alike, machine)
+            kinds.setdefault(machine if machine.role == "control_plane" or machine.is_odd else alike, machine)
     return list(kinds.values())
 
 
@@ -108,7 +108,7 @@ def _dialled(world: World, claim: Claim) -> Iterator[Path]:
 
 def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, place: Place, end: End) -> Iterator[Path]:
     leg = Leg(world, source, end, tcp(dial.port), on_behalf_of=None, pods=None)
-    hops, name = [*place.hops, *leg.hops], dial.server_name or dial.host
+    hops = [*place.hops, *leg.hops]
     if claim.destination == OUTSIDE:
         hops = [_with_endpoints_in_mind(world, hop, dial.host, end) for hop in hops]
         if dial.is_proxy:
@@ -116,7 +116,7 @@ def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, plac
     if leg.seen is None or end.interface is None:
         yield Path(who, place.label, tuple(hops))
     elif place.balancer is None:
-        hops += [program_hop(world, end.interface, claim.program, dial.port, name)] if claim.program else []
+        hops += [program_hop(world, end.interface, claim.program, dial.port, dial.names)] if claim.program else []
         yield Path(who, place.label, tuple(hops))
     else:
         for label, further, flaps in _behind(world, claim, dial, place, place.balancer, end.interface, leg.seen):
@@ -143,7 +143,7 @@ def _behind(
     for way in ways:
         hops = [*way.hops[:1], *tls, *way.hops[1:]]
         if way.machine and claim.program:
-            hops.append(program_hop(world, way.machine, claim.program, way.port, "" if tls else name))
+            hops.append(program_hop(world, way.machine, claim.program, way.port, () if tls else dial.names))
         yield (
             f"{title(way.machine)} by {place.label}" if way.machine else place.label,
             hops,

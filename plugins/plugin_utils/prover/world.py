@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from datetime import datetime
-from typing import NamedTuple, NoReturn, TypeVar
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from .addresses import Span
+from .words import Words
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -15,8 +16,11 @@ PortRange = tuple[int, int]
 
 ALL_PORTS = (0, 65535)
 BALANCER, NAT, ENDPOINT = "balancer", "nat", "endpoint"
+# A gateway that is an internet gateway to the machines that have a public address, and a NAT to the others.
+ROUTER = "router"
 # The target of a route that someone else has yet to write.
 OTHERS = "someone else's route"
+OFFLINE = "An offline plan does not look at what exists."
 
 
 class UnseenError(Exception):
@@ -58,12 +62,16 @@ class Route(NamedTuple):
     destination: Span | str
     target: str
     blackhole: bool = False
+    # What the target is, where its id does not tell.
+    kind: str = ""
 
 
 @dataclass(frozen=True)
 class RouteTable:
     id: str
     routes: tuple[Route, ...]
+    # Why it has no default route, and the fix; where that is not simply to add one.
+    lack: tuple[str, str] | None = None
 
 
 class Rule(NamedTuple):
@@ -84,6 +92,14 @@ class Filter:
     outbound: tuple[Rule, ...]
 
 
+class Port(NamedTuple):
+    """An interface's own switches. With port security, one that has no group takes nothing."""
+
+    id: str
+    enabled: bool = True
+    secured: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Interface:
     """A place in the VPC: a machine, those that a group may start in a subnet, or a node of a balancer or gateway."""
@@ -92,7 +108,7 @@ class Interface:
     role: str
     subnet: str
     addresses: tuple[Span, ...]
-    # None where AWS filters nothing.
+    # None where the cloud filters nothing.
     security_groups: tuple[str, ...] | None
     public: Span | None = None
     # A machine's instance group, or a node's balancer by its DNS name.
@@ -100,12 +116,19 @@ class Interface:
     profile: str = ""
     # Whether it stands for any number of machines.
     is_pool: bool = False
+    port: Port | None = None
+
+    @property
+    def is_odd(self) -> bool:
+        """Whether its port's own settings decide what passes, and no security group."""
+        return self.port is not None and not (self.port.enabled and self.port.secured and self.security_groups)
 
     def address(self, version: int) -> Span | None:
         return next((address for address in self.addresses if address.version == version), None)
 
 
 class HealthCheck(NamedTuple):
+    # Empty when there is none.
     protocol: str
     # None for each target's own.
     port: int | None = None
@@ -117,6 +140,8 @@ class Target(NamedTuple):
     # None when no running machine of the cluster is that target.
     interface: Interface | None
     reported_down: bool = False
+    # Where the balancer calls it from, when that is not the node that the client called.
+    caller: Interface | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +152,8 @@ class TargetGroup:
     targets: tuple[Target, ...]
     check: HealthCheck
     keeps_client_address: bool = False
+    # The running machines that must be among the targets, and are not.
+    missing: tuple[Interface, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -135,6 +162,11 @@ class Listener:
     target_group: str
     # The certificates of a listener that ends TLS.
     certificates: tuple[str, ...] = ()
+    id: str = ""
+    # Who may call a listener that does its own filtering.
+    allowed: tuple[Span, ...] | None = None
+    # Why it serves nobody, and the fix.
+    fault: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +178,10 @@ class Balancer:
     cross_zone: bool
     nodes: tuple[Interface, ...]
     listeners: Mapping[int, Listener]
+    # Whether it sends to all its targets when none is healthy, or to none.
+    fails_open: bool = False
+    # Whether a target may be sent to itself with its own address as the source, and get an answer.
+    hairpins: bool = False
 
 
 @dataclass(frozen=True)
@@ -205,13 +241,19 @@ class World:
     region: str
     vpc: str
     now: datetime
+    words: Words
+    # Whether a rule that names a group also admits the pods of that group's machines.
+    groups_cover_pods: bool
+    # By id, where that alone tells a reader nothing.
+    group_names: Mapping[str, str]
     # By the VPC's id.
     ranges: Table[str, tuple[Span, ...]]
     resolvers: Table[str, Resolver]
     # By a subnet's id.
     subnets: Table[str, Subnet]
     route_tables: Table[str, RouteTable]
-    acls: Table[str, Filter]
+    # None in a cloud that has no such thing.
+    acls: Table[str, Filter | None]
     # By their own ids.
     security_groups: Table[str, Filter]
     prefix_lists: Table[str, tuple[Span, ...]]
@@ -230,3 +272,9 @@ class World:
     records: Table[tuple[str, str], tuple[Record, ...]]
     # By instance profile, action and resource.
     permissions: Table[tuple[str, str, str], Permission]
+
+
+def unseen_world(reason: str, region: str, vpc: str, words: Words, *, groups_cover_pods: bool) -> World:
+    tables: dict[str, Any] = {field.name: Table(unseen(reason)) for field in fields(World)}
+    own = {"region": region, "vpc": vpc, "words": words, "groups_cover_pods": groups_cover_pods}
+    return World(**{**tables, **own, "group_names": {}, "now": datetime.now(UTC)})

@@ -42,8 +42,9 @@ class LiveBalancers:
         yield from self.modern()
         yield from self.classic()
 
-    def dns_name_of(self, name: str) -> str:
-        return next((str(one["DNSName"]).lower() for one in self._all() if one["LoadBalancerName"] == name), "")
+    def dns_name_of(self, name: str, kind: str = "") -> str:
+        listed = self.classic() if kind == "classic" else self.modern() if kind else self._all()
+        return next((str(one["DNSName"]).lower() for one in listed if one["LoadBalancerName"] == name), "")
 
     def node_at(self, address: str) -> Interface | None:
         for found in self._network.managed_interfaces():
@@ -67,7 +68,8 @@ class LiveBalancers:
             raise UnseenError(f"{found['LoadBalancerName']} is an {found['Type']} balancer, whose rules are not read.")
         listeners = dict(self._classic_listeners(found) if classic else self._listeners(found))
         cross_zone = len({node.subnet for node in nodes}) < 2 or self._cross_zone(found)
-        return Balancer(_id(found), dns_name, classic, found["Scheme"] != "internal", cross_zone, nodes, listeners)
+        public = found["Scheme"] != "internal"
+        return Balancer(_id(found), dns_name, classic, public, cross_zone, nodes, listeners, fails_open=not classic)
 
     def _nodes(self, found: Json) -> Iterator[Interface]:
         groups, owner = tuple(sorted(found.get("SecurityGroups", []))) or None, found["DNSName"].lower()

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from ...prover.addresses import parsed
+from ...prover.words import AWS
 from ...prover.world import Interface, Table, UnseenError, World, unseen
 from ...waiting import each
 from .balancers import LiveBalancers
@@ -43,6 +44,9 @@ class Snapshot:
             region=self._read.aws.region,
             vpc=network.vpc,
             now=datetime.now(UTC),
+            words=AWS,
+            groups_cover_pods=True,
+            group_names={},
             ranges=Table(network.ranges),
             resolvers=Table(network.resolver),
             subnets=Table(network.subnet),

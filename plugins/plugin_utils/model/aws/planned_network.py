@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import fields, replace
-from datetime import UTC, datetime
-from typing import Any
+from dataclasses import replace
 
 from ...manifest.spec import Cluster
 from ...manifest.spec import Subnet as SubnetSpec
-from ...prover.addresses import Span, parsed, span, stand_in, unlisted
+from ...prover.addresses import Span, parsed, public_address, span, stand_in
+from ...prover.words import AWS
 from ...prover.world import (
     ALL_PORTS,
     NAT,
+    OFFLINE,
     OTHERS,
     Filter,
     Interface,
@@ -24,25 +24,19 @@ from ...prover.world import (
     Table,
     UnseenError,
     World,
-    unseen,
+    unseen_world,
 )
 from .. import references
 from ..firewall import ANYWHERE, ANYWHERE_IPV6
 from ..plan import Plan
 from ..references import Values
 
-OFFLINE = "An offline plan does not look at what exists."
 _EVERYWHERE = tuple(map(span, (ANYWHERE, ANYWHERE_IPV6)))
 _OPEN = tuple(Rule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
 
 
 def nothing_seen(cluster: Cluster) -> World:
-    tables: dict[str, Any] = {field.name: Table(unseen(OFFLINE)) for field in fields(World)}
-    return World(**{**tables, "region": cluster.region, "vpc": cluster.network.id, "now": datetime.now(UTC)})
-
-
-def public_address(text: str) -> Span:
-    return parsed(text) or unlisted(text)
+    return unseen_world(OFFLINE, cluster.region, cluster.network.id, AWS, groups_cover_pods=True)
 
 
 def with_network(plan: Plan, values: Values, live: World) -> World:
@@ -71,11 +65,11 @@ def with_network(plan: Plan, values: Values, live: World) -> World:
     )
 
 
-def _acl(live: World, subnet: str) -> Filter:
+def _acl(live: World, subnet: str) -> Filter | None:
     """A new subnet gets the default ACL. With a VPC's first IPv6 block, AWS opens that to IPv6 if it is as made."""
     default = live.acls[live.vpc]
     acl = live.acls[subnet] if subnet else default
-    if acl != default or any(one.version == 6 for one in live.ranges[live.vpc]):
+    if acl is None or acl != default or any(one.version == 6 for one in live.ranges[live.vpc]):
         return acl
     inbound, outbound = (_OPEN if rules == _OPEN[:1] else rules for rules in (acl.inbound, acl.outbound))
     return Filter(acl.id, inbound, outbound)

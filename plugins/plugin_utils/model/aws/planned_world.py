@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ...manifest.spec import Dns, Group, Role
-from ...prover.addresses import Span, parsed, unlisted
+from ...prover.addresses import Span, fixed_address, parsed, public_address, unlisted
 from ...prover.world import (
     ALL_PORTS,
     BALANCER,
@@ -19,7 +19,6 @@ from ...prover.world import (
     Permission,
     Record,
     Rule,
-    Server,
     Subnet,
     Table,
     Target,
@@ -32,10 +31,10 @@ from .. import firewall, names, ports, references
 from ..balancers import LoadBalancer, target_group_name
 from ..flows import FORMER_API_BALANCER
 from ..plan import Plan
+from ..planned import with_machines, with_records
 from ..references import Values
-from ..servers import server_of
 from .planned_endpoints import with_endpoints
-from .planned_network import public_address, with_network
+from .planned_network import with_network
 from .policies import planned_permission
 
 
@@ -47,23 +46,27 @@ def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) ->
 class _Planned:
     def __init__(self, plan: Plan, values: Values, base: World) -> None:
         self._plan, self._cluster, self._resolve, self._base = plan, plan.cluster, values.resolve, base
+        self._values = values
         self._machines = [machine for group in self._cluster.groups for machine in self._machines_of(group)]
         self._target_groups: dict[str, TargetGroup] = {}
 
     def world(self, zone: Zone | None) -> World:
         base, balancers = self._base, [self._balancer(balancer) for balancer in self._plan.balancers]
-        members = [machine for machine in self._machines if not machine.is_pool]
         world = replace(
-            base,
+            with_machines(base, self._plan, self._values, self._machines),
             security_groups=base.security_groups.under(self._security_groups()),
-            machines=Table(lambda role: tuple(machine for machine in self._machines if machine.role == role)),
-            holders=base.holders.under({a.label: m for m in members for a in (*m.addresses, m.public) if a}),
-            servers=Table(self._server),
             balancers=base.balancers.under({balancer.dns_name: balancer for balancer in balancers}),
             target_groups=base.target_groups.under(self._target_groups),
             permissions=Table(lambda key: self._permission(*key)),
         )
-        return self._with_records(world, zone)
+        private = self._cluster.dns == Dns.PRIVATE
+        zone = replace(zone or Zone(self._cluster.dns_zone or "the cluster's zone", "", private), associated=private)
+        return with_records(world, list(self._records()), zone)
+
+    def _records(self) -> Iterator[tuple[str, Record]]:
+        for one in self._plan.records:
+            targets = tuple(self._resolve(one.targets))
+            yield one.name, Record(one.type, alias=targets[0]) if one.balancer else Record(one.type, targets)
 
     def _subnet(self, name: str) -> Subnet:
         shared = next(subnet.id for subnet in self._cluster.network.subnets if subnet.name == name)
@@ -82,7 +85,7 @@ class _Planned:
                 yield Interface(group.name, group.role, subnet.id, ranges, filters, public, group.name, profile, True)
                 continue
             fixed = {4: references.private_address(group.name), 6: references.ipv6_address(group.name)}
-            addresses = tuple(_fixed(self._resolve(fixed[one.version]), one) for one in ranges)
+            addresses = tuple(fixed_address(self._resolve(fixed[one.version]), one) for one in ranges)
             elastic = public_address(self._resolve(references.public_address(group.name)))
             name, public = self._resolve(references.interface(group.name)), elastic if group.public_address else None
             yield Interface(name, group.role, subnet.id, addresses, filters, public, group.name, profile)
@@ -138,7 +141,16 @@ class _Planned:
             check = HealthCheck("TCP", ports.API if classic else None)
             self._target_groups[key] = TargetGroup(name, targets, check, keeps_client)
             listeners[listener.port] = Listener(key, (spec.certificate,) if listener.protocol == "TLS" else ())
-        return Balancer(planned.name, dns_name, classic, spec.public, planned.cross_zone, tuple(nodes), listeners)
+        return Balancer(
+            planned.name,
+            dns_name,
+            classic,
+            spec.public,
+            planned.cross_zone,
+            tuple(nodes),
+            listeners,
+            fails_open=not classic,
+        )
 
     def _subnets_of(self, planned: LoadBalancer, dns_name: str) -> list[Subnet]:
         """A balancer that is on its way out stays where it is."""
@@ -155,48 +167,8 @@ class _Planned:
                     return node.public
         return unlisted(label)
 
-    def _server(self, group: str) -> Server:
-        plan, role = self._plan, next(machine.role for machine in self._machines if machine.owner == group)
-        return server_of(
-            role,
-            self._cluster.software.kubernetes,
-            forwarded=set(plan.forwarded_ports),
-            api_names=self._resolve(plan.api_certificate_names),
-            controller_names=self._resolve(plan.controller_certificate_names),
-        )
-
     def _permission(self, profile: str, action: str, resource: str) -> Permission:
         role = next((role for role in self._plan.aws.roles if role.name == profile), None)
         if role is None:
             return self._base.permissions[profile, action, resource]
         return planned_permission(role, action, resource, self._resolve)
-
-    def _with_records(self, world: World, found: Zone | None) -> World:
-        cluster, live = self._cluster, self._base
-        written: dict[str, tuple[Record, ...]] = {}
-        for record in self._plan.records:
-            targets = tuple(self._resolve(record.targets))
-            one = Record(record.type, alias=targets[0]) if record.balancer else Record(record.type, targets)
-            written[record.name.lower()] = (*written.get(record.name.lower(), ()), one)
-        private = cluster.dns == Dns.PRIVATE
-        zone = replace(found or Zone(cluster.dns_zone or "the cluster's zone", "", private), associated=private)
-
-        def zones(name: str) -> tuple[Zone, ...]:
-            own = (zone,) if name in written or (found and f".{name}".endswith(f".{zone.name}")) else ()
-            try:
-                return (*(other for other in live.zones[name] if other.id != zone.id), *own)
-            except UnseenError:
-                # A VPC that is yet to be made has no private zones to hide a name.
-                if own or live.vpc.startswith("${"):
-                    return own
-                raise
-
-        return replace(
-            world,
-            zones=Table(zones),
-            records=live.records.under({(zone.id, name): records for name, records in written.items()}),
-        )
-
-
-def _fixed(text: str, subnet: Span) -> Span:
-    return parsed(text) or subnet.named(text)

@@ -8,7 +8,7 @@ from base64 import b64decode
 from email import message_from_bytes
 from typing import Any
 
-import yaml
+from ...doctor.boots import mapping_in
 
 _HERE_DOCUMENT = re.compile(
     r"cat *> *\S*kube_env\.yaml *<< *['\"]?(\w+)['\"]?\r?\n(.*?)^\1\r?$", re.DOTALL | re.MULTILINE
@@ -28,16 +28,6 @@ def kube_env_in(user_data: str) -> dict[str, Any] | None:
     except zlib.error:
         raise ValueError("it is not whole") from None
     return None
-
-
-def mapping_in(text: str | bytes) -> dict[str, Any]:
-    try:
-        value = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except yaml.YAMLError:
-        raise ValueError("it is not YAML") from None
-    if not isinstance(value, dict):
-        raise ValueError("it is not a mapping")
-    return value
 
 
 def _unpacked(data: bytes) -> bytes:

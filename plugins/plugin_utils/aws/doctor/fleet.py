@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...module_utils import tags
-from ...module_utils.aws.batches import filters
-from ...module_utils.aws.session import AwsError, Json
-from ...module_utils.aws.tags import tag_dict
-from ..aws.live.network import LiveNetwork, interface_of
-from ..aws.live.reader import Reader
-from ..manifest.spec import Role
-from ..model.names import role_tags
-from ..prover.addresses import unlisted
-from ..prover.world import Interface, UnseenError
+from ....module_utils import tags
+from ....module_utils.aws.batches import filters
+from ....module_utils.aws.session import AwsError, Json
+from ....module_utils.aws.tags import tag_dict
+from ...manifest.spec import Role
+from ...model.names import role_tags
+from ...prover.addresses import unlisted
+from ...prover.world import Interface, UnseenError
+from ..live.network import LiveNetwork, interface_of
+from ..live.reader import Reader
 
 NAMED_VERSIONS = ["$Latest", "$Default"]
 

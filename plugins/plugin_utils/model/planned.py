@@ -1,0 +1,50 @@
+"""The parts of a planned world that are the same in every cloud."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..prover.world import Interface, Record, Server, Table, UnseenError, World, Zone
+from .plan import Plan
+from .references import Values
+from .servers import server_of
+
+
+def with_machines(world: World, plan: Plan, values: Values, machines: Sequence[Interface]) -> World:
+    def server(group: str) -> Server:
+        return server_of(
+            next(machine.role for machine in machines if machine.owner == group),
+            plan.cluster.software.kubernetes,
+            forwarded=set(plan.forwarded_ports),
+            api_names=values.resolve(plan.api_certificate_names),
+            controller_names=values.resolve(plan.controller_certificate_names),
+        )
+
+    fixed = [machine for machine in machines if not machine.is_pool]
+    return replace(
+        world,
+        machines=Table(lambda role: tuple(machine for machine in machines if machine.role == role)),
+        holders=world.holders.under({a.label: m for m in fixed for a in (*m.addresses, m.public) if a}),
+        servers=Table(server),
+    )
+
+
+def with_records(world: World, records: Sequence[tuple[str, Record]], zone: Zone) -> World:
+    """`zone` is the one that they go to. It has no name unless it has been looked up."""
+    written: dict[str, tuple[Record, ...]] = {}
+    for name, record in records:
+        written[name.lower()] = (*written.get(name.lower(), ()), record)
+
+    def zones(name: str) -> tuple[Zone, ...]:
+        own = (zone,) if name in written or (zone.name and f".{name}".endswith(f".{zone.name}")) else ()
+        try:
+            return (*(other for other in world.zones[name] if other.id != zone.id), *own)
+        except UnseenError:
+            # A network that is yet to be made has no private zones to hide a name.
+            if own or world.vpc.startswith("${"):
+                return own
+            raise
+
+    known = {(zone.id, name): found for name, found in written.items()}
+    return replace(world, zones=Table(zones), records=world.records.under(known))

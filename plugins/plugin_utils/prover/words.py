@@ -1,0 +1,23 @@
+"""What each cloud calls the things that the prover speaks of."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Words(NamedTuple):
+    network: str
+    zone: str
+    account: str
+    # A pool's member, or a target group's target; and how one is added and removed.
+    target: str
+    add: str
+    remove: str
+    # What lets a caller in.
+    opening: str
+
+
+AWS = Words("VPC", "hosted zone", "account", "target", "register", "deregister", "the rule")
+OPENSTACK = Words(
+    "network", "Designate zone", "project", "member", "add", "remove", "the rule, or the listener's allowed CIDR,"
+)
