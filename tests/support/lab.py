@@ -149,6 +149,9 @@ class Lab:
         return self.command("exec", instance, "journalctl", "--output=cat", f"--unit={unit}").stdout
 
     def instances(self, group: str) -> list[str]:
+        """Return the running machines, under the names that their Nodes have."""
+        if (self.home / "clouds.yaml").exists():
+            return [server.name for server in self.servers(group) if server.status == "ACTIVE"]
         selection = {"tag:kops.k8s.io/instancegroup": group, "instance-state-name": "running"}
         found = self.client("ec2").describe_instances(
             Filters=[{"Name": k, "Values": [v]} for k, v in selection.items()]
