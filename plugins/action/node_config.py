@@ -7,10 +7,12 @@ from typing import Any
 
 import yaml
 from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.display import Display
 
 from ..module_utils.errors import SlipwayError
 from ..module_utils.nodeup import paths
 from ..module_utils.nodeup.credentials import JOIN, node_certificate, pair
+from ..module_utils.nodeup.version import VERSION_IN_CONFIG
 from ..module_utils.pki.certificates import time_left
 from ..module_utils.pki.node_profiles import MACHINE
 from ..module_utils.store import layout
@@ -27,6 +29,7 @@ OPTIONS = {
     "node": {"type": "dict", "required": True},
     "machine": {"type": "dict", "default": {}},
     "only_new": {"type": "bool", "default": False},
+    "drained": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 900},
 }
 # A machine that is still booting gives every other error.
@@ -39,18 +42,26 @@ _FINAL = {
 class ActionModule(SlipwayAction):
     def act(self, task_vars: dict[str, Any]) -> Result:
         options = self.validate_argument_spec(OPTIONS)[1]
+        self._host = self._task.delegate_to or task_vars["inventory_hostname"]
+        version = VERSION_IN_CONFIG.search(Path(options["node"]["config_file"]).read_text())
+        self._series = version[1] if version and not options["drained"] else None
         if options["machine"]:
             result = self._push_to_outside_machine(options["node"], options["machine"], task_vars)
         else:
             result = self._push_once_booted(options, task_vars)
+        if result.get("held"):
+            Display().warning(
+                f"{self._host} is left as it is: its kubelet moves to {self._series} only once it is drained. "
+                "Run rolling_update.yml."
+            )
         return {key: value for key, value in result.items() if key not in ("invocation", "shown")}
 
     def _push(self, files: list[File], task_vars: dict[str, Any], **more: object) -> Result:
         listed = [{"path": path, "content": b64encode(data).decode(), "mode": mode} for path, data, mode in files]
-        return self.execute_on_node({"files": listed, **more}, task_vars)
+        return self.execute_on_node({"files": listed, "series": self._series, **more}, task_vars)
 
     def _push_once_booted(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        host, files = task_vars["inventory_hostname"], _files(options["node"])
+        host, files = self._host, _files(options["node"])
         result: Result = {}
 
         def outstanding() -> list[str]:
@@ -83,7 +94,7 @@ class ActionModule(SlipwayAction):
         boot["Slipway"]["machine"] = vars(machine)
         files = _files({**node, "kube_env": yaml.safe_dump(boot)})
         result = self._push(files, task_vars, show=pair(node_certificate(MACHINE))[0])
-        if result.get("failed") or time_left(result["shown"].encode()).total_seconds() > 0:
+        if result.get("failed") or result["held"] or time_left(result["shown"].encode()).total_seconds() > 0:
             return result
         settings = self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"]))
         certificate, key = join_credentials(require_plan(settings), settings, machine, boot["InstanceGroupName"])

@@ -20,7 +20,8 @@ STEP_SECONDS = 15
 
 class ActionModule(SlipwayAction):
     def act(self, task_vars: dict[str, Any]) -> Result:
-        options, host = self.validate_argument_spec(OPTIONS)[1], task_vars["inventory_hostname"]
+        options = self.validate_argument_spec(OPTIONS)[1]
+        host = self._task.delegate_to or task_vars["inventory_hostname"]
         if self._task.check_mode:
             return {"changed": options["restart"], "changes": []}
         started, start = time.monotonic(), "again" if options["restart"] else "unless_running"

@@ -29,6 +29,10 @@ options:
     description: Write nothing if nodeup has ever finished on the machine.
     type: bool
     default: false
+  drained:
+    description: The node has no pods to lose. Otherwise another minor version of the kubelet is held back.
+    type: bool
+    default: false
   timeout:
     description: How many seconds to wait for SSH.
     type: int
@@ -46,6 +50,10 @@ written:
   description: The files that were different.
   returned: success
   type: list
+held:
+  description: Whether nothing was written because the node would have to be drained first.
+  returned: success
+  type: bool
 in_service:
   description: Whether nodeup has ever finished on this machine.
   returned: success
@@ -60,6 +68,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.files import holds, read_if_present, write_atomically
 from ..module_utils.nodeup import paths
+from ..module_utils.nodeup.version import VERSION_IN_CONFIG
 
 # The action plugin turns its own options into these.
 FILE = {"path": {"type": "path"}, "content": {"type": "str", "no_log": True}, "mode": {"type": "int"}}
@@ -67,6 +76,7 @@ OPTIONS = {
     "files": {"type": "list", "elements": "dict", "options": FILE},
     "show": {"type": "path"},
     "only_new": {"type": "bool"},
+    "series": {"type": "str"},
 }
 
 
@@ -75,7 +85,9 @@ def main() -> None:
     # On a hardened image, new folders would shut the unprivileged controller out.
     os.umask(0o022)
     written, in_service = [], Path(paths.IN_SERVICE).exists()
-    for file in [] if in_service and module.params["only_new"] else module.params["files"]:
+    running = VERSION_IN_CONFIG.search((read_if_present(Path(paths.NODE_CONFIG)) or b"").decode(errors="replace"))
+    held = in_service and running is not None and module.params["series"] not in (None, running[1])
+    for file in [] if held or (in_service and module.params["only_new"]) else module.params["files"]:
         path, content = Path(file["path"]), b64decode(file["content"])
         try:
             if not holds(path, content, file["mode"]):
@@ -92,6 +104,7 @@ def main() -> None:
         written=written,
         shown=shown.decode(errors="replace"),
         in_service=in_service,
+        held=held,
     )
 
 

@@ -15,6 +15,10 @@ argument_specs:
             Then change the others with C(serial=1), so that a bad change stops at the first.
         type: bool
         default: false
+      control_plane_drained:
+        description: The node has no pods to lose, so its kubelet may move to another minor version.
+        type: bool
+        default: false
       control_plane_timeout:
         description: How many seconds to wait for SSH, and then for nodeup.
         type: int

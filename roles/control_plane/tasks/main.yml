@@ -2,6 +2,7 @@
 - name: Push kube_env.yaml, the node config, the certificates and nodeup
   slipway.cluster.node_config:
     node: "{{ control_plane_node }}"
+    drained: "{{ control_plane_drained }}"
     only_new: "{{ control_plane_only_new }}"
     timeout: "{{ control_plane_timeout }}"
   register: control_plane_pushed
@@ -11,4 +12,4 @@
     node: "{{ control_plane_node }}"
     restart: "{{ control_plane_pushed is changed }}"
     timeout: "{{ control_plane_timeout }}"
-  when: not (control_plane_only_new | bool and control_plane_pushed.in_service)
+  when: not (control_plane_pushed.held or (control_plane_only_new | bool and control_plane_pushed.in_service))

@@ -1,3 +1,4 @@
 ---
+worker_drained: false
 worker_timeout: 900
 worker_machine: {}

@@ -12,6 +12,10 @@ argument_specs:
         description: For a machine with no cloud identity, its C(name) as a node and its C(address).
         type: dict
         default: {}
+      worker_drained:
+        description: The node has no pods to lose, so its kubelet may move to another minor version.
+        type: bool
+        default: false
       worker_timeout:
         description: How many seconds to wait for SSH, and then for nodeup.
         type: int
