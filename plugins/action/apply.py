@@ -1,17 +1,11 @@
 from __future__ import annotations
 
-from hashlib import sha256
-from pathlib import Path
-from typing import Any
-
-from ansible import constants
-
 from ..module_utils.changes import ansible_diff
 from ..module_utils.errors import SlipwayError
-from ..module_utils.files import write_atomically
 from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.cluster.apply import apply_plan
 from ..plugin_utils.cluster.migration import THROUGH, Progress
+from ..plugin_utils.cluster.results import nodes_result
 from ..plugin_utils.compiler import require_plan
 from ..plugin_utils.manifest.findings import Findings
 from ..plugin_utils.report.plan_file import summary
@@ -60,14 +54,6 @@ class ActionModule(ClusterAction):
             "locked": outcome.locked,
             "cloud_only": settings.cloud_only,
             "timeout": settings.timeout,
-            "nodes": {group: _with_config_on_disk(node) for group, node in outcome.nodes.items()},
+            "nodes": nodes_result(outcome.nodes),
             **({"diff": ansible_diff(outcome.changes)} if self._task.diff else {}),
         }
-
-
-def _with_config_on_disk(node: dict[str, Any]) -> dict[str, Any]:
-    """A node config may hold the manifest's secrets, and results are logged. Ansible removes this folder at exit."""
-    text = node["config"].encode()
-    file = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"slipway-{sha256(text).hexdigest()}.yaml")
-    write_atomically(file, text, 0o600)
-    return {**{key: value for key, value in node.items() if key != "config"}, "config_file": str(file)}

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .cluster.state import State
     from .doctor.examination import Examination
     from .doctor.visits import Visits
+    from .rolling.replacer import Replacer
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Cloud(Protocol):
 
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
         """Read from S3, with the operator's credentials."""
+
+    def replacer(self, plan: Plan) -> Replacer: ...
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> Builder:
         """Look up all that the manifest takes for granted, and what the cluster has already."""

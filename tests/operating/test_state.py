@@ -102,7 +102,7 @@ def test_a_store_that_is_not_this_clusters_to_use_is_left_alone(account, path, c
 
 def test_what_cannot_change_in_a_running_cluster_is_refused(account):
     account.build(manifest())
-    changed = manifest({"kubernetesVersion": "1.35.0", "serviceClusterIPRange": "100.72.0.0/13"})
+    changed = manifest({"kubernetesVersion": "1.36.0", "serviceClusterIPRange": "100.72.0.0/13"})
     assert account.refusals(changed) == [
         ("spec.kubernetesVersion", "unchangeable"),
         ("spec.serviceClusterIPRange", "unchangeable"),

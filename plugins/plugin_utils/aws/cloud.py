@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ..doctor.examination import Examination
     from ..doctor.visits import Visits
     from .builder import AwsBuilder
+    from .replacement import AwsReplacer
 
 
 class AwsCloud:
@@ -67,6 +68,11 @@ class AwsCloud:
         from .doctor.examination import AwsExaminer
 
         return AwsExaminer(self.aws, plan, self.settings).examine()
+
+    def replacer(self, plan: Plan) -> AwsReplacer:
+        from .replacement import AwsReplacer
+
+        return AwsReplacer(self.aws, plan)
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> AwsBuilder:
         # Most tasks build nothing, and each is a process that pays for its imports.

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...module_utils.changes import Change
 from ...module_utils.store.base import Store
-from ..clouds import Builder, open_cloud
+from ..clouds import Builder, Cloud, open_cloud
 from ..lock.lock import Lock, NoLock
 from ..manifest.findings import Findings, reported
+from ..manifest.spec import Group
 from ..model.plan import Plan
+from ..model.references import Values
 from ..model.stages import Stage, after_growing, stages_between, without_balancer
 from ..model.ways import Ways, ways_of
 from ..settings import Settings
@@ -23,7 +26,8 @@ from .nodes import Nodes
 from .own_manifests import with_own_manifests
 from .passes import Passes
 from .run import Pass
-from .state import State
+from .state import State, read_cluster_record
+from .upgrade import Reach, Versions, plan_within
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,9 @@ class Outcome:
     locked: bool
     # Whether the members have no data, and so start nothing until a backup is restored.
     awaits_restore: bool
+    # What the cloud has for the Plan's references, and what a new machine of a group would be started with.
+    values: Values
+    user_data: Callable[[Group], bytes]
 
 
 def apply_plan(
@@ -48,6 +55,7 @@ def apply_plan(
     check: bool,
     say: Say,
     progress: Progress = ALL_THE_WAY,
+    reach: Reach = Reach.PATCHES,
     open_lock: Callable[[Store], Lock] = lambda store: NoLock(),
 ) -> Outcome:
     """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write."""
@@ -57,6 +65,8 @@ def apply_plan(
         lock = open_lock(cloud.store)
     lock.refuse_if_busy()
     builder = cloud.survey(plan, findings, say)
+    if (held := _within(reach, plan, cloud, builder, settings, findings)) is not plan:
+        builder = cloud.survey(held, findings, say)
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
@@ -87,9 +97,19 @@ def apply_plan(
         if runs[0].changes or len(stages) > 1:
             lock.take()
         runs = migration.advance(progress, runs[0])
-    for_roles = passes.nodes_of(runs[-1].plan).for_roles(runs[-1].values)
+    last, values = passes.nodes_of(runs[-1].plan), runs[-1].values
+    for_roles, user_data = last.for_roles(values), partial(last.user_data, values)
     shown = stages if len(stages) > 1 else []
-    return Outcome(plan, _changes(runs), for_roles, shown, migration.unfinished, lock.held, state.awaits_restore)
+    return Outcome(
+        plan, _changes(runs), for_roles, shown, migration.unfinished, lock.held, state.awaits_restore, values, user_data
+    )
+
+
+def _within(reach: Reach, plan: Plan, cloud: Cloud, builder: Builder, settings: Settings, findings: Findings) -> Plan:
+    record = None
+    with reported(findings, "store", "spec.configBase"):
+        record = read_cluster_record(cloud.store, plan.cluster.name) if builder.has_machines else None
+    return plan if record is None else plan_within(reach, Versions.recorded(record), plan, settings, findings)
 
 
 def _still_open(builder: Builder, live: Ways, plan: Plan) -> Ways:

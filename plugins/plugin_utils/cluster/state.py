@@ -14,6 +14,7 @@ from ..manifest.spec import Cluster
 from ..model.node_config import keyset_names
 from ..waiting import each
 from .run import Pass
+from .upgrade import Versions, refusals
 
 
 def cluster_record(cluster: Cluster) -> dict[str, Any]:
@@ -21,6 +22,7 @@ def cluster_record(cluster: Cluster) -> dict[str, Any]:
         "format_version": layout.FORMAT_VERSION,
         "cluster": cluster.name,
         "kubernetes_version": cluster.software.kubernetes,
+        **({"api_server_version": cluster.software.api_server} if cluster.software.api_server else {}),
         "etcd_version": cluster.software.etcd,
         "etcd_members": {etcd.name: {m.name: m.group for m in etcd.members} for etcd in cluster.etcd},
         "pod_cidr": cluster.network.pod_cidr,
@@ -98,14 +100,13 @@ class State:
 
     def _check_changes(self, was: dict[str, Any], findings: Findings) -> None:
         now = cluster_record(self._cluster)
+        for field, message in refusals(Versions.recorded(was), Versions.recorded(now)):
+            findings.error("unchangeable", field, message)
         for key, field, what in (
-            ("kubernetes_version", "spec.kubernetesVersion", "move Kubernetes to another minor version"),
-            ("etcd_version", "spec.etcdClusters", "move etcd to another minor version"),
             ("pod_cidr", "spec.podCIDR", "move a running cluster's pods to another range"),
             ("service_cidr", "spec.serviceClusterIPRange", "move a running cluster's Services to another range"),
         ):
-            old, new = (r[key].split(".")[:2] if key.endswith("version") else r[key] for r in (was, now))
-            if old != new:
+            if was[key] != now[key]:
                 findings.error("unchangeable", field, f"Slipway cannot {what}. Put it back to {was[key]}.")
         # With cni, the plugin is the user's business: an add-on may take it over, and kubenet may give way to it.
         plugin = was.get("network_plugin", "cni")

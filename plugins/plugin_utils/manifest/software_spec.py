@@ -31,6 +31,8 @@ class Software:
     mirror_ca: str
     # user:password, by host or host:port.
     logins: dict[str, str] = field(repr=False)
+    # Only during an upgrade: the newer Kubernetes that the control plane's own programs come from.
+    api_server: str = ""
 
     @property
     def minor(self) -> int:

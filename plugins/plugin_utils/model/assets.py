@@ -57,9 +57,11 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
         given = source.by_architecture.get(arch)
         return replace(usual, url=mirrored_file(software, given.url), sha256=given.sha256) if given else usual
 
-    programs = ["kubelet", *(["kube-proxy"] if cluster.components.proxy_mode else []), *PROGRAMS.get(group.role, ())]
     kubernetes = software.kubernetes_url or kubernetes_release(software.kubernetes)
-    assets = [asset(name, f"{kubernetes}/bin/linux/{arch}/{name}", ".sha256") for name in programs]
+    ahead = kubernetes.replace(f"/v{software.kubernetes}", f"/v{software.api_server or software.kubernetes}")
+    programs = dict.fromkeys(["kubelet", *(["kube-proxy"] if cluster.components.proxy_mode else [])], kubernetes)
+    programs |= dict.fromkeys(PROGRAMS.get(group.role, ()), ahead)
+    assets = [asset(name, f"{source}/bin/linux/{arch}/{name}", ".sha256") for name, source in programs.items()]
     if (runtime := group.host.containerd).install:
         version = runtime.release.version or software.containerd
         url = release("containerd/containerd", version, "containerd-{version}-linux-{arch}.tar.gz")

@@ -109,7 +109,10 @@ class MemberCredential:
             raise SlipwayError(
                 "You have only administrators' roles here, which members must not get. Get the role member."
             )
-        fields: Json = {"name": f"slipway-{cluster}"[:240] + f"-{secrets.token_hex(4)}", "description": cluster_tag(cluster)}
+        fields: Json = {
+            "name": f"slipway-{cluster}"[:240] + f"-{secrets.token_hex(4)}",
+            "description": cluster_tag(cluster),
+        }
         fields |= {"roles": roles, "unrestricted": False, **({"access_rules": self._rules} if self._rules else {})}
         answer = api.send(IDENTITY, "POST", credentials_path(api), json={"application_credential": fields}, log=False)
         made = answer.json()["application_credential"]
