@@ -29,9 +29,8 @@ BODY_HASH_HEADER = "X-Kops-Request-Sha"
 STS_BODY = b"Action=GetCallerIdentity&Version=2011-06-15"
 
 TOKEN_OPENSTACK = "x-openstack-id"
-# Additions: the signature of pki/proof.py, and where the controllers note each server that they have let in.
+# An addition: the signature of pki/proof.py.
 PROOF_HEADER = "X-Slipway-Proof"
-ADMISSIONS_NAMESPACE = "slipway-servers"
 
 # kOps puts this label on a SubjectPublicKeyInfo, whatever the key's type.
 _KEY_LABEL = "RSA PUBLIC KEY"

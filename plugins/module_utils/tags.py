@@ -6,6 +6,8 @@ CLUSTER = "KubernetesCluster"
 GROUP = "kops.k8s.io/instancegroup"
 # A key of a server's metadata cannot have a slash.
 NOVA_GROUP = "KopsInstanceGroup"
+# Slipway's own: where the controllers note each OpenStack server that they have let in.
+ADMISSIONS_NAMESPACE = "slipway-servers"
 
 
 def ownership(cluster: str) -> str:

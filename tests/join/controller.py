@@ -115,7 +115,7 @@ class Controller:
 
 @contextmanager
 def running_controller(
-    folder: Path, world: World, python: str = sys.executable, **endpoints: str
+    folder: Path, world: World, python: str = sys.executable, more_config: dict | None = None, **endpoints: str
 ) -> Iterator[Controller]:
     for name in ("ca.crt", "kubernetes-ca.crt"):
         (folder / name).write_text(ca_bundle())
@@ -144,6 +144,7 @@ def running_controller(
             "node_prefix": 24,
             "route_tables": list(world.route_tables),
             "target_groups": [],
+            **(more_config or {}),
         }
         (folder / "config.json").write_text(json.dumps(config))
         environment = {

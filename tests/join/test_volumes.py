@@ -10,8 +10,10 @@ from ansible_collections.slipway.cluster.plugins.module_utils.errors import Slip
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import volumes
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import attach_ebs_volume
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_openstack import OnOpenStack
 
 VOLUME, INSTANCE = "vol-0123456789abcdef0", "i-1"
+CINDER_VOLUME = "5f0c1a2b-3d4e-4f50-8162-738495a6b7c8"
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +74,18 @@ def test_the_device_with_the_volumes_serial_is_formatted_once(tmp_path):
     first = probe(device, "UUID")
     mount(host)
     assert probe(device, "UUID") == first
+
+
+@pytest.mark.parametrize("link", ["virtio-5f0c1a2b-3d4e-4f50-8", "scsi-0QEMU_QEMU_HARDDISK_" + CINDER_VOLUME])
+def test_a_cinder_volume_is_found_by_its_serial_and_never_by_a_guess(tmp_path, link):
+    host = NoMounting(tmp_path)
+    device, attach = plug(host, "vdb", ""), partial(OnOpenStack(host).attach_volume, None)
+    with pytest.raises(SlipwayError, match="no disk has the serial number"):
+        volumes.ensure_mounted(host, attach, CINDER_VOLUME, "")
+    host.path("/dev/disk/by-id").mkdir(parents=True)
+    host.path(f"/dev/disk/by-id/{link}").symlink_to(device)
+    volumes.ensure_mounted(host, attach, CINDER_VOLUME, "")
+    assert (probe(device, "TYPE"), host.mounted[1]) == ("ext4", f"/mnt/master-{CINDER_VOLUME}")
 
 
 def test_a_volume_that_holds_something_else_is_left_as_it_is(tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from ..kube import Kube, KubeError
-from ..protocol import ADMISSIONS_NAMESPACE
+from ..tags import ADMISSIONS_NAMESPACE
 
 LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{ADMISSIONS_NAMESPACE}/leases"
 

@@ -14,7 +14,7 @@ from functools import partial
 from hashlib import sha256
 from http import HTTPStatus
 
-from .. import protocol
+from .. import protocol, tags
 from ..errors import SlipwayError
 from ..kube import Kube
 from ..pki.proof import FINGERPRINT_PREFIX, read_proof
@@ -142,5 +142,5 @@ class NovaVerifier:
         if not is_first:
             raise unverified(
                 f"{server.name} has been let in once, with another key. Replace the server, or delete the Lease "
-                f"{server.id} in the namespace {protocol.ADMISSIONS_NAMESPACE}"
+                f"{server.id} in the namespace {tags.ADMISSIONS_NAMESPACE}"
             )

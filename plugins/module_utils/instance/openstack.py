@@ -80,6 +80,18 @@ class Credential:
     def keystone_url(self) -> str:
         return f"{self.auth_url.rstrip('/').removesuffix('/v3')}/v3"
 
+    def tls(self) -> ssl.SSLContext:
+        tls = ssl.create_default_context()
+        if self.insecure:
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        elif self.ca_bundle:
+            try:
+                # Comments in a bundle may have any letters, and this takes only ASCII.
+                tls.load_verify_locations(cadata=self.ca_bundle.encode("ascii", "ignore").decode())
+            except ssl.SSLError:
+                raise SlipwayError("the CA bundle in the OpenStack credential is damaged. Run site.yml") from None
+        return tls
+
 
 def read_credential(file: Path) -> Credential:
     try:
@@ -182,11 +194,7 @@ class OpenStack:
 
     def _log_in(self) -> _Login:
         self._credential = credential = read_credential(self._file)
-        self._tls = ssl.create_default_context()
-        if credential.insecure:
-            self._tls.check_hostname, self._tls.verify_mode = False, ssl.CERT_NONE
-        elif credential.ca_bundle:
-            self._tls.load_verify_locations(cadata=credential.ca_bundle)
+        self._tls = credential.tls()
         way, url = "application_credential", f"{credential.keystone_url}/auth/tokens"
         request = {"auth": {"identity": {"methods": [way], way: {"id": credential.id, "secret": credential.secret}}}}
         try:

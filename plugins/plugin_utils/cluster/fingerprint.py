@@ -8,5 +8,5 @@ from typing import Any
 
 
 def fingerprint(node: Mapping[str, Any]) -> str:
-    """kube_env.yaml names all the rest by its hash."""
-    return sha256(str(node["kube_env"]).encode()).hexdigest()
+    """kube_env.yaml names all the rest by its hash, but for the cloud's credential."""
+    return sha256(f"{node['kube_env']}{node.get('credential', '')}".encode()).hexdigest()

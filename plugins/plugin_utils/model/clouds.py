@@ -37,6 +37,9 @@ class CloudModel(Protocol):
 
     def controller_keys(self, plan: Plan) -> dict[str, Any]: ...
 
+    def controller_objects(self) -> list[dict[str, Any]]:
+        """What the controller needs in the cluster on this cloud alone."""
+
     def etcd_device(self, etcd_cluster: str) -> str:
         """The name that a member attaches its volume under; empty where it comes attached."""
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...module_utils.tags import ADMISSIONS_NAMESPACE
 from ..manifest.spec import Cluster, Role
 from . import ports
 from .assets import mirrored_image
+from .clouds import model_of
 from .components import CONTROL_PLANE_LABEL, cluster_dns_address, taints
 
 Object = dict[str, Any]
@@ -32,6 +34,7 @@ def build_objects(cluster: Cluster) -> list[Object]:
         _binding("slipway:kubelet-api", "system:kubelet-api-admin", _user(KUBELET_CLIENT_USER)),
         _role("slipway:controller", controller),
         _binding("slipway:controller", "slipway:controller", _user(CONTROLLER_USER)),
+        *model_of(cluster).controller_objects(),
         _role("system:coredns", dns),
         _binding("system:coredns", "system:coredns", dns_account),
         _dns_object("v1", "ServiceAccount"),
@@ -41,6 +44,19 @@ def build_objects(cluster: Cluster) -> list[Object]:
         _dns_object(
             "policy/v1", "PodDisruptionBudget", spec={"maxUnavailable": 1, "selector": {"matchLabels": DNS_LABELS}}
         ),
+    ]
+
+
+def admission_objects() -> list[Object]:
+    """Where the controller keeps a Lease for each machine that it has let in, on a cloud whose tokens are no secret."""
+    name = "slipway:controller"
+    inside = {"metadata": {"name": name, "namespace": ADMISSIONS_NAMESPACE}}
+    role = {"apiGroup": _RBAC, "kind": "Role", "name": name}
+    rules = [_rule("coordination.k8s.io", ["leases"], ["create", "delete", "get", "list"])]
+    return [
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": ADMISSIONS_NAMESPACE}},
+        {**_role(name, rules), **inside, "kind": "Role"},
+        {**_binding(name, name, _user(CONTROLLER_USER)), **inside, "kind": "RoleBinding", "roleRef": role},
     ]
 
 

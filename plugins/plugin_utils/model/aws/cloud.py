@@ -67,6 +67,10 @@ def controller_keys(plan: Plan) -> dict[str, Any]:
     }
 
 
+def controller_objects() -> list[dict[str, Any]]:
+    return []
+
+
 def etcd_device(etcd_cluster: str) -> str:
     return ETCD_DEVICES[etcd_cluster]
 

@@ -10,6 +10,7 @@ from ...manifest.spec import Cluster, Role
 from ...settings import Settings
 from ..addons.declaration import AddOn
 from ..balancers import LoadBalancer
+from ..cluster_objects import admission_objects
 from ..firewall import Rule
 from ..flows import Flow
 from ..outbound import Outbound, origin_of
@@ -51,6 +52,10 @@ def controller_keys(plan: Plan) -> dict[str, Any]:
         "router_id": ROUTER if plan.cluster.network.has_pod_routes else "",
         "require_proof": plan.cluster.on_openstack.require_proof,
     }
+
+
+def controller_objects() -> list[dict[str, Any]]:
+    return admission_objects()
 
 
 def etcd_device(etcd_cluster: str) -> str:
