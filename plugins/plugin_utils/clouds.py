@@ -131,6 +131,10 @@ class Builder(Protocol):
 
 def open_cloud(cluster: Cluster, settings: Settings) -> Cloud:
     # Each SDK takes a second to import, and only one need be installed.
+    if cluster.openstack:
+        from .openstack.cloud import OpenStackCloud
+
+        return OpenStackCloud(cluster, settings)
     from .aws.cloud import AwsCloud
 
     return AwsCloud(cluster, settings)

@@ -36,6 +36,9 @@ class OpenStackCloud:
     def store(self) -> Store:
         return open_store(self.api, self.settings, self.cluster.store)
 
+    def members_use_store(self) -> bool:
+        return self.cluster.store.scheme == "swift"
+
     def machines(self, plan: Plan) -> list[Machine]:
         return fleet.find_machines(self.api, plan)
 

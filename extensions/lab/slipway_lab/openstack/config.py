@@ -58,6 +58,8 @@ def write(folder: Path, venv: Path, ports: Mapping[str, int]) -> None:
                 "www_authenticate_uri": login["auth_url"],
                 "service_type": service.type,
                 "service_token_roles_required": True,
+                # Keystone can take long over its first answers on a busy machine.
+                "http_connect_timeout": 120,
             },
         }
         parser.read_dict(common)
