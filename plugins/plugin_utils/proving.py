@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING
 
 from .manifest.findings import Findings
 from .manifest.spec import Dns
-from .model.aws.planned_network import nothing_seen
-from .model.aws.planned_world import planned_world
 from .model.claims import build_bans, build_claims
-from .model.openstack import planned_world as on_openstack
+from .model.clouds import model_of
 from .model.plan import Plan
 from .model.ports import DNS
 from .model.references import Values
@@ -34,10 +32,7 @@ FLOWS_NAMED = 4
 
 def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
     if all(finding.code in ABOUT_PATHS for finding in findings.errors):
-        if plan.cluster.openstack:
-            world = on_openstack.planned_world(plan, Values(), on_openstack.nothing_seen(plan.cluster), None)
-        else:
-            world = planned_world(plan, Values(), nothing_seen(plan.cluster), None)
+        world = model_of(plan.cluster).offline_world(plan)
         report(prove_all(world, plan, Values()), settings, findings)
 
 

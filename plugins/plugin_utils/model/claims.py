@@ -70,4 +70,5 @@ def build_bans(plan: Plan, values: Values) -> Iterator[Ban]:
     yield Ban("strangers-to-ssh", INTERNET, tuple(Role), (ports.SSH,), bastion, cluster.ssh.access, "spec.sshAccess")
     yield Ban("strangers-to-controller", INTERNET, (Role.CONTROL_PLANE,), (ports.BOOTSTRAP,), api)
     etcd = tuple(sorted(port for etcd in cluster.etcd for port in ports.ETCD[etcd.name]))
-    yield Ban("workers-to-etcd", Role.NODE, (Role.CONTROL_PLANE,), etcd)
+    pods = span(cluster.network.pod_cidr) if cluster.network.has_pod_routes else None
+    yield Ban("workers-to-etcd", Role.NODE, (Role.CONTROL_PLANE,), etcd, pods=pods)

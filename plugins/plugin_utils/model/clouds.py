@@ -9,6 +9,7 @@ from ..manifest.spec import Cluster
 
 if TYPE_CHECKING:
     from ..manifest.documents import Manifest
+    from ..prover.world import World
     from ..settings import Settings
     from .addons.declaration import AddOn
     from .aws.resources import AwsResources
@@ -45,6 +46,9 @@ class CloudModel(Protocol):
 
     def check(self, plan: Plan, manifest: Manifest, settings: Settings) -> None:
         """Report what the plan shows to be wrong on this cloud alone."""
+
+    def offline_world(self, plan: Plan) -> World:
+        """The Plan alone, for the prover."""
 
 
 def model_of(cluster: Cluster) -> CloudModel:

@@ -9,7 +9,7 @@ from ipaddress import IPv4Address, IPv6Address
 from .addresses import Sort, Span, parsed, unlisted
 from .balancing import onward
 from .claims import INTERNET, Ban
-from .filters import tcp
+from .filters import security_group_hop, tcp
 from .routing import End, Leg, way_of
 from .verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .walk import between, distinct, title
@@ -46,6 +46,12 @@ def _from_inside(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list[H
         for machine in _machines(world, ban):
             for port in ban.ports:
                 yield title(sender), title(machine), port, between(world, sender, machine, tcp(port), None)
+    if ban.pods is None or world.groups_cover_pods:
+        return
+    for machine in _machines(world, ban):
+        for port in ban.ports:
+            hops = security_group_hop(world, machine, "ingress", ban.pods, (), tcp(port))
+            yield "the pods", title(machine), port, list(hops)
 
 
 def _machines(world: World, ban: Ban) -> list[Interface]:

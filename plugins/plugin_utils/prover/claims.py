@@ -66,3 +66,5 @@ class Ban:
     # Who may come in all the same, and the manifest's field that says so.
     allowed: tuple[str, ...] = ()
     field: str = ""
+    # The addresses that the source's pods come from, when they are not their machine's.
+    pods: Span | None = None

@@ -8,6 +8,7 @@ from typing import Any
 from ....module_utils.store import layout
 from ...manifest.documents import Manifest
 from ...manifest.spec import Cluster, Role
+from ...prover.world import World
 from ...settings import Settings
 from .. import references
 from ..addons.declaration import AddOn
@@ -17,9 +18,12 @@ from ..flows import Flow
 from ..names import short_name
 from ..outbound import CALLERS, Outbound, origin_of
 from ..plan import Plan
+from ..references import Values
 from .checks import check_aws
 from .machines import ETCD_DEVICES
 from .partitions import bucket_url, endpoint, partition_of
+from .planned_network import nothing_seen
+from .planned_world import planned_world
 from .resources import AwsResources, build_resources
 
 
@@ -77,3 +81,7 @@ def etcd_device(etcd_cluster: str) -> str:
 
 def check(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     check_aws(plan, manifest, settings)
+
+
+def offline_world(plan: Plan) -> World:
+    return planned_world(plan, Values(), nothing_seen(plan.cluster), None)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...manifest.documents import Manifest
 from ...manifest.spec import Cluster, Role
+from ...prover.world import World
 from ...settings import Settings
 from ..addons.declaration import AddOn
 from ..balancers import LoadBalancer
@@ -15,8 +16,10 @@ from ..firewall import Rule
 from ..flows import Flow
 from ..outbound import Outbound, origin_of
 from ..plan import Plan
+from ..references import Values
 from .checks import check_openstack
 from .firewall import build_openstack_rules
+from .planned_world import nothing_seen, planned_world
 from .resources import NETWORK, PROJECT, ROUTER, OpenStackResources, build_resources
 
 _CALLED = {"identity": "keystone", "compute": "nova", "network": "neutron", "object-store": "store"}
@@ -64,3 +67,7 @@ def etcd_device(etcd_cluster: str) -> str:
 
 def check(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     check_openstack(plan, manifest, settings)
+
+
+def offline_world(plan: Plan) -> World:
+    return planned_world(plan, Values(), nothing_seen(plan.cluster), None)
