@@ -23,7 +23,8 @@ class Prerequisites:
         self._admin, self._operator = (Client(user, deployment.ports) for user in (catalog.ADMIN, catalog.OPERATOR))
 
     def create(self, needs: Needs, public_key: str) -> None:
-        steps = [self._compute, self._networks, self._volumes, self._images, self._names]
+        # A thread for each service: they load their policies with the first request, and it must come alone.
+        steps = [self._compute, self._networks, self._volumes, self._images, self._names, self._await_octavia]
         with ThreadPoolExecutor(len(steps)) as pool:
             failures = [future.exception() for future in [pool.submit(step, needs) for step in steps]]
         self._deployment.check()
@@ -73,6 +74,9 @@ class Prerequisites:
             self._add(operator, "designate", "zones", name=needs.dns_zone, email="operator@lab.test")
         for container in needs.containers:
             operator.call("swift", "PUT", quote(container))
+
+    def _await_octavia(self, _: Needs) -> None:
+        self._operator.all("octavia", "loadbalancers")
 
     def _networks(self, needs: Needs) -> None:
         admin = self._admin

@@ -1,7 +1,10 @@
 """Keystone, with the lab's accounts and catalog."""
 
+import threading
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from cryptography.fernet import Fernet
 
@@ -16,7 +19,14 @@ def application(launch: Launch) -> Application:
     from keystone.wsgi.api import application as api
 
     _populate(launch.ports)
-    return api
+    turn = threading.Lock()
+
+    def one_at_a_time(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        """It loads its policy on first use, and refuses whoever comes meanwhile."""
+        with turn:
+            return api(environ, start_response)
+
+    return one_at_a_time
 
 
 def _populate(ports: dict[str, int]) -> None:
