@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ..doctor.examination import Examination
     from ..doctor.visits import Visits
     from .builder import OpenStackBuilder
+    from .replacement import OpenStackReplacer
 
 
 class OpenStackCloud:
@@ -83,6 +84,11 @@ class OpenStackCloud:
         from .doctor.examination import OpenStackExaminer
 
         return OpenStackExaminer(self, plan, visits).examine()
+
+    def replacer(self, plan: Plan) -> OpenStackReplacer:
+        from .replacement import OpenStackReplacer
+
+        return OpenStackReplacer(self.api, plan)
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> OpenStackBuilder:
         # Most tasks build nothing, and each is a process that pays for its imports.

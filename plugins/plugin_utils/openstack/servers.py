@@ -12,7 +12,7 @@ from hashlib import sha256
 
 from ...module_utils.changes import differing
 from ...module_utils.errors import SlipwayError
-from ..manifest.spec import Group, Role
+from ..manifest.spec import Cluster, Group, Role
 from ..model import references
 from ..model.openstack import names
 from ..model.openstack.resources import MachineGroup, Slot
@@ -36,9 +36,9 @@ def boot_digest(user_data: bytes) -> str:
     return sha256(user_data).hexdigest()
 
 
-def machine_digest(run: Run, slot: Slot) -> str:
+def machine_digest(cluster: Cluster, slot: Slot) -> str:
     """The image counts by its name, so that a site's new build of it replaces nothing."""
-    cluster, group = run.plan.cluster, slot.group
+    group = slot.group
     parts = [
         *(group.spec.machine_type, group.spec.image, slot.zone, slot.subnet.name, names.key_pair_name(cluster)),
         *(group.name, group.placement.boot_volume, cluster.on_openstack.config_drive),
@@ -115,7 +115,7 @@ class Servers:
         spec, size = slot.group.spec, slot.group.placement.boot_volume
         run.needs += [_needs(run.survey.flavors[spec.machine_type], slot.group), volume_needs(size, "") if size else {}]
         if run.creates("server", slot.name, flavor=spec.machine_type, image=spec.image, zone=slot.zone):
-            digests = {BOOT_KEY: boot_digest(user_data), MACHINE_KEY: machine_digest(run, slot)}
+            digests = {BOOT_KEY: boot_digest(user_data), MACHINE_KEY: machine_digest(run.plan.cluster, slot)}
             self._create(slot, {**metadata, **digests}, user_data)
 
     def _create(self, slot: Slot, metadata: dict[str, str], user_data: bytes) -> None:
