@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections import ChainMap
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from ..module_utils.nodeup.version import VERSION_IN_CONFIG
 from ..module_utils.pki.certificates import time_left
 from ..module_utils.pki.node_profiles import MACHINE
 from ..module_utils.store import layout
-from ..module_utils.store.folder import FolderStore
+from ..module_utils.store.base import require
 from ..plugin_utils.action import Result, SlipwayAction, found_no_python
+from ..plugin_utils.cluster.node_store import store_of
 from ..plugin_utils.cluster.program import nodeup_program
 from ..plugin_utils.cluster.user_data import boot_files
 from ..plugin_utils.waiting import wait_for
@@ -60,8 +61,21 @@ class ActionModule(SlipwayAction):
         listed = [{"path": path, "content": b64encode(data).decode(), "mode": mode} for path, data, mode in files]
         return self.execute_on_node({"files": listed, "series": self._series, **more}, task_vars)
 
+    def _from_store(self, node: dict[str, Any], task_vars: dict[str, Any]) -> list[File]:
+        """`node` only names these, so that no variable and no result holds a secret."""
+        if "store" not in node and "credential" not in node:
+            return []
+        store = store_of(node, partial(self.operators_settings, task_vars))
+        stored = ((path, store.get(path)) for path in node.get("store", {}).get("files", ()))
+        files = [
+            (f"{paths.STORE_COPY}/{path}", data, _mode_on_member(path)) for path, data in stored if data is not None
+        ]
+        if "credential" in node:
+            files.append((paths.CLOUD_CREDENTIAL, require(store, layout.CLOUD_CREDENTIAL), 0o600))
+        return files
+
     def _push_once_booted(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        host, files = self._host, _files(options["node"])
+        host, files = self._host, [*self._from_store(options["node"], task_vars), *_files(options["node"])]
         result: Result = {}
 
         def outstanding() -> list[str]:
@@ -96,7 +110,7 @@ class ActionModule(SlipwayAction):
         result = self._push(files, task_vars, show=pair(node_certificate(MACHINE))[0])
         if result.get("failed") or result["held"] or time_left(result["shown"].encode()).total_seconds() > 0:
             return result
-        settings = self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"]))
+        settings = self.operators_settings(task_vars)
         certificate, key = join_credentials(require_plan(settings), settings, machine, boot["InstanceGroupName"])
         joined = self._push([(pair(JOIN)[1], key, 0o600), (pair(JOIN)[0], certificate, 0o644)], task_vars)
         return {**joined, "written": result["written"] + joined.get("written", [])}
@@ -110,12 +124,6 @@ def _files(node: dict[str, Any]) -> list[File]:
         (paths.NODE_CONFIG, Path(node["config_file"]).read_bytes(), 0o600),
         (paths.CA, node["ca_bundle"].encode(), 0o644),
     ]
-    if copy := node.get("store"):
-        store = FolderStore(Path(copy["folder"]))
-        stored = ((path, store.get(path)) for path in copy["files"])
-        files += [
-            (f"{paths.STORE_COPY}/{path}", data, _mode_on_member(path)) for path, data in stored if data is not None
-        ]
     boot = boot_files(node["kube_env"], reads_store=reads_store)
     return files + [(path, text.encode(), 0o644) for path, text in reversed(boot.items())]
 

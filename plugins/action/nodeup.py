@@ -1,13 +1,13 @@
 from __future__ import annotations
 
 import time
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from ..module_utils.errors import SlipwayError
-from ..module_utils.store.folder import FolderStore
 from ..plugin_utils.action import Result, SlipwayAction
 from ..plugin_utils.cluster.fingerprint import fingerprint
+from ..plugin_utils.cluster.node_store import store_of
 
 OPTIONS = {
     "node": {"type": "dict", "required": True},
@@ -32,7 +32,7 @@ class ActionModule(SlipwayAction):
             if status.get("failed"):
                 return dict(status)
             if status["state"] == "done":
-                _keep_records(options["node"], status["records"])
+                self._keep_records(options["node"], status["records"], task_vars)
                 facts = {"slipway_fingerprint": fingerprint(options["node"])}
                 return {"changed": bool(status["changes"]), "changes": status["changes"], "ansible_facts": facts}
             if status["state"] == "failed" or waited > options["timeout"]:
@@ -40,9 +40,10 @@ class ActionModule(SlipwayAction):
                 raise SlipwayError("\n  ".join([f"nodeup on {host} {outcome}. The end of its log:", *status["log"]]))
             self.say(f"{host} ({waited:.0f} s): {status['message']}")
 
-
-def _keep_records(node: dict[str, Any], records: dict[str, str]) -> None:
-    """With a folder store, what a member has recorded in its copy belongs in the store itself."""
-    if copy := node.get("store"):
-        for path in set(records) & set(copy["files"]):
-            FolderStore(Path(copy["folder"])).put(path, records[path].encode(), replace=False)
+    def _keep_records(self, node: dict[str, Any], records: dict[str, str], task_vars: dict[str, Any]) -> None:
+        """What a member has recorded in its copy of the store belongs in the store itself."""
+        if recorded := set(records) & set(node.get("store", {}).get("files", ())):
+            store = store_of(node, partial(self.operators_settings, task_vars))
+            for path in recorded:
+                if store.get(path) is None:
+                    store.put(path, records[path].encode(), replace=False)

@@ -10,7 +10,8 @@ module: node_config
 short_description: Put nodeup, its config and the cluster's certificates on a machine
 description:
   - Waits for SSH, then writes kube_env.yaml, nodeupconfig.yaml, the CA bundle and nodeup itself.
-  - With a folder as the state store, a control-plane member also gets a copy of the store, keys included.
+  - A control-plane member that cannot read the state store itself also gets a copy of it, keys included.
+  - On OpenStack, a member gets the application credential from the store.
   - The roles C(control_plane) and C(worker) call it.
 author: The Slipway maintainers
 version_added: 0.1.0

@@ -7,6 +7,7 @@ import json
 import os
 import re
 from abc import abstractmethod
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -71,6 +72,10 @@ class SlipwayAction(ActionBase):
         # The hop through the bastion does not get Ansible's --private-key by itself.
         key_file = settings.ssh_private_key_file or self._play_context.private_key_file or ""
         return replace(settings, ssh_private_key_file=str(key_file))
+
+    def operators_settings(self, task_vars: dict[str, Any]) -> Settings:
+        """In a play on the machines, what an earlier play has set on localhost counts too."""
+        return self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"]))
 
     def _value(self, name: str, value: Any) -> Any:
         """Braces in a manifest's text are the manifest's own, unless the whole value is one expression."""
