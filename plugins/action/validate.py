@@ -1,16 +1,26 @@
 from __future__ import annotations
 
+from ansible.utils.display import Display
+
 from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.cluster.admin import Admin
 from ..plugin_utils.cluster.validation import Validation
 from ..plugin_utils.compiler import require_plan
+from ..plugin_utils.model.node_config import keyset_names
+from ..plugin_utils.rotation.expiry import expiring_authorities, expiring_leaves
 from ..plugin_utils.settings import Settings
 
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
-        nodes = Validation(Admin(plan, settings), plan, settings.timeout).wait(self.say)
+        admin = Admin(plan, settings)
+        # Before the wait, which an ended CA would fail.
+        for warning in expiring_authorities(admin.cloud.store, keyset_names(plan.cluster)):
+            Display().warning(warning)
+        nodes = Validation(admin, plan, settings.timeout).wait(self.say)
+        for warning in expiring_leaves(admin):
+            Display().warning(warning)
         has_network = plan.cluster.network.plugin != "cni"
         state = "Ready" if has_network else "registered; they turn Ready once you add a network plugin"
         self.say(f"{plan.cluster.name}: all {len(nodes)} nodes are {state}.")

@@ -82,17 +82,17 @@ class Kube:
             raise
         return found
 
-    def pages(self, path: str) -> Iterator[Object]:
-        cursor = ""
+    def pages(self, path: str, fields: str = "") -> Iterator[Object]:
+        cursor, selection = "", fields and f"&fieldSelector={quote(fields)}"
         while True:
-            page = json.loads(self.send("GET", f"{path}?limit={PAGE_SIZE}&continue={quote(cursor)}"))
+            page = json.loads(self.send("GET", f"{path}?limit={PAGE_SIZE}&continue={quote(cursor)}{selection}"))
             yield page
             cursor = page["metadata"].get("continue")
             if not cursor:
                 return
 
-    def items(self, path: str) -> Iterator[Object]:
-        return (item for page in self.pages(path) for item in page["items"] or [])
+    def items(self, path: str, fields: str = "") -> Iterator[Object]:
+        return (item for page in self.pages(path, fields) for item in page["items"] or [])
 
     def watch(self, path: str, version: str, seconds: int) -> Iterator[Object]:
         patient = replace(self.server, timeout=seconds + self.server.timeout)

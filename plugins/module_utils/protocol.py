@@ -19,6 +19,8 @@ METRICS_PATH = "/metrics"
 # Additions: a node may name the config it was launched with, and may download nodeup by hash.
 CONFIG_HASH_MEMBER = "nodeupConfigHash"
 NODEUP_PATH = "/nodeup/"
+# On a Node: when the first of its certificates ends.
+EXPIRY_ANNOTATION = "slipway/certificates-expire"
 
 # The one key exchange on offer: every client has it, and larger curves cost the controller seven times as much.
 TLS_CURVE = "prime256v1"

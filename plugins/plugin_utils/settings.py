@@ -18,6 +18,7 @@ FILE_VARIABLE = f"{PREFIX}settings_file"
 FILE_ENVIRONMENT = "SLIPWAY_SETTINGS_FILE"
 
 CHOICES = {
+    "rotate": ("leaves", "authorities", "trust", "switch", "distrust"),
     "bootstrap_route": ("direct", "load_balancer"),
     "delivery": ("both", "push"),
     "member_credential": ("push", "user_data"),
@@ -78,6 +79,7 @@ class Settings:
     only_groups: tuple[str, ...] = ()
     confirm: str = ""
     backup: str = ""
+    rotate: str = "leaves"
 
     @property
     def has_manifest(self) -> bool:

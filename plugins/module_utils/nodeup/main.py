@@ -30,7 +30,7 @@ from .kubelet import kube_proxy, kubelet
 from .ledger import keep_files
 from .mounts import ensure_mounts
 from .packages import ensure_packages
-from .renewal import schedule_renewal
+from .renewal import outdate_leaves, report_expiry, schedule_renewal
 from .services import command, ensure_absent, ensure_running
 from .switchover import await_new_server
 from .system import packet_rules, set_up_kernel, write_hosts
@@ -98,11 +98,13 @@ def converge(host: Host) -> None:
     hooks = Hooks(host, node.config)
     prepare_machine(node, hooks)
     wait_until_in_service(node)
+    outdate_leaves(host, node.config.get("LeafGeneration", 0))
     join_cluster(node)
     # Before the health checks: kube-proxy may wait for what only the cloud controller manager tells.
     failed = ensure_addons(node)
     wait_until_healthy(host, node.config["HealthChecks"])
     schedule_renewal(host)
+    report_expiry(node)
     remove_unused_assets(host, node.config["Assets"])
     report_in_service(node)
     hooks.start("last")

@@ -14,6 +14,8 @@ KUBERNETES_CA = "kubernetes-ca"
 AGGREGATOR_CA = "apiserver-aggregator-ca"
 SERVICE_ACCOUNT = "service-account"
 ETCD_CLIENTS_CA = "etcd-clients-ca"
+# An annotation of kubernetes-ca. When it rises, every machine replaces its own certificates.
+LEAF_GENERATION = "slipway/leaf-generation"
 
 
 def etcd_peers_ca(etcd_cluster: str) -> str:
@@ -32,6 +34,7 @@ class Keyset:
     primary_id: str
     # Trusted generations only, oldest first.
     keypairs: dict[str, Keypair]
+    leaf_generation: int = 0
 
     @property
     def bundle(self) -> str:
@@ -67,14 +70,16 @@ def new_keyset_text(name: str) -> bytes:
 
 def parse_keyset(name: str, text: bytes) -> Keyset:
     try:
-        spec = yaml.safe_load(text)["spec"]
+        document = yaml.safe_load(text)
+        spec, notes = document["spec"], (document.get("metadata") or {}).get("annotations") or {}
         trusted = [item for item in spec["keys"] if not item.get("distrustTimestamp") and str(item["id"]).isdigit()]
         keypairs = {
             str(item["id"]): Keypair(b64decode(item["publicMaterial"]), b64decode(item.get("privateMaterial") or ""))
             for item in sorted(trusted, key=lambda item: int(item["id"]))
         }
         stated = str(spec.get("primaryId"))
-        return Keyset(name, stated if stated in keypairs else list(keypairs)[-1], keypairs)
+        primary = stated if stated in keypairs else list(keypairs)[-1]
+        return Keyset(name, primary, keypairs, int(notes.get(LEAF_GENERATION, 0)))
     except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError):
         # The parser's own message could quote a private key.
         raise SlipwayError(f"Keyset {name} in the state store is damaged. Restore it from a backup.") from None

@@ -49,7 +49,7 @@ def drain(clients: Sequence[Kube], nodes: Collection[str], seconds: float, say: 
     def outstanding(kube: Kube) -> list[str]:
         # All are cordoned first, so that no pod moves from one of them to another.
         found = [node for name in nodes if (node := cordon(kube, name))]
-        return [problem for node in found for pod in _pods_to_move(kube, node) if (problem := _evict(kube, pod))]
+        return [problem for node in found for pod in _pods_to_move(kube, node) if (problem := evict(kube, pod))]
 
     try:
         wait_on_api(f"the pods to leave {', '.join(nodes)}", clients, outstanding, seconds, say)
@@ -86,7 +86,7 @@ def _can_move(pod: Object) -> bool:
     return not (has_ended or "DaemonSet" in owners or STATIC_POD in metadata.get("annotations", {}))
 
 
-def _evict(kube: Kube, pod: Object) -> str:
+def evict(kube: Kube, pod: Object) -> str:
     """Return why the pod is still there."""
     namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))
     if "deletionTimestamp" not in pod["metadata"]:

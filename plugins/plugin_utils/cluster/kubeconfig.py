@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from cryptography.exceptions import InvalidSignature
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.files import read_if_present, write_atomically
 from ...module_utils.kube import kubeconfig_entries
-from ...module_utils.pki.certificates import time_left
+from ...module_utils.pki.certificates import load_certificate, time_left
+from ...module_utils.pki.keyset import Keyset
 from ..settings import Settings
 from .admin import Admin
 
@@ -40,7 +42,7 @@ def export_kubeconfig(admin: Admin, name: str, path: Path, lifetime: timedelta, 
     known = _entry(existing, "cluster", name)
     user = _entry(existing, "user", name)
     same_authority = known.get("certificate-authority-data") == cluster["certificate-authority-data"]
-    if not (same_authority and lifetime / 2 < _time_left(user) <= lifetime and "client-key-data" in user):
+    if not (same_authority and lifetime / 2 < _time_left(user, admin.keyset) <= lifetime and "client-key-data" in user):
         pair = (b64encode(pem).decode() for pem in admin.credentials(f"kubecfg-{_login()}"[:64], lifetime))
         user = dict(zip(("client-certificate-data", "client-key-data"), pair, strict=True))
     if proxy := admin.proxy or (same_authority and known.get("proxy-url")):
@@ -81,10 +83,13 @@ def _replaced(entries: list[dict[str, Any]], ours: dict[str, Any]) -> list[dict[
     return updated if ours in updated else [*updated, ours]
 
 
-def _time_left(user: dict[str, Any]) -> timedelta:
+def _time_left(user: dict[str, Any], keyset: Keyset) -> timedelta:
+    """None is left of one from a CA that a rotation is about to distrust."""
     try:
-        return time_left(b64decode(user.get("client-certificate-data", "")))
-    except (ValueError, TypeError):
+        text = b64decode(user.get("client-certificate-data", ""))
+        load_certificate(text).verify_directly_issued_by(keyset.authority().certificate)
+        return time_left(text)
+    except (ValueError, TypeError, InvalidSignature):
         return timedelta(0)
 
 

@@ -67,6 +67,8 @@ def node_config(
         "HealthChecks": _health_checks(cluster, group),
         "KubeProxy": components.kube_proxy(cluster),
     }
+    if generation := keysets[keyset.KUBERNETES_CA].leaf_generation:
+        config["LeafGeneration"] = generation
     # The manifest's own files come last, and win.
     config["Files"] = [*addon_files(cluster, plan.addons, group), *config["Files"]]
     config["Kubelet"]["flags"].update(provider_flags(cluster, group))
