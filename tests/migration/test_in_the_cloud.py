@@ -46,6 +46,8 @@ def test_the_way_back_is_finished_by_the_next_run_when_it_is_cut_off(account):
         with pytest.raises(SlipwayError, match=action):
             cluster.apply(after)
         assert cluster.listeners() == {"classic 443 TCP TCP", "network 443 TCP"}
+        if action == "ChangeResourceRecordSets":
+            Clinic(account, after.manifest()).warns("not finished")
     cluster.apply(after)
     assert cluster.listeners() == {"classic 443 TCP TCP"}
     assert account.client("elbv2").describe_target_groups()["TargetGroups"] == []
@@ -75,6 +77,7 @@ def test_machines_that_no_role_reaches_keep_their_path_until_they_are_replaced(a
         assert cluster.listeners() == {"classic 443 TCP TCP", "classic 8443 TCP TCP"}
         assert cluster.admin_url(after) == url
         assert (":8443" in outcome.nodes["nodes"]["config"]) == url.endswith(":8443")
+        Clinic(account, after.manifest()).warns("not finished")
         cluster.replace(group)
 
     cluster.apply(after)

@@ -36,6 +36,16 @@ def credentials_path(api: Api) -> str:
     return f"/users/{api.access.user_id}/application_credentials"
 
 
+def log_in(api: Api, credential: Json) -> Json | None:
+    """Return its token, or None if Keystone refuses it."""
+    way = "application_credential"
+    identity = {"methods": [way], way: {"id": credential.get("id"), "secret": credential.get("secret")}}
+    refused = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
+    request = {"json": {"auth": {"identity": identity}}, "authenticated": False, "log": False}
+    answer = api.send(IDENTITY, "POST", "/auth/tokens?nocatalog", tolerate=refused, **request)
+    return None if answer.status_code in refused else dict(answer.json()["token"])
+
+
 class MemberCredential:
     def __init__(self, api: Api, cluster: Cluster, settings: Settings, store: Store) -> None:
         self._api, self._cluster, self._store = api, cluster, store
@@ -77,7 +87,7 @@ class MemberCredential:
             raise SlipwayError(
                 "member_credential_id is the one that you have logged in with. Make the members their own."
             )
-        token = self._log_in(given)
+        token = log_in(self._api, given)
         if token is None or token["project"]["id"] != self._api.project:
             raise SlipwayError("Keystone refuses member_credential_id and its secret for this project. Correct them.")
         if not token["application_credential"]["restricted"]:
@@ -88,15 +98,7 @@ class MemberCredential:
         """One that the user gave has no rules on record, and stays for as long as it works."""
         kept: Json = {key: self._stored[key] for key in ("id", "secret", "rules") if key in self._stored}
         fits = kept.get("rules", _digest(self._rules)) == _digest(self._rules)
-        return kept if kept and fits and self._log_in(kept) else {}
-
-    def _log_in(self, credential: Json) -> Json | None:
-        way = "application_credential"
-        identity = {"methods": [way], way: {"id": credential.get("id"), "secret": credential.get("secret")}}
-        refused = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
-        request = {"json": {"auth": {"identity": identity}}, "authenticated": False, "log": False}
-        answer = self._api.send(IDENTITY, "POST", "/auth/tokens?nocatalog", tolerate=refused, **request)
-        return None if answer.status_code in refused else dict(answer.json()["token"])
+        return kept if kept and fits and log_in(self._api, kept) else {}
 
     def _create(self) -> Json:
         api, cluster = self._api, self._cluster.name

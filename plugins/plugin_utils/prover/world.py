@@ -276,5 +276,6 @@ class World:
 
 def unseen_world(reason: str, region: str, vpc: str, words: Words, *, groups_cover_pods: bool) -> World:
     tables: dict[str, Any] = {field.name: Table(unseen(reason)) for field in fields(World)}
-    own = {"region": region, "vpc": vpc, "words": words, "groups_cover_pods": groups_cover_pods}
-    return World(**{**tables, **own, "group_names": {}, "now": datetime.now(UTC)})
+    tables.update(region=region, vpc=vpc, now=datetime.now(UTC), words=words)
+    tables.update(groups_cover_pods=groups_cover_pods, group_names={})
+    return World(**tables)

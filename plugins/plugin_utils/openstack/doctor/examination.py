@@ -42,6 +42,7 @@ class OpenStackExaminer:
         known = replace(plan.cluster.on_openstack, endpoints=called_endpoints(cloud.api, plan.cluster))
         plan = build_plan(replace(plan.cluster, openstack=known), cloud.settings)
         self._read, self._visits, self._boots = Reader(cloud.api), visits, Boots(lambda: cloud.store, plan.cluster)
+        self._api = cloud.api
         self._staged = self._boots.stage_of(plan)
         self._plan, self._fleet = self._staged or plan, Fleet(self._read, plan)
         self._snapshot = self._fleet.snapshot
@@ -138,7 +139,7 @@ class OpenStackExaminer:
                 yield origin.role, Path(origin.id, "its config", (damaged,))
             else:
                 yield origin.role, Path(origin.id, "its config", tuple(self._boot_hops(origin, boot)))
-        yield Role.CONTROL_PLANE, Path("the controller", "Keystone", (credential_hop(self._read, self._boots),))
+        yield Role.CONTROL_PLANE, Path("the controller", "Keystone", (credential_hop(self._api, self._boots),))
         for server in self._fleet.workers:
             if hop := metadata_hop(server, self._boots, self._plan.cluster.name):
                 yield Role.NODE, Path(server["name"], "the controller", (hop,))

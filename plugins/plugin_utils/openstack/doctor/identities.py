@@ -10,20 +10,19 @@ from ...doctor.boots import Boots
 from ...model.openstack.names import GROUP_KEY
 from ...prover.verdicts import Hop, failed, passed, unknown
 from ...prover.world import UnseenError
-from ..connection import Json
-from ..live.reader import Reader
+from ..connection import Api, Json, OpenStackError
+from ..credential import log_in
 
 NEW_CREDENTIAL = "Run site.yml, which makes a new one."
 
 
-def credential_hop(read: Reader, boots: Boots) -> Hop:
+def credential_hop(api: Api, boots: Boots) -> Hop:
     """Only its maker can look a credential up, but anyone who has it can try it."""
     path = layout.CLOUD_CREDENTIAL
     try:
         stored = json.loads(boots.stored(path) or b"")
-        credential, secret = str(stored["id"]), str(stored["secret"])
-        accepted = read.accepts_credential(credential, secret)
-    except UnseenError as error:
+        credential, accepted = str(stored["id"]), log_in(api, stored) is not None
+    except (UnseenError, OpenStackError) as error:
         return unknown("identity", path, str(error))
     except (ValueError, LookupError, TypeError):
         return failed(

@@ -8,7 +8,7 @@ from threading import Lock
 from typing import Any
 
 from ...prover.world import UnseenError
-from ..connection import BALANCER, DNS, IDENTITY, TITLES, Api, Json, OpenStackError
+from ..connection import BALANCER, DNS, TITLES, Api, Json, OpenStackError
 
 # The services that a cloud may lack, by their types in the catalog.
 _OPTIONAL = {BALANCER: "load-balancer", DNS: "dns"}
@@ -32,15 +32,6 @@ class Reader:
     def one(self, service: str, path: str, key: str) -> Json:
         item: Json = self._once(service, path, {}, lambda: self._api.call(service, "GET", path)[key])
         return item
-
-    def accepts_credential(self, credential: str, secret: str) -> bool:
-        way, refused = "application_credential", (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
-        body = {"auth": {"identity": {"methods": [way], way: {"id": credential, "secret": secret}}}}
-        try:
-            answer = self._api.send(IDENTITY, "POST", "/auth/tokens?nocatalog", json=body, tolerate=refused)
-        except OpenStackError as error:
-            raise UnseenError(str(error)) from None
-        return answer.status_code not in refused
 
     def _once(self, service: str, path: str, query: Json, read: Callable[[], Any]) -> Any:
         key = repr((service, path, query))
