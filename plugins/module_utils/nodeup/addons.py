@@ -5,10 +5,12 @@ from __future__ import annotations
 import sys
 from functools import partial
 
+from ..addons.cloud_config import CLOUD_CONFIG, with_secret
 from ..addons.helm import Helm
 from ..addons.installer import Installer, Outcome, Renderer
 from ..addons.record import Record
 from ..addons.references import resolved
+from ..instance.openstack import read_credential
 from ..kube import Kube, client_tls
 from ..pki.keyset import KUBERNETES_CA
 from ..web import Server
@@ -40,7 +42,10 @@ def ensure_addons(node: Node) -> list[str]:
 
 def one_pass(node: Node) -> Outcome:
     host, config, plane = node.host, node.config, node.config["ControlPlane"]
-    addons = resolved(plane.get("addons", []), node.resolve)
+    addons = [
+        with_secret(addon, read_credential(host.path(paths.CLOUD_CREDENTIAL))) if CLOUD_CONFIG in addon else addon
+        for addon in resolved(plane.get("addons", []), node.resolve)
+    ]
     kube = Kube(Server(config["APIServer"], client_tls(config["CAs"][KUBERNETES_CA], *pair(ADMIN)), timeout=35))
     # A member whose config is older than the others' must not undo, every day, what they have applied.
     if host.is_done(STEP, addons) and (not addons or Record(kube).exists):

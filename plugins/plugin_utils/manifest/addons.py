@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..settings import Settings
 from .addon_options import read_options
 from .addons_spec import AddOns, Options
+from .dialects import OPENSTACK, Dialect
 from .documents import Manifest
 from .network import PLUGIN_ADD_ONS
 from .own_addons import read_charts, read_manifests
@@ -12,6 +13,7 @@ from .section import Section
 from .spec import Network
 
 MANAGER, EBS_DRIVER = "cloudControllerManager", "cloudConfig.awsEBSCSIDriver"
+CINDER_DRIVER, CALICO = "cloudConfig.openstack.blockStorage", "networking.calico"
 HANDLER, OWN_ROLES = "nodeTerminationHandler", "iam.useServiceAccountExternalPermissions"
 _WHEN_ENABLED = (
     *("awsLoadBalancerController", "certManager", "clusterAutoscaler", "kubeDNS.nodeLocalDNS", "metricsServer"),
@@ -19,7 +21,7 @@ _WHEN_ENABLED = (
 )
 
 
-def read_addons(manifest: Manifest, network: Network, settings: Settings) -> AddOns:
+def read_addons(manifest: Manifest, network: Network, settings: Settings, dialect: Dialect) -> AddOns:
     spec = manifest.cluster.spec
     sections = [path for path in _WHEN_ENABLED if spec.get(f"{path}.enabled")]
     if network.plugin in PLUGIN_ADD_ONS:
@@ -29,13 +31,19 @@ def read_addons(manifest: Manifest, network: Network, settings: Settings) -> Add
         sections.append(HANDLER)
         _check_handler(spec.child(HANDLER))
     if settings.cloud_controller:
-        sections += [MANAGER, *([EBS_DRIVER] if spec.get(f"{EBS_DRIVER}.enabled", True) else [])]
+        sections += [MANAGER, *([EBS_DRIVER] if dialect.has_ebs and spec.get(f"{EBS_DRIVER}.enabled", True) else [])]
     else:
         for_addons = spec.child("cloudConfig").values.keys() - {"openstack"}
         for path in [MANAGER] * bool(spec.get(MANAGER)) + ["cloudConfig"] * bool(for_addons):
             spec.warning(path, "no-effect", "slipway_cloud_controller is off, so nothing is installed that reads this.")
     chosen = {path: read_options(spec.child(path)) for path in sections}
     cloud_config: Options = read_options(spec.child("cloudConfig"), without=("awsEBSCSIDriver", "openstack"))
+    if dialect is OPENSTACK:
+        from .openstack_addons import always_tunnelled, read_cloud_config
+
+        cloud_config |= read_cloud_config(spec.child("cloudConfig.openstack"))
+        chosen |= {CINDER_DRIVER: {}} if settings.cloud_controller else {}
+        chosen |= {CALICO: always_tunnelled(spec.child(CALICO), chosen[CALICO])} if CALICO in chosen else {}
     groups = {group.name: group.spec for group in manifest.groups if group.spec.get("autoscale", True)}
     return AddOns(
         chosen=chosen,

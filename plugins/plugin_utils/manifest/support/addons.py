@@ -103,8 +103,8 @@ OBSOLETE = {
                 *("networking.kindnet", "nodeTerminationHandler"),
             )
         },
-        **_each("cloudConfig", _OTHER_CLOUDS, "This is for another cloud, and has no effect on AWS."),
-        f"{_MANAGER}.azureNodeManagerImage": "This is for another cloud, and has no effect on AWS.",
+        **_each("cloudConfig", _OTHER_CLOUDS, "This is for another cloud, and has no effect here."),
+        f"{_MANAGER}.azureNodeManagerImage": "This is for another cloud, and has no effect here.",
         **_each(
             _MANAGER,
             "allocateNodeCIDRs cidrAllocatorType clusterCIDR configureCloudRoutes",
@@ -139,7 +139,7 @@ UNSUPPORTED = {
         "cloudConfig.nlbSecurityGroupMode": "Use awsLoadBalancerController for Network balancers with security groups.",
         **_each("cloudConfig", "spotinstOrientation spotinstProduct", "Slipway does not use Spot Ocean."),
         "cloudConfig.useIPBasedNodeNames": "A node is always named by its instance id.",
-        f"{_MANAGER}.cloudProvider": "The manager is AWS's.",
+        f"{_MANAGER}.cloudProvider": "The manager is always that of spec.cloudProvider.",
         f"{_CALICO}.allowIPForwarding": "Calico's manifest has no setting for this.",
         f"{_CILIUM}.autoDirectNodeRoutes": "Cilium tunnels pods' packets, or gives pods the VPC's addresses.",
         f"{_CILIUM}.gatewayAPI": "Slipway does not install the Gateway API's definitions.",

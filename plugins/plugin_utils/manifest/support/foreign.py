@@ -23,6 +23,9 @@ WITHOUT_EFFECT = {
                 iam.permissionsBoundary iam.useServiceAccountExternalPermissions subnets[].publicIP
                 topology.bastion.loadBalancer {_BALANCER}.accessLog {_BALANCER}.class
                 {_BALANCER}.crossZoneLoadBalancing {_BALANCER}.subnets {_MEMBER}.volumeIops {_MEMBER}.volumeThroughput
+                certManager.hostedZoneIDs cloudConfig.awsEBSCSIDriver cloudConfig.disableSecurityGroupIngress
+                cloudConfig.elbSecurityGroup cloudConfig.nodeIPFamilies networking.calico.awsSrcDstCheck
+                nodeTerminationHandler
                 """,
                 _OF_AWS,
             ),
@@ -65,6 +68,8 @@ UNSUPPORTED = {
                 f"{_BALANCER}.additionalSecurityGroups {_BALANCER}.securityGroupOverride",
                 "Octavia keeps the balancer's security group to itself; kubernetesApiAccess says who may call.",
             ),
+            "awsLoadBalancerController.enabled": "This add-on is for AWS. Here, Services get Octavia balancers.",
+            "clusterAutoscaler.enabled": "OpenStack has no Auto Scaling for this add-on to drive; minSize decides.",
             "subnets[].ipv6CIDR": "Slipway builds IPv4 clusters on OpenStack.",
         },
         "InstanceGroup": {

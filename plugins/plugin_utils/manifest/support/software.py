@@ -41,7 +41,7 @@ _GONE = "No Kubernetes version that Slipway builds acts on this, so it is left o
 _OWN_FILE = "nodeup makes this file, and passes its own path."
 _OWN_ADDRESS = "nodeup tells each component where the API server is."
 _OWN_NAME = "A node is always named by its instance id."
-_NO_PROVIDER = "Kubernetes' built-in cloud providers are not used; slipway_cloud_controller installs AWS's own."
+_NO_PROVIDER = "Kubernetes' built-in cloud providers are not used; slipway_cloud_controller installs the cloud's own."
 _NO_MANAGER = "Slipway runs etcd itself, with no etcd-manager, so this has no effect."
 
 OBSOLETE = _by_kind(

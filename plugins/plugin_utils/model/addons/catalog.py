@@ -22,6 +22,7 @@ DECLARATIONS = {
     "kubeDNS.nodeLocalDNS": ("services", "node_local_dns"),
     "snapshotController": ("services", "snapshot_controller"),
     "cloudConfig.awsEBSCSIDriver": ("cloud", "ebs_driver"),
+    "cloudConfig.openstack.blockStorage": ("openstack", "cinder_driver"),
     "certManager": ("services", "cert_manager"),
     "metricsServer": ("scaling", "metrics_server"),
     "clusterAutoscaler": ("scaling", "autoscaler"),
@@ -29,13 +30,15 @@ DECLARATIONS = {
     "nodeProblemDetector": ("services", "problem_detector"),
     "awsLoadBalancerController": ("cloud", "balancer_controller"),
 }
+# Where a cloud has its own.
+INSTEAD = {"openstack": {"cloudControllerManager": ("openstack", "cloud_controller")}}
 
 
 def build_addons(cluster: Cluster) -> list[AddOn]:
     chosen = cluster.addons.chosen
     declared = (
         getattr(import_module(f".{module}", __package__), function)(cluster, chosen[section])
-        for section, (module, function) in DECLARATIONS.items()
+        for section, (module, function) in (DECLARATIONS | INSTEAD.get(cluster.cloud, {})).items()
         if section in chosen
     )
     return [*filter(None, declared), *map(_chart, cluster.addons.charts), *map(_manifest, cluster.addons.manifests)]

@@ -7,11 +7,12 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
+from ....module_utils.addons.cloud_config import CLOUD_CONFIG
 from ....module_utils.addons.references import JOINED_TEXT
 from ...manifest.spec import Cluster, Group
 from ..references import Pending
 from .credentials import access_patches, proxy_secrets
-from .declaration import AddOn, Object
+from .declaration import AddOn, CloudConfig, Object
 from .ecr import provider_files
 from .needs import files_of, images_of
 
@@ -30,10 +31,16 @@ def addon_configs(cluster: Cluster, addons: list[AddOn], checksums: Mapping[str,
             "patches": _with_references([*access_patches(cluster, addon), *addon.patches]),
             "objects": [*addon.objects, *proxy_secrets(cluster, addon)],
             "images": images_of(cluster, addon),
+            **({CLOUD_CONFIG: _cloud_config(addon.cloud_config)} if addon.cloud_config else {}),
         }
         for addon in addons
         if addon.is_installed
     ]
+
+
+def _cloud_config(config: CloudConfig) -> Object:
+    reader = {"kind": config.reader.kind, "name": config.reader.name}
+    return {"reader": reader, "sections": _with_references(config.sections)}
 
 
 def addon_files(cluster: Cluster, addons: list[AddOn], group: Group) -> list[Object]:

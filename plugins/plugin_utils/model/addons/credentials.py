@@ -1,4 +1,4 @@
-"""How an add-on's pod gets to AWS: its role, where it runs for that, and the proxy."""
+"""How an add-on's pod gets to the cloud: its role, where it runs for that, and the proxy."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from .declaration import NAMESPACE, ON_MEMBERS, AddOn, AwsAccess, Object, Worklo
 from .needs import has_own_role, runs_on
 
 TOKEN_FOLDER = "/var/run/secrets/amazonaws.com"
+MEMBERS_TAINTS = [{"key": key, "operator": "Exists"} for key in (*ON_MEMBERS, "CriticalAddonsOnly")]
 
 
 def account_roles(cluster: Cluster, addons: list[AddOn]) -> list[ServiceAccountRole]:
@@ -34,7 +35,11 @@ def _role(access: AwsAccess) -> ServiceAccountRole:
 
 
 def access_patches(cluster: Cluster, addon: AddOn) -> list[Object]:
-    access = addon.aws
+    proxied = [_through_proxy(cluster.proxy, addon, addon.caller)] if cluster.proxy and addon.caller else []
+    return [*_aws_patches(cluster, addon.aws), *proxied]
+
+
+def _aws_patches(cluster: Cluster, access: AwsAccess | None) -> list[Object]:
     if access is None or access.caller is None:
         return []
     region = {"AWS_REGION": cluster.region, "AWS_STS_REGIONAL_ENDPOINTS": "regional"}
@@ -42,14 +47,12 @@ def access_patches(cluster: Cluster, addon: AddOn) -> list[Object]:
     if has_own_role(cluster, access):
         patches.append(_web_identity(cluster, access, access.caller))
     if access.account and runs_on(cluster, access) == (Role.CONTROL_PLANE,):
-        patches += _on_members(access.caller)
-    if cluster.proxy:
-        patches.append(_through_proxy(cluster.proxy, addon, access.caller))
+        patches += on_members(access.caller)
     return patches
 
 
 def proxy_secrets(cluster: Cluster, addon: AddOn) -> list[Object]:
-    if not (cluster.proxy and addon.aws and addon.aws.caller):
+    if not (cluster.proxy and addon.caller):
         return []
     metadata = {"name": f"{addon.name}-proxy", "namespace": addon.namespace}
     data = {"url": b64encode(cluster.proxy.secret_url.encode()).decode()}
@@ -67,14 +70,13 @@ def _web_identity(cluster: Cluster, access: AwsAccess, caller: Workload) -> Obje
     )
 
 
-def _on_members(caller: Workload) -> list[Object]:
+def on_members(caller: Workload) -> list[Object]:
     """The metadata service answers one hop only, so a pod gets the member's role only on the member's network."""
     api = variables({"KUBERNETES_SERVICE_HOST": LOOPBACK, "KUBERNETES_SERVICE_PORT": ports.API})
     pod = {"hostNetwork": True, "dnsPolicy": "Default", "nodeSelector": ON_MEMBERS}
     if caller.kind == "DaemonSet":
         return [caller.patch(pod=pod, env=api)]
-    taints = (*ON_MEMBERS, "CriticalAddonsOnly")
-    pod["tolerations"] = [{"key": key, "operator": "Exists"} for key in taints]
+    pod["tolerations"] = MEMBERS_TAINTS
     # A new pod finds its ports free only once the old one is gone.
     strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
     return [caller.patch(pod=pod, env=api), patch(caller.kind, caller.name, spec={"strategy": strategy})]

@@ -1,4 +1,4 @@
-"""What an add-on is: where it comes from, how it is set up, and what it needs of the network and of AWS."""
+"""What an add-on is: where it comes from, how it is set up, and what it needs of the network and of the cloud."""
 
 from __future__ import annotations
 
@@ -57,6 +57,13 @@ class AwsAccess:
     on_every_node: bool = False
 
 
+class CloudConfig(NamedTuple):
+    """OpenStack's cloud.conf, but for the credential. Members put both into a Secret."""
+
+    reader: Workload
+    sections: dict[str, Object]
+
+
 @dataclass(frozen=True)
 class AddOn:
     name: str
@@ -73,6 +80,7 @@ class AddOn:
     objects: tuple[Object, ...] = ()
     traffic: tuple[Traffic, ...] = ()
     aws: AwsAccess | None = None
+    cloud_config: CloudConfig | None = None
     # By path, for every node.
     files: dict[str, str] = field(default_factory=dict)
     # False for the user's own, whose images only the user knows.
@@ -80,6 +88,11 @@ class AddOn:
     # For an entry of spec.addons: where it is, and then the manifests that the operator has read from there.
     location: str = ""
     texts: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def caller(self) -> Workload | None:
+        """The pods that call the cloud."""
+        return self.cloud_config.reader if self.cloud_config else self.aws.caller if self.aws else None
 
     @property
     def is_installed(self) -> bool:
