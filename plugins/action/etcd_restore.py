@@ -25,7 +25,7 @@ class ActionModule(ClusterAction):
         forgotten = wait_until_usable(plan, settings, self.say) if wait else []
         if forgotten:
             Display().warning(
-                f"{', '.join(forgotten)} joined after the backup, so the cluster has no Node for them, and may give "
-                "their pod ranges to others. Delete these machines, and run site.yml for new ones."
+                f"The restored cluster has no Node for {', '.join(forgotten)}. A machine that joined after the backup "
+                "does not register again, and its pod range may go to another: delete it, and run site.yml."
             )
         return {"changed": True, "cluster": plan.cluster.name, "backups": backups, "forgotten": forgotten}

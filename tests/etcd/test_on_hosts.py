@@ -75,9 +75,26 @@ def test_three_members_go_back_together_and_a_later_worker_is_named(lab):
     lab.kubectl("create", "configmap", "undone")
     later = lab.replace("nodes", *lab.instances("nodes"))
     lab.await_ready(later)
-    assert f"{later} joined after the backup" in restore(lab, slipway_backup=name)
+    assert f"no Node for {later}" in restore(lab, slipway_backup=name)
     assert objects(lab) == before
     lab.await_ready(lab.replace("nodes", later))
+
+
+def test_a_member_that_was_stopped_follows_the_restore_when_it_is_back(lab):
+    (member,), group = lab.instances(MEMBERS[0]), {"AutoScalingGroupName": f"{MEMBERS[0]}.masters.{NAME}"}
+    name = back_up(lab)
+    lab.kubectl("create", "configmap", "undone")
+    lab.client("autoscaling").suspend_processes(**group)
+    lab.client("ec2").stop_instances(InstanceIds=[member])
+    output_of(lab.playbook("etcd_restore", "--skip-tags=validate", slipway_confirm=NAME, slipway_backup=name))
+    lab.client("ec2").start_instances(InstanceIds=[member])
+    output_of(lab.playbook("validate"))
+    eventually(
+        lambda: "nodeup is done" in lab.journal(member, "slipway-nodeup").rpartition("has been restored")[2], 240
+    )
+    lab.client("autoscaling").resume_processes(**group)
+    assert len(etcdctl(lab, member, "member list")["members"]) == 3
+    assert "kvs" not in etcdctl(lab, member, "get --consistency=s /registry/configmaps/default/undone")
 
 
 def test_every_member_and_volume_is_lost(lab):

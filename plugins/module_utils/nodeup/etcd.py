@@ -24,7 +24,7 @@ from .status import FatalError
 from .volumes import ensure_mounted, is_mounted, mount_point
 
 NO_SUCH_UNIT = 5
-# They hold in memory what the data was, and the first three would go on acting on it.
+# They hold in memory what the data was.
 READERS_OF_THE_DATA = ("kube-controller-manager", "kube-scheduler", "kops-controller", "kubelet", "kube-apiserver")
 
 
@@ -136,8 +136,10 @@ class EtcdMember:
         if not self.is_behind(record):
             return
         self._host.status.report("running", f"etcd {self.cluster} has been restored: setting its old data aside")
-        for unit in (*READERS_OF_THE_DATA, f"etcd-{self.cluster}"):
-            self._host.run("systemctl", "stop", f"{unit}.service", accept=(0, NO_SUCH_UNIT))
+        units = [f"{name}.service" for name in (*READERS_OF_THE_DATA, f"etcd-{self.cluster}")]
+        # Left to end its calls, the API server would take a minute over writes that are about to be undone.
+        for verb in (("stop", "--no-block"), ("kill", "--signal=KILL"), ("stop",)):
+            self._host.run("systemctl", *verb, *units, accept=(0, 1, NO_SUCH_UNIT))
         self._host.path(self._start_file).unlink(missing_ok=True)
         data, aside = self._host.path(self._data), self.on_volume(f"etcd.before-{record['revision']}")
         # Even an empty one: it tells a run after a cut-off that what is in the data's place is not the old data.
@@ -176,7 +178,9 @@ class EtcdMember:
             raise
         cluster_id, path = _cluster_id(status), layout.etcd_cluster(self.cluster)
         if status.get("isLearner"):
-            self._etcdctl(self._voter(cluster_id), "member", "promote", f"{status['header']['member_id']:x}")
+            # etcdctl 3.4 crashes when it has to print this answer as JSON.
+            own_id = f"{status['header']['member_id']:x}"
+            self._etcdctl(self._voter(cluster_id), "member", "promote", "--write-out=simple", own_id)
         if not status.get("leader"):
             raise SlipwayError(f"it has no leader: most of {', '.join(self._addresses.values())} must be up")
         self._host.path(self._start_file).unlink(missing_ok=True)

@@ -51,7 +51,7 @@ class Agent:
         self._members = {spec["name"]: EtcdMember(node, store, spec) for spec in node.config["ControlPlane"]["etcd"]}
         self._due = dict.fromkeys(self._members, 0.0)
         self._next_round = 0.0
-        self._announced: list[int] = []
+        self._announced: set[str] = set()
 
     def run(self) -> NoReturn:
         while True:
@@ -159,10 +159,10 @@ class Agent:
     def _wake_nodeup(self) -> None:
         members = [member for member in self._members.values() if member.has_volume]
         records = [(member, member.record() or {}) for member in members]
-        ahead = [record["revision"] for member, record in records if member.is_behind(record)]
-        if ahead and ahead != self._announced:
+        ahead = {record["cluster_id"] for member, record in records if member.is_behind(record)}
+        if ahead - self._announced:
             self._host.run("systemctl", "restart", "--no-block", paths.UNIT)
-            self._announced = ahead
+            self._announced |= ahead
         elif any(member.is_blank for member in members) and not any(r.get("awaits_restore") for _, r in records):
             self._host.run("systemctl", "start", "--no-block", paths.UNIT)
 

@@ -6,15 +6,19 @@ import time
 from datetime import timedelta
 
 from ...module_utils.errors import SlipwayError
+from ..clouds import Machine
 from ..cluster.admin import Admin
+from ..cluster.drain import NODES, ask_any
 from ..cluster.validation import Validation
+from ..manifest.spec import Role
 from ..model.plan import Plan
 from ..settings import Settings
 from ..waiting import Say, wait_for
 
-NODE_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
-# A kubelet that starts has its lease and its Node within moments of each other.
-REGISTERS_WITHIN_SECONDS = 30
+# A machine that has been waiting for the control plane joins within this time.
+JOINS_WITHIN_SECONDS = 60
+# By this age a machine has booted, whatever its console shows.
+BOOT_SECONDS = 600
 
 
 def wait_until_usable(plan: Plan, settings: Settings, say: Say) -> list[str]:
@@ -24,21 +28,24 @@ def wait_until_usable(plan: Plan, settings: Settings, say: Say) -> list[str]:
     clients = admin.clients(timedelta(seconds=settings.timeout, minutes=10))
     since: dict[str, float] = {}
 
-    def without_node() -> set[str]:
-        for kube in clients:
-            try:
-                leases, nodes = ({o["metadata"]["name"] for o in kube.items(p)} for p in (NODE_LEASES, "/api/v1/nodes"))
-            except SlipwayError:
-                continue
-            return (leases - nodes) & {machine.id for machine in admin.cloud.machines(plan)}
-        return set()
+    def has_booted(machine: Machine) -> bool:
+        is_old = time.time() - machine.launched_at > BOOT_SECONDS
+        return is_old or machine.id in since or "nodeup is done" in admin.cloud.console_output(machine)
+
+    def without_node() -> list[str]:
+        try:
+            nodes = ask_any(clients, lambda kube: {node["metadata"]["name"] for node in kube.items(NODES)})
+        except SlipwayError:
+            return []
+        running = [m for m in admin.cloud.machines(plan) if m.state == "running" and m.group.role != Role.BASTION]
+        return [machine.id for machine in running if machine.id not in nodes and has_booted(machine)]
 
     def outstanding() -> list[str]:
         now = time.monotonic()
         lacking = {name: since.get(name, now) for name in without_node()}
         since.clear()
         since.update(lacking)
-        return [] if since and now - max(since.values()) > REGISTERS_WITHIN_SECONDS else validation.problems()
+        return [] if since and now - max(since.values()) > JOINS_WITHIN_SECONDS else validation.problems()
 
     wait_for("the restored cluster", outstanding, settings.timeout, say)
     return sorted(since)
