@@ -18,6 +18,7 @@ from .waiting import Say
 
 if TYPE_CHECKING:
     from .cluster.nodes import Nodes
+    from .cluster.removal import Step
     from .cluster.run import Pass
     from .cluster.state import State
     from .doctor.examination import Examination
@@ -73,6 +74,12 @@ class Cloud(Protocol):
         """Read from S3, with the operator's credentials."""
 
     def replacer(self, plan: Plan) -> Replacer: ...
+
+    def teardown(self, plan: Plan) -> list[Step]:
+        """Return the steps that delete all that the cluster owns in the cloud, in order."""
+
+    def group_teardown(self, group: str) -> list[Step]:
+        """Likewise for one instance group, which the manifest need not list."""
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> Builder:
         """Look up all that the manifest takes for granted, and what the cluster has already."""

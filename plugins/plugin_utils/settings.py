@@ -78,6 +78,8 @@ class Settings:
     replace: tuple[str, ...] = ()
     only_groups: tuple[str, ...] = ()
     confirm: str = ""
+    delete_state: bool = False
+    remove_groups: tuple[str, ...] = ()
     backup: str = ""
     rotate: str = "leaves"
 

@@ -6,6 +6,8 @@ FORMAT_VERSION = 1
 
 CLUSTER = "slipway/cluster.json"
 WAYS = "slipway/ways-in.json"
+RECORDS = "slipway/dns-records.json"
+ROLLING_UPDATE = "slipway/rolling-update.json"
 HOST_KEYS = "slipway/host-keys.json"
 CLOUD_CREDENTIAL = "slipway/openstack-credential.json"
 ETCD_FOLDER = "slipway/etcd"

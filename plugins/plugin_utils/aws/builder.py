@@ -23,6 +23,7 @@ from . import live_ways, readiness
 from .cloud import AwsCloud
 from .converge import converge
 from .issuer import publish_keys
+from .own_records import purge_stale_records
 from .profiles import profile_fields
 from .proof import prove_plan
 from .retirement import retire_balancer
@@ -88,6 +89,7 @@ class AwsBuilder:
         if survey.discovery_bucket:
             publish_keys(run, survey.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
         converge(run, survey, partial(nodes.user_data, run.values))
+        purge_stale_records(run, state, survey.zone)
         for kind in retired:
             retire_balancer(run, kind)
         self._outdated, self._record_changes = not preview and bool(run.changes), run.record_changes

@@ -19,6 +19,7 @@ from .images import images_by_id, login_of
 from .store import S3Store, open_store
 
 if TYPE_CHECKING:
+    from ..cluster.removal import Step
     from ..doctor.examination import Examination
     from ..doctor.visits import Visits
     from .builder import AwsBuilder
@@ -73,6 +74,16 @@ class AwsCloud:
         from .replacement import AwsReplacer
 
         return AwsReplacer(self.aws, plan)
+
+    def teardown(self, plan: Plan) -> list[Step]:
+        from .teardown.steps import cluster_steps
+
+        return cluster_steps(self, plan)
+
+    def group_teardown(self, group: str) -> list[Step]:
+        from .teardown.steps import group_steps
+
+        return group_steps(self, group)
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> AwsBuilder:
         # Most tasks build nothing, and each is a process that pays for its imports.

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ...module_utils.aws.records.model import Zone
 from ...module_utils.aws.records.zones import ZoneNotFound, find_zone
 from ...module_utils.aws.session import Aws
 from ...module_utils.errors import SlipwayError
-from ..manifest.spec import Dns
+from ..manifest.spec import Cluster, Dns
 from ..model import references
 from ..model.checks import names_outside
 from ..model.plan import Plan
 from .run import Run
 
 
-def cluster_zone(aws: Aws, plan: Plan) -> Zone:
-    cluster = plan.cluster
+def zone_selection(cluster: Cluster) -> dict[str, Any]:
     key = "containing" if not cluster.dns_zone else "name" if "." in cluster.dns_zone else "zone_id"
-    selection = {key: cluster.dns_zone or cluster.name}
+    return {key: cluster.dns_zone or cluster.name, "private": cluster.dns == Dns.PRIVATE}
+
+
+def cluster_zone(aws: Aws, plan: Plan) -> Zone:
     try:
-        zone = find_zone(aws, private=cluster.dns == Dns.PRIVATE, **selection)
+        zone = find_zone(aws, **zone_selection(plan.cluster))
     except ZoneNotFound as error:
         raise SlipwayError(f"{error} To do without DNS, set spec.topology.dns.type to None.") from None
     if outside := names_outside(plan, zone.name):

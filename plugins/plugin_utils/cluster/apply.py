@@ -94,7 +94,7 @@ def apply_plan(
     if check:
         migration.warn_of_stops()
     else:
-        if runs[0].changes or len(stages) > 1:
+        if runs[0].changes or len(stages) > 1 or lock.left_behind:
             lock.take()
         runs = migration.advance(progress, runs[0])
     last, values = passes.nodes_of(runs[-1].plan), runs[-1].values

@@ -119,7 +119,7 @@ class State:
 
     def save(self, run: Pass, *batches: list[tuple[str, str, bytes]]) -> None:
         """Write the keys, then each batch of files in turn. A file is its title, path and content."""
-        self._put(run, "cluster record", layout.CLUSTER, record_text(cluster_record(self._cluster)))
+        self.put(run, "cluster record", layout.CLUSTER, record_text(cluster_record(self._cluster)))
         for name, text in self._new.items():
             path = layout.keyset(name)
             refused = run.creates("state", f"keyset {name}") and not self.store.put(path, text, replace=False)
@@ -128,11 +128,11 @@ class State:
                 raise SlipwayError(f"Another run has just written to {self.store.url}. Run again once it is done.")
         # Before any volume is made, since a later run could not tell that those are blank.
         for path, text in holding_records(self.store, self._cluster).items() if self._has_lost_data else ():
-            self._put(run, f"etcd record {path.rpartition('/')[2]}", path, text)
+            self.put(run, f"etcd record {path.rpartition('/')[2]}", path, text)
         for files in batches:
-            each(lambda file: self._put(run, *file), files)
+            each(lambda file: self.put(run, *file), files)
 
-    def _put(self, run: Pass, title: str, path: str, content: bytes) -> None:
+    def put(self, run: Pass, title: str, path: str, content: bytes) -> None:
         stored = self.store.get(path)
         if stored is None:
             write = run.creates("state", title)

@@ -60,6 +60,11 @@ class Lock:
         """Whether this run held the lock when the store was last read."""
         return bool(self._chain) and self._last.holder == self.runner
 
+    @property
+    def left_behind(self) -> bool:
+        """Whether a run has died holding it. Taking and releasing it clears that away."""
+        return bool(self._chain) and self._last.abandoned
+
     def refuse_if_busy(self) -> None:
         if self._chain and not self.held and not self._last.abandoned:
             lease = self._last

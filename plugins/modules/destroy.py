@@ -1,0 +1,35 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: destroy
+short_description: Delete all that a cluster owns
+description:
+  - It lists what the cluster owns, the volumes and balancers that Kubernetes made included, and deletes that only if
+    C(slipway_confirm) is the cluster's name. Check mode only lists.
+  - The keys and backups stay in the state store, unless C(slipway_delete_state) is true.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Delete all that a cluster owns
+  slipway.cluster.destroy:
+  vars:
+    slipway_manifest: cluster.yaml
+    slipway_confirm: demo.example.com
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster's name.
+  returned: success
+  type: str
+changes:
+  description: What was deleted, each with C(action), C(kind) and C(name).
+  returned: success
+  type: list
+"""

@@ -1,0 +1,151 @@
+"""The cluster's network, and its marks on a shared one."""
+
+from __future__ import annotations
+
+from functools import partial
+from ipaddress import IPv4Network
+
+from ....module_utils import tags
+from ....module_utils.aws.records.model import Zone
+from ....module_utils.aws.session import Json
+from ....module_utils.errors import SlipwayError
+from ...cluster.removal import InUseError, Removal
+from ..routes import table_of
+from ..run import tags_of
+from .account import Account, removal_of, title_of
+from .machines import instances
+
+# The VPC CNI's mark on the interfaces that it makes.
+CNI_TAG = "cluster.k8s.amazonaws.com/name"
+
+
+def interfaces(account: Account) -> list[Removal]:
+    found = (
+        *account.own("network_interface"),
+        *account.find("network_interface", {f"tag:{CNI_TAG}": account.cluster.name}),
+    )
+    own = {one["NetworkInterfaceId"]: one for one in found if not one.get("RequesterManaged")}
+    return [account.removal("network_interface", one) for one in own.values()]
+
+
+def endpoints(account: Account) -> list[Removal]:
+    delete = partial(account.delete, "ec2", "delete_vpc_endpoints")
+    found = account.own("vpc_endpoint")
+    return [removal_of("vpc_endpoint", one, partial(delete, VpcEndpointIds=[one["VpcEndpointId"]])) for one in found]
+
+
+def tenants(account: Account) -> list[str]:
+    """Whatever else lives in the cluster's network would lose its way out with the gateways and routes."""
+    selections = ({"subnet-id": account.own_ids("subnet")}, {"vpc-id": account.own_ids("vpc")})
+    found = {one["NetworkInterfaceId"]: one for s in selections for one in account.find("network_interface", s)}
+    for gateway in account.own("nat_gateway"):
+        for address in gateway.get("NatGatewayAddresses", []):
+            found.pop(address.get("NetworkInterfaceId"), None)
+    for endpoint in account.own("vpc_endpoint"):
+        for interface_id in endpoint.get("NetworkInterfaceIds", []):
+            found.pop(interface_id, None)
+    users = {key: one.get("Attachment", {}).get("InstanceId") or one.get("Description") for key, one in found.items()}
+    if machines := sorted({user for user in users.values() if str(user).startswith("i-")}):
+        raise SlipwayError(
+            f"The cluster's network is left in place, since {', '.join(machines)} runs in it and is not the cluster's. "
+            "Remove that, and run again."
+        )
+    # A deleted balancer's interfaces linger, so these are waited for.
+    return [f"{key} ({user or 'no description'}) is still in the cluster's network" for key, user in users.items()]
+
+
+def addresses(account: Account) -> list[Removal]:
+    def release(address: Json) -> None:
+        # AWS would answer AuthFailure, which reads as if the credentials were wrong.
+        if address.get("AssociationId"):
+            raise InUseError(f"it is associated with {address.get('NetworkInterfaceId')}")
+        account.delete("ec2", "release_address", AllocationId=address["AllocationId"])
+
+    return [removal_of("elastic_ip", one, partial(release, one)) for one in account.own("elastic_ip")]
+
+
+def internet_gateways(account: Account) -> list[Removal]:
+    def remove(gateway: Json) -> None:
+        call = partial(account.delete, "ec2", InternetGatewayId=gateway["InternetGatewayId"])
+        for attachment in gateway.get("Attachments", []):
+            call("detach_internet_gateway", VpcId=attachment["VpcId"])
+        call("delete_internet_gateway")
+
+    return [
+        *(removal_of("internet_gateway", one, partial(remove, one)) for one in account.own("internet_gateway")),
+        *(
+            account.removal("egress_only_gateway", one, "delete_egress_only_internet_gateway")
+            for one in account.own("egress_only_gateway")
+        ),
+    ]
+
+
+def route_tables(account: Account) -> list[Removal]:
+    """The main one goes with its VPC."""
+    found = account.own("route_table")
+    return [account.removal("route_table", one) for one in found if not any(a.get("Main") for a in one["Associations"])]
+
+
+def vpcs(account: Account) -> list[Removal]:
+    def remove(vpc_id: str) -> None:
+        try:
+            account.delete("ec2", "delete_vpc", VpcId=vpc_id)
+        except InUseError:
+            if others := _left_in(account, vpc_id):
+                message = f"{vpc_id} cannot be deleted: {', '.join(others)} is in it, and is not the cluster's."
+                raise SlipwayError(f"{message} Remove that, and run again.") from None
+            raise
+
+    return [removal_of("vpc", one, partial(remove, one["VpcId"])) for one in account.own("vpc")]
+
+
+def _left_in(account: Account, vpc_id: str) -> list[str]:
+    def comes_with_vpc(one: Json) -> bool:
+        return one.get("GroupName") == "default" or any(link.get("Main") for link in one.get("Associations", []))
+
+    return [
+        f"the {kind.replace('_', ' ')} {title_of(kind, one)}"
+        for kind in ("subnet", "route_table", "security_group", "vpc_endpoint")
+        for one in account.find(kind, {"vpc-id": vpc_id})
+        if not (comes_with_vpc(one) or account.owns(tags_of(one)))
+    ]
+
+
+def pod_routes(account: Account) -> list[Removal]:
+    """Those in other people's tables. As for the controller, a dead route in the pods' range is the cluster's."""
+    network = account.cluster.network
+    if not network.has_pod_routes or not any(subnet.routed_by_others for subnet in network.subnets):
+        return []
+    named = account.find("subnet", {"subnet-id": [subnet.id for subnet in network.subnets if subnet.id]})
+    subnets = [*named, *account.own("subnet")]
+    every = account.find("route_table", {"vpc-id": sorted({subnet["VpcId"] for subnet in subnets})})
+    used = (table_of(one["SubnetId"], [table for table in every if table["VpcId"] == one["VpcId"]]) for one in subnets)
+    tables = {table["RouteTableId"]: table for table in used if table and not account.owns(tags_of(table))}
+    pods, machines = IPv4Network(network.pod_cidr), {one.name for one in instances(account)}
+    delete = partial(account.delete, "ec2", "delete_route")
+    return [
+        Removal("route", f"{cidr} in {table_id}", partial(delete, RouteTableId=table_id, DestinationCidrBlock=cidr))
+        for table_id, table in tables.items()
+        for route in table["Routes"]
+        if (cidr := route.get("DestinationCidrBlock")) and IPv4Network(cidr).subnet_of(pods)
+        if route.get("State") == "blackhole" or route.get("InstanceId") in machines
+    ]
+
+
+def tags_on_shared_subnets(account: Account) -> list[Removal]:
+    key = tags.ownership(account.cluster.name)
+    untag = partial(account.delete, "ec2", "delete_tags", Tags=[{"Key": key}])
+    found = [subnet["SubnetId"] for subnet in account.find("subnet", {f"tag:{key}": "shared"})]
+    return [Removal("tag", f"{key} on {subnet}", partial(untag, Resources=[subnet])) for subnet in found]
+
+
+def zone_associations(account: Account, zones: list[Zone]) -> list[Removal]:
+    """A private zone must keep one VPC, even a deleted one."""
+    own, removals = account.own_ids("vpc"), []
+    for zone in (zone for zone in zones if zone.private):
+        vpcs = account.aws.call("route53", "get_hosted_zone", Id=zone.id).get("VPCs", [])
+        remove = partial(account.delete, "route53", "disassociate_vpc_from_hosted_zone", HostedZoneId=zone.id)
+        if len(vpcs) > 1:
+            ours = (vpc for vpc in vpcs if vpc["VPCId"] in own)
+            removals += [Removal("zone_association", zone.name, partial(remove, VPC=vpc)) for vpc in ours]
+    return removals

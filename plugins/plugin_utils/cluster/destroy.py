@@ -1,0 +1,73 @@
+"""Removing all that a cluster owns, in its cloud and its store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from ...module_utils.changes import Change
+from ...module_utils.store import layout
+from ...module_utils.store.base import Store
+from ..clouds import open_cloud
+from ..lock import lock as locking
+from ..model.plan import Plan
+from ..settings import Settings, require_confirmation
+from ..waiting import Say, each
+from .removal import Removal, Step, carry_out, list_removals
+from .state import read_cluster_record
+
+# Anything else below configBase is someone else's.
+WORKING_FOLDERS = ("igconfig", "slipway")
+LASTING_FOLDERS = (layout.BACKUPS, "pki", "secrets")
+
+
+def destroy_cluster(
+    plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: Callable[[Store], locking.Lock]
+) -> list[Change]:
+    name, cloud = plan.cluster.name, open_cloud(plan.cluster, settings)
+    store, lock = cloud.store, open_lock(cloud.store)
+    lock.refuse_if_busy()
+    # Without the record, nothing says that the files are this cluster's.
+    has_record = read_cluster_record(store, name) is not None
+    steps = [*cloud.teardown(plan), *(_store_steps(store, everything=settings.delete_state) if has_record else ())]
+    listed = [removal.change for removal in list_removals(steps)]
+    say(_describe(name, listed, store.url if has_record and not settings.delete_state else ""))
+    if check or not (listed or (lock.left_behind and settings.confirm)):
+        return listed
+    require_confirmation(settings, name, f"This deletes the {len(listed)} things listed, with the data on the volumes.")
+    changes: list[Change] = []
+    with lock:
+        for step in steps:
+            lock.take()
+            changes += carry_out(step, settings.timeout, say)
+        if settings.delete_state or not has_record:
+            store.delete(locking.LATEST)
+    # Some go with others, as a machine's disk does.
+    done = set(map(str, listed))
+    return [*listed, *(change for change in changes if str(change) not in done)]
+
+
+def _store_steps(store: Store, *, everything: bool) -> list[Step]:
+    def files(folders: tuple[str, ...]) -> list[Removal]:
+        paths = (path for listed in each(store.list, folders) for path in listed)
+        return [state_file(store, p) for p in paths if p != layout.CLUSTER and not p.startswith(f"{locking.FOLDER}/")]
+
+    def record() -> list[Removal]:
+        return [state_file(store, layout.CLUSTER)] if store.get(layout.CLUSTER) is not None else []
+
+    steps = [Step("the store's working files", partial(files, WORKING_FOLDERS))]
+    if everything:
+        steps += [Step("the keys and backups", partial(files, LASTING_FOLDERS)), Step("the cluster's record", record)]
+    return steps
+
+
+def state_file(store: Store, path: str) -> Removal:
+    return Removal("state", path, partial(store.delete, path))
+
+
+def _describe(cluster: str, changes: list[Change], kept_in: str) -> str:
+    lines = [f"Destroying {cluster} deletes:" if changes else f"Nothing is left of {cluster}."]
+    lines += [f"  {change.kind} {change.name}" for change in changes]
+    if kept_in:
+        lines.append(f"Its keys and backups stay in {kept_in}, unless slipway_delete_state is true.")
+    return "\n".join(lines)
