@@ -4,7 +4,6 @@ Each makes one call at a time on a new connection, five a second at most, so a c
 """
 
 import json
-import ssl
 import tempfile
 import threading
 import time
@@ -12,6 +11,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import count, pairwise
 from pathlib import Path
 
@@ -85,7 +85,7 @@ def admin_client(lab: Lab, timeout: float) -> Kube:
     cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
-        tls: ssl.SSLContext = client_tls(b64decode(cluster["certificate-authority-data"]).decode(), file.name)
+        tls = client_tls(b64decode(cluster["certificate-authority-data"]).decode(), file.name)
     return Kube(Server(cluster["server"], tls, cluster["tls-server-name"], cluster["proxy-url"], timeout))
 
 
@@ -117,7 +117,8 @@ def two_clients(lab: Lab, host: str) -> Iterator[Observed]:
     lab.run("exec", host, "systemd-run", "--unit=caller", f"--property=StandardOutput=truncate:{ANSWERS}", *caller)
     eventually(lambda: lab.sh(host, f"cat {ANSWERS}"), 60)
     seen, over, started = Observed(), threading.Event(), time.time()
-    kube = admin_client(lab, LIMIT_SECONDS)
+    # A rotation rewrites the kubeconfig.
+    client_as_of = cache(lambda _: admin_client(lab, LIMIT_SECONDS))
 
     def write() -> None:
         for number in count():
@@ -125,7 +126,9 @@ def two_clients(lab: Lab, host: str) -> Iterator[Observed]:
                 return
             name = f"written-{started:.0f}-{number}"
             try:
-                kube.send("POST", CONFIG_MAPS, {"metadata": {"name": name}})
+                client_as_of((lab.home / "kubeconfig").stat().st_mtime_ns).send(
+                    "POST", CONFIG_MAPS, {"metadata": {"name": name}}
+                )
                 seen.acknowledged.add(name)
                 seen.api.append(time.time())
             except SlipwayError as error:
