@@ -2,9 +2,12 @@
 
 import json
 import shutil
+import ssl
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -20,7 +23,16 @@ from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_openstac
 from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
 from ansible_collections.slipway.cluster.plugins.module_utils.pki.proof import fingerprint, make_proof
 from cryptography import x509
-from join.controller import CERTIFICATES, CONFIG, KEYPAIR_ID, ca_bundle, certificates_body, request_body, write_pair
+from join.controller import (
+    CERTIFICATES,
+    CONFIG,
+    KEYPAIR_ID,
+    authority,
+    ca_bundle,
+    certificates_body,
+    request_body,
+    write_pair,
+)
 from join.openstack_world import SECRET, Cluster, controller_on, serving_cloud
 from support.lab import REPOSITORY, eventually
 
@@ -187,6 +199,32 @@ def test_nodeup_publishes_a_key_may_start_over_and_renews(cloud, strict, tmp_pat
     write_pair(node.host.path("/srv/kubernetes/kubelet"), ageing)
     handshake.obtain_certificates(node)
     assert pki.time_left(node.host.read("/srv/kubernetes/kubelet.crt")) > timedelta(days=450)
+
+
+def test_nodeup_can_use_a_kops_controller(cloud, tmp_path):
+    class AsKops(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            assert self.headers["Authorization"] == f"x-openstack-id {server.id}"
+            keys = {name: protocol.decode_public_key(pem) for name, pem in request["certs"].items()}
+            issued = {name: authority().issue(pki.Profile(name), key) for name, key in keys.items()}
+            certificates = {name: pki.certificate_pem(one).decode() for name, one in issued.items()}
+            self.send_response_only(200)
+            self.end_headers()
+            self.wfile.write(
+                json.dumps({"nodeConfig": {"nodeupConfig": CONFIG.decode()}, "Certs": certificates}).encode()
+            )
+
+    server, tls = cloud.launch(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*write_pair(tmp_path / "kops", pki.Profile("kops", client=False, names=("127.0.0.1",))))
+    with HTTPServer(("127.0.0.1", 0), AsKops) as kops:
+        kops.socket, kops.url = tls.wrap_socket(kops.socket, server_side=True), f"https://127.0.0.1:{kops.server_port}"
+        threading.Thread(target=kops.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            certificate = join(node_on(cloud, server, kops, Host(tmp_path)))
+        finally:
+            kops.shutdown()
+    assert pki.load_certificate(certificate).subject.rfc4514_string() == "CN=kubelet"
 
 
 class WithConfigDrive(Host):

@@ -20,7 +20,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 EXAMPLES = REPOSITORY / "examples"
 MEMBER, WORKERS = "control-plane-a", "nodes"
 
-_KEYSETS = defaultdict(lambda: SimpleNamespace(bundle="bundle", primary_id="1"))
+_KEYSETS = defaultdict(lambda: SimpleNamespace(bundle="bundle", primary_id="1", leaf_generation=0))
 
 
 @dataclass
