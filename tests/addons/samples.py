@@ -12,6 +12,8 @@ FIELDS = {
     if isinstance(kind, str)
     and path.startswith(tuple(f"{section}." for section in addons.FIELDS))
     and status.status("Cluster", f"spec.{path}")[0] == status.HONOURED
+    # test_openstack.py has these.
+    and not path.startswith("cloudConfig.openstack.")
     # This one is honoured only as false.
     and not path.endswith(".enableSQSTerminationDraining")
 }

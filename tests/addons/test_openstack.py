@@ -118,6 +118,11 @@ def test_what_cannot_work_here_is_one_error(spec, openstack, field):
     assert list(planned(spec, **openstack).errors) == [f"spec.{field}"]
 
 
+def test_apis_that_openstack_has_dropped_get_a_warning():
+    warnings = planned(loadbalancer={"useOctavia": False}, blockStorage={"bs-version": "v2"}).warnings
+    assert {field.rpartition(".")[2] for field in warnings} >= {"useOctavia", "bs-version"}
+
+
 def test_what_only_aws_has_a_use_for_is_left_out_with_a_warning():
     result = planned({"nodeTerminationHandler": ON, "certManager": {**ON, "hostedZoneIDs": ["Z1"]}})
     assert {"spec.nodeTerminationHandler", "spec.certManager.hostedZoneIDs"} <= set(result.warnings)

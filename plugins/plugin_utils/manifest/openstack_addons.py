@@ -38,6 +38,8 @@ def read_cloud_config(config: Section) -> Options:
         options["monitor.maxRetries"] = whole_number(config, "monitor.maxRetries", 3, 1, 10)
     if config.text("blockStorage.bs-version", "v3") not in ("v3", "auto"):
         config.warning("blockStorage.bs-version", "obsolete", "The Cinder driver speaks only version 3 of the API.")
+    if config.get("loadbalancer.useOctavia") is False:
+        config.warning("loadbalancer.useOctavia", "obsolete", "Neutron's own balancers are gone, so Octavia is used.")
     return {key: value for key, value in options.items() if value not in ("", None, [])}
 
 
