@@ -64,7 +64,7 @@ class Project:
                 self.writes.append(f"{method} {path}")
             return send(api, service, method, path, **request)
 
-        clouds = {"OS_CLIENT_CONFIG_FILE": str(self.lab.home / "clouds.yaml"), "AWS_EC2_METADATA_DISABLED": "true"}
+        clouds = {"OS_CLIENT_CONFIG_FILE": str(self.lab.home / "clouds.yaml"), "OS_CLOUD": "lab"}
         with mock.patch.object(Api, "send", noted), mock.patch.dict("os.environ", clouds):
             yield
 
