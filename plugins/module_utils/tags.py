@@ -8,6 +8,8 @@ GROUP = "kops.k8s.io/instancegroup"
 NOVA_GROUP = "KopsInstanceGroup"
 # Slipway's own: where the controllers note each OpenStack server that they have let in.
 ADMISSIONS_NAMESPACE = "slipway-servers"
+# And the label of a Node that it has taken out of service.
+OUT_OF_SERVICE = "slipway.cluster/out-of-service"
 
 
 def ownership(cluster: str) -> str:

@@ -73,7 +73,8 @@ class NodeKeeper:
             self._route(routes, nodes, running)
         if targets is not None:
             roles = {name: getattr(self.groups.get(one.group), "role", "") for name, one in running.items()}
-            targets.reconcile({running[name].addresses[0] for name in running if roles[name] == "api_server"})
+            serving = (name for name in running if tags.OUT_OF_SERVICE not in nodes[name].labels)
+            targets.reconcile({running[name].addresses[0] for name in serving if roles[name] == "api_server"})
         machines.tidy_up()
 
     def _instances(self, nodes: dict[str, NodeOutline]) -> dict[str, Machine | None]:

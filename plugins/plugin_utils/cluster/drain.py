@@ -10,13 +10,17 @@ from urllib.parse import quote
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.kube import Kube, KubeError, Object, is_ready
-from ..model.components import CONTROL_PLANE_LABEL
+from ...module_utils.tags import OUT_OF_SERVICE
+from ..model.cluster_objects import NAMESPACE
+from ..model.components import API_SERVER_LABEL, CONTROL_PLANE_LABEL
 from ..waiting import Say, TimedOutError, wait_for
 
 T = TypeVar("T")
 
 NODES = "/api/v1/nodes"
 NOT_BALANCED = "node.kubernetes.io/exclude-from-external-load-balancers"
+CORDONED, UNBALANCED = "was-cordoned", "was-unbalanced"
+SYSTEM_PRIORITY = "system-cluster-critical"
 STATIC_POD = "kubernetes.io/config.mirror"
 
 
@@ -49,7 +53,11 @@ def drain(clients: Sequence[Kube], nodes: Collection[str], seconds: float, say: 
     def outstanding(kube: Kube) -> list[str]:
         # All are cordoned first, so that no pod moves from one of them to another.
         found = [node for name in nodes if (node := cordon(kube, name))]
-        return [problem for node in found for pod in _pods_to_move(kube, node) if (problem := evict(kube, pod))]
+        pods = [pod for node in found for pod in _pods_to_move(kube, node)]
+        # CoreDNS and its like would have nowhere to go, and their budgets would hold the drain up for ever.
+        if any(map(_is_the_systems, pods)) and _are_the_last(kube, found):
+            pods = [pod for pod in pods if not _is_the_systems(pod)]
+        return [problem for pod in pods if (problem := evict(kube, pod))]
 
     try:
         wait_on_api(f"the pods to leave {', '.join(nodes)}", clients, outstanding, seconds, say)
@@ -59,17 +67,39 @@ def drain(clients: Sequence[Kube], nodes: Collection[str], seconds: float, say: 
 
 
 def cordon(kube: Kube, name: str) -> Object | None:
-    """Keep new pods and Services' balancers away from a node, and return it."""
-    node = kube.get(f"{NODES}/{name}")
-    if node and not (node["spec"].get("unschedulable") and NOT_BALANCED in node["metadata"].get("labels", {})):
-        kube.patch(f"{NODES}/{name}", {"metadata": {"labels": {NOT_BALANCED: ""}}, "spec": {"unschedulable": True}})
+    """Keep new pods and balancers away from a node, and return it. The label says how to put it back."""
+    if node := kube.get(f"{NODES}/{name}"):
+        labels, is_cordoned = node["metadata"].get("labels", {}), node["spec"].get("unschedulable")
+        if not (is_cordoned and OUT_OF_SERVICE in labels):
+            found = [CORDONED] * bool(is_cordoned) + [UNBALANCED] * (NOT_BALANCED in labels)
+            added = {
+                OUT_OF_SERVICE: labels.get(OUT_OF_SERVICE, ".".join(found)),
+                NOT_BALANCED: labels.get(NOT_BALANCED, ""),
+            }
+            kube.patch(f"{NODES}/{name}", {"metadata": {"labels": added}, "spec": {"unschedulable": True}})
     return node
 
 
-def uncordon(kube: Kube, name: str) -> None:
-    if node := kube.get(f"{NODES}/{name}"):
-        labels = {} if CONTROL_PLANE_LABEL in node["metadata"].get("labels", {}) else {NOT_BALANCED: None}
-        kube.patch(f"{NODES}/{name}", {"metadata": {"labels": labels}, "spec": {"unschedulable": None}})
+def uncordon(kube: Kube, node: Object) -> None:
+    """Undo `cordon`, and nothing that someone else had done before it."""
+    found = node["metadata"]["labels"][OUT_OF_SERVICE].split(".")
+    labels = dict.fromkeys([OUT_OF_SERVICE, *[NOT_BALANCED] * (UNBALANCED not in found)])
+    spec = {} if CORDONED in found else {"unschedulable": None}
+    kube.patch(f"{NODES}/{node['metadata']['name']}", {"metadata": {"labels": labels}, "spec": spec})
+
+
+def _are_the_last(kube: Kube, nodes: list[Object]) -> bool:
+    """Whether no other node of their kind is left."""
+    names, kinds = {node["metadata"]["name"] for node in nodes}, set(map(_serves_api, nodes))
+    return not any(_serves_api(one) in kinds for one in kube.items(NODES) if one["metadata"]["name"] not in names)
+
+
+def _serves_api(node: Object) -> bool:
+    return not {CONTROL_PLANE_LABEL, API_SERVER_LABEL}.isdisjoint(node["metadata"].get("labels", {}))
+
+
+def _is_the_systems(pod: Object) -> bool:
+    return pod["metadata"]["namespace"] == NAMESPACE and pod["spec"].get("priorityClassName") == SYSTEM_PRIORITY
 
 
 def _pods_to_move(kube: Kube, node: Object) -> list[Object]:

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from ...module_utils.kube import Object, is_ready
-from ..cluster.upgrade import series
+from ..cluster.upgrade import numbers, series
 from ..manifest.spec import Group, Role
 from .record import Record
 from .replacer import Drift
@@ -80,7 +80,7 @@ def _reasons_to_replace(seen: Seen, record: Record) -> list[str]:
 def _config_reasons(seen: Seen, wanted: dict[str, Any], version: str) -> list[str]:
     kubelet = [f"its kubelet is {seen.kubelet}, not {version}"] if seen.kubelet else []
     if seen.drift is None:
-        return kubelet if seen.kubelet != version else []
+        return kubelet if numbers(seen.kubelet) != numbers(version) else []
     # A build of one's own may report any patch release.
     kubelet = kubelet if series(seen.kubelet) != series(version) else []
     if seen.installed is None:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field, fields
 
 from ...module_utils.errors import SlipwayError
+from ...module_utils.store import layout
 from ...module_utils.store.base import Store, read_record, record_text
-
-PATH = "slipway/rolling-update.json"
 
 
 @dataclass
@@ -17,24 +16,22 @@ class Record:
     requested: list[str] = field(default_factory=list)
     # Those whose step has begun and not ended.
     under_way: list[str] = field(default_factory=list)
-    # Those that were cordoned by a step, not by someone else.
-    cordoned: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, store: Store) -> Record:
-        stored = read_record(store, PATH) or {}
+        stored = read_record(store, layout.ROLLING_UPDATE) or {}
         lists = {one.name: stored.get(one.name, []) for one in fields(cls)}
         if not all(isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists.values()):
             raise SlipwayError(
-                f"{PATH} in the state store {store.url} is damaged. Delete it, and uncordon any node "
+                f"{layout.ROLLING_UPDATE} in the state store {store.url} is damaged. Delete it, and uncordon any node "
                 "that the last rolling update left cordoned."
             )
         return cls(**lists)
 
     def save(self, store: Store) -> None:
-        stored = store.get(PATH)
+        stored = store.get(layout.ROLLING_UPDATE)
         if self == Record():
             if stored is not None:
-                store.delete(PATH)
+                store.delete(layout.ROLLING_UPDATE)
         elif (text := record_text(asdict(self))) != stored:
-            store.put(PATH, text)
+            store.put(layout.ROLLING_UPDATE, text)

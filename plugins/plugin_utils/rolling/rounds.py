@@ -101,10 +101,8 @@ class Planner:
     def _forget(self, found: Round) -> None:
         """Keep only what a later round or run still needs."""
         record, left = self._record, {machine.name for machine in found.outdated}
-        lists = (
-            [name for name in names if name in left] for names in (record.requested, record.under_way, record.cordoned)
-        )
-        record.requested, record.under_way, record.cordoned = lists
+        record.requested = [name for name in record.requested if name in left]
+        record.under_way = [name for name in record.under_way if name in left]
         if not found.steps and not record.requested:
             record.request = []
         record.save(self._store)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.kube import Kube, is_ready
+from ...module_utils.tags import OUT_OF_SERVICE
 from ..cluster.admin import Admin
 from ..cluster.apply import apply_plan
 from ..cluster.drain import NODES, cordon, drain, uncordon, wait_on_api
@@ -73,16 +74,15 @@ class Stepper:
         """`machines` are those that `begin` returned."""
         if self._step.remedy == Remedy.RETAG:
             return
+        if self._uses_api and self._step.remedy in (Remedy.UPDATE, Remedy.DRAIN_AND_UPDATE):
+            self._wait_on_api("the nodes", lambda kube: [line for name in machines for line in _reopen(kube, name)])
         if not self._settings.cloud_only:
             returning = [machine for machine in self._machines if machine.id in machines]
             self._wait("the balancers", lambda: [line for one in returning for line in self._replacer.restore(one)])
-        if self._uses_api and (cordoned := [name for name in machines if name in self._record.cordoned]):
-            self._wait_on_api("the nodes", lambda kube: [line for name in cordoned for line in _reopen(kube, name)])
         if self._step.guarded and self._uses_api:
             self._validate(set(self._excused) - set(machines))
         if self._step.remedy != Remedy.SURGE:
             self._record.under_way = [name for name in self._record.under_way if name not in self._step.machines]
-            self._record.cordoned = [name for name in self._record.cordoned if name not in self._step.machines]
             self._record.save(self._store)
 
     def _require_the_rest(self) -> None:
@@ -125,10 +125,6 @@ class Stepper:
 
     def _cordon(self, kube: Kube) -> list[str]:
         for name in self._step.machines:
-            node = kube.get(f"{NODES}/{name}")
-            if node and not node["spec"].get("unschedulable") and name not in self._record.cordoned:
-                self._record.cordoned.append(name)
-                self._record.save(self._store)
             cordon(kube, name)
         return []
 
@@ -185,7 +181,9 @@ class Stepper:
 
 
 def _reopen(kube: Kube, name: str) -> list[str]:
-    if not is_ready(kube.get(f"{NODES}/{name}") or {}):
-        return [f"{name} is not Ready"]
-    uncordon(kube, name)
+    node = kube.get(f"{NODES}/{name}")
+    if node and OUT_OF_SERVICE in node["metadata"].get("labels", {}):
+        if not is_ready(node):
+            return [f"{name} is not Ready"]
+        uncordon(kube, node)
     return []
