@@ -128,6 +128,16 @@
   gather_facts: false
   become: false
   tasks:
+    - name: Remove the groups that slipway_remove_groups names
+      when: site_cloud.removes_groups and not site_cloud.awaits_restore
+      block:
+        - name: Wait until the other groups can take their pods
+          slipway.cluster.validate:
+          when: not (site_cloud.cloud_only or ansible_check_mode)
+
+        - name: Drain and delete them
+          slipway.cluster.remove_groups:
+
     - name: Release the lock
       slipway.cluster.unlock:
       when: site_cloud.locked

@@ -4,6 +4,7 @@ from ..module_utils.changes import ansible_diff
 from ..module_utils.errors import SlipwayError
 from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.cluster.apply import apply_plan
+from ..plugin_utils.cluster.group_removal import check_request
 from ..plugin_utils.cluster.migration import THROUGH, Progress
 from ..plugin_utils.cluster.results import nodes_result
 from ..plugin_utils.compiler import require_plan
@@ -29,6 +30,7 @@ class ActionModule(ClusterAction):
         progress = Progress("close" if settings.cloud_only else options["through"], options["converged"])
         try:
             plan = require_plan(settings, findings)
+            check_request(plan, settings)
             outcome = apply_plan(
                 plan,
                 settings,
@@ -51,6 +53,7 @@ class ActionModule(ClusterAction):
             "stages": stages,
             "unfinished": outcome.unfinished,
             "awaits_restore": outcome.awaits_restore,
+            "removes_groups": bool(settings.remove_groups),
             "locked": outcome.locked,
             "cloud_only": settings.cloud_only,
             "timeout": settings.timeout,

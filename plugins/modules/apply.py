@@ -68,6 +68,10 @@ locked:
   description: Whether this playbook now holds the state store's lock. A run with nothing to write takes none.
   returned: success
   type: bool
+removes_groups:
+  description: Whether C(slipway_remove_groups) names any group, for M(slipway.cluster.remove_groups) to remove.
+  returned: success
+  type: bool
 cloud_only:
   description: The value of C(slipway_cloud_only).
   returned: success

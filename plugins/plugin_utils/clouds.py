@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from .doctor.visits import Visits
     from .rolling.replacer import Replacer
 
+UNLISTED_GROUP = (
+    "This group is not in the manifest. It is left running, unless slipway_remove_groups has its InstanceGroup's name."
+)
+
 
 @dataclass(frozen=True)
 class Machine:

@@ -1,14 +1,19 @@
 import json
+from dataclasses import replace
+from functools import partial
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from cloud_fields.harness import NAME, PRIVATE_SUBNETS, Account, manifest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.group_removal import remove_groups
+from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import Lock
+from cloud_fields.harness import NAME, PRIVATE_SUBNETS, Account, manifest, quiet
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from prover.test_kops_cluster import TRUST
 from support.lab import execute, output_of, playbook_line
 
-from lifecycle.account import description, destroy, site, unchanged
+from lifecycle.account import THIS_RUN, description, destroy, site, unchanged
 
 # Its name both starts and ends with the other's, and so do its store's path and its resources' names.
 TWIN = f"{NAME}.{NAME}"
@@ -186,6 +191,23 @@ def test_a_name_that_leaves_the_manifest_goes_unless_it_leads_elsewhere_or_machi
     assert {name for name, _ in account.records()} == {"two", "api.internal", "kops-controller.internal"}
     destroy(account, without_dns)
     assert {name for name, _ in account.records()} == {"two"}
+
+
+def test_a_group_that_has_left_the_manifest_goes_only_on_request(account: Account) -> None:
+    def remove(*names: str, check: bool = False) -> list[str]:
+        settings = replace(account.settings, manifest_text=manifest(), remove_groups=names)
+        lock = partial(Lock, runner=THIS_RUN)
+        return [c.kind for c in remove_groups(require_plan(settings), settings, check=check, say=quiet, open_lock=lock)]
+
+    account.prepare(manifest())
+    site(account, manifest(old={}, older={}))
+    assert site(account, manifest()) == []
+    for name, message in (("nodes", "still in the manifest"), ("old*", "no group's name")):
+        with pytest.raises(SlipwayError, match=message):
+            remove("old", name)
+    assert remove("old", check=True) == remove("old") == ["autoscaling_group", "machine", "launch_template", "state"]
+    assert remove("old") == []
+    assert account.instance_id("older") and account.template("older")
 
 
 def test_the_playbook_lists_and_deletes_only_once_confirmed(account: Account, tmp_path) -> None:

@@ -10,6 +10,7 @@ from ...module_utils.aws.batches import batched, filters
 from ...module_utils.aws.load_balancers.classic import describe_classic
 from ...module_utils.aws.records.model import Zone
 from ...module_utils.aws.session import Aws, Json
+from ..clouds import UNLISTED_GROUP
 from ..compiler import require_plan
 from ..manifest.findings import Findings, reported
 from ..manifest.spec import Group
@@ -69,7 +70,7 @@ def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: S
     def groups() -> None:
         survey.groups = describe_groups(aws, plan.cluster.name)
         for name in sorted(set(survey.groups) - {group.name for group in plan.aws.groups}):
-            findings.warning("unlisted-group", name, "This group is not in the manifest, and is left running.")
+            findings.warning("unlisted-group", name, UNLISTED_GROUP)
 
     images = dict.fromkeys(group.image for group in plan.cluster.groups)
     together(

@@ -22,6 +22,7 @@ from .owned import owned_of
 from .store import connect_to_s3, open_store
 
 if TYPE_CHECKING:
+    from ..cluster.removal import Step
     from ..doctor.examination import Examination
     from ..doctor.visits import Visits
     from .builder import OpenStackBuilder
@@ -89,6 +90,16 @@ class OpenStackCloud:
         from .replacement import OpenStackReplacer
 
         return OpenStackReplacer(self.api, plan)
+
+    def teardown(self, plan: Plan) -> list[Step]:
+        from .teardown import cluster_steps
+
+        return cluster_steps(self.api, plan)
+
+    def group_teardown(self, group: str) -> list[Step]:
+        from .teardown import group_steps
+
+        return group_steps(self.api, self.cluster, group)
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> OpenStackBuilder:
         # Most tasks build nothing, and each is a process that pays for its imports.

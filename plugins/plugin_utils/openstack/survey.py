@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ...module_utils.errors import SlipwayError
+from ..clouds import UNLISTED_GROUP
 from ..compiler import require_plan
 from ..manifest.findings import Findings, reported
 from ..manifest.spec import Cluster
@@ -195,4 +196,4 @@ def _groups(api: Api, survey: Survey, findings: Findings) -> None:
     survey.server_groups = api.listed(COMPUTE, "/os-server-groups", "server_groups")
     live = {server["metadata"].get(GROUP_KEY, "") for server in survey.owned.all["server"]}
     for name in sorted(live - {group.name for group in survey.plan.cluster.groups} - {""}):
-        findings.warning("unlisted-group", name, "This group is not in the manifest, and is left running.")
+        findings.warning("unlisted-group", name, UNLISTED_GROUP)
