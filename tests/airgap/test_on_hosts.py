@@ -69,6 +69,7 @@ def test_machines_with_no_python_come_up_from_endpoints_and_a_private_registry(t
         assert_secret(lab, PRIVATE_LOGIN.rpartition(":")[2], output)
 
 
+@pytest.mark.long
 def test_machines_reach_aws_and_a_private_mirror_through_a_proxy_with_a_password(tmp_path):
     cluster = {
         "kubernetesVersion": "1.34.3",

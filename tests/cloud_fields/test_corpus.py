@@ -8,6 +8,7 @@ import yaml
 from cloud_fields.harness import Account, plan_offline
 
 CASES = sorted((Path(__file__).parents[3] / "shared/corpus").glob("*/cluster.yaml"))
+SAMPLED = [pytest.param(case, marks=[pytest.mark.long] if index % 4 else []) for index, case in enumerate(CASES)]
 # These name what AWS itself refuses: records outside their zone, or a policy by something that is no ARN.
 REFUSED = {
     "privatedns1": "spec.dnsZone",
@@ -33,7 +34,7 @@ def errors(text: str, **settings: object) -> list[dict[str, str]]:
 
 
 @pytest.mark.skipif(not CASES, reason="../shared/corpus is not there")
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.parent.name)
+@pytest.mark.parametrize("case", SAMPLED, ids=lambda case: case.parent.name)
 def test_applies_and_then_changes_nothing(account: Account, case: Path) -> None:
     text = modernised(case)
     ignored = tuple(finding["field"] for finding in errors(text) if finding["code"] == "unsupported")

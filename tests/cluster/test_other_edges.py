@@ -6,7 +6,7 @@ import pytest
 from cloud_fields.harness import manifest
 from support.lab import changed_counts, running_lab
 
-pytestmark = pytest.mark.hosts
+pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
 
 def lab_for(folder, cluster):

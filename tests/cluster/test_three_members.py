@@ -6,7 +6,7 @@ import pytest
 from cluster.workload import assert_pods_reach_each_other
 from support.lab import EXAMPLES, eventually, running_lab
 
-pytestmark = pytest.mark.hosts
+pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
 MEMBERS = [f"control-plane-{zone}" for zone in "abc"]
 

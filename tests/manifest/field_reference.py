@@ -10,7 +10,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(REPOSITORY / "collections"))
 
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest import schema  # noqa: E402
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.support import status  # noqa: E402
+from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.support import foreign, status  # noqa: E402
 
 PAGE = REPOSITORY / "docs/fields.md"
 INTRODUCTION = """\
@@ -75,8 +75,22 @@ def describe(kind: str) -> list[str]:
     return [f"## {kind}", "", f"Fields: {summary}.", "", *table(plain), *sections]
 
 
+def on_one_cloud() -> list[str]:
+    lines = ["## On one cloud only", "", "These are honoured on the other cloud.", ""]
+    for cloud in foreign.UNSUPPORTED:
+        for kind in schema.known_fields():
+            entries = [
+                (path, (verdict, note))
+                for verdict, notes in ((status.OBSOLETE, foreign.WITHOUT_EFFECT), (status.UNSUPPORTED, foreign.UNSUPPORTED))
+                for path, note in notes[cloud].get(kind, {}).items()
+            ]
+            lines += [f"### {kind}, with `cloudProvider: {cloud}`", "", *table(entries)] if entries else []
+    return lines
+
+
 def page() -> str:
-    return "\n".join([INTRODUCTION, *(line for kind in schema.known_fields() for line in describe(kind))])
+    kinds = (line for kind in schema.known_fields() for line in describe(kind))
+    return "\n".join([INTRODUCTION, *kinds, *on_one_cloud()])
 
 
 if __name__ == "__main__":

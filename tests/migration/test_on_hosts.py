@@ -7,7 +7,7 @@ from support.lab import changed_counts
 from migration.edges import Edge
 from migration.walk import EARLY, KUBECONFIG, LATE, walking
 
-pytestmark = pytest.mark.hosts
+pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
 
 @pytest.fixture(scope="module")

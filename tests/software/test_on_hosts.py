@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.lab import changed_counts, eventually, running_lab
 
-pytestmark = pytest.mark.hosts
+pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
 MANIFEST = Path(__file__).with_name("oldest.yaml")
 
