@@ -81,7 +81,10 @@ def on_one_cloud() -> list[str]:
         for kind in schema.known_fields():
             entries = [
                 (path, (verdict, note))
-                for verdict, notes in ((status.OBSOLETE, foreign.WITHOUT_EFFECT), (status.UNSUPPORTED, foreign.UNSUPPORTED))
+                for verdict, notes in (
+                    (status.OBSOLETE, foreign.WITHOUT_EFFECT),
+                    (status.UNSUPPORTED, foreign.UNSUPPORTED),
+                )
                 for path, note in notes[cloud].get(kind, {}).items()
             ]
             lines += [f"### {kind}, with `cloudProvider: {cloud}`", "", *table(entries)] if entries else []

@@ -55,7 +55,10 @@ def test_a_listener_that_is_to_admit_nobody_is_not_left_open(access):
 
 def test_pods_are_admitted_by_range_but_not_to_the_members_own_services():
     from_pods = {rule.split(" from")[0] for rule in rules(planned().plan, "masters") if "100.96.0.0/11" in rule}
-    assert from_pods == {"udp", *(f"tcp {ports}" for ports in "443 1-21 23-442 444-2379 2382-3987 3989-4000 4003-65535".split())}
+    assert from_pods == {
+        "udp",
+        *(f"tcp {ports}" for ports in ["443", "1-21", "23-442", "444-2379", "2382-3987", "3989-4000", "4003-65535"]),
+    }
     assert not any("100.96" in rule for rule in rules(planned({"networking": {"cni": {}}}).plan, "masters"))
 
 
@@ -104,13 +107,23 @@ UTILITY = {"name": "utility-az1", "zone": "az1", "type": "Utility", "cidr": "10.
         ({"networkID": "vpc-1"}, {}, "spec.networkID", "not a network's id"),
         ({"networkID": UUID, "subnets": [{**SUBNET, "id": UUID}, UTILITY]}, {}, "spec.subnets[1].id", "no router"),
         ({"subnets": [{**SUBNET, "egress": "nat-1"}, UTILITY]}, {}, "spec.subnets[0].egress", "router"),
-        ({"subnets": [{**SUBNET, "region": "a"}, {**UTILITY, "region": "b"}]}, {}, "spec.subnets[1].region", "one region"),
+        (
+            {"subnets": [{**SUBNET, "region": "a"}, {**UTILITY, "region": "b"}]},
+            {},
+            "spec.subnets[1].region",
+            "one region",
+        ),
         ({"sshAccess": ["pl-0abc"]}, {}, "spec.sshAccess", "only AWS"),
         ({"api": {"loadBalancer": {"sslCertificate": "x"}}}, {}, "spec.api.loadBalancer.sslCertificate", "passes TLS"),
         ({}, {"image": None}, "spec.image", "openstack image list"),
         ({}, {"machineType": None}, "spec.machineType", "openstack flavor list"),
         ({}, {"role": "APIServer"}, "spec.role", "AWS only"),
-        ({}, {"annotations": {"openstack.kops.io/osVolume": "1"}}, "metadata.annotations.openstack.kops.io/osVolume", "osVolumeBoot"),
+        (
+            {},
+            {"annotations": {"openstack.kops.io/osVolume": "1"}},
+            "metadata.annotations.openstack.kops.io/osVolume",
+            "osVolumeBoot",
+        ),
     ],
 )
 def test_refusals_name_the_field_and_the_fix(cluster, nodes, field, said):
@@ -128,5 +141,8 @@ def test_the_handshake_cannot_go_through_the_balancer():
 def test_fields_of_the_other_cloud_are_never_passed_over():
     result = planned({"iam": {"allowContainerRegistry": True}}, nodes={"maxPrice": "0.1", "maxSize": 4})
     assert set(result.warnings) == {"spec.iam.allowContainerRegistry", "spec.maxPrice", "spec.maxSize"}
-    assert "cloudProvider says aws" in example_with({"cloudConfig": {"openstack": ROUTER}}).errors["spec.cloudConfig.openstack"]
+    assert (
+        "cloudProvider says aws"
+        in example_with({"cloudConfig": {"openstack": ROUTER}}).errors["spec.cloudConfig.openstack"]
+    )
     assert "cannot keep state" in example_with({"configBase": "swift://state/demo"}).errors["spec.configBase"]
