@@ -19,6 +19,8 @@ class LiveBalancers:
     def __init__(self, read: Reader, network: LiveNetwork, machine: Callable[[str], Interface | None]) -> None:
         """`machine` finds one of the cluster's running servers by its address."""
         self._read, self._network, self._machine = read, network, machine
+        # An interface is equal only to itself.
+        self._nodes: dict[str, Interface] = {}
         # The balancer of each pool that has been come across.
         self._owners: dict[str, Json] = {}
 
@@ -29,9 +31,10 @@ class LiveBalancers:
     def node_of(self, found: Json) -> Interface:
         """Octavia's own security group is on the port, and mirrors the listeners."""
         address, public = span(found["vip_address"]), self._network.floating_ip(found["vip_port_id"])
-        return Interface(
+        node = Interface(
             found["id"], BALANCER, found["vip_subnet_id"], (address,), None, public, (public or address).label
         )
+        return self._nodes.setdefault(node.id, node)
 
     def node_at(self, address: str) -> Interface | None:
         nodes = map(self.node_of, self.all())
