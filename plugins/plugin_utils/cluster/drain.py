@@ -99,7 +99,7 @@ def _serves_api(node: Object) -> bool:
 
 
 def _is_the_systems(pod: Object) -> bool:
-    return pod["metadata"]["namespace"] == NAMESPACE and pod["spec"].get("priorityClassName") == SYSTEM_PRIORITY
+    return (pod["metadata"]["namespace"], pod["spec"].get("priorityClassName")) == (NAMESPACE, SYSTEM_PRIORITY)
 
 
 def _pods_to_move(kube: Kube, node: Object) -> list[Object]:

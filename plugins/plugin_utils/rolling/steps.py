@@ -82,7 +82,7 @@ def order_steps(outdated: Sequence[Outdated], sizes: Mapping[str, int], *, can_s
     by_group: dict[str, list[Outdated]] = {}
     for machine in ranked:
         by_group.setdefault(machine.group.name, []).append(machine)
-    steps = []
+    steps: list[Step] = []
     for name, machines in by_group.items():
         steps += _group_steps(machines, sizes.get(name, 0), can_surge)
     if down := [machine for machine in ranked if machine.is_down and not is_spared(machine)]:
