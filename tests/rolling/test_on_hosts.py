@@ -22,7 +22,7 @@ from rolling.clients import start_service
 pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
 PUSH = {"slipway_delivery": "push", "slipway_timeout": 600}
-CHANGED = {**PUSH, "slipway_set": {"spec.kubelet.maxPods": 77}}
+CHANGED = {**PUSH, "slipway_set": {"spec.kubelet.maxPods": 77, "spec.masterKubelet.maxPods": 77}}
 MEMBER = "control-plane-a"
 
 
