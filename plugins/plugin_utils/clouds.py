@@ -100,6 +100,10 @@ class Builder(Protocol):
         """The manifest's Plan, with what only the cloud could tell."""
 
     @property
+    def found_fields(self) -> dict[str, str]:
+        """The fields that the manifest left to the cloud, as slipway_set would give them."""
+
+    @property
     def has_volumes(self) -> bool: ...
 
     @property

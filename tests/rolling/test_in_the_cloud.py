@@ -72,6 +72,17 @@ def test_an_upgrade_reaches_no_kubelet_until_every_api_server_has_it(account):
     assert "api_server_version" not in json.loads(account.stored("slipway/cluster.json"))
 
 
+def test_site_holds_the_version_also_where_the_cloud_tells_a_subnets_zone(account):
+    subnets = [
+        {"name": "a", "zone": "eu-west-1a", "type": "Public", "id": "subnet-0a"},
+        {"name": "b", "type": "Public", "id": "subnet-0b"},
+    ]
+    shared = {"networkID": "vpc-0a", "subnets": subnets}
+    account.prepare(manifest(shared))
+    account.apply(manifest({**shared, **OLD}))
+    assert account.apply(manifest(shared)).changes == []
+
+
 def test_a_preview_says_why_and_writes_nothing(account):
     others = {name: {} for name in ("tagged", "tainted", "scripted")}
     account.prepare(manifest(**others))

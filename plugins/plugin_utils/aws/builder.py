@@ -50,6 +50,10 @@ class AwsBuilder:
         return self._survey.plan
 
     @property
+    def found_fields(self) -> dict[str, str]:
+        return self._survey.found_fields
+
+    @property
     def has_volumes(self) -> bool:
         return any(self._owned.get("volume", volume.name) for volume in self.plan.aws.volumes)
 

@@ -34,6 +34,7 @@ from .zone import cluster_zone
 class Survey:
     plan: Plan
     values: Values
+    found_fields: dict[str, str]
     zone: Zone | None = None
     shared_subnets: dict[str, Json] = field(default_factory=dict)
     ipv6_blocks: list[str] = field(default_factory=list)
@@ -51,7 +52,7 @@ def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: S
         vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
     else:
         vpc = owned.get("vpc", cluster.name)
-    survey = Survey(plan, Values({references.ACCOUNT: account}), ipv6_blocks=associated_ranges(vpc or {}, 6))
+    survey = Survey(plan, Values({references.ACCOUNT: account}), zones, ipv6_blocks=associated_ranges(vpc or {}, 6))
     shared = SharedResources(aws, plan, vpc["VpcId"] if vpc else cluster.network.id, findings)
 
     def zone() -> None:

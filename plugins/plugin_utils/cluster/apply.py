@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -65,7 +65,7 @@ def apply_plan(
         lock = open_lock(cloud.store)
     lock.refuse_if_busy()
     builder = cloud.survey(plan, findings, say)
-    if (held := _within(reach, plan, cloud, builder, settings, findings)) is not plan:
+    if (held := _within(reach, cloud, builder, settings, findings)) is not builder.plan:
         builder = cloud.survey(held, findings, say)
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
@@ -105,8 +105,10 @@ def apply_plan(
     )
 
 
-def _within(reach: Reach, plan: Plan, cloud: Cloud, builder: Builder, settings: Settings, findings: Findings) -> Plan:
-    record = None
+def _within(reach: Reach, cloud: Cloud, builder: Builder, settings: Settings, findings: Findings) -> Plan:
+    """A Plan that still left fields to the cloud would be made anew by the survey, at the manifest's versions."""
+    plan, record = builder.plan, None
+    settings = replace(settings, set={**settings.set, **builder.found_fields})
     with reported(findings, "store", "spec.configBase"):
         record = read_cluster_record(cloud.store, plan.cluster.name) if builder.has_machines else None
     return plan if record is None else plan_within(reach, Versions.recorded(record), plan, settings, findings)

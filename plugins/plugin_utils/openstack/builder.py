@@ -52,6 +52,10 @@ class OpenStackBuilder:
         return self._survey.plan
 
     @property
+    def found_fields(self) -> dict[str, str]:
+        return self._survey.found_fields
+
+    @property
     def has_volumes(self) -> bool:
         return any(self._survey.owned.get("volume", volume.name) for volume in self.plan.openstack.volumes)
 

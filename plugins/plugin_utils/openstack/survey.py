@@ -32,6 +32,7 @@ class Survey:
     plan: Plan
     owned: Owned
     values: Values
+    found_fields: dict[str, str]
     # Designate's.
     zone: Json | None = None
     # By the manifest's names for them.
@@ -48,7 +49,7 @@ def survey_project(api: Api, plan: Plan, settings: Settings, findings: Findings)
     owned = Owned(api, plan.cluster.name)
     if ranges := ranges_of_shared_subnets(api, plan.cluster):
         plan = require_plan(replace(settings, set={**settings.set, **ranges}), findings)
-    survey = Survey(_completed(api, plan, owned, settings, findings), owned, Values({PROJECT: api.project}))
+    survey = Survey(_completed(api, plan, owned, settings, findings), owned, Values({PROJECT: api.project}), ranges)
     together(
         partial(survey_network, api, survey.plan, owned, survey.values, findings),
         *(
