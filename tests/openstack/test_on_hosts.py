@@ -1,5 +1,6 @@
 """Clusters on the lab's OpenStack. The tests of a class share one cluster and run in order."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,9 @@ from typing import Any
 
 import pytest
 import yaml
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths
 from cluster.workload import assert_pods_reach_each_other
+from doctor import harm
 from support.lab import EXAMPLES, Lab, changed_counts, eventually, output_of, running_lab
 
 pytestmark = pytest.mark.hosts
@@ -68,6 +71,18 @@ def assert_a_second_run_changes_nothing(lab: Lab, machines: int) -> None:
     assert len(counts) == machines + 1 and set(counts.values()) == {0}
 
 
+def doctors_errors(lab: Lab) -> dict[str, str]:
+    """By resource."""
+    lab.status()
+    done = lab.playbook("doctor", slipway_plan_file=lab.home / "doctor.json")
+    findings = json.loads((lab.home / "doctor.json").read_text())["findings"]
+    errors: dict[str, str] = {}
+    for one in (one for one in findings if one["severity"] == "error"):
+        errors[one["field"]] = errors.get(one["field"], "") + one["message"]
+    assert bool(done.returncode) == bool(errors), done.stdout
+    return errors
+
+
 class TestTheExample:
     """One member, one worker, a bastion and Octavia, with no DNS."""
 
@@ -91,6 +106,28 @@ class TestTheExample:
 
     def test_no_host_has_asked_dns_for_a_name_of_the_cluster(self, lab: Lab) -> None:
         assert cluster_names_asked_for(lab) == set()
+
+    def test_the_doctor_names_a_certificate_without_ip_sans_and_a_missing_pool_member(self, lab: Lab) -> None:
+        (member,) = lab.servers("control-plane-a")
+        address = member.addresses[CLUSTER][0]["addr"]
+        harm.reissue_controller_certificate(lab, member.name, f"kops-controller.internal.{CLUSTER}")
+        pool, errors = harm.delete_pool_member(lab), doctors_errors(lab)
+        assert set(errors) == {f"{address}:3988", pool}
+        assert f"lacks {address} as an IP SAN" in errors[f"{address}:3988"]
+        assert f"no member for {member.name} ({address})" in errors[pool]
+
+    def test_the_doctor_names_a_name_that_nothing_resolves_and_a_missing_3988_rule(self, lab: Lab) -> None:
+        name = f"controller.{CLUSTER}"
+        harm.add_controller_name(lab, lab.instances("nodes")[0], name)
+        group, errors = harm.delete_rule(lab, 3988), doctors_errors(lab)
+        assert f"Nothing resolves {name}" in errors[name]
+        assert "Add an ingress rule for TCP 3988 from nodes." in errors[group]
+
+    @pytest.mark.long
+    def test_the_doctors_fixes_mend_all_four(self, lab: Lab) -> None:
+        lab.sh(lab.instances("control-plane-a")[0], f"rm {paths.CONTROLLER}/kops-controller.crt")
+        lab.site()
+        assert doctors_errors(lab) == {}
 
 
 @pytest.mark.long

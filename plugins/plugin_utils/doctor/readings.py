@@ -9,6 +9,7 @@ from typing import Any
 
 from cryptography import x509
 
+from ...module_utils.nodeup import paths
 from ..prover.certificates import covers, dates_hop, san
 from ..prover.claims import OPERATOR
 from ..prover.verdicts import Hop, Path, failed, passed, unknown
@@ -21,6 +22,7 @@ CLOCK_FAILS_SECONDS, CLOCK_WARNS_SECONDS = 300, 30
 STUCK_SECONDS = 300
 NAMES_SHOWN = 8
 _RENEW = "Renew it: run site.yml, or on a cluster that kOps built replace the machine; for ACM's, import a new one."
+_REISSUE = f"Delete {paths.CONTROLLER}/kops-controller.crt on that member, and run site.yml."
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _certificate_hops(dial: Dial, place: str, attempt: Json, now: datetime) -> I
     for name in (name for name in wanted if not covers(names, name)):
         has = ", ".join(map(printable, names[:NAMES_SHOWN])) + ", …" * (len(names) > NAMES_SHOWN)
         fix = f"Add {name} to it (for the API: spec.additionalSans), or dial a name that it has."
-        fix = "Run site.yml, which issues one with each member's address." if dial.by_address else fix
+        fix = _REISSUE if dial.by_address else fix
         yield failed("certificate", place, f"{title} lacks {san(name)}; it has {has or 'no name'}.", fix)
     if attempt["untrusted"]:
         issuer = printable(certificate.issuer.rfc4514_string())

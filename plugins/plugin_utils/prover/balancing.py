@@ -53,7 +53,7 @@ def _left_out(world: World, group: TargetGroup) -> Iterator[Onward]:
     words = world.words
     for machine in group.missing:
         address = machine.addresses[0].label
-        reason = f"It has no {words.target} for {machine.id} ({address}), so the balancer never sends there."
+        reason = f"The pool has no {words.target} for {machine.id} ({address}), so the balancer never sends there."
         fix = f"{words.add.capitalize()} {address} as a {words.target}; site.yml does."
         yield Onward([failed("target", group.id, reason, fix)])
 
@@ -77,11 +77,11 @@ def _leg(world: World, node: Interface, machine: Interface, port: int, client: E
 
 
 def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:
-    if not group.targets:
+    if not group.targets and not group.missing:
         fix = f"{world.words.add.capitalize()} the machines that serve this port."
         yield Onward([failed("target", group.id, f"It has no {world.words.target}.", fix)])
         return
-    if not group.check.protocol:
+    if not group.check.protocol or not group.targets:
         yield from _unchecked(world, group, node, client)
         return
     checks = {one: _checks(world, balancer, group, one) for one in balancer.nodes}

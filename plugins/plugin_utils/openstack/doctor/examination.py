@@ -20,7 +20,7 @@ from ...model.servers import server_of
 from ...prover.addresses import span
 from ...prover.claims import OPERATOR
 from ...prover.verdicts import Hop, Path, Proof, failed, passed, unknown
-from ...prover.world import Interface, Server, Table, TargetGroup, UnseenError
+from ...prover.world import BALANCER, Balancer, Interface, Server, Table, TargetGroup, UnseenError
 from ..cloud import OpenStackCloud
 from ..live.reader import Reader
 from ..survey import called_endpoints
@@ -60,6 +60,7 @@ class OpenStackExaminer:
             self._snapshot.world(),
             machines=Table(fleet.machines),
             servers=Table(self._server),
+            balancers=Table(self._balancer),
             target_groups=Table(self._pool),
         )
         proofs = [*boot_checks.boot_proofs(list(self._boot_paths())), *self._floating_ips()]
@@ -95,7 +96,7 @@ class OpenStackExaminer:
                 self._booted[origin] = self._boots.boot(group, {})
 
     def _find_values(self) -> None:
-        """What lacks its floating IP is dialled at its own address, and the lack is named once."""
+        """A server that lacks its floating IP is dialled at its own address, so that the lack is named only once."""
         groups = {group.name: group for group in self._plan.cluster.groups}
         for machine in self._fleet.running:
             own = machine.addresses[0]
@@ -105,7 +106,8 @@ class OpenStackExaminer:
         planned = self._plan.openstack.balancer
         with suppress(UnseenError):
             if planned and (node := self._fleet.balancer(planned.name)):
-                self._values[references.load_balancer(planned.role)] = node.owner
+                if node.public or not planned.floating_ip:
+                    self._values[references.load_balancer(planned.role)] = node.owner
                 self._values[references.inner_address(planned.role)] = node.addresses[0].label
                 self._exposed += [node] if planned.floating_ip else []
 
@@ -118,6 +120,11 @@ class OpenStackExaminer:
 
         if found := tuple(Path(OPERATOR, holder.id, (hop(holder),)) for holder in self._exposed):
             yield Proof("floating-ips", OPERATOR, "machines", "all", (), found)
+
+    def _balancer(self, address: str) -> Balancer | None:
+        if address.startswith("${") and any(holder.role == BALANCER for holder in self._exposed):
+            raise UnseenError("The balancer has no floating IP to dial.")
+        return self._snapshot.balancers.balancer(address)
 
     def _pool(self, pool_id: str) -> TargetGroup:
         pool = self._snapshot.balancers.target_group(pool_id)
