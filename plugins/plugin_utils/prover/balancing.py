@@ -108,7 +108,7 @@ def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Inte
 
 def _unchecked(world: World, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:
     reason = f"It has no health monitor, so a {world.words.target} that is down still gets its share."
-    note = passed("health-check", group.id, reason, "Give it one; site.yml does.")
+    note = passed("health-check", group.id, reason, "Give it one, or enable its own.")
     kept = client if group.keeps_client_address else None
     for target in group.targets:
         machine = target.interface

@@ -72,6 +72,8 @@ class RouteTable:
     routes: tuple[Route, ...]
     # Why it has no default route, and the fix; where that is not simply to add one.
     lack: tuple[str, str] | None = None
+    # Whether someone has switched its router off, which no Plan undoes.
+    disabled: bool = False
 
 
 class Rule(NamedTuple):

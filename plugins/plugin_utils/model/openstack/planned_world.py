@@ -143,7 +143,9 @@ class _Planned:
         for subnet in self._subnets.values():
             kept = []
             with suppress(UnseenError):
-                kept = [route for route in live.route_tables[subnet.id].routes if parsed(route.target)]
+                if (table := live.route_tables[subnet.id]).disabled:
+                    continue
+                kept = [route for route in table.routes if parsed(route.target)]
             tables[subnet.id] = neutron.router_table(
                 router, self._ranges.values(), kept, has_gateway=bool(self._cluster.on_openstack.external_network)
             )

@@ -11,11 +11,11 @@ from ...model.openstack import names
 from ...model.plan import Plan
 from ...prover.world import Interface
 from ..connection import COMPUTE, NETWORK, Json
+from ..fleet import is_leaving, state_of
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
 
 ROLES = {value: role for role, value in names.ROLE_VALUES.items()}
-UP = ("ACTIVE", "BUILD", "MIGRATING")
 
 
 class Fleet:
@@ -42,7 +42,7 @@ class Fleet:
 
     @property
     def workers(self) -> list[Json]:
-        return [server for server in self._servers if server["status"] in UP and _role(server) == Role.NODE]
+        return [server for server in self._servers if _is_up(server) and _role(server) == Role.NODE]
 
     @cached_property
     def running(self) -> list[Interface]:
@@ -51,7 +51,7 @@ class Fleet:
         found = (
             network.interface(ports[one["id"]], one["name"], role, one["metadata"].get(names.GROUP_KEY, ""))
             for one in self._servers
-            if one["status"] in UP and one["id"] in ports and (role := _role(one))
+            if _is_up(one) and one["id"] in ports and (role := _role(one))
         )
         return list(filter(None, found))
 
@@ -76,6 +76,10 @@ class Fleet:
         tag, balancers = names.cluster_tag(self._cluster.name), self.snapshot.balancers
         named = sorted((one for one in balancers.all() if one["name"] == name), key=lambda one: tag not in one["tags"])
         return balancers.node_of(named[0]) if named else None
+
+
+def _is_up(server: Json) -> bool:
+    return state_of(server) in ("pending", "running") and not is_leaving(server)
 
 
 def _role(server: Json) -> Role | None:

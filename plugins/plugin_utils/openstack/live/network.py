@@ -60,6 +60,16 @@ class LiveNetwork:
         groups, public = tuple(sorted(port["security_groups"])), self.floating_ip(port["id"])
         return Interface(name, role, fixed["subnet_id"], (span(fixed["ip_address"]),), groups, public, owner, port=own)
 
+    def interface_at(self, address: str) -> Interface | None:
+        """Such as a proxy's or a mirror's."""
+        for port in self.ports():
+            if any(fixed["ip_address"] == address for fixed in port["fixed_ips"]):
+                return self.interface(port, port["id"], "other", "")
+        for subnet in self.subnets():
+            if subnet["project_id"] != self._read.project and span(subnet["cidr"]).holds(span(address)):
+                raise UnseenError(f"{address} is in a subnet of another project, whose ports cannot be seen.")
+        return None
+
     def _attachments(self) -> dict[str, Json]:
         """The router's port that has each subnet's gateway address."""
         gateways = {(subnet["id"], subnet["gateway_ip"]) for subnet in self.subnets()}
@@ -87,7 +97,7 @@ class LiveNetwork:
             if not one["admin_state_up"]:
                 what = "Its router" if kind == "router" else "Its router's port"
                 fix = f"Run `openstack {kind} set --enable {one['id']}`."
-                return RouteTable(one["id"], alone, (f"{what} is disabled.", fix))
+                return RouteTable(one["id"], alone, (f"{what} is disabled.", fix), disabled=True)
         attached = [
             self.subnet(one).ranges[0] for one, port in attachments.items() if port["device_id"] == router["id"]
         ]

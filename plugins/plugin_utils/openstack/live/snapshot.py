@@ -57,9 +57,7 @@ class Snapshot:
         if parsed(address) is None:
             return None
         found = self._machine(address) or self.balancers.node_at(address) or self.network.gateway_at(address)
-        ports = (port for port in self.network.ports() if any(f["ip_address"] == address for f in port["fixed_ips"]))
-        # Such as a proxy or a mirror in the cluster's network.
-        return found or next((self.network.interface(port, port["id"], "other", "") for port in ports), None)
+        return found or self.network.interface_at(address)
 
     def _zones(self, name: str) -> tuple[Zone, ...]:
         listed = self._read.listed(DNS, "/zones", "zones")
