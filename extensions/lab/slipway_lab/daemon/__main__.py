@@ -29,7 +29,7 @@ def main() -> None:
     if Site.load(paths.site).on_openstack:
         from slipway_lab.daemon.openstack import OpenStack
 
-        openstack = OpenStack(paths, arguments.delay)
+        openstack = OpenStack(paths, arguments.delay, arguments.api_only)
 
     # Imported only now, so that the cloud API starts meanwhile on another core.
     from slipway_lab.daemon.supervisor import Supervisor

@@ -15,9 +15,9 @@ from slipway_lab.site import Site
 
 
 class OpenStack:
-    def __init__(self, paths: Paths, delay: float) -> None:
+    def __init__(self, paths: Paths, delay: float, api_only: bool) -> None:
         self._paths, self._delay = paths, delay
-        self._deployment = Deployment(paths, delay)
+        self._deployment = Deployment(paths, delay, api_only)
         self._prepared: Site | None = None
 
     def plane(self, router: Router, internet: Internet, ca: str) -> OpenStackPlane:

@@ -20,7 +20,9 @@ FOLLOWED = ("nova", "neutron", "cinder", "octavia", "designate")
 
 
 class Deployment:
-    def __init__(self, paths: Paths, delay: float) -> None:
+    def __init__(self, paths: Paths, delay: float, api_only: bool) -> None:
+        # Linux shares the CPU out by session, and each unit in a host has one. Without hosts, `down` needs one group.
+        self._own_sessions = not api_only
         self._logs, self._folder, self._delay = paths.logs, paths.state / "openstack", delay
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         listeners = {name: socket.create_server(("127.0.0.1", 0), backlog=256) for name in catalog.SERVICES}
@@ -73,4 +75,5 @@ class Deployment:
                     stdout=log,
                     stderr=log,
                     pass_fds=[listener.fileno()],
+                    start_new_session=self._own_sessions,
                 )

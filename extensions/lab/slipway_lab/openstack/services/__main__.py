@@ -1,5 +1,6 @@
 """`python -m slipway_lab.openstack.services NAME LAUNCH`: started by the daemon."""
 
+import gc
 import importlib
 import json
 import os
@@ -14,6 +15,8 @@ UNCHANGED = ("glance", "placement")
 
 def main() -> None:
     name, launch = sys.argv[1], Launch(**json.loads(sys.argv[2]))
+    # The services are made of lasting objects, and looking for garbage among them takes much of their time.
+    gc.set_threshold(100_000)
     del sys.argv[1:]  # the services read the command line too
     if name in UNCHANGED:
         serve(launch, importlib.import_module(f"{name}.wsgi.api").application)
