@@ -6,6 +6,7 @@ from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.cluster.admin import Admin
 from ..plugin_utils.cluster.validation import Validation
 from ..plugin_utils.compiler import require_plan
+from ..plugin_utils.etcd.freshness import overdue_backups
 from ..plugin_utils.model.node_config import keyset_names
 from ..plugin_utils.rotation.expiry import expiring_authorities, expiring_leaves
 from ..plugin_utils.settings import Settings
@@ -19,7 +20,7 @@ class ActionModule(ClusterAction):
         for warning in expiring_authorities(admin.cloud.store, keyset_names(plan.cluster)):
             Display().warning(warning)
         nodes = Validation(admin, plan, settings.timeout).wait(self.say)
-        for warning in expiring_leaves(admin):
+        for warning in (*expiring_leaves(admin), *overdue_backups(admin.cloud, plan)):
             Display().warning(warning)
         has_network = plan.cluster.network.plugin != "cni"
         state = "Ready" if has_network else "registered; they turn Ready once you add a network plugin"

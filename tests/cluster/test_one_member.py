@@ -2,9 +2,9 @@
 
 import json
 import re
-from base64 import b64decode
 
 import pytest
+from cluster.machines import launch_from_template, launch_outside_machine
 from cluster.workload import assert_pods_reach_each_other
 from packets.comparison import Comparison, tally
 from packets.doctor import plan_file
@@ -179,39 +179,9 @@ def test_a_worker_that_may_not_reach_3988_times_out_until_site_puts_the_rule_bac
     eventually(lambda: old not in lab.kubectl("get", "nodes"), 120)
 
 
-def launch_from_template(lab, version, **differences):
-    """A worker outside its group, so that Auto Scaling leaves it alone."""
-    ec2 = lab.client("ec2")
-    found = ec2.describe_launch_template_versions(LaunchTemplateName=f"nodes.{CLUSTER}", Versions=[version])
-    data = found["LaunchTemplateVersions"][0]["LaunchTemplateData"]
-    beside = ec2.describe_instances(InstanceIds=lab.instances(MEMBER))["Reservations"][0]["Instances"][0]
-    settings = {
-        **{key: data[key] for key in ("ImageId", "InstanceType", "KeyName", "IamInstanceProfile", "TagSpecifications")},
-        "UserData": b64decode(data["UserData"]),
-        "SecurityGroupIds": data["NetworkInterfaces"][0]["Groups"],
-        "SubnetId": beside["SubnetId"],
-        **differences,
-    }
-    given = {key: value for key, value in settings.items() if value}
-    return ec2.run_instances(MinCount=1, MaxCount=1, **given)["Instances"][0]
-
-
 def test_a_machine_with_no_cloud_identity_joins_through_the_role(lab, tmp_path):
-    machine = launch_from_template(lab, "$Latest", IamInstanceProfile=None, TagSpecifications=None, UserData=None)
-    instance, address = machine["InstanceId"], machine["PrivateIpAddress"]
-    eventually(lambda: lab.command("exec", instance, "test", "-e", "/run/cloud-init/result.json").returncode == 0, 90)
-    (tmp_path / "known_hosts").write_text(f"{address} {lab.sh(instance, 'cat /etc/ssh/ssh_host_ed25519_key.pub')}\n")
-    jump = f"ssh -F {lab.home}/work/{CLUSTER}/ssh_config -W %h:%p bastion.{CLUSTER}"
-    host = {
-        "ansible_host": address,
-        "ansible_user": "ubuntu",
-        "ansible_python_interpreter": "/usr/bin/python3",
-        "ansible_private_key_file": lab.settings["slipway_ssh_private_key_file"],
-        "ansible_ssh_common_args": f"-o UserKnownHostsFile={tmp_path}/known_hosts -o ProxyCommand='{jump}'",
-        "slipway_instance_group": "nodes",
-    }
-    (tmp_path / "hosts.json").write_text(json.dumps({"slipway_machines": {"hosts": {"rack-1": host}}}))
-    assert changed_counts(lab.site("-i", str(tmp_path / "hosts.json")))["rack-1"] == 2
+    instance, inventory = launch_outside_machine(lab, tmp_path)
+    assert changed_counts(lab.site("-i", str(inventory)))["rack-1"] == 2
     eventually(lambda: "rack-1" in lab.ready_nodes(), 120)
     eventually(lambda: "node/rack-1" in lab.kubectl("get", "nodes", "-o", "name", "-l", "node-role.kubernetes.io/node"))
     assert "join." not in lab.sh(instance, "ls /srv/kubernetes")

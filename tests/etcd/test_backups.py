@@ -2,14 +2,17 @@
 
 import gzip
 import json
+import time
 from dataclasses import replace
 from hashlib import sha256
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.store import backups
 from ansible_collections.slipway.cluster.plugins.module_utils.store.backups import DAY, HOUR, Backup
 from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd.freshness import overdue_backups
 from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd.restore import choose_backups
 from manifest.planning import example_with
 
@@ -73,7 +76,7 @@ def test_thinning_as_time_goes_by_leaves_one_an_hour_and_then_one_a_day():
 
 
 def test_pruning_spares_the_newest_and_what_is_no_backup(tmp_path):
-    store, (older, newest) = FolderStore(tmp_path), (Backup(time, backups.BY_TIMER) for time in (1, 2))
+    store, (older, newest) = FolderStore(tmp_path), (Backup(second, backups.BY_TIMER) for second in (1, 2))
     for backup in (older, newest):
         backups.add_backup(store, MAIN, backup, WHOLE, "3.5.1", 1)
     uploading = Backup(NOW, backups.BY_TIMER).path(MAIN, backups.DATA)
@@ -115,3 +118,16 @@ def test_a_damaged_backup_is_refused(cluster, tmp_path, data):
     backups.add_backup(FolderStore(tmp_path), MAIN, Backup(NOW, backups.BY_TIMER), data, "3.5.1", 1)
     with pytest.raises(SlipwayError, match="is damaged"):
         choose_backups(FolderStore(tmp_path), cluster, "")
+
+
+@pytest.mark.parametrize(
+    ("backup_age", "member_age", "warning"),
+    [(HOUR, DAY, ""), (2 * HOUR, DAY, "The newest etcd backup is"), (None, DAY, "no etcd backup"), (None, 60, "")],
+)
+def test_validate_warns_when_the_timer_has_missed_an_hour(tmp_path, backup_age, member_age, warning):
+    plan, store, now = example_with().plan, FolderStore(tmp_path), int(time.time())
+    if backup_age:
+        backups.add_backup(store, MAIN, Backup(now - backup_age, backups.BY_TIMER), WHOLE, "3.5.1", 1)
+    member = SimpleNamespace(group=plan.cluster.members[0], launched_at=now - member_age)
+    cloud = SimpleNamespace(store=store, members_use_store=lambda: True, machines=lambda plan: [member])
+    assert [warning in found for found in overdue_backups(cloud, plan)] == [True] * bool(warning)

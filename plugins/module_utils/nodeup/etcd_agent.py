@@ -137,6 +137,8 @@ class Agent:
 
     def _restore(self, request: dict[str, Any]) -> dict[str, Any]:
         """Until the records are written, nothing that runs is touched. Once they are, every member follows them."""
+        if set(request["sources"]) != set(self._members):
+            raise SlipwayError(f"this member runs etcd {' and '.join(self._members)}. Put etcdClusters back to that")
         records = {name: self._prepare(self._members[name], source) for name, source in request["sources"].items()}
         if read_record(self._store, layout.ETCD_REQUEST) != request:
             raise SlipwayError("the request was withdrawn")

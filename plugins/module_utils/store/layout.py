@@ -13,6 +13,7 @@ CLOUD_CREDENTIAL = "slipway/openstack-credential.json"
 ETCD_FOLDER = "slipway/etcd"
 # Outside ETCD_FOLDER, since members may write there and only the operator may ask.
 ETCD_REQUEST = "slipway/etcd-request.json"
+ROTATION = "slipway/rotation.json"
 BACKUPS = "backups"
 KOPS_CLUSTER = "config"
 READ_BY_CONTROLLER = ("igconfig/node/", "slipway/groups/", "slipway/nodeup/")

@@ -24,8 +24,8 @@ def take_backup(plan: Plan, settings: Settings, say: Say) -> dict[str, str]:
         group = agents.wait("a member with a quorum", request, _lack_of_quorum, one_will_do=True)
     with agents.asking("backup", group) as request:
         names: dict[str, str] = agents.outcome("the backup", request, group)["backups"]
-    for etcd, name in names.items():
-        policy = plan.cluster.components.etcd_backups[etcd]
+    policies = plan.cluster.components.etcd_backups
+    for name, policy in [(names[etcd], policies[etcd]) for etcd in names if etcd in policies]:
         backup = backups.parse_name(name)
         if backup not in backups.list_backups(agents.stores[group], policy.folder) or backup is None:
             raise SlipwayError(

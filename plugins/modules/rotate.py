@@ -1,0 +1,53 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: rotate
+short_description: List, begin or finish the stages of a rotation of certificates and keys
+description:
+  - With no option, it returns the stages that C(slipway_rotate) asks for.
+  - Between O(begin) and O(finish), every machine must be brought up to date. The playbook C(rotate) does all of it.
+  - It runs on the controller, reads the C(slipway_*) variables, and leaves the state store's lock held.
+options:
+  begin:
+    description: Change the keysets in the state store for this stage.
+    type: str
+    choices: [leaves, trust, switch, distrust]
+  finish:
+    description: See to the pods and token Secrets, validate the cluster, and record this stage as finished.
+    type: str
+    choices: [leaves, trust, switch, distrust]
+  outdated:
+    description: With O(finish), the machines that are still out of date. Any fails the task.
+    type: list
+    elements: str
+    default: []
+  machines:
+    description: With O(finish), the machines with no cloud identity that have been brought up to date.
+    type: list
+    elements: str
+    default: []
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Find what is left of a rotation of the CAs
+  slipway.cluster.rotate:
+  vars:
+    slipway_manifest: cluster.yaml
+    slipway_rotate: authorities
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster's name.
+  returned: success
+  type: str
+stages:
+  description: The stages to run, in order. Empty with O(begin) or O(finish).
+  returned: success
+  type: list
+"""
