@@ -17,6 +17,7 @@ from .settings import Settings
 from .waiting import Say
 
 if TYPE_CHECKING:
+    from .adoption.takeover import Takeover
     from .cluster.nodes import Nodes
     from .cluster.removal import Step
     from .cluster.run import Pass
@@ -78,6 +79,9 @@ class Cloud(Protocol):
         """Read from S3, with the operator's credentials."""
 
     def replacer(self, plan: Plan) -> Replacer: ...
+
+    def takeover(self) -> Takeover:
+        """Refuse, if a cluster of kOps' cannot be adopted on this cloud."""
 
     def teardown(self, plan: Plan) -> list[Step]:
         """Return the steps that delete all that the cluster owns in the cloud, in order."""

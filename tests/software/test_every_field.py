@@ -25,10 +25,14 @@ ONLY_CHECKED = {
         )
     },
 }
+# Only a run that reads the store can apply it; lifecycle/test_adoption.py has that.
+FROM_THE_STORE = {"encryptionConfig"}
 SECTIONS = [
     (kind, section)
     for kind in ("Cluster", "InstanceGroup")
-    for section in sorted({path.partition(".")[0] for path in honoured_fields(kind)} - {"authorization"})
+    for section in sorted(
+        {path.partition(".")[0] for path in honoured_fields(kind)} - {"authorization", *FROM_THE_STORE}
+    )
 ]
 
 

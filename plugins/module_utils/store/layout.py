@@ -15,7 +15,10 @@ ETCD_FOLDER = "slipway/etcd"
 ETCD_REQUEST = "slipway/etcd-request.json"
 ROTATION = "slipway/rotation.json"
 BACKUPS = "backups"
+ENCRYPTION_CONFIG = "secrets/encryptionconfig"
 KOPS_CLUSTER = "config"
+KOPS_CLUSTER_COPY = "slipway/kops-config.yaml"
+ADOPTION = "slipway/adoption.json"
 READ_BY_CONTROLLER = ("igconfig/node/", "slipway/groups/", "slipway/nodeup/")
 
 _ROLE_FOLDERS = {"control_plane": "control-plane", "api_server": "apiserver", "node": "node"}

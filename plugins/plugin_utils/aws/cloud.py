@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ..doctor.visits import Visits
     from .builder import AwsBuilder
     from .replacement import AwsReplacer
+    from .takeover import AwsTakeover
 
 
 class AwsCloud:
@@ -74,6 +75,11 @@ class AwsCloud:
         from .replacement import AwsReplacer
 
         return AwsReplacer(self.aws, plan)
+
+    def takeover(self) -> AwsTakeover:
+        from .takeover import AwsTakeover
+
+        return AwsTakeover(self.aws)
 
     def teardown(self, plan: Plan) -> list[Step]:
         from .teardown.steps import cluster_steps

@@ -60,7 +60,7 @@ class Edge:
     def attachments(self, role: Role) -> tuple[list[str], list[str]]:
         """The Classic balancers and the target groups in which Auto Scaling registers the role's instances."""
         serving = [balancer for balancer in self._plan.balancers if role in balancer.serves]
-        by_instance = [b for b in serving if b.kind == "network" and Role.CONTROL_PLANE not in b.serves]
+        by_instance = [b for b in serving if b.kind == "network" and not b.targets_by_address]
         arns = [arn for balancer in by_instance for arn in self._balancers[balancer.role].target_group_arns.values()]
         return [balancer.name for balancer in serving if balancer.kind == "classic"], arns
 
@@ -98,7 +98,8 @@ class Edge:
     def _balancer(self, balancer: LoadBalancer, purge: Purge) -> None:
         run, spec, resolve = self._run, balancer.spec, self._run.values.resolve
         former = balancer.role == FORMER_API_BALANCER
-        log, (own,) = spec.access_log, self._plan.aws.security_groups[firewall.balancer_group(balancer.role)]
+        log, own = spec.access_log, self._plan.aws.security_groups.get(firewall.balancer_group(balancer.role), [])
+        filters = {*(resolve(references.security_group(one.label)) for one in own), *spec.additional_security_groups}
         wanted = lb.LoadBalancer(
             balancer.name,
             scheme="internet-facing" if spec.public else "internal",
@@ -108,7 +109,7 @@ class Edge:
                 )
                 for e in spec.subnets
             ],
-            security_groups=sorted({resolve(references.security_group(own.label)), *spec.additional_security_groups}),
+            security_groups=None if spec.unfiltered else sorted(filters),
             cross_zone=balancer.cross_zone,
             access_logs=lb.AccessLogs(True, log.bucket, log.prefix) if log else lb.AccessLogs(False),
             tags=names.owned_tags(self._cluster, f"{API_BALANCER if former else balancer.role}.{self._cluster.name}"),
@@ -159,7 +160,7 @@ class Edge:
         }
         name = target_group_name(self._cluster, listener)
         group = lb.TargetGroup(name, listener.target_port, listener.protocol, "instance", None, CHECK, draining)
-        if Role.CONTROL_PLANE not in balancer.serves:
+        if not balancer.targets_by_address:
             return group
         # A server that listens may not be ready to answer.
         knows_readiness = listener.target_port == ports.API and components.has_anonymous_health(self._cluster)

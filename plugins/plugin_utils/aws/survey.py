@@ -21,6 +21,7 @@ from ..model.plan import Plan, build_plan
 from ..model.references import Values
 from ..settings import Settings
 from ..waiting import together
+from .adopted_balancers import as_adopted
 from .groups import describe_groups
 from .images import ARCHITECTURES, find_image
 from .issuer import DiscoveryBucket, open_discovery_bucket
@@ -47,7 +48,7 @@ class Survey:
 def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Survey:
     if zones := zones_of_shared_subnets(aws, plan.cluster):
         plan = require_plan(replace(settings, set={**settings.set, **zones}), findings)
-    plan, cluster = _with_live_balancer_class(aws, plan, settings), plan.cluster
+    plan, cluster = _with_live_balancers(aws, plan, settings), plan.cluster
     if cluster.network.id:
         vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
     else:
@@ -87,11 +88,12 @@ def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: S
     return survey
 
 
-def _with_live_balancer_class(aws: Aws, plan: Plan, settings: Settings) -> Plan:
-    balancer = plan.cluster.api.balancer
-    if balancer and not balancer.stated_class and describe_classic(aws, short_name(API_BALANCER, plan.cluster.name)):
-        return build_plan(plan.cluster, settings, classic_in_service=True)
-    return plan
+def _with_live_balancers(aws: Aws, plan: Plan, settings: Settings) -> Plan:
+    balancer, name = plan.cluster.api.balancer, short_name(API_BALANCER, plan.cluster.name)
+    if is_classic := bool(balancer and not balancer.stated_class and describe_classic(aws, name)):
+        plan = build_plan(plan.cluster, settings, classic_in_service=True)
+    cluster = as_adopted(aws, plan)
+    return plan if cluster is plan.cluster else build_plan(cluster, settings, classic_in_service=is_classic)
 
 
 def _image(aws: Aws, survey: Survey, name: str, findings: Findings) -> None:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from ...module_utils.changes import Change
 from ...module_utils.store.base import Store
-from ..clouds import Builder, Cloud, open_cloud
+from ..clouds import Builder, open_cloud
 from ..lock.lock import Lock, NoLock
 from ..manifest.findings import Findings, reported
 from ..manifest.spec import Group
@@ -19,6 +19,8 @@ from ..model.stages import Stage, after_growing, stages_between, without_balance
 from ..model.ways import Ways, ways_of
 from ..settings import Settings
 from ..waiting import Say
+from . import encryption
+from .assuming import Assuming
 from .checksums import fetch_checksums
 from .journal import Journal, read_journal, with_class_in_service
 from .migration import ALL_THE_WAY, Migration, Progress
@@ -57,21 +59,31 @@ def apply_plan(
     progress: Progress = ALL_THE_WAY,
     reach: Reach = Reach.PATCHES,
     open_lock: Callable[[Store], Lock] = lambda store: NoLock(),
+    assumed: Mapping[str, bytes] | None = None,
 ) -> Outcome:
-    """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write."""
+    """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write.
+
+    Check mode can take files for `assumed` to be in the store already.
+    """
     cloud = open_cloud(plan.cluster, settings)
     lock: Lock = NoLock()
     with reported(findings, "store", "spec.configBase"):
         lock = open_lock(cloud.store)
+
+    def store() -> Store:
+        return Assuming(cloud.store, assumed) if assumed else cloud.store
+
     lock.refuse_if_busy()
     builder = cloud.survey(plan, findings, say)
-    if (held := _within(reach, cloud, builder, settings, findings)) is not builder.plan:
+    if (held := _within(reach, store, builder, settings, findings)) is not builder.plan:
         builder = cloud.survey(held, findings, say)
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
-        state, journal = State(cloud.store, plan.cluster), read_journal(cloud.store)
+        state, journal = State(store(), plan.cluster), read_journal(store())
         state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
+        with reported(findings, "store", encryption.FIELD):
+            encryption_config = encryption.read_encryption_config(store(), plan.cluster, settings)
     findings.stop_on_errors()
     journal = journal or Journal(builder.observe_ways(plan) if builder.has_machines else ways_of(plan))
     plan = with_class_in_service(plan, journal, settings)
@@ -82,7 +94,8 @@ def apply_plan(
     identities = builder.identities()
 
     def nodes(plan: Plan) -> Nodes:
-        return Nodes(plan, state.keysets, checksums, builder.store_for_members(), identities, settings)
+        place = builder.store_for_members()
+        return Nodes(plan, state.keysets, checksums, place, identities, settings, encryption_config)
 
     passes = Passes(builder, settings, say, state, nodes)
     migration = Migration(passes, stages, journal, findings)
@@ -105,12 +118,12 @@ def apply_plan(
     )
 
 
-def _within(reach: Reach, cloud: Cloud, builder: Builder, settings: Settings, findings: Findings) -> Plan:
+def _within(reach: Reach, store: Callable[[], Store], builder: Builder, settings: Settings, findings: Findings) -> Plan:
     """A Plan that still left fields to the cloud would be made anew by the survey, at the manifest's versions."""
     plan, record = builder.plan, None
     settings = replace(settings, set={**settings.set, **builder.found_fields})
     with reported(findings, "store", "spec.configBase"):
-        record = read_cluster_record(cloud.store, plan.cluster.name) if builder.has_machines else None
+        record = read_cluster_record(store(), plan.cluster.name) if builder.has_machines else None
     return plan if record is None else plan_within(reach, Versions.recorded(record), plan, settings, findings)
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup import paths
+from ...module_utils.store import layout
+from ...module_utils.store.base import read_record
 from ..clouds import Cloud, Machine, open_cloud
 from ..manifest.spec import Role
 from ..model.checks import must_be_pushed, why_no_ssh
@@ -39,16 +41,21 @@ class Discovery:
         self._keys = HostKeys(self._cloud)
         self._obstacles = {group.name: why_no_ssh(plan.cluster, group) for group in plan.cluster.groups}
         self._machines: list[Machine] = []
+        # They run kOps' nodeup, and are left alone until a rolling update replaces them.
+        self._adopted = set((read_record(self._cloud.store, layout.ADOPTION) or {}).get("machines", ()))
 
     def look(self) -> list[str]:
         """Return the machines whose host keys are still to come."""
         self._machines = self._cloud.machines(self._plan)
-        wanted = [m for m in self._machines if m.state == "running" and not self._obstacles[m.group.name]]
+        wanted = [m for m in self._own_running() if not self._obstacles[m.group.name]]
         self._keys.look_for(wanted)
         young = [machine for machine in wanted if time.time() - machine.launched_at < CONSOLE_SECONDS]
         return [
             f"{m.id} ({m.group.name}) has not shown its SSH host key" for m in young if m.id not in self._keys.known
         ]
+
+    def _own_running(self) -> list[Machine]:
+        return [m for m in self._machines if m.state == "running" and m.id not in self._adopted]
 
     def wait(self, say: Say) -> bool:
         """Wait for every group's machines, and pin their keys. Return whether any was new."""
@@ -61,7 +68,7 @@ class Discovery:
         return self._keys.pin(self._machines)
 
     def inventory(self) -> Inventory:
-        inventory, running = Inventory(), [machine for machine in self._machines if machine.state == "running"]
+        inventory, running = Inventory(), self._own_running()
         within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
         hosts = ssh_hosts(self._cloud, self._plan, self._settings, within_reach, self._keys.known)
         if hosts:

@@ -21,6 +21,7 @@ from ..model.node_config import node_config
 from ..model.plan import Plan
 from ..model.references import CREDENTIAL, Values, references_in
 from ..settings import Settings
+from .encryption import add_encryption_config
 from .program import nodeup_program, nodeup_sha256
 from .start_scripts import FETCH, fetch_script
 from .user_data import boot_files, boot_script, user_data
@@ -51,11 +52,14 @@ class Nodes:
         store: dict[str, str],
         profiles: Mapping[str, dict[str, Any]],
         settings: Settings,
+        encryption_config: bytes = b"",
     ) -> None:
         self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
         self._profiles, self._checksums = profiles, checksums
         self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
         configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
+        for config in configs.values():
+            add_encryption_config(config, encryption_config)
         self._references = {name: references_in(config) for name, config in configs.items()}
         self._texts = {name: as_yaml(config, Values()) for name, config in configs.items()}
 

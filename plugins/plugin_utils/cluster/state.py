@@ -36,9 +36,9 @@ def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:
     """Return None for a store that is still empty; refuse one that this release must not use."""
     record = read_record(store, layout.CLUSTER)
     if record is None:
-        if store.get(layout.KOPS_CLUSTER) is not None:
+        if any(store.get(path) is not None for path in (layout.KOPS_CLUSTER, layout.KOPS_CLUSTER_COPY)):
             raise SlipwayError(
-                f"{store.url} holds a cluster that kOps manages, which Slipway cannot take over. "
+                f"{store.url} holds a cluster that kOps manages. To take it over, run adopt.yml. "
                 "For a new cluster, use another name and configBase."
             )
     elif not isinstance(record.get("format_version"), int) or record["format_version"] > layout.FORMAT_VERSION:

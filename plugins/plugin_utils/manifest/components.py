@@ -29,6 +29,7 @@ def read_components(spec: Section) -> Components:
         api_server=read_api_server(api_server, minor),
         api_server_environment=read_environment(api_server),
         additional_issuers=api_server.texts("additionalServiceAccountIssuers"),
+        encrypts=spec.get("encryptionConfig", False),
         controller_manager=as_flags(read_options(manager, minor, ("clusterCIDR",))),
         scheduler=as_flags(read_options(spec.child("kubeScheduler"), minor)),
         kube_proxy=as_flags(read_options(proxy, minor, ("enabled", "proxyMode"))),

@@ -76,6 +76,8 @@ class Components:
     api_server: Flags
     api_server_environment: dict[str, str] = field(repr=False)
     additional_issuers: tuple[str, ...]
+    # Whether the state store has an EncryptionConfiguration for the API servers.
+    encrypts: bool
     controller_manager: Flags
     scheduler: Flags
     kube_proxy: Flags

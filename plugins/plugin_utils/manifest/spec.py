@@ -142,6 +142,9 @@ class Balancer:
     idle_timeout: int = 300
     security_group_id: str = ""
     access_log: AccessLog | None = None
+    # No manifest says these. A Network balancer that kOps has made may have no security group, and instance targets.
+    unfiltered: bool = False
+    instance_targets: bool = False
 
     @property
     def has_ipv6_subnets(self) -> bool:

@@ -28,9 +28,14 @@ class LoadBalancer:
     def dual_stack(self) -> bool:
         return is_dual_stack(self.spec, self.kind)
 
+    @property
+    def targets_by_address(self) -> bool:
+        """Only the members have fixed addresses. Auto Scaling registers all other targets, by instance."""
+        return self.kind == "network" and Role.CONTROL_PLANE in self.serves and not self.spec.instance_targets
+
     def takes_api_servers(self, listener: Listener) -> bool:
         """Whether the controller registers API-server-only instances beside the members."""
-        return self.kind == "network" and Role.API_SERVER in self.serves and listener.target_port == ports.API
+        return self.targets_by_address and Role.API_SERVER in self.serves and listener.target_port == ports.API
 
 
 def build_balancers(cluster: Cluster, flows: Iterable[Flow], api_class: str) -> list[LoadBalancer]:

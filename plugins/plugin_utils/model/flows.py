@@ -166,7 +166,8 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
         tokens, admin = _through(tokens, main, over_ipv6), _through(admin, passthrough, over_ipv6)
         if balancer.serves_internal_api and cluster.dns != Dns.NONE:
             workers = _workers_through(cluster, workers, passthrough, balancer, balancer_class)
-            if not balancer.public:
+            # An instance target cannot call itself through its balancer.
+            if not balancer.public and not balancer.instance_targets:
                 # A member's own components use loopback, but its other programs dial the name as workers do.
                 members = replace(workers, name=MEMBER_TO_API, source=Role.CONTROL_PLANE, peers=(Role.CONTROL_PLANE,))
                 return [tokens, admin, workers, members, pods]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
+from ...module_utils.errors import SlipwayError
 from ...module_utils.store.base import Store
 from ..clouds import Machine
 from ..manifest.findings import Findings
@@ -90,6 +91,11 @@ class OpenStackCloud:
         from .replacement import OpenStackReplacer
 
         return OpenStackReplacer(self.api, plan)
+
+    def takeover(self) -> NoReturn:
+        raise SlipwayError(
+            "A kOps cluster on OpenStack cannot be adopted. Build one under another name, and move the workloads."
+        )
 
     def teardown(self, plan: Plan) -> list[Step]:
         from .teardown import cluster_steps

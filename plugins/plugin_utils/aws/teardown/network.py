@@ -45,7 +45,7 @@ def tenants(account: Account) -> list[str]:
         for interface_id in endpoint.get("NetworkInterfaceIds", []):
             found.pop(interface_id, None)
     users = {key: one.get("Attachment", {}).get("InstanceId") or one.get("Description") for key, one in found.items()}
-    if machines := sorted({user for user in users.values() if str(user).startswith("i-")}):
+    if machines := sorted({user for user in map(str, users.values()) if user.startswith("i-")}):
         raise SlipwayError(
             f"The cluster's network is left in place, since {', '.join(machines)} runs in it and is not the cluster's. "
             "Remove that, and run again."

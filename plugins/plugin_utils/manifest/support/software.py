@@ -30,7 +30,7 @@ HONOURED = {
         etcdClusters[].leaderElectionTimeout etcdClusters[].manager.env[] etcdClusters[].manager.listenMetricsURLs
         etcdClusters[].version kubeAPIServer kubeControllerManager kubeDNS kubeProxy kubeScheduler kubernetesVersion
         egressProxy masterKubelet etcdClusters[].backups.backupStore etcdClusters[].manager.backupInterval
-        etcdClusters[].manager.backupRetentionDays
+        etcdClusters[].manager.backupRetentionDays encryptionConfig
     """,
     "InstanceGroup": f"{_ON_HOSTS} volumeMounts[]",
 }
@@ -106,7 +106,6 @@ _OWN_ETCD = "The API server uses the cluster's own etcd."
 UNSUPPORTED = _by_kind(
     cluster={
         **_each("", _ADD_ONS, _NO_ADD_ON),
-        "encryptionConfig": "Slipway reads no kOps secret; use fileAssets and kubeAPIServer.encryptionProviderConfig.",
         "etcdClusters[].manager.listenClientHTTPURLs": "etcd has one client port.",
         "isolateMasters": "Members are always on the pod network.",
         "kubeAPIServer.advertiseAddress": "Each API server advertises its machine's own address.",
@@ -137,7 +136,7 @@ _LOCAL_ETCD = {name: ports.url(paths.LOOPBACK, etcd.client) for name, etcd in po
 # With one of these values, an unsupported field asks only for what Slipway does anyway.
 ACCEPTED: dict[str, dict[str, tuple[Any, ...]]] = _by_kind(
     cluster={
-        **_each("", "encryptionConfig isolateMasters kubeScheduler.usePolicyConfigMap", (False,)),
+        **_each("", "isolateMasters kubeScheduler.usePolicyConfigMap", (False,)),
         "kubeAPIServer.bindAddress": ("0.0.0.0", "::"),
         "kubeAPIServer.clientCAFile": (paths.CA,),
         "kubeAPIServer.etcdServers": ([_LOCAL_ETCD["main"]],),

@@ -25,6 +25,7 @@ from .partitions import bucket_url, endpoint, partition_of
 from .planned_network import nothing_seen
 from .planned_world import planned_world
 from .resources import AwsResources, build_resources
+from .unfiltered import as_filtered
 
 
 def balancer_name(cluster: Cluster, role: str) -> str:
@@ -32,7 +33,7 @@ def balancer_name(cluster: Cluster, role: str) -> str:
 
 
 def rules(cluster: Cluster, flows: Iterable[Flow]) -> list[Rule]:
-    return build_rules(flows)
+    return build_rules(seen for flow in flows for seen in as_filtered(cluster, flow))
 
 
 def resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule], addons: list[AddOn]) -> AwsResources:

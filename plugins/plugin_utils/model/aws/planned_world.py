@@ -120,7 +120,7 @@ class _Planned:
         spec, dns_name = planned.spec, self._resolve(references.load_balancer(planned.role))
         own = self._plan.aws.security_groups.get(firewall.balancer_group(planned.role), [])
         filters = (*(self._group_id(group.label, group.shared) for group in own), *spec.additional_security_groups)
-        nodes = []
+        filters, nodes = () if spec.unfiltered else filters, []
         for subnet in self._subnets_of(planned, dns_name):
             label = f"{planned.name} in {subnet.zone or subnet.id}"
             addresses = tuple(one.named(label) for one in subnet.ranges if one.version == 4 or planned.dual_stack)
@@ -136,8 +136,8 @@ class _Planned:
                 planned.serves if classic or listener.target_port == ports.API else planned.serves - {Role.API_SERVER}
             )
             targets = tuple(Target(m.id, listener.target_port, m) for m in self._machines if m.role in roles)
-            # Only the members are targets by address, which lets the balancer hide its clients.
-            keeps_client = not classic and Role.CONTROL_PLANE not in planned.serves
+            # Only targets by address let a Network balancer hide its clients.
+            keeps_client = not classic and not planned.targets_by_address
             check = HealthCheck("TCP", ports.API if classic else None)
             self._target_groups[key] = TargetGroup(name, targets, check, keeps_client)
             listeners[listener.port] = Listener(key, (spec.certificate,) if listener.protocol == "TLS" else ())
