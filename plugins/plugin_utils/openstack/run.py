@@ -84,6 +84,7 @@ class Run(Pass):
 
     def _tag(self, kind: str, name: str, resource: Json, wanted: set[str]) -> None:
         service, path, _, _ = KINDS[kind]
-        self.api.call(service, "PUT", f"{path}/{resource['id']}/tags", {"tags": sorted({*resource["tags"], *wanted})})
+        if not wanted <= (have := set(resource["tags"])):
+            self.api.call(service, "PUT", f"{path}/{resource['id']}/tags", {"tags": sorted(have | wanted)})
         if kind == "floating_ip":
             self.put(kind, resource, {"description": name})
