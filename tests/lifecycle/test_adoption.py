@@ -111,7 +111,9 @@ def test_what_cannot_be_done_is_refused_before_the_first_write(account: Account)
     issuer = {"serviceAccountIssuer": "https://issuer.example.com"}
     assert refused(**other, kubeAPIServer=issuer) == sorted([*other, "kubeAPIServer.serviceAccountIssuer"])
     assert refused(kubernetesApiAccess=["0.0.0.0/0"]) == ["kubernetesApiAccess"]
-    assert BALANCER in refused(api={"loadBalancer": {"type": "Public", "class": "Classic"}})
+    with pytest.raises(SlipwayError, match=f"kOps has made the Network balancer {BALANCER}"):
+        adopt(account, api={"loadBalancer": {"type": "Public", "class": "Classic"}})
+    assert account.writes() == []
     with pytest.raises(SlipwayError, match=r"backup of \d minutes ago is lost\. To go ahead"):
         adopt(account, confirm="")
     assert account.writes() == []

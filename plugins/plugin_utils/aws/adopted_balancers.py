@@ -6,15 +6,19 @@ from dataclasses import replace
 
 from ...module_utils.aws.load_balancers.network import describe_network
 from ...module_utils.aws.session import Aws, AwsError
+from ...module_utils.errors import SlipwayError
 from ..manifest.spec import Cluster
 from ..model.balancers import api_target_group_names
 from ..model.flows import API_BALANCER
+from ..model.names import short_name
 from ..model.plan import Plan
 
 
 def as_adopted(aws: Aws, plan: Plan) -> Cluster:
     """Return the Plan's own cluster if no balancer is like that."""
     cluster = plan.cluster
+    if not any((one.role, one.kind) == (API_BALANCER, "network") for one in plan.balancers):
+        _refuse_to_retire(aws, cluster)
     for balancer in (one for one in plan.balancers if one.kind == "network"):
         live = describe_network(aws, balancer.name)
         spec = replace(balancer.spec, unfiltered=live is not None and not live.get("SecurityGroups"))
@@ -27,6 +31,15 @@ def as_adopted(aws: Aws, plan: Plan) -> Cluster:
         else:
             cluster = replace(cluster, ssh=replace(cluster.ssh, bastion_balancer=spec))
     return cluster
+
+
+def _refuse_to_retire(aws: Aws, cluster: Cluster) -> None:
+    live = describe_network(aws, name := short_name(API_BALANCER, cluster.name))
+    if live and (not live.get("SecurityGroups") or _has_instance_targets(aws, cluster)):
+        raise SlipwayError(
+            f"kOps has made the Network balancer {name}, and callers cannot be moved off such a one in stages. Keep "
+            "spec.api.loadBalancer with the class Network; or delete that balancer first, which takes the API away."
+        )
 
 
 def _has_instance_targets(aws: Aws, cluster: Cluster) -> bool:
