@@ -39,6 +39,7 @@ class ActionModule(ClusterAction):
                 say=self.say,
                 progress=progress,
                 open_lock=self.lock,
+                approved=settings.approved_plan,
             )
         finally:
             warn_of(findings)

@@ -18,20 +18,22 @@ class ActionModule(ClusterAction):
         findings = Findings()
         plan = compile_plan(settings, findings)
         changes: list[Change] | None = None
-        stages = None
+        stages = digest = None
         if plan is not None and not findings.errors and not settings.offline:
             # An offline plan does not pay for importing the SDK.
             from ..plugin_utils.cluster.apply import apply_plan
+            from ..plugin_utils.cluster.approval import plan_digest
 
             try:
                 outcome = apply_plan(plan, settings, findings, check=True, say=self.say)
                 plan, changes, stages = outcome.plan, outcome.changes, stage_entries(outcome.stages)
+                digest = plan_digest(plan, settings, changes)
             except SlipwayError as error:
                 if not findings.errors:
                     findings.error("cloud", "", str(error))
         elif plan is not None:
             prove_offline(plan, settings, findings)
-        document = {**plan_document(plan, findings, changes), "stages": stages}
+        document = {**plan_document(plan, findings, changes), "stages": stages, "digest": digest}
         path, page = write_outputs(document, settings, "plan")
         warn_of(findings)
         if not findings.errors:
@@ -45,4 +47,5 @@ class ActionModule(ClusterAction):
             "report_file": str(page),
             "cluster": document["cluster"],
             "changes": document["changes"],
+            "digest": digest,
         }

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .doctor.examination import Examination
     from .doctor.visits import Visits
     from .rolling.replacer import Replacer
+    from .terraform.module import Found
 
 UNLISTED_GROUP = (
     "This group is not in the manifest. It is left running, unless slipway_remove_groups has its InstanceGroup's name."
@@ -134,6 +135,16 @@ class Builder(Protocol):
         preview: bool,
     ) -> Pass:
         """Call `save` for the store, bring the cloud in line, and delete the API balancers of the `retired` classes."""
+
+    @property
+    def is_terraforms(self) -> bool:
+        """Whether the machines come from the files of terraform.yml."""
+
+    def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Pass:
+        """Do that part of a pass which Terraform does not: call `save`, and make what holds or needs a secret."""
+
+    def found_for_terraform(self, plan: Plan, values: Values) -> Found:
+        """Add to a preview's values the ids by which Terraform imports what exists."""
 
     def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
         """`values` are those that a preview has found. Of a stage on the way, only its detours count."""

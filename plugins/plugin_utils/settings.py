@@ -20,6 +20,7 @@ FILE_ENVIRONMENT = "SLIPWAY_SETTINGS_FILE"
 CHOICES = {
     "rotate": ("leaves", "authorities", "trust", "switch", "distrust"),
     "bootstrap_route": ("direct", "load_balancer"),
+    "cloud_by": ("slipway", "terraform"),
     "delivery": ("both", "push"),
     "member_credential": ("push", "user_data"),
 }
@@ -47,6 +48,10 @@ class Settings:
     cloud_controller: bool = True
     addons: list[dict[str, Any]] = field(default_factory=list, repr=False)
     cloud_only: bool = False
+    cloud_by: str = ""
+    terraform_dir: str = "out/terraform"
+    terraform_import: bool = False
+    approved_plan: str = ""
     aws: dict[str, str] = field(default_factory=dict, repr=False)
     openstack: dict[str, str] = field(default_factory=dict, repr=False)
     member_credential: str = "push"

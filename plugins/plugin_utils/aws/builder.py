@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...module_utils.aws.records.reconcile import wait_until_in_sync
 from ...module_utils.errors import SlipwayError
 from ...module_utils.pki.keyset import SERVICE_ACCOUNT
+from ..cluster.by_terraform import is_left_to_terraform
 from ..cluster.nodes import Nodes
 from ..cluster.run import Pass
 from ..cluster.state import State
 from ..manifest.findings import Findings
 from ..manifest.spec import Role
+from ..model.aws.machines import TERRAFORM_TAG
 from ..model.plan import Plan
 from ..model.references import Values
 from ..model.stages import Stage
@@ -27,9 +29,13 @@ from .own_records import purge_stale_records
 from .profiles import profile_fields
 from .proof import prove_plan
 from .retirement import retire_balancer
-from .run import Owned, Run
+from .run import Owned, Run, tags_of
 from .store import location_for_members
 from .survey import survey_account
+from .zone import ensure_association
+
+if TYPE_CHECKING:
+    from ..terraform.module import Found
 
 
 class AwsBuilder:
@@ -87,17 +93,39 @@ class AwsBuilder:
             if findings.errors:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
-        survey = self._survey
-        run = Run(self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout)
-        save(run)
-        if survey.discovery_bucket:
-            publish_keys(run, survey.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
+        survey, run = self._survey, self._start(plan, state, save, preview)
         converge(run, survey, partial(nodes.user_data, run.values))
-        purge_stale_records(run, state, survey.zone)
+        if not run.for_terraform:
+            purge_stale_records(run, state, survey.zone)
         for kind in retired:
             retire_balancer(run, kind)
         self._outdated, self._record_changes = not preview and bool(run.changes), run.record_changes
         return run
+
+    def _start(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        survey = self._survey
+        run = Run(self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout)
+        run.for_terraform = is_left_to_terraform(self, self._settings)
+        save(run)
+        if survey.discovery_bucket:
+            publish_keys(run, survey.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
+        return run
+
+    @property
+    def is_terraforms(self) -> bool:
+        return any(TERRAFORM_TAG in tags_of(group) for group in self._survey.groups.values())
+
+    def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        run = self._start(plan, state, save, preview)
+        # Others in a shared VPC may come to rely on it, so Terraform must never undo it.
+        if plan.cluster.network.id and self._survey.zone:
+            ensure_association(run, self._survey.zone)
+        return run
+
+    def found_for_terraform(self, plan: Plan, values: Values) -> Found:
+        from .for_terraform import look_up
+
+        return look_up(self._aws, plan, self._survey, self._owned, values)
 
     def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
         prove_plan(self._aws, plan, values, self._survey.zone, self._settings, self._findings, detours)

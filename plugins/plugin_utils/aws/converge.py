@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..manifest.spec import Group
+from ..model.aws.edge import attachments
 from ..model.aws.machines import MachineGroup
 from ..waiting import each, together
 from .edge import Edge
@@ -38,7 +39,7 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
         live = survey.groups.get(group.name)
         remove_warm_pool(run, group, live)
         ensure_template(run, group, user_data(group.spec))
-        ensure_group(run, group, live, *edge.attachments(group.spec.role))
+        ensure_group(run, group, live, *run.values.resolve(attachments(plan, group.spec.role)))
         ensure_warm_pool(run, group, live)
 
     ensure_network(run, survey.shared_subnets, survey.ipv6_blocks)

@@ -5,17 +5,16 @@ from __future__ import annotations
 from functools import partial
 
 from ...module_utils.aws.batches import filters
-from ...module_utils.aws.security_groups.model import Rule, SecurityGroup
 from ...module_utils.aws.security_groups.reconcile import reconcile_security_groups
-from ...module_utils.aws.session import Json
+from ...module_utils.aws.session import Aws, Json
 from ...module_utils.aws.tags import tag_list
 from ...module_utils.changes import Change, differing
 from ...module_utils.errors import SlipwayError
 from ...module_utils.tags import ownership
 from ..model import references
-from ..model.aws.endpoints import PORT, VpcEndpoint, admitted_ranges, endpoint_group_name
+from ..model.aws.edge import endpoint_group
+from ..model.aws.endpoints import VpcEndpoint
 from ..model.aws.partitions import partition_of
-from ..model.names import owned_tags
 from ..waiting import each, wait_for
 from .run import Run, tags_of
 
@@ -41,8 +40,12 @@ def remove_unused_endpoints(run: Run) -> None:
 
 
 def _live(run: Run) -> dict[str, Json]:
-    selection = filters({f"tag:{ownership(run.plan.cluster.name)}": "owned"})
-    found = run.aws.pages("ec2", "describe_vpc_endpoints", "VpcEndpoints", Filters=selection)
+    return live_endpoints(run.aws, run.plan.cluster.name)
+
+
+def live_endpoints(aws: Aws, cluster: str) -> dict[str, Json]:
+    selection = filters({f"tag:{ownership(cluster)}": "owned"})
+    found = aws.pages("ec2", "describe_vpc_endpoints", "VpcEndpoints", Filters=selection)
     return {tags_of(one).get("Name", one["VpcEndpointId"]): one for one in found if one["State"].lower() not in _GONE}
 
 
@@ -54,15 +57,13 @@ def _not_serving(run: Run) -> list[str]:
 
 def _security_group(run: Run) -> str:
     cluster = run.plan.cluster
-    name = endpoint_group_name(cluster)
-    ingress = [Rule("tcp", cidr, PORT, PORT, "AWS services") for cidr in admitted_ranges(cluster)]
-    group = SecurityGroup(name, tags=owned_tags(cluster, name), ingress=ingress)
+    group = endpoint_group(cluster)
     vpc = run.values.resolve(references.VPC)
     result = reconcile_security_groups(
         run.aws, [group], vpc_id=vpc, owner=cluster.name, purge="owned", check=run.preview
     )
     run.note(*result.changes)
-    return result.ids[name]
+    return result.ids[group.label]
 
 
 def _endpoint(run: Run, group: str, live: dict[str, Json], planned: VpcEndpoint) -> None:

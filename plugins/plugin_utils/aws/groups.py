@@ -9,9 +9,9 @@ from ...module_utils.aws.batches import batched, filters
 from ...module_utils.aws.session import Aws, Json
 from ...module_utils.aws.tags import tag_dict
 from ...module_utils.changes import differing
-from ..model.aws.machines import AUTOSCALER_TAG, MachineGroup
+from ..model.aws.machines import AUTOSCALER_TAG, TERRAFORM_TAG, MachineGroup
+from ..model.aws.scaling import new_hooks
 from .run import Run
-from .warm_pools import new_hooks
 
 KIND = "autoscaling_group"
 BALANCERS_PER_CALL = 10
@@ -108,6 +108,8 @@ def _retag(run: Run, group: MachineGroup, have: dict[str, str]) -> None:
     lacking = differing(have, group.tags)
     stale = {key: value for key, value in have.items() if key.startswith(AUTOSCALER_TAG) and key not in group.tags}
     stale = {key: value for key, value in stale.items() if "/label/" in key or "/taint/" in key}
+    if TERRAFORM_TAG in have and not run.for_terraform:
+        stale[TERRAFORM_TAG] = have[TERRAFORM_TAG]
     before = {**stale, **{key: have[key] for key in lacking if key in have}}
     if not run.updates(KIND, group.name, {"tags": before}, {"tags": lacking}):
         return

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import email
-import gzip
-from base64 import b64decode
 from functools import cached_property
 
 from ...module_utils import tags
@@ -21,7 +19,7 @@ from ..rolling.replacer import Drift, UserData
 from .groups import describe_groups
 from .readiness import TEMPLATE_TAGS
 from .registration import Registration
-from .templates import DIGEST_PREFIX, holds, latest_version
+from .templates import DIGEST_PREFIX, holds, latest_version, user_data_in
 
 DETACHED_TAG = "kops.k8s.io/detached-from-asg"
 _WORDING = {
@@ -64,11 +62,10 @@ class AwsReplacer:
         if version is None or not version.get("VersionDescription", "").startswith(DIGEST_PREFIX):
             return Drift(("it comes from no launch template of Slipway's",), has_current_user_data=False)
         have, want = dict(version["LaunchTemplateData"]), values.resolve(group.template)
-        booted = b64decode(have.pop("UserData", ""))
-        booted = gzip.decompress(booted) if booted.startswith(b"\x1f\x8b") else booted
+        booted = user_data_in(have)
         reasons = [
             _difference(key, have.get(key), want.get(key))
-            for key in sorted({*have, *want} - {"TagSpecifications"})
+            for key in sorted({*have, *want} - {"TagSpecifications", "UserData"})
             if not holds(have.get(key), want.get(key))
         ]
         if _additional_parts(booted) != _additional_parts(user_data):

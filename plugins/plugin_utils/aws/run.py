@@ -88,6 +88,8 @@ class Run(Pass):
     changes: list[Change] = field(default_factory=list)
     # The ids of the batches that it has sent to Route 53.
     record_changes: list[str] = field(default_factory=list)
+    # Whether the cloud is Terraform's, and is to stay so.
+    for_terraform: bool = False
 
     def ec2(self, operation: str, **parameters: Any) -> Json:
         return self.aws.eventually(NOT_YET_VISIBLE, "ec2", operation, **self.values.resolve(parameters))

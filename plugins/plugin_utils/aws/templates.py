@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import gzip
 import json
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from hashlib import sha256
 from typing import Any
 
 from ...module_utils.aws.session import Aws, AwsError, Json
 from ...module_utils.changes import Change
 from ...module_utils.errors import SlipwayError
-from ..model.aws.machines import MachineGroup
+from ..model.aws.machines import BY_TERRAFORM, USER_DATA_BYTES, MachineGroup
 from ..model.aws.scaling import LATEST
 from .run import Run
 
 DIGEST_PREFIX = "slipway:"
-USER_DATA_BYTES = 16384
 
 
 def ensure_template(run: Run, group: MachineGroup, user_data: bytes) -> None:
@@ -36,6 +35,12 @@ def ensure_template(run: Run, group: MachineGroup, user_data: bytes) -> None:
         have = latest["LaunchTemplateData"]
         after = {key: value for key, value in data.items() if not holds(have.get(key), value)}
         after.update({key: None for key in have if key not in data})
+        if latest.get("VersionDescription") == BY_TERRAFORM:
+            # Terraform compresses in its own way, and fills in settings of its own.
+            after = {key: value for key, value in after.items() if value and key != "UserData"}
+            after |= {"UserData": ""} if user_data_in(have) != user_data else {}
+            if not after:
+                return
         before = {key: have.get(key) for key in after}
         if "UserData" in after:
             # Users' own parts may hold anything.
@@ -54,6 +59,11 @@ def _fitted(group: MachineGroup, user_data: bytes) -> bytes:
     return fitted
 
 
+def user_data_in(template: Json) -> bytes:
+    stored = b64decode(template.get("UserData", ""))
+    return gzip.decompress(stored) if stored.startswith(b"\x1f\x8b") else stored
+
+
 def latest_version(aws: Aws, name: str) -> Json | None:
     try:
         found = aws.call("ec2", "describe_launch_template_versions", LaunchTemplateName=name, Versions=[LATEST])
@@ -68,5 +78,7 @@ def holds(have: Any, want: Any) -> bool:
     if isinstance(want, dict):
         return isinstance(have, dict) and all(holds(have.get(key), value) for key, value in want.items())
     if isinstance(want, list):
-        return isinstance(have, list) and len(have) == len(want) and all(map(holds, have, want))
+        # Terraform sends sets, in no order.
+        is_alike = isinstance(have, list) and len(have) == len(want)
+        return is_alike and all(any(holds(found, item) for found in have) for item in want)
     return bool(have == want)

@@ -5,26 +5,14 @@ from __future__ import annotations
 from ...module_utils.aws.session import Aws, Json
 from ...module_utils.changes import Change
 from ..manifest.scaling import WARM_POOL_HOOK
-from ..manifest.spec import Group
 from ..model.aws.machines import MachineGroup
+from ..model.aws.scaling import new_hooks
 from ..waiting import wait_for
 from .run import Run
 
 POOL, LEAVING = "WarmPoolConfiguration", "PendingDelete"
 # As MaxGroupPreparedCapacity, it stands for the group's own maximum.
 NO_OWN_MAXIMUM = -1
-
-
-def new_hooks(group: Group) -> list[Json]:
-    if not (group.warm_pool and group.warm_pool.hook_name):
-        return []
-    hook = {
-        "LifecycleHookName": group.warm_pool.hook_name,
-        "LifecycleTransition": "autoscaling:EC2_INSTANCE_LAUNCHING",
-        "DefaultResult": "ABANDON",
-        "HeartbeatTimeout": group.warm_pool.hook_timeout,
-    }
-    return [hook]
 
 
 def pooled_instances(aws: Aws, group_name: str) -> set[str]:

@@ -3,33 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from ...module_utils.changes import Change
 from ...module_utils.store.base import Store
-from ..clouds import Builder, open_cloud
 from ..lock.lock import Lock, NoLock
-from ..manifest.findings import Findings, reported
+from ..manifest.findings import Findings
 from ..manifest.spec import Group
 from ..model.plan import Plan
 from ..model.references import Values
-from ..model.stages import Stage, after_growing, stages_between, without_balancer
-from ..model.ways import Ways, ways_of
+from ..model.stages import Stage
 from ..settings import Settings
 from ..waiting import Say
-from . import encryption
-from .assuming import Assuming
-from .checksums import fetch_checksums
-from .journal import Journal, read_journal, with_class_in_service
+from .approval import plan_digest, require_approved
+from .by_terraform import is_left_to_terraform, require_applied
+from .groundwork import lay_groundwork
 from .migration import ALL_THE_WAY, Migration, Progress
-from .nodes import Nodes
-from .own_manifests import with_own_manifests
-from .passes import Passes
 from .run import Pass
-from .state import State, read_cluster_record
-from .upgrade import Reach, Versions, plan_within
+from .upgrade import Reach
 
 
 @dataclass(frozen=True)
@@ -60,52 +53,30 @@ def apply_plan(
     reach: Reach = Reach.PATCHES,
     open_lock: Callable[[Store], Lock] = lambda store: NoLock(),
     assumed: Mapping[str, bytes] | None = None,
+    approved: str = "",
 ) -> Outcome:
     """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write.
 
-    Check mode can take files for `assumed` to be in the store already.
+    Check mode can take files for `assumed` to be in the store already. `approved` is the digest of an earlier check.
     """
-    cloud = open_cloud(plan.cluster, settings)
-    lock: Lock = NoLock()
-    with reported(findings, "store", "spec.configBase"):
-        lock = open_lock(cloud.store)
-
-    def store() -> Store:
-        return Assuming(cloud.store, assumed) if assumed else cloud.store
-
-    lock.refuse_if_busy()
-    builder = cloud.survey(plan, findings, say)
-    if (held := _within(reach, store, builder, settings, findings)) is not builder.plan:
-        builder = cloud.survey(held, findings, say)
-    plan = with_own_manifests(builder.plan, cloud, settings, findings)
-    checksums = fetch_checksums(plan.assets, settings, findings)
-    with reported(findings, "store", "spec.configBase"):
-        state, journal = State(store(), plan.cluster), read_journal(store())
-        state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
-        with reported(findings, "store", encryption.FIELD):
-            encryption_config = encryption.read_encryption_config(store(), plan.cluster, settings)
-    findings.stop_on_errors()
-    journal = journal or Journal(builder.observe_ways(plan) if builder.has_machines else ways_of(plan))
-    plan = with_class_in_service(plan, journal, settings)
-    in_order = builder.has_machines and settings.ordered_changes
-    stages = stages_between(_still_open(builder, journal.ways, plan) if in_order else None, plan)
-    if in_order and not state.awaits_restore:
-        stages = after_growing(stages, tuple(sorted({*journal.joining, *state.new_members})))
-    identities = builder.identities()
-
-    def nodes(plan: Plan) -> Nodes:
-        place = builder.store_for_members()
-        return Nodes(plan, state.keysets, checksums, place, identities, settings, encryption_config)
-
-    passes = Passes(builder, settings, say, state, nodes)
-    migration = Migration(passes, stages, journal, findings)
+    work = lay_groundwork(plan, settings, findings, say, reach, open_lock, assumed=assumed)
+    plan, stages, passes, lock, state = work.plan, work.stages, work.passes, work.lock, work.passes.state
+    migration = Migration(passes, stages, work.journal, findings)
     first_call = check or progress.converged is None
     runs = migration.preview(whole=first_call)
     if first_call:
-        detours = [(stage, run.values) for stage, run in zip(stages, runs, strict=True) if stage.detours]
-        builder.prove(plan, runs[-1].values, detours)
+        work.prove(runs)
+    if first_call and approved:
+        require_approved(approved, plan_digest(plan, settings, _changes(runs)))
     if check:
         migration.warn_of_stops()
+    elif is_left_to_terraform(work.builder, settings):
+        runs = runs[:1]
+        require_applied(runs[0].changes, findings)
+        runs[0].changes.clear()
+        if len(stages) > 1:
+            findings.warning("unfinished-change", "spec.api", "More stages follow. Run terraform.yml after this.")
+        stages = []
     else:
         if runs[0].changes or len(stages) > 1 or lock.left_behind:
             lock.take()
@@ -116,22 +87,6 @@ def apply_plan(
     return Outcome(
         plan, _changes(runs), for_roles, shown, migration.unfinished, lock.held, state.awaits_restore, values, user_data
     )
-
-
-def _within(reach: Reach, store: Callable[[], Store], builder: Builder, settings: Settings, findings: Findings) -> Plan:
-    """A Plan that still left fields to the cloud would be made anew by the survey, at the manifest's versions."""
-    plan, record = builder.plan, None
-    settings = replace(settings, set={**settings.set, **builder.found_fields})
-    with reported(findings, "store", "spec.configBase"):
-        record = read_cluster_record(store(), plan.cluster.name) if builder.has_machines else None
-    return plan if record is None else plan_within(reach, Versions.recorded(record), plan, settings, findings)
-
-
-def _still_open(builder: Builder, live: Ways, plan: Plan) -> Ways:
-    for kind in live.fronts.keys() - ways_of(plan).fronts.keys():
-        if not builder.has_api_balancer(kind):
-            live = without_balancer(live, kind, plan)
-    return live
 
 
 def _changes(runs: list[Pass]) -> list[Change]:

@@ -54,7 +54,7 @@ class Migration:
         """Compare the first stage, or each, with the cloud as it is now."""
         runs, journal = [], self._journal
         for stage in self._stages if whole else self._stages[:1]:
-            journal = _entering(journal, stage)
+            journal = entering(journal, stage)
             runs.append(self._passes.make(stage.plan, journal, preview=True))
         return runs
 
@@ -79,10 +79,18 @@ class Migration:
             if self._is_held(runs[-1], progress.converged or {}):
                 break
             if self.stage is self._stages[0]:
-                wait_for("the new paths", lambda: self._path_problems(runs[0]), self._settings.timeout, self._say)
+                self._wait_for_paths(runs[0])
             self._outlast_caches()
             runs.append(self._enter(stage))
         return runs
+
+    def wait_until_ready(self, first: Pass) -> None:
+        """For a caller that enters the next stage itself."""
+        self._wait_for_paths(first)
+        self._outlast_caches()
+
+    def _wait_for_paths(self, first: Pass) -> None:
+        wait_for("the new paths", lambda: self._path_problems(first), self._settings.timeout, self._say)
 
     def _pauses_before(self, stage: Stage, through: str) -> bool:
         return through == "open" or (through == "move" and (stage.name == CLOSE or self.stage.name == CONFIGS))
@@ -90,7 +98,7 @@ class Migration:
     def _enter(self, stage: Stage) -> Pass:
         if stage.summary and (stage.ways, stage.joining) != (self._journal.ways, self._journal.joining):
             self._say(f"Stage {stage.name}: {stage.summary}")
-        self.stage, self._journal = stage, _entering(self._journal, stage)
+        self.stage, self._journal = stage, entering(self._journal, stage)
         run = self._passes.make(stage.plan, self._journal, preview=False)
         if self._journal.names_cached:
             self._builder.wait_for_names()
@@ -149,7 +157,7 @@ class Migration:
             self._record(replace(self._journal, names_cached=False))
 
 
-def _entering(journal: Journal, stage: Stage) -> Journal:
+def entering(journal: Journal, stage: Stage) -> Journal:
     retired = {*journal.retired, *journal.ways.fronts} - set(stage.ways.fronts)
     cached = stage.name == NAMES or (journal.names_cached and stage.name != CLOSE)
     return Journal(stage.ways, cached, tuple(sorted(retired)), stage.joining)

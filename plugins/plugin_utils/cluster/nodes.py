@@ -55,7 +55,7 @@ class Nodes:
         encryption_config: bytes = b"",
     ) -> None:
         self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
-        self._profiles, self._checksums = profiles, checksums
+        self._profiles, self.checksums = profiles, checksums
         self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
         configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
         for config in configs.values():
@@ -82,13 +82,17 @@ class Nodes:
         return hashed, records
 
     def user_data(self, values: Values, group: Group, more_files: Mapping[str, str] | None = None) -> bytes:
-        if group.role == Role.BASTION:
-            return user_data("", group.user_data)
-        script = fetch_script(self._plan.cluster, group, self._checksums)
-        files = {FETCH: script} if script else {}
-        if not must_be_pushed(self._plan.cluster, group, self._settings):
-            files.update(more_files or {})
-            files.update(boot_files(self._kube_env(values, group), reads_store=group.reads_store))
+        fetch = fetch_script(self._plan.cluster, group, self.checksums)
+        kube_env = self._kube_env(values, group) if self.boots_alone(group) else ""
+        return self.user_data_from(group, fetch, kube_env, more_files or {})
+
+    def boots_alone(self, group: Group) -> bool:
+        return group.role != Role.BASTION and not must_be_pushed(self._plan.cluster, group, self._settings)
+
+    def user_data_from(self, group: Group, fetch: str, kube_env: str, more_files: Mapping[str, str]) -> bytes:
+        files = {FETCH: fetch} if fetch else {}
+        if self.boots_alone(group):
+            files.update({**more_files, **boot_files(kube_env, reads_store=group.reads_store)})
         elif not lacks_python(group):
             return user_data("", group.user_data)
         return user_data(boot_script(files), group.user_data)
@@ -114,7 +118,10 @@ class Nodes:
         return node
 
     def _kube_env(self, values: Values, group: Group) -> str:
-        boot = kube_env(
+        return as_yaml(self.boot(group), values)
+
+    def boot(self, group: Group) -> dict[str, Any]:
+        return kube_env(
             self._plan,
             group,
             config_hash=config_hash(self._texts[group.name].encode()),
@@ -123,4 +130,3 @@ class Nodes:
             nodeup_sha256=nodeup_sha256(),
             store=self._store,
         )
-        return as_yaml(boot, values)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from ...module_utils.store import layout
 from ..clouds import Builder
@@ -31,9 +32,11 @@ class Passes:
         return self._latest[1]
 
     def make(self, plan: Plan, journal: Journal, *, preview: bool) -> Pass:
-        nodes = self.nodes_of(plan)
+        save = partial(self._save, plan, journal)
+        return self.builder.make_pass(plan, self.state, self.nodes_of(plan), save, journal.retired, preview)
 
-        def save(run: Pass) -> None:
-            self.state.save(run, [("ways in", layout.WAYS, journal.text())], *nodes.store_files())
+    def fill_store(self, plan: Plan, journal: Journal, *, preview: bool) -> Pass:
+        return self.builder.fill_store(plan, self.state, partial(self._save, plan, journal), preview)
 
-        return self.builder.make_pass(plan, self.state, nodes, save, journal.retired, preview)
+    def _save(self, plan: Plan, journal: Journal, run: Pass) -> None:
+        self.state.save(run, [("ways in", layout.WAYS, journal.text())], *self.nodes_of(plan).store_files())

@@ -26,6 +26,8 @@ LEAST_ETCD_BEFORE_3_6 = "3.5.26"
 class Reach(Enum):
     """How far a run may move the versions."""
 
+    # The store has them as terraform.yml has left them.
+    NOTHING = auto()
     # To no other minor version, but an upgrade that has begun stays where it is.
     PATCHES = auto()
     API_SERVERS = auto()
@@ -84,6 +86,8 @@ def versions_within(reach: Reach, running: Versions, wanted: Versions) -> Versio
     """A move that is refused is left as it is, for the state store's check to report."""
     if reach == Reach.EVERYTHING or refusals(running, wanted):
         return wanted
+    if reach == Reach.NOTHING:
+        return running
     nodes = min(running.nodes, wanted.nodes, key=numbers)
     if reach == Reach.API_SERVERS:
         return replace(wanted, nodes=nodes)
@@ -98,6 +102,12 @@ def plan_within(reach: Reach, running: Versions, plan: Plan, settings: Settings,
     versions = versions_within(reach, running, wanted)
     if versions == wanted:
         return plan
+    if reach == Reach.NOTHING:
+        message = (
+            f"The API servers stay at {versions.api_servers}, the kubelets at {versions.nodes} and etcd at "
+            f"{versions.etcd}, until terraform.yml has written the upgrade's next stage and that is applied."
+        )
+        findings.warning("needs-upgrade", KUBERNETES_FIELD, message)
     if reach == Reach.PATCHES:
         field, what = (KUBERNETES_FIELD, f"Kubernetes {wanted.nodes}")
         if versions.nodes == wanted.nodes:

@@ -53,13 +53,17 @@ def boot_files(kube_env: str, *, reads_store: bool) -> dict[str, str]:
     }
 
 
+def end_of(text: str) -> str:
+    """The text cannot hold its own hash, so nothing in it can end the here-document."""
+    return "END_" + sha256(text.encode()).hexdigest()[:16]
+
+
 def boot_script(files: dict[str, str]) -> str:
     """Without nodeup's own files, it only fetches the Python that a role needs to push them."""
     folders = sorted({str(PurePosixPath(path).parent) for path in files})
     lines = ["#!/bin/sh", "set -eu", "umask 022", f"mkdir -p {' '.join(folders)}"]
     for path, text in files.items():
-        # The text cannot hold its own hash, so nothing in it can end the here-document.
-        end = "END_" + sha256(text.encode()).hexdigest()[:16]
+        end = end_of(text)
         if path == paths.CLOUD_CREDENTIAL:
             lines.append(f"install -m 600 /dev/null {path}")
         lines.append(f"cat >{path} <<'{end}'\n{text}{end}")

@@ -402,7 +402,8 @@ class Cluster:
 
     @cached_property
     def members(self) -> tuple[Group, ...]:
-        return self.groups_of(Role.CONTROL_PLANE)
+        """By name, so that their order in the manifest changes no machine's config."""
+        return tuple(sorted(self.groups_of(Role.CONTROL_PLANE), key=lambda group: group.name))
 
     def proxy_for(self, url: str) -> str:
         """Return the proxy that the machines' calls to a URL go through, with no password; or nothing."""

@@ -86,6 +86,17 @@ INTERNET_GATEWAY = reference("internet_gateway", "id")
 EGRESS_ONLY_GATEWAY = reference("egress_only_gateway", "id")
 
 
+def kind_and_name(text: str) -> tuple[str, str]:
+    kind, _, name = text[2:-1].partition(".")
+    return kind, name
+
+
+def pieces(text: Pending) -> list[str]:
+    """Split it into its references, and the plain text between them."""
+    parts = re.split(f"({_REFERENCE.pattern})", "".join(text))
+    return [Pending(part) if index % 2 else part for index, part in enumerate(parts) if part]
+
+
 def references_in(value: Any) -> set[Pending]:
     if isinstance(value, Pending):
         return {Pending(found) for found in _REFERENCE.findall(value)}

@@ -15,6 +15,9 @@ from .scaling import group_settings
 AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/node-template"
 # The names that etcd's volumes are attached under.
 ETCD_DEVICES = {"main": "/dev/xvdu", "events": "/dev/xvdv"}
+USER_DATA_BYTES = 16384
+# What Terraform has made shows in a tag of each group, and in the description of each template's version.
+TERRAFORM_TAG, BY_TERRAFORM = "slipway:terraform", "slipway:terraform"
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
         }
     else:
         interface = {
-            "Groups": _security_groups(cluster, group),
+            "Groups": security_groups_of(cluster, group),
             "AssociatePublicIpAddress": group.public_address,
             "DeleteOnTermination": True,
             **({"Ipv6AddressCount": 1} if group.has_ipv6 else {}),
@@ -114,7 +117,7 @@ def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
     for member in cluster.members:
         name = names.group_name(cluster, member)
         own = {**names.owned_tags(cluster, name), tags.GROUP: member.name}
-        interfaces.append(MemberInterface(name, member, _security_groups(cluster, member), own))
+        interfaces.append(MemberInterface(name, member, security_groups_of(cluster, member), own))
     return interfaces
 
 
@@ -134,7 +137,7 @@ def build_volumes(cluster: Cluster) -> list[EtcdVolume]:
     return volumes
 
 
-def _security_groups(cluster: Cluster, group: Group) -> tuple[str, ...]:
+def security_groups_of(cluster: Cluster, group: Group) -> tuple[str, ...]:
     main = group.security_group_id or references.security_group(names.security_group_name(cluster, group.role))
     return tuple(dict.fromkeys((main, *group.additional_security_groups)))
 

@@ -12,6 +12,7 @@ from ..names import owned_tags
 
 # A NAT gateway turns what is sent to this prefix into IPv4.
 NAT64 = "64:ff9b::/96"
+ROLE_TAG = "kubernetes.io/kops/role"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class RouteTable:
     # Destination to target.
     routes: dict[str, str]
     tags: dict[str, str]
+
+    @property
+    def role(self) -> str:
+        return self.tags[ROLE_TAG]
 
 
 def build_subnets(cluster: Cluster) -> list[SubnetResource]:
@@ -100,7 +105,7 @@ def build_route_tables(cluster: Cluster, gateways: list[NatGateway]) -> list[Rou
         name = cluster.name if role == "public" else f"{role}.{cluster.name}"
         routes = _ways_out(cluster, subnets, nat.get(subnets[0].zone) or subnets[0].egress)
         routes.update({destination: target for subnet in subnets for destination, target in subnet.routes.items()})
-        own = {**owned_tags(cluster, name), "kubernetes.io/kops/role": role}
+        own = {**owned_tags(cluster, name), ROLE_TAG: role}
         tables.append(RouteTable(name, tuple(subnet.name for subnet in subnets), routes, own))
     return tables
 

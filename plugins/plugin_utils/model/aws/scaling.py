@@ -34,6 +34,18 @@ def group_settings(group: Group, name: str) -> dict[str, Any]:
     return settings
 
 
+def new_hooks(group: Group) -> list[dict[str, Any]]:
+    if not (group.warm_pool and group.warm_pool.hook_name):
+        return []
+    hook = {
+        "LifecycleHookName": group.warm_pool.hook_name,
+        "LifecycleTransition": "autoscaling:EC2_INSTANCE_LAUNCHING",
+        "DefaultResult": "ABANDON",
+        "HeartbeatTimeout": group.warm_pool.hook_timeout,
+    }
+    return [hook]
+
+
 def _overrides(group: Group, mix: Mix) -> list[dict[str, Any]]:
     if mix.requirements:
         return [{"InstanceRequirements": _requirements(mix.requirements)}]

@@ -1,0 +1,65 @@
+from __future__ import annotations
+
+from pathlib import Path
+from shlex import quote
+from typing import TYPE_CHECKING
+
+from ..plugin_utils.action import ClusterAction, Result
+from ..plugin_utils.compiler import require_plan
+from ..plugin_utils.manifest.findings import Findings
+from ..plugin_utils.model.checks import must_be_pushed
+from ..plugin_utils.proving import prove_offline
+from ..plugin_utils.report.plan_file import summary
+from ..plugin_utils.report.terminal import warn_of
+from ..plugin_utils.settings import Settings
+from ..plugin_utils.terraform.folder import Folder
+from ..plugin_utils.terraform.module import IMPORTS, VARIABLES
+from ..plugin_utils.terraform.render import Generated, render_offline, renderer_of
+
+if TYPE_CHECKING:
+    from ..plugin_utils.model.plan import Plan
+
+
+class ActionModule(ClusterAction):
+    def work(self, settings: Settings) -> Result:
+        findings, check = Findings(), self._task.check_mode
+        try:
+            plan = require_plan(settings, findings)
+            renderer_of(plan)
+            folder = Folder(Path(settings.terraform_dir).expanduser().absolute(), plan.cluster.name)
+            if settings.offline:
+                prove_offline(plan, settings, findings)
+                findings.stop_on_errors()
+                made = Generated(render_offline(plan, settings))
+            else:
+                # An offline run does not pay for importing the SDK.
+                from ..plugin_utils.terraform.generate import Generator
+
+                made = Generator(settings, findings, check, self.say, self.lock).generate(plan)
+        finally:
+            warn_of(findings)
+        files = folder.write(made.texts, check=check)
+        self.say("\n".join(_advice(plan, settings, made, folder.path, len(files), check)))
+        return {
+            "changed": bool(files or made.changes),
+            "cluster": plan.cluster.name,
+            "dir": str(folder.path),
+            "files": files,
+            "changes": [summary(change) for change in made.changes],
+            "stage": made.stage,
+            "more_stages": made.more_stages,
+        }
+
+
+def _advice(plan: Plan, settings: Settings, made: Generated, path: Path, changed: int, check: bool) -> list[str]:
+    lines = [f"{plan.cluster.name}: {changed} of the files in {path} {'would change' if check else 'changed'}."]
+    if settings.offline:
+        return [*lines, f"The state store is untouched, and the inputs in {VARIABLES} have no values."]
+    if made.stage:
+        lines += filter(None, [f"They hold the stage {made.stage}: {made.summary}.", made.obstacle])
+    if IMPORTS in made.texts:
+        lines.append(f"The cluster exists, so {IMPORTS} takes it into Terraform's state.")
+    lines.append(f"Apply them with Terraform or OpenTofu: cd {quote(str(path))} && terraform init && terraform apply")
+    if any(must_be_pushed(plan.cluster, group, settings) for group in plan.cluster.members):
+        lines.append("Then run site.yml, since the members get their config in no other way.")
+    return [*lines, "More stages follow: then run terraform.yml again." if made.more_stages else "No stage follows."]

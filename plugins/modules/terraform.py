@@ -1,0 +1,52 @@
+#!/usr/bin/python
+# Copyright: The Slipway maintainers
+# GNU General Public License v3.0+ (see LICENSE)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: terraform
+short_description: Write a kOps manifest's cluster as Terraform
+description:
+  - It writes a module to C(slipway_terraform_dir). It does not run Terraform.
+  - Online, it proves the flows, creates the CAs and fills the state store, whose lock it takes before its first write.
+    With C(slipway_offline) it makes no network call, and what it would look up becomes input variables.
+  - A change that needs an order comes out in stages, one for each run.
+  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
+author: The Slipway maintainers
+version_added: 0.1.0
+"""
+
+EXAMPLES = r"""
+- name: Write a kOps manifest's cluster as Terraform
+  slipway.cluster.terraform:
+  vars:
+    slipway_manifest: cluster.yaml
+    slipway_terraform_dir: out/terraform
+"""
+
+RETURN = r"""
+cluster:
+  description: The cluster's name.
+  returned: success
+  type: str
+dir:
+  description: The module's folder.
+  returned: success
+  type: str
+files:
+  description: The files in it that were written or removed.
+  returned: success
+  type: list
+changes:
+  description: What was changed in the state store, each with C(action), C(kind) and C(name).
+  returned: success
+  type: list
+stage:
+  description: The stage of a change that the files hold. Usually empty.
+  returned: success
+  type: str
+more_stages:
+  description: Whether to run again once the files are applied.
+  returned: success
+  type: bool
+"""

@@ -1,0 +1,114 @@
+"""An online run: fill the state store, and render the next safe Plan with what the cloud has told."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ...module_utils.changes import Change
+from ...module_utils.errors import SlipwayError
+from ...module_utils.store.base import Store
+from ..cluster.admin import Admin
+from ..cluster.by_terraform import listed
+from ..cluster.groundwork import Groundwork, lay_groundwork
+from ..cluster.migration import Migration
+from ..cluster.state import read_cluster_record
+from ..cluster.upgrade import Reach, Versions
+from ..cluster.validation import Scope, Validation
+from ..etcd.backup import take_backup
+from ..lock.lock import Lock
+from ..manifest.findings import Findings
+from ..manifest.spec import Role
+from ..model.plan import Plan
+from ..settings import Settings
+from ..waiting import Say
+from .render import Generated, render
+from .stages import Choice, Chooser
+
+API_SERVERS, KUBELETS = "api-servers", "kubelets"
+
+
+@dataclass
+class Generator:
+    settings: Settings
+    findings: Findings
+    check: bool
+    say: Say
+    open_lock: Callable[[Store], Lock]
+
+    def generate(self, plan: Plan) -> Generated:
+        work, chooser, choice = self._choose(plan, Reach.API_SERVERS)
+        record = read_cluster_record(work.cloud.store, plan.cluster.name) if work.builder.has_machines else None
+        versions = Versions.of(work.plan.cluster.software)
+        upgrade_starts = record is not None and Versions.recorded(record) != versions
+        if len(work.stages) > 1 or versions.api_servers == versions.nodes:
+            is_last = choice.stage is work.stages[-1] and versions.api_servers == versions.nodes
+            name, summary = (choice.stage.name, choice.stage.summary) if len(work.stages) > 1 else ("", "")
+            return replace(
+                self._write(work, choice, upgrade_starts), stage=name, summary=summary, more_stages=not is_last
+            )
+        obstacle = "" if upgrade_starts else chooser.obstacle(choice.preview, (Role.CONTROL_PLANE, Role.API_SERVER))
+        if upgrade_starts or obstacle:
+            written = self._write(work, replace(choice, obstacle=obstacle), upgrade_starts)
+            summary = f"move the API servers to {versions.api_servers}"
+            return replace(written, stage=API_SERVERS, summary=summary, more_stages=True)
+        self._validate(work)
+        work, _, choice = self._choose(plan, Reach.EVERYTHING)
+        summary = f"move the kubelets to {versions.api_servers}"
+        return replace(self._write(work, choice, upgrade_starts=False), stage=KUBELETS, summary=summary)
+
+    def _choose(self, plan: Plan, reach: Reach) -> tuple[Groundwork, Chooser, Choice]:
+        settings = replace(self.settings, cloud_by="terraform")
+        work = lay_groundwork(plan, settings, self.findings, self.say, reach, self.open_lock, writes_terraform=True)
+        self._refuse_unlisted_groups(work)
+        migration = Migration(work.passes, work.stages, work.journal, self.findings)
+        previews = migration.preview(whole=True)
+        work.prove(previews)
+        if work.builder.has_machines and not work.builder.is_terraforms:
+            self._require_settled(work, previews[0].changes)
+        chooser = Chooser(work, migration, previews, check=self.check)
+        return work, chooser, chooser.choose()
+
+    def _refuse_unlisted_groups(self, work: Groundwork) -> None:
+        for finding in self.findings.warnings if work.builder.is_terraforms else ():
+            if finding.code == "unlisted-group":
+                raise SlipwayError(
+                    f"{finding.field} has left the manifest, and Terraform would end its machines without draining "
+                    "them. Run site.yml with slipway_remove_groups first, with no other change in the manifest."
+                )
+
+    def _require_settled(self, work: Groundwork, changes: list[Change]) -> None:
+        """Terraform can import only what exists, and would never delete what it has not imported."""
+        lacking = [change for change in changes if change.action != "update" and change.kind != "state"]
+        if lacking or len(work.stages) > 1:
+            raise SlipwayError(
+                f"{work.plan.cluster.name} exists, and differs from the manifest: {listed(lacking) or 'its ways in'}. "
+                "Hand it to Terraform with the manifest that it runs, and make changes afterwards."
+            )
+
+    def _validate(self, work: Groundwork) -> None:
+        if not (self.settings.cloud_only or self.check):
+            admin, scope = Admin(work.plan, self.settings, work.cloud), Scope((), addons=False, sizes=False)
+            Validation(admin, work.plan, self.settings.timeout, scope).wait(self.say)
+
+    def _write(self, work: Groundwork, choice: Choice, upgrade_starts: bool) -> Generated:
+        plan, builder = choice.stage.plan, work.builder
+        with_imports = builder.has_machines and (self.settings.terraform_import or not builder.is_terraforms)
+        changes = work.passes.fill_store(plan, choice.journal, preview=True).changes
+        found = builder.found_for_terraform(plan, choice.preview.values)
+        texts = render(plan, work.passes.nodes_of(plan), found, with_imports=with_imports)
+        if changes and not self.check:
+            work.lock.take()
+            if upgrade_starts:
+                self._back_up(work)
+            changes = work.passes.fill_store(plan, choice.journal, preview=False).changes
+        return Generated(texts, changes, obstacle=choice.obstacle)
+
+    def _back_up(self, work: Groundwork) -> None:
+        if self.settings.cloud_only:
+            message = "slipway_cloud_only is set, so etcd is not backed up before the upgrade."
+            self.findings.warning("no-backup", "spec.kubernetesVersion", message)
+            return
+        self._validate(work)
+        self.say("An upgrade begins. First comes a snapshot of etcd.")
+        take_backup(work.plan, self.settings, self.say)
