@@ -9,7 +9,7 @@ from ..manifest.findings import Findings
 from ..settings import Settings
 
 CHANGES_SHOWN = 5
-_OF_PATHS = ("dns_record", "listener", "record", "state")
+_OF_PATHS = ("dns_record", "listener", "pool_member", "record", "state")
 
 
 def is_left_to_terraform(builder: Builder, settings: Settings) -> bool:

@@ -49,9 +49,9 @@ rm file; sync -f .; mv {home}.part {home}
 
 
 def fetch_script(cluster: Cluster, group: Group, checksums: Mapping[str, str]) -> str:
-    """Empty when the mirror has no interpreter."""
+    """Empty for a bastion, and when the mirror has no interpreter."""
     assets = interpreter_of(cluster, group)
-    if not all(asset.sha256 or asset.url in checksums for asset in assets):
+    if not assets or not all(asset.sha256 or asset.url in checksums for asset in assets):
         return ""
 
     def arguments(url: str, sha256: str) -> str:

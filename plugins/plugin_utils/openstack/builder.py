@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ...module_utils.changes import Change
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup import paths
 from ...module_utils.store import layout
 from ..cluster.admin import Admin
+from ..cluster.by_terraform import is_left_to_terraform
 from ..cluster.drain import drain
 from ..cluster.nodes import Nodes
 from ..cluster.run import Pass
@@ -19,6 +21,7 @@ from ..manifest.findings import Findings, reported
 from ..manifest.spec import Group, Role
 from ..model.checks import must_be_pushed
 from ..model.openstack import names
+from ..model.openstack.servers import BOOT_KEY, boot_digest
 from ..model.plan import Plan
 from ..model.references import Values
 from ..model.stages import Stage
@@ -33,9 +36,12 @@ from .octavia import children, pool_members
 from .owned import owned_of
 from .quota import check_quota
 from .run import Run
-from .servers import BOOT_KEY, boot_digest, must_be_drained
+from .servers import Servers, must_be_drained
 from .store import SwiftStore
 from .survey import survey_project
+
+if TYPE_CHECKING:
+    from ..terraform.module import Found
 
 
 class OpenStackBuilder:
@@ -98,9 +104,7 @@ class OpenStackBuilder:
             if findings.errors:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The project has changed during the run:", *problems]))
-        survey, credential = self._survey, self._credential
-        survey.has_held_data = state.store.get(layout.etcd_cluster("main")) is not None
-        run = Run(self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout)
+        run, credential = self._start(plan, state, save, preview), self._credential
 
         def user_data(group: Group) -> bytes:
             opted_in = plan.cluster.on_openstack.credential_in_user_data and group.reads_store
@@ -109,14 +113,38 @@ class OpenStackBuilder:
             self._digests[group.name] = boot_digest(script)
             return script
 
-        save(run)
-        credential.ensure(run)
         converge(run, user_data, lambda servers: self._drained(run, servers), retire=bool(retired))
         if preview:
             check_quota(run, self._findings)
             self._findings.stop_on_errors()
         self._outdated = not preview and bool(run.changes)
         return run
+
+    def _start(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        survey, credential = self._survey, self._credential
+        survey.has_held_data = state.store.get(layout.etcd_cluster("main")) is not None
+        run = Run(self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout)
+        run.for_terraform = is_left_to_terraform(self, self._settings)
+        save(run)
+        credential.ensure(run)
+        return run
+
+    @property
+    def is_terraforms(self) -> bool:
+        return any(names.TERRAFORM_KEY in server["metadata"] for server in self._survey.owned.all["server"])
+
+    def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        """Terraform deletes the servers that a group has too many, so their nodes are emptied here."""
+        run = self._start(plan, state, save, preview)
+        for server in self._drained(run, Servers(run).surplus):
+            if must_be_drained(server):
+                run.note(Change("update", "node", server["name"], {"drained": False}, {"drained": True}))
+        return run
+
+    def found_for_terraform(self, plan: Plan, values: Values) -> Found:
+        from .for_terraform import look_up
+
+        return look_up(self._api, plan, self._survey, values)
 
     def _drained(self, run: Run, servers: list[Json]) -> list[Json]:
         busy = [server["name"] for server in servers if must_be_drained(server)]

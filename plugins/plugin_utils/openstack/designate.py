@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from ...module_utils.errors import SlipwayError
+from ..model.openstack.resources import RECORD_TTL
 from ..waiting import Say, wait_for
 from .connection import DNS, Api, Json
 from .run import Run
-
-TTL = 60
 
 
 def record_sets(api: Api, zone: Json, **selection: str) -> list[Json]:
@@ -24,7 +23,7 @@ class Records:
         run = self._run
         for record in run.plan.records:
             name, title = f"{record.name}.", f"{record.name} {record.type}"
-            want = {"records": sorted(run.values.resolve(record.targets)), "ttl": TTL}
+            want = {"records": sorted(run.values.resolve(record.targets)), "ttl": RECORD_TTL}
             live = next(
                 (one for one in self._live if one["name"] == name and one["type"] in (record.type, "CNAME")), None
             )

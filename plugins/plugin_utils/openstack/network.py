@@ -6,11 +6,11 @@ from ..cluster.run import unchangeable
 from ..manifest.spec import Subnet
 from ..model import references
 from ..model.openstack.names import subnet_name
+from ..model.openstack.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, ROUTER
 from ..model.openstack.resources import NETWORK as NETWORK_ID
-from ..model.openstack.resources import ROUTER
 from .connection import NETWORK, Json
 from .run import Run
-from .shared_network import EXTERNAL_NETWORK, EXTERNAL_SUBNET, is_router_port
+from .shared_network import is_router_port
 
 
 def ensure_network(run: Run) -> None:

@@ -9,14 +9,12 @@ from ...module_utils.changes import differing
 from ...module_utils.errors import SlipwayError
 from ..cluster.run import unchangeable
 from ..model import references
-from ..model.openstack.resources import OctaviaBalancer, OctaviaListener
+from ..model.openstack.resources import FLOATING_SUBNET, MONITOR, OctaviaBalancer, OctaviaListener
 from ..waiting import wait_for
 from .connection import BALANCER, Api, Json
 from .ports import ensure_floating_ip
 from .run import Run
-from .shared_network import FLOATING_SUBNET
 
-MONITOR = {"delay": 10, "timeout": 5, "max_retries": 3, "max_retries_down": 3}
 POLL_SECONDS = 0.25
 
 

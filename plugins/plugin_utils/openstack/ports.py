@@ -9,13 +9,12 @@ from ..manifest.addresses import inside
 from ..manifest.spec import Role
 from ..model import references
 from ..model.openstack import names
-from ..model.openstack.resources import NETWORK, Slot
+from ..model.openstack.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, NETWORK, Slot
 from ..model.references import Pending
 from .connection import Json
 from .fleet import address_of
 from .owned import name_of
 from .run import Run
-from .shared_network import EXTERNAL_NETWORK, EXTERNAL_SUBNET
 
 
 def port_id(slot: Slot) -> Pending:
@@ -37,9 +36,8 @@ def ensure_port(run: Run, slot: Slot, *, is_in_use: bool) -> None:
         {"ip_address": ip, **({"mac_address": mac} if mac else {})} for ip, mac in slot.group.placement.address_pairs
     ]
     fields = {"security_groups": groups, "allowed_address_pairs": pairs}
-    labels = [f"{names.GROUP_KEY}={group.name}", f"{names.SLOT_KEY}=port-{names.dashed(group.name)}-{slot.number}"]
     port = run.ensure(
-        "port", slot.port, {"network_id": NETWORK, "fixed_ips": [{"subnet_id": subnet}], **fields}, labels
+        "port", slot.port, {"network_id": NETWORK, "fixed_ips": [{"subnet_id": subnet}], **fields}, slot.port_tags
     )
     if port:
         run.values[port_id(slot)] = port["id"]

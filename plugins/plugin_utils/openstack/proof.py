@@ -8,6 +8,7 @@ from functools import partial
 
 from ..manifest.findings import Findings
 from ..model import references
+from ..model.openstack.firewall import RULE_MARK
 from ..model.openstack.planned_world import planned_world
 from ..model.openstack.resources import NETWORK
 from ..model.plan import Plan
@@ -19,7 +20,6 @@ from ..settings import Settings
 from .connection import Api, Json
 from .live.reader import Reader
 from .live.snapshot import Snapshot
-from .security_groups import MARK
 
 
 def prove_plan(
@@ -39,7 +39,7 @@ def prove_plan(
 
     def lasting_rules(group: str) -> Filter:
         return snapshot.network.security_group(
-            group, left_out=lambda rule: group in own and (rule["description"] or "").startswith(MARK)
+            group, left_out=lambda rule: group in own and (rule["description"] or "").startswith(RULE_MARK)
         )
 
     live = replace(snapshot.world(), security_groups=Table(lasting_rules))

@@ -7,13 +7,13 @@ from http import HTTPStatus
 from ..clouds import Machine
 from ..manifest.spec import Role
 from ..model.openstack.names import SLOT_KEY
+from ..model.openstack.servers import BOOT_KEY, MACHINE_KEY, boot_digest, machine_digest
 from ..model.plan import Plan
 from ..model.references import Values
 from ..rolling.replacer import Drift, UserData
 from .connection import BALANCER, COMPUTE, Api
 from .octavia import children, pool_members
 from .owned import owned_of
-from .servers import BOOT_KEY, MACHINE_KEY, boot_digest, machine_digest
 
 ANSWERING = ("ONLINE", "NO_MONITOR")
 

@@ -30,6 +30,8 @@ class Run(Pass):
     changes: list[Change] = field(default_factory=list)
     # What the changes take of each quota, less what they give back first.
     needs: list[dict[str, int]] = field(default_factory=list)
+    # Whether the cloud is Terraform's, and is to stay so.
+    for_terraform: bool = False
 
     @property
     def owned(self) -> Owned:

@@ -6,13 +6,11 @@ from collections.abc import Mapping
 
 from ..model import ports, references
 from ..model.firewall import ANYWHERE, ANYWHERE_IPV6
-from ..model.openstack.firewall import SecurityGroup, SecurityRule
+from ..model.openstack.firewall import RULE_MARK, SecurityGroup, SecurityRule
 from .connection import NETWORK, Json
 from .run import Run
 
 RULES = "/security-group-rules"
-# What the descriptions of the cluster's own rules start with.
-MARK = "slipway: "
 _PROTOCOLS = {"6": "tcp", "17": "udp", "1": "icmp", "0": None, "any": None, "ipip": "4", "esp": "50"}
 # A new group comes with these.
 _GIVEN = [SecurityRule("egress", family, None, None, None, None) for family in ("IPv4", "IPv6")]
@@ -43,7 +41,7 @@ class Firewall:
         run = self._run
         for group in (group for group in run.plan.openstack.security_groups if group.name in self._live):
             for rule, live in self._rules_of(group).items():
-                is_stale = rule not in group.rules and (live["description"] or "").startswith(MARK)
+                is_stale = rule not in group.rules and (live["description"] or "").startswith(RULE_MARK)
                 if is_stale and run.deletes("security_group_rule", f"{group.name}: {rule}"):
                     run.api.delete(NETWORK, f"{RULES}/{live['id']}")
 
@@ -69,7 +67,7 @@ def _body(group: SecurityGroup, rule: SecurityRule) -> Json:
     low, high = rule.ports or (None, None)
     body = {
         "security_group_id": references.security_group(group.name),
-        "description": MARK + rule.purpose,
+        "description": RULE_MARK + rule.purpose,
         "direction": rule.direction,
         "ethertype": rule.ethertype,
         "protocol": rule.protocol,

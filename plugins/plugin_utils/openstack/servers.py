@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import gzip
-import json
 import secrets
 import string
 from base64 import b64encode
 from collections.abc import Callable
-from hashlib import sha256
 
-from ...module_utils.changes import differing
+from ...module_utils.changes import Change, differing
 from ...module_utils.errors import SlipwayError
-from ..manifest.spec import Cluster, Group, Role
+from ..manifest.spec import Group, Role
 from ..model import references
 from ..model.openstack import names
-from ..model.openstack.resources import MachineGroup, Slot
+from ..model.openstack.resources import NETWORK_NAME, MachineGroup, Slot
+from ..model.openstack.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, boot_digest, machine_digest
 from ..waiting import each, wait_for
 from .connection import COMPUTE, Json
 from .fleet import fault_of, is_leaving, state_of
@@ -23,28 +22,7 @@ from .owned import owned_of
 from .placement import members_quota, server_group_id
 from .ports import port_id
 from .run import Run
-from .shared_network import NETWORK_NAME
 from .volumes import volume_needs, wait_until_free
-
-# Of 65,535 in base64.
-USER_DATA_BYTES = 49149
-# In a server's metadata: the digests of its user-data, and of all else that only a new server can change.
-BOOT_KEY, MACHINE_KEY = "slipway-boot", "slipway-machine"
-
-
-def boot_digest(user_data: bytes) -> str:
-    return sha256(user_data).hexdigest()
-
-
-def machine_digest(cluster: Cluster, slot: Slot) -> str:
-    """The image counts by its name, so that a site's new build of it replaces nothing."""
-    group = slot.group
-    parts = [
-        *(group.spec.machine_type, group.spec.image, slot.zone, slot.subnet.name, names.key_pair_name(cluster)),
-        *(group.name, group.placement.boot_volume, cluster.on_openstack.config_drive),
-        *(vars(part) for part in group.spec.user_data),
-    ]
-    return sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 class Servers:
@@ -106,11 +84,14 @@ class Servers:
             wait_for("Nova", self._unbuilt, run.timeout, run.say)
 
     def _ensure(self, slot: Slot, user_data: bytes) -> None:
-        run, metadata = self._run, {**slot.metadata, "KopsNetwork": self._run.values[NETWORK_NAME]}
+        run, metadata = self._run, {**slot.metadata, names.NETWORK_KEY: self._run.values[NETWORK_NAME]}
         if live := self._in_slot.get(slot.name):
             lacking = differing(live["metadata"], metadata)
             if lacking and run.updates("server", live["name"], live["metadata"], lacking):
                 run.api.call(COMPUTE, "POST", f"/servers/{live['id']}/metadata", {"metadata": lacking})
+            is_taken_back = names.TERRAFORM_KEY in live["metadata"] and not run.for_terraform
+            if is_taken_back and run.makes(Change("update", "server", live["name"], {names.TERRAFORM_KEY: "true"}, {})):
+                run.api.delete(COMPUTE, f"/servers/{live['id']}/metadata/{names.TERRAFORM_KEY}")
             return
         spec, size = slot.group.spec, slot.group.placement.boot_volume
         run.needs += [_needs(run.survey.flavors[spec.machine_type], slot.group), volume_needs(size, "") if size else {}]

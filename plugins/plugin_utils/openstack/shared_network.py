@@ -8,17 +8,14 @@ from ..manifest.findings import Findings, reported
 from ..manifest.spec import Cluster, Role
 from ..model import references
 from ..model.openstack.names import subnet_name
+from ..model.openstack.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, FLOATING_SUBNET, NETWORK_NAME, ROUTER
 from ..model.openstack.resources import NETWORK as NETWORK_ID
-from ..model.openstack.resources import ROUTER
 from ..model.plan import Plan
 from ..model.references import Values
 from .catalogue import choose
 from .connection import NETWORK, Api, Json
 from .owned import Owned
 
-EXTERNAL_NETWORK, NETWORK_NAME = references.reference("external_network", "id"), references.reference("network", "name")
-# The subnets of the external network that routers and servers, and the balancer, get their addresses from.
-EXTERNAL_SUBNET, FLOATING_SUBNET = (references.reference("external_subnet", use) for use in ("servers", "balancer"))
 _CONFIG = "spec.cloudConfig.openstack"
 
 

@@ -1,4 +1,4 @@
-"""HCL, laid out as `terraform fmt` would. A plain string is always text: only an `Expression` or a `Pending` is code."""
+"""HCL, laid out as `terraform fmt` would. A plain string is always text; an `Expression` or a `Pending` is code."""
 
 from __future__ import annotations
 
@@ -89,7 +89,8 @@ class Writer:
         if len(parts) == 1:
             return self.value(parts[0])
         code = ""
-        for is_text, run in groupby(parts, lambda part: isinstance(part, str)):
+        for is_text, grouped in groupby(parts, lambda part: isinstance(part, str)):
+            run = list(grouped)
             code += _in_quotes("".join(map(str, run))) if is_text else "".join(f"${{{self.value(p)}}}" for p in run)
         return f'"{code}"'
 

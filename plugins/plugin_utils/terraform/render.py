@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Protocol
 
 from ...module_utils.changes import Change
-from ...module_utils.errors import SlipwayError
 from ...module_utils.pki.keyset import Keyset
 from ..cluster.nodes import Nodes
+from ..manifest.spec import Cluster
 from ..model.node_config import keyset_names
 from ..model.plan import Plan
 from ..settings import Settings
 from . import user_data
 from .aws import render as aws
 from .module import Found, Module
+from .openstack import render as openstack
 
-_RENDERERS: dict[str, Any] = {"aws": aws}
+
+class Renderer(Protocol):
+    # A description for each kind of reference that may be a variable.
+    INPUTS: dict[str, str]
+
+    def check(self, cluster: Cluster) -> None: ...
+
+    def likely_store(self, cluster: Cluster) -> dict[str, str]: ...
+
+    def fill(self, module: Module, plan: Plan, nodes: Nodes) -> None: ...
+
+
+_RENDERERS: dict[str, Renderer] = {"aws": aws, "openstack": openstack}
 
 
 @dataclass(frozen=True)
@@ -31,10 +44,11 @@ class Generated:
     obstacle: str = ""
 
 
-def renderer_of(plan: Plan) -> Any:
-    if plan.cluster.cloud not in _RENDERERS:
-        raise SlipwayError("Slipway writes Terraform for AWS only. Build this cluster with site.yml.")
-    return _RENDERERS[plan.cluster.cloud]
+def renderer_of(plan: Plan) -> Renderer:
+    """Refuse a Plan that has no place in Terraform."""
+    renderer = _RENDERERS[plan.cluster.cloud]
+    renderer.check(plan.cluster)
+    return renderer
 
 
 def render(plan: Plan, nodes: Nodes, found: Found | None, *, with_imports: bool = False) -> dict[str, str]:

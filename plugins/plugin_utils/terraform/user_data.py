@@ -43,12 +43,13 @@ def user_data_of(module: Module, nodes: Nodes, cluster: Cluster, group: Group, n
     # No text of the user's can hold a hash of all of them.
     salt = sha256(repr((as_yaml(boot, Values()), group.user_data)).encode()).hexdigest()[:16]
     marks = {one: f"mark{salt}{n}x" for n, one in enumerate(sorted(references_in([boot, pythons])))}
-    kube_env = as_yaml(boot, Values({**marks, CA_BUNDLE: f"{marks.get(CA_BUNDLE)}\n"}))
-    fetch = fetch_script(cluster, group, Values(marks).resolve(pythons))
+    kube_env = as_yaml(boot, Values([*marks.items(), (CA_BUNDLE, f"{marks.get(CA_BUNDLE)}\n")]))
+    fetch = fetch_script(cluster, group, Values(marks.items()).resolve(pythons))
     text = nodes.user_data_from(group, fetch, kube_env, {}).decode()
     if not text:
         return None
-    holes, arguments = {}, {}
+    holes: dict[str, str] = {}
+    arguments = {}
     for part, content in (("kube_env", kube_env), ("fetch_python", fetch)):
         used = {mark: one for one, mark in marks.items() if mark in content}
         if used and content in text:

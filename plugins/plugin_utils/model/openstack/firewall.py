@@ -12,6 +12,8 @@ from ..flows import API_BALANCER, POD_TO_API, Flow, PortRange
 from ..names import security_group_name
 
 BALANCER = balancer_group(API_BALANCER)
+# What the descriptions of the cluster's own rules start with.
+RULE_MARK = "slipway: "
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ..names import within
 NAME_SUFFIX, LONGEST_NAME = 6, 63
 LONGEST_TAG = 255
 CLUSTER_KEY, GROUP_KEY, ROLE_KEY, SLOT_KEY = "k8s", "KopsInstanceGroup", "KopsRole", "KopsName"
+NETWORK_KEY, TERRAFORM_KEY = "KopsNetwork", "slipway-terraform"
 ROLE_VALUES = {
     Role.CONTROL_PLANE: "ControlPlane",
     Role.API_SERVER: "APIServer",

@@ -15,6 +15,11 @@ from . import names
 from .firewall import SecurityGroup, allowed_ranges, build_security_groups, vip_subnet
 
 NETWORK, ROUTER, PROJECT = (references.reference(kind, "id") for kind in ("network", "router", "project"))
+EXTERNAL_NETWORK, NETWORK_NAME = references.reference("external_network", "id"), references.reference("network", "name")
+# The subnets of the external network that routers and servers, and the balancer, get their addresses from.
+EXTERNAL_SUBNET, FLOATING_SUBNET = (references.reference("external_subnet", use) for use in ("servers", "balancer"))
+MONITOR = {"delay": 10, "timeout": 5, "max_retries": 3, "max_retries_down": 3}
+RECORD_TTL = 60
 # A listener with no allowed range is open to all, so one that is to admit nobody gets an address that nobody has.
 NOBODY = "0.0.0.0/32"
 
@@ -42,6 +47,11 @@ class Slot:
     @property
     def port(self) -> str:
         return f"port-{self.name}"
+
+    @property
+    def port_tags(self) -> list[str]:
+        group = self.group.spec.name
+        return [f"{names.GROUP_KEY}={group}", f"{names.SLOT_KEY}=port-{names.dashed(group)}-{self.number}"]
 
     @property
     def floating_ip(self) -> str:

@@ -27,6 +27,10 @@ INPUTS = {
 }
 
 
+def check(cluster: Cluster) -> None:
+    """Every cluster on AWS can be written."""
+
+
 def likely_store(cluster: Cluster) -> dict[str, str]:
     """Where members find the store, as far as the manifest tells."""
     if not cluster.store.bucket:
