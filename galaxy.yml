@@ -1,18 +1,27 @@
 ---
 namespace: slipway
 name: cluster
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The Slipway maintainers
 description: Builds the Kubernetes cluster that a kOps manifest describes.
 license:
   - GPL-3.0-or-later
-tags: [cloud, infrastructure, kubernetes, kops, aws]
+tags: [cloud, infrastructure, kubernetes, kops, aws, openstack, terraform]
 repository: https://example.com/slipway/cluster
 build_ignore:
   - collections
+  - playbooks/collections
+  - extensions/molecule
   - tests
+  - context
+  - out
+  - Makefile
+  - ansible.cfg
+  - pyproject.toml
+  - .ansible-lint
+  - .gitignore
   - .ansible
   - .ci
   - .hypothesis

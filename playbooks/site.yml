@@ -31,6 +31,14 @@
         through: open
       register: site_cloud
 
+    - name: Hand the result to a workflow's later jobs
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          slipway_site_result:
+            cluster: "{{ site_cloud.cluster }}"
+            changes: "{{ site_cloud.changes }}"
+
     - name: Find the machines
       ansible.builtin.import_tasks: tasks/find_machines.yml
 

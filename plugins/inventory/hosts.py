@@ -20,6 +20,12 @@ options:
     description: The name of this plugin.
     required: true
     choices: [slipway.cluster.hosts]
+  self_contained:
+    description:
+      - Put the host keys and the way through the bastion in each host's variables, and not in files on this machine.
+      - For an inventory that is stored and used elsewhere, as in AWX. It needs OpenSSH 8.5.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -52,7 +58,8 @@ class InventoryModule(BaseInventoryPlugin):
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
         try:
-            found = _discover(json.loads(json.dumps(self._read_config_data(path), default=str)), Path(path).parent)
+            variables = json.loads(json.dumps(self._read_config_data(path), default=str))
+            found = _discover(variables, Path(path).parent, self_contained=self.get_option("self_contained"))
         except SlipwayError as error:
             raise AnsibleParserError(str(error)) from None
         for warning in found.warnings:
@@ -65,9 +72,9 @@ class InventoryModule(BaseInventoryPlugin):
                 inventory.set_variable(name, key, value)
 
 
-def _discover(variables: dict[str, Any], folder: Path) -> Inventory:
+def _discover(variables: dict[str, Any], folder: Path, *, self_contained: bool) -> Inventory:
     settings = load_settings(variables)
     settings = replace(settings, manifest=tuple(str(folder / Path(one).expanduser()) for one in settings.manifest))
     discovery = Discovery(require_plan(settings), settings)
     discovery.look()
-    return discovery.inventory()
+    return discovery.inventory(self_contained=self_contained)

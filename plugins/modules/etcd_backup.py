@@ -11,7 +11,7 @@ description:
   - In check mode it only lists the backups that are there.
   - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
 author: The Slipway maintainers
-version_added: 0.1.0
+version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -16,7 +16,7 @@ options:
     type: bool
     default: true
 author: The Slipway maintainers
-version_added: 0.1.0
+version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -37,4 +37,8 @@ changes:
   description: What a run would change, each with C(action), C(kind) and C(name). Null when offline.
   returned: success
   type: list
+digest:
+  description: Given as C(slipway_approved_plan), it lets C(site.yml) do this and nothing else. Null when offline.
+  returned: success
+  type: str
 """

@@ -10,7 +10,7 @@ description:
   - It removes only the groups that C(slipway_remove_groups) names. With C(slipway_cloud_only), it drains nothing.
   - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
 author: The Slipway maintainers
-version_added: 0.1.0
+version_added: 0.2.0
 """
 
 EXAMPLES = r"""

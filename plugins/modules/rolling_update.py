@@ -16,7 +16,7 @@ description:
     M(slipway.cluster.unlock).
   - The playbook C(slipway.cluster.rolling_update) shows how the calls and the roles fit together.
 author: The Slipway maintainers
-version_added: 0.1.0
+version_added: 0.2.0
 options:
   previous:
     description: The RV(steps) of the round before. Leave it out in the first round.

@@ -30,7 +30,7 @@ options:
     elements: str
     default: []
 author: The Slipway maintainers
-version_added: 0.1.0
+version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -13,7 +13,7 @@ description:
   - A change that needs an order comes out in stages, one for each run.
   - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
 author: The Slipway maintainers
-version_added: 0.1.0
+version_added: 0.2.0
 """
 
 EXAMPLES = r"""

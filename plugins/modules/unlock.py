@@ -12,7 +12,7 @@ description:
   - It never breaks another run's lock.
   - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
 author: The Slipway maintainers
-version_added: 0.1.0
+version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -6,7 +6,7 @@ from base64 import b64decode
 from pathlib import Path
 
 from manifest.planning import EXAMPLES, as_text, documents_of
-from support.lab import Lab
+from support.lab import Lab, output_of
 
 MEMBER, WORKERS = "control-plane-b", "nodes"
 
@@ -43,3 +43,23 @@ def as_plain(user_data: bytes) -> str:
 
 def names_asked_for(lab: Lab) -> set[str]:
     return set(re.findall(r"query\[\w+\] (\S+) from", lab.run("logs", "vpc-dns", "--lines=100000")))
+
+
+def verdicts(report):
+    return re.findall(r"^(passed|skipped|failed) +[\w -]+:", report, re.MULTILINE)
+
+
+def assert_nothing_left_the_vpc(lab):
+    assert lab.status()["no_route_packets"] == 0
+    assert "sts.amazonaws.com" not in names_asked_for(lab)
+    assert not [call for call in lab.control("GET", "calls") if call["host"].startswith("sts.amazonaws.com")]
+
+
+def assert_secret(lab, password, *outputs):
+    output_of(lab.playbook("plan", slipway_plan_file=lab.home / "work/plan.json"))
+    public = [*outputs, (lab.home / "work/plan.json").read_text(), *map(as_plain, sent_user_data(lab.client("ec2")))]
+    for host in lab.status()["hosts"]:
+        public.append(lab.sh(host, "journalctl --output=cat; systemctl show '*.service'; cat /proc/*/cmdline || true"))
+        search = f"grep -rlsF '{password}' /etc /opt/kops/conf /opt/kops/launcher /var/lib/slipway/*.json || true"
+        assert lab.run("exec", host, "runuser", "-u", "nobody", "--", "sh", "-c", search) == ""
+    assert not [text for text in public if password in text]

@@ -5,7 +5,7 @@ from cloud_fields.harness import NAME
 from support.lab import changed_counts
 
 from migration.edges import Edge
-from migration.walk import EARLY, KUBECONFIG, LATE, walking
+from migration.walk import EARLY, KUBECONFIG, LATE, assert_tokens_on_443_and_certificates_on_8443, walking
 
 pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
@@ -32,14 +32,14 @@ def test_workers_leave_443_before_it_gets_a_certificate_and_then_join_directly(w
     assert step.moved("port") == (443, 8443)
     assert all(":8443" in walk.lab.sh(worker, f"cat {KUBECONFIG}") for worker in step.started)
     assert handshake_address(walk).startswith("10.")
-    walk.assert_tokens_on_443_and_certificates_on_8443()
+    assert_tokens_on_443_and_certificates_on_8443(walk.lab)
 
 
 def test_a_network_balancer_takes_over(walk):
     before, after = walk.go(Edge("Network", internal=True, certificate=True, dns="Private")).moved("address")
     assert before != after
     assert walk.lab.client("elb").describe_load_balancers()["LoadBalancerDescriptions"] == []
-    walk.assert_tokens_on_443_and_certificates_on_8443()
+    assert_tokens_on_443_and_certificates_on_8443(walk.lab)
 
 
 def test_workers_leave_the_balancer_and_the_next_run_changes_nothing(walk):

@@ -48,6 +48,9 @@ class Walk:
         """With no SSH yet, so that the machines come up from user-data alone."""
         self.built = self.lab.playbook("site", **self.variables(edge, ssh=False))
         output_of(self.built)
+        self.start_calling()
+
+    def start_calling(self) -> None:
         (self.member,), (self.worker,) = self.lab.instances("member"), self.lab.instances("nodes")
         caller = ["python3", "-c", Path(__file__).with_name("caller.py").read_text(), KUBECONFIG]
         self.lab.run("exec", self.worker, "systemd-run", f"--property=StandardOutput=append:{CALLS}", *caller)
@@ -55,28 +58,19 @@ class Walk:
     def go(self, edge: Edge, start_workers_at: tuple[str, ...] = (EARLY,), killed_at: tuple[str, ...] = ()) -> Step:
         """Run site.yml to its end, after one run for each `killed_at`, and assert what must hold of every change."""
         self._remove_further_workers()
-        api_server, skipped, began = self._api_server(), len(self._calls()), time.monotonic()
+        api_server, skipped, began = self._api_server(), len(self.calls()), time.monotonic()
         for banner in killed_at:
             self._kill_site(edge, banner)
         output = self._site(edge, start_workers_at)
         seconds = time.monotonic() - began
         started = sorted(set(self.lab.instances("nodes")) - {self.worker})
-        step = Step(seconds, output, self._calls()[skipped:], started)
+        step = Step(seconds, output, self.calls()[skipped:], started)
         assert step.failed == [] and len(step.calls) > 4 * seconds, (step.failed[:5], len(step.calls))
         assert len(started) == len(start_workers_at)
         assert self.lab.ready_nodes() >= {self.member, self.worker, *started}
         assert self._api_server() == api_server, "the API server was restarted"
         assert "has stopped after" not in " ".join(output.split())
         return step
-
-    def assert_tokens_on_443_and_certificates_on_8443(self) -> None:
-        assert f"server: https://api.{NAME}:8443" in self.lab.kubectl("config", "view")
-        assert "system:masters" in self.lab.kubectl("auth", "whoami")
-        token = self.lab.kubectl("create", "token", "default")
-        call = ["curl", "-skv", "--proxy", self.lab.settings["slipway_proxy"], "-H", f"Authorization: Bearer {token}"]
-        done = execute([*call, f"https://api.{NAME}/api"])
-        assert "APIVersions" in done.stdout
-        assert "kubernetes-master" not in done.stderr, "the balancer did not end TLS"
 
     def _start_site(self, edge: Edge) -> subprocess.Popen:
         line = playbook_line("site", slipway_timeout=300, **self.variables(edge))
@@ -111,11 +105,21 @@ class Walk:
             )
             self.lab.kubectl("delete", "node", instance, "--ignore-not-found")
 
-    def _calls(self) -> list[dict]:
+    def calls(self) -> list[dict]:
         return [json.loads(line) for line in self.lab.sh(self.worker, f"cat {CALLS}").splitlines()]
 
     def _api_server(self) -> str:
         return self.lab.sh(self.member, "systemctl show --property=InvocationID kube-apiserver")
+
+
+def assert_tokens_on_443_and_certificates_on_8443(lab: Lab, cluster: str = NAME) -> None:
+    assert f"server: https://api.{cluster}:8443" in lab.kubectl("config", "view")
+    assert "system:masters" in lab.kubectl("auth", "whoami")
+    token = lab.kubectl("create", "token", "default")
+    call = ["curl", "-skv", "--proxy", lab.settings["slipway_proxy"], "-H", f"Authorization: Bearer {token}"]
+    done = execute([*call, f"https://api.{cluster}/api"])
+    assert "APIVersions" in done.stdout
+    assert "kubernetes-master" not in done.stderr, "the balancer did not end TLS"
 
 
 def write_manifest(file: Path, edge: Edge, *, ssh: bool = True) -> None:

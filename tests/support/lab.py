@@ -68,6 +68,10 @@ def changed_counts(output: str) -> dict[str, int]:
     return {host: int(count) for host, count in re.findall(r"^(\S+) +: ok=\d+ +changed=(\d+)", output, re.MULTILINE)}
 
 
+def listed_changes(output: str) -> list[str]:
+    return sorted(re.findall(r"^  (?:create|update|delete) .*", output, re.MULTILINE))
+
+
 @dataclass
 class Lab:
     home: Path

@@ -20,7 +20,7 @@ from ..model.plan import Plan
 from ..settings import Settings
 from ..waiting import Say, wait_for
 from .host_keys import HostKeys
-from .ssh import SshHost, write_ssh_config
+from .ssh import SshHost, ssh_arguments, write_ssh_config
 
 # By this age a machine has shown its host keys, or never will.
 CONSOLE_SECONDS = 600
@@ -67,15 +67,18 @@ class Discovery:
         wait_for("the machines", outstanding, self._settings.timeout, say)
         return self._keys.pin(self._machines)
 
-    def inventory(self) -> Inventory:
+    def inventory(self, *, self_contained: bool = False) -> Inventory:
         inventory, running = Inventory(), self._own_running()
         within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
         hosts = ssh_hosts(self._cloud, self._plan, self._settings, within_reach, self._keys.known)
-        if hosts:
+        if hosts and not self_contained:
             folder = self._settings.work_folder(self._cluster.name)
             inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), self._settings))
         for machine in running:
-            inventory.hosts[machine.id] = self._variables(machine, hosts.get(machine.id), inventory.ssh_config)
+            ssh, arguments = hosts.get(machine.id), f"-F {shlex.quote(inventory.ssh_config)}"
+            if ssh and self_contained:
+                arguments = ssh_arguments(ssh, list(hosts.values()), self._settings)
+            inventory.hosts[machine.id] = self._variables(machine, ssh, arguments)
         for group in self._cluster.groups:
             unreached = [m.id for m in running if m.group is group and m.id not in hosts and group.role != Role.BASTION]
             if not unreached:
@@ -89,7 +92,7 @@ class Discovery:
             )
         return inventory
 
-    def _variables(self, machine: Machine, ssh: SshHost | None, ssh_config: str) -> dict[str, Any]:
+    def _variables(self, machine: Machine, ssh: SshHost | None, arguments: str) -> dict[str, Any]:
         variables: dict[str, Any] = {
             "slipway_cluster_name": self._cluster.name,
             "slipway_role": str(machine.group.role),
@@ -103,7 +106,7 @@ class Discovery:
             variables.update(
                 ansible_connection="ssh",
                 ansible_user=ssh.user,
-                ansible_ssh_common_args=f"-F {shlex.quote(ssh_config)}",
+                ansible_ssh_common_args=arguments,
                 ansible_ssh_host_key_checking=True,
                 ansible_pipelining=True,
                 ansible_python_interpreter=paths.PYTHON if lacks_python(machine.group) else "/usr/bin/python3",

@@ -1,4 +1,4 @@
-"""OpenTofu and its providers, for the tests of terraform.yml."""
+"""OpenTofu and its providers."""
 
 import shutil
 from pathlib import Path

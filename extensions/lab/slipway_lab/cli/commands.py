@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from slipway_lab.assets import crane, image, machine, mirror, openstack, registry
+from slipway_lab.assets import crane, image, machine, mirror, openstack, opentofu, registry
 from slipway_lab.backchannel import Backchannel
 from slipway_lab.cli import daemon, privileges, settings
 from slipway_lab.dataplane import egress_proxy
@@ -97,6 +97,15 @@ def execute(paths: Paths, instance: str, command: list[str]) -> None:
     # In a cgroup of the host's, so that what the command leaves behind ends with the host.
     line = [*Cgroup(Path(home)).child("lab-exec").enter(), *enter, *(command or ["bash"])]
     os.execvp(line[0], line)
+
+
+def tofu(paths: Paths, arguments: list[str]) -> None:
+    _running(paths)
+    provider = "openstack" if Site.load(paths.site).on_openstack else "aws"
+    # The OpenStack provider's version here would otherwise ask Neutron for balancers.
+    own = {"TF_CLI_ARGS_init": f"-plugin-dir={opentofu.provider_mirror(provider)}", "OS_USE_OCTAVIA": "true"}
+    line = ["sh", "-c", '. "$0" && exec "$@"', str(paths.home / "env"), str(opentofu.program()), *arguments]
+    os.execvpe(line[0], line, os.environ | own)
 
 
 def logs(paths: Paths, name: str | None, lines: int) -> None:

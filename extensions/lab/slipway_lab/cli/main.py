@@ -18,6 +18,7 @@ VERBS = {
     "status": "wait until the lab has caught up with the cloud API, and describe it",
     "exec": "run a command as root inside a host",
     "publish": "put a chart or a file on the mirror, and print its URL",
+    "tofu": "run OpenTofu, with its providers for AWS and OpenStack, against the lab",
     "logs": "print the end of the lab's own logs",
 }
 
@@ -43,7 +44,10 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    arguments = parser().parse_args()
+    arguments, others = parser().parse_known_args()
+    if others and arguments.verb != "tofu":
+        parser().parse_args()
+    arguments.others = others
     os.umask(0o022)  # the lab's uid reads what is written here
     try:
         _dispatch(arguments)
@@ -77,6 +81,8 @@ def _dispatch(arguments: argparse.Namespace) -> None:
             commands.execute(paths, arguments.instance, arguments.command)
         case "publish":
             print(charts.publish(arguments.path))
+        case "tofu":
+            commands.tofu(paths, arguments.others)
         case "logs":
             commands.logs(paths, arguments.name, arguments.lines)
 

@@ -164,6 +164,12 @@ def _is_valid(key: str, value: str) -> bool:
     return not key.endswith(".enabled") or value in ("true", "false", "use_load_balancer_configuration")
 
 
+@rule("elbv2", "DescribeCapacityReservation")
+def describe_capacity_reservation(call: Call) -> Json:
+    _balancer(call)
+    return {"CapacityReservationState": []}
+
+
 @rule("elbv2", "AddTags")
 def add_tags(call: Call) -> Json:
     for arn in call.params["ResourceArns"]:

@@ -78,7 +78,8 @@ def _nat_gateway(region: Region, gateway_id: str) -> Any:
 def describe_nat_gateways(call: Call) -> Json:
     for gateway_id in call.params.get("NatGatewayIds", []):
         _nat_gateway(call.region, gateway_id)
-    return call.forward()
+    found = call.forward()
+    return found | {"NatGateways": [one | {"AvailabilityMode": "zonal"} for one in found["NatGateways"]]}
 
 
 @rule("ec2", "DeleteNatGateway")

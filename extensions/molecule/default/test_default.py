@@ -1,55 +1,17 @@
-"""The shipped example, from an empty lab on. The tests share one cluster and run in order."""
-
 import json
 import re
 
-import pytest
 from cluster.machines import launch_from_template, launch_outside_machine
 from cluster.workload import assert_pods_reach_each_other
 from packets.comparison import Comparison, tally
 from packets.doctor import plan_file
-from support.lab import Lab, changed_counts, eventually, execute, output_of, playbook_line
-
-pytestmark = pytest.mark.hosts
+from support.lab import changed_counts, eventually, listed_changes, output_of
 
 CLUSTER = "demo.example.com"
 MEMBER = "control-plane-a"
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """site.yml with no manifest starts the lab by itself: first in check mode, then for real."""
-    lab = Lab(tmp_path_factory.mktemp("lab"))
-    environment = {"SLIPWAY_LAB_DIR": str(lab.home)}
-    try:
-        checked = output_of(execute(playbook_line("site", "--check", "--diff"), environment))
-        if lab.settings.get("slipway_cloud_only"):
-            pytest.skip("this machine cannot run lab hosts")
-        calls_in_check_mode = lab.control("GET", "calls")
-        real = output_of(execute(playbook_line("site", slipway_timeout=300), environment))
-        yield lab, checked, calls_in_check_mode, real
-    finally:
-        lab.run("down")
-
-
-@pytest.fixture
-def lab(built):
-    return built[0]
-
-
-def listed_changes(output):
-    return sorted(re.findall(r"^  (?:create|update|delete) .*", output, re.MULTILINE))
-
-
-def test_check_mode_writes_nothing_and_lists_what_the_real_run_creates(built):
-    _, checked, calls, real = built
-    assert calls and [call for call in calls if call["write"]] == []
-    assert f"  create autoscaling_group nodes.{CLUSTER}" in listed_changes(real)
-    assert listed_changes(checked) == listed_changes(real)
-    assert re.search(rf"^\+\W*vpc {CLUSTER}", checked, re.MULTILINE), checked[-3000:]
-
-
-def test_a_member_and_two_workers_are_ready_behind_a_network_balancer(built, lab):
+def test_a_member_and_two_workers_are_ready_behind_a_network_balancer(lab):
     assert len(lab.instances("nodes")) == 2
     assert lab.ready_nodes() == {*lab.instances(MEMBER), *lab.instances("nodes")}
     balancers = lab.client("elbv2").describe_load_balancers()["LoadBalancers"]
@@ -57,7 +19,6 @@ def test_a_member_and_two_workers_are_ready_behind_a_network_balancer(built, lab
         ("api", "network"),
         ("bastion", "network"),
     ]
-    assert "kubectl --kubeconfig" in built[3]
 
 
 def test_no_call_from_a_machine_is_denied_or_leaves_the_region(lab):
@@ -69,13 +30,6 @@ def test_no_call_from_a_machine_is_denied_or_leaves_the_region(lab):
 
 def test_pods_reach_each_other_through_a_service(lab):
     assert_pods_reach_each_other(lab)
-
-
-def test_a_second_run_changes_nothing(lab):
-    lab.control("DELETE", "calls")
-    counts = changed_counts(lab.site())
-    assert len(counts) == 4 and set(counts.values()) == {0}
-    assert [call for call in lab.control("GET", "calls") if call["write"]] == []
 
 
 def test_strangers_get_health_checks_and_nothing_else(lab):

@@ -1,0 +1,49 @@
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: Cluster
+metadata:
+  name: classic.example.com
+spec:
+  cloudProvider: aws
+  configBase: s3://example-state/classic.example.com
+  kubernetesVersion: 1.34.3
+  authorization:
+    rbac: {}
+  api:
+    loadBalancer: {class: Classic, type: Internal, useForInternalApi: true}
+  kubernetesApiAccess: [10.20.0.0/16]
+  sshAccess: [10.20.0.0/16]
+  networkCIDR: 10.20.0.0/16
+  networking:
+    kubenet: {}
+  subnets:
+    - {name: eu-west-1a, zone: eu-west-1a, type: Private, cidr: 10.20.16.0/20}
+    - {name: utility-eu-west-1a, zone: eu-west-1a, type: Utility, cidr: 10.20.0.0/24}
+  etcdClusters:
+    - name: main
+      etcdMembers:
+        - {name: a, instanceGroup: control-plane-a}
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: InstanceGroup
+metadata:
+  name: control-plane-a
+spec:
+  role: ControlPlane
+  image: 099720109477/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20250610
+  machineType: t3.medium
+  minSize: 1
+  maxSize: 1
+  subnets: [eu-west-1a]
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: InstanceGroup
+metadata:
+  name: nodes
+spec:
+  role: Node
+  image: 099720109477/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20250610
+  machineType: t3.medium
+  minSize: 1
+  maxSize: 1
+  subnets: [eu-west-1a]

@@ -1,0 +1,3 @@
+---
+# Workers reach the API through a Classic balancer.
+{}

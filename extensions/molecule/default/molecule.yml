@@ -1,0 +1,3 @@
+---
+# The shipped example: a private cluster with a bastion, behind a Network balancer.
+{}

@@ -1,0 +1,3 @@
+---
+# A Network balancer ends TLS with a certificate of its own, and workers go through it.
+{}

@@ -1,0 +1,3 @@
+---
+# One member, one worker, a bastion and Octavia, with no DNS.
+{}

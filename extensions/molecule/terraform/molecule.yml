@@ -1,0 +1,5 @@
+---
+# Public machines with no balancer, built by OpenTofu alone.
+ansible:
+  playbooks:
+    converge: converge.yml
