@@ -6,7 +6,10 @@ LAB_DIR := $(or $(SLIPWAY_LAB_DIR),.lab)
 export PATH := $(VENV)/bin:$(PATH)
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: setup up down lint test bench
+QUICK_SCENARIOS := default openstack air-gapped
+LONG_SCENARIOS := $(filter-out $(QUICK_SCENARIOS),$(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml))))
+
+.PHONY: setup up down lint test test-long bench
 
 setup: .venv/installed
 	$(LAB) setup
@@ -32,13 +35,20 @@ lint: .venv/installed
 
 test: setup lint
 	pytest -m "not long" --numprocesses=2 --dist=loadfile --durations=15
+	$(MAKE) --jobs=2 --output-sync $(QUICK_SCENARIOS:%=scenario-%)
+
+test-long: setup
+	pytest -m long
+	$(MAKE) $(LONG_SCENARIOS:%=scenario-%)
+
+scenario-%: .venv/installed
+	molecule test --scenario-name=$*
 
 bench: export PYTHONPATH := collections:extensions/lab:tests
-bench: setup
+bench: test-long
 	python tests/benchmarks/cluster_build.py
 	python tests/benchmarks/migrations.py
 	pytest tests/benchmarks/migration_cases.py
-	pytest -m long
 	python tests/benchmarks/join_storm.py
 	python tests/benchmarks/join_time.py
 	python tests/benchmarks/offline_plan.py

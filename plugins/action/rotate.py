@@ -42,7 +42,11 @@ class ActionModule(ClusterAction):
             pass
         elif options["begin"]:
             # Whatever would stop the machines from following must do so before a key changes.
-            apply_plan(plan, settings, Findings(), check=True, say=self.say)
+            if apply_plan(plan, settings, Findings(), check=True, say=self.say).by_terraform:
+                raise SlipwayError(
+                    "A rotation changes user-data, and Terraform has this cluster's. Set slipway_cloud_by to slipway "
+                    "for the rotation, and then hand the cluster back with terraform.yml. Nothing was changed."
+                )
             rotation.begin(stage)
             self.say(f"Stage {stage}: {SUMMARIES[stage]}")
         else:

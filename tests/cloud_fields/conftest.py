@@ -9,13 +9,19 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Se
 from slipway_lab.cloud.accounts import OPERATOR_KEY, OPERATOR_SECRET
 from slipway_lab.cloud.testing import RunningCloud, running_cloud
 from support.mirror import checksum_mirror
+from support.operator_policy import within_the_policy
 
 from cloud_fields.harness import Account
 
 
 @pytest.fixture(scope="package")
 def services() -> Iterator[tuple[RunningCloud, Settings]]:
-    with running_cloud() as cloud, checksum_mirror() as mirror, pytest.MonkeyPatch.context() as patch:
+    with (
+        running_cloud() as cloud,
+        checksum_mirror() as mirror,
+        pytest.MonkeyPatch.context() as patch,
+        within_the_policy(),
+    ):
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         # Keys, checksums and the SDK's models are the same in every run, and would take most of its time.
         for module, name in ((state, "new_keyset_text"), (state, "parse_keyset"), (connection, "Aws")):

@@ -36,7 +36,10 @@ def edge_of(account: Account) -> dict:
     listeners = []
     for one in elb.describe_load_balancers()["LoadBalancerDescriptions"]:
         names[one["DNSName"].lower()] = one["LoadBalancerName"]
-        listeners += [[one["LoadBalancerName"], listener["Listener"]] for listener in one["ListenerDescriptions"]]
+        listeners += [
+            [one["LoadBalancerName"], {key: value for key, value in listener["Listener"].items() if value}]
+            for listener in one["ListenerDescriptions"]
+        ]
     for one in elbv2.describe_load_balancers()["LoadBalancers"]:
         names[one["DNSName"].lower()] = one["LoadBalancerName"]
         for listener in elbv2.describe_listeners(LoadBalancerArn=one["LoadBalancerArn"])["Listeners"]:

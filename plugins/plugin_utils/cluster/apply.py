@@ -40,6 +40,7 @@ class Outcome:
     # What the cloud has for the Plan's references, and what a new machine of a group would be started with.
     values: Values
     user_data: Callable[[Group], bytes]
+    by_terraform: bool
 
 
 def apply_plan(
@@ -62,7 +63,7 @@ def apply_plan(
     work = lay_groundwork(plan, settings, findings, say, reach, open_lock, assumed=assumed)
     plan, stages, passes, lock, state = work.plan, work.stages, work.passes, work.lock, work.passes.state
     migration = Migration(passes, stages, work.journal, findings)
-    first_call = check or progress.converged is None
+    first_call, by_terraform = check or progress.converged is None, is_left_to_terraform(work.builder, settings)
     runs = migration.preview(whole=first_call)
     if first_call:
         work.prove(runs)
@@ -70,7 +71,7 @@ def apply_plan(
         require_approved(approved, plan_digest(plan, settings, _changes(runs)))
     if check:
         migration.warn_of_stops()
-    elif is_left_to_terraform(work.builder, settings):
+    elif by_terraform:
         runs = runs[:1]
         require_applied(runs[0].changes, findings)
         runs[0].changes.clear()
@@ -85,7 +86,16 @@ def apply_plan(
     for_roles, user_data = last.for_roles(values), partial(last.user_data, values)
     shown = stages if len(stages) > 1 else []
     return Outcome(
-        plan, _changes(runs), for_roles, shown, migration.unfinished, lock.held, state.awaits_restore, values, user_data
+        plan,
+        _changes(runs),
+        for_roles,
+        shown,
+        migration.unfinished,
+        lock.held,
+        state.awaits_restore,
+        values,
+        user_data,
+        by_terraform,
     )
 
 
