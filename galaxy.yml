@@ -18,6 +18,7 @@ build_ignore:
   - context
   - out
   - Makefile
+  - site.yml
   - ansible.cfg
   - pyproject.toml
   - .ansible-lint

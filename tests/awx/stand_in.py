@@ -13,7 +13,7 @@ class Awx:
     def __init__(self):
         self.objects, self.surveys, self.links = [], {}, {}
 
-    def add(self, kind, **fields):
+    def add(self, kind, /, **fields):
         number = len(self.objects)
         url = f"{ROOT}{kind}/{number}/"
         related = {"survey_spec": f"{url}survey_spec/"}
@@ -21,7 +21,7 @@ class Awx:
         self.objects.append({"scm_revision": "", **fields, **given})
         return self.objects[-1]
 
-    def find(self, kind, **wanted):
+    def find(self, kind, /, **wanted):
         kinds = ("job_templates", "workflow_approvals") if kind == "unified_job_templates" else (kind,)
         found = (one for one in self.objects if f"{one['type']}s" in kinds)
         return [one for one in found if all(str(one.get(key)) == str(value) for key, value in wanted.items())]

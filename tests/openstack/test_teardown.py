@@ -15,6 +15,8 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.runs import R
 from support.lab import eventually, output_of
 from support.project import CutOffError, Project, manifest
 
+pytestmark = pytest.mark.long
+
 NAME = "drain.example.com"
 EXTRA_GROUP = """---
 {apiVersion: kops.k8s.io/v1alpha2, kind: InstanceGroup, metadata: {name: old},
@@ -29,14 +31,14 @@ def contents(project: Project) -> dict[str, list[str]]:
     lists = {
         **{
             name: getattr(network, name)()
-            for name in ("networks", "subnets", "routers", "ports", "ips", "security_groups")
+            for name in ("networks", "subnets", "routers", "ports", "ips", "security_groups", "security_group_rules")
         },
         **{name: getattr(compute, name)() for name in ("servers", "server_groups", "keypairs")},
         "volumes": sdk.block_storage.volumes(),
         "balancers": sdk.load_balancer.load_balancers(),
         "credentials": sdk.identity.application_credentials(sdk.current_user_id),
     }
-    keys = ("id", "name", "tags", "routes", "metadata", "security_group_rules", "port_id")
+    keys = ("id", "name", "tags", "routes", "metadata", "port_id")
     return {kind: sorted(json.dumps([one.get(key) for key in keys]) for one in found) for kind, found in lists.items()}
 
 
@@ -95,7 +97,6 @@ def test_the_project_is_left_as_it_was(project: Project) -> None:
     assert contents(project) == before
 
 
-@pytest.mark.long
 def test_a_shared_network_with_designate_and_swift_and_a_run_that_is_cut_off_again_and_again(project: Project) -> None:
     sdk = project.lab.openstack()
     network = sdk.network.create_network(name="lent")
