@@ -71,7 +71,7 @@ def test_the_approved_plan_is_applied_once_and_validates(lab, runner, planned):
 
     validated = runner.job("playbooks/validate.yml", answers={"slipway_manifest_text": text()})
     output_of(validated.done)
-    assert set(validated.artifacts["slipway_validate_result"]["nodes"]) == {
+    assert {node["name"] for node in validated.artifacts["slipway_validate_result"]["nodes"]} == {
         *lab.instances("member"),
         *lab.instances("nodes"),
     }

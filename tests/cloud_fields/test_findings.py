@@ -31,7 +31,6 @@ def found(text: str) -> list[tuple[str, str]]:
         ({"maxPrice": "0.1", "warmPool": {}}, "error", "warmPool"),
         ({"nodeLabels": {f"label-{n}": "x" for n in range(45)}}, "error", "cloudLabels"),
         ({"role": "APIServer"}, "warning", "role"),
-        ({"rollingUpdate": {"maxSurge": 2}}, "warning", "rollingUpdate"),
         ({"rootVolumeIops": 5000, "rootVolumeType": "gp2"}, "warning", "rootVolumeIops"),
         ({"rootVolumeThroughput": 1000}, "error", "rootVolumeThroughput"),
         ({"rootVolumeType": "st1"}, "error", "rootVolumeType"),

@@ -10,6 +10,8 @@ from etcd.clusters import MEMBERS, NAME, etcdctl, lose_members_and_volumes, mani
 
 pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
+UNIT = "slipway-nodeup"
+
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
@@ -84,14 +86,13 @@ def test_a_member_that_was_stopped_follows_the_restore_when_it_is_back(lab):
     (member,), group = lab.instances(MEMBERS[0]), {"AutoScalingGroupName": f"{MEMBERS[0]}.masters.{NAME}"}
     name = back_up(lab)
     lab.kubectl("create", "configmap", "undone")
+    logged = len(lab.journal(member, UNIT))
     lab.client("autoscaling").suspend_processes(**group)
     lab.client("ec2").stop_instances(InstanceIds=[member])
     output_of(lab.playbook("etcd_restore", "--skip-tags=validate", slipway_confirm=NAME, slipway_backup=name))
     lab.client("ec2").start_instances(InstanceIds=[member])
     output_of(lab.playbook("validate"))
-    eventually(
-        lambda: "nodeup is done" in lab.journal(member, "slipway-nodeup").rpartition("has been restored")[2], 240
-    )
+    eventually(lambda: "nodeup is done" in lab.journal(member, UNIT)[logged:].partition("has been restored")[2], 240)
     lab.client("autoscaling").resume_processes(**group)
     assert len(etcdctl(lab, member, "member list")["members"]) == 3
     assert "kvs" not in etcdctl(lab, member, "get --consistency=s /registry/configmaps/default/undone")

@@ -33,6 +33,7 @@ def test_format_1_has_these_paths_and_records(account):
         "pki/private/kubernetes-ca/keyset.yaml",
         "pki/private/service-account/keyset.yaml",
         "slipway/cluster.json",
+        "slipway/dns-records.json",
         "slipway/groups/member.json",
         "slipway/groups/nodes.json",
         "slipway/nodeup/HASH.pyz",
