@@ -67,7 +67,7 @@ class Runner:
             left_out = shutil.ignore_patterns(".*", "__pycache__", "tests", "extensions")
             shutil.copytree(REPOSITORY, folder / "project", symlinks=True, ignore=left_out)
             shutil.copy(self._lab.home / "ca.crt", folder / "project/lab-ca.crt")
-            (folder / "project/ping.yml").write_text("[{hosts: all, gather_facts: false, tasks: [ping:]}]")
+            (folder / "project/ping.yml").write_text("[{hosts: all, gather_facts: false, tasks: [{ping: {}}]}]")
             (folder / "home").mkdir()
             for path, text in files.items():
                 (folder / path).parent.mkdir(exist_ok=True)
