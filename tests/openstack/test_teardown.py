@@ -1,7 +1,7 @@
 """destroy.yml, the removal of a group and the lock, on OpenStack's own services."""
 
 import json
-import os
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -12,6 +12,7 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.group_remo
 from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import Lock, LockedError
 from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.runs import Runner
+from lifecycle.account import THIS_RUN
 from support.lab import eventually, output_of
 from support.project import CutOffError, Project, manifest
 
@@ -22,7 +23,8 @@ EXTRA_GROUP = """---
 {apiVersion: kops.k8s.io/v1alpha2, kind: InstanceGroup, metadata: {name: old},
  spec: {role: Node, image: debian-12, machineType: m1.medium, minSize: 1, maxSize: 1, subnets: [utility-az1]}}
 """
-LOCK = partial(Lock, runner=Runner.of(os.getpid(), "pytest"))
+LOCK = partial(Lock, runner=THIS_RUN)
+LOCK_OF_THE_DEAD = partial(Lock, runner=replace(THIS_RUN, birth="earlier"))
 
 
 def contents(project: Project) -> dict[str, list[str]]:
@@ -72,7 +74,8 @@ def route_pods(project: Project, router: str, cluster: str) -> None:
 def destroy(project: Project, text: str, *, cut_after: int = 0, check: bool = False) -> list[str]:
     with project.watching(cut_after):
         settings = project.settings(text, confirm=NAME, delete_state=True)
-        return list(map(str, destroy_cluster(require_plan(settings), settings, check=check, say=print, open_lock=LOCK)))
+        lock = LOCK_OF_THE_DEAD if cut_after else LOCK
+        return list(map(str, destroy_cluster(require_plan(settings), settings, check=check, say=print, open_lock=lock)))
 
 
 def test_the_project_is_left_as_it_was(project: Project) -> None:

@@ -30,8 +30,8 @@ def require_applied(changes: list[Change], findings: Findings) -> None:
     if missing := unapplied(changes):
         raise SlipwayError(
             f"Terraform has this cluster's cloud, and it lags behind the manifest: {listed(missing)}. Run "
-            "terraform.yml and apply its files first; or set slipway_cloud_by to slipway, and give up Terraform. "
-            "Nothing was changed."
+            "terraform.yml and apply its files, and then this again; or set slipway_cloud_by to slipway, and give up "
+            "Terraform."
         )
     if changes:
         findings.warning("left-to-terraform", "slipway_cloud_by", f"These are left to Terraform: {listed(changes)}.")

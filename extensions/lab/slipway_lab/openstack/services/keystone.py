@@ -47,8 +47,10 @@ def _populate(ports: dict[str, int]) -> None:
         for role in roles:
             role_id = getattr(first, f"{role}_role_id")
             providers.assignment_api.add_role_to_user_and_project(user["id"], project["id"], role_id)
-    for name, service in catalog.SERVICES.items():
-        entry = {"id": uuid.uuid4().hex, "name": name, "type": service.type, "enabled": True}
+    types = [(name, service.type) for name, service in catalog.SERVICES.items()]
+    # Older clients, such as Terraform's provider, know Cinder by its former type.
+    for name, kind in (*types, ("cinder", "volumev3")):
+        entry = {"id": uuid.uuid4().hex, "name": name, "type": kind, "enabled": True}
         providers.catalog_api.create_service(entry["id"], entry)
         for interface in ("public", "internal"):
             place = {"url": catalog.url(name, ports), "region_id": catalog.REGION, "interface": interface}
