@@ -88,6 +88,13 @@ def test_the_order_of_groups_and_access_lists_changes_no_byte(example):
     assert written(1) == written(-1)
 
 
+def test_online_too_the_order_of_groups_changes_no_byte_and_nothing_in_the_store(account, tmp_path):
+    documents, tofu = documents_of(EXAMPLES / "three-members.yaml"), Tofu(tmp_path / "module")
+    account.prepare(as_text(documents))
+    first, second = (tofu.generate(account.settings, as_text(documents[::order])) for order in (1, -1))
+    assert first.changes and (second.texts, second.changes) == (first.texts, [])
+
+
 def test_public_machines_with_no_balancer_get_every_record_with_ipv6_too():
     subnets = [{"name": "a", "zone": "eu-west-1a", "type": "Public", "cidr": "10.0.16.0/20", "ipv6CIDR": "/64#1"}]
     text = manifest({"api": {"dns": {}}, "subnets": subnets, "kubernetesApiAccess": ["0.0.0.0/0", "::/0"]})

@@ -6,6 +6,7 @@ import re
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
 from cloud_fields.harness import Account, manifest
+from cloud_fields.test_corpus import CASES, errors, modernised
 from migration.edges import Edge
 
 from terraform.tofu import Tofu
@@ -13,6 +14,7 @@ from terraform.tofu import Tofu
 pytestmark = pytest.mark.long
 
 BASTION = {"bastions": {"role": "Bastion", "subnets": ["utility-a"]}}
+VARIED = "ipv6$|warmpool|mixed_instances_spot|shared-subnet|existing_sg|existing_iam|irsa|externallb|complex|apiserver"
 MANIFESTS = {
     "public": manifest({"api": {"dns": {}}, "sshAccess": ["198.51.100.0/24"]}),
     "classic": Edge("Classic", internal=True, certificate=True, dns="Private").manifest(),
@@ -97,6 +99,18 @@ def test_a_cluster_that_exists_is_imported_with_nothing_replaced_and_can_be_take
 
     account.converge(text, cloud_by="slipway")
     assert account.apply(text, set={"spec.kubernetesApiAccess": ["203.0.113.0/24"]}).changes
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if re.search(VARIED, case.parent.name)], ids=lambda c: c.parent.name
+)
+def test_a_corpus_manifest_applies_and_site_then_finds_nothing_to_do(account, tofu, case):
+    text = modernised(case)
+    ignored = tuple(finding["field"] for finding in errors(text) if finding["code"] == "unsupported")
+    account.prepare(text)
+    tofu.generate(account.settings, text, ignore_fields=ignored)
+    tofu.apply()
+    assert account.apply(text, check=True, ignore_fields=ignored).changes == []
 
 
 def stages_until_done(account, tofu, text, after_each=lambda: None):

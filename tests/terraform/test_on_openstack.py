@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from slipway_lab.openstack.catalog import REGION
 from support.lab import running_lab
 from support.project import EXAMPLE, Project, manifest
 
@@ -18,6 +19,10 @@ NAMED = {"topology": {"dns": {"type": "Public"}}}
 def project(tmp_path_factory):
     with running_lab(tmp_path_factory.mktemp("openstack") / "lab", EXAMPLE, "--api-only", "--delay=0") as lab:
         lab.openstack().dns.create_zone(name="example.org.", email="someone@example.org")
+        # To import a server, the provider's version here reads its volumes by the type of Cinder's second API.
+        identity = lab.openstack(admin=True).identity
+        place = {"url": lab.openstack().block_storage.get_endpoint(), "interface": "public", "region_id": REGION}
+        identity.create_endpoint(service_id=identity.create_service(name="cinder", type="volumev2").id, **place)
         yield Project(lab)
 
 

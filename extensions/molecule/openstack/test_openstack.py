@@ -2,7 +2,7 @@ import json
 
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths
 from doctor import harm
-from support.lab import Lab
+from support.lab import Lab, output_of, playbook_line
 from support.pond import CLUSTER, assert_a_new_worker_joins_by_itself, cluster_names_asked_for
 
 
@@ -24,6 +24,13 @@ def test_the_operator_sees_ready_nodes_through_octavia(lab: Lab) -> None:
     (balancer,) = lab.openstack().load_balancer.load_balancers()
     (address,) = lab.openstack().network.ips(port_id=balancer.vip_port_id)
     assert f"server: https://{address.floating_ip_address}" in lab.kubectl("config", "view")
+
+
+def test_awxs_credential_is_a_file_with_one_cloud_that_no_variable_names(lab: Lab, tmp_path) -> None:
+    (clouds := tmp_path / "clouds.yaml").write_text(
+        (lab.home / "clouds.yaml").read_text().replace(" lab:", " devstack:")
+    )
+    output_of(lab.shell("env", "-u", "OS_CLOUD", f"OS_CLIENT_CONFIG_FILE={clouds}", *playbook_line("validate")))
 
 
 def test_a_new_worker_joins_from_user_data_alone(lab: Lab) -> None:
