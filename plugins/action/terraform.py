@@ -58,7 +58,7 @@ def _advice(plan: Plan, settings: Settings, made: Generated, path: Path, changed
     if made.stage:
         lines += filter(None, [f"They hold the stage {made.stage}: {made.summary}.", made.obstacle])
     if IMPORTS in made.texts:
-        lines.append(f"The cluster exists, so {IMPORTS} takes it into Terraform's state.")
+        lines.append(f"{IMPORTS} takes what exists of the cluster into Terraform's state.")
     lines.append(f"Apply them with Terraform or OpenTofu: cd {quote(str(path))} && terraform init && terraform apply")
     if any(must_be_pushed(plan.cluster, group, settings) for group in plan.cluster.members):
         lines.append("Then run site.yml, since the members get their config in no other way.")

@@ -25,7 +25,7 @@ _EC2 = (
 _ID = re.compile(r"\b([a-z]+(?:-[a-z]+)*)-[0-9a-f]{8,17}\b")
 _VARYING = re.compile(
     r"(?<=/)[0-9a-f]{16}\b|[\w-]+\.[\w.-]*(elb|compute)[\w.-]*\.(com|internal)|\b\d+(\.\d+){3}\b(?!/\d\d?\b(?<!/32))"
-    r"|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\bA[A-Z0-9]{19,20}\b"
+    r"|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\bA[A-Z0-9]{19,20}\b|\b[23][0-9a-f]{3}(:[0-9a-f]{0,4}){3,7}"
 )
 _DROPPED = re.compile(
     r"^(Id|RoleId|InstanceProfileId)$|Time$|Date$|MacAddress|ClientToken|UserData|VersionDescription|RoleLastUsed|ReservationId"

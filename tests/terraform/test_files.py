@@ -70,7 +70,10 @@ def test_every_corpus_manifest_that_plans_cleanly_is_valid_and_formatted(tmp_pat
     for case in CASES[start : start + 12]:
         for form, text in (("as-it-is", case.read_text()), ("modernised", modernised(case))):
             planned = plan_of(text=text, cloud_controller=True, offline=True)
-            if not planned.errors:
+            if "arn:aws:iam:0" in text:
+                with pytest.raises(SlipwayError, match="permissionsBoundary is no ARN"):
+                    render_offline(planned.plan, Settings())
+            elif not planned.errors:
                 modules[f"{case.parent.name}-{form}"] = render_offline(planned.plan, Settings())
     assert modules
     assert_valid(tmp_path, modules)

@@ -14,7 +14,11 @@ from terraform.tofu import Tofu
 pytestmark = pytest.mark.long
 
 BASTION = {"bastions": {"role": "Bastion", "subnets": ["utility-a"]}}
-VARIED = "ipv6$|warmpool|mixed_instances_spot|shared-subnet|existing_sg|existing_iam|irsa|externallb|complex|apiserver"
+VARIED = """
+    apiservernodes complex existing_iam externallb irsa minimal-ipv6-dns-none minimal-warmpool mixed_instances
+    private-shared-ip private-shared-subnet shared_vpc_ipv6
+"""
+SAMPLED = {name: case for case in CASES if (name := case.parent.name.removeprefix("1.37-")) in VARIED.split()}
 MANIFESTS = {
     "public": manifest({"api": {"dns": {}}, "sshAccess": ["198.51.100.0/24"]}),
     "classic": Edge("Classic", internal=True, certificate=True, dns="Private").manifest(),
@@ -101,11 +105,10 @@ def test_a_cluster_that_exists_is_imported_with_nothing_replaced_and_can_be_take
     assert account.apply(text, set={"spec.kubernetesApiAccess": ["203.0.113.0/24"]}).changes
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in CASES if re.search(VARIED, case.parent.name)], ids=lambda c: c.parent.name
-)
+@pytest.mark.parametrize("case", SAMPLED.values(), ids=SAMPLED)
 def test_a_corpus_manifest_applies_and_site_then_finds_nothing_to_do(account, tofu, case):
-    text = modernised(case)
+    # The provider knows every region, and the corpus has invented one.
+    text = modernised(case).replace("us-test-1", "eu-west-1")
     ignored = tuple(finding["field"] for finding in errors(text) if finding["code"] == "unsupported")
     account.prepare(text)
     tofu.generate(account.settings, text, ignore_fields=ignored)

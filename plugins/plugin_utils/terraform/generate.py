@@ -22,6 +22,7 @@ from ..manifest.spec import Role
 from ..model.plan import Plan
 from ..settings import Settings
 from ..waiting import Say
+from .module import Imports
 from .render import Generated, render
 from .stages import Choice, Chooser
 
@@ -93,10 +94,13 @@ class Generator:
 
     def _write(self, work: Groundwork, choice: Choice, upgrade_starts: bool) -> Generated:
         plan, builder = choice.stage.plan, work.builder
-        with_imports = builder.has_machines and (self.settings.terraform_import or not builder.is_terraforms)
+        # With no machines, a run that was cut off may still have left a network.
+        imports = Imports.ALL if builder.has_machines else Imports.FOUND
+        if builder.is_terraforms and not self.settings.terraform_import:
+            imports = Imports.NONE
         changes = work.passes.fill_store(plan, choice.journal, preview=True).changes
         found = builder.found_for_terraform(plan, choice.preview.values)
-        texts = render(plan, work.passes.nodes_of(plan), found, with_imports=with_imports)
+        texts = render(plan, work.passes.nodes_of(plan), found, imports)
         if changes and not self.check:
             work.lock.take()
             if upgrade_starts:

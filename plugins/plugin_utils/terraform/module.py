@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any
 
 from ...module_utils.errors import SlipwayError
@@ -28,6 +29,13 @@ def label(name: str) -> str:
     """kOps' rule; and what it would leave unfit for a label becomes an underscore."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name.replace(".", "-").replace("/", "--"))
     return plain if re.match(r"[A-Za-z_]", plain) else f"prefix_{plain}"
+
+
+class Imports(Enum):
+    NONE = auto()
+    # What was found by its id. AWS refuses to make any of the rest twice.
+    FOUND = auto()
+    ALL = auto()
 
 
 class Module:
@@ -73,7 +81,7 @@ class Module:
             self._defaults[reference] = value
         return reference
 
-    def texts(self, *, with_imports: bool) -> dict[str, str]:
+    def texts(self, imports: Imports) -> dict[str, str]:
         """Return every file's text, by its path in the module."""
         write = Writer(self._value_of).block
         main = [write("locals", self.locals)]
@@ -82,8 +90,9 @@ class Module:
         main += [write(f'{mode} "{kind}" "{name}"', body) for (mode, kind, name), body in sorted(self._blocks.items())]
         main.append(write("terraform", self._settings["terraform"]))
         blocks = {MAIN: main, VARIABLES: [write(f'variable "{n}"', self._variable(n)) for n in sorted(self._variables)]}
-        if with_imports:
-            blocks[IMPORTS] = [write("import", self._import(address)) for address in sorted(self._import_ids)]
+        imported = [one for one in sorted(self._import_ids) if imports == Imports.ALL or self._was_found(one)]
+        if imported and imports != Imports.NONE:
+            blocks[IMPORTS] = [write("import", self._import(address)) for address in imported]
         return {
             **{path: HEADING + "".join(f"\n{one}\n" for one in each) for path, each in blocks.items()},
             **self.files,
@@ -112,6 +121,11 @@ class Module:
         kind, subject = kind_and_name(reference)
         described = {"description": self._inputs[kind].format(subject), "type": Expression("string")}
         return {**described, "default": self._defaults.get(reference)}
+
+    def _was_found(self, address: Expression) -> bool:
+        """A preview gives what it would make a placeholder."""
+        value = self._defaults.get(self._import_ids[address], "")
+        return bool(value) and "${" not in value
 
     def _import(self, address: Expression) -> dict[str, Any]:
         if references_in(self._import_ids[address]) - self._defaults.keys():

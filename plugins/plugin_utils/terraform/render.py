@@ -14,7 +14,7 @@ from ..model.plan import Plan
 from ..settings import Settings
 from . import user_data
 from .aws import render as aws
-from .module import Found, Module
+from .module import Found, Imports, Module
 from .openstack import render as openstack
 
 
@@ -51,12 +51,12 @@ def renderer_of(plan: Plan) -> Renderer:
     return renderer
 
 
-def render(plan: Plan, nodes: Nodes, found: Found | None, *, with_imports: bool = False) -> dict[str, str]:
+def render(plan: Plan, nodes: Nodes, found: Found | None, imports: Imports = Imports.NONE) -> dict[str, str]:
     renderer = renderer_of(plan)
     module = Module(found, {**user_data.INPUTS, **renderer.INPUTS})
     module.output("cluster_name", plan.cluster.name)
     renderer.fill(module, plan, nodes)
-    return module.texts(with_imports=with_imports)
+    return module.texts(imports)
 
 
 def render_offline(plan: Plan, settings: Settings) -> dict[str, str]:

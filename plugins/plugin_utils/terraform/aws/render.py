@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....module_utils.errors import SlipwayError
 from ....module_utils.nodeup import paths
 from ...cluster.nodes import Nodes
 from ...manifest.spec import Cluster
@@ -28,7 +29,9 @@ INPUTS = {
 
 
 def check(cluster: Cluster) -> None:
-    """Every cluster on AWS can be written."""
+    """Only an online plan finds this otherwise, and the provider would refuse the files."""
+    if (boundary := cluster.iam.permissions_boundary) and boundary.count(":") < 5:
+        raise SlipwayError("spec.iam.permissionsBoundary is no ARN. Write it as arn:aws:iam::ACCOUNT:policy/NAME.")
 
 
 def likely_store(cluster: Cluster) -> dict[str, str]:

@@ -91,6 +91,10 @@ class _Dns64(dict[str, bool]):
     """By subnet id. moto does not keep it."""
 
 
+class _NamesHaveAaaa(dict[str, bool]):
+    """Likewise."""
+
+
 @rule("ec2", "ModifySubnetAttribute")
 def modify_subnet_attribute(call: Call) -> Json:
     subnet = inventory.get(call.region, "subnet", call.params["SubnetId"])
@@ -98,6 +102,8 @@ def modify_subnet_attribute(call: Call) -> Json:
     if "EnableDns64" in call.params:
         require(ipv6_ranges(subnet), "InvalidParameterValue", f"{subnet.id} has no IPv6 range.")
         call.region.state(_Dns64)[subnet.id] = call.params["EnableDns64"]["Value"]
+    if setting := call.params.get("EnableResourceNameDnsAAAARecordOnLaunch"):
+        call.region.state(_NamesHaveAaaa)[subnet.id] = setting["Value"]
     return call.forward()
 
 
@@ -121,6 +127,8 @@ def describe_subnets(call: Call) -> Json:
     result = call.forward()
     for subnet in result["Subnets"]:
         subnet["EnableDns64"] = call.region.state(_Dns64).get(subnet["SubnetId"], False)
+        has_aaaa = call.region.state(_NamesHaveAaaa).get(subnet["SubnetId"], subnet.get("Ipv6Native", False))
+        subnet["PrivateDnsNameOptionsOnLaunch"] = {"EnableResourceNameDnsAAAARecord": has_aaaa}
         if subnet.get("Ipv6Native"):
             subnet["AvailableIpAddressCount"] = 0
         for association in subnet.get("Ipv6CidrBlockAssociationSet", []):
