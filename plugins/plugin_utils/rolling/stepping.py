@@ -76,6 +76,8 @@ class Stepper:
             return
         if self._uses_api and self._step.remedy in (Remedy.UPDATE, Remedy.DRAIN_AND_UPDATE):
             self._wait_on_api("the nodes", lambda kube: [line for name in machines for line in _reopen(kube, name)])
+        if self._uses_api and self._step.remedy == Remedy.REPLACE:
+            self._wait_on_api("the old Nodes to go", self._delete_nodes)
         if not self._settings.cloud_only:
             returning = [machine for machine in self._machines if machine.id in machines]
             self._wait("the balancers", lambda: [line for one in returning for line in self._replacer.restore(one)])
@@ -126,6 +128,13 @@ class Stepper:
     def _cordon(self, kube: Kube) -> list[str]:
         for name in self._step.machines:
             cordon(kube, name)
+        return []
+
+    def _delete_nodes(self, kube: Kube) -> list[str]:
+        """The controller would too, but only at its next look at the cloud."""
+        for path in (f"{NODES}/{name}" for name in self._step.machines):
+            if kube.get(path):
+                kube.send("DELETE", path)
         return []
 
     def _await_successors(self, gone: Collection[str]) -> tuple[Inventory, list[str]]:
