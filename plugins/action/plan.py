@@ -41,11 +41,7 @@ class ActionModule(ClusterAction):
         if findings.proofs:
             self.say(describe_flows(document, page, with_unknown=not settings.offline))
         findings.stop_on_errors()
-        return {
-            "changed": False,
-            "plan_file": str(path),
-            "report_file": str(page),
-            "cluster": document["cluster"],
-            "changes": document["changes"],
-            "digest": digest,
-        }
+        result = {"cluster": document["cluster"], "digest": digest, "changes": document["changes"]}
+        # What set_stats returns. As a task of its own, it would add a tenth to an offline plan's time.
+        stats = {"data": {"slipway_plan_result": result}, "per_host": False, "aggregate": False}
+        return {"changed": False, "plan_file": str(path), "report_file": str(page), **result, "ansible_stats": stats}
