@@ -99,3 +99,12 @@ def test_a_secret_in_the_manifest_is_in_no_log_or_diff(account, play):
     done = play("site", text, "-vvv", "--diff")
     assert "config_file" in output_of(done)
     assert "hunter2" not in done.stdout + done.stderr
+
+
+def test_no_key_of_a_cluster_that_is_terraforms_is_rotated(account, play):
+    account.build(manifest())
+    before = account.stored("pki/private/kubernetes-ca/keyset.yaml")
+    given = {"slipway_cloud_by": "terraform", "slipway_cloud_only": False, "slipway_cloud_controller": False}
+    done = play("rotate", manifest(), slipway_rotate="authorities", **given)
+    assert "Terraform has this cluster's" in " ".join(done.stdout.split())
+    assert account.stored("pki/private/kubernetes-ca/keyset.yaml") == before
