@@ -34,6 +34,8 @@ class Deployment:
         shutil.copytree(assets.databases(), self._folder / "db")
         # What the daemon was started with marks its processes.
         self._environment = dict(os.environ) | config.environment(assets.venv(), self._folder)
+        # Otherwise Neutron's new process title overwrites that mark.
+        self._environment["SPT_NOENV"] = "1"
         self._environment.pop("PYTHONDONTWRITEBYTECODE", None)
         self._processes["mariadb"] = database.start(self._folder, self._logs / "mariadb.log", self._environment)
         for name, listener in listeners.items():
