@@ -10,8 +10,9 @@ from ..module_utils.errors import SlipwayError
 from ..module_utils.files import read_if_present, write_atomically
 from ..plugin_utils.action import Result, SlipwayAction
 from ..plugin_utils.compiler import require_plan
+from ..plugin_utils.model.firewall import ANYWHERE
 from ..plugin_utils.settings import Settings
-from ..plugin_utils.starter import ANYWHERE, Starter
+from ..plugin_utils.starter import Starter
 
 TEXTS = {"type": "list", "elements": "str"}
 OPTIONS: dict[str, dict[str, Any]] = {

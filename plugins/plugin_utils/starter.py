@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from ..module_utils.errors import SlipwayError
 
-ANYWHERE = "0.0.0.0/0"
 KUBERNETES = "1.34.3"
 # The network has room for this many /19s beside the utility subnets.
 MOST_ZONES = 6

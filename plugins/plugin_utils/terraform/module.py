@@ -9,11 +9,18 @@ from enum import Enum, auto
 from typing import Any
 
 from ...module_utils.errors import SlipwayError
+from ..manifest.spec import Role
 from ..model.references import Pending, Values, kind_and_name, references_in
 from .hcl import Block, Expression, Writer, quoted
 
 MAIN, VARIABLES, IMPORTS, DATA = "kubernetes.tf", "variables.tf", "imports.tf", "data"
 HEADING = "# Written by slipway.cluster.terraform, which overwrites it. Put your own changes in other files.\n"
+OUTPUT_PREFIXES = {
+    Role.CONTROL_PLANE: "master",
+    Role.API_SERVER: "apiserver",
+    Role.NODE: "node",
+    Role.BASTION: "bastion",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,10 @@ def label(name: str) -> str:
     """kOps' rule; and what it would leave unfit for a label becomes an underscore."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name.replace(".", "-").replace("/", "--"))
     return plain if re.match(r"[A-Za-z_]", plain) else f"prefix_{plain}"
+
+
+def label_of(reference: Pending) -> str:
+    return label("_".join(kind_and_name(reference)))
 
 
 class Imports(Enum):
@@ -112,7 +123,7 @@ class Module:
     def _value_of(self, reference: Pending) -> Expression | str:
         if reference in self.expressions:
             return self.expressions[reference]
-        name = label("_".join(kind_and_name(reference)))
+        name = label_of(reference)
         self._variables[name] = reference
         return Expression(f"var.{name}")
 

@@ -65,7 +65,8 @@ class Chooser:
         if machines and not self._settings.cloud_only:
             discovery = Discovery(preview.plan, self._settings)
             discovery.look()
-            visitor = Visitor(discovery.inventory().ssh_config)
+            inventory = discovery.inventory()
+            visitor = Visitor(inventory.ssh_config)
 
             def is_current(host: str) -> bool:
                 try:
@@ -74,7 +75,7 @@ class Chooser:
                     return False
                 return installed.is_done and installed.kube_env == wanted[machines[host]]["kube_env"]
 
-            reachable = [host for host, found in discovery.inventory().hosts.items() if found["slipway_reachable"]]
+            reachable = [host for host, found in inventory.hosts.items() if found["slipway_reachable"]]
             asked = [host for host in reachable if host in machines]
             current = {host for host, has_it in zip(asked, each(is_current, asked), strict=True) if has_it}
             machines = {host: group for host, group in machines.items() if host not in current}

@@ -16,9 +16,9 @@ from ..cluster.user_data import end_of
 from ..manifest.spec import Cluster, Group, Role
 from ..model import references
 from ..model.interpreter import interpreter_of
-from ..model.references import Pending, Values, kind_and_name, reference, references_in
+from ..model.references import Pending, Values, reference, references_in
 from .hcl import Call, Expression, as_template
-from .module import DATA, Module, label
+from .module import DATA, Module, label, label_of
 
 CA_BUNDLE = reference("ca", "bundle")
 INPUTS = {
@@ -54,7 +54,7 @@ def user_data_of(module: Module, nodes: Nodes, cluster: Cluster, group: Group, n
         used = {mark: one for one, mark in marks.items() if mark in content}
         if used and content in text:
             code = {mark: _code(one, mark, content) for mark, one in used.items()}
-            given = {_argument(one): one for one in used.values()}
+            given = {label_of(one): one for one in used.values()}
             arguments[part] = _template(module, f"{name}_{part}", content, code, given)
             holes |= {content: part, end_of(content).removeprefix("END_"): f"substr(sha256({part}), 0, 16)"}
     if nodes.boots_alone(group) and "kube_env" not in arguments:
@@ -86,15 +86,11 @@ def _with_variables(module: Module, group: Group, boot: dict[str, Any]) -> dict[
     return boot
 
 
-def _argument(one: Pending) -> str:
-    return label("_".join(kind_and_name(one)))
-
-
 def _code(one: Pending, mark: str, content: str) -> str:
     if one == CA_BUNDLE:
         (indent,) = re.findall(f"^( *){mark}", content, re.MULTILINE)
-        return f"indent({len(indent)}, chomp({_argument(one)}))"
-    return _AS_YAML_TEXT.format(_argument(one)) if one in _ACCOUNTS else _argument(one)
+        return f"indent({len(indent)}, chomp({label_of(one)}))"
+    return _AS_YAML_TEXT.format(label_of(one)) if one in _ACCOUNTS else label_of(one)
 
 
 def _template(module: Module, name: str, text: str, holes: dict[str, str], arguments: dict[str, Any]) -> Call:

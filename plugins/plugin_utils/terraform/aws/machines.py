@@ -15,7 +15,7 @@ from ...model.aws.scaling import LATEST, new_hooks
 from ...model.plan import Plan
 from ...model.references import reference
 from ..hcl import Block, Expression
-from ..module import Module, ignoring
+from ..module import OUTPUT_PREFIXES, Module, ignoring
 from ..user_data import in_base64, user_data_of
 from .edge import classic_name
 from .identities import KEY_PAIR, profile
@@ -32,7 +32,6 @@ _RENAMED = {
 }
 # No machine starts before it has a way out, and its rights.
 _FIRST = ("aws_iam_role_policy", "aws_route", "aws_route_table_association", "aws_vpc_endpoint")
-_OUTPUTS = {Role.CONTROL_PLANE: "master", Role.API_SERVER: "apiserver", Role.NODE: "node", Role.BASTION: "bastion"}
 
 
 def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
@@ -46,7 +45,7 @@ def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
         _interface(module, interface)
     for volume in plan.aws.volumes:
         _volume(module, volume, zones[owners[volume.name]])
-    for role, word in _OUTPUTS.items():
+    for role, word in OUTPUT_PREFIXES.items():
         if groups := [group for group in plan.aws.groups if group.spec.role == role]:
             made = {_group(module, plan, group, _template(module, plan, nodes, group)).dot("id") for group in groups}
             module.output(f"{word}_autoscaling_group_ids", made)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...cluster.nodes import Nodes
-from ...manifest.spec import Cluster, Role
+from ...manifest.spec import Cluster
 from ...model import references
 from ...model.openstack import names
 from ...model.openstack.resources import EXTERNAL_SUBNET, NETWORK, NETWORK_NAME, EtcdVolume, Slot
@@ -11,7 +11,7 @@ from ...model.openstack.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, b
 from ...model.plan import Plan
 from ...model.references import reference
 from ..hcl import Block, Call, Expression, quoted
-from ..module import Module, ignoring
+from ..module import OUTPUT_PREFIXES, Module, ignoring
 from ..user_data import in_base64, user_data_of
 from .network import INTERFACE, floating_ip, marked
 
@@ -21,7 +21,6 @@ _AT_CREATION = (
     *("availability_zone", "block_device", "config_drive", "flavor_id", "image_id", "key_pair", "name", "network"),
     *("scheduler_hints", "user_data", f"metadata[{quoted(BOOT_KEY)}]", f"metadata[{quoted(MACHINE_KEY)}]"),
 )
-_OUTPUTS = {Role.CONTROL_PLANE: "master", Role.API_SERVER: "apiserver", Role.NODE: "node", Role.BASTION: "bastion"}
 
 
 def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
@@ -42,7 +41,7 @@ def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
         if slot.has_server:
             _server(module, plan, slot, port, user_data[slot.group.spec.name])
     for group in resources.security_groups:
-        module.output(f"{_OUTPUTS[group.role]}_security_group_ids", [references.security_group(group.name)])
+        module.output(f"{OUTPUT_PREFIXES[group.role]}_security_group_ids", [references.security_group(group.name)])
 
 
 def _key_pair(module: Module, cluster: Cluster) -> None:
