@@ -54,6 +54,10 @@ class Cloud(Protocol):
     """One cluster's place in a cloud."""
 
     @property
+    def account(self) -> str:
+        """The id of the AWS account or the OpenStack project that the credentials belong to."""
+
+    @property
     def store(self) -> Store: ...
 
     def members_use_store(self) -> bool:

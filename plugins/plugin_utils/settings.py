@@ -18,7 +18,7 @@ FILE_VARIABLE = f"{PREFIX}settings_file"
 FILE_ENVIRONMENT = "SLIPWAY_SETTINGS_FILE"
 
 CHOICES = {
-    "rotate": ("leaves", "authorities", "trust", "switch", "distrust"),
+    "rotate": ("leaves", "authorities", "trust", "switch", "distrust", "encryption"),
     "bootstrap_route": ("direct", "load_balancer"),
     "cloud_by": ("slipway", "terraform"),
     "delivery": ("both", "push"),
@@ -84,6 +84,7 @@ class Settings:
     only_groups: tuple[str, ...] = ()
     confirm: str = ""
     delete_state: bool = False
+    delete_volumes: bool = False
     remove_groups: tuple[str, ...] = ()
     backup: str = ""
     rotate: str = "leaves"

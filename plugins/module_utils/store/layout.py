@@ -14,6 +14,8 @@ ETCD_FOLDER = "slipway/etcd"
 # Outside ETCD_FOLDER, since members may write there and only the operator may ask.
 ETCD_REQUEST = "slipway/etcd-request.json"
 ROTATION = "slipway/rotation.json"
+REVISIONS = "slipway/revisions"
+CHECKSUMS = "slipway/checksums.json"
 BACKUPS = "backups"
 ENCRYPTION_CONFIG = "secrets/encryptionconfig"
 KOPS_CLUSTER = "config"

@@ -70,7 +70,7 @@ def lay_groundwork(
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
-        state, journal = State(store(), plan.cluster), read_journal(store())
+        state, journal = State(store(), plan, settings, cloud.account), read_journal(store())
         state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
         with reported(findings, "store", encryption.FIELD):
             encryption_config = encryption.read_encryption_config(store(), plan.cluster, settings)

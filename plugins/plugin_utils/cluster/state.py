@@ -12,6 +12,8 @@ from ..etcd.records import awaits_restore, holding_records
 from ..manifest.findings import Findings
 from ..manifest.spec import Cluster
 from ..model.node_config import keyset_names
+from ..model.plan import Plan
+from ..settings import Settings
 from ..waiting import each
 from .run import Pass
 from .upgrade import Versions, refusals
@@ -54,7 +56,8 @@ def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:
 
 
 class State:
-    def __init__(self, store: Store, cluster: Cluster) -> None:
+    def __init__(self, store: Store, plan: Plan, settings: Settings, account: str) -> None:
+        cluster = plan.cluster
         self.store, self._cluster = store, cluster
         self._record = read_cluster_record(store, cluster.name)
         self._has_lost_data = False

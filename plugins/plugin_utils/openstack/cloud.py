@@ -35,6 +35,10 @@ class OpenStackCloud:
         self.cluster, self.settings = cluster, settings
         self.api = Api(settings, cluster.region, insecure=cluster.on_openstack.insecure)
 
+    @property
+    def account(self) -> str:
+        return self.api.project
+
     @cached_property
     def store(self) -> Store:
         return open_store(self.api, self.settings, self.cluster.store)
