@@ -1,0 +1,95 @@
+"""Reads from etcd's log why it stopped, and whether damaged data is the reason."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from .host import Host
+
+# A crash prints the stack of every goroutine.
+JOURNAL_LINES = 3000
+LONGEST_QUOTE = 400
+
+# etcd 3.4 writes text, and later versions JSON.
+_TEXT_LINE = re.compile(r"\d{4}-\S+ \S+ ([A-Z]) \| (.*)")
+_TEXT_LEVELS = {"C": "fatal", "E": "error", "W": "warn"}
+_LAST_WORDS = re.compile(
+    r"panic: |fatal error: |unexpected fault address|flag provided but not defined|invalid (boolean )?value"
+)
+_DAMAGE = re.compile(
+    r"invalid database|checksum error|version mismatch|file size too small|freepages: |invalid page type"
+    r"|page \d+ already freed|crc mismatch|wal: |walpb: |snap: |(cannot|failed to) (unmarshal|read WAL)|read wal error"
+    r"|(failed to recover|recovering) (v3 )?backend from snapshot|raft log corrupted|data inconsistency"
+)
+_CRASH_IN_STORAGE = re.compile(r"^go\.etcd\.io/(bbolt|etcd\S*/mvcc)[./]", re.MULTILINE)
+# The storage code fails for these too, and new data would not help.
+_NOT_THE_DATA = re.compile(
+    r"no space left|quota exceeded|permission denied|not permitted|read-only file system|input/output error"
+    r"|cannot allocate memory|out of memory|too many open files|timeout|already locked|mmap"
+)
+_REMOVED = "permanently removed from the cluster"
+
+
+@dataclass(frozen=True)
+class Complaint:
+    text: str
+    is_damage: bool = False
+
+
+def read_complaint(host: Host, unit: str) -> Complaint:
+    """Return why the unit's etcd last stopped, or else the last thing that it complained of."""
+    query = ("journalctl", "--boot", "--output=json", "--all", f"--lines={JOURNAL_LINES}", f"_SYSTEMD_UNIT={unit}")
+    runs: dict[str, list[str]] = {}
+    for line in host.run(*query, "--output-fields=MESSAGE,_STREAM_ID", accept=(0, 1)).stdout.splitlines():
+        with suppress(ValueError, KeyError):
+            entry = json.loads(line)
+            message = entry["MESSAGE"]
+            # journalctl gives a line that is not printable as a list of bytes.
+            text = bytes(message).decode(errors="replace") if isinstance(message, list) else str(message)
+            runs.setdefault(entry.get("_STREAM_ID", ""), []).append(text)
+    return complaint_in(list(runs.values()))
+
+
+def complaint_in(runs: list[list[str]]) -> Complaint:
+    """Judge the lines of each run of etcd, oldest first. The newest run may not have come to its crash yet."""
+    for lines in reversed(runs[-2:]):
+        if crash := _crash(lines):
+            return crash
+    entries = [_parse(line) for line in runs[-1]] if runs else [("", "nothing")]
+    complaints = [text for level, text in entries if level in ("error", "warn")]
+    return Complaint(_quote(complaints[-1] if complaints else entries[-1][1]))
+
+
+def _crash(lines: list[str]) -> Complaint | None:
+    for number, line in enumerate(lines):
+        level, text = _parse(line)
+        if _REMOVED in text:
+            return Complaint(_quote(text))
+        if level in ("fatal", "panic"):
+            is_in_storage = _CRASH_IN_STORAGE.search(_first_stack(lines[number:]))
+            is_damage = bool(_DAMAGE.search(text) or is_in_storage) and not _NOT_THE_DATA.search(text)
+            return Complaint(_quote(text), is_damage)
+    return None
+
+
+def _first_stack(lines: list[str]) -> str:
+    """Return the stack of the goroutine that crashed, which Go prints first."""
+    stacks = re.split(r"^goroutine \d+ .*$", "\n".join(lines), maxsplit=2, flags=re.MULTILINE)
+    return stacks[1] if len(stacks) > 1 else ""
+
+
+def _parse(line: str) -> tuple[str, str]:
+    """Return a line's level and its text."""
+    if found := _TEXT_LINE.match(line):
+        return _TEXT_LEVELS.get(found[1], ""), found[2]
+    with suppress(ValueError, KeyError, TypeError):
+        entry = json.loads(line)
+        return entry["level"], ": ".join(str(entry[key]) for key in ("msg", "error") if key in entry)
+    return "fatal" if _LAST_WORDS.match(line) else "", line
+
+
+def _quote(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text[:LONGEST_QUOTE]).rstrip(". ")
