@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 from support.environments import environment
-from support.lab import REPOSITORY, Lab, clean_environment, listed_changes, output_of
+from support.lab import REPOSITORY, Lab, clean_environment, listed_changes, output_of, skip_without_hosts
 
 CLUSTER = "demo.example.com"
 OFFLINE_SANITY = """
@@ -57,7 +57,7 @@ def test_site_with_no_manifest_builds_the_lab_cluster_as_check_mode_has_listed(t
     try:
         checked = run(empty, "ansible-playbook", "slipway.cluster.site", "--check", "--diff")
         if lab.settings.get("slipway_cloud_only"):
-            pytest.skip("this machine cannot run lab hosts")
+            skip_without_hosts("the lab came up with its cloud API alone")
         calls = lab.control("GET", "calls")
         assert calls and [call for call in calls if call["write"]] == []
         assert re.search(rf"^\+\W*vpc {CLUSTER}", checked, re.MULTILINE), checked[-3000:]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from urllib.request import ProxyHandler, Request, build_opener
 
 import boto3
@@ -180,15 +180,22 @@ class Lab:
         return eventually(lambda: set(self.instances(group)) - before, 60).pop()
 
 
+def skip_without_hosts(reason: str) -> NoReturn:
+    """Skip a test that needs lab hosts on a machine that cannot boot them. Under CI=true, fail it."""
+    if os.environ.get("CI", "").lower() == "true":
+        pytest.fail(f"CI is true, and this machine cannot run lab hosts: {reason}")
+    pytest.skip(reason)
+
+
 @contextmanager
 def running_lab(home: Path, manifest: Path | None = None, *options: str) -> Iterator[Lab]:
-    """Skips the test where the machine cannot run lab hosts, unless `--api-only` asks for none."""
+    """Start a lab, with hosts unless `--api-only` asks for none, and take it down afterwards."""
     lab = Lab(home)
     try:
         started = lab.command("up", *([f"--manifest={manifest}"] if manifest else []), *options)
         output_of(started)
         if lab.settings.get("slipway_cloud_only") and "--api-only" not in options:
-            pytest.skip(started.stderr)
+            skip_without_hosts(started.stderr)
         yield lab
     finally:
         lab.run("down")
