@@ -39,6 +39,7 @@ class Settings:
     set: dict[str, Any] = field(default_factory=dict)
     ignore_fields: tuple[str, ...] = ()
     ignore_flows: tuple[str, ...] = ()
+    accept_checksums: tuple[str, ...] = ()
     offline: bool = False
     plan_file: str = ""
     report_file: str = ""

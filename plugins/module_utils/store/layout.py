@@ -46,5 +46,9 @@ def etcd_answer(group: str) -> str:
     return f"{ETCD_FOLDER}/answers/{group}.json"
 
 
+def revision(number: int) -> str:
+    return f"{REVISIONS}/{number:06}.json"
+
+
 def nodeup(sha256: str) -> str:
     return f"slipway/nodeup/{sha256}.pyz"
