@@ -10,7 +10,6 @@ from ..module_utils.errors import SlipwayError
 from ..module_utils.files import read_if_present, write_atomically
 from ..plugin_utils.action import Result, SlipwayAction
 from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.model.firewall import ANYWHERE
 from ..plugin_utils.settings import Settings
 from ..plugin_utils.starter import Starter
 
@@ -19,7 +18,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "name": {},
     "cloud": {"choices": ["aws", "openstack"], "default": "aws"},
     "zones": TEXTS,
-    "access": {**TEXTS, "default": [ANYWHERE]},
+    "access": {**TEXTS, "default": []},
     "state_store": {},
     "path": {"type": "path", "default": "cluster.yaml"},
 }
@@ -38,7 +37,12 @@ class ActionModule(SlipwayAction):
         text, path = starter.text(), Path(given["path"]).absolute()
         require_plan(Settings(manifest_text=text, offline=True))
         changed = self._write(path, text.encode())
-        if ANYWHERE in access:
+        if not access:
+            Display().warning(
+                "Nobody can reach the API or SSH, not even you. List your own ranges, such as 198.51.100.7/32, in "
+                f"kubernetesApiAccess and sshAccess in {path}; or give init.yml slipway_access."
+            )
+        elif any(entry.endswith("/0") for entry in access):
             Display().warning("The API and the bastion take calls from anywhere. Narrow that with slipway_access.")
         self.say(f"Read {path}, and create {starter.store} if it does not exist. Then see what would be built:")
         self.say(f"  ansible-playbook slipway.cluster.plan -e {quote(f'slipway_manifest={path}')}")

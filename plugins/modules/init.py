@@ -29,10 +29,10 @@ options:
     elements: str
     required: true
   access:
-    description: The ranges from which the API and the bastion may be called.
+    description: The ranges from which the API and the bastion may be called. With none, nobody can, and the task warns.
     type: list
     elements: str
-    default: [0.0.0.0/0]
+    default: []
   state_store:
     description: The URL of a bucket, container or folder for the state. By default it is named for the cluster.
     type: str

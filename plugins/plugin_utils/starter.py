@@ -60,6 +60,7 @@ spec:
     rbac: {{}}
   api:
     loadBalancer: {balancer}
+  # Who may call the API, and SSH. An empty list lets nobody in; list ranges such as 198.51.100.7/32.
   kubernetesApiAccess: {access}
   sshAccess: {access}
   topology:

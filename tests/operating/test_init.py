@@ -40,3 +40,19 @@ def test_the_playbook_checks_what_it_writes_and_overwrites_nothing(tmp_path):
     written = (tmp_path / "cluster.yaml").read_text()
     assert "is left as it is" in " ".join(run(slipway_cloud="openstack").stdout.split())
     assert (tmp_path / "cluster.yaml").read_text() == written
+
+
+@pytest.mark.parametrize("cloud", ["aws", "openstack"])
+def test_nobody_is_let_in_unless_named(tmp_path, cloud):
+    path = tmp_path / "cluster.yaml"
+    given = {"slipway_name": "first.example.com", "slipway_zones": ZONES[0], "slipway_cloud": cloud}
+    done = execute(playbook_line("init", slipway_manifest=path, **given))
+    assert "kubernetesApiAccess and sshAccess" in " ".join(done.stderr.split())
+    with_empty_lists = path.read_text()
+    with_no_lists = "".join(line for line in with_empty_lists.splitlines(True) if "Access: []" not in line)
+    for text in (with_empty_lists, with_no_lists):
+        plan = plan_offline(text, offline=True)
+        ingress = [rule for rule in plan["firewall"] if rule["direction"] == "ingress"]
+        assert ingress
+        assert [rule for rule in ingress if rule["peer"].endswith("/0") and "icmp" not in rule["protocol"]] == []
+        assert "no-access" in [finding["code"] for finding in plan["findings"]]
