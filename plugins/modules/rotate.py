@@ -12,13 +12,13 @@ description:
   - It runs on the controller, reads the C(slipway_*) variables, and leaves the state store's lock held.
 options:
   begin:
-    description: Change the keysets in the state store for this stage.
+    description: Change the keys in the state store for this stage. Before C(trust) and C(add-key), back up etcd.
     type: str
-    choices: [leaves, trust, switch, distrust]
+    choices: [leaves, trust, switch, distrust, add-key, use-key, rewrite]
   finish:
-    description: See to the pods and token Secrets, validate the cluster, and record this stage as finished.
+    description: See to the pods and Secrets, validate the cluster, and record this stage as finished.
     type: str
-    choices: [leaves, trust, switch, distrust]
+    choices: [leaves, trust, switch, distrust, add-key, use-key, rewrite]
   outdated:
     description: With O(finish), the machines that are still out of date. Any fails the task.
     type: list

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.aws import connection
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import checksums, state
+from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import checksums, encryption_keys, state
 from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from slipway_lab.cloud.accounts import OPERATOR_KEY, OPERATOR_SECRET
 from slipway_lab.cloud.testing import RunningCloud, running_cloud
@@ -24,7 +24,12 @@ def services() -> Iterator[tuple[RunningCloud, Settings]]:
     ):
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         # Keys, checksums and the SDK's models are the same in every run, and would take most of its time.
-        for module, name in ((state, "new_keyset_text"), (state, "parse_keyset"), (connection, "Aws")):
+        for module, name in (
+            (state, "new_keyset_text"),
+            (state, "parse_keyset"),
+            (encryption_keys, "new_key"),
+            (connection, "Aws"),
+        ):
             patch.setattr(module, name, cache(getattr(module, name)))
         downloader = checksums.operator_downloader(Settings())
         patch.setattr(checksums, "operator_downloader", lambda settings: downloader)

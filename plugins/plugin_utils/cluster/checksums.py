@@ -1,9 +1,10 @@
-"""The SHA-256 of every download, from the file that its makers publish beside it; with none, from the download."""
+"""The SHA-256 of every download: read from beside it or made from it, and held against what the store remembers."""
 
 from __future__ import annotations
 
 import re
 import ssl
+from collections.abc import Mapping
 from functools import partial
 from hashlib import sha256
 from http import HTTPStatus
@@ -12,11 +13,15 @@ from urllib.parse import unquote
 from ...module_utils.download import Downloader, DownloadError
 from ...module_utils.egress import Egress
 from ...module_utils.errors import SlipwayError
+from ...module_utils.store import layout
+from ...module_utils.store.base import Store, read_record, record_text
 from ..manifest.egress import certificates_in
 from ..manifest.findings import Findings
+from ..manifest.spec import Cluster
 from ..model.assets import Asset
 from ..settings import Settings
 from ..waiting import each
+from .stored_configs import stored_configs
 
 MAX_BYTES = 1 << 20
 ATTEMPTS = 3
@@ -43,6 +48,32 @@ def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings)
         advice = "Check that the version exists, and that this machine can reach that host or the mirror."
         findings.error("checksum", "spec.assets", f"Cannot read {first}{more}: {failure}. {advice}")
     return checksums
+
+
+def pin_checksums(
+    store: Store, cluster: Cluster, fetched: Mapping[str, str], settings: Settings, findings: Findings
+) -> list[tuple[str, str, bytes]]:
+    """Refuse a download that has changed under its URL. Return the store's file of checksums, if it must be written."""
+    record = read_record(store, layout.CHECKSUMS)
+    pinned = _pinned_in_configs(store, cluster) if record is None else record
+    accepted = {checksum.lower() for checksum in settings.accept_checksums}
+    for url, checksum in fetched.items():
+        if pinned.get(url, checksum) != checksum and checksum not in accepted:
+            message = (
+                f"{url} has changed since this cluster first used it: its SHA-256 was {pinned[url]}, and is now "
+                f"{checksum}. Put the former file back. If you trust the new one, list its checksum in "
+                "slipway_accept_checksums."
+            )
+            findings.error("checksum-changed", "spec.assets", message)
+    # URLs that have left the manifest stay, since an earlier version may come back.
+    wanted = {**pinned, **fetched}
+    return [] if wanted == record else [("checksums", layout.CHECKSUMS, record_text(wanted))]
+
+
+def _pinned_in_configs(store: Store, cluster: Cluster) -> dict[str, str]:
+    """Return what the machines of a store with no file of checksums already go by."""
+    configs = stored_configs(store, cluster.groups)
+    return {asset["url"]: asset["sha256"] for config in configs for asset in config["Assets"]}
 
 
 def checksum_in(listing: str, file_name: str) -> str:

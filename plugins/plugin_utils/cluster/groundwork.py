@@ -17,7 +17,7 @@ from ..waiting import Say
 from . import encryption
 from .assuming import Assuming
 from .by_terraform import is_left_to_terraform
-from .checksums import fetch_checksums
+from .checksums import fetch_checksums, pin_checksums
 from .journal import Journal, read_journal, with_class_in_service
 from .nodes import Nodes
 from .own_manifests import with_own_manifests
@@ -72,8 +72,10 @@ def lay_groundwork(
     with reported(findings, "store", "spec.configBase"):
         state, journal = State(store(), plan, settings, cloud.account), read_journal(store())
         state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
+        pins = pin_checksums(store(), plan.cluster, checksums, settings, findings)
         with reported(findings, "store", encryption.FIELD):
-            encryption_config = encryption.read_encryption_config(store(), plan.cluster, settings)
+            exists = builder.has_volumes or builder.has_machines
+            secrets = encryption.choose_encryption(store(), plan.cluster, settings, exists=exists)
     findings.stop_on_errors()
     journal = journal or Journal(builder.observe_ways(plan) if builder.has_machines else ways_of(plan))
     plan = with_class_in_service(plan, journal, settings)
@@ -85,7 +87,9 @@ def lay_groundwork(
 
     def nodes(plan: Plan) -> Nodes:
         place = builder.store_for_members()
-        return Nodes(plan, state.keysets, checksums, place, identities, settings, encryption_config)
+        return Nodes(
+            plan, state.keysets, checksums, place, identities, settings, secrets, [*secrets.store_files(), *pins]
+        )
 
     return Groundwork(plan, cloud, builder, lock, journal, stages, Passes(builder, settings, say, state, nodes))
 

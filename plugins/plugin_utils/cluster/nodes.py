@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -21,10 +21,13 @@ from ..model.node_config import node_config
 from ..model.plan import Plan
 from ..model.references import CREDENTIAL, Values, references_in
 from ..settings import Settings
-from .encryption import add_encryption_config
+from .encryption import Encryption
 from .program import nodeup_program, nodeup_sha256
 from .start_scripts import FETCH, fetch_script
 from .user_data import boot_files, boot_script, user_data
+
+# A title, a path in the store, and the content.
+StoreFile = tuple[str, str, bytes]
 
 
 class _Dumper(yaml.SafeDumper):
@@ -52,18 +55,27 @@ class Nodes:
         store: dict[str, str],
         profiles: Mapping[str, dict[str, Any]],
         settings: Settings,
-        encryption_config: bytes = b"",
+        encryption: Encryption | None = None,
+        inputs: Sequence[StoreFile] = (),
     ) -> None:
+        """`inputs` are files that the configs were made from, and that the store must hold before they are used."""
+        self._inputs = inputs
         self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
         self._profiles, self.checksums = profiles, checksums
         self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
         configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
-        for config in configs.values():
-            add_encryption_config(config, encryption_config)
+        if encryption:
+            for config in configs.values():
+                encryption.add_to(config)
         self._references = {name: references_in(config) for name, config in configs.items()}
         self._texts = {name: as_yaml(config, Values()) for name, config in configs.items()}
 
-    def store_files(self) -> tuple[list[tuple[str, str, bytes]], list[tuple[str, str, bytes]]]:
+    def store_files(self) -> tuple[list[StoreFile], list[StoreFile]]:
+        """Return two batches to write in turn. The second has the groups' records, which put the rest into use."""
+        hashed, records = self._files_for_machines()
+        return [*self._inputs, *hashed], records
+
+    def _files_for_machines(self) -> tuple[list[StoreFile], list[StoreFile]]:
         """Return the files that are named by their hash, and then the records that point at them."""
         hashed = [("nodeup", layout.nodeup(nodeup_sha256()), nodeup_program())]
         records = []
@@ -108,7 +120,7 @@ class Nodes:
             "ca_bundle": self._keysets[KUBERNETES_CA].bundle,
         }
         if group.reads_store and "folder" in self._store:
-            listed = [path for files in self.store_files() for _, path, _ in files]
+            listed = [path for files in self._files_for_machines() for _, path, _ in files]
             listed += map(layout.keyset, self._keysets)
             listed += (layout.etcd_cluster(etcd.name) for etcd in self._plan.cluster.etcd)
             store = self._plan.cluster.store

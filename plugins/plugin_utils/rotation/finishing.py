@@ -29,6 +29,16 @@ def require_every_machine(admin: Admin, plan: Plan, stage: str, behind: list[str
         )
 
 
+def require_every_api_server(admin: Admin, plan: Plan, stage: str, behind: list[str]) -> None:
+    """Refuse to finish a stage of the encryption key's rotation while an API server lacks it. Workers have no key."""
+    servers = [machine.id for machine in admin.cloud.machines(plan) if machine.group.reads_store]
+    if lacking := [name for name in servers if name in behind]:
+        raise SlipwayError(
+            f"The stage {stage} has not reached {_listed(lacking)}, so it is not finished. Let rotate.yml update every "
+            "machine that serves the API, and run it again."
+        )
+
+
 def settle_workloads(admin: Admin, stage: str, seconds: int, say: Say) -> list[str]:
     """Return what the user must still do."""
     clients = admin.clients(timedelta(days=1))
