@@ -10,9 +10,11 @@ from ...module_utils.aws.session import Aws, AwsError
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup import paths
 from ...module_utils.store.folder import FolderStore
+from ..manifest.findings import Findings
 from ..manifest.spec import StoreLocation
 from ..model.aws.partitions import bucket_url
 from ..settings import Settings
+from .bucket_checks import BucketChecks
 from .connection import connect
 
 
@@ -40,6 +42,9 @@ class S3Store:
                 return False
             raise
         return True
+
+    def inspect(self, findings: Findings) -> None:
+        BucketChecks(self._aws, self._location, self._owner, findings).run()
 
     def location_for_members(self) -> dict[str, str]:
         url = bucket_url(self._location.bucket, quote(self._location.path), self._aws.region)

@@ -24,6 +24,7 @@ from .own_manifests import with_own_manifests
 from .passes import Passes
 from .run import Pass
 from .state import State, read_cluster_record
+from .store_checks import check_store
 from .upgrade import Reach, Versions, plan_within
 
 
@@ -72,6 +73,7 @@ def lay_groundwork(
     with reported(findings, "store", "spec.configBase"):
         state, journal = State(store(), plan, settings, cloud.account), read_journal(store())
         state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
+        check_store(cloud.store, findings)
         pins = pin_checksums(store(), plan.cluster, checksums, settings, findings)
         with reported(findings, "store", encryption.FIELD):
             exists = builder.has_volumes or builder.has_machines

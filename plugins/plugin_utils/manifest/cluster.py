@@ -60,7 +60,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         ssh=read_ssh(manifest, network, groups, settings, dialect),
         groups=groups,
         etcd=read_etcd(spec, groups, dialect),
-        iam=read_iam(spec, region, network, groups),
+        iam=read_iam(spec, region, network, groups, store),
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec),

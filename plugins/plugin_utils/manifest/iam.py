@@ -18,7 +18,9 @@ STATED_ISSUER = "kubeAPIServer.serviceAccountIssuer"
 SERVICE_ACCOUNTS = "iam.serviceAccountExternalPermissions"
 
 
-def read_iam(spec: Section, region: str, network: Network, groups: tuple[Group, ...]) -> Iam:
+def read_iam(
+    spec: Section, region: str, network: Network, groups: tuple[Group, ...], state_store: StoreLocation
+) -> Iam:
     statements: dict[Role, list[dict[str, object]]] = {}
     for key, role, text in _by_role(spec, "additionalPolicies", groups):
         statements.setdefault(role, []).extend(_statements(spec, key, text))
@@ -26,7 +28,9 @@ def read_iam(spec: Section, region: str, network: Network, groups: tuple[Group, 
     for key, role, arns in _by_role(spec, "externalPolicies", groups):
         managed[role] = (*managed.get(role, ()), *_policy_arns(spec, key, arns))
     discovery = spec.child("serviceAccountIssuerDiscovery")
-    store, audiences, accounts = _discovery_store(discovery), _audiences(discovery), _service_accounts(spec)
+    store = _discovery_store(discovery, state_store)
+    audiences = _audiences(discovery)
+    accounts = _service_accounts(spec)
     issuer = spec.text(STATED_ISSUER)
     if issuer and (store or audiences or accounts):
         spec.matching(STATED_ISSUER, r"https://[\w.-]+(/[\w./=+@~-]*)?", "an https URL with no port, which IAM needs")
@@ -47,12 +51,23 @@ def read_iam(spec: Section, region: str, network: Network, groups: tuple[Group, 
     )
 
 
-def _discovery_store(discovery: Section) -> StoreLocation | None:
+def _discovery_store(discovery: Section, state_store: StoreLocation) -> StoreLocation | None:
     url = discovery.text("discoveryStore")
     store = bucket_location(url)
     if url and store is None:
         discovery.error("discoveryStore", "value", f"Slipway cannot publish keys in {url}. Write s3://BUCKET/PATH.")
+    elif store and _overlap(store, state_store):
+        message = (
+            f"Everyone must be able to read {url}, and it overlaps {state_store.url}, which holds the cluster's keys. "
+            "Use another bucket."
+        )
+        discovery.error("discoveryStore", "public-store", message)
     return store
+
+
+def _overlap(first: StoreLocation, second: StoreLocation) -> bool:
+    outer, inner = sorted(f"{location.url.rstrip('/')}/" for location in (first, second))
+    return inner.startswith(outer)
 
 
 def _audiences(discovery: Section) -> tuple[str, ...]:

@@ -12,6 +12,8 @@ from urllib.parse import quote
 from ...module_utils.errors import SlipwayError
 from ...module_utils.store.base import Store
 from ...module_utils.store.folder import FolderStore
+from ..cluster.store_checks import FIELD, warn_of_no_versions
+from ..manifest.findings import Findings
 from ..manifest.spec import StoreLocation
 from ..settings import Settings
 from .connection import OBJECTS, Api
@@ -33,8 +35,25 @@ class SwiftStore:
         if answer.status_code == HTTPStatus.NOT_FOUND:
             advice = f"Create it (`openstack container create {container}`), or correct its name."
             raise SlipwayError(f"The container {container} does not exist. {advice}")
-        if ".r:" in answer.headers.get("X-Container-Read", ""):
-            raise SlipwayError(f"Anyone can read the container {container}, and it would hold keys. Make it private.")
+        self._headers = answer.headers
+
+    def inspect(self, findings: Findings) -> None:
+        """Swift shows a container's ACLs only to its owners."""
+        container = self._location.bucket
+        for right in ("read", "write"):
+            if is_public_acl(self._headers.get(f"X-Container-{right.title()}", "")):
+                message = (
+                    f"Anyone can {right} the container {container}, and the state store holds the cluster's keys. "
+                    f"Make it private: take the public entry out of its {right} ACL. If the keys have been there "
+                    "meanwhile, rotate them."
+                )
+                findings.error("public-store", FIELD, message)
+        has_archive = "X-History-Location" in self._headers or "X-Versions-Location" in self._headers
+        if not has_archive and self._headers.get("X-Versions-Enabled", "").lower() != "true":
+            command = (
+                f"swift post {container}-versions; swift post -H 'X-History-Location: {container}-versions' {container}"
+            )
+            warn_of_no_versions(findings, f"The container {container}", command)
 
     @property
     def address(self) -> str:
@@ -71,6 +90,12 @@ class SwiftStore:
                 return found
             found += [name.removeprefix(root) for name in page]
             query["marker"] = page[-1]
+
+
+def is_public_acl(acl: str) -> bool:
+    """Any caller can send any referrer, and `*:*` is every user of the cloud. A referrer after a minus is denied."""
+    entries = [entry.strip() for entry in acl.split(",")]
+    return any(entry == "*:*" or (entry.startswith(".r:") and not entry.startswith(".r:-")) for entry in entries)
 
 
 def connect_to_s3(settings: Settings) -> Aws:

@@ -73,7 +73,9 @@ class Prerequisites:
         if needs.dns_zone and _missing([needs.dns_zone], operator.all("designate", "zones?limit=max")):
             self._add(operator, "designate", "zones", name=needs.dns_zone, email="operator@lab.test")
         for container in needs.containers:
-            operator.call("swift", "PUT", quote(container))
+            archive = quote(f"{container}-versions")
+            operator.call("swift", "PUT", archive)
+            operator.call("swift", "PUT", quote(container), **{"X-History-Location": archive})
 
     def _await_octavia(self, _: Needs) -> None:
         self._operator.all("octavia", "loadbalancers")

@@ -26,6 +26,7 @@ def create_buckets(region: Region, manifest: Manifest) -> None:
         if name not in s3.buckets(region).buckets:
             s3.buckets(region).create_bucket(name, region.name)
             s3.secure_new_bucket(region, name)
+            s3.buckets(region).put_bucket_versioning(name, "Enabled")
 
 
 def publish_discovery_bucket(region: Region, manifest: Manifest) -> None:

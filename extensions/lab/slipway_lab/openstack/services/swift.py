@@ -20,7 +20,7 @@ def run(launch: Launch) -> None:
     from keystonemiddleware import auth_token
     from swift.account import server as account
     from swift.common.http_protocol import SwiftHttpProtocol
-    from swift.common.middleware import catch_errors, copy, gatekeeper, keystoneauth, listing_formats
+    from swift.common.middleware import catch_errors, copy, gatekeeper, keystoneauth, listing_formats, versioned_writes
     from swift.common.ring import RingData
     from swift.container import server as container
     from swift.obj import mem_server
@@ -41,7 +41,8 @@ def run(launch: Launch) -> None:
 
     parser = configparser.ConfigParser(interpolation=None, default_section="none")
     parser.read(config.file_of("swift"))
-    application = copy.filter_factory(settings)(proxy.Application(settings))
+    application = versioned_writes.filter_factory(settings, allow_versioned_writes="true")(proxy.Application(settings))
+    application = copy.filter_factory(settings)(application)
     application = keystoneauth.filter_factory(settings, operator_roles="admin, member")(application)
     application = auth_token.AuthProtocol(application, {**parser["keystone_authtoken"], "delay_auth_decision": "true"})
     for layer in (listing_formats, gatekeeper, catch_errors):
