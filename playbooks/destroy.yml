@@ -15,3 +15,4 @@
           slipway_destroy_result:
             cluster: "{{ destroy_result.cluster }}"
             changes: "{{ destroy_result.changes }}"
+            kept_volumes: "{{ destroy_result.kept_volumes }}"

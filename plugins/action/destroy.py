@@ -1,5 +1,9 @@
 from __future__ import annotations
 
+from dataclasses import asdict
+
+from ansible.utils.display import Display
+
 from ..module_utils.changes import ansible_diff
 from ..module_utils.errors import SlipwayError
 from ..plugin_utils.action import ClusterAction, Result
@@ -14,10 +18,17 @@ class ActionModule(ClusterAction):
         if settings.offline:
             raise SlipwayError("slipway_offline is set, and destroying a cluster needs the cloud. Unset it.")
         plan = require_plan(settings)
-        changes = destroy_cluster(plan, settings, check=self._task.check_mode, say=self.say, open_lock=self.lock)
+        outcome = destroy_cluster(plan, settings, check=self._task.check_mode, say=self.say, open_lock=self.lock)
+        changes = outcome.changes
+        if outcome.kept and not self._task.check_mode:
+            kept = ", ".join(volume.id for volume in outcome.kept)
+            Display().warning(
+                f"The volumes {kept} are kept, and still cost money. slipway_delete_volumes deletes them."
+            )
         return {
             "changed": bool(changes),
             "cluster": plan.cluster.name,
             "changes": [summary(change) for change in changes],
+            "kept_volumes": [asdict(volume) for volume in outcome.kept],
             **({"diff": ansible_diff(changes)} if self._task.diff else {}),
         }

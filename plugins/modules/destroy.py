@@ -9,6 +9,9 @@ short_description: Delete all that a cluster owns
 description:
   - It lists what the cluster owns, the volumes and balancers that Kubernetes made included, and deletes that only if
     C(slipway_confirm) is the cluster's name. Check mode only lists.
+  - A claim's volume stays, unless the API says that its reclaim policy is C(Delete), or
+    C(slipway_delete_volumes) is true.
+  - It changes nothing while anything that can be seen, such as a protection or another's machine, would stop it midway.
   - The keys and backups stay in the state store, unless C(slipway_delete_state) is true.
   - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
 author: The Slipway maintainers
@@ -30,6 +33,10 @@ cluster:
   type: str
 changes:
   description: What was deleted, each with C(action), C(kind) and C(name).
+  returned: success
+  type: list
+kept_volumes:
+  description: The volumes that stay, each with C(id), C(claim) and C(reclaim_policy), which may be C(unknown).
   returned: success
   type: list
 """

@@ -49,9 +49,8 @@ def destroy(account: Account, text: str, runner: Runner = THIS_RUN, check: bool 
     plan = require_plan(settings)
     settings = replace(settings, **{"confirm": plan.cluster.name, **more})
     account.cloud.clear_calls()
-    return list(
-        map(str, destroy_cluster(plan, settings, check=check, say=quiet, open_lock=partial(Lock, runner=runner)))
-    )
+    outcome = destroy_cluster(plan, settings, check=check, say=quiet, open_lock=partial(Lock, runner=runner))
+    return list(map(str, outcome.changes))
 
 
 @contextmanager

@@ -136,6 +136,7 @@ def test_keys_and_backups_stay_and_the_cluster_can_be_built_again(account: Accou
     assert left | {"objects": []} == empty
     assert {path for path in kept if not path.startswith("pki/")} == {
         "backups/etcd/main/1/etcd.backup.gz",
+        "secrets/slipway-encryption.json",
         "slipway/cluster.json",
         "slipway/lock/latest.json",
     }
@@ -161,21 +162,21 @@ def test_what_is_someone_elses_stops_it_and_is_named(account: Account) -> None:
     place = {"ImageId": account.template("nodes")["ImageId"], "SubnetId": subnet["SubnetId"]}
     guest = ec2.run_instances(MinCount=1, MaxCount=1, **place)["Instances"][0]["InstanceId"]
     point(account, f"api.{NAME}", "198.51.100.7")
-    with pytest.raises(SlipwayError, match=f"network is left in place, since {guest}"):
+    with pytest.raises(SlipwayError, match=f"The instance {guest} is not the cluster's"):
         destroy(account, text)
-    assert account.routes(NAME) == {"0.0.0.0/0": "igw"}
-    assert list(account.records()) == [("api", "A")]
+    assert account.writes() == []
     ec2.terminate_instances(InstanceIds=[guest])
-    with pytest.raises(SlipwayError, match=rf"nodes.{NAME} cannot be deleted while a rule of database \({database}\)"):
+    with pytest.raises(SlipwayError, match=rf"A rule of database \({database}\) names the security group nodes.{NAME}"):
         destroy(account, text)
     ec2.revoke_security_group_ingress(
         GroupId=database,
         IpPermissions=ec2.describe_security_groups(GroupIds=[database])["SecurityGroups"][0]["IpPermissions"],
     )
-    with pytest.raises(SlipwayError, match=rf"security group database \({database}\) is in it"):
+    with pytest.raises(SlipwayError, match=rf"security group database \({database}\) is not the cluster"):
         destroy(account, text)
     ec2.delete_security_group(GroupId=database)
     assert f"delete vpc {NAME} ({subnet['VpcId']})" in destroy(account, text)
+    assert list(account.records()) == [("api", "A")]
 
 
 def test_a_name_that_leaves_the_manifest_goes_unless_it_leads_elsewhere_or_machines_dial_it(account: Account) -> None:

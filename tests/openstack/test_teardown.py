@@ -75,7 +75,8 @@ def destroy(project: Project, text: str, *, cut_after: int = 0, check: bool = Fa
     with project.watching(cut_after):
         settings = project.settings(text, confirm=NAME, delete_state=True)
         lock = LOCK_OF_THE_DEAD if cut_after else LOCK
-        return list(map(str, destroy_cluster(require_plan(settings), settings, check=check, say=print, open_lock=lock)))
+        outcome = destroy_cluster(require_plan(settings), settings, check=check, say=print, open_lock=lock)
+    return list(map(str, outcome.changes))
 
 
 def test_the_project_is_left_as_it_was(project: Project) -> None:
@@ -90,13 +91,29 @@ def test_the_project_is_left_as_it_was(project: Project) -> None:
     subnet = sdk.network.find_subnet(f"az1.{NAME}")
     act_as_kubernetes(project, NAME, subnet.id)
     route_pods(project, NAME.replace(".", "-"), NAME)
-    guest = sdk.network.create_port(name="guest", network_id=subnet.network_id)
-    with pytest.raises(SlipwayError, match=rf"left in place, since the port guest \({guest.id}\)"):
+    group = sdk.network.find_security_group(f"nodes.{NAME}")
+    guest = sdk.network.create_port(name="guest", network_id=subnet.network_id, security_group_ids=[group.id])
+    other = sdk.network.create_subnet(network_id=subnet.network_id, cidr="192.168.7.0/24", ip_version=4)
+    server = sdk.compute.find_server(f"nodes-1-{NAME.replace('.', '-')}")
+    sdk.compute.lock_server(server)
+    with pytest.raises(SlipwayError, match="nothing was changed") as refused:
         destroy(project, text)
+    assert project.writes == []
+    assert str(refused.value).splitlines()[1:] == [
+        f"  The port guest ({guest.id}) is not the cluster's, and is in its security group {group.name}. Take it out.",
+        f"  The port guest ({guest.id}) is not the cluster's, and uses its network. Remove it.",
+        f"  The subnet {other.id} is not the cluster's, and is in its network {NAME}. Remove it.",
+        f"  The server {server.name} is locked. Unlock it: `openstack server unlock {server.id}`.",
+    ]
+    sdk.compute.unlock_server(server)
     sdk.network.delete_port(guest)
-    output_of(
-        project.lab.playbook("destroy", slipway_manifest_text=text, slipway_confirm=NAME, slipway_delete_state=True)
-    )
+    sdk.network.delete_subnet(other)
+
+    claimed = sdk.block_storage.find_volume("pvc-1")
+    play = partial(project.lab.playbook, "destroy", slipway_manifest_text=text, slipway_confirm=NAME)
+    assert f"{claimed.id} (of pvc-1; its reclaim policy is unknown)" in output_of(play())
+    assert sdk.block_storage.get_volume(claimed.id).status == "available"
+    output_of(play(slipway_delete_state=True, slipway_delete_volumes=True))
     assert contents(project) == before
 
 
@@ -118,7 +135,15 @@ def test_a_shared_network_with_designate_and_swift_and_a_run_that_is_cut_off_aga
     ]
     shared = {"networkID": network.id, "subnets": subnets, "topology": {"dns": {"type": "Public"}}}
     text, before = manifest(shared | {"configBase": f"swift://teardown/{NAME}"}, NAME), contents(project)
+    sdk.object_store.set_container_metadata("teardown", read_ACL=".r:*")
+    assert "Anyone can read the container teardown" in project.refusal(text)
+    sdk.object_store.set_container_metadata("teardown", read_ACL=".r:-*")
+    project.apply(text, check=True)
+    assert "unversioned-store" in [finding.code for finding in project.findings.warnings]
+    sdk.object_store.create_container("teardown-versions")
+    sdk.object_store.post("teardown", headers={"X-History-Location": "teardown-versions"})
     project.apply(text)
+    assert "unversioned-store" not in [finding.code for finding in project.findings.warnings]
     route_pods(project, "lent", NAME)
     with project.watching():
         settings = project.settings(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from ...module_utils.changes import Change
@@ -13,7 +14,8 @@ from ..lock import lock as locking
 from ..model.plan import Plan
 from ..settings import Settings, require_confirmation
 from ..waiting import Say, each
-from .removal import Removal, Step, carry_out, list_removals
+from .claimed_volumes import ClaimedVolumes, KeptVolume
+from .removal import Removal, Step, carry_out, list_removals, refuse_if_blocked
 from .state import read_cluster_record
 
 # Anything else below configBase is someone else's.
@@ -21,30 +23,41 @@ WORKING_FOLDERS = ("igconfig", "slipway")
 LASTING_FOLDERS = (layout.BACKUPS, "pki", "secrets")
 
 
+@dataclass(frozen=True)
+class Destruction:
+    changes: list[Change]
+    kept: list[KeptVolume]
+
+
 def destroy_cluster(
     plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: Callable[[Store], locking.Lock]
-) -> list[Change]:
+) -> Destruction:
     name, cloud = plan.cluster.name, open_cloud(plan.cluster, settings)
     store, lock = cloud.store, open_lock(cloud.store)
     lock.refuse_if_busy()
     # Without the record, nothing says that the files are this cluster's.
     has_record = read_cluster_record(store, name) is not None
     steps = [*cloud.teardown(plan), *(_store_steps(store, everything=settings.delete_state) if has_record else ())]
-    listed = [removal.change for removal in list_removals(steps)]
-    say(_describe(name, listed, store.url if has_record and not settings.delete_state else ""))
+    found = list_removals(steps)
+    volumes = ClaimedVolumes(cloud, plan, settings, found)
+    due = volumes.spare(found)
+    listed = [removal.change for removal in due]
+    say(_describe(name, listed, volumes.kept, store.url if has_record and not settings.delete_state else ""))
+    refuse_if_blocked(steps, due, f"{name} cannot be destroyed yet; nothing was changed. Clear these away first:")
     if check or not (listed or (lock.left_behind and settings.confirm)):
-        return listed
+        return Destruction(listed, volumes.kept)
     require_confirmation(settings, name, f"This deletes the {len(listed)} things listed, with the data on the volumes.")
     changes: list[Change] = []
     with lock:
+        volumes.remember()
         for step in steps:
             lock.take()
-            changes += carry_out(step, settings.timeout, say)
+            changes += carry_out(volumes.sparing(step), settings.timeout, say)
         if settings.delete_state or not has_record:
             store.delete(locking.LATEST)
-    # Some go with others, as a machine's disk does.
-    done = set(map(str, listed))
-    return [*listed, *(change for change in changes if str(change) not in done)]
+    # Some go with others, as a machine's disk does. This run's own record is not worth listing.
+    done = {*map(str, listed), str(state_file(store, layout.DESTROY).change)}
+    return Destruction([*listed, *(change for change in changes if str(change) not in done)], volumes.kept)
 
 
 def _store_steps(store: Store, *, everything: bool) -> list[Step]:
@@ -65,9 +78,12 @@ def state_file(store: Store, path: str) -> Removal:
     return Removal("state", path, partial(store.delete, path))
 
 
-def _describe(cluster: str, changes: list[Change], kept_in: str) -> str:
-    lines = [f"Destroying {cluster} deletes:" if changes else f"Nothing is left of {cluster}."]
+def _describe(cluster: str, changes: list[Change], volumes: list[KeptVolume], kept_in: str) -> str:
+    lines = [f"Destroying {cluster} deletes:" if changes else f"Nothing is left of {cluster} to delete."]
     lines += [f"  {change.kind} {change.name}" for change in changes]
+    if volumes:
+        lines.append("These volumes stay, unless slipway_delete_volumes is true:")
+        lines += [f"  {volume}" for volume in volumes]
     if kept_in:
         lines.append(f"Its keys and backups stay in {kept_in}, unless slipway_delete_state is true.")
     return "\n".join(lines)

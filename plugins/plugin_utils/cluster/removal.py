@@ -18,11 +18,23 @@ class InUseError(SlipwayError):
 
 
 @dataclass(frozen=True)
+class Volume:
+    id: str
+    # The claim that the cloud says it was made for, if any.
+    claim: str
+    # Notes in the cloud that it is this PersistentVolume's.
+    mark_claimed: Callable[[str], None] | None = None
+
+
+@dataclass(frozen=True)
 class Removal:
     kind: str
     name: str
     # None for what the cloud is already deleting.
     remove: Callable[[], object] | None
+    # Says why it could not be deleted, and what the operator must do about that.
+    blockers: Callable[[], list[str]] = list
+    volume: Volume | None = None
 
     @property
     def change(self) -> Change:
@@ -33,8 +45,10 @@ class Removal:
 class Step:
     title: str
     find: Callable[[], list[Removal]]
-    # What must be gone before any of it is touched.
+    # What is on its way out, and must be gone before any of it is touched.
     obstacles: Callable[[], list[str]] = list
+    # What neither time nor an earlier step will clear away.
+    blockers: Callable[[], list[str]] = list
 
 
 def list_removals(steps: Iterable[Step]) -> list[Removal]:
@@ -42,7 +56,17 @@ def list_removals(steps: Iterable[Step]) -> list[Removal]:
     return [removal for listed in found for removal in sorted(listed, key=lambda one: (one.kind, one.name))]
 
 
+def refuse_if_blocked(steps: Iterable[Step], removals: Iterable[Removal], heading: str) -> None:
+    """Fail, naming all that would stop these steps and removals."""
+    checks = [*(step.blockers for step in steps), *(removal.blockers for removal in removals if removal.remove)]
+    if found := [blocker for listed in each(lambda check: check(), checks) for blocker in listed]:
+        raise SlipwayError("\n  ".join([heading, *dict.fromkeys(found)]))
+
+
 def carry_out(step: Step, seconds: float, say: Say) -> list[Change]:
+    if not (due := step.find()):
+        return []
+    refuse_if_blocked([step], due, f"Cannot delete {step.title}. Clear these away, and run again:")
     changes: dict[str, Change] = {}
 
     def attempt(removal: Removal) -> str:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
 
 from ...module_utils.errors import SlipwayError
-from ..cluster.removal import MACHINE, InUseError, Removal, Step
+from ..cluster.removal import MACHINE, InUseError, Removal, Step, Volume
 from ..manifest.addresses import inside
 from ..manifest.spec import Cluster
 from ..model.openstack import names
@@ -23,6 +24,7 @@ from .shared_network import is_router_port
 CSI_CLUSTER_KEY = "cinder.csi.openstack.org/cluster"
 # How the cloud controller manager ends the description of what it makes for a Service.
 _DESCRIBED = {"load_balancer": " from cluster ", "floating_ip": " from cluster ", "security_group": " in cluster "}
+_OCTAVIAS_PORTS = ("octavia-lb-", "ovn-lb-")
 _GOING = ("PENDING_DELETE", "deleting")
 
 
@@ -40,10 +42,10 @@ def cluster_steps(api: Api, plan: Plan) -> list[Step]:
         Step("the ports", partial(left.removals, "port")),
         Step("the members' credentials", left.credentials),
         Step("the volumes", left.volumes),
-        Step("the security groups", partial(left.removals, "security_group")),
-        Step("the router", left.routers, left.tenants),
-        Step("the subnets", partial(left.removals, "subnet"), left.tenants),
-        Step("the network", left.networks),
+        Step("the security groups", partial(left.removals, "security_group"), blockers=left.users_of_groups),
+        Step("the router", left.routers, blockers=left.tenants),
+        Step("the subnets", partial(left.removals, "subnet"), blockers=left.tenants),
+        Step("the network", partial(left.removals, "network"), blockers=left.subnets_of_others),
     ]
 
 
@@ -113,7 +115,12 @@ class Remains:
     def servers(self) -> list[Removal]:
         delete = partial(self._delete, COMPUTE)
         return [
-            Removal(MACHINE, one["name"], None if is_leaving(one) else partial(delete, f"/servers/{one['id']}"))
+            Removal(
+                MACHINE,
+                one["name"],
+                None if is_leaving(one) else partial(delete, f"/servers/{one['id']}"),
+                partial(_lock_on, one),
+            )
             for one in self.own("server")
         ]
 
@@ -162,14 +169,28 @@ class Remains:
         def remove(volume: Json) -> None:
             if volume["status"] not in ("available", "error", "error_restoring", "error_extending"):
                 raise InUseError(f"it is {volume['status']}")
-            if found := self._api.listed(VOLUME, "/snapshots", "snapshots", volume_id=volume["id"]):
-                raise SlipwayError(
-                    f"Cinder cannot delete the volume {volume['name']} while it has the snapshots "
-                    f"{', '.join(one['id'] for one in found)}. Delete those, and run again."
-                )
             self._delete(VOLUME, f"/volumes/{volume['id']}")
 
-        return [self.removal("volume", one, partial(remove, one)) for one in self.own("volume")]
+        return [
+            replace(
+                self.removal("volume", volume, partial(remove, volume)),
+                volume=Volume(volume["id"], _claim_of(volume)),
+                blockers=partial(self._holders_of, volume),
+            )
+            for volume in self.own("volume")
+        ]
+
+    def _holders_of(self, volume: Json) -> list[str]:
+        title = f"The volume {volume['name']} ({volume['id']})"
+        snapshots = self._api.listed(VOLUME, "/snapshots", "snapshots", volume_id=volume["id"])
+        holders = [f"{title} has the snapshot {snapshot['id']}. Delete that." for snapshot in snapshots]
+        for attachment in volume.get("attachments", []):
+            found = self._api.find(COMPUTE, f"/servers/{attachment['server_id']}")
+            if found and not is_owned("server", found["server"], self._cluster.name):
+                holders.append(
+                    f"{title} is attached to {found['server']['name']}, which is not the cluster's. Detach it."
+                )
+        return holders
 
     def pod_routes(self) -> list[Removal]:
         """Those in other people's routers."""
@@ -211,20 +232,35 @@ class Remains:
             for one in port["fixed_ips"]
         )
         subnets.update(linked)
-        others = [
-            port
-            for port in ports
-            if any(one["subnet_id"] in subnets for one in port["fixed_ips"])
+        return [
+            f"The port {_title(port)} is not the cluster's, and uses its network. Remove it."
+            for port in self._staying(ports)
+            if any(address["subnet_id"] in subnets for address in port["fixed_ips"])
             and port["device_id"] not in routers
             and (is_router_port(port) or not port["device_owner"].startswith("network:"))
         ]
-        if others:
-            listed = ", ".join(f"{port['name'] or port['device_owner']} ({port['id']})" for port in others)
-            raise SlipwayError(
-                f"The cluster's network is left in place, since the port {listed} uses it and is not the cluster's. "
-                "Remove that, and run again."
-            )
-        return []
+
+    def users_of_groups(self) -> list[str]:
+        groups = {group["id"]: group["name"] for group in self.own("security_group")}
+        return [
+            f"The port {_title(port)} is not the cluster's, and is in its security group {groups[group]}. Take it out."
+            for port in self._staying(of_project(self._api, "port"))
+            for group in port.get("security_groups", [])
+            if group in groups
+        ]
+
+    def _staying(self, ports: list[Json]) -> list[Json]:
+        """Leave out the cluster's own ports, and those that go with its servers and balancers."""
+        own = {resource["id"] for kind in ("port", "server", "load_balancer") for resource in self.own(kind)}
+        balancers = of_project(self._api, "load_balancer")
+        others = {balancer["vip_port_id"] for balancer in balancers if balancer["id"] not in own}
+        going = {*own, *(balancer["vip_port_id"] for balancer in balancers)} - others
+        return [
+            port
+            for port in ports
+            if port["id"] in others
+            or not (port["id"] in going or port["device_id"] in own or port["name"].startswith(_OCTAVIAS_PORTS))
+        ]
 
     def routers(self) -> list[Removal]:
         def remove(router: Json) -> None:
@@ -241,16 +277,15 @@ class Remains:
 
         return [self.removal("router", one, partial(remove, one)) for one in self.own("router")]
 
-    def networks(self) -> list[Removal]:
-        def remove(network: Json) -> None:
-            if network["subnets"]:
-                raise SlipwayError(
-                    f"The network {network['name']} is left in place, since the subnet {', '.join(network['subnets'])} "
-                    "would go with it and is not the cluster's. Remove that, and run again."
-                )
-            self._delete(NETWORK, f"/networks/{network['id']}")
-
-        return [self.removal("network", one, partial(remove, one)) for one in self.own("network")]
+    def subnets_of_others(self) -> list[str]:
+        """Neutron would delete them with their network."""
+        own = {subnet["id"] for subnet in self.own("subnet")}
+        return [
+            f"The subnet {subnet} is not the cluster's, and is in its network {network['name']}. Remove it."
+            for network in self.own("network")
+            for subnet in network["subnets"]
+            if subnet not in own
+        ]
 
     def refuse_if_shared_and_owned(self) -> None:
         network = self._cluster.network
@@ -261,3 +296,20 @@ class Remains:
                 f"{names.cluster_tag(self._cluster.name)}. Nothing was changed. To keep one, take that out of its tags "
                 "and its description; to delete it, take its id out of the manifest."
             )
+
+
+def _lock_on(server: Json) -> list[str]:
+    command = f"openstack server unlock {server['id']}"
+    return [f"The server {server['name']} is locked. Unlock it: `{command}`."] if server.get("locked") else []
+
+
+def _claim_of(volume: Json) -> str:
+    metadata = volume["metadata"]
+    if CSI_CLUSTER_KEY not in metadata:
+        return ""
+    parts = (metadata.get(f"csi.storage.k8s.io/pvc/{key}") for key in ("namespace", "name"))
+    return "/".join(filter(None, parts)) or volume["name"] or "an unknown claim"
+
+
+def _title(port: Json) -> str:
+    return f"{port['name'] or port['device_owner']} ({port['id']})"

@@ -67,6 +67,15 @@ class Account:
             if not any(part in error.code for part in _GONE) and "name not found" not in error.detail:
                 raise
 
+    def ask(self, service: str, operation: str, **parameters: Any) -> Json:
+        """Read what only gives early warning. Return nothing if the thing has gone, or the operator may not ask."""
+        try:
+            return self.aws.call(service, operation, **parameters)
+        except AwsError as error:
+            if error.denied or any(part in error.code for part in _GONE):
+                return {}
+            raise
+
     def removal(self, kind: str, resource: Json, operation: str = "") -> Removal:
         """For what EC2 deletes in one call that takes its id."""
         remove = partial(self.delete, "ec2", operation or f"delete_{kind}", **{_KINDS[kind][2]: id_of(kind, resource)})

@@ -12,6 +12,7 @@ from ...cluster.removal import Removal
 from .account import Account
 
 _TAGGED_PER_CALL = 20
+_PROTECTION = "deletion_protection.enabled"
 
 
 def classic_balancers(account: Account) -> list[Json]:
@@ -27,7 +28,9 @@ def other_balancers(account: Account) -> list[Json]:
 def balancers(account: Account) -> list[Removal]:
     def removal(one: Json, service: str, key: str, kind: str) -> Removal:
         delete = partial(account.delete, service, "delete_load_balancer", **{key: one[key]})
-        return Removal("load_balancer", f"{one['LoadBalancerName']} ({kind})", delete)
+        return Removal(
+            "load_balancer", f"{one['LoadBalancerName']} ({kind})", delete, partial(_protection, account, one)
+        )
 
     return [
         *(removal(one, "elb", "LoadBalancerName", "classic") for one in classic_balancers(account)),
@@ -35,12 +38,26 @@ def balancers(account: Account) -> list[Removal]:
     ]
 
 
-def target_groups(account: Account) -> list[Removal]:
+def _protection(account: Account, balancer: Json) -> list[str]:
+    """A Classic balancer has none."""
+    if "LoadBalancerArn" not in balancer:
+        return []
+    answer = account.ask("elbv2", "describe_load_balancer_attributes", LoadBalancerArn=balancer["LoadBalancerArn"])
+    if {"Key": _PROTECTION, "Value": "true"} not in answer.get("Attributes", []):
+        return []
+    return [f"The load balancer {balancer['LoadBalancerName']} has deletion protection. Set {_PROTECTION} to false."]
+
+
+def own_target_groups(account: Account) -> list[Json]:
     listed = account.aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE)
+    return _own(account, "elbv2", {group["TargetGroupArn"]: group for group in listed})
+
+
+def target_groups(account: Account) -> list[Removal]:
     delete = partial(account.delete, "elbv2", "delete_target_group")
     return [
-        Removal("target_group", one["TargetGroupName"], partial(delete, TargetGroupArn=one["TargetGroupArn"]))
-        for one in _own(account, "elbv2", {one["TargetGroupArn"]: one for one in listed})
+        Removal("target_group", group["TargetGroupName"], partial(delete, TargetGroupArn=group["TargetGroupArn"]))
+        for group in own_target_groups(account)
     ]
 
 

@@ -9,8 +9,7 @@ from ....module_utils import tags
 from ....module_utils.aws.batches import FILTER_VALUES, batched, filters
 from ....module_utils.aws.ownership import OWNER_TAG
 from ....module_utils.aws.session import Json
-from ....module_utils.errors import SlipwayError
-from ...cluster.removal import InUseError, Removal
+from ...cluster.removal import Removal
 from ..run import tags_of
 from .account import BALANCER_CONTROLLER_TAG, Account, removal_of
 
@@ -21,13 +20,18 @@ def own_groups(account: Account) -> dict[str, Json]:
     return {group["GroupId"]: group for group in found if account.owns(tags_of(group))}
 
 
+def lent_groups(account: Account, named: list[str]) -> list[str]:
+    """Return the ids of other people's groups that the cluster uses: those `named`, and those tagged as shared."""
+    tagged = account.find("security_group", {f"tag:{tags.ownership(account.cluster.name)}": "shared"})
+    return sorted({*named, *(group["GroupId"] for group in tagged)})
+
+
 def rules_in_shared_groups(account: Account, named: list[str]) -> list[Removal]:
     """Slipway tags its rules. Kubernetes does not, but its rules admit a group that goes with the cluster."""
     own, name = own_groups(account), account.cluster.name
-    lent = [group["GroupId"] for group in account.find("security_group", {f"tag:{tags.ownership(name)}": "shared"})]
     found = [
         *_rules(account, {f"tag:{OWNER_TAG}": name}),
-        *(rule for rule in _rules_of(account, sorted({*named, *lent})) if _peer(rule) in own),
+        *(rule for rule in _rules_of(account, lent_groups(account, named)) if _peer(rule) in own),
     ]
     rules = {rule["SecurityGroupRuleId"]: rule for rule in found if rule["GroupId"] not in own}
     return [
@@ -44,23 +48,9 @@ def groups(account: Account) -> list[Removal]:
         for rule in rules:
             if _peer(rule) == group_id != rule["GroupId"]:
                 _revoke(account, rule)
-        try:
-            account.delete("ec2", "delete_security_group", GroupId=group_id)
-        except InUseError:
-            _refuse_if_others_name(account, own[group_id], own)
-            raise
+        account.delete("ec2", "delete_security_group", GroupId=group_id)
 
     return [removal_of("security_group", group, partial(remove, group_id)) for group_id, group in own.items()]
-
-
-def _refuse_if_others_name(account: Account, group: Json, own: dict[str, Json]) -> None:
-    keys = ("ip-permission.group-id", "egress.ip-permission.group-id")
-    found = (one for key in keys for one in account.find("security_group", {key: group["GroupId"]}))
-    if others := sorted({f"{one['GroupName']} ({one['GroupId']})" for one in found if one["GroupId"] not in own}):
-        raise SlipwayError(
-            f"The security group {group['GroupName']} cannot be deleted while a rule of {', '.join(others)} names it. "
-            "That rule is not the cluster's. Remove it, and run again."
-        )
 
 
 def _rules(account: Account, selection: dict[str, str | list[str]]) -> list[Json]:

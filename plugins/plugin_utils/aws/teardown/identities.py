@@ -43,6 +43,19 @@ def roles(account: Account) -> list[Removal]:
     ]
 
 
+def profiles_of_others(account: Account) -> list[str]:
+    """Name the instance profiles that hold one of the cluster's roles, and so would keep it from being deleted."""
+    own_roles = {role["RoleName"] for role in _own(account, "role", "Role")}
+    own = {profile["InstanceProfileName"] for profile in _own(account, "instance_profile", "InstanceProfile")}
+    return [
+        f"The instance profile {profile['InstanceProfileName']} is not the cluster's, and holds its role "
+        f"{role['RoleName']}. Take the role out."
+        for profile in account.aws.pages("iam", "list_instance_profiles", "InstanceProfiles")
+        for role in profile["Roles"]
+        if role["RoleName"] in own_roles and profile["InstanceProfileName"] not in own
+    ]
+
+
 def _own(account: Account, noun: str, key: str) -> Iterator[Json]:
     """IAM lists no tags, so only those whose name may be the cluster's are read. A name at the limit was cut."""
     for listed in account.aws.pages("iam", f"list_{noun}s", f"{key}s"):

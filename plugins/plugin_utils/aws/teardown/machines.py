@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ....module_utils import tags
-from ....module_utils.aws.batches import filters
+from ....module_utils.aws.batches import FILTER_VALUES, batched, filters
 from ....module_utils.aws.tags import tag_dict
 from ...cluster.removal import MACHINE, Removal
 from .account import Account
@@ -33,10 +33,35 @@ def instances(account: Account, group: str = "") -> list[Removal]:
             MACHINE,
             one["InstanceId"],
             None if one["State"]["Name"] == "shutting-down" else partial(terminate, InstanceIds=[one["InstanceId"]]),
+            partial(_protection, account, one["InstanceId"]),
         )
         for reservation in account.aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
         for one in reservation["Instances"]
     ]
+
+
+def _protection(account: Account, instance_id: str) -> list[str]:
+    """Auto Scaling would end a protected instance all the same, which is not what its protector meant."""
+    answer = account.ask(
+        "ec2", "describe_instance_attribute", InstanceId=instance_id, Attribute="disableApiTermination"
+    )
+    if not answer.get("DisableApiTermination", {}).get("Value"):
+        return []
+    command = f"aws ec2 modify-instance-attribute --instance-id {instance_id} --no-disable-api-termination"
+    return [f"The instance {instance_id} has termination protection. Lift it: `{command}`."]
+
+
+def others_instances(account: Account, instance_ids: list[str]) -> set[str]:
+    """Return those of these that are neither the cluster's nor on their way out."""
+    staying = [state for state in _LIVING if state != "shutting-down"]
+    others = set()
+    for batch in batched(sorted(set(filter(None, instance_ids))), FILTER_VALUES - len(staying)):
+        selection = filters({"instance-id": batch, "instance-state-name": staying})
+        for reservation in account.aws.pages("ec2", "describe_instances", "Reservations", Filters=selection):
+            for instance in reservation["Instances"]:
+                if not account.owns(tag_dict(instance.get("Tags"))):
+                    others.add(instance["InstanceId"])
+    return others
 
 
 def templates(account: Account, group: str = "") -> list[Removal]:

@@ -8,24 +8,26 @@ from ipaddress import IPv4Network
 from ....module_utils import tags
 from ....module_utils.aws.records.model import Zone
 from ....module_utils.aws.session import Json
-from ....module_utils.errors import SlipwayError
 from ...cluster.removal import InUseError, Removal
 from ..routes import table_of
 from ..run import tags_of
-from .account import Account, removal_of, title_of
+from .account import Account, removal_of
 from .machines import instances
 
 # The VPC CNI's mark on the interfaces that it makes.
 CNI_TAG = "cluster.k8s.amazonaws.com/name"
 
 
-def interfaces(account: Account) -> list[Removal]:
+def own_interfaces(account: Account) -> dict[str, Json]:
     found = (
         *account.own("network_interface"),
         *account.find("network_interface", {f"tag:{CNI_TAG}": account.cluster.name}),
     )
-    own = {one["NetworkInterfaceId"]: one for one in found if not one.get("RequesterManaged")}
-    return [account.removal("network_interface", one) for one in own.values()]
+    return {one["NetworkInterfaceId"]: one for one in found if not one.get("RequesterManaged")}
+
+
+def interfaces(account: Account) -> list[Removal]:
+    return [account.removal("network_interface", interface) for interface in own_interfaces(account).values()]
 
 
 def endpoints(account: Account) -> list[Removal]:
@@ -34,24 +36,28 @@ def endpoints(account: Account) -> list[Removal]:
     return [removal_of("vpc_endpoint", one, partial(delete, VpcEndpointIds=[one["VpcEndpointId"]])) for one in found]
 
 
-def tenants(account: Account) -> list[str]:
-    """Whatever else lives in the cluster's network would lose its way out with the gateways and routes."""
+def interfaces_in_network(account: Account) -> dict[str, Json]:
     selections = ({"subnet-id": account.own_ids("subnet")}, {"vpc-id": account.own_ids("vpc")})
-    found = {one["NetworkInterfaceId"]: one for s in selections for one in account.find("network_interface", s)}
-    for gateway in account.own("nat_gateway"):
-        for address in gateway.get("NatGatewayAddresses", []):
-            found.pop(address.get("NetworkInterfaceId"), None)
-    for endpoint in account.own("vpc_endpoint"):
-        for interface_id in endpoint.get("NetworkInterfaceIds", []):
-            found.pop(interface_id, None)
-    users = {key: one.get("Attachment", {}).get("InstanceId") or one.get("Description") for key, one in found.items()}
-    if machines := sorted({user for user in map(str, users.values()) if user.startswith("i-")}):
-        raise SlipwayError(
-            f"The cluster's network is left in place, since {', '.join(machines)} runs in it and is not the cluster's. "
-            "Remove that, and run again."
-        )
-    # A deleted balancer's interfaces linger, so these are waited for.
-    return [f"{key} ({user or 'no description'}) is still in the cluster's network" for key, user in users.items()]
+    found = (interface for selection in selections for interface in account.find("network_interface", selection))
+    return {interface["NetworkInterfaceId"]: interface for interface in found}
+
+
+def interfaces_of_gateways(account: Account) -> set[str]:
+    """Return the ids of those that go with the cluster's NAT gateways and endpoints."""
+    addresses = (
+        address for gateway in account.own("nat_gateway") for address in gateway.get("NatGatewayAddresses", [])
+    )
+    of_endpoints = (key for endpoint in account.own("vpc_endpoint") for key in endpoint.get("NetworkInterfaceIds", []))
+    return {*(address.get("NetworkInterfaceId", "") for address in addresses), *of_endpoints}
+
+
+def tenants(account: Account) -> list[str]:
+    """Name the interfaces that are still in the cluster's network. A deleted balancer's linger."""
+    found = interfaces_in_network(account)
+    return [
+        f"{key} ({found[key].get('Description') or 'no description'}) is still in the cluster's network"
+        for key in sorted(found.keys() - interfaces_of_gateways(account))
+    ]
 
 
 def addresses(account: Account) -> list[Removal]:
@@ -84,31 +90,6 @@ def route_tables(account: Account) -> list[Removal]:
     """The main one goes with its VPC."""
     found = account.own("route_table")
     return [account.removal("route_table", one) for one in found if not any(a.get("Main") for a in one["Associations"])]
-
-
-def vpcs(account: Account) -> list[Removal]:
-    def remove(vpc_id: str) -> None:
-        try:
-            account.delete("ec2", "delete_vpc", VpcId=vpc_id)
-        except InUseError:
-            if others := _left_in(account, vpc_id):
-                message = f"{vpc_id} cannot be deleted: {', '.join(others)} is in it, and is not the cluster's."
-                raise SlipwayError(f"{message} Remove that, and run again.") from None
-            raise
-
-    return [removal_of("vpc", one, partial(remove, one["VpcId"])) for one in account.own("vpc")]
-
-
-def _left_in(account: Account, vpc_id: str) -> list[str]:
-    def comes_with_vpc(one: Json) -> bool:
-        return one.get("GroupName") == "default" or any(link.get("Main") for link in one.get("Associations", []))
-
-    return [
-        f"the {kind.replace('_', ' ')} {title_of(kind, one)}"
-        for kind in ("subnet", "route_table", "security_group", "vpc_endpoint")
-        for one in account.find(kind, {"vpc-id": vpc_id})
-        if not (comes_with_vpc(one) or account.owns(tags_of(one)))
-    ]
 
 
 def pod_routes(account: Account) -> list[Removal]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from ....module_utils import tags
@@ -14,10 +14,11 @@ from ...model.plan import Plan
 from ..cloud import AwsCloud
 from ..own_records import Claim, existing_zones, read_claims, record_removals
 from ..zone import zone_selection
-from . import balancers, firewall, identities, machines, network
+from . import balancers, blockers, firewall, identities, machines, network, volumes
 from .account import Account, id_of
 
 Finder = Callable[[Account], list[Removal]]
+Check = Callable[[Account], list[str]]
 
 
 def cluster_steps(cloud: AwsCloud, plan: Plan) -> list[Step]:
@@ -26,9 +27,13 @@ def cluster_steps(cloud: AwsCloud, plan: Plan) -> list[Step]:
     _refuse_if_shared_and_owned(account, shared_groups)
     claims = [*read_claims(cloud.store), *_planned_claims(cloud, account, plan)]
 
-    def step(title: str, *finders: Finder, of_network: bool = False) -> Step:
-        obstacles = partial(network.tenants, account) if of_network else list
-        return Step(title, lambda: [removal for find in finders for removal in find(account)], obstacles)
+    def step(title: str, *finders: Finder, of_network: bool = False, checks: Sequence[Check] = ()) -> Step:
+        return Step(
+            title,
+            lambda: [removal for find in finders for removal in find(account)],
+            obstacles=partial(network.tenants, account) if of_network else list,
+            blockers=lambda: [blocker for check in checks for blocker in check(account)],
+        )
 
     def own(*kinds: str) -> Finder:
         return lambda _: account.removals(*kinds)
@@ -40,22 +45,39 @@ def cluster_steps(cloud: AwsCloud, plan: Plan) -> list[Step]:
         # Before their targets: a released address may become a stranger's.
         step("the records", lambda _: record_removals(cloud.aws, claims)),
         step("the balancers", balancers.balancers),
-        step("the volumes and interfaces", own("volume"), network.interfaces),
+        step("the volumes and interfaces", volumes.volumes, network.interfaces),
         step("the launch templates and key pairs", machines.templates, machines.key_pairs),
-        step("the target groups and instance profiles", balancers.target_groups, identities.profiles),
-        step("the roles", identities.roles, identities.providers, files),
+        step(
+            "the target groups and instance profiles",
+            balancers.target_groups,
+            identities.profiles,
+            checks=[blockers.users_of_target_groups],
+        ),
+        step("the roles", identities.roles, identities.providers, files, checks=[identities.profiles_of_others]),
         step(
             "the marks on shared resources",
             network.pod_routes,
             network.tags_on_shared_subnets,
             partial(firewall.rules_in_shared_groups, named=shared_groups),
         ),
-        step("the NAT gateways and endpoints", own("nat_gateway"), network.endpoints, of_network=True),
+        # Whatever else lives in the network would lose its way out with these.
+        step(
+            "the NAT gateways and endpoints",
+            own("nat_gateway"),
+            network.endpoints,
+            of_network=True,
+            checks=[blockers.interface_users],
+        ),
         step("the addresses", network.addresses),
         step("the subnets", own("subnet"), network.internet_gateways, associations, of_network=True),
-        step("the route tables and security groups", network.route_tables, firewall.groups),
-        step("the VPC", network.vpcs),
-        step("the DHCP options", own("dhcp_options")),
+        step(
+            "the route tables and security groups",
+            network.route_tables,
+            firewall.groups,
+            checks=[blockers.users_of_route_tables, partial(blockers.rules_of_others, shared_groups=shared_groups)],
+        ),
+        step("the VPC", own("vpc"), checks=[blockers.contents_of_vpc]),
+        step("the DHCP options", own("dhcp_options"), checks=[blockers.users_of_dhcp_options]),
     ]
 
 
