@@ -44,9 +44,11 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from ..module_utils.errors import SlipwayError
-from ..plugin_utils.cluster.hosts import Discovery, Inventory
+from ..plugin_utils.cluster.hosts import Discovery
+from ..plugin_utils.cluster.memory import describe_kept, recall
 from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.settings import load_settings
+from ..plugin_utils.settings import Settings, load_settings
+from ..plugin_utils.spelling import misspellings
 
 
 class InventoryModule(BaseInventoryPlugin):
@@ -59,7 +61,10 @@ class InventoryModule(BaseInventoryPlugin):
         super().parse(inventory, loader, path, cache)
         try:
             variables = json.loads(json.dumps(self._read_config_data(path), default=str))
-            found = _discover(variables, Path(path).parent, self_contained=self.get_option("self_contained"))
+            settings = self._settings(variables, Path(path).parent)
+            discovery = Discovery(require_plan(settings), settings)
+            discovery.look()
+            found = discovery.inventory(self_contained=self.get_option("self_contained"))
         except SlipwayError as error:
             raise AnsibleParserError(str(error)) from None
         for warning in found.warnings:
@@ -71,10 +76,12 @@ class InventoryModule(BaseInventoryPlugin):
             for key, value in variables.items():
                 inventory.set_variable(name, key, value)
 
-
-def _discover(variables: dict[str, Any], folder: Path, *, self_contained: bool) -> Inventory:
-    settings = load_settings(variables)
-    settings = replace(settings, manifest=tuple(str(folder / Path(one).expanduser()) for one in settings.manifest))
-    discovery = Discovery(require_plan(settings), settings)
-    discovery.look()
-    return discovery.inventory(self_contained=self_contained)
+    def _settings(self, variables: dict[str, Any], folder: Path) -> Settings:
+        settings = load_settings(variables)
+        for line in misspellings(settings.given):
+            self.display.warning(line)
+        manifest = tuple(str(folder / Path(entry).expanduser()) for entry in settings.manifest)
+        settings = recall(replace(settings, manifest=manifest))
+        if settings.memory.kept:
+            self.display.warning(describe_kept(settings))
+        return settings

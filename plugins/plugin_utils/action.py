@@ -17,7 +17,8 @@ from ansible.utils.display import Display
 
 from ..module_utils.errors import SlipwayError
 from ..module_utils.nodeup import paths
-from .settings import FILE_VARIABLE, VARIABLES, Settings, likely_misspellings, load_settings
+from .settings import FILE_VARIABLE, VARIABLES, Settings, load_settings
+from .spelling import misspellings
 
 if TYPE_CHECKING:
     from ..module_utils.store.base import Store
@@ -28,6 +29,8 @@ gc.freeze()
 
 Result = dict[str, Any]
 COMMAND_NOT_FOUND = 127
+# A misspelt variable stops any other action. unlock only follows one of those.
+READ_ONLY_ACTIONS = ("discover", "doctor", "plan", "unlock", "validate")
 
 
 def found_no_python(result: Result) -> bool:
@@ -75,7 +78,20 @@ class SlipwayAction(ActionBase):
 
     def operators_settings(self, task_vars: dict[str, Any]) -> Settings:
         """In a play on the machines, what an earlier play has set on localhost counts too."""
-        return self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"]))
+        return self.recalled(self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"])))
+
+    def recalled(self, settings: Settings) -> Settings:
+        """Fill in, from the state store, the variables that the run leaves out."""
+        if settings.offline:
+            return settings
+        # An offline run does not pay for this import.
+        from .cluster.memory import describe_kept, recall
+
+        settings = recall(settings)
+        if settings.memory.kept:
+            # Ansible shows a warning once in a run, however many tasks give it.
+            Display().warning(describe_kept(settings))
+        return settings
 
     def _value(self, name: str, value: Any) -> Any:
         """Braces in a manifest's text are the manifest's own, unless the whole value is one expression."""
@@ -96,9 +112,27 @@ class ClusterAction(SlipwayAction):
     def act(self, task_vars: dict[str, Any]) -> Result:
         if self._task.args and not self.takes_options:
             raise SlipwayError(f"{self._task.action} takes no options. Set the slipway_* variables.")
-        for name, meant in likely_misspellings(list(task_vars)).items():
-            Display().warning(f"{name} is not a variable of Slipway's. Did you mean {meant}?")
-        return self.work(self.settings(task_vars))
+        settings = self.settings(task_vars)
+        self._check_spelling({*task_vars, *settings.given}, settings)
+        settings = self.recalled(settings)
+        reported = ""
+        try:
+            return self.work(settings)
+        except SlipwayError as error:
+            reported = str(error)
+            raise
+        finally:
+            if settings.memory.failure not in reported:
+                Display().warning(f"No remembered variable is used: {settings.memory.failure}")
+
+    def _check_spelling(self, names: set[str], settings: Settings) -> None:
+        lines = misspellings(names)
+        action = self._task.action.rpartition(".")[2]
+        only_reads = action in READ_ONLY_ACTIONS or (action == "assets" and not settings.copy_assets)
+        if lines and not (only_reads or self._task.check_mode):
+            raise SlipwayError("\n".join([*lines, "Correct it or, if it is your own, rename it. Nothing was changed."]))
+        for line in lines:
+            Display().warning(line)
 
     def lock(self, store: Store) -> Lock:
         """Once taken, it is held until it is released or the playbook ends."""

@@ -11,12 +11,16 @@ from .model.plan import Plan, build_plan
 from .model.software_checks import check_software
 from .settings import Settings
 
+MISPLACED = "other-place"
+
 
 def compile_plan(settings: Settings, findings: Findings) -> Plan | None:
     """With error findings the plan is filled as far as it can be; it is None when the manifest has no cluster."""
     manifest = read_manifest(settings, findings)
     if manifest is None:
         return None
+    if settings.memory.misplaced:
+        findings.error(MISPLACED, *settings.memory.misplaced)
     plan = build_plan(read_cluster(manifest, settings), settings)
     check_plan(plan, manifest, settings)
     check_software(plan.cluster, manifest)

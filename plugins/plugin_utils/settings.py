@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,29 @@ KEYS = {
     "openstack": ("cloud", "member_credential_id", "member_credential_secret"),
     "versions": ("etcd", "containerd", "runc", "cni_plugins", "coredns", "helm"),
 }
+# They shape the cluster, so the state store remembers them.
+REMEMBERED = (
+    *("set", "ignore_fields", "bootstrap_route", "delivery", "cloud_controller", "addons", "versions"),
+    *("ssh_public_key", "file_mirror", "image_mirror", "mirror_ca_file", "logins", "vpc_endpoints"),
+    *("member_credential", "access_rules", "require_proof"),
+)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What has come of asking the state store for the variables that a run leaves out."""
+
+    # Those that keep their values.
+    kept: tuple[str, ...] = ()
+    # For each that the cluster seems to have been built with, to a value that cannot be read: what shows it.
+    doubts: dict[str, str] = field(default_factory=dict)
+    # Whether the cluster has no revision, and so may have been built with a slipway_set.
+    set_is_unknown: bool = False
+    # The field and the message, if the run is aimed at another cloud, account or region than the cluster's.
+    misplaced: tuple[str, str] | None = None
+    # Why the store could not be asked.
+    failure: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,6 +110,10 @@ class Settings:
     remove_groups: tuple[str, ...] = ()
     backup: str = ""
     rotate: str = "leaves"
+    forget: tuple[str, ...] = ()
+    # These two are no variables. `given` has the name of all that the run or its settings file sets.
+    given: frozenset[str] = frozenset()
+    memory: Memory = field(default_factory=Memory)
 
     @property
     def has_manifest(self) -> bool:
@@ -98,7 +123,7 @@ class Settings:
         return Path(self.work_dir).expanduser().absolute() / cluster
 
 
-VARIABLES = tuple(PREFIX + setting.name for setting in fields(Settings))
+VARIABLES = tuple(PREFIX + setting.name for setting in fields(Settings) if setting.name not in ("given", "memory"))
 
 
 def load_settings(variables: Mapping[str, Any]) -> Settings:
@@ -109,29 +134,34 @@ def load_settings(variables: Mapping[str, Any]) -> Settings:
         if f"{PREFIX}manifest" in given:
             raise SlipwayError("Both slipway_manifest and slipway_manifest_text are set. Keep one.")
         from_file.pop(f"{PREFIX}manifest", None)
-    merged, defaults = {**from_file, **given}, Settings()
-    values, problems = {}, []
-    for variable in VARIABLES:
-        name = variable.removeprefix(PREFIX)
-        if variable in merged:
-            try:
-                values[name] = _CONVERTERS[type(getattr(defaults, name))](name, merged[variable])
-            except ValueError as error:
-                problems.append(f"{variable} {error}.")
+    merged = {name: value for name, value in {**from_file, **given}.items() if value is not None and value != ""}
+    values = {variable.removeprefix(PREFIX): merged[variable] for variable in VARIABLES if variable in merged}
+    settings = with_values(Settings(given=frozenset(merged)), values)
+    for name in settings.forget:
+        if PREFIX + name in merged:
+            source = "" if PREFIX + name in given else " by the settings file"
+            raise SlipwayError(f"slipway_forget names {PREFIX}{name}, which is also set{source}. Keep one.")
+    return settings
+
+
+def with_values(settings: Settings, values: Mapping[str, Any]) -> Settings:
+    """Check and convert the values, which are by name without the prefix, and put them in."""
+    converted = {}
+    problems = []
+    for name, value in values.items():
+        try:
+            converted[name] = _CONVERTERS[type(getattr(Settings(), name))](name, value)
+        except ValueError as error:
+            problems.append(f"{PREFIX}{name} {error}.")
     if problems:
         raise SlipwayError("\n".join(problems))
-    return Settings(**values)
+    return replace(settings, **converted)
 
 
 def require_confirmation(settings: Settings, cluster: str, consequence: str) -> None:
     if settings.confirm != cluster:
         given = f"slipway_confirm is {settings.confirm!r}, which is another name. " * bool(settings.confirm)
         raise SlipwayError(f"{given}{consequence} To go ahead, set slipway_confirm to {cluster}. Nothing was changed.")
-
-
-def likely_misspellings(names: list[str]) -> dict[str, str]:
-    unknown = [name for name in names if name.startswith(PREFIX) and name not in (*VARIABLES, FILE_VARIABLE)]
-    return {name: near[0] for name in unknown if (near := difflib.get_close_matches(name, VARIABLES, 1, 0.92))}
 
 
 def _read_file(path: str | None) -> dict[str, Any]:
@@ -157,11 +187,21 @@ def _text(name: str, value: Any) -> str:
     return str(value)
 
 
-def _texts(_: str, value: Any) -> tuple[str, ...]:
+def _texts(name: str, value: Any) -> tuple[str, ...]:
     items = [value] if isinstance(value, str) else value
     if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
         raise ValueError("must be a string or a list of strings")
-    return tuple(items)
+    return _forgettable(items) if name == "forget" else tuple(items)
+
+
+def _forgettable(items: list[str]) -> tuple[str, ...]:
+    """Take names with or without the prefix, and with commas between them as on a command line."""
+    names = [name.removeprefix(PREFIX) for item in items for name in re.findall(r"[^,\s]+", item)]
+    for name in names:
+        if name not in REMEMBERED:
+            choices = ", ".join(PREFIX + known for known in sorted(REMEMBERED))
+            raise ValueError(f"names {PREFIX}{name}, which is never remembered; choose from {choices}")
+    return tuple(names)
 
 
 def _mappings(_: str, value: Any) -> list[dict[str, Any]]:

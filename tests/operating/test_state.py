@@ -37,6 +37,7 @@ def test_format_1_has_these_paths_and_records(account):
         "slipway/groups/member.json",
         "slipway/groups/nodes.json",
         "slipway/nodeup/HASH.pyz",
+        "slipway/revisions/000001.json",
         "slipway/ways-in.json",
     ]
     record = json.loads(account.stored("slipway/cluster.json"))

@@ -14,6 +14,8 @@ ETCD_FOLDER = "slipway/etcd"
 # Outside ETCD_FOLDER, since members may write there and only the operator may ask.
 ETCD_REQUEST = "slipway/etcd-request.json"
 ROTATION = "slipway/rotation.json"
+GROUPS = "slipway/groups"
+MEMBER_CONFIGS = "igconfig/control-plane"
 REVISIONS = "slipway/revisions"
 CHECKSUMS = "slipway/checksums.json"
 BACKUPS = "backups"
@@ -37,7 +39,7 @@ def node_config(role: str, group: str, sha256: str) -> str:
 
 
 def group(name: str) -> str:
-    return f"slipway/groups/{name}.json"
+    return f"{GROUPS}/{name}.json"
 
 
 def etcd_cluster(name: str) -> str:

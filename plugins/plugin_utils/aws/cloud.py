@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...module_utils.store.folder import FolderStore
 from ..clouds import Machine
+from ..cluster.place import require_same_place
 from ..manifest.findings import Findings
 from ..manifest.spec import Cluster
 from ..model.plan import Plan
@@ -14,9 +15,10 @@ from ..model.references import Values
 from ..settings import Settings
 from ..waiting import Say
 from . import entrances, fleet
-from .connection import account_of, connect
+from .connection import connect
 from .images import images_by_id, login_of
-from .store import S3Store, open_store
+from .store import S3Store
+from .traces import AwsTraces
 
 if TYPE_CHECKING:
     from ..cluster.removal import Step
@@ -31,14 +33,16 @@ class AwsCloud:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self.cluster, self.settings = cluster, settings
         self.aws = connect(settings, cluster.region)
+        self.traces = AwsTraces(self.aws, cluster, settings)
 
-    @cached_property
+    @property
     def account(self) -> str:
-        return account_of(self.aws)
+        return self.traces.place.account
 
     @cached_property
     def store(self) -> S3Store | FolderStore:
-        return open_store(self.aws, self.settings, self.cluster.store, self.account)
+        require_same_place(self.traces, self.cluster)
+        return self.traces.store
 
     def members_use_store(self) -> bool:
         return bool(self.cluster.store.bucket)

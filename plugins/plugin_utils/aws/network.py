@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import product
 
 from ...module_utils.aws.session import Aws, Json
 from ...module_utils.errors import SlipwayError
-from ..cluster.run import unchangeable
-from ..manifest.addresses import within_block
+from ..cluster.run import range_in_use, unchangeable
+from ..manifest.addresses import overlap, within_block
 from ..manifest.spec import Subnet
 from ..model import references
 from ..model.aws.network import NatGateway, SubnetResource
@@ -143,6 +144,7 @@ def _subnet(run: Run, resource: SubnetResource, ipv6_blocks: list[str]) -> None:
     spec, ipv6 = resource.spec, ipv6_range(resource.spec, ipv6_blocks)
     subnet = run.find("subnet", resource.name, resource.tags)
     if subnet is None:
+        _require_free_range(run, resource, ipv6)
         if not run.creates("subnet", resource.name, zone=spec.zone, cidr=spec.cidr, ipv6_cidr=spec.ipv6_cidr):
             return
         ranges = {"CidrBlock": spec.cidr or None, "Ipv6CidrBlock": ipv6 or None, "Ipv6Native": spec.ipv6_only or None}
@@ -158,6 +160,15 @@ def _subnet(run: Run, resource: SubnetResource, ipv6_blocks: list[str]) -> None:
         _once_associated(run, "subnet", SubnetIds=[subnet_id])
     if add_dns64:
         run.ec2("modify_subnet_attribute", SubnetId=subnet_id, EnableDns64={"Value": True})
+
+
+def _require_free_range(run: Run, resource: SubnetResource, ipv6: str) -> None:
+    """A subnet that has left the manifest stays in the VPC, and keeps its ranges."""
+    for other in run.owned.all["subnet"]:
+        taken = filter(None, (other.get("CidrBlock"), *associated_ranges(other, 6)))
+        for theirs, own in product(taken, filter(None, (resource.spec.cidr, ipv6))):
+            if overlap(own, theirs):
+                raise range_in_use(resource.name, own, other["SubnetId"])
 
 
 def _subnet_changes(run: Run, resource: SubnetResource, subnet: Json, ipv6: str) -> tuple[bool, bool]:

@@ -19,7 +19,7 @@ from ..model.plan import Plan
 from ..model.ways import plan_with, ways_of
 from ..settings import Settings
 from .journal import read_journal
-from .state import read_cluster_record
+from .record import read_cluster_record
 
 ADMINISTRATORS = "system:masters"
 

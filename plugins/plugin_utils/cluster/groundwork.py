@@ -71,7 +71,7 @@ def lay_groundwork(
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
-        state, journal = State(store(), plan, settings, cloud.account), read_journal(store())
+        state, journal = State(store(), plan, settings, cloud), read_journal(store())
         state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
         check_store(cloud.store, findings)
         pins = pin_checksums(store(), plan.cluster, checksums, settings, findings)

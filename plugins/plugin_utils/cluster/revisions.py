@@ -5,6 +5,7 @@ A revision may hold logins and the values of charts, so nothing from it but name
 
 from __future__ import annotations
 
+import json
 import re
 import socket
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from typing import Any
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.store import layout
-from ...module_utils.store.base import Store, read_record, record_text
+from ...module_utils.store.base import Store, read_record
 from ..lock.runs import login
 
 BEGUN = "begun"
@@ -88,4 +89,5 @@ def _read(store: Store, number: int) -> Revision:
 
 
 def _write(store: Store, revision: Revision) -> None:
-    store.put(layout.revision(revision.number), record_text(asdict(revision)))
+    # Not sorted: the paths of slipway_set apply in their order.
+    store.put(layout.revision(revision.number), json.dumps(asdict(revision), indent=2).encode() + b"\n")

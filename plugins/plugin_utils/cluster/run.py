@@ -47,3 +47,10 @@ def unchangeable(what: str, have: object, want: object) -> SlipwayError:
         f"{what} is {have}, and the manifest says {want}. That cannot be changed in place; nothing was changed. "
         "Put the manifest back."
     )
+
+
+def range_in_use(subnet: str, cidr: str, holder: str) -> SlipwayError:
+    return SlipwayError(
+        f"The new subnet {subnet} would have {cidr}, which overlaps the cluster's subnet {holder}; nothing was "
+        "changed. A subnet cannot be renamed: put its name back, or choose a free range."
+    )

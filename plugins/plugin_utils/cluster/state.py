@@ -7,60 +7,44 @@ from typing import Any
 from ...module_utils.errors import SlipwayError
 from ...module_utils.pki.keyset import Keyset, new_keyset_text, parse_keyset
 from ...module_utils.store import layout
-from ...module_utils.store.base import Store, read_record, record_text
-from ..etcd.records import awaits_restore, holding_records
+from ...module_utils.store.base import Store, record_text
+from ..clouds import Cloud
+from ..compiler import MISPLACED
+from ..etcd.records import awaits_restore
 from ..manifest.findings import Findings
-from ..manifest.spec import Cluster
 from ..model.node_config import keyset_names
 from ..model.plan import Plan
-from ..settings import Settings
+from ..settings import PREFIX, Settings
 from ..waiting import each
+from .by_terraform import CHANGES_SHOWN
+from .inference import removals
+from .member_config import Config, planned_member_config, stored_member_config
+from .memory import inputs_of
+from .place import is_built
+from .record import cluster_record, read_cluster_record, stopped_members
+from .restore_mark import mark_is_stale, marked_records, unmarked_records
+from .revisions import current_revision, record_revision
 from .run import Pass
-from .upgrade import Versions, refusals
+from .traces import traces_of
+from .unchangeable import config_refusals, record_refusals, volume_refusals
 
-
-def cluster_record(cluster: Cluster) -> dict[str, Any]:
-    return {
-        "format_version": layout.FORMAT_VERSION,
-        "cluster": cluster.name,
-        "kubernetes_version": cluster.software.kubernetes,
-        **({"api_server_version": cluster.software.api_server} if cluster.software.api_server else {}),
-        "etcd_version": cluster.software.etcd,
-        "etcd_members": {etcd.name: {m.name: m.group for m in etcd.members} for etcd in cluster.etcd},
-        "pod_cidr": cluster.network.pod_cidr,
-        "service_cidr": cluster.network.service_cidr,
-        "network_plugin": cluster.network.plugin,
-        "pods_in_vpc": cluster.network.pods_in_vpc,
-    }
-
-
-def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:
-    """Return None for a store that is still empty; refuse one that this release must not use."""
-    record = read_record(store, layout.CLUSTER)
-    if record is None:
-        if any(store.get(path) is not None for path in (layout.KOPS_CLUSTER, layout.KOPS_CLUSTER_COPY)):
-            raise SlipwayError(
-                f"{store.url} holds a cluster that kOps manages. To take it over, run adopt.yml. "
-                "For a new cluster, use another name and configBase."
-            )
-    elif not isinstance(record.get("format_version"), int) or record["format_version"] > layout.FORMAT_VERSION:
-        raise SlipwayError(
-            f"{store.url} has format {record.get('format_version')}, and this release reads up to "
-            f"{layout.FORMAT_VERSION}. Upgrade slipway.cluster."
-        )
-    elif record.get("cluster") != name:
-        raise SlipwayError(
-            f"{store.url} belongs to the cluster {record.get('cluster')}. Give {name} its own configBase."
-        )
-    return record
+__all__ = ["State", "cluster_record", "read_cluster_record"]
 
 
 class State:
-    def __init__(self, store: Store, plan: Plan, settings: Settings, account: str) -> None:
+    def __init__(self, store: Store, plan: Plan, settings: Settings, cloud: Cloud) -> None:
         cluster = plan.cluster
-        self.store, self._cluster = store, cluster
+        self.store = store
+        self._plan = plan
+        self._cluster = cluster
+        self._settings = settings
+        self._cloud = cloud
         self._record = read_cluster_record(store, cluster.name)
+        self._inputs = inputs_of(settings)
+        self._revision = current_revision(store)
+        self._is_recorded = False
         self._has_lost_data = False
+        self._has_stale_mark = False
         # The groups of members that the manifest adds to a running control plane.
         self.new_members: set[str] = set()
         names = keyset_names(cluster)
@@ -69,25 +53,54 @@ class State:
         self.keysets: dict[str, Keyset] = {name: parse_keyset(name, stored[name] or self._new[name]) for name in names}
 
     def check(self, findings: Findings, *, has_volumes: bool, has_machines: bool) -> None:
-        url = self.store.url
+        if self._settings.memory.failure:
+            findings.error("store", "spec.configBase", self._settings.memory.failure)
         held_data = self.store.get(layout.etcd_cluster("main")) is not None
         if self._record is not None and (has_machines or held_data):
-            self._check_changes(self._record, findings)
+            self._check_changes(self._record, findings, has_volumes=has_volumes)
             self._check_members(self._record["etcd_members"], findings)
-        if self._new and (has_volumes or has_machines) and not findings.errors:
-            message = f"The cluster exists, but {url} lacks {', '.join(self._new)}; new keys would lock its nodes out."
-            findings.error("lost-keys", "spec.configBase", f"{message} Correct configBase, or restore the store.")
+        if self._record is not None and has_machines:
+            self._check_sizes(self._record, findings)
+        if (has_volumes or has_machines) and not findings.errors:
+            self._check_keys(findings, was_in_use=held_data or not has_machines)
         if held_data and not has_volumes:
-            self._has_lost_data = True
-            message = (
-                f"{url} records an etcd cluster, and none of its volumes exists. The members get new ones, and wait "
-                f"for etcd_restore.yml. To start empty instead, delete {url}/{layout.ETCD_FOLDER}/."
-            )
-            findings.warning("lost-volumes", "spec.etcdClusters", message)
+            self._check_lost_volumes(findings, has_machines=has_machines)
+        elif held_data:
+            self._has_stale_mark = mark_is_stale(self._cloud)
 
     @property
     def awaits_restore(self) -> bool:
-        return self._has_lost_data or awaits_restore(self.store)
+        return self._has_lost_data or (not self._has_stale_mark and awaits_restore(self.store))
+
+    def _check_keys(self, findings: Findings, *, was_in_use: bool) -> None:
+        """Refuse a store that is not the one which the cluster in the cloud was built from."""
+        if self._new:
+            cause = f"lacks {', '.join(self._new)}; new keys"
+        elif not was_in_use and not is_built(self.store):
+            cause = "holds only the keys of one that was destroyed, which"
+        else:
+            return
+        message = f"The cluster exists, but {self.store.url} {cause} would lock its nodes out."
+        advice = "Correct configBase, which slipway_set may have given, or restore the store."
+        findings.error("lost-keys", "spec.configBase", f"{message} {advice}")
+
+    def _check_lost_volumes(self, findings: Findings, *, has_machines: bool) -> None:
+        url = self.store.url
+        if not has_machines and not (self._record or {}).get("account"):
+            place = traces_of(self._cloud).place
+            message = (
+                f"{url} holds a cluster that has run, and does not record where. {place.account} has none of its "
+                f"machines and volumes in {place.region or 'this region'}. Check the credentials. If the cluster is "
+                "gone, run destroy.yml, which keeps its keys and backups, and then this again."
+            )
+            findings.error(MISPLACED, f"{PREFIX}{place.cloud}", message)
+            return
+        self._has_lost_data = True
+        message = (
+            f"{url} records an etcd cluster, and none of its volumes exists. The members get new ones, and wait "
+            f"for etcd_restore.yml. To start empty instead, delete {url}/{layout.ETCD_FOLDER}/."
+        )
+        findings.warning("lost-volumes", "spec.etcdClusters", message)
 
     def _check_members(self, was: dict[str, dict[str, str]], findings: Findings) -> None:
         now, field = cluster_record(self._cluster)["etcd_members"], "spec.etcdClusters"
@@ -101,28 +114,52 @@ class State:
             message = f"etcd has not started yet. Run site.yml with the members {', '.join(was['main'])} until it has"
             findings.error("unchangeable", field, f"{message}, and add the others then.")
 
-    def _check_changes(self, was: dict[str, Any], findings: Findings) -> None:
-        now = cluster_record(self._cluster)
-        for field, message in refusals(Versions.recorded(was), Versions.recorded(now)):
+    def _check_changes(self, was: dict[str, Any], findings: Findings, *, has_volumes: bool) -> None:
+        refused = list(record_refusals(was, cluster_record(self._cluster)))
+        if has_volumes:
+            refused += volume_refusals(was, self._cluster)
+        if running := stored_member_config(self.store, was):
+            planned = planned_member_config(self._plan)
+            refused += config_refusals(running, planned)
+            self._check_unrecorded(running, planned, findings)
+        for field, message in refused:
             findings.error("unchangeable", field, message)
-        for key, field, what in (
-            ("pod_cidr", "spec.podCIDR", "move a running cluster's pods to another range"),
-            ("service_cidr", "spec.serviceClusterIPRange", "move a running cluster's Services to another range"),
-        ):
-            if was[key] != now[key]:
-                findings.error("unchangeable", field, f"Slipway cannot {what}. Put it back to {was[key]}.")
-        # With cni, the plugin is the user's business: an add-on may take it over, and kubenet may give way to it.
-        plugin = was.get("network_plugin", "cni")
-        is_same = all(was.get(key) == now[key] for key in ("network_plugin", "pods_in_vpc"))
-        if not is_same and plugin != "cni" and (plugin, now["network_plugin"]) != ("kubenet", "cni"):
+
+    def _check_unrecorded(self, running: Config, planned: Config, findings: Findings) -> None:
+        """Refuse to drop what a variable may have given, where no revision says whether one did."""
+        memory = self._settings.memory
+        doubts = dict(memory.doubts)
+        if memory.set_is_unknown and (removed := removals(running, planned)):
+            more = f" and {len(removed) - CHANGES_SHOWN} more" if len(removed) > CHANGES_SHOWN else ""
+            doubts["slipway_set"] = f"this run would take away {', '.join(removed[:CHANGES_SHOWN])}{more}"
+        for variable, sign in doubts.items():
             message = (
-                f"Running pods would lose their network. Put it back to {plugin}, with the same kind of addresses."
+                f"The store does not record the variables that {self._cluster.name} was built with, and {sign}. "
+                f"Give {variable} as before; or, if the change is meant, name {variable} in slipway_forget."
             )
-            findings.error("unchangeable", "spec.networking", message)
+            findings.error("unrecorded-variable", variable, message)
+
+    def _check_sizes(self, was: dict[str, Any], findings: Findings) -> None:
+        """Ask for slipway_confirm before members are stopped that etcd needs for its quorum."""
+        name = self._cluster.name
+        stopped = stopped_members(self._cluster)
+        stopping = [group for group in stopped if group not in was.get("stopped_members", ())]
+        if not stopping or 2 * len(stopped) < len(self._cluster.members):
+            return
+        field = "spec.minSize" if self._cluster.openstack else "spec.maxSize"
+        message = (
+            f"With no machine in {', '.join(stopped)}, the API is down until the size is raised. etcd's data stays."
+        )
+        if self._settings.confirm == name:
+            findings.warning("no-control-plane", field, message)
+        else:
+            findings.error("no-control-plane", field, f"{message} To go ahead, set slipway_confirm to {name}.")
 
     def save(self, run: Pass, *batches: list[tuple[str, str, bytes]]) -> None:
-        """Write the keys, then each batch of files in turn. A file is its title, path and content."""
-        self.put(run, "cluster record", layout.CLUSTER, record_text(cluster_record(self._cluster)))
+        """Write the revision and the keys, then each batch of files in turn. A file is its title, path and content."""
+        self._save_revision(run)
+        record = {**cluster_record(self._cluster), **vars(traces_of(self._cloud).place)}
+        self.put(run, "cluster record", layout.CLUSTER, record_text(record))
         for name, text in self._new.items():
             path = layout.keyset(name)
             refused = run.creates("state", f"keyset {name}") and not self.store.put(path, text, replace=False)
@@ -130,10 +167,26 @@ class State:
             if refused and self.store.get(path) != text:
                 raise SlipwayError(f"Another run has just written to {self.store.url}. Run again once it is done.")
         # Before any volume is made, since a later run could not tell that those are blank.
-        for path, text in holding_records(self.store, self._cluster).items() if self._has_lost_data else ():
-            self.put(run, f"etcd record {path.rpartition('/')[2]}", path, text)
+        if self._has_lost_data or self._has_stale_mark:
+            records = marked_records if self._has_lost_data else unmarked_records
+            for path, text in records(self.store, self._cluster).items():
+                self.put(run, f"etcd record {path.rpartition('/')[2]}", path, text)
         for files in batches:
             each(lambda file: self.put(run, *file), files)
+
+    def _save_revision(self, run: Pass) -> None:
+        """A manifest that changes nothing is no reason to write. A variable is, or its old value would come back."""
+        if self._is_recorded:
+            return
+        was = self._revision.inputs.variables if self._revision else self._inputs.variables
+        now = self._inputs.variables
+        changed = [PREFIX + name for name in sorted({*was, *now}) if was.get(name) != now.get(name)]
+        run.updates(
+            "state", "remembered variables", dict.fromkeys(changed, "(as before)"), dict.fromkeys(changed, "(new)")
+        )
+        if not run.preview:
+            record_revision(self.store, self._inputs)
+            self._is_recorded = True
 
     def put(self, run: Pass, title: str, path: str, content: bytes) -> None:
         stored = self.store.get(path)

@@ -22,6 +22,8 @@ MID_CHANGE = (
 
 
 def diagnose(plan: Plan, settings: Settings, findings: Findings) -> None:
+    if settings.memory.misplaced:
+        return
     cloud = open_cloud(plan.cluster, settings)
     visits = Visits(cloud, plan, settings)
     try:

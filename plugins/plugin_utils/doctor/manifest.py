@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..compiler import compile_plan
+from ..compiler import MISPLACED, compile_plan
 from ..manifest.findings import Findings
 from ..model.plan import Plan
 from ..settings import Settings
@@ -17,7 +17,7 @@ def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None
     cluster = plan and plan.cluster
     usable = bool(cluster and cluster.name and cluster.members and (cluster.region or cluster.openstack))
     for finding in own.errors:
-        if not usable:
+        if not usable or finding.code == MISPLACED:
             findings.error(finding.code, finding.field, finding.message, finding.place)
         elif finding.code not in NOT_IN_THE_WAY:
             findings.warning(finding.code, finding.field, finding.message, finding.place)

@@ -31,8 +31,7 @@ def read_software(spec: Section, settings: Settings) -> Software:
     minor = minor_version(kubernetes)
 
     def default(component: str) -> str:
-        usual = [version for since, version in DEFAULTS[component].items() if since <= minor][-1]
-        return settings.versions.get(component, usual).removeprefix("v")
+        return settings.versions.get(component, usual_version(component, minor)).removeprefix("v")
 
     etcd = {read_version(section, "version") for section in spec.children("etcdClusters")} - {""}
     if len(etcd) > 1:
@@ -60,6 +59,10 @@ def read_software(spec: Section, settings: Settings) -> Software:
         mirror_ca=read_mirror_ca(spec, settings),
         logins=settings.logins,
     )
+
+
+def usual_version(component: str, kubernetes_minor: int) -> str:
+    return [version for since, version in DEFAULTS[component].items() if since <= kubernetes_minor][-1]
 
 
 def kubernetes_minor(spec: Section) -> int:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 from ...module_utils.errors import SlipwayError
 from ...module_utils.store.base import Store
 from ..clouds import Machine
+from ..cluster.place import require_same_place
 from ..manifest.findings import Findings
 from ..manifest.spec import Cluster
 from ..model import references
@@ -20,7 +21,8 @@ from . import fleet
 from .catalogue import find_image, login_of
 from .connection import IMAGE, Api, Json
 from .owned import owned_of
-from .store import connect_to_s3, open_store
+from .store import connect_to_s3
+from .traces import OpenStackTraces
 
 if TYPE_CHECKING:
     from ..cluster.removal import Step
@@ -34,6 +36,7 @@ class OpenStackCloud:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self.cluster, self.settings = cluster, settings
         self.api = Api(settings, cluster.region, insecure=cluster.on_openstack.insecure)
+        self.traces = OpenStackTraces(self.api, cluster, settings)
 
     @property
     def account(self) -> str:
@@ -41,7 +44,8 @@ class OpenStackCloud:
 
     @cached_property
     def store(self) -> Store:
-        return open_store(self.api, self.settings, self.cluster.store)
+        require_same_place(self.traces, self.cluster)
+        return self.traces.store
 
     def members_use_store(self) -> bool:
         return self.cluster.store.scheme == "swift"

@@ -46,6 +46,11 @@ def log_in(api: Api, credential: Json) -> Json | None:
     return None if answer.status_code in refused else dict(answer.json()["token"])
 
 
+def has_access_rules(store: Store) -> bool:
+    """Return False if the stored credential was made without any."""
+    return (read_record(store, layout.CLOUD_CREDENTIAL) or {}).get("rules") != _digest([])
+
+
 class MemberCredential:
     def __init__(self, api: Api, cluster: Cluster, settings: Settings, store: Store) -> None:
         self._api, self._cluster, self._store = api, cluster, store

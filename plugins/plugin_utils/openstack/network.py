@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..cluster.run import unchangeable
+from ..cluster.run import range_in_use, unchangeable
+from ..manifest.addresses import overlap
 from ..manifest.spec import Subnet
 from ..model import references
 from ..model.openstack.names import subnet_name
@@ -34,6 +35,9 @@ def _ensure_subnet(run: Run, subnet: Subnet) -> None:
     cluster = run.plan.cluster
     name, servers = subnet_name(cluster, subnet), {"dns_nameservers": list(cluster.on_openstack.dns_servers)}
     fields = {"network_id": NETWORK_ID, "cidr": subnet.cidr, "ip_version": 4, **servers}
+    for other in () if run.owned.get("subnet", name) else run.owned.all["subnet"]:
+        if overlap(subnet.cidr, other["cidr"]):
+            raise range_in_use(name, subnet.cidr, other["name"])
     live = run.ensure("subnet", name, fields, [cluster.name])
     if live is None:
         # Its DHCP server has one.

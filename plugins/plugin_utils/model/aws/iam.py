@@ -145,6 +145,8 @@ def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
     backup_folders = [cluster.components.etcd_backups[etcd.name].folder for etcd in cluster.etcd]
     return [
         allow("s3", ("GetObject",), [f"{root}/*"]),
+        # A revision holds the whole manifest, with other groups' user-data.
+        {**allow("s3", ("GetObject",), [f"{root}/{layout.REVISIONS}/*"]), "Effect": "Deny"},
         allow("s3", ("PutObject",), [f"{root}/{layout.ETCD_FOLDER}/*"]),
         allow("s3", ("DeleteObject", "PutObject"), [f"{root}/{folder}/*" for folder in backup_folders]),
         listing,
