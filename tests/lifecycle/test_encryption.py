@@ -12,9 +12,13 @@ from ansible_collections.slipway.cluster.plugins.module_utils.store import layou
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import encryption, encryption_keys
 from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.approval import plan_digest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.stored_configs import stored_configs
 from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import NoLock
+from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.rotation.encryption import STAGES, KeyRotation
-from cloud_fields.harness import Account, manifest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.generate import Generator
+from cloud_fields.harness import Account, manifest, quiet
 
 from lifecycle.account import destroy
 
@@ -153,3 +157,22 @@ def test_a_users_own_config_takes_over_only_with_the_keys_in_use(account: Accoun
     assert account.refusals(manifest({"encryptionConfig": True})) == REFUSED
     assert account.refusals(with_own_file(OWN_KEY)) == REFUSED
     assert providers(account.apply(with_own_file(managed, OWN_KEY))) == [managed, OWN_KEY]
+    assert providers(account.apply(manifest())) == [managed, {"identity": {}}]
+
+
+def test_terraform_gets_no_key_and_the_store_does(account: Account) -> None:
+    def generate():
+        return Generator(settings, Findings(), False, quiet, lambda store: NoLock()).generate(require_plan(settings))
+
+    settings = replace(account.settings, manifest_text=manifest())
+    account.prepare(manifest())
+    first = generate()
+    keys = encryption_keys.read_encryption_keys(store_of(account))
+    (config,) = stored_configs(store_of(account), require_plan(settings).cluster.members)
+    (file,) = [file for file in config["Files"] if file["path"] == encryption.MANAGED_FILE]
+    assert b64decode(file["base64"]) == keys.configuration()
+    output = "".join(first.texts.values())
+    assert keys.keys[keys.primary] not in output and file["base64"] not in output
+    second = generate()
+    assert second.changes == []
+    assert second.texts == first.texts

@@ -58,7 +58,7 @@ def choose_encryption(store: Store, cluster: Cluster, settings: Settings, *, exi
     keys = read_encryption_keys(store)
     if running.path == MANAGED_FILE:
         _require_stored(keys, running, store)
-    elif exists and _writes_ciphertext(running.content):
+    elif exists and _writes_with_other_keys(running.content, keys):
         raise SlipwayError(
             "The API servers encrypt with a config of your own, and the manifest no longer names it, so they could not "
             f"read what it has encrypted. Put {FIELD} or the flag {FLAG} back. To do without it, first make identity "
@@ -137,9 +137,18 @@ def _require_managed_keys(content: bytes, running: Encryption, store: Store) -> 
         )
 
 
-def _writes_ciphertext(content: bytes) -> bool:
-    """Tell whether an EncryptionConfiguration is known to encrypt. No API server has run with one that is broken."""
+def _writes_with_other_keys(content: bytes, keys: EncryptionKeys) -> bool:
+    """Tell whether an EncryptionConfiguration is known to write what `keys` alone would not read."""
+
+    def is_readable(entry: dict[str, Any]) -> bool:
+        provider = entry["providers"][0]
+        if "secretbox" in provider and entry["resources"] == ["secrets"]:
+            key = provider["secretbox"]["keys"][0]
+            return bool(keys.keys.get(key["name"]) == key["secret"])
+        return "identity" in provider
+
     try:
-        return any("identity" not in entry["providers"][0] for entry in yaml.safe_load(content)["resources"])
+        return not all(map(is_readable, yaml.safe_load(content)["resources"]))
     except (yaml.YAMLError, LookupError, TypeError):
+        # No API server has run with one that is broken.
         return False
