@@ -1,20 +1,25 @@
 from __future__ import annotations
 
-from ..module_utils.store.backups import list_backups
 from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.clouds import open_cloud
 from ..plugin_utils.compiler import require_plan
 from ..plugin_utils.etcd.backup import take_backup
+from ..plugin_utils.etcd.catalog import Catalog, members_volumes
 from ..plugin_utils.settings import Settings
 
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
-        store, folder = open_cloud(plan.cluster, settings).store, plan.cluster.components.etcd_backups["main"].folder
-        with self.lock(store):
-            taken = {} if self._task.check_mode else take_backup(plan, settings, self.say)
-        stored = [backup.name for backup in list_backups(store, folder)]
-        if self._task.check_mode:
-            self.say("\n  ".join([f"{store.url}/{folder} has {len(stored)} backups:", *stored]))
-        return {"changed": True, "cluster": plan.cluster.name, "backups": taken, "stored": stored}
+        cloud = open_cloud(plan.cluster, settings)
+        check = self._task.check_mode
+        with self.lock(cloud.store):
+            taken = {} if check else take_backup(plan, settings, self.say)
+        catalog = Catalog(cloud.store, plan.cluster, members_volumes(cloud, plan, settings, self.say) if check else [])
+        stored = catalog.places("main")
+        if check:
+            folder = plan.cluster.components.etcd_backups["main"].folder
+            lines = [b.name if place is cloud.store else f"{b.name} (on {place.url})" for b, place in stored.items()]
+            self.say("\n  ".join([f"{cloud.store.url}/{folder} has {len(stored)} backups:", *lines]))
+        names = [backup.name for backup in stored]
+        return {"changed": True, "cluster": plan.cluster.name, "backups": taken, "stored": names}

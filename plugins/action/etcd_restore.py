@@ -18,8 +18,8 @@ class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan, check = require_plan(settings), bool(self._task.check_mode)
         wait = self.validate_argument_spec(OPTIONS)[1]["wait"] and not check
-        with self.lock(open_cloud(plan.cluster, settings).store):
-            backups = restore_backup(plan, settings, self.say, check=check)
+        with self.lock(open_cloud(plan.cluster, settings).store) as lock:
+            backups = restore_backup(plan, settings, self.say, lock, check=check)
         if not check:
             self.say(f"{plan.cluster.name} is back at {backups['main']}.")
         forgotten = wait_until_usable(plan, settings, self.say) if wait else []

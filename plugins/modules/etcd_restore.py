@@ -8,6 +8,7 @@ module: etcd_restore
 short_description: Take a cluster back to a backup
 description:
   - Restores the backup that C(slipway_backup) names, or the newest. C(slipway_confirm) must be the cluster's name.
+  - If the store holds the backups of more than one cluster, C(slipway_backup) is required.
   - In check mode it only chooses the backup and checks that it is whole.
   - It runs on the controller. It reads the C(slipway_*) variables, as the playbooks do.
 options:

@@ -6,20 +6,25 @@ import time
 from dataclasses import replace
 from hashlib import sha256
 from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.store import backups
 from ansible_collections.slipway.cluster.plugins.module_utils.store.backups import DAY, HOUR, Backup
 from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd.catalog import Catalog
 from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd.freshness import overdue_backups
-from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd.restore import choose_backups
 from manifest.planning import example_with
 
 MAIN, EVENTS = "backups/etcd/main", "backups/etcd/events"
 BASE = "s3://example-state/demo.example.com"
 NOW = 20_000 * DAY
 WHOLE = gzip.compress(b"pages" + sha256(b"pages").digest())
+
+
+def choose_backups(store, cluster, name):
+    return Catalog(store, cluster).choose(name)
 
 
 def planned_with(**fields):
@@ -131,3 +136,49 @@ def test_validate_warns_when_the_timer_has_missed_an_hour(tmp_path, backup_age, 
     member = SimpleNamespace(group=plan.cluster.members[0], launched_at=now - member_age)
     cloud = SimpleNamespace(store=store, members_use_store=lambda: True, machines=lambda plan: [member])
     assert [warning in found for found in overdue_backups(cloud, plan)] == [True] * bool(warning)
+
+
+def namespace_made_at(seconds):
+    """Return kube-system as the API server stores it."""
+    varint = bytes((seconds >> shift) & 0x7F | (0x80 if shift < 28 else 0) for shift in range(0, 35, 7))
+    metadata = b'\n\x0bkube-system\x12\x00\x1a\x00"\x00*$' + str(uuid4()).encode() + b"2\x008\x00B\x08\x08" + varint
+    return b"k8s\x00\n\x0f\n\x02v1\x12\tNamespace\x12\x8c\x02\n\xf1\x01" + metadata + b"\x10\x00"
+
+
+def add_snapshot(store, backup, content):
+    backups.add_backup(store, MAIN, backup, gzip.compress(content + sha256(content).digest()), "3.4.16", 1)
+    return backup
+
+
+@pytest.mark.parametrize("is_readable", [True, False])
+def test_a_restore_does_not_guess_between_two_clusters(cluster, tmp_path, is_readable):
+    store = FolderStore(tmp_path)
+    old = add_snapshot(store, Backup(NOW - 100, backups.BY_TIMER), namespace_made_at(NOW - DAY))
+    if not is_readable:
+        store.put("slipway/etcd/main.json", json.dumps({"cluster_id": "1", "created": NOW}).encode())
+    assert choose_backups(store, cluster, "")["main"] == old
+
+    # The namespace lies across two of the pieces in which a snapshot is read.
+    content = bytes((1 << 20) - 40) + namespace_made_at(NOW) if is_readable else b"encrypted"
+    new = add_snapshot(store, Backup(NOW + 30, backups.BY_TIMER), content)
+    with pytest.raises(SlipwayError, match=f"(?s)more than one cluster.*slipway_backup.*{old.name}.*{new.name}"):
+        choose_backups(store, cluster, "")
+    for backup in (old, new):
+        assert choose_backups(store, cluster, backup.name)["main"] == backup
+
+
+def test_etcd_manager_s_backup_from_before_the_api_started_is_the_same_cluster_s(cluster, tmp_path):
+    store = FolderStore(tmp_path)
+    add_snapshot(store, Backup(NOW - 120, "000001"), b"empty")
+    newest = add_snapshot(store, Backup(NOW + 900, "000002"), namespace_made_at(NOW))
+    assert choose_backups(store, cluster, "")["main"] == newest
+
+
+def test_a_backup_on_a_volume_can_be_chosen_and_is_then_kept_in_the_store(cluster, tmp_path):
+    store = FolderStore(tmp_path / "store")
+    volume = FolderStore(tmp_path / "volume")
+    asked = add_snapshot(store, Backup(NOW, backups.ON_REQUEST), b"pages")
+    timed = add_snapshot(volume, Backup(NOW + 900, backups.BY_TIMER), b"pages")
+    catalog = Catalog(store, cluster, [volume])
+    catalog.bring_home(catalog.choose(""))
+    assert backups.list_backups(store, MAIN) == [asked, timed]

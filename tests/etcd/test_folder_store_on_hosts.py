@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from support.lab import changed_counts, output_of, running_lab
+from support.lab import changed_counts, eventually, output_of, running_lab
 
-from etcd.clusters import lose_members_and_volumes, manifest_with, objects, restore
+from etcd.clusters import MEMBERS, lose_members_and_volumes, manifest_with, objects, restore
 
 pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
@@ -18,6 +18,19 @@ def test_a_cluster_comes_back_from_a_backup_in_a_folder(tmp_path):
         lab.site(slipway_timeout=600)
         lab.kubectl("create", "secret", "generic", "kept", "--from-literal=key=value")
         before = objects(lab)
+
+        (member,) = lab.instances(MEMBERS[0])
+        listing = "find /mnt/master-*/ -path '*/backups/etcd/main/*-timer/_etcd_backup.meta'"
+        earlier = set(lab.sh(member, listing).split())
+        eventually(lambda: set(lab.sh(member, listing).split()) - earlier, 150)
+        lab.kubectl("delete", "secret", "kept")
+        timed = max(lab.sh(member, listing).split()).split("/")[-2]
+        lab.replace(MEMBERS[0], member)
+        lab.site(slipway_timeout=600)
+        assert f"{timed} (on " in output_of(lab.playbook("etcd_backup", "--check"))
+        restore(lab, slipway_backup=timed)
+        assert objects(lab) == before
+
         output_of(lab.playbook("etcd_backup"))
         assert len(list(store.glob("backups/etcd/*/*-request/etcd.backup.gz"))) == 2
         lose_members_and_volumes(lab)

@@ -25,18 +25,21 @@ def back_up(lab):
     return re.search(r"Saved \S+/main/(\S+)", output_of(lab.playbook("etcd_backup")))[1]
 
 
-def test_the_timer_takes_backups_and_removes_old_ones(lab):
-    s3, folder = lab.client("s3"), f"{NAME}/backups/etcd/main/"
-    for file in ("etcd.backup.gz", "_etcd_backup.meta"):
-        s3.put_object(Bucket="example-state", Key=f"{folder}2020-01-01T00:00:00Z-timer/{file}", Body=b"{}")
+def test_the_timer_takes_backups_and_spares_an_earlier_cluster_s(lab):
+    s3 = lab.client("s3")
+    folder = f"{NAME}/backups/etcd/main/"
+    earlier = [f"{folder}2020-01-01T00:00:00Z-timer/{file}" for file in ("_etcd_backup.meta", "etcd.backup.gz")]
+    cut_off = f"{folder}2020-01-02T00:00:00Z-timer/etcd.backup.gz"
+    for key in (*earlier, cut_off):
+        s3.put_object(Bucket="example-state", Key=key, Body=b"{}")
 
-    def only_new_ones():
-        keys = [one["Key"] for one in s3.list_objects_v2(Bucket="example-state", Prefix=folder).get("Contents", [])]
-        return (
-            not any("/2020-" in key for key in keys) and sum(key.endswith("timer/etcd.backup.gz") for key in keys) > 1
-        )
+    def keys():
+        return [entry["Key"] for entry in s3.list_objects_v2(Bucket="example-state", Prefix=folder)["Contents"]]
 
-    eventually(only_new_ones, 240)
+    eventually(lambda: cut_off not in keys() and sum(key.endswith("timer/etcd.backup.gz") for key in keys()) > 2, 240)
+    assert keys()[:2] == earlier
+    for key in earlier:
+        s3.delete_object(Bucket="example-state", Key=key)
 
 
 def test_a_running_cluster_goes_back_to_a_backup(lab):

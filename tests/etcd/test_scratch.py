@@ -1,29 +1,13 @@
 """Restoring a snapshot, with a real etcd: the lab's, or the one in the folder that ETCD_PROGRAMS names."""
 
 import json
-import os
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_scratch import REVISION_STEP, Scratch
-from slipway_lab.assets import mirror
 
 KEYS = ["/registry/pods/a-1", "/registry/pods/a-2", "/registry/pods/b", "/registry/pods/b-1"]
-
-
-@pytest.fixture(scope="module")
-def programs(tmp_path_factory):
-    if given := os.environ.get("ETCD_PROGRAMS"):
-        return Path(given)
-    folder = tmp_path_factory.mktemp("etcd")
-    for archive in mirror.root().glob(f"etcd-io/etcd/releases/download/v{mirror.ETCD_VERSION}/*.tar.gz"):
-        with tarfile.open(archive) as tar:
-            tar.extractall(folder, filter="data")
-        return next(folder.iterdir())
-    pytest.skip("`make setup` has not mirrored etcd")
 
 
 def scratch_in(folder, programs):

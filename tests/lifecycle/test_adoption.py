@@ -19,7 +19,7 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import re
 from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import Lock
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
 from cloud_fields.harness import NAME, Account, manifest, quiet
-from etcd.test_scratch import programs
+from etcd.conftest import programs
 from support.lab import output_of, running_lab
 
 from lifecycle.account import THIS_RUN, description, destroy, site

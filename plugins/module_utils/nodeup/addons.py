@@ -19,6 +19,7 @@ from .assets import downloaded_file
 from .boot import Node
 from .control_plane import ADMIN
 from .credentials import pair
+from .etcd_health import refuses_writes
 from .host import programs_folder
 
 STEP = "addons"
@@ -29,7 +30,11 @@ def ensure_addons(node: Node) -> list[str]:
     """Return those that failed. One that waits, as for a webhook on a worker that has yet to join, is handed on."""
     if "ControlPlane" not in node.config:
         return []
-    outcome = node.host.status.keep_trying("the add-ons", partial(one_pass, node))
+    if refuses_writes(node):
+        # The alarm may last until the next member has this config too.
+        outcome = Outcome(waiting=["the add-ons, once etcd takes writes again"])
+    else:
+        outcome = node.host.status.keep_trying("the add-ons", partial(one_pass, node))
     for change in outcome.changes:
         node.host.status.changed(change)
     if outcome.waiting:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
+from ..errors import SlipwayError
 from ..kube import Kube, Object, path_of
 from ..pki.certificates import Profile
 from ..pki.keyset import KUBERNETES_CA, SERVICE_ACCOUNT
@@ -13,7 +15,10 @@ from .boot import Node, open_store
 from .bootstrap_controller import bootstrap_controller
 from .credentials import pair, write_kubeconfig
 from .etcd import EtcdMember
-from .etcd_agent import agent_service
+from .etcd_agent import AWAITS_WRITES, agent_service
+from .etcd_health import refuses_writes
+from .etcd_quota import require_room
+from .etcd_upkeep import disarm_if_there_is_room
 from .host import Host
 from .paths import LOOPBACK
 from .services import Service, command, ensure_running, files_named_in
@@ -31,6 +36,8 @@ def start_control_plane(node: Node) -> None:
     services = [member.service(signer) for member in members]
     for member in members:
         host.status.keep_trying(f"the volume of etcd {member.cluster}", member.mount_volume)
+    for member in members:
+        host.status.keep_trying(f"the size of etcd {member.cluster}", partial(require_room, member))
     ensure_running(host, [agent_service()])
     for member in members:
         host.status.keep_trying(f"the record of etcd {member.cluster}", member.follow_restore)
@@ -43,15 +50,29 @@ def start_control_plane(node: Node) -> None:
     others = [_controller_manager(node, signer), _scheduler(node, signer), bootstrap_controller(node, signer)]
     for member in members:
         host.status.keep_trying(f"etcd {member.cluster}", member.settle)
+        # The agent tries again, should this fail.
+        with suppress(SlipwayError):
+            disarm_if_there_is_room(member)
     ensure_running(host, [api])
 
     signer.issue(ADMIN, KUBERNETES_CA, Profile("slipway-nodeup", "system:masters"))
     write_kubeconfig(host, "kubectl", node.config["APIServer"], ADMIN)
     kube = wait_for_api_server(node, ADMIN)
-    for resource in plane["objects"]:
+    _apply_objects(node, kube)
+    ensure_running(host, others)
+
+
+def _apply_objects(node: Node, kube: Kube) -> None:
+    """Apply the control plane's own objects. An alarm may last until the next member has this config too."""
+    host = node.host
+    if refuses_writes(node):
+        host.status.report("running", "etcd refuses writes, so nodeup runs again once its alarm is disarmed")
+        host.path(AWAITS_WRITES).touch()
+        return
+    for resource in node.config["ControlPlane"]["objects"]:
         name = f"{resource['kind']} {resource['metadata']['name']}"
         host.status.keep_trying(name, partial(_apply, host, kube, name, resource))
-    ensure_running(host, others)
+    host.path(AWAITS_WRITES).unlink(missing_ok=True)
 
 
 def _apply(host: Host, kube: Kube, name: str, resource: Object) -> None:

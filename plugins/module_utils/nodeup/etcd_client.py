@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64decode, b64encode
 from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..errors import SlipwayError
 from ..web import Server
@@ -63,6 +65,10 @@ class Peer:
     # A member that has never started has told nobody its client URLs, and has promised nothing.
     has_started: bool
 
+    @property
+    def address(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
 
 @dataclass(frozen=True)
 class EtcdClient:
@@ -95,6 +101,11 @@ class EtcdClient:
         """Make a linearizable read, which succeeds only with a quorum and once this member has caught up."""
         self.call("kv/range", key=_ANY_KEY, count_only=True)
 
+    def get(self, key: bytes) -> bytes:
+        """Return the key's value, which is empty if there is no such key."""
+        found = self.call("kv/range", key=b64encode(key).decode()).get("kvs", [{}])
+        return b64decode(found[0].get("value", ""))
+
     def peers(self) -> list[Peer]:
         return _peers(self.call("cluster/member/list"))
 
@@ -114,7 +125,12 @@ class EtcdClient:
         self.call("maintenance/alarm", action="DEACTIVATE", memberID=str(alarm.member_id), alarm=alarm.kind)
 
     def compact(self, revision: int) -> None:
-        self.waiting(MAINTENANCE_SECONDS).call("kv/compaction", revision=str(revision), physical=True)
+        """Drop the history before that revision, on every member. Another member may have asked first."""
+        try:
+            self.waiting(MAINTENANCE_SECONDS).call("kv/compaction", revision=str(revision), physical=True)
+        except SlipwayError as error:
+            if "has been compacted" not in str(error):
+                raise
 
     def defragment(self) -> None:
         self.waiting(MAINTENANCE_SECONDS).call("maintenance/defragment")

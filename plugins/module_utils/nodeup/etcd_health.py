@@ -35,6 +35,13 @@ def etcd_health(node: Node) -> EtcdHealth:
     )
 
 
+def refuses_writes(node: Node) -> bool:
+    """Tell whether the etcd cluster main has an alarm."""
+    specs = [spec for spec in node.config["ControlPlane"]["etcd"] if spec["name"] == "main"]
+    status = LocalMember(node, specs[0]).status()
+    return status is not None and bool(status.alarms)
+
+
 def _member_health(member: LocalMember) -> EtcdHealth:
     subject = f"etcd {member.cluster}"
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from .boot import Node
 from .credentials import pair
 from .etcd_client import EtcdClient, MemberStatus
 from .etcd_log import Complaint, read_complaint
+from .services import command
 from .volumes import is_mounted, mount_point
 
 ANSWER_SECONDS = 3
@@ -27,7 +29,7 @@ class LocalMember:
         self.unit = f"etcd-{self.cluster}.service"
         self._spec = spec
         self._addresses = {name: node.resolve(address) for name, address in spec["members"].items()}
-        self._address = self._addresses[self.name]
+        self.address = self._addresses[self.name]
         self._volume_id = node.resolve(spec["volume"])
         self._volume = mount_point(self._volume_id)
         self._pki = f"{paths.PKI}/etcd-{self.cluster}"
@@ -39,13 +41,26 @@ class LocalMember:
         return len(self._addresses)
 
     @property
+    def quorum(self) -> int:
+        return self.size // 2 + 1
+
+    @property
+    def flags(self) -> dict[str, str]:
+        """The flags that the manifest sets."""
+        return dict(self._spec["flags"])
+
+    @property
+    def data(self) -> Path:
+        return self.host.path(self._data)
+
+    @property
     def others(self) -> list[str]:
         """The other members' addresses."""
-        return [address for address in self._addresses.values() if address != self._address]
+        return [address for address in self._addresses.values() if address != self.address]
 
     @property
     def peer_url(self) -> str:
-        return self._peer_url(self._address)
+        return self._peer_url(self.address)
 
     @property
     def has_volume(self) -> bool:
@@ -71,7 +86,7 @@ class LocalMember:
             tls.load_cert_chain(self.host.path(certificate), self.host.path(key))
         except OSError as error:
             raise SlipwayError(f"the certificate in {self._pki} cannot be used: {error}") from error
-        return EtcdClient(Server(self._client_url(address or self._address), tls, timeout=ANSWER_SECONDS))
+        return EtcdClient(Server(self._client_url(address or self.address), tls, timeout=ANSWER_SECONDS))
 
     def status(self, address: str = "") -> MemberStatus | None:
         """Return None while the member at that address does not answer."""
@@ -80,8 +95,34 @@ class LocalMember:
         except SlipwayError:
             return None
 
-    def complaint(self) -> Complaint:
-        return read_complaint(self.host, self.unit)
+    def statuses(self, addresses: list[str]) -> dict[str, MemberStatus]:
+        """Ask these members at once. Return, by address, the status of those that answer."""
+        with ThreadPoolExecutor() as pool:
+            found = zip(addresses, pool.map(self.status, addresses))
+        return {address: status for address, status in found if status is not None}
+
+    def serves_reads(self, address: str = "") -> bool:
+        """Tell whether that member votes, has a quorum and has caught up."""
+        try:
+            self.client(address).read()
+        except SlipwayError:
+            return False
+        return True
+
+    def etcdctl(self, address: str, *arguments: str) -> str:
+        certificate, key = pair(f"{self._pki}/server")
+        flags = {
+            "endpoints": self._client_url(address),
+            "cacert": f"{self._pki}/server-ca.crt",
+            "cert": certificate,
+            "key": key,
+            "write-out": "json",
+            "command-timeout": "30m",
+        }
+        return self.host.run(*command("etcdctl", flags), *arguments).stdout
+
+    def complaint(self, since: float = 0) -> Complaint:
+        return read_complaint(self.host, self.unit, since)
 
     def _client_url(self, address: str) -> str:
         return f"https://{address}:{self._spec['client_port']}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .host import Host
 
@@ -37,15 +37,19 @@ _REMOVED = "permanently removed from the cluster"
 class Complaint:
     text: str
     is_damage: bool = False
+    # Whether the run before crashed too, so that starting again does not help.
+    is_repeated: bool = False
 
 
-def read_complaint(host: Host, unit: str) -> Complaint:
+def read_complaint(host: Host, unit: str, since: float = 0) -> Complaint:
     """Return why the unit's etcd last stopped, or else the last thing that it complained of."""
     query = ("journalctl", "--boot", "--output=json", "--all", f"--lines={JOURNAL_LINES}", f"_SYSTEMD_UNIT={unit}")
     runs: dict[str, list[str]] = {}
     for line in host.run(*query, "--output-fields=MESSAGE,_STREAM_ID", accept=(0, 1)).stdout.splitlines():
         with suppress(ValueError, KeyError):
             entry = json.loads(line)
+            if int(entry["__REALTIME_TIMESTAMP"]) < since * 1e6:
+                continue
             message = entry["MESSAGE"]
             # journalctl gives a line that is not printable as a list of bytes.
             text = bytes(message).decode(errors="replace") if isinstance(message, list) else str(message)
@@ -55,9 +59,11 @@ def read_complaint(host: Host, unit: str) -> Complaint:
 
 def complaint_in(runs: list[list[str]]) -> Complaint:
     """Judge the lines of each run of etcd, oldest first. The newest run may not have come to its crash yet."""
-    for lines in reversed(runs[-2:]):
-        if crash := _crash(lines):
-            return crash
+    crashes = [_crash(lines) for lines in runs[-3:]]
+    if crashes and crashes[-1] is None:
+        crashes.pop()
+    if crashes and (last := crashes.pop()):
+        return replace(last, is_repeated=bool(crashes and crashes[-1]))
     entries = [_parse(line) for line in runs[-1]] if runs else [("", "nothing")]
     complaints = [text for level, text in entries if level in ("error", "warn")]
     return Complaint(_quote(complaints[-1] if complaints else entries[-1][1]))

@@ -127,3 +127,14 @@ def _last_line(log: str) -> str:
     """After a panic, the last lines are a stack."""
     lines = log.strip().splitlines() or ["it says nothing"]
     return next((line for line in lines if line.startswith("panic")), lines[-1])[:400]
+
+
+@contextmanager
+def empty_folder(folder: Path) -> Iterator[Path]:
+    """Make a folder and remove it afterwards. Its name is fixed, so a run that was killed leaves nothing for good."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -25,6 +25,15 @@ _NAME = re.compile(r"(.{20})-(\w+)")
 _CHUNK_BYTES = 1 << 20
 _HASH_BYTES = sha256().digest_size
 
+# A cluster makes this namespace as it first starts, and a restore keeps it.
+FIRST_NAMESPACE = b"/registry/namespaces/kube-system"
+# In Kubernetes' protobuf: the namespace's name, then its UID, then the seconds of its creationTimestamp.
+_CREATION = re.compile(
+    rb"\x12\x09Namespace\x12.{1,3}\x0a.{1,3}\x0a\x0bkube-system.{0,16}\x2a\x24[0-9a-f-]{36}.{0,8}\x42.\x08(.{5})",
+    re.DOTALL,
+)
+_CREATION_BYTES = 128
+
 
 @dataclass(frozen=True, order=True)
 class Backup:
@@ -38,6 +47,10 @@ class Backup:
     @property
     def by_etcd_manager(self) -> bool:
         return self.origin.isdigit()
+
+    def predates(self, created: int) -> bool:
+        """Tell whether this is from before a cluster's creation. etcd-manager saves one before the API first starts."""
+        return self.time < created - (HOUR if self.by_etcd_manager else 0)
 
     def path(self, folder: str, file: str) -> str:
         return f"{folder}/{self.name}/{file}"
@@ -91,22 +104,36 @@ def outdated(backups: list[Backup], now: float, hourly: int, daily: int) -> list
     return found
 
 
-def prune(store: Store, folder: str, now: float, hourly: int, daily: int) -> None:
+def prune(store: Store, folder: str, now: float, hourly: int, daily: int, created: int = 0) -> None:
+    """Apply the retention. Backups from before the cluster was `created` are another cluster's, and stay."""
     paths = store.list(folder)
     whole = _having(paths, folder, META)
     cut_off = [backup for backup in set(_having(paths, folder, DATA)) - set(whole) if now - backup.time > DAY]
-    for backup in (*outdated(whole, now, hourly, daily), *cut_off):
+    own = [backup for backup in whole if not backup.predates(created)]
+    for backup in (*outdated(own, now, hourly, daily), *cut_off):
         remove_backup(store, folder, backup)
 
 
-def unpack(name: str, data: bytes, target: IO[bytes] | None = None) -> None:
-    """Check the snapshot against the hash that etcd has put at its end, and write it out."""
-    digest, tail = sha256(), b""
+def creation_time(data: bytes) -> int:
+    """Return when the namespace kube-system in this piece of etcd's data was made, or 0 if it cannot be read there."""
+    found = _CREATION.search(data)
+    # A varint has seven bits to a byte, the lowest first.
+    return sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(found[1])) if found else 0
+
+
+def unpack(name: str, data: bytes, target: IO[bytes] | None = None) -> int:
+    """Check the snapshot against the hash at its end, and write it out. Return its cluster's `creation_time`."""
+    digest = sha256()
+    tail = b""
+    overlap = b""
+    created = 0
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as source:
             while chunk := source.read(_CHUNK_BYTES):
                 if target is not None:
                     target.write(chunk)
+                created = created or creation_time(overlap + chunk)
+                overlap = chunk[-_CREATION_BYTES:]
                 held = tail + chunk
                 digest.update(held[:-_HASH_BYTES])
                 tail = held[-_HASH_BYTES:]
@@ -114,3 +141,4 @@ def unpack(name: str, data: bytes, target: IO[bytes] | None = None) -> None:
         tail = b""
     if tail != digest.digest():
         raise SlipwayError(f"The backup {name} is damaged. Name another in slipway_backup.")
+    return created

@@ -14,10 +14,12 @@ from ..clouds import open_cloud
 from ..cluster import encryption
 from ..cluster.apply import apply_plan
 from ..cluster.journal import Journal
+from ..cluster.memory import inputs_of
 from ..cluster.removal import carry_out, list_removals
+from ..cluster.revisions import record_revision
 from ..cluster.state import cluster_record, read_cluster_record
+from ..etcd.catalog import Catalog
 from ..etcd.records import holding_records
-from ..etcd.restore import choose_backups
 from ..lock.lock import Lock
 from ..manifest.findings import Findings, reported
 from ..manifest.spec import Role
@@ -82,6 +84,7 @@ def adopt_cluster(
         with lock:
             for path, text in files.items():
                 store.put(path, text, replace=not path.startswith("pki/"))
+            record_revision(store, inputs_of(settings))
             takeover.claim_rules(plan, check=False)
             for step in stop:
                 carry_out(step, settings.timeout, say)
@@ -107,6 +110,6 @@ def _check_store(store: Store, files: dict[str, bytes], plan: Plan, settings: Se
         if content and kops_store.needs_kms_plugin(content):
             raise SlipwayError("A KMS plugin is a pod, which starts only after the API server. Move to a local key.")
     with reported(findings, "not-adoptable", "spec.etcdClusters"):
-        if backup := choose_backups(store, cluster, settings.backup)["main"]:
+        if backup := Catalog(store, cluster).choose(settings.backup)["main"]:
             return backup.time
     return 0

@@ -1,4 +1,4 @@
-"""A member's own copy of the state store, reached by SSH."""
+"""A folder on a member, reached by SSH: its copy of the state store, or an etcd volume with its timed backups."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from posixpath import dirname
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup.paths import STORE_COPY
+from ...module_utils.nodeup.volumes import mount_point
 
 # A login script may print before it.
 MARK = "slipway-output:"
@@ -15,9 +16,16 @@ ABSENT = 44
 
 
 class MemberCopy:
-    def __init__(self, ssh_config: str, host: str) -> None:
-        self.url = f"{host}:{STORE_COPY}"
-        self._ssh = ["ssh", "-F", ssh_config, "-oBatchMode=yes", "-T", host]
+    def __init__(self, ssh_config: str, host: str, root: str = STORE_COPY) -> None:
+        self.url = f"{host}:{root}"
+        self._ssh_config = ssh_config
+        self._host = host
+        self._root = root
+
+    def volumes(self) -> list[MemberCopy]:
+        """Return the member's etcd volumes."""
+        found = self._run(f'for volume in {mount_point("*")}; do [ ! -d "$volume" ] || echo "$volume"; done', ".")
+        return [MemberCopy(self._ssh_config, self._host, root) for root in (found or b"").decode().split()]
 
     def get(self, path: str) -> bytes | None:
         return self._run(f'[ -e "$1" ] || exit {ABSENT}; cat "$1"', path)
@@ -32,9 +40,10 @@ class MemberCopy:
         self._run('rm -f "$1"; rmdir -p "$2" 2>/dev/null || true', path, dirname(path))
 
     def _run(self, script: str, *paths: str, data: bytes = b"") -> bytes | None:
-        command = ["sudo", "-n", "sh", "-ec", f"cd {STORE_COPY}; echo {MARK}; {script}", "sh", *paths]
+        command = ["sudo", "-n", "sh", "-ec", f"cd {shlex.quote(self._root)}; echo {MARK}; {script}", "sh", *paths]
+        ssh = ["ssh", "-F", self._ssh_config, "-oBatchMode=yes", "-T", self._host]
         try:
-            done = subprocess.run([*self._ssh, shlex.join(command)], input=data, capture_output=True, check=False)
+            done = subprocess.run([*ssh, shlex.join(command)], input=data, capture_output=True, check=False)
         except OSError as error:
             raise SlipwayError(f"ssh cannot be run here: {error.strerror}") from None
         if done.returncode not in (0, ABSENT):

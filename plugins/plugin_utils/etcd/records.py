@@ -16,10 +16,10 @@ def holding_records(store: Store, cluster: Cluster) -> dict[str, bytes]:
     }
 
 
-def hold_for_restore(store: Store, cluster: Cluster) -> None:
-    for path, text in holding_records(store, cluster).items():
-        store.put(path, text)
-
-
 def awaits_restore(store: Store) -> bool:
     return bool((read_record(store, layout.etcd_cluster("main")) or {}).get("awaits_restore"))
+
+
+def recorded_creation(store: Store) -> int:
+    """Return when the running cluster's etcd first started, or 0 if the store does not say."""
+    return int((read_record(store, layout.etcd_cluster("main")) or {}).get("created", 0))

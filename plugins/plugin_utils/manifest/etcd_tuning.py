@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils.nodeup.etcd_room import MIB, QUOTA_FLAG
 from .etcd_backups import DAILY_VARIABLE, HOURLY_VARIABLE
 from .section import Section
 from .software import URL
@@ -9,6 +10,8 @@ from .software_spec import Flags
 from .units import duration, milliseconds
 
 HEARTBEAT_MS, ELECTION_MS, LONGEST_ELECTION_MS = 100, 1000, 50_000
+# A cluster with nothing in it holds a few MiB.
+SMALLEST_QUOTA = 16 * MIB
 _COUNT, _TIME = r"\d{1,18}", r"(\d+(ms|s|m|h))+"
 # What etcd-manager would have handed to etcd as ETCD_* variables, with the values that each takes.
 TUNABLE = {
@@ -52,8 +55,17 @@ def _from_environment(section: Section) -> dict[str, str]:
         if name.startswith("ETCD_") and flag in TUNABLE:
             if value := entry.matching("value", TUNABLE[flag], f"a value that etcd takes for {flag}"):
                 flags[flag] = value
+                if flag == QUOTA_FLAG:
+                    _check_quota(entry, int(value))
         elif name.startswith("ETCD_") and not name.startswith("ETCD_MANAGER_"):
             entry.unsupported("", f"Of etcd's settings, Slipway passes on {', '.join(TUNABLE)}; not {flag}.")
         elif name and name not in (HOURLY_VARIABLE, DAILY_VARIABLE):
             entry.warning("", "obsolete", f"Slipway runs etcd with no etcd-manager, so {name} has no effect.")
     return flags
+
+
+def _check_quota(entry: Section, quota: int) -> None:
+    """Refuse a quota that no cluster fits in. To etcd, 0 stands for its default."""
+    if 0 < quota < SMALLEST_QUOTA:
+        message = f"ETCD_QUOTA_BACKEND_BYTES counts bytes, and with {quota} etcd would refuse every write."
+        entry.error("value", "value", f"{message} Write {SMALLEST_QUOTA} or more; 8 GiB is {8192 * MIB}.")
