@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .findings import Findings
-from .yaml_reader import Document, join
+from .yaml_reader import MAX_PATH, Document, join
 
 T = TypeVar("T")
 
@@ -28,6 +28,7 @@ class Origin:
 
     def place(self, path: str) -> str:
         lines = self.document.lines
+        path = path[:MAX_PATH]
         while path and path not in lines:
             path = path[: max(path.rfind("."), path.rfind("["), 0)]
         line = lines.get(path, 1)

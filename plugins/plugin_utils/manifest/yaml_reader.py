@@ -17,6 +17,8 @@ from .findings import Findings
 MAX_DEPTH = 100
 # Counted with aliases expanded, and with a long text as several.
 MAX_VALUES, CHARACTERS_PER_VALUE = 1_000_000, 32
+# Every value's path is kept, so a longer one is cut short and stands for all that is below it.
+MAX_PATH = 200
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -53,6 +55,10 @@ class _RefusedError(Exception):
 
 def join(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
+
+
+def _clipped(path: str) -> str:
+    return path if len(path) <= MAX_PATH else path[:MAX_PATH] + "..."
 
 
 def parse_documents(file: str, text: str, findings: Findings) -> list[Document] | None:
@@ -155,13 +161,14 @@ class _Builder:
     def _sequence(self, path: str, depth: int) -> list[Any]:
         items: list[Any] = []
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            self._lines[f"{path}[{len(items)}]"] = event.start_mark.line + 1
-            items.append(self._value(event, f"{path}[{len(items)}]", depth))
+            inner = _clipped(f"{path}[{len(items)}]")
+            self._lines[inner] = event.start_mark.line + 1
+            items.append(self._value(event, inner, depth))
         return items
 
     def _mapping(self, path: str, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+        sources: list[dict[str, Any]] = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             line, key = event.start_mark.line + 1, self._value(event, path, depth)
             # To YAML, {{ name }} is a mapping whose key is a mapping.
@@ -169,17 +176,18 @@ class _Builder:
                 raise _RefusedError("template", line, _UNRENDERED, path)
             if not isinstance(key, str):
                 raise _RefusedError("yaml", line, "A key must be a name. Quote the text if it is meant as it stands.")
-            inner = join(path, key)
+            inner = _clipped(join(path, key))
             value = self._value(next(self._events), inner, depth)
             if key == "<<" and not getattr(event, "style", None):
                 for source in value if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
                         raise _RefusedError("yaml", line, "<< merges mappings only. Point it at one.")
-                    merged = {**source, **merged}
+                    sources.append(source)
             elif key in own and own[key] != value:
                 message = f"{key} is given twice with different values, first on line {self._lines[inner]}."
                 advice = "Put a line with --- between documents." if inner in ("kind", "metadata") else "Keep one."
                 self._findings.error("duplicate-key", inner, f"{message} {advice}", f"{self._file}:{line}")
             else:
                 own[key], self._lines[inner] = value, line
-        return {**merged, **own}
+        # Of the merged mappings, the first wins.
+        return {key: value for source in (*reversed(sources), own) for key, value in source.items()}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from functools import cache
 from ipaddress import ip_network
@@ -49,6 +51,37 @@ class Span(NamedTuple):
 
     def named(self, label: str) -> Span:
         return self._replace(label=label)
+
+
+class SpanIndex:
+    """Finds, in a long list, the entries that may meet a range, without going through them all."""
+
+    def __init__(self, entries: Iterable[Span | str]) -> None:
+        """An entry that is no known range, such as a group's id, may meet any."""
+        self._count = 0
+        self._unknown: list[int] = []
+        # Each range's first address and position, in order, by its IP version and width. There are few widths.
+        self._known: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        for position, entry in enumerate(entries):
+            self._count += 1
+            if isinstance(entry, Span) and entry.sort == Sort.KNOWN:
+                self._known.setdefault((entry.version, entry.high - entry.low), []).append((entry.low, position))
+            else:
+                self._unknown.append(position)
+        for ranges in self._known.values():
+            ranges.sort()
+
+    def near(self, wanted: Span) -> Sequence[int]:
+        """Return the positions of those entries, in order."""
+        if wanted.sort != Sort.KNOWN:
+            return range(self._count)
+        found = list(self._unknown)
+        for (version, width), ranges in self._known.items():
+            if version == wanted.version:
+                first = bisect_left(ranges, (wanted.low - width, 0))
+                end = bisect_left(ranges, (wanted.high + 1, 0))
+                found += (position for _, position in ranges[first:end])
+        return sorted(found)
 
 
 @cache

@@ -73,7 +73,10 @@ def _leg(world: World, node: Interface, machine: Interface, port: int, client: E
     address = machine.address(4) or machine.addresses[0]
     source = end_of(node, node.address(address.version) or node.addresses[0])
     kept = client if client and client.address.version == address.version else None
-    return Leg(world, source, End(address, machine), tcp(port), on_behalf_of=kept, pods=None).hops
+    key = (node, machine, port, kept)
+    if key not in world.walked:
+        world.walked[key] = Leg(world, source, End(address, machine), tcp(port), on_behalf_of=kept, pods=None).hops
+    return list(world.walked[key])
 
 
 def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
 
-from .addresses import Sort, Span, parsed, unlisted
+from .addresses import Sort, Span, SpanIndex, parsed, unlisted
 from .balancing import onward
 from .claims import INTERNET, Ban
 from .filters import security_group_hop, tcp
@@ -121,11 +121,13 @@ def _strangers(world: World, admitted: list[Span], version: int, allowed: list[S
     if any(one.everything for one in own):
         return []
     strangers = [unlisted("the whole internet", version)]
+    index = SpanIndex(own)
     for one in admitted:
         # Nobody has the address 0, which is how a listener admits nobody.
         if one.version == version and one.sort == Sort.KNOWN and one.high and not (one.private or one.everything):
             with suppress(UnseenError):
-                strangers += [] if _is_own_nat_gateway(world, one) else _first_outside(one, own)
+                near = [own[position] for position in index.near(one)]
+                strangers += [] if _is_own_nat_gateway(world, one) else _first_outside(one, near)
     return list(dict.fromkeys(strangers))
 
 

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from .addresses import Sort, Span
+from .addresses import Sort, Span, SpanIndex
 from .verdicts import Hop, failed, passed, unknown
 from .world import ALL_PORTS, Interface, Listener, Port, PortRange, Rule, UnseenError, World
 
 # Hardened ACLs deny a port or two, such as 3389, that a reply could also be sent to. A retry gets past that.
 HARMLESS_SHARE_OF_REPLIES = 0.001
 SOME = "some of "
+RANGES_SHOWN = 10
 
 
 class Traffic(NamedTuple):
@@ -52,9 +53,7 @@ def security_group_hop(
     doubts: list[str] = []
     for group in place.security_groups:
         try:
-            listed = (
-                world.security_groups[group].inbound if kind == "ingress" else world.security_groups[group].outbound
-            )
+            listed = world.security_groups[group].rules_near(peer, inbound=kind == "ingress")
         except UnseenError as error:
             doubts.append(str(error))
             continue
@@ -96,12 +95,14 @@ def _title(world: World, group: str) -> str:
 
 def allowed_hop(listener: Listener, client: Span) -> Hop:
     ranges = listener.allowed or ()
-    rules = [Rule("all", ALL_PORTS, one) for one in ranges]
+    rules = [Rule("all", ALL_PORTS, one) for one in listener.allowed_near(client)]
     if None not in _deciding(rules, client, Traffic("all", ())):
         return passed("ingress", listener.id, f"The listener admits {client.label}.")
     if any(one.may_hold(client) for one in ranges):
         return unknown("ingress", listener.id, f"{client.label} may be in none of the listener's allowed CIDRs.")
-    reason = f"The listener's allowed CIDRs are {', '.join(one.label for one in ranges)}, and lack {client.label}."
+    more = f" and {len(ranges) - RANGES_SHOWN} more" if len(ranges) > RANGES_SHOWN else ""
+    listed = ", ".join(allowed.label for allowed in ranges[:RANGES_SHOWN])
+    reason = f"The listener's allowed CIDRs are {listed}{more}, and lack {client.label}."
     return failed("ingress", listener.id, reason, f"Add {client.label} to its allowed_cidrs.")
 
 
@@ -195,14 +196,12 @@ def _deciding(rules: Sequence[Rule], peer: Span, traffic: Traffic) -> Counter[Ru
     edges = [rule.ports for rule, _ in near]
     ports = [piece for low, high in traffic.ports or (ALL_PORTS,) for piece in _pieces(low, high, edges)]
     protocols = ("tcp", "udp", "any other") if traffic.protocol == "all" else (traffic.protocol,)
+    index = SpanIndex(peers for _, peers in near)
     deciding: Counter[Rule | None] = Counter()
     for (address, addresses_alike), (port, ports_alike), protocol in product(addresses, ports, protocols):
+        covering = (near[position][0] for position in index.near(peer._replace(low=address, high=address)))
         matching = (
-            rule
-            for rule, one in near
-            if rule.protocol in ("all", protocol)
-            and rule.ports[0] <= port <= rule.ports[1]
-            and (peer.sort != Sort.KNOWN or one.sort != Sort.KNOWN or one.low <= address <= one.high)
+            rule for rule in covering if rule.protocol in ("all", protocol) and rule.ports[0] <= port <= rule.ports[1]
         )
         deciding[next(matching, None)] += addresses_alike * ports_alike
     return deciding

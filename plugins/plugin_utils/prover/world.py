@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
-from .addresses import Span
+from .addresses import Span, SpanIndex
 from .words import Words
 
 K = TypeVar("K")
@@ -93,6 +94,15 @@ class Filter:
     inbound: tuple[Rule, ...]
     outbound: tuple[Rule, ...]
 
+    @cached_property
+    def _indexes(self) -> tuple[SpanIndex, SpanIndex]:
+        return SpanIndex(rule.peer for rule in self.inbound), SpanIndex(rule.peer for rule in self.outbound)
+
+    def rules_near(self, peer: Span, *, inbound: bool) -> list[Rule]:
+        """Return the rules of one direction that may concern a peer, in order."""
+        rules = self.inbound if inbound else self.outbound
+        return [rules[position] for position in self._indexes[0 if inbound else 1].near(peer)]
+
 
 class Port(NamedTuple):
     """An interface's own switches. With port security, one that has no group takes nothing."""
@@ -169,6 +179,14 @@ class Listener:
     allowed: tuple[Span, ...] | None = None
     # Why it serves nobody, and the fix.
     fault: tuple[str, str] | None = None
+
+    @cached_property
+    def _index(self) -> SpanIndex:
+        return SpanIndex(self.allowed or ())
+
+    def allowed_near(self, client: Span) -> list[Span]:
+        """Return the allowed ranges that may concern a client."""
+        return [self.allowed[position] for position in self._index.near(client)] if self.allowed else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -274,6 +292,11 @@ class World:
     records: Table[tuple[str, str], tuple[Record, ...]]
     # By instance profile, action and resource.
     permissions: Table[tuple[str, str, str], Permission]
+
+    @cached_property
+    def walked(self) -> dict[Hashable, Any]:
+        """The walks that are the same for every caller of a balancer, so that each is made once."""
+        return {}
 
 
 def unseen_world(reason: str, region: str, vpc: str, words: Words, *, groups_cover_pods: bool) -> World:
