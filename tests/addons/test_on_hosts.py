@@ -115,7 +115,7 @@ def test_a_refused_object_fails_the_run_with_the_servers_reason(lab, with_values
 
 
 def test_a_dropped_add_on_goes_and_leaves_what_holds_users_data(lab):
-    lab.site()
+    lab.site(slipway_forget=["slipway_addons", "slipway_set"])
     assert states(lab) == {}
     assert not get(lab, "deployment/greeter", "secret/greeter", "clusterrole/greeter:extra")
     assert len(get(lab, "namespace/greet", "customresourcedefinition/greetings.slipway.test")["items"]) == 2

@@ -11,7 +11,6 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.proving import pro
 from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from hypothesis import given
 from hypothesis import strategies as st
-
 from manifest.planning import EXAMPLES, as_text, documents_of, plan_of
 
 LONG_KEY = "k" * 100_000

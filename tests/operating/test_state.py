@@ -32,6 +32,8 @@ def test_format_1_has_these_paths_and_records(account):
         "pki/private/etcd-peers-ca-main/keyset.yaml",
         "pki/private/kubernetes-ca/keyset.yaml",
         "pki/private/service-account/keyset.yaml",
+        "secrets/slipway-encryption.json",
+        "slipway/checksums.json",
         "slipway/cluster.json",
         "slipway/dns-records.json",
         "slipway/groups/member.json",

@@ -10,6 +10,7 @@ OLD_ISSUER = f"https://api.internal.{NAME}"
 NEW_ISSUER = {"serviceAccountIssuer": "https://issuer.example.com"}
 FATAL = [
     ("spec.clusterDNSDomain", {"clusterDNSDomain": "other.local"}),
+    ("spec.kubeDNS.domain", {"kubeDNS": {"domain": "other.local"}}),
     ("spec.kubeDNS.serverIP", {"kubeDNS": {"serverIP": "100.64.0.53"}}),
     ("spec.kubeControllerManager.nodeCIDRMaskSize", {"kubeControllerManager": {"nodeCIDRMaskSize": 25}}),
     ("spec.kubeAPIServer.serviceAccountIssuer", {"kubeAPIServer": NEW_ISSUER}),

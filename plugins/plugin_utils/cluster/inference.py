@@ -14,7 +14,8 @@ from ..model.flows import WORKER_TO_CONTROLLER
 from ..model.ways import MEMBERS
 from . import encryption
 from .journal import read_journal
-from .member_config import Config, cluster_object, stored_member_config
+from .member_config import Config, cluster_object
+from .stored_configs import stored_configs
 from .traces import Inferred, Traces
 from .upgrade import numbers
 
@@ -22,9 +23,9 @@ _VERSION_IN_URL = re.compile(r"(?:/download/|/helm-)v(\d+\.\d+\.\d+(?:-(?!linux)
 _COREDNS_IMAGE = re.compile(r"(.+)/coredns/coredns:v(\S+)")
 
 
-def infer_variables(traces: Traces, record: dict[str, Any], cluster: Cluster) -> Inferred:
-    """`record` is the store's cluster record, and `cluster` is what the manifest and the given variables say."""
-    config = stored_member_config(traces.store, record)
+def infer_variables(traces: Traces, cluster: Cluster) -> Inferred:
+    """Read the variables from the store and the cloud. `cluster` is what the manifest and the given variables say."""
+    config = next(stored_configs(traces.store, cluster.members), None)
     if config is None:
         return Inferred()
     inferred = traces.variables()
@@ -57,8 +58,9 @@ def removals(was: Config, now: Config) -> list[str]:
 def _contents(config: Config) -> Iterator[str]:
     """Yield names only, as values may be secret. The user's charts and the encryption config have their own guards."""
     control_plane = config["ControlPlane"]
+    encryption_file = config["KubeAPIServer"]["flags"].get(encryption.FLAG)
     yield from (f"the add-on {addon['name']}" for addon in control_plane["addons"] if not _is_chart(addon))
-    yield from (f"the file {file['path']}" for file in config["Files"] if file["path"] != encryption.FILE)
+    yield from (f"the file {file['path']}" for file in config["Files"] if file["path"] != encryption_file)
     yield from (f"the hook {hook['unit']}" for hook in config["Hooks"])
     yield from (f"the package {package}" for package in config["Packages"])
     yield from (f"the sysctl {line.partition('=')[0].strip()}" for line in config["Sysctls"])

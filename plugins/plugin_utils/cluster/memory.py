@@ -66,7 +66,8 @@ def _recall(settings: Settings, cluster: Cluster) -> Settings:
     store = traces.store
     if store.get(layout.CLUSTER) is None:
         return settings
-    record = read_cluster_record(store, cluster.name) or {}
+    # This refuses the store of another cluster, whose variables are not this one's.
+    read_cluster_record(store, cluster.name)
     revision = current_revision(store)
     if revision:
         settings = _filled_in(settings, cluster, Inferred(revision.inputs.variables))
@@ -79,14 +80,14 @@ def _recall(settings: Settings, cluster: Cluster) -> Settings:
         require_same_place(traces, cluster)
     except WrongPlaceError as error:
         return replace(settings, memory=Memory(misplaced=(error.field, str(error))))
-    return settings if revision else _inferred(settings, cluster, traces, record)
+    return settings if revision else _inferred(settings, cluster, traces)
 
 
-def _inferred(settings: Settings, cluster: Cluster, traces: Traces, record: dict[str, Any]) -> Settings:
+def _inferred(settings: Settings, cluster: Cluster, traces: Traces) -> Settings:
     # Only a store with no revision pays for this import.
     from .inference import infer_variables
 
-    settings = _filled_in(settings, cluster, infer_variables(traces, record, cluster))
+    settings = _filled_in(settings, cluster, infer_variables(traces, cluster))
     has_no_history = not traces.store.list(layout.REVISIONS)
     set_is_unknown = has_no_history and _is_left_out(settings, "set")
     return replace(settings, memory=replace(settings.memory, set_is_unknown=set_is_unknown))

@@ -18,13 +18,14 @@ from ..settings import PREFIX, Settings
 from ..waiting import each
 from .by_terraform import CHANGES_SHOWN
 from .inference import removals
-from .member_config import Config, planned_member_config, stored_member_config
+from .member_config import Config, planned_member_config
 from .memory import inputs_of
 from .place import is_built
 from .record import cluster_record, read_cluster_record, stopped_members
 from .restore_mark import mark_is_stale, marked_records, unmarked_records
 from .revisions import current_revision, record_revision
 from .run import Pass
+from .stored_configs import stored_configs
 from .traces import traces_of
 from .unchangeable import config_refusals, record_refusals, volume_refusals
 
@@ -118,7 +119,7 @@ class State:
         refused = list(record_refusals(was, cluster_record(self._cluster)))
         if has_volumes:
             refused += volume_refusals(was, self._cluster)
-        if running := stored_member_config(self.store, was):
+        if running := next(stored_configs(self.store, self._cluster.members), None):
             planned = planned_member_config(self._plan)
             refused += config_refusals(running, planned)
             self._check_unrecorded(running, planned, findings)

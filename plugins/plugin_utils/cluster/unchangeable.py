@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,9 +48,12 @@ def volume_refusals(was: dict[str, Any], cluster: Cluster) -> Iterator[Refusal]:
 
 def config_refusals(was: Config, now: Config) -> Iterator[Refusal]:
     """Compare a member's running config with its planned one."""
-    if was["DNSDomain"] != now["DNSDomain"]:
-        cause = "Running pods would go on asking for Services in the old domain, which DNS would no longer serve."
-        yield "spec.clusterDNSDomain", f"{cause} Put it back to {was['DNSDomain']}."
+    domain = was["DNSDomain"]
+    cause = f"Running pods would go on asking for Services in {domain}, which DNS would no longer serve."
+    if domain != now["DNSDomain"]:
+        yield "spec.clusterDNSDomain", f"{cause} Put it back."
+    elif _serves(was, domain) and not _serves(now, domain):
+        yield "spec.kubeDNS.domain", f"{cause} Put it back, or keep that domain in externalCoreFile."
     has_same_services = _api_flag(was, "service-cluster-ip-range") == _api_flag(now, "service-cluster-ip-range")
     if has_same_services and _dns_address(was) != _dns_address(now):
         cause = "A Service keeps its address, and running pods keep asking that one."
@@ -74,6 +78,13 @@ def config_refusals(was: Config, now: Config) -> Iterator[Refusal]:
 def _api_flag(config: Config, flag: str) -> list[str]:
     value = config["KubeAPIServer"]["flags"][flag]
     return value.split(",") if isinstance(value, str) else list(value)
+
+
+def _serves(config: Config, domain: str) -> bool:
+    """Return False if CoreDNS's kubernetes plugin is given zones, and the domain is not among them."""
+    corefile = cluster_object(config, "ConfigMap", "coredns")["data"]["Corefile"]
+    zones = " ".join(re.findall(r"^\s*kubernetes\b([^{\n]*)", corefile, re.MULTILINE)).split()
+    return not zones or domain in (zone.rstrip(".") for zone in zones)
 
 
 def _dns_address(config: Config) -> str:
