@@ -66,6 +66,8 @@ def calls_to_prove(example, field, count):
 @pytest.mark.parametrize("field", ["sshAccess", "kubernetesApiAccess"])
 @pytest.mark.parametrize("example", ["cluster", "openstack"])
 def test_each_further_range_of_an_access_list_costs_the_same(example, field):
+    # The first proof also pays for imports and fills caches.
+    calls_to_prove(example, field, 50)
     few, more, most = (calls_to_prove(example, field, count) for count in (10, 30, 50))
     assert most - more < 1.01 * (more - few)
 
