@@ -104,7 +104,7 @@ class Machine(Host):
 
     def _log(self, etcd):
         for line in etcd.stdout:
-            entry = {"MESSAGE": line.decode(errors="replace").rstrip("\n"), "_STREAM_ID": str(etcd.pid)}
+            entry = {"MESSAGE": line.decode(errors="replace").rstrip("\n"), "_PID": str(etcd.pid)}
             self._journal.append({**entry, "__REALTIME_TIMESTAMP": str(int(time.time() * 1e6))})
 
 

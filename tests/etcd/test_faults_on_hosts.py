@@ -128,8 +128,10 @@ def test_a_higher_quota_cures_a_full_database_and_a_lower_one_is_refused(lab):
     manifest = Path(lab.settings["slipway_manifest"])
 
     def is_full_for_good():
+        # A defragmentation makes some room again, but too little for the members to disarm the alarm.
+        lab.sh(member(lab, 0), f"{MAIN} alarm disarm")
         fill(lab, f"/filler/{os.urandom(4).hex()}/$n", MIB // 8)
-        return etcdctl(lab, member(lab, 0), "endpoint status")[0]["Status"]["dbSizeInUse"] > 23 * MIB
+        return etcdctl(lab, member(lab, 0), "endpoint status")[0]["Status"]["dbSizeInUse"] > 22.5 * MIB
 
     eventually(is_full_for_good, 240)
     assert not can_write(lab)

@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import etcd_upkeep
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_health import etcd_health
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_log import complaint_in
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_log import complaint_in, parse_line
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_upkeep import Upkeep
 from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.status import FatalError
 from support.lab import eventually
@@ -40,6 +40,10 @@ def overwrite(members, name, offset=0):
 
 def copies(members, name):
     return sorted(members[name].data.parent.glob("etcd.damaged-*"))
+
+
+def judged(*runs):
+    return complaint_in([[parse_line(line) for line in run] for run in runs])
 
 
 def assert_whole(members):
@@ -105,7 +109,7 @@ def test_a_bad_flag_is_quoted_and_rebuilds_nothing(members):
     assert_whole(members)
 
 
-@pytest.mark.parametrize(("differs", "named", "rebuilt"), [("c", "a", "c"), ("", "b", "b")])
+@pytest.mark.parametrize(("differs", "named", "rebuilt"), [("c", None, "c"), ("", "b", "b")])
 def test_under_a_corrupt_alarm_the_odd_member_is_rebuilt_and_writes_go_on(members, differs, named, rebuilt):
     start(members)
     if differs:
@@ -114,7 +118,7 @@ def test_under_a_corrupt_alarm_the_odd_member_is_rebuilt_and_writes_go_on(member
         members.machines[differs].stop()
         file.write_bytes(file.read_bytes().replace(b"soundsound", b"soundwrong"))
         members.run_nodeup(differs)
-    blamed = members[named].status().member_id
+    blamed = members[named].status().member_id if named else 0
     members["a"].client().waiting(10).call("maintenance/alarm", action="ACTIVATE", memberID=blamed, alarm="CORRUPT")
     eventually(lambda: all(members[name].serves_reads() and members[name].status().alarms for name in "abc"))
     health = etcd_health(members.node("a"))
@@ -145,10 +149,16 @@ def test_under_a_corrupt_alarm_the_odd_member_is_rebuilt_and_writes_go_on(member
     ],
 )
 def test_only_the_data_s_own_faults_count_as_damage(lines, is_damage):
-    complaint = complaint_in([lines, lines, ["starting"]])
+    complaint = judged(lines, lines, ["starting"])
     assert (complaint.is_damage, complaint.is_repeated) == (is_damage, True)
 
 
 def test_one_crash_is_not_repeated_and_an_old_one_is_forgotten():
-    assert not complaint_in([["ready"], [DAMAGED], ["starting"]]).is_repeated
-    assert not complaint_in([[DAMAGED], ["ready"], ["starting"]]).is_damage
+    assert not judged(["ready"], [DAMAGED], ["starting"]).is_repeated
+    assert not judged([DAMAGED], ["ready"], ["starting"]).is_damage
+
+
+def test_a_line_that_etcd_sent_straight_to_the_journal_is_judged_by_its_priority():
+    line = "read wal error (walpb: crc mismatch) and cannot be repaired"
+    assert complaint_in([[parse_line(line, "2")]]).is_damage
+    assert not complaint_in([[parse_line(line, "6")]]).is_damage

@@ -47,7 +47,7 @@ class EtcdMember(LocalMember):
         self._restored_file = f"{self._volume}/restored-revision"
         # Crashes before this time were those of other flags or other data.
         self._judged_since = 0.0
-        self._was_rebuilt = False
+        self._rebuilt_at = 0.0
 
     @property
     def backups(self) -> dict[str, Any]:
@@ -160,7 +160,7 @@ class EtcdMember(LocalMember):
         except FatalError:
             raise
         except SlipwayError as error:
-            raise SlipwayError(f"{error}. Its log says: {self.complaint().text}") from error
+            raise SlipwayError(f"{error}. Its log says: {self.complaint(self._rebuilt_at).text}") from error
 
     def _vote(self) -> None:
         try:
@@ -192,7 +192,7 @@ class EtcdMember(LocalMember):
         damage = f"etcd {self.cluster} has damaged data on volume {self._volume_id} ({evidence})"
         if len(self.others) < self.quorum:
             raise FatalError(f"{damage}, and no other member to get it from. Run etcd_restore.yml")
-        if self._was_rebuilt:
+        if self._rebuilt_at:
             raise FatalError(f"{damage}, just after it was rebuilt. Check the volume")
         record = self.record() or {}
         voters = [
@@ -210,7 +210,7 @@ class EtcdMember(LocalMember):
             self._store.put(layout.etcd_cluster(self.cluster), record_text(record))
         self.host.path(self._start_file).unlink(missing_ok=True)
         aside = set_aside(self, damage, max(status.size for status in voters))
-        self._was_rebuilt = True
+        self._rebuilt_at = time.time()
         self.host.status.report("running", f"{damage}: it is kept as {aside.name}, and the member joins anew")
         self.host.status.changed(f"rebuilt etcd {self.cluster}")
 

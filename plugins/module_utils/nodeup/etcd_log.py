@@ -6,6 +6,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from .host import Host
 
@@ -13,7 +14,8 @@ from .host import Host
 JOURNAL_LINES = 3000
 LONGEST_QUOTE = 400
 
-# etcd 3.4 writes text, and later versions JSON.
+# etcd 3.4 writes text, or under systemd straight to the journal with a priority. Later versions write JSON.
+_PRIORITIES = {"2": "fatal", "3": "error", "4": "warn"}
 _TEXT_LINE = re.compile(r"\d{4}-\S+ \S+ ([A-Z]) \| (.*)")
 _TEXT_LEVELS = {"C": "fatal", "E": "error", "W": "warn"}
 _LAST_WORDS = re.compile(
@@ -33,6 +35,11 @@ _NOT_THE_DATA = re.compile(
 _REMOVED = "permanently removed from the cluster"
 
 
+class Line(NamedTuple):
+    level: str
+    text: str
+
+
 @dataclass(frozen=True)
 class Complaint:
     text: str
@@ -44,8 +51,8 @@ class Complaint:
 def read_complaint(host: Host, unit: str, since: float = 0) -> Complaint:
     """Return why the unit's etcd last stopped, or else the last thing that it complained of."""
     query = ("journalctl", "--boot", "--output=json", "--all", f"--lines={JOURNAL_LINES}", f"_SYSTEMD_UNIT={unit}")
-    runs: dict[str, list[str]] = {}
-    for line in host.run(*query, "--output-fields=MESSAGE,_STREAM_ID", accept=(0, 1)).stdout.splitlines():
+    runs: dict[str, list[Line]] = {}
+    for line in host.run(*query, "--output-fields=MESSAGE,PRIORITY,_PID", accept=(0, 1)).stdout.splitlines():
         with suppress(ValueError, KeyError):
             entry = json.loads(line)
             if int(entry["__REALTIME_TIMESTAMP"]) < since * 1e6:
@@ -53,25 +60,24 @@ def read_complaint(host: Host, unit: str, since: float = 0) -> Complaint:
             message = entry["MESSAGE"]
             # journalctl gives a line that is not printable as a list of bytes.
             text = bytes(message).decode(errors="replace") if isinstance(message, list) else str(message)
-            runs.setdefault(entry.get("_STREAM_ID", ""), []).append(text)
+            runs.setdefault(entry["_PID"], []).append(parse_line(text, entry.get("PRIORITY", "")))
     return complaint_in(list(runs.values()))
 
 
-def complaint_in(runs: list[list[str]]) -> Complaint:
+def complaint_in(runs: list[list[Line]]) -> Complaint:
     """Judge the lines of each run of etcd, oldest first. The newest run may not have come to its crash yet."""
     crashes = [_crash(lines) for lines in runs[-3:]]
     if crashes and crashes[-1] is None:
         crashes.pop()
     if crashes and (last := crashes.pop()):
         return replace(last, is_repeated=bool(crashes and crashes[-1]))
-    entries = [_parse(line) for line in runs[-1]] if runs else [("", "nothing")]
+    entries = runs[-1] if runs else [Line("", "nothing")]
     complaints = [text for level, text in entries if level in ("error", "warn")]
-    return Complaint(_quote(complaints[-1] if complaints else entries[-1][1]))
+    return Complaint(_quote(complaints[-1] if complaints else entries[-1].text))
 
 
-def _crash(lines: list[str]) -> Complaint | None:
-    for number, line in enumerate(lines):
-        level, text = _parse(line)
+def _crash(lines: list[Line]) -> Complaint | None:
+    for number, (level, text) in enumerate(lines):
         if _REMOVED in text:
             return Complaint(_quote(text))
         if level in ("fatal", "panic"):
@@ -81,20 +87,19 @@ def _crash(lines: list[str]) -> Complaint | None:
     return None
 
 
-def _first_stack(lines: list[str]) -> str:
+def _first_stack(lines: list[Line]) -> str:
     """Return the stack of the goroutine that crashed, which Go prints first."""
-    stacks = re.split(r"^goroutine \d+ .*$", "\n".join(lines), maxsplit=2, flags=re.MULTILINE)
+    stacks = re.split(r"^goroutine \d+ .*$", "\n".join(line.text for line in lines), maxsplit=2, flags=re.MULTILINE)
     return stacks[1] if len(stacks) > 1 else ""
 
 
-def _parse(line: str) -> tuple[str, str]:
-    """Return a line's level and its text."""
+def parse_line(line: str, priority: str = "") -> Line:
     if found := _TEXT_LINE.match(line):
-        return _TEXT_LEVELS.get(found[1], ""), found[2]
+        return Line(_TEXT_LEVELS.get(found[1], ""), found[2])
     with suppress(ValueError, KeyError, TypeError):
         entry = json.loads(line)
-        return entry["level"], ": ".join(str(entry[key]) for key in ("msg", "error") if key in entry)
-    return "fatal" if _LAST_WORDS.match(line) else "", line
+        return Line(entry["level"], ": ".join(str(entry[key]) for key in ("msg", "error") if key in entry))
+    return Line("fatal" if _LAST_WORDS.match(line) else _PRIORITIES.get(priority, ""), line)
 
 
 def _quote(text: str) -> str:
