@@ -243,6 +243,9 @@ class EtcdMember(LocalMember):
             )
         voter = self._voter(cluster_id)
         peers = voter.peers()
+        # If etcd has started in the meantime, the entry in the list is no old self, and must stay.
+        if not self.is_blank:
+            raise SlipwayError("it has only just started")
         former = next((peer for peer in peers if peer.url == self.peer_url), None)
         if former is not None and former.has_started:
             voter.remove(former.id)
