@@ -110,7 +110,7 @@ class Upkeep:
         client = member.client()
         self._waiting_since = None
         self._defragmented_at = time.monotonic()
-        if own.alarms_of(NOSPACE) and not has_room(own.size_in_use, client.quota()):
+        if own.alarms_of(NOSPACE):
             # The API server compacts only after a write of its own, which the alarm refuses.
             client.compact(own.revision)
         if own.is_leader and others:
