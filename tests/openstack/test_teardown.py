@@ -94,7 +94,7 @@ def test_the_project_is_left_as_it_was(project: Project) -> None:
     group = sdk.network.find_security_group(f"nodes.{NAME}")
     guest = sdk.network.create_port(name="guest", network_id=subnet.network_id, security_group_ids=[group.id])
     other = sdk.network.create_subnet(network_id=subnet.network_id, cidr="192.168.7.0/24", ip_version=4)
-    server = sdk.compute.find_server(f"nodes-1-{NAME.replace('.', '-')}")
+    server = project.lab.servers("nodes")[0]
     sdk.compute.lock_server(server)
     with pytest.raises(SlipwayError, match="nothing was changed") as refused:
         destroy(project, text)
