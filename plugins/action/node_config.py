@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import math
+import time
 from base64 import b64encode
 from functools import partial
 from pathlib import Path
@@ -15,16 +17,12 @@ from ..module_utils.nodeup.credentials import JOIN, node_certificate, pair
 from ..module_utils.nodeup.version import VERSION_IN_CONFIG
 from ..module_utils.pki.certificates import time_left
 from ..module_utils.pki.node_profiles import MACHINE
-from ..module_utils.store import layout
-from ..module_utils.store.base import require
 from ..plugin_utils.action import Result, SlipwayAction, found_no_python
-from ..plugin_utils.cluster.node_store import store_of
+from ..plugin_utils.cluster.module_failures import explained
+from ..plugin_utils.cluster.node_store import File, handed_files, store_of
 from ..plugin_utils.cluster.program import nodeup_program
 from ..plugin_utils.cluster.user_data import boot_files
 from ..plugin_utils.waiting import wait_for
-
-# A path, its content and its mode.
-File = tuple[str, bytes, int]
 
 OPTIONS = {
     "node": {"type": "dict", "required": True},
@@ -32,6 +30,7 @@ OPTIONS = {
     "only_new": {"type": "bool", "default": False},
     "drained": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 900},
+    "connect_timeout": {"type": "int"},
 }
 # A machine that is still booting gives every other error.
 _FINAL = {
@@ -47,7 +46,10 @@ class ActionModule(SlipwayAction):
         version = VERSION_IN_CONFIG.search(Path(options["node"]["config_file"]).read_text())
         self._series = version[1] if version and not options["drained"] else None
         if options["machine"]:
-            result = self._push_to_outside_machine(options["node"], options["machine"], task_vars)
+            try:
+                result = self._push_to_outside_machine(options["node"], options["machine"], task_vars)
+            except AnsibleConnectionFailure as error:
+                raise SlipwayError(f"SSH does not reach {self._host}: {' '.join(str(error).split())}") from None
         else:
             result = self._push_once_booted(options, task_vars)
         if result.get("held"):
@@ -55,27 +57,21 @@ class ActionModule(SlipwayAction):
                 f"{self._host} is left as it is: its kubelet moves to {self._series} only once it is drained. "
                 "Run rolling_update.yml."
             )
+        result = explained(result, self._host)
         return {key: value for key, value in result.items() if key not in ("invocation", "shown")}
 
     def _push(self, files: list[File], task_vars: dict[str, Any], **more: object) -> Result:
         listed = [{"path": path, "content": b64encode(data).decode(), "mode": mode} for path, data, mode in files]
         return self.execute_on_node({"files": listed, "series": self._series, **more}, task_vars)
 
-    def _from_store(self, node: dict[str, Any], task_vars: dict[str, Any]) -> list[File]:
-        """`node` only names these, so that no variable and no result holds a secret."""
-        if "store" not in node and "credential" not in node:
-            return []
-        store = store_of(node, partial(self.operators_settings, task_vars))
-        stored = ((path, store.get(path)) for path in node.get("store", {}).get("files", ()))
-        files = [
-            (f"{paths.STORE_COPY}/{path}", data, _mode_on_member(path)) for path, data in stored if data is not None
-        ]
-        if "credential" in node:
-            files.append((paths.CLOUD_CREDENTIAL, require(store, layout.CLOUD_CREDENTIAL), 0o600))
-        return files
-
     def _push_once_booted(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        host, files = self._host, [*self._from_store(options["node"], task_vars), *_files(options["node"])]
+        host = self._host
+        node = options["node"]
+        files = [
+            *handed_files(node, partial(store_of, node, partial(self.operators_settings, task_vars))),
+            *_files(node),
+        ]
+        deadline = time.monotonic() + (options["connect_timeout"] or math.inf)
         result: Result = {}
 
         def outstanding() -> list[str]:
@@ -87,6 +83,8 @@ class ActionModule(SlipwayAction):
                 for text, advice in _FINAL.items():
                     if text in reason:
                         raise SlipwayError(f"Cannot log in to {host}: {text}. {advice}") from None
+                if time.monotonic() > deadline:
+                    raise SlipwayError(f"SSH does not reach {host}: {reason}") from None
                 return [f"{reason} (is this machine's address in spec.sshAccess?)"]
             if found_no_python(result):
                 return [f"its image has no Python 3.9, and it has not fetched {paths.PYTHON}; its console says why"]
@@ -126,8 +124,3 @@ def _files(node: dict[str, Any]) -> list[File]:
     ]
     boot = boot_files(node["kube_env"], reads_store=reads_store)
     return files + [(path, text.encode(), 0o644) for path, text in reversed(boot.items())]
-
-
-def _mode_on_member(path: str) -> int:
-    """The controller is unprivileged. It reads what workers get, and neither the keys nor a member's config."""
-    return 0o644 if path.startswith(layout.READ_BY_CONTROLLER) else 0o600

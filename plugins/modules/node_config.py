@@ -35,9 +35,13 @@ options:
     type: bool
     default: false
   timeout:
-    description: How many seconds to wait for SSH.
+    description: How many seconds to wait for SSH, and for the machine to have a Python.
     type: int
     default: 900
+  connect_timeout:
+    description: How many seconds to wait for a connection, if that is to be less than O(timeout).
+    type: int
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -61,6 +65,7 @@ in_service:
   type: bool
 """
 
+import errno
 import os
 from base64 import b64decode
 from pathlib import Path
@@ -69,6 +74,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.files import holds, read_if_present, write_atomically
 from ..module_utils.nodeup import paths
+from ..module_utils.nodeup.last_good import LastGood
 from ..module_utils.nodeup.version import VERSION_IN_CONFIG
 
 # The action plugin turns its own options into these.
@@ -94,11 +100,11 @@ def main() -> None:
             if not holds(path, content, file["mode"]):
                 written.append(str(path))
                 if not module.check_mode:
+                    LastGood().keep_what_runs()
                     write_atomically(path, content, file["mode"])
         except OSError as error:
-            module.fail_json(
-                msg=f"Cannot write {path}: {error.strerror}. This task needs `become: true` and free disk."
-            )
+            advice = "Free some of its disk" if error.errno == errno.ENOSPC else "This task needs `become: true`"
+            module.fail_json(msg=f"Cannot write {path}: {error.strerror}. {advice}.")
     shown = (module.params["show"] and read_if_present(Path(module.params["show"]))) or b""
     module.exit_json(
         changed=bool(written),

@@ -11,6 +11,8 @@ short_description: Run nodeup on a machine, and wait for it
 description:
   - Runs nodeup under systemd, as a boot does, and shows what it is waiting for.
   - If nodeup fails or does not finish in time, the task fails with the end of nodeup's log.
+  - If the machine does not turn healthy with a new config, nodeup goes back to the last good one, and the task fails
+    with the reason.
   - The roles C(control_plane) and C(worker) call it after M(slipway.cluster.node_config).
 author: The Slipway maintainers
 version_added: 0.1.0
@@ -23,6 +25,11 @@ options:
     description: Cut off a run that is under way, since its config has changed.
     type: bool
     default: false
+  wait:
+    description: Wait for nodeup to finish. New members of etcd finish only once most of them have been started.
+    type: bool
+    default: true
+    version_added: 0.3.0
   timeout:
     description: How many seconds to wait.
     type: int
@@ -40,6 +47,10 @@ changes:
   description: What nodeup changed on the machine.
   returned: success
   type: list
+outcome:
+  description: V(undone) if the machine is back on its last good config, V(silent) if SSH broke, else V(failed).
+  returned: when nodeup has run and failed
+  type: str
 ansible_facts:
   description: Facts about the machine.
   returned: success, except in check mode
@@ -78,7 +89,7 @@ def start(module: AnsibleModule, again: bool) -> None:
     if unit.get("UnitFileState") != "enabled" or unit["NeedDaemonReload"] == "yes":
         module.run_command(["systemctl", "enable", paths.UNIT], check_rc=True)
     # What a waiting run is waiting for may be something that only a new run would mend.
-    if again or unit["SubState"] != "running" or read_status().get("state") == "waiting":
+    if again or unit["SubState"] != "running" or read_status().get("state") != "running":
         module.run_command(["systemctl", "restart", paths.UNIT], check_rc=True)
 
 
@@ -94,7 +105,7 @@ def wait(module: AnsibleModule, seconds: int) -> dict[str, Any]:
         if run in ("", status.get("run")) and status.get("state") in ("done", "failed"):
             return status
         time.sleep(POLL_SECONDS)
-    crashed = unit_state(module)["SubState"] in ("auto-restart", "failed")
+    crashed = seconds and unit_state(module)["SubState"] in ("auto-restart", "failed")
     return {"state": "failed" if crashed else "running"}
 
 
@@ -103,6 +114,7 @@ def main() -> None:
     if module.params["start"] != "no":
         start(module, module.params["start"] == "again")
     status = wait(module, module.params["wait"])
+    status["undone"] = json.loads(read_if_present(Path(paths.UNDONE)) or b"{}")
     if status["state"] == "done":
         folder = Path(paths.STORE_COPY, ETCD_FOLDER)
         status["records"] = {f"{ETCD_FOLDER}/{file.name}": file.read_text() for file in folder.glob("*.json")}

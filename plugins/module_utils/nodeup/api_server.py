@@ -6,6 +6,7 @@ import json
 import posixpath
 import re
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 
 from ..errors import SlipwayError
@@ -51,10 +52,18 @@ def issue_node_certificates(node: Node, signer: Signer) -> None:
 
 def wait_for_api_server(node: Node, client: str) -> Kube:
     kube = Kube(Server(node.config["APIServer"], client_tls(node.config["CAs"][KUBERNETES_CA], *pair(client))))
-    wait_for_unit(node.host, NAME, lambda: kube.send("GET", "/readyz"))
+    wait_for_unit(node.host, NAME, partial(_require_ready, kube))
     if not {TLS_FLAGS[0], "tls-sni-cert-key"} & node.config["KubeAPIServer"]["flags"].keys():
         await_reloaded_certificate(node, pair(f"{paths.API_SERVER}/server")[0])
     return kube
+
+
+def _require_ready(kube: Kube) -> None:
+    status, body = kube.server.request("GET", "/readyz")
+    if status != HTTPStatus.OK:
+        text = body.decode(errors="replace")
+        failing = re.findall(r"^\[-\](\S+)", text, re.MULTILINE)
+        raise SlipwayError(f"its /readyz answers {status}, for {', '.join(failing) or text[:300]}")
 
 
 def api_server(node: Node, signer: Signer, after: tuple[str, ...]) -> Service:

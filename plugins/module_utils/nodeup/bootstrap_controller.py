@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import shutil
 import socket
 import sys
 
@@ -16,6 +17,9 @@ from .host import Host
 from .services import Service
 from .signer import Signer
 
+CONTROLLER_USER = "slipway-controller"
+NO_SUCH_USER = 2
+WORKER_CONFIGS = "igconfig/node"
 LOADS_CREDENTIALS_SINCE = 247
 CONTROLLER_SANDBOX = (
     "DynamicUser=yes",
@@ -52,6 +56,8 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
     pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]
     files = (f"{folder}/config.json", paths.CA, *pairs, *node.cloud.controller_files())
     credentials = _handing_over(node.host, files)
+    if "folder" in own["store"]:
+        credentials.append(f"User={_own_the_workers_configs(node.host)}")
     return Service(
         "kops-controller",
         "Slipway bootstrap controller",
@@ -59,6 +65,16 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
         inputs=(paths.PROGRAM, *files),
         settings=("Restart=always", "RestartSec=2", *CONTROLLER_SANDBOX, *credentials),
     )
+
+
+def _own_the_workers_configs(host: Host) -> str:
+    """Return the user who alone may read them in the copy of the store: they can hold a registry's login."""
+    if host.run("getent", "passwd", CONTROLLER_USER, accept=(0, NO_SUCH_USER)).returncode:
+        host.run("useradd", "--system", "--no-create-home", "--shell=/usr/sbin/nologin", CONTROLLER_USER)
+    for file in host.path(f"{paths.STORE_COPY}/{WORKER_CONFIGS}").glob("*/*/*.yaml"):
+        shutil.chown(file, CONTROLLER_USER)
+        file.chmod(0o600)
+    return CONTROLLER_USER
 
 
 def _handing_over(host: Host, files: tuple[str, ...]) -> list[str]:

@@ -6,8 +6,6 @@ from base64 import b64decode
 from functools import partial
 from typing import Any
 
-import yaml
-
 from ..protocol import config_hash
 from ..store import layout
 from ..store.base import require
@@ -15,14 +13,14 @@ from . import paths
 from .boot import Cloud, Machine, open_store
 from .handshake import fetch_config
 from .host import Host
+from .report import parse_yaml
 from .status import FatalError
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _ROLES = {"ControlPlane": "control_plane", "APIServer": "api_server"}
 
 
 def load_boot(host: Host) -> dict[str, Any]:
-    return dict(yaml.load(host.path(paths.KUBE_ENV).read_bytes(), _Loader))
+    return parse_yaml(host.path(paths.KUBE_ENV).read_bytes())
 
 
 def load_config(host: Host, boot: dict[str, Any], cloud: Cloud, machine: Machine) -> dict[str, Any]:
@@ -40,4 +38,4 @@ def load_config(host: Host, boot: dict[str, Any], cloud: Cloud, machine: Machine
         if config_hash(text) != wanted:
             raise FatalError(f"The node config has the hash {config_hash(text)}, not {wanted}. Run site.yml.")
         host.write(paths.NODE_CONFIG, text, 0o600)
-    return dict(yaml.load(text, _Loader))
+    return parse_yaml(text)

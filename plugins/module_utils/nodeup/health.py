@@ -1,8 +1,7 @@
-"""To systemd, a program that keeps crashing is still running. Only its own answer shows that it has started."""
+"""Waiting for a program's own answer, which alone shows that it has started."""
 
 from __future__ import annotations
 
-import re
 import ssl
 from functools import partial
 from http import HTTPStatus
@@ -12,10 +11,7 @@ from ..errors import SlipwayError
 from ..protocol import HEALTH_PATH
 from ..web import Server
 from .host import Host
-
-JOURNAL_LINES = 500
-_KLOG_HEADER = re.compile(r"^[IWEF]\d{4} [^\]]*\] ")
-_FAILURE = re.compile(r"Error: |F\d{4} |.*command failed")
+from .units import last_words
 
 
 def wait_for_unit(host: Host, name: str, probe: Callable[[], object]) -> None:
@@ -23,7 +19,7 @@ def wait_for_unit(host: Host, name: str, probe: Callable[[], object]) -> None:
         try:
             probe()
         except SlipwayError as error:
-            raise SlipwayError(f"{error}. Its log says: {_last_words(host, name)}") from error
+            raise SlipwayError(f"{error}. Its log says: {last_words(host, name)}") from error
 
     host.status.keep_trying(name, attempt)
 
@@ -41,10 +37,3 @@ def _probe(url: str) -> None:
     # A refusal is an answer too: the manifest may have closed this path to anonymous callers.
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         raise SlipwayError(f"{url}{HEALTH_PATH} answered {status}")
-
-
-def _last_words(host: Host, name: str) -> str:
-    """After a bad flag, the last lines are the program's help."""
-    query = ("journalctl", "--boot", "--output=cat", f"--lines={JOURNAL_LINES}", f"_SYSTEMD_UNIT={name}.service")
-    lines = host.run(*query, accept=(0, 1)).stdout.splitlines() or ["nothing"]
-    return _KLOG_HEADER.sub("", ([line for line in lines if _FAILURE.match(line)] or lines)[-1])[:400]

@@ -22,6 +22,9 @@ class Host:
     def __init__(self, root: Path = Path("/")) -> None:
         self._root = root
         self.status = Status(self.path(paths.STATUS))
+        # The files and the services that this run has seen to, whether or not they had to change.
+        self.written: set[str] = set()
+        self.services: list[str] = []
 
     def path(self, path: str) -> Path:
         return self._root / path.lstrip("/")
@@ -31,6 +34,7 @@ class Host:
 
     def write(self, path: str, content: str | bytes, mode: int = 0o644) -> bool:
         changed = ensure_file(self.path(path), content.encode() if isinstance(content, str) else content, mode)
+        self.written.add(path)
         if changed:
             self.status.changed(f"wrote {path}")
         return changed

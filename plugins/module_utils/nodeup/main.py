@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import fcntl
+import json
 import logging
+import os
 import sys
+import time
 from base64 import b64decode
 from functools import partial
 
 from ..errors import SlipwayError
+from ..files import ensure_file
 from ..pki.keyset import KUBERNETES_CA
 from ..pki.node_profiles import KUBE_PROXY
-from . import etcd_agent, paths
+from . import etcd_agent, paths, renewal, reporting
 from .addons import STEP, ensure_addons, one_pass
 from .api_server import start_api_server_alone
 from .assets import install_assets, remove_unused_assets
-from .boot import Node, describe_machine, open_store
+from .boot import Machine, Node, describe_machine, open_store
 from .clouds import open_cloud
 from .config import load_boot, load_config
 from .containerd import start_containerd
@@ -30,13 +34,19 @@ from .kubelet import kube_proxy, kubelet
 from .ledger import keep_files
 from .mounts import ensure_mounts
 from .packages import ensure_packages
-from .renewal import outdate_leaves, report_expiry, schedule_renewal
-from .services import command, ensure_absent, ensure_running
-from .switchover import await_new_server
+from .renewal import outdate_leaves, report_expiry
+from .report import parse_yaml
+from .services import command, ensure_absent, ensure_running, ensure_timer
+from .switchover import await_api, await_new_server, reaches_api
 from .system import packet_rules, set_up_kernel, write_hosts
+from .trial import Trial
 from .warm_pool import report_in_service, wait_until_in_service
 
 log = logging.getLogger(__name__)
+
+# The report is made every minute, which is too often to ask the metadata service.
+MACHINE = f"{paths.STATE}/machine.json"
+PUBLISH_PAUSES = (0, 1, 2)
 
 
 def main() -> int:
@@ -49,22 +59,72 @@ def main() -> int:
     if sys.argv[1:] == [etcd_agent.STEP]:
         node = load_node(host)
         etcd_agent.Agent(node, open_store(node.boot["Slipway"]["store"])).run()
+    if sys.argv[1:] == [reporting.PRINT_STEP]:
+        print(reporting.make_report(host, installed_node(host)).text())
+        return 0
+    if sys.argv[1:] == [reporting.PUBLISH_STEP]:
+        publish_report(host)
+        return 0
     host.path(paths.STATE).mkdir(parents=True, exist_ok=True)
     with host.path(f"{paths.STATE}/lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if sys.argv[1:] == [STEP]:
-            return retry_addons(host)
-        try:
-            converge(host)
-        except AwaitsRestoreError as waiting:
-            host.status.report("done", str(waiting))
-            return 0
-        except (SlipwayError, OSError) as error:
-            host.status.report("failed", f"nodeup failed: {error}")
-            return 1
-        host.path(paths.IN_SERVICE).touch()
-        host.status.report("done", f"nodeup is done, after {len(host.status.changes)} changes")
+        return retry_addons(host) if sys.argv[1:] == [STEP] else run(host)
+
+
+def run(host: Host) -> int:
+    try:
+        if converge_or_go_back(host):
+            # The program may be another one too. The lock is released as this process becomes it.
+            os.execv(sys.executable, [sys.executable, "-I", paths.PROGRAM])
+    except AwaitsRestoreError as waiting:
+        host.status.report("done", str(waiting))
+        return 0
+    except (SlipwayError, OSError) as error:
+        host.status.report("failed", f"nodeup failed: {error}")
+        publish_report(host)
+        return 1
+    host.status.report("done", f"nodeup is done, after {len(host.status.changes)} changes")
+    # A machine that is joining has its Node within seconds.
+    for pause in PUBLISH_PAUSES:
+        time.sleep(pause)
+        if publish_report(host):
+            break
     return 0
+
+
+def converge_or_go_back(host: Host) -> bool:
+    """Return whether the last good config has been put back in place, and must now be run."""
+    trial = Trial(host)
+    if trial.obey_request():
+        return True
+    trial.begin()
+    try:
+        converge(host, trial)
+    except AwaitsRestoreError:
+        # The config before names the volumes that are lost, so it is none to go back to.
+        trial.passed()
+        raise
+    except (SlipwayError, OSError) as error:
+        if trial.failed(str(error)):
+            return True
+        raise
+    return False
+
+
+def publish_report(host: Host) -> bool:
+    node = installed_node(host)
+    return node is not None and reporting.publish(node)
+
+
+def installed_node(host: Host) -> Node | None:
+    """Return the node as its files describe it, with nothing fetched or waited for; or None if they do not yet."""
+    try:
+        boot = load_boot(host)
+        machine = Machine(**json.loads(host.path(MACHINE).read_bytes()))
+        config = parse_yaml(host.path(paths.NODE_CONFIG).read_bytes())
+    except OSError:
+        return None
+    return Node(host, open_cloud(host, boot), machine, boot, config)
 
 
 def load_node(host: Host) -> Node:
@@ -86,15 +146,20 @@ def retry_addons(host: Host) -> int:
     return 1 if outcome.waiting else 0
 
 
-def converge(host: Host) -> None:
+def converge(host: Host, trial: Trial) -> None:
+    host.status.report("running", "nodeup has started")
+    reporting.install_reporter(host)
     boot = load_boot(host)
     cloud = open_cloud(host, boot)
     machine = host.status.keep_trying("the instance's metadata", partial(describe_machine, boot, cloud))
+    ensure_file(host.path(MACHINE), json.dumps(vars(machine)).encode(), 0o644)
     own = boot["Slipway"]
     write_hosts(host, boot.get("APIServerIPs", []), own.get("host_names", []), own.get("pinned_hosts"))
     node = Node(host, cloud, machine, boot, load_config(host, boot, cloud, machine))
 
     host.write(paths.CA, node.config["CAs"][KUBERNETES_CA])
+    # A change can cut a worker off, and leave all its units healthy.
+    keeps_api = trial.is_on and reaches_api(node)
     hooks = Hooks(host, node.config)
     prepare_machine(node, hooks)
     wait_until_in_service(node)
@@ -102,15 +167,24 @@ def converge(host: Host) -> None:
     join_cluster(node)
     # Before the health checks: kube-proxy may wait for what only the cloud controller manager tells.
     failed = ensure_addons(node)
-    wait_until_healthy(host, node.config["HealthChecks"])
-    schedule_renewal(host)
+    # Under an alarm of etcd a new machine cannot register, and the agent runs nodeup again once it can.
+    if host.path(paths.IN_SERVICE).exists() or not host.path(etcd_agent.AWAITS_WRITES).exists():
+        wait_until_healthy(host, node.config["HealthChecks"])
+    trial.require_steady()
+    ensure_timer(host, renewal.TIMER, renewal.TIMER_TEXT)
+    ensure_timer(host, reporting.TIMER, reporting.TIMER_TEXT)
     report_expiry(node)
-    remove_unused_assets(host, node.config["Assets"])
     report_in_service(node)
     hooks.start("last")
     hooks.require_success()
+    if keeps_api:
+        await_api(node)
     if failed:
         raise SlipwayError("; ".join(f"the add-on {failure}" for failure in failed))
+    trial.passed()
+    reporting.note_written_files(host)
+    host.path(paths.IN_SERVICE).touch()
+    remove_unused_assets(host, node.config["Assets"])
 
 
 def prepare_machine(node: Node, hooks: Hooks) -> None:

@@ -24,6 +24,11 @@ PYTHON = f"{PYTHON_HOME}/bin/python3"
 STATE = "/var/lib/slipway"
 STATUS = f"{STATE}/status.json"
 IN_SERVICE = f"{STATE}/in-service"
+# Why nodeup has gone back to its last good config, and the operator's request that it do so.
+UNDONE = f"{STATE}/undone.json"
+UNDO_REQUEST = f"{STATE}/undo-request.json"
+# Prints the node's report.
+REPORTER = f"{STATE}/report"
 ADD_ONS = f"{STATE}/addons"
 STORE_COPY = f"{STATE}/store"
 

@@ -34,12 +34,6 @@ WantedBy=timers.target
 """
 
 
-def schedule_renewal(host: Host) -> None:
-    if host.write(f"{paths.UNITS}/{TIMER}", TIMER_TEXT) or not host.is_done(TIMER, TIMER_TEXT):
-        host.run("systemctl", "enable", "--now", TIMER)
-        host.mark_done(TIMER, TIMER_TEXT)
-
-
 def outdate_leaves(host: Host, generation: int) -> None:
     """Have this run replace every pair. They stay on the disk, where a worker's is its proof to the controller."""
     if generation and not host.is_done("leaf-generation", generation):
@@ -62,8 +56,12 @@ def report_expiry(node: Node) -> None:
     # One of the manifest's own files may be no certificate at all.
     end = datetime.now(timezone.utc) + min(filter(None, left))
     try:
-        tls = client_tls(config["CAs"][KUBERNETES_CA], *pair(node_certificate(KUBELET)))
-        change = {"metadata": {"annotations": {EXPIRY_ANNOTATION: f"{end:%Y-%m-%dT%H:%M:%SZ}"}}}
-        Kube(Server(config["APIServer"], tls, timeout=5)).patch(f"/api/v1/nodes/{node.machine.name}", change)
+        annotate_node(node, EXPIRY_ANNOTATION, f"{end:%Y-%m-%dT%H:%M:%SZ}")
     except SlipwayError as error:
         log.info("the Node does not show when its certificates end: %s", error)
+
+
+def annotate_node(node: Node, key: str, value: str) -> None:
+    tls = client_tls(node.config["CAs"][KUBERNETES_CA], *pair(node_certificate(KUBELET)))
+    kube = Kube(Server(node.config["APIServer"], tls, timeout=5))
+    kube.patch(f"/api/v1/nodes/{node.machine.name}", {"metadata": {"annotations": {key: value}}})

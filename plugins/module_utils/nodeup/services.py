@@ -6,9 +6,11 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ..errors import SlipwayError
 from . import paths
 from .host import Host, programs_folder
 from .unit_syntax import command_line
+from .units import last_words, unit_states
 
 BOOT_TARGET = "multi-user.target"
 
@@ -90,14 +92,34 @@ def ensure_running(host: Host, services: list[Service]) -> None:
         for unit, state in zip(units, states)
         if unit in rewritten or state not in ("active", "activating") or not host.is_done(unit, inputs[unit])
     ]
+    host.services += [service.name for service in services if service.name not in host.services]
     if not stale:
         return
     _enable(host, stale)
     host.status.report("running", f"starting {', '.join(stale)}")
-    host.run("systemctl", "restart", *stale)
+    for unit in stale:
+        # If this run ends here, going back to the old inputs must restart the unit too.
+        host.mark_done(unit, None)
+    _restart(host, stale)
     for unit in stale:
         host.mark_done(unit, inputs[unit])
         host.status.changed(f"started {unit}")
+
+
+def _restart(host: Host, units: list[str]) -> None:
+    try:
+        host.run("systemctl", "restart", *units)
+    except SlipwayError:
+        for unit in unit_states(host, [unit.removesuffix(".service") for unit in units]):
+            if not unit.is_active:
+                raise SlipwayError(f"{unit.name} does not start. Its log says: {last_words(host, unit.name)}") from None
+        raise
+
+
+def ensure_timer(host: Host, timer: str, text: str) -> None:
+    if host.write(f"{paths.UNITS}/{timer}", text) or not host.is_done(timer, text):
+        host.run("systemctl", "enable", "--now", timer)
+        host.mark_done(timer, text)
 
 
 def _enable(host: Host, units: list[str]) -> None:

@@ -30,18 +30,25 @@ class Status:
     def __init__(self, path: Path) -> None:
         self._path = path
         self.changes: list[str] = []
+        # Called after each failed attempt with the goal, the error and the seconds waited. It may raise FatalError.
+        self.give_up: Callable[[str, SlipwayError, float], None] = lambda goal, error, waited: None
 
     def report(self, state: str, message: str) -> None:
         log.info("%s", message)
         run = os.environ.get("INVOCATION_ID", "")
         record = {"run": run, "state": state, "message": message, "changes": self.changes}
-        write_atomically(self._path, json.dumps(record).encode(), 0o644)
+        try:
+            write_atomically(self._path, json.dumps(record).encode(), 0o644)
+        except OSError as error:
+            # On a full disk, the old file must not pass for this run's.
+            log.info("cannot write %s: %s", self._path, error.strerror)
+            self._path.unlink(missing_ok=True)
 
     def changed(self, what: str) -> None:
         self.changes.append(what)
 
     def keep_trying(self, goal: str, attempt: Callable[[], T]) -> T:
-        """Whatever is missing may be mended at any time, so a node never gives up on it."""
+        """Whatever is missing may be mended at any time, so only a config on trial gives up on it."""
         started, said, said_at = time.monotonic(), "", 0.0
         while True:
             try:
@@ -49,6 +56,7 @@ class Status:
             except FatalError:
                 raise
             except SlipwayError as error:
+                self.give_up(goal, error, time.monotonic() - started)
                 if str(error) != said or time.monotonic() - said_at > REPEAT_SECONDS:
                     said, said_at = str(error), time.monotonic()
                     self.report("waiting", f"waiting for {goal}: {error}")

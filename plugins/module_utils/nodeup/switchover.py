@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import ssl
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 from ..errors import SlipwayError
@@ -25,6 +26,18 @@ def await_new_server(node: Node) -> None:
     current = node.host.read(paths.kubeconfig(KUBELET))
     if current and json.dumps(node.config["APIServer"]).encode() not in current:
         node.host.status.keep_trying("the API's new address", partial(_api(node).request, "GET", HEALTH_PATH))
+
+
+def reaches_api(node: Node) -> bool:
+    try:
+        replace(_api(node), timeout=3).request("GET", HEALTH_PATH)
+    except SlipwayError:
+        return False
+    return True
+
+
+def await_api(node: Node) -> None:
+    node.host.status.keep_trying("the API", partial(_api(node).request, "GET", HEALTH_PATH))
 
 
 def await_reloaded_certificate(node: Node, file: str) -> None:

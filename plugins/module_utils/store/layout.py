@@ -25,7 +25,6 @@ DESTROY = "slipway/destroy.json"
 KOPS_CLUSTER = "config"
 KOPS_CLUSTER_COPY = "slipway/kops-config.yaml"
 ADOPTION = "slipway/adoption.json"
-READ_BY_CONTROLLER = ("igconfig/node/", "slipway/groups/", "slipway/nodeup/")
 
 _ROLE_FOLDERS = {"control_plane": "control-plane", "api_server": "apiserver", "node": "node"}
 

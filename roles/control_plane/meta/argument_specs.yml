@@ -23,3 +23,10 @@ argument_specs:
         description: How many seconds to wait for SSH, and then for nodeup.
         type: int
         default: 900
+      control_plane_connect_timeout:
+        description: How many seconds to wait for a connection. By default, the whole timeout.
+        type: int
+      control_plane_wait:
+        description: Wait for nodeup to finish.
+        type: bool
+        default: true

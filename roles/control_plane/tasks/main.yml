@@ -5,11 +5,13 @@
     drained: "{{ control_plane_drained }}"
     only_new: "{{ control_plane_only_new }}"
     timeout: "{{ control_plane_timeout }}"
+    connect_timeout: "{{ control_plane_connect_timeout }}"
   register: control_plane_pushed
 
 - name: Run nodeup
   slipway.cluster.nodeup:
     node: "{{ control_plane_node }}"
+    wait: "{{ control_plane_wait }}"
     restart: "{{ control_plane_pushed is changed }}"
     timeout: "{{ control_plane_timeout }}"
   when: not (control_plane_pushed.held or (control_plane_only_new | bool and control_plane_pushed.in_service))

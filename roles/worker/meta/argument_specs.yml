@@ -20,3 +20,6 @@ argument_specs:
         description: How many seconds to wait for SSH, and then for nodeup.
         type: int
         default: 900
+      worker_connect_timeout:
+        description: How many seconds to wait for a connection. By default, the whole timeout.
+        type: int

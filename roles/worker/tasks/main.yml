@@ -5,6 +5,7 @@
     drained: "{{ worker_drained }}"
     machine: "{{ worker_machine }}"
     timeout: "{{ worker_timeout }}"
+    connect_timeout: "{{ worker_connect_timeout }}"
   register: worker_pushed
 
 - name: Run nodeup

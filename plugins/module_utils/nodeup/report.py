@@ -1,0 +1,92 @@
+"""What a node says of itself. The operator reads it over SSH, or from an annotation of the Node."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from hashlib import sha256
+from typing import Any
+
+import yaml
+
+ANNOTATION = "slipway/report"
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(frozen=True)
+class Report:
+    # The fingerprints of the config with which nodeup last ended well, and of the one that is on the disk.
+    runs: str = ""
+    has: str = ""
+    # The hashes of the node config and the nodeup that it runs, as kube_env.yaml gives them.
+    config_hash: str = ""
+    nodeup: str = ""
+    # Of nodeup's last run: running, waiting, done or failed.
+    state: str = ""
+    message: str = ""
+    in_service: bool = False
+    # The fingerprint of a config that nodeup has gone back from, and why it did.
+    undone: str = ""
+    undone_because: str = ""
+    # nodeup's own files that someone has changed since it wrote them.
+    altered: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def text(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    @classmethod
+    def parse(cls, text: str) -> Report | None:
+        """Return None for anything but a report. A later release may say more."""
+        blank = cls()
+        try:
+            given = json.loads(text)
+            known = {name: given[name] for name in vars(blank) if name in given}
+        except (ValueError, TypeError):
+            return None
+        is_typed = all(type(value) is type(getattr(blank, name)) for name, value in known.items())
+        return cls(**known) if known and is_typed else None
+
+
+def parse_yaml(text: str | bytes) -> dict[str, Any]:
+    return dict(yaml.load(text, _Loader) or {})
+
+
+def fingerprint(kube_env: str | bytes) -> str:
+    """Stand for a group's whole config: kube_env.yaml names the node config and nodeup by their hashes."""
+    boot = parse_yaml(kube_env)
+    # A machine with no cloud identity has its own name and address in there.
+    boot.get("Slipway", {}).pop("machine", None)
+    return sha256(json.dumps(boot, sort_keys=True).encode()).hexdigest() if boot else ""
+
+
+def report_of_files(good: bytes, installed: bytes, status: bytes, *, in_service: bool) -> Report:
+    """Return as much as the last good and the installed kube_env.yaml, and nodeup's status file, tell."""
+    boot = parse_yaml(good)
+    last_run = json.loads(status or b"{}")
+    return Report(
+        runs=fingerprint(good),
+        has=fingerprint(installed),
+        config_hash=boot.get("NodeupConfigHash", ""),
+        nodeup=boot.get("Slipway", {}).get("nodeup", {}).get("sha256", ""),
+        state=last_run.get("state", ""),
+        # Otherwise every run would make the report a new one.
+        message="" if last_run.get("state") == "done" else last_run.get("message", ""),
+        in_service=in_service,
+    )
+
+
+def why_irreversible(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """Say why a machine cannot go back from the node config `new` to `old`; or nothing, if it can."""
+    if any(old.get(key) != new.get(key) for key in ("CAs", "KeypairIDs")):
+        return "a key rotation"
+    return "another minor version" if _minor_versions(old) != _minor_versions(new) else ""
+
+
+def _minor_versions(config: dict[str, Any]) -> dict[str, list[str]]:
+    """During an upgrade, only its download tells the API server's version."""
+    urls = {asset["name"]: asset["url"] for asset in config.get("Assets", [])}
+    found = {name: re.findall(r"/v(\d+\.\d+)\.", urls.get(name, ""))[-1:] for name in ("kube-apiserver", "etcd")}
+    return {**found, "kubelet": str(config.get("KubernetesVersion")).split(".")[:2]}

@@ -1,0 +1,14 @@
+"""Plain words for a module that could not even start on a machine."""
+
+from __future__ import annotations
+
+from typing import Any
+
+_FULL_DISK = ("No space left on device", "No usable temporary directory")
+
+
+def explained(result: dict[str, Any], host: str) -> dict[str, Any]:
+    """Ansible unpacks each module on the machine first, and on a full disk that ends in a traceback."""
+    if result.get("failed") and any(words in str(result) for words in _FULL_DISK):
+        return {"failed": True, "msg": f"The disk of {host} is full. Free some of it, or replace the machine."}
+    return result
