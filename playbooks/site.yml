@@ -1,8 +1,14 @@
 ---
-- name: Build the cloud
+- name: Build the cloud and the control plane
   hosts: localhost
   gather_facts: false
   become: false
+  vars:
+    roll_policy:
+      replace: false
+      through: move
+      hand_over: true
+      use_api: &site_uses_api "{{ 'validate' not in ansible_skip_tags }}"
   tasks:
     - name: Use the lab, since no manifest is given
       when:
@@ -26,160 +32,138 @@
           ansible.builtin.set_fact:
             slipway_settings_file: "{{ site_lab_dir }}/settings.json"
 
-    - name: Bring the cloud and the state store in line with the manifest
-      slipway.cluster.apply:
-        through: open
-      register: site_cloud
+    - name: Bring the cloud and the state store in line with the manifest, and then the members, one at a time
+      ansible.builtin.import_tasks: tasks/roll.yml
+
+    - name: Get ready for the workers
+      when: roll_round.unfinished
+      block:
+        # If the ways in change, both paths are open now.
+        - name: Write the kubeconfig
+          slipway.cluster.kubeconfig:
+          when: not (roll_round.cloud_only or roll_round.awaits_restore)
+
+        # A group of this run's own, so that no other cluster in the inventory can get this one's config.
+        - name: Add the workers that are due
+          ansible.builtin.add_host: "{{ site_host | combine({'groups': 'site_node'}) }}"  # noqa: args[module]
+          vars:
+            site_host: "{{ roll_round.hosts | selectattr('name', 'eq', item) | first | default({'name': item}) }}"
+          loop: "{{ roll_round.worker_steps | map(attribute='machines') | flatten }}"
+          changed_when: false
+
+- name: Bring the workers up to date, one before the rest
+  hosts: "{{ groups.site_node | default('!all') }}"
+  gather_facts: false
+  any_errors_fatal: true
+  serial: "{{ hostvars.localhost.roll_round.worker_steps | default([]) | map(attribute='machines') | map('length') or [1] }}"
+  vars:
+    roll_round: "{{ hostvars.localhost.roll_round }}"
+    roll_step: "{{ roll_round.worker_steps | selectattr('machines', 'contains', ansible_play_batch[0]) | first }}"
+    site_uses_api: *site_uses_api
+  tasks:
+    - name: Judge the cluster's health before the batch
+      slipway.cluster.rolling_update:
+        begin: "{{ roll_step }}"
+        use_api: "{{ site_uses_api }}"
+      register: roll_begun
+      changed_when: false
+      delegate_to: localhost
+      run_once: true  # noqa: run-once[task]
+
+    - name: Run the role worker
+      ansible.builtin.include_tasks: tasks/run_role.yml
+      vars:
+        roll_host: "{{ inventory_hostname }}"
+      when: inventory_hostname in roll_begun.due
+
+    - name: Judge it after the batch
+      slipway.cluster.rolling_update:
+        finish: "{{ roll_step }}"
+        failures: "{{ dict(roll_begun.due | zip(site_failures)) }}"
+        use_api: "{{ site_uses_api }}"
+      vars:
+        site_failures: "{{ roll_begun.due | map('extract', hostvars, 'roll_failure') | map('default', {}) }}"
+      delegate_to: localhost
+      run_once: true  # noqa: run-once[task]
+
+- name: Hand the cluster over
+  hosts: localhost
+  gather_facts: false
+  become: false
+  vars:
+    roll_policy:
+      replace: false
+      through: close
+      use_api: *site_uses_api
+  tasks:
+    - name: Give the launch templates what has turned healthy, shrink the groups, and close the old paths
+      when: roll_round.unfinished
+      block:
+        - name: Go on with the same run
+          ansible.builtin.set_fact:
+            roll_previous: []
+
+        - name: Run rounds until one has no step
+          ansible.builtin.include_tasks: tasks/roll_round.yml
 
     - name: Hand the result to a workflow's later jobs
       ansible.builtin.set_stats:
         aggregate: false
         data:
           slipway_site_result:
-            cluster: "{{ site_cloud.cluster }}"
-            changes: "{{ site_cloud.changes }}"
+            cluster: "{{ roll_round.cluster }}"
+            changes: "{{ roll_round.changes }}"
+            outdated: "{{ roll_round.outdated }}"
 
-    - name: Find the machines
-      ansible.builtin.import_tasks: tasks/find_machines.yml
-
-    - name: Add the inventory's own machines, which have no cloud identity
-      ansible.builtin.add_host:
-        name: "{{ item }}"
-        groups: site_node
-        site_machine:
-          name: "{{ item }}"
-          address: "{{ hostvars[item].slipway_address | default(hostvars[item].ansible_host) | default(item) }}"
-      loop: "{{ groups.slipway_machines | default([]) }}"
-      when: not site_cloud.cloud_only
-      changed_when: false
-
-- name: Start the new control-plane members, together
-  hosts: site_control_plane
-  gather_facts: false
-  become: true
-  any_errors_fatal: true
-  roles:
-    - role: slipway.cluster.control_plane
-      control_plane_node: "{{ hostvars.localhost.site_cloud.nodes[slipway_instance_group] }}"
-      control_plane_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
-      control_plane_only_new: true
-  tasks:
-    - name: Note which members were in service already
-      ansible.builtin.set_fact:
-        site_was_in_service: "{{ control_plane_pushed.in_service }}"
-
-# One at a time, so that the others keep the quorum and a bad change stops at the first.
-- name: Bring the other members up to date
-  hosts: site_control_plane
-  gather_facts: false
-  become: true
-  any_errors_fatal: true
-  serial: 1
-  roles:
-    - role: slipway.cluster.control_plane
-      control_plane_node: "{{ hostvars.localhost.site_cloud.nodes[slipway_instance_group] }}"
-      control_plane_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
-      when: site_was_in_service
-
-- name: Move the callers, if the ways in change
-  hosts: localhost
-  gather_facts: false
-  become: false
-  vars: &site_progress
-    site_hosts: "{{ groups.site_control_plane | default([]) + groups.site_node | default([]) }}"
-    site_fingerprints: >-
-      {{ site_hosts | map('extract', hostvars, ['ansible_facts', 'slipway_fingerprint']) | map('default', '') }}
-    site_converged: "{{ dict(site_hosts | zip(site_fingerprints)) }}"
-  tasks:
-    - name: Move to the new paths
-      ansible.builtin.include_tasks: tasks/move.yml
-      when: site_cloud.unfinished
-
-- name: Join the workers, one before the rest
-  hosts: site_node
-  gather_facts: false
-  become: true
-  any_errors_fatal: true
-  serial: [1, 100%]
-  roles:
-    - role: slipway.cluster.worker
-      worker_node: >-
-        {{ hostvars.localhost.site_cloud.nodes[slipway_instance_group | default('')]
-           | default(undef('Set slipway_instance_group on this host to the name of an InstanceGroup of workers.')) }}
-      worker_machine: "{{ site_machine | default({}) }}"
-      worker_timeout: "{{ hostvars.localhost.site_cloud.timeout }}"
-      when: not hostvars.localhost.site_cloud.awaits_restore
-
-- name: Close the old paths, if the ways in change
-  hosts: localhost
-  gather_facts: false
-  become: false
-  vars: *site_progress
-  tasks:
-    - name: Close the old paths
-      ansible.builtin.include_tasks: tasks/close.yml
-      when: site_cloud.unfinished
-
-- name: Take what only the old paths needed out of the members' config
-  hosts: "{{ 'site_outdated' if 'site_outdated' in groups else '!all' }}"
-  gather_facts: false
-  become: true
-  any_errors_fatal: true
-  serial: 1
-  roles:
-    - role: slipway.cluster.control_plane
-      control_plane_node: "{{ hostvars.localhost.site_closed.nodes[slipway_instance_group] }}"
-      control_plane_timeout: "{{ hostvars.localhost.site_closed.timeout }}"
-
-- name: Hand the cluster over
-  hosts: localhost
-  gather_facts: false
-  become: false
-  tasks:
     - name: Remove the groups that slipway_remove_groups names
-      when: site_cloud.removes_groups and not site_cloud.awaits_restore
+      when: roll_round.removes_groups and not roll_round.awaits_restore
       block:
         - name: Wait until the other groups can take their pods
           slipway.cluster.validate:
-          when: not (site_cloud.cloud_only or ansible_check_mode)
+          when: not (roll_round.cloud_only or ansible_check_mode)
 
         - name: Drain and delete them
           slipway.cluster.remove_groups:
 
     - name: Release the lock
       slipway.cluster.unlock:
-      when: site_cloud.locked
+      when: roll_round.locked
 
     - name: Say that the cluster waits for its data
       ansible.builtin.debug:
         msg: |-
-          {{ site_cloud.cluster }} has no data, so its members wait and its API is down. To restore the newest backup:
-            ansible-playbook slipway.cluster.etcd_restore -e slipway_confirm={{ site_cloud.cluster }}
-      when: site_cloud.awaits_restore
+          {{ roll_round.cluster }} has no data, so its members wait and its API is down. To restore the newest backup:
+            ansible-playbook slipway.cluster.etcd_restore -e slipway_confirm={{ roll_round.cluster }}
+      when: roll_round.awaits_restore
 
-    - name: Stop, since there is no cluster to look at
-      ansible.builtin.meta: end_play
-      when: site_cloud.cloud_only or site_cloud.awaits_restore or (ansible_check_mode and site_cloud is changed)
+    - name: Write the kubeconfig, and wait until the cluster is usable
+      when: not (roll_round.cloud_only or roll_round.awaits_restore or (ansible_check_mode and roll_round is changed))
+      block:
+        - name: Write the kubeconfig
+          slipway.cluster.kubeconfig:
+          register: site_kubeconfig
 
-    - name: Write the kubeconfig
-      slipway.cluster.kubeconfig:
-      register: site_kubeconfig
-
-    - name: Wait until the cluster is usable
-      slipway.cluster.validate:
-      when: not ansible_check_mode
-      tags: [validate]
+        - name: Wait until the cluster is usable
+          slipway.cluster.validate:
+          when: not ansible_check_mode
+          tags: [validate]
 
     - name: Say how to use the cluster
       ansible.builtin.debug:
         msg: |-
-          {{ site_cloud.cluster }} answers at {{ site_kubeconfig.server }}. Try:
+          {{ roll_round.cluster }} answers at {{ site_kubeconfig.server }}. Try:
           {% set settings = slipway_settings_file | default(lookup('env', 'SLIPWAY_SETTINGS_FILE'), true) %}
           {% if settings and (settings | dirname ~ '/env') is file %}
             . {{ (settings | dirname ~ '/env') | quote }}
           {% endif %}
             kubectl --kubeconfig {{ site_kubeconfig.path | quote }} get nodes
-          {% if site_machines.ssh_config %}
-            ssh -F {{ site_machines.ssh_config | quote }} NODE_NAME
+          {% if roll_round.ssh_config %}
+            ssh -F {{ roll_round.ssh_config | quote }} NODE_NAME
           {% endif %}
           When the kubeconfig's certificate has expired, kubeconfig.yml gives a new one.
+      when: site_kubeconfig is not skipped
+
+    - name: Say which machines still await something
+      ansible.builtin.debug:
+        msg: "{{ roll_round.awaiting }}"
+      when: roll_round.awaiting | length > 0 and not roll_round.awaits_restore

@@ -1,5 +1,6 @@
 ---
 # Brings every machine to what the manifest and the state store say now, and leaves the lock held.
+# roll_policy holds the options of slipway.cluster.rolling_update that say what may be done.
 - name: Start with the first round
   ansible.builtin.set_fact:
     roll_previous: null

@@ -3,6 +3,10 @@
   slipway.cluster.rolling_update:
     previous: "{{ omit if roll_previous is none else roll_previous }}"
     machines: "{{ dict(roll_outside | zip(roll_outside_groups)) }}"
+    replace: "{{ roll_policy.replace | default(omit) }}"
+    through: "{{ roll_policy.through | default(omit) }}"
+    hand_over: "{{ roll_policy.hand_over | default(omit) }}"
+    use_api: "{{ roll_policy.use_api | default(omit) }}"
   vars:
     roll_outside: "{{ groups.slipway_machines | default([]) }}"
     roll_outside_groups: "{{ roll_outside | map('extract', hostvars, 'slipway_instance_group') | map('default', '') }}"
@@ -11,13 +15,6 @@
 - name: Take the steps
   when: roll_round.steps | length > 0 and not ansible_check_mode
   block:
-    - name: Add the machines that SSH reaches
-      ansible.builtin.add_host: "{{ item | combine({'groups': 'roll_hosts'}) }}"  # noqa: args[module]
-      loop: "{{ roll_round.hosts }}"
-      loop_control:
-        label: "{{ item.name }} ({{ item.slipway_instance_group }})"
-      changed_when: false
-
     - name: Take each step in turn
       ansible.builtin.include_tasks: roll_step.yml
       loop: "{{ roll_round.steps }}"

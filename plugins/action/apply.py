@@ -1,5 +1,8 @@
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
 from ..module_utils.changes import ansible_diff
 from ..module_utils.errors import SlipwayError
 from ..plugin_utils.action import ClusterAction, Result
@@ -12,6 +15,7 @@ from ..plugin_utils.manifest.findings import Findings
 from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.stages import describe_stages, stage_entries
 from ..plugin_utils.report.terminal import describe_changes, warn_of
+from ..plugin_utils.rolling.shrinking import remove_surplus
 from ..plugin_utils.settings import Settings
 
 OPTIONS = {"through": {"choices": THROUGH, "default": "close"}, "converged": {"type": "dict"}}
@@ -31,16 +35,13 @@ class ActionModule(ClusterAction):
         try:
             plan = require_plan(settings, findings)
             check_request(plan, settings)
-            outcome = apply_plan(
-                plan,
-                settings,
-                findings,
-                check=self._task.check_mode,
-                say=self.say,
-                progress=progress,
-                open_lock=self.lock,
-                approved=settings.approved_plan,
-            )
+            check = self._task.check_mode
+            apply = partial(apply_plan, plan, settings, findings, check=check, say=self.say, open_lock=self.lock)
+            outcome = apply(progress=progress, approved=settings.approved_plan)
+            if outcome.oversized and not (check or settings.cloud_only):
+                remove_surplus(outcome, settings, self.say, self.lock)
+                after = apply(progress=Progress("open", {}))
+                outcome = replace(outcome, changes=[*outcome.changes, *after.changes], locked=True)
         finally:
             warn_of(findings)
         changes = [summary(change) for change in outcome.changes]

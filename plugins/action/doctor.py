@@ -1,18 +1,14 @@
 from __future__ import annotations
 
-from contextlib import suppress
-
 from ..module_utils.errors import SlipwayError
 from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.cluster.admin import Admin
 from ..plugin_utils.doctor.diagnosis import diagnose
+from ..plugin_utils.doctor.health import judge_health
 from ..plugin_utils.doctor.manifest import plan_as_far_as_needed
 from ..plugin_utils.manifest.findings import Findings
-from ..plugin_utils.model.plan import Plan
 from ..plugin_utils.report.outputs import write_outputs
 from ..plugin_utils.report.plan_file import plan_document
 from ..plugin_utils.report.terminal import describe_flows, warn_of
-from ..plugin_utils.rotation.expiry import expiring_leaves
 from ..plugin_utils.settings import Settings
 
 
@@ -28,7 +24,7 @@ class ActionModule(ClusterAction):
         except SlipwayError as error:
             findings.error("cloud", "", str(error))
         if plan and settings.probe_hosts and not findings.errors:
-            _warn_of_leaves(plan, settings, findings)
+            judge_health(plan, settings, findings, self.say)
         document = plan_document(plan, findings)
         plan_file, page = write_outputs(document, settings, "doctor")
         warn_of(findings)
@@ -41,10 +37,3 @@ class ActionModule(ClusterAction):
             "report_file": str(page),
         }
         return {**result, "failed": True, "msg": findings.summary()} if findings.errors else result
-
-
-def _warn_of_leaves(plan: Plan, settings: Settings, findings: Findings) -> None:
-    """The doctor also sees kOps' clusters, and serves those who may not read the keys or reach the API."""
-    with suppress(SlipwayError):
-        for warning in expiring_leaves(Admin(plan, settings)):
-            findings.warning("expiry", "", warning)

@@ -1,96 +1,213 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
+from ansible import constants
+from ansible.inventory.manager import InventoryManager
+from ansible.utils.display import Display
+
+from ..module_utils.changes import ansible_diff
 from ..module_utils.errors import SlipwayError
 from ..plugin_utils.action import ClusterAction, Result
+from ..plugin_utils.clouds import open_cloud
 from ..plugin_utils.cluster.admin import Admin
+from ..plugin_utils.cluster.group_removal import check_request
 from ..plugin_utils.cluster.hosts import Inventory
+from ..plugin_utils.cluster.migration import THROUGH
 from ..plugin_utils.cluster.results import nodes_result
+from ..plugin_utils.cluster.visits import visitor_of
 from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.manifest.findings import Findings
+from ..plugin_utils.lock.lock import Lock, NoLock
+from ..plugin_utils.manifest.findings import Findings, reported
 from ..plugin_utils.model.plan import Plan
+from ..plugin_utils.report.machines import describe_awaiting, machine_entries
 from ..plugin_utils.report.plan_file import summary
+from ..plugin_utils.report.stages import describe_stages, stage_entries
 from ..plugin_utils.report.terminal import describe_changes, warn_of
-from ..plugin_utils.rolling.rounds import Planner, Round, excused_of
+from ..plugin_utils.rolling.fleet import Seen
+from ..plugin_utils.rolling.notes import Notes
+from ..plugin_utils.rolling.policy import Policy
+from ..plugin_utils.rolling.rounds import Planner, Round
 from ..plugin_utils.rolling.stepping import Stepper
-from ..plugin_utils.rolling.steps import WORDING, Step
-from ..plugin_utils.settings import Settings
+from ..plugin_utils.rolling.steps import Remedy, Step
+from ..plugin_utils.settings import PREFIX, Settings
 
 OPTIONS = {
     "previous": {"type": "list", "elements": "dict"},
     "machines": {"type": "dict", "default": {}},
     "begin": {"type": "dict"},
     "finish": {"type": "dict"},
+    "failures": {"type": "dict", "default": {}},
+    "replace": {"type": "bool", "default": True},
+    "through": {"choices": THROUGH, "default": "open"},
+    "hand_over": {"type": "bool", "default": False},
+    "use_api": {"type": "bool", "default": True},
 }
 
 
 class ActionModule(ClusterAction):
     takes_options = True
 
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        self._variables = task_vars
+        # In a play on the machines, what an earlier play has set on localhost counts too.
+        on_localhost = task_vars["hostvars"]["localhost"] if self._task.delegate_to == "localhost" else {}
+        lacking = [name for name in on_localhost if name.startswith(PREFIX) and name not in task_vars]
+        return super().act({**task_vars, **{name: on_localhost[name] for name in lacking}})
+
     def work(self, settings: Settings) -> Result:
         if settings.offline:
-            raise SlipwayError("slipway_offline is set, and a rolling update needs the cloud. Unset it.")
+            raise SlipwayError(
+                "slipway_offline is set, and changing a cluster needs the cloud. Run plan.yml, or unset it."
+            )
         options = self.validate_argument_spec(OPTIONS, mutually_exclusive=[("previous", "begin", "finish")])[1]
-        step = options["begin"] or options["finish"]
-        if step and self._task.check_mode:
-            return {"changed": True, "hosts": [], "due": []}
+        is_step = bool(options["begin"] or options["finish"])
+        if is_step and self._task.check_mode:
+            return {"changed": True, "hosts": [], "due": [], "waits": True}
         findings = Findings()
         try:
             plan = require_plan(settings, findings)
-            admin = Admin(plan, settings)
-            self.lock(admin.cloud.store).take()
-            if step:
-                return self._step(admin, plan, settings, step, begins=bool(options["begin"]))
-            planner = Planner(admin, plan, settings, findings, self.say, options["machines"])
-            previous = options["previous"]
-            found = planner.preview() if self._task.check_mode else planner.next_round(is_first=previous is None)
-            return self._report(found, settings, previous)
+            # Ansible removes this folder when the playbook ends.
+            file = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"slipway-run-{plan.cluster.name}.json")
+            notes = Notes.read(file) if is_step or options["previous"] is not None else Notes()
+            try:
+                if is_step:
+                    return self._step(plan, settings, notes, options)
+                return self._round(plan, settings, findings, notes, options)
+            finally:
+                notes.save(file)
         finally:
             # Once is enough for the manifest's own warnings.
-            if not step:
+            if not is_step:
                 warn_of(findings)
 
-    def _report(self, found: Round, settings: Settings, previous: list[dict[str, Any]] | None) -> Result:
-        name, changes = found.outcome.plan.cluster.name, [summary(change) for change in found.outcome.changes]
-        lines = [f"  {m.name} ({m.group.name}), to {WORDING[m.remedy]}: {'; '.join(m.reasons)}" for m in found.outdated]
-        excused = excused_of(found.outdated)
-        steps = [{**asdict(step), "summary": str(step), "excused": excused} for step in found.steps]
-        if steps and [step["summary"] for step in steps] == [step["summary"] for step in previous or []]:
-            raise SlipwayError("\n".join(["Their steps have run, and these machines are still out of date:", *lines]))
+    def _round(self, plan: Plan, settings: Settings, findings: Findings, notes: Notes, options: Result) -> Result:
+        check_request(plan, settings)
+        cloud = open_cloud(plan.cluster, settings)
+        lock: Lock = NoLock()
+        with reported(findings, "store", "spec.configBase"):
+            lock = self.lock(cloud.store)
+        if options["replace"]:
+            findings.stop_on_errors()
+            lock.take()
+        policy = Policy(options["replace"], options["through"], options["hand_over"], options["use_api"], self._limited)
+        planner = Planner(cloud, plan, settings, findings, self.say, notes, policy, lock, options["machines"])
         if self._task.check_mode:
-            self.say(describe_changes(changes))
-        lines = [f"{name}: out of date are", *lines] if lines else [f"{name}: every machine is up to date."]
-        lines += ["The steps:"] * bool(steps) + [f"  {number}. {step}" for number, step in enumerate(found.steps, 1)]
-        self.say("\n".join(lines))
+            return self._preview(planner.preview(), settings)
+        found = planner.next_round(is_first=options["previous"] is None)
+        steps, workers = found.steps, []
+        if policy.hands_over:
+            roles = {group.name: group.role for group in plan.cluster.groups}
+            steps = [step for step in found.steps if roles[step.group] != "node"]
+            workers = [step for step in found.steps if not steps and step.remedy == Remedy.UPDATE]
+        if steps and _entries(steps) == options["previous"] and not any(step.has_followers for step in steps):
+            lines = [f"  {machine}" for machine in found.outdated]
+            raise SlipwayError("\n".join(["Their steps have run, and these machines are still out of date:", *lines]))
+        is_open = bool(found.steps or (policy.hands_over and (found.outcome.unfinished or found.obstacles)))
+        if steps or workers:
+            self.say(_describe(found, steps or workers))
+        elif not is_open:
+            self._conclude(planner, found)
         return {
-            "changed": found.changed or bool(steps),
-            "cluster": name,
-            "outdated": [
-                {"name": m.name, "group": m.group.name, "remedy": str(m.remedy), "reasons": list(m.reasons)}
-                for m in found.outdated
-            ],
-            "steps": [{**step, "remedy": str(step["remedy"])} for step in steps],
-            "hosts": _hosts(found.inventory),
-            "nodes": nodes_result(found.outcome.nodes),
-            "cloud_only": settings.cloud_only,
-            "timeout": settings.timeout,
+            **self._result(found, settings),
+            "changed": planner.changed or bool(steps),
+            "changes": notes.changes,
+            "steps": _entries(steps),
+            "worker_steps": _entries(workers),
+            "unfinished": is_open,
+            "locked": lock.held,
         }
 
-    def _step(self, admin: Admin, plan: Plan, settings: Settings, given: dict[str, Any], *, begins: bool) -> Result:
+    def _conclude(self, planner: Planner, found: Round) -> None:
+        for warning in found.inventory.warnings:
+            Display().warning(warning)
+        if planner.policy.replaces or found.obstacles:
+            self.say(_describe(found, []))
+        planner.conclude(found)
+
+    def _preview(self, found: Round, settings: Settings) -> Result:
+        changes = [summary(change) for change in found.outcome.changes]
+        stages = describe_stages(stage_entries(found.outcome.stages))
+        self.say("\n".join([describe_changes(changes), *stages, _describe(found, found.steps)]))
+        return {
+            **self._result(found, settings),
+            "changed": bool(changes or found.steps),
+            "changes": changes,
+            "steps": _entries(found.steps),
+            "worker_steps": [],
+            "unfinished": False,
+            "locked": False,
+        }
+
+    def _result(self, found: Round, settings: Settings) -> Result:
+        outcome = found.outcome
+        return {
+            "cluster": outcome.plan.cluster.name,
+            "outdated": machine_entries(found.outdated),
+            "awaiting": describe_awaiting(machine_entries(found.outdated), outcome.held),
+            "hosts": _hosts(found.inventory),
+            "ssh_config": found.inventory.ssh_config,
+            "nodes": nodes_result(outcome.nodes),
+            "awaits_restore": outcome.awaits_restore,
+            "removes_groups": bool(settings.remove_groups),
+            "cloud_only": settings.cloud_only,
+            "timeout": settings.timeout,
+            **({"diff": ansible_diff(outcome.changes)} if self._task.diff else {}),
+        }
+
+    def _step(self, plan: Plan, settings: Settings, notes: Notes, options: Result) -> Result:
+        given = options["begin"] or options["finish"]
+        admin = Admin(plan, settings)
+        self.lock(admin.cloud.store).take()
         try:
-            step = Step(given["remedy"], given["group"], list(given["machines"]), given["guarded"])
-            stepper = Stepper(admin, plan, settings, self.say, step, given["excused"])
+            step = Step(**{name: given[name] for name in Step.__dataclass_fields__})
+            stepper = Stepper(admin, plan, settings, self.say, step, notes, uses_api=options["use_api"])
         except (KeyError, TypeError):
             raise SlipwayError(
                 "That is no step of this cluster's. Pass one of the `steps` as it was returned."
             ) from None
-        if not begins:
-            stepper.finish(given.get("due", []))
-            return {"changed": False}
-        inventory, due = stepper.begin()
-        return {"changed": True, "hosts": _hosts(inventory), "due": due}
+        left = set(notes.left)
+        result: Result = {"changed": False}
+        if options["finish"]:
+            stepper.finish(options["failures"])
+        else:
+            begun = stepper.begin()
+            is_new = begun.due and (begun.successors or not step.guarded)
+            hosts = _hosts(visitor_of(plan, settings, admin.cloud).inventory) if is_new else []
+            result = {"changed": True, "hosts": hosts, "due": begun.due, "waits": begun.waits}
+        for name in sorted(notes.left.keys() - left):
+            self.say(f"Going on without {name}: {notes.left[name].splitlines()[0]}")
+        return result
+
+    def _limited(self, fleet: list[Seen]) -> set[str]:
+        """Roles are delegated to the machines, which Ansible does not hold against --limit."""
+        names = {seen.name for seen in fleet}
+        if not (limit := self._variables.get("ansible_limit")):
+            return names
+        inventory = InventoryManager(self._loader, parse=False)
+        for name in names:
+            inventory.add_host(name, "all")
+        for group, hosts in self._variables["groups"].items():
+            inventory.add_group(group)
+            for host in hosts:
+                inventory.add_host(host, group)
+        inventory.subset(limit)
+        return names & {host.name for host in inventory.get_hosts("all")}
+
+
+def _entries(steps: list[Step]) -> list[dict[str, Any]]:
+    return [{**asdict(step), "remedy": str(step.remedy), "summary": str(step)} for step in steps]
+
+
+def _describe(found: Round, steps: list[Step]) -> str:
+    name = found.outcome.plan.cluster.name
+    if not found.outdated:
+        return f"{name}: no machine is out of date."
+    lines = [f"{name}: these machines await something:", *(f"  {machine}" for machine in found.outdated)]
+    numbered = [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
+    return "\n".join([*lines, "The steps:", *numbered] if steps else lines)
 
 
 def _hosts(inventory: Inventory) -> list[dict[str, Any]]:

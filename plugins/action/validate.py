@@ -4,7 +4,8 @@ from ansible.utils.display import Display
 
 from ..plugin_utils.action import ClusterAction, Result
 from ..plugin_utils.cluster.admin import Admin
-from ..plugin_utils.cluster.validation import Validation
+from ..plugin_utils.cluster.validation import Scope, Validation
+from ..plugin_utils.cluster.visits import visitor_of
 from ..plugin_utils.compiler import require_plan
 from ..plugin_utils.etcd.freshness import overdue_backups
 from ..plugin_utils.model.node_config import keyset_names
@@ -19,8 +20,10 @@ class ActionModule(ClusterAction):
         # Before the wait, which an ended CA would fail.
         for warning in expiring_authorities(admin.cloud.store, keyset_names(plan.cluster)):
             Display().warning(warning)
-        nodes = Validation(admin, plan, settings.timeout).wait(self.say)
-        for warning in (*expiring_leaves(admin), *overdue_backups(admin.cloud, plan)):
+        scope = Scope(writes=not self._task.check_mode)
+        validation = Validation(admin, plan, settings.timeout, scope, visitor_of(plan, settings, admin.cloud))
+        nodes = validation.wait(self.say)
+        for warning in (*validation.warnings, *expiring_leaves(admin), *overdue_backups(admin.cloud, plan)):
             Display().warning(warning)
         has_network = plan.cluster.network.plugin != "cni"
         state = "Ready" if has_network else "registered; they turn Ready once you add a network plugin"

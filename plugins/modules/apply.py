@@ -10,7 +10,9 @@ description:
   - Everything that can be refused is refused before the first write. Check mode and diff mode are supported.
   - It runs on the controller, and reads the C(slipway_*) variables, as the playbooks do.
   - A change of the ways into a running cluster is made in stages. It stops, with a warning and the old paths open, at
-    a stage whose config some machine lacks. The options let a playbook run the roles in between, as C(site.yml) does.
+    a stage whose config some machine lacks. The options let a playbook run the roles in between.
+  - It drains the machines that a smaller group loses. It writes launch templates at once, and does not guard the roles
+    that follow. M(slipway.cluster.rolling_update) does both as C(site.yml) does.
   - Before its first write it takes the state store's lock. That is held until M(slipway.cluster.unlock) runs, or the
     playbook ends.
 author: The Slipway maintainers

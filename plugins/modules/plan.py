@@ -37,6 +37,10 @@ changes:
   description: What a run would change, each with C(action), C(kind) and C(name). Null when offline.
   returned: success
   type: list
+machines:
+  description: Each that awaits something, with its C(name), C(group), C(remedy) and C(reasons). Null when offline.
+  returned: success
+  type: list
 digest:
   description: Given as C(slipway_approved_plan), it lets C(site.yml) do this and nothing else. Null when offline.
   returned: success

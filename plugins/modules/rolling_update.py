@@ -7,14 +7,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: rolling_update
-short_description: Plan a round of a rolling update, or take one of its steps
+short_description: Plan a round of changes to the machines, or take one of its steps
 description:
   - With neither O(begin) nor O(finish), applies the manifest as far as the version-skew rules allow, and returns the
     machines that are out of date and the steps that mend them. Repeat rounds until one has no step.
+    That one fails if the run has had to go on without a machine or a group.
   - In check mode it changes nothing, and compares each machine with the end state.
   - It takes the C(slipway_*) variables, runs on the controller, and holds the cluster's lock until
     M(slipway.cluster.unlock).
-  - The playbook C(slipway.cluster.rolling_update) shows how the calls and the roles fit together.
+  - The playbooks C(site), C(rolling_update) and C(rotate) show how the calls and the roles fit together.
 author: The Slipway maintainers
 version_added: 0.2.0
 options:
@@ -33,9 +34,37 @@ options:
     type: dict
   finish:
     description:
-      - The same step, with the RV(due) that O(begin) returned as one more key, once the roles have run on those hosts.
-      - Puts them into service, and validates the cluster.
+      - The same step, once the roles have run on the hosts that O(begin) returned as RV(due).
+      - Puts them into service, and judges the cluster's health. A change that has failed is undone.
     type: dict
+  failures:
+    description: With O(finish), the C(msg) and C(outcome) of each role that has failed, by host.
+    type: dict
+    default: {}
+    version_added: 0.3.0
+  replace:
+    description: Whether machines may be replaced, and versions move to another minor one.
+    type: bool
+    default: true
+    version_added: 0.3.0
+  through:
+    description: How far to take a change of the ways in, as in M(slipway.cluster.apply).
+    type: str
+    choices: [open, move, close]
+    default: open
+    version_added: 0.3.0
+  hand_over:
+    description:
+      - Return the workers' updates as RV(worker_steps), for a play that runs each batch in parallel.
+      - Their other steps are left to a later round without this option.
+    type: bool
+    default: false
+    version_added: 0.3.0
+  use_api:
+    description: With V(false), only nodeup's own checks and etcd's quorum guard a step, and nothing is drained.
+    type: bool
+    default: true
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -53,7 +82,7 @@ cluster:
 outdated:
   description:
     - Each machine that is out of date, with its C(name), C(group), C(reasons) and C(remedy).
-    - The remedy is V(retag), V(update), V(drain_and_update) or V(replace).
+    - The remedy is V(retag), V(update), V(drain_and_update), V(replace) or V(remove).
   returned: for a round
   type: list
   elements: dict
@@ -62,6 +91,40 @@ steps:
   returned: for a round
   type: list
   elements: dict
+worker_steps:
+  description: With O(hand_over), the workers' updates, once there is no other step.
+  returned: for a round
+  type: list
+  elements: dict
+unfinished:
+  description: Whether another round must follow.
+  returned: for a round
+  type: bool
+awaiting:
+  description: The machines that await something, in words. Empty if none does.
+  returned: for a round
+  type: str
+changes:
+  description: What the run's rounds have changed in the cloud and the store, each with C(action), C(kind) and C(name).
+  returned: for a round
+  type: list
+  elements: dict
+awaits_restore:
+  description: Whether the members have no data, and wait for M(slipway.cluster.etcd_restore).
+  returned: for a round
+  type: bool
+locked:
+  description: Whether this playbook now holds the state store's lock.
+  returned: for a round
+  type: bool
+removes_groups:
+  description: Whether C(slipway_remove_groups) names any group.
+  returned: for a round
+  type: bool
+ssh_config:
+  description: An ssh_config file for the machines; empty if none can be reached.
+  returned: for a round
+  type: str
 nodes:
   description: What the roles need for each group, as M(slipway.cluster.apply) returns it.
   returned: for a round
@@ -79,6 +142,10 @@ hosts:
   returned: for a round, and for O(begin)
   type: list
   elements: dict
+waits:
+  description: The value for C(control_plane_wait).
+  returned: for O(begin)
+  type: bool
 due:
   description: The machines that now need their role.
   returned: for O(begin)

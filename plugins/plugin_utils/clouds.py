@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from .adoption.takeover import Takeover
     from .cluster.nodes import Nodes
     from .cluster.removal import Step
-    from .cluster.run import Pass
+    from .cluster.run import Pass, Restraint
     from .cluster.state import State
+    from .cluster.traces import Traces
     from .doctor.examination import Examination
     from .doctor.visits import Visits
     from .rolling.replacer import Replacer
@@ -50,12 +51,20 @@ class Machine:
     cloud_id: str = ""
 
 
+@dataclass(frozen=True)
+class Shortfall:
+    group: Group
+    text: str
+    # Whether the cloud has tried to launch a machine and failed, or will not try.
+    is_stuck: bool = False
+
+
 class Cloud(Protocol):
     """One cluster's place in a cloud."""
 
     @property
-    def account(self) -> str:
-        """The id of the AWS account or the OpenStack project that the credentials belong to."""
+    def traces(self) -> Traces:
+        """What the cloud and the store tell of where, and with what, the cluster was built."""
 
     @property
     def store(self) -> Store: ...
@@ -66,7 +75,7 @@ class Cloud(Protocol):
     def machines(self, plan: Plan) -> list[Machine]:
         """Return those of the manifest's groups that are not on their way out."""
 
-    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[str]:
+    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
         """Say which groups have fewer machines than they want, and why if the cloud knows."""
 
     def console_output(self, machine: Machine) -> str: ...
@@ -137,6 +146,7 @@ class Builder(Protocol):
         save: Callable[[Pass], None],
         retired: Iterable[str],
         preview: bool,
+        restraint: Restraint,
     ) -> Pass:
         """Call `save` for the store, bring the cloud in line, and delete the API balancers of the `retired` classes."""
 
@@ -159,8 +169,11 @@ class Builder(Protocol):
     def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
         """Say why the manifest's API balancer is not ready for callers."""
 
-    def machines_to_update(self, plan: Plan, roles: Collection[Role]) -> dict[str, str]:
-        """Return the group of each machine, by id, that did not boot with its group's newest config."""
+    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+        """Return the group of each machine, by id, that did not boot with the config that this pass gives its group.
+
+        Those that are stopped, wait in a warm pool or are in a group that the manifest has dropped count too.
+        """
 
 
 def open_cloud(cluster: Cluster, settings: Settings) -> Cloud:

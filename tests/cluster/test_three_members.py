@@ -4,7 +4,7 @@ import json
 
 import pytest
 from cluster.workload import assert_pods_reach_each_other
-from support.lab import EXAMPLES, eventually, running_lab
+from support.lab import EXAMPLES, changed_counts, eventually, running_lab
 
 pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
@@ -75,7 +75,9 @@ def test_a_terminated_member_rejoins_by_itself(lab, loses_volumes):
 
 def test_a_bad_change_stops_at_the_first_member(lab):
     members = [instance for group in MEMBERS for instance in lab.instances(group)]
-    failed = lab.playbook("site", slipway_timeout=10, slipway_set={"spec.kubeScheduler.tlsCertFile": "/nowhere"})
-    assert failed.returncode != 0 and "kube-scheduler" in failed.stdout
-    pushed = [lab.sh(one, "grep -c /nowhere /opt/kops/conf/nodeupconfig.yaml || true") != "0" for one in members]
-    assert pushed == [True, False, False]
+    failed = lab.playbook("site", slipway_set={"spec.kubeScheduler.tlsCertFile": "/nowhere"})
+    assert failed.returncode != 0 and f"did not turn healthy on {members[0]}" in failed.stdout
+    tried = ["going back" in lab.journal(member, "slipway-nodeup") for member in members]
+    assert tried == [True, False, False]
+    assert not any("/nowhere" in lab.sh(member, "cat /opt/kops/conf/nodeupconfig.yaml") for member in members)
+    assert set(changed_counts(lab.site()).values()) == {0}, "a variable that has failed is not remembered"

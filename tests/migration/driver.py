@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.report import fingerprint
 from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.admin import Admin
 from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import apply_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.fingerprint import fingerprint
 from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.migration import Progress
 from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
@@ -30,7 +30,7 @@ class Cluster:
         return apply_plan(require_plan(settings), settings, self.findings, check=check, say=quiet, progress=progress)
 
     def role(self, group, outcome):
-        return {self.account.instance_id(GROUPS[group]): fingerprint(outcome.nodes[group])}
+        return {self.account.instance_id(GROUPS[group]): fingerprint(outcome.nodes[group]["kube_env"])}
 
     def site(self, edge):
         converged = self.role("member", self.apply(edge, "open"))

@@ -12,7 +12,13 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.upgrade im
 )
 from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import compile_plan, require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.steps import Outdated, Remedy, limits, order_steps
+from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.steps import (
+    Before,
+    Outdated,
+    Remedy,
+    limits,
+    order_steps,
+)
 from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from cloud_fields.harness import manifest
 
@@ -105,6 +111,22 @@ def test_a_machine_that_is_down_is_mended_before_the_rest_is_planned():
     machines = outdated(groups["member"], 1, Remedy.UPDATE, is_down=True) + outdated(groups["nodes"], 2)
     (step,) = order_steps(machines, {"member": 1, "nodes": 2}, can_surge=True)
     assert (step.machines, step.guarded) == (["member-0"], False)
+
+
+def test_workers_are_updated_in_place_one_first_and_then_in_growing_batches():
+    def batches(**asked):
+        steps = order_steps(outdated(workers(**asked), 30, Remedy.UPDATE), {"nodes": 30}, can_surge=True)
+        return [len(step.machines) for step in steps]
+
+    assert batches() == [1, 4, 16, 9]
+    assert batches(maxUnavailable=10) == [1, 4, 10, 10, 5]
+
+
+def test_a_new_worker_gets_a_config_only_once_the_others_have_tried_it():
+    group = workers()
+    new = Outdated("new", group, Remedy.UPDATE, ("new",), before=Before(is_sound=False), is_down=True)
+    steps = order_steps([new, *outdated(group, 1, Remedy.UPDATE)], {"nodes": 2}, can_surge=True)
+    assert [(step.machines, step.guarded) for step in steps] == [(["nodes-0"], True), (["new"], False)]
 
 
 def test_without_drain_and_terminate_only_the_successors_start():

@@ -28,6 +28,13 @@ def test_no_call_from_a_machine_is_denied_or_leaves_the_region(lab):
     assert {call["action"] for call in calls if call["caller"] in lab.instances("nodes")} == {"GetCallerIdentity"}
 
 
+def test_a_second_run_makes_no_writing_call(lab):
+    lab.control("DELETE", "calls")
+    assert set(changed_counts(lab.site()).values()) == {0}
+    calls = [call for call in lab.control("GET", "calls") if call["caller"] == "operator"]
+    assert calls and [call["action"] for call in calls if call["write"]] == []
+
+
 def test_pods_reach_each_other_through_a_service(lab):
     assert_pods_reach_each_other(lab)
 
@@ -178,7 +185,7 @@ def test_a_worker_from_the_template_before_that_change_joins_though_nodeup_is_ki
 
 
 def test_with_no_playbook_the_only_member_comes_back_with_its_data_and_workers_are_added_and_replaced(lab):
-    lab.site(slipway_cloud_only=True)
+    lab.site(slipway_cloud_only=True, slipway_forget=["slipway_delivery", "slipway_set"])
     lab.kubectl("create", "configmap", "precious")
     member = lab.replace(MEMBER, lab.instances(MEMBER)[0])
     replacement = lab.replace("nodes", lab.instances("nodes")[0])

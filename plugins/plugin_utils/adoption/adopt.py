@@ -15,9 +15,9 @@ from ..cluster import encryption
 from ..cluster.apply import apply_plan
 from ..cluster.journal import Journal
 from ..cluster.memory import inputs_of
+from ..cluster.record import cluster_record, read_cluster_record
 from ..cluster.removal import carry_out, list_removals
 from ..cluster.revisions import record_revision
-from ..cluster.state import cluster_record, read_cluster_record
 from ..etcd.catalog import Catalog
 from ..etcd.records import holding_records
 from ..lock.lock import Lock

@@ -11,7 +11,7 @@ from ...module_utils.errors import SlipwayError
 from ...module_utils.pki.keyset import SERVICE_ACCOUNT
 from ..cluster.by_terraform import is_left_to_terraform
 from ..cluster.nodes import Nodes
-from ..cluster.run import Pass
+from ..cluster.run import Pass, Restraint
 from ..cluster.state import State
 from ..manifest.findings import Findings
 from ..manifest.spec import Role
@@ -25,6 +25,7 @@ from . import live_ways, readiness
 from .cloud import AwsCloud
 from .converge import converge
 from .issuer import publish_keys
+from .launches import Launches
 from .own_records import purge_stale_records
 from .profiles import profile_fields
 from .proof import prove_plan
@@ -87,6 +88,7 @@ class AwsBuilder:
         save: Callable[[Pass], None],
         retired: Iterable[str],
         preview: bool,
+        restraint: Restraint,
     ) -> Run:
         if self._outdated:
             self._look(self.plan, findings := Findings())
@@ -94,7 +96,14 @@ class AwsBuilder:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
         survey, run = self._survey, self._start(plan, state, save, preview)
-        converge(run, survey, partial(nodes.user_data, run.values))
+        run.user_data = partial(nodes.user_data, run.values)
+
+        def held_groups() -> Collection[str]:
+            # A preview shows where the run ends.
+            return () if preview else restraint.held_groups(plan, nodes.for_roles(run.values))
+
+        shrinks = preview and not self._settings.cloud_only
+        converge(run, survey, held_groups, retries=restraint.retries, shrinks=shrinks)
         if not run.for_terraform:
             purge_stale_records(run, state, survey.zone)
         for kind in retired:
@@ -136,5 +145,5 @@ class AwsBuilder:
     def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
         return readiness.balancer_problems(self._aws, plan, values)
 
-    def machines_to_update(self, plan: Plan, roles: Collection[Role]) -> dict[str, str]:
-        return readiness.machines_to_update(self._aws, plan, roles, self._settings)
+    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+        return Launches(self._aws, run.plan).booted_otherwise(run.user_data, roles, self._settings)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ...module_utils.store.folder import FolderStore
-from ..clouds import Machine
+from ..clouds import Machine, Shortfall
 from ..cluster.place import require_same_place
 from ..manifest.findings import Findings
 from ..manifest.spec import Cluster
@@ -50,7 +50,7 @@ class AwsCloud:
     def machines(self, plan: Plan) -> list[Machine]:
         return fleet.find_machines(self.aws, plan)
 
-    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[str]:
+    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
         return fleet.shortfalls(self.aws, plan, machines)
 
     def console_output(self, machine: Machine) -> str:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
-from ..manifest.spec import Group
 from ..model.aws.edge import attachments
 from ..model.aws.machines import MachineGroup
 from ..waiting import each, together
 from .edge import Edge
 from .endpoints import ensure_endpoints, remove_unused_endpoints
-from .groups import ensure_group
+from .groups import ensure_group, sparing_machines
 from .iam import ensure_key_pair, ensure_role, remove_unlisted_roles
 from .issuer import ensure_provider
 from .members import ensure_interface, ensure_volume
@@ -24,7 +23,10 @@ from .warm_pools import ensure_warm_pool, remove_warm_pool
 from .zone import ensure_association
 
 
-def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> None:
+def converge(
+    run: Run, survey: Survey, held_groups: Callable[[], Collection[str]], *, retries: bool, shrinks: bool
+) -> None:
+    """With `shrinks`, a group's size is lowered even if that would end machines, as only a preview may."""
     plan, edge = run.plan, Edge(run)
 
     def ways_in() -> None:
@@ -35,11 +37,12 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
             ensure_association(run, survey.zone)
             edge.point_records(survey.zone)
 
-    def machines(group: MachineGroup) -> None:
+    def machines(held: Collection[str], group: MachineGroup) -> None:
         live = survey.groups.get(group.name)
         remove_warm_pool(run, group, live)
-        ensure_template(run, group, user_data(group.spec))
-        ensure_group(run, group, live, *run.values.resolve(attachments(plan, group.spec.role)))
+        ensure_template(run, group, is_held=group.spec.name in held, retries=retries)
+        sized = group if shrinks else sparing_machines(run, group, live)
+        ensure_group(run, sized, live, *run.values.resolve(attachments(plan, group.spec.role)))
         ensure_warm_pool(run, group, live)
 
     ensure_network(run, survey.shared_subnets, survey.ipv6_blocks)
@@ -54,7 +57,7 @@ def converge(run: Run, survey: Survey, user_data: Callable[[Group], bytes]) -> N
     )
     # No machine starts before it has a way out.
     ensure_routes(run)
-    each(machines, plan.aws.groups)
+    each(partial(machines, held_groups()), plan.aws.groups)
     edge.close_what_is_unused()
     remove_unused_endpoints(run)
     remove_unlisted_roles(run)

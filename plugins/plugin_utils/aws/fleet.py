@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ...module_utils import tags
 from ...module_utils.aws.batches import filters
-from ...module_utils.aws.session import Aws, AwsError
+from ...module_utils.aws.session import Aws, AwsError, Json
 from ...module_utils.aws.tags import tag_dict
-from ..clouds import Machine
+from ..clouds import Machine, Shortfall
 from ..model.plan import Plan
 from .groups import describe_groups
 from .warm_pools import pooled_instances
@@ -41,22 +41,29 @@ def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
     return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
 
 
-def shortfalls(aws: Aws, plan: Plan, machines: list[Machine]) -> list[str]:
+def shortfalls(aws: Aws, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
     """Say which groups have fewer machines than they want, and why if Auto Scaling knows."""
-    live, reasons = describe_groups(aws, plan.cluster.name), []
+    live = describe_groups(aws, plan.cluster.name)
+    found = []
     for group in plan.aws.groups:
-        count = sum(machine.group is group.spec and machine.state != "pending" for machine in machines)
+        own = [machine for machine in machines if machine.group.name == group.spec.name]
+        count = sum(machine.state != "pending" for machine in own)
         if group.name not in live:
-            reasons.append(f"the group {group.name} does not exist")
+            found.append(Shortfall(group.spec, f"the group {group.name} does not exist", is_stuck=True))
         elif count < (wanted := live[group.name]["DesiredCapacity"]):
-            activities = aws.call(
-                "autoscaling", "describe_scaling_activities", AutoScalingGroupName=group.name, MaxRecords=1
-            )
-            failures = [
-                one.get("StatusMessage", "") for one in activities["Activities"] if one["StatusCode"] == "Failed"
-            ]
-            reasons.append(f"{group.spec.name} has {count} of {wanted} machines" + "".join(f" ({f})" for f in failures))
-    return reasons
+            reason = _why_no_launch(aws, live[group.name]) if len(own) < wanted else ""
+            text = f"{group.spec.name} has {count} of {wanted} machines"
+            found.append(Shortfall(group.spec, f"{text} ({reason})" if reason else text, is_stuck=bool(reason)))
+    return found
+
+
+def _why_no_launch(aws: Aws, group: Json) -> str:
+    if any(process["ProcessName"] == "Launch" for process in group.get("SuspendedProcesses", [])):
+        return "its process Launch is suspended"
+    name = group["AutoScalingGroupName"]
+    newest = aws.call("autoscaling", "describe_scaling_activities", AutoScalingGroupName=name, MaxRecords=1)
+    failures = [activity for activity in newest["Activities"] if activity["StatusCode"] == "Failed"]
+    return str(failures[0].get("StatusMessage") or "a launch has failed") if failures else ""
 
 
 def console_output(aws: Aws, instance_id: str) -> str:

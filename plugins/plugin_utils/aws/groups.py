@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ...module_utils import tags
@@ -9,12 +10,14 @@ from ...module_utils.aws.batches import batched, filters
 from ...module_utils.aws.session import Aws, Json
 from ...module_utils.aws.tags import tag_dict
 from ...module_utils.changes import differing
+from ..manifest.spec import Role
 from ..model.aws.machines import AUTOSCALER_TAG, TERRAFORM_TAG, MachineGroup
 from ..model.aws.scaling import new_hooks
 from .run import Run
 
 KIND = "autoscaling_group"
 BALANCERS_PER_CALL = 10
+STAYING = ("Pending", "InService")
 # Auto Scaling tries a launch before it accepts a group, and what was just made takes a while to reach it.
 NOT_YET_USABLE = ("Invalid IAM Instance Profile", "launch template does not exist", "InvalidLaunchTemplate")
 # What a description means by leaving a setting out.
@@ -27,6 +30,29 @@ def describe_groups(aws: Aws, cluster: str) -> dict[str, Json]:
     selection = filters({f"tag:{tags.CLUSTER}": cluster})
     found = aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
     return {group["AutoScalingGroupName"]: group for group in found if "Status" not in group}
+
+
+def staying_instances(live: Json) -> list[Json]:
+    return [instance for instance in live["Instances"] if instance["LifecycleState"].startswith(STAYING)]
+
+
+def surplus_count(group: MachineGroup, live: Json | None) -> int:
+    """Return how many nodes Auto Scaling would end, undrained, if the group got the manifest's maxSize now."""
+    if live is None or group.spec.role not in (Role.NODE, Role.API_SERVER):
+        return 0
+    staying = staying_instances(live)
+    unprotected = sum(not instance["ProtectedFromScaleIn"] for instance in staying)
+    too_many = min(len(staying), int(live["DesiredCapacity"])) - group.spec.max_size
+    return max(min(too_many, unprotected), 0)
+
+
+def sparing_machines(run: Run, group: MachineGroup, live: Json | None) -> MachineGroup:
+    """Return the group with room for the machines that are still to be drained."""
+    if live is None or not surplus_count(group, live):
+        return group
+    run.oversized.append(f"{surplus_count(group, live)} of the machines of {group.spec.name}")
+    running = min(len(staying_instances(live)), live["DesiredCapacity"])
+    return replace(group, settings={**group.settings, "MaxSize": running})
 
 
 def ensure_group(

@@ -86,6 +86,9 @@ class Run(Pass):
     say: Say
     timeout: int
     changes: list[Change] = field(default_factory=list)
+    oversized: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
+    unbuilt: list[str] = field(default_factory=list)
     # The ids of the batches that it has sent to Route 53.
     record_changes: list[str] = field(default_factory=list)
     # Whether the cloud is Terraform's, and is to stay so.

@@ -11,42 +11,62 @@ from typing import Any
 from ...module_utils.aws.session import Aws, AwsError, Json
 from ...module_utils.changes import Change
 from ...module_utils.errors import SlipwayError
+from ..cluster.user_data import split_user_data
+from ..cluster.user_data import user_data as joined_user_data
 from ..model.aws.machines import BY_TERRAFORM, USER_DATA_BYTES, MachineGroup
 from ..model.aws.scaling import LATEST
 from .run import Run
 
 DIGEST_PREFIX = "slipway:"
+# In the description of a version that has taken the place of one with which a machine failed, before that one's.
+IN_PLACE_OF = " in place of "
+# Settings that Slipway sends only when they are asked for. Whatever else a template has was filled in by others.
+OPTIONAL = (
+    *("KeyName", "EbsOptimized", "Placement", "InstanceMarketOptions", "CreditSpecification"),
+    *("Iops", "Throughput", "KmsKeyId", "Ipv6AddressCount", "HttpProtocolIpv6"),
+)
+UNSET: tuple[object, ...] = (None, 0, "", {}, "disabled")
 
 
-def ensure_template(run: Run, group: MachineGroup, user_data: bytes) -> None:
+def ensure_template(run: Run, group: MachineGroup, *, is_held: bool, retries: bool) -> None:
+    """A template that is held keeps the config that it has, and takes all else."""
     data = run.values.resolve(group.template)
-    # AWS fills a template in, so a version is known by the digest of what was sent.
-    digest = DIGEST_PREFIX + sha256(json.dumps(data, sort_keys=True).encode() + user_data).hexdigest()
-    if user_data:
-        data["UserData"] = b64encode(_fitted(group, user_data)).decode()
-    version = {"LaunchTemplateName": group.name, "VersionDescription": digest, "LaunchTemplateData": data}
+    user_data = run.user_data(group.spec)
     latest = latest_version(run.aws, group.name)
     if template := run.owned.templates.get(group.name):
         run.retag("launch_template", group.name, template, group.tags)
     if latest is None:
+        version = version_request(group, data, user_data)
         if run.creates("launch_template", group.name, machine_type=group.spec.machine_type, image=group.spec.image):
             run.create_tagged("create_launch_template", "launch-template", group.tags, **version)
-    elif latest.get("VersionDescription") != digest:
-        have = latest["LaunchTemplateData"]
-        after = {key: value for key, value in data.items() if not holds(have.get(key), value)}
-        after.update({key: None for key in have if key not in data})
-        if latest.get("VersionDescription") == BY_TERRAFORM:
-            # Terraform compresses in its own way, and fills in settings of its own.
-            after = {key: value for key, value in after.items() if value and key != "UserData"}
-            after |= {"UserData": ""} if user_data_in(have) != user_data else {}
-            if not after:
-                return
-        before = {key: have.get(key) for key in after}
-        if "UserData" in after:
+        return
+    have = latest["LaunchTemplateData"]
+    if is_held:
+        run.held.append(group.spec.name)
+        user_data = joined_user_data(split_user_data(user_data_in(have))[0], group.spec.user_data)
+    version = version_request(group, data, user_data)
+    description, _, failed = latest.get("VersionDescription", "").partition(IN_PLACE_OF)
+    if failed == version["VersionDescription"] and not retries:
+        run.held.append(group.spec.name)
+    elif description != version["VersionDescription"]:
+        keys = differences(have, data)
+        before = {key: have.get(key) for key in keys}
+        after = {key: data.get(key) for key in keys}
+        if user_data_in(have) != user_data:
             # Users' own parts may hold anything.
-            before["UserData"], after["UserData"] = "(as before)", "(new)"
-        if run.makes(Change("update", "launch_template", group.name, before, after)):
+            before["UserData"] = "(as before)"
+            after["UserData"] = "(new)"
+        is_terraforms_own = description == BY_TERRAFORM and not after
+        if not is_terraforms_own and run.makes(Change("update", "launch_template", group.name, before, after)):
             run.ec2("create_launch_template_version", **version)
+
+
+def version_request(group: MachineGroup, data: Json, user_data: bytes) -> Json:
+    # AWS fills a template in, so a version is known by the digest of what was sent.
+    digest = DIGEST_PREFIX + sha256(json.dumps(data, sort_keys=True).encode() + user_data).hexdigest()
+    if user_data:
+        data = {**data, "UserData": b64encode(_fitted(group, user_data)).decode()}
+    return {"LaunchTemplateName": group.name, "VersionDescription": digest, "LaunchTemplateData": data}
 
 
 def _fitted(group: MachineGroup, user_data: bytes) -> bytes:
@@ -74,11 +94,17 @@ def latest_version(aws: Aws, name: str) -> Json | None:
     return dict(found["LaunchTemplateVersions"][0])
 
 
-def holds(have: Any, want: Any) -> bool:
+def differences(have: Json, want: Json) -> list[str]:
+    """Return the keys in which a template's data differs from what would be sent. Its user-data is left out."""
+    changed = [key for key, value in want.items() if not _holds(have.get(key), value)]
+    return sorted([*changed, *(key for key in OPTIONAL if key not in want and have.get(key) not in UNSET)])
+
+
+def _holds(have: Any, want: Any) -> bool:
     if isinstance(want, dict):
-        return isinstance(have, dict) and all(holds(have.get(key), value) for key, value in want.items())
+        return isinstance(have, dict) and not differences(have, want)
     if isinstance(want, list):
         # Terraform sends sets, in no order.
         is_alike = isinstance(have, list) and len(have) == len(want)
-        return is_alike and all(any(holds(found, item) for found in have) for item in want)
+        return is_alike and all(any(_holds(found, item) for found in have) for item in want)
     return bool(have == want)

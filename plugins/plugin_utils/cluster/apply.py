@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from ...module_utils.changes import Change
+from ...module_utils.errors import SlipwayError
 from ...module_utils.store.base import Store
 from ..lock.lock import Lock, NoLock
 from ..manifest.findings import Findings
-from ..manifest.spec import Group
 from ..model.plan import Plan
 from ..model.references import Values
 from ..model.stages import Stage
@@ -21,8 +20,10 @@ from .approval import plan_digest, require_approved
 from .by_terraform import is_left_to_terraform, require_applied
 from .groundwork import lay_groundwork
 from .migration import ALL_THE_WAY, Migration, Progress
-from .run import Pass
+from .run import Pass, Restraint, UserData
 from .upgrade import Reach
+
+UNBUILT = "Nova could not build these servers; the next run tries again:"
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,14 @@ class Outcome:
     awaits_restore: bool
     # What the cloud has for the Plan's references, and what a new machine of a group would be started with.
     values: Values
-    user_data: Callable[[Group], bytes]
+    user_data: UserData
     by_terraform: bool
+    # In words, the machines that stay until they have been drained.
+    oversized: list[str]
+    # The groups whose templates lag behind the manifest.
+    held: list[str]
+    # Why the cloud could not build a machine.
+    unbuilt: list[str]
 
 
 def apply_plan(
@@ -55,13 +62,16 @@ def apply_plan(
     open_lock: Callable[[Store], Lock] = lambda store: NoLock(),
     assumed: Mapping[str, bytes] | None = None,
     approved: str = "",
+    restraint: Restraint | None = None,
 ) -> Outcome:
     """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write.
 
     Check mode can take files for `assumed` to be in the store already. `approved` is the digest of an earlier check.
+    A caller that gives a `restraint` goes on to the machines, and so reports those that could not be built itself.
     """
     work = lay_groundwork(plan, settings, findings, say, reach, open_lock, assumed=assumed)
     plan, stages, passes, lock, state = work.plan, work.stages, work.passes, work.lock, work.passes.state
+    passes.restraint = restraint or Restraint()
     migration = Migration(passes, stages, work.journal, findings)
     first_call, by_terraform = check or progress.converged is None, is_left_to_terraform(work.builder, settings)
     runs = migration.preview(whole=first_call)
@@ -82,20 +92,26 @@ def apply_plan(
         if runs[0].changes or len(stages) > 1 or lock.left_behind:
             lock.take()
         runs = migration.advance(progress, runs[0])
-    last, values = passes.nodes_of(runs[-1].plan), runs[-1].values
-    for_roles, user_data = last.for_roles(values), partial(last.user_data, values)
-    shown = stages if len(stages) > 1 else []
+    last = runs[-1]
+    if last.unbuilt and restraint is None:
+        raise SlipwayError("\n  ".join([UNBUILT, *last.unbuilt]))
+    if last.oversized and settings.cloud_only:
+        message = f"{', '.join(last.oversized)} must be drained before being removed. Run site.yml without it."
+        findings.warning("not-drained", "slipway_cloud_only", message)
     return Outcome(
-        plan,
-        _changes(runs),
-        for_roles,
-        shown,
-        migration.unfinished,
-        lock.held,
-        state.awaits_restore,
-        values,
-        user_data,
-        by_terraform,
+        plan=plan,
+        changes=_changes(runs),
+        nodes=passes.nodes_of(last.plan).for_roles(last.values),
+        stages=stages if len(stages) > 1 else [],
+        unfinished=migration.unfinished,
+        locked=lock.held,
+        awaits_restore=state.awaits_restore,
+        values=last.values,
+        user_data=last.user_data,
+        by_terraform=by_terraform,
+        oversized=last.oversized,
+        held=last.held,
+        unbuilt=last.unbuilt,
     )
 
 

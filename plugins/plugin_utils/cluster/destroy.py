@@ -15,8 +15,8 @@ from ..model.plan import Plan
 from ..settings import Settings, require_confirmation
 from ..waiting import Say, each
 from .claimed_volumes import ClaimedVolumes, KeptVolume
+from .record import read_cluster_record
 from .removal import Removal, Step, carry_out, list_removals, refuse_if_blocked
-from .state import read_cluster_record
 
 # Anything else below configBase is someone else's.
 WORKING_FOLDERS = ("igconfig", "slipway")

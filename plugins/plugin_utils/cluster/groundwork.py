@@ -22,8 +22,9 @@ from .journal import Journal, read_journal, with_class_in_service
 from .nodes import Nodes
 from .own_manifests import with_own_manifests
 from .passes import Passes
+from .record import read_cluster_record
 from .run import Pass
-from .state import State, read_cluster_record
+from .state import State
 from .store_checks import check_store
 from .upgrade import Reach, Versions, plan_within
 

@@ -17,8 +17,8 @@ from ..waiting import Say
 from .admin import Admin
 from .destroy import state_file
 from .drain import drain
-from .removal import MACHINE, Removal, Step, carry_out, list_removals
-from .state import read_cluster_record
+from .record import read_cluster_record
+from .removal import MACHINE, Removal, Step, carry_out, list_removals, refuse_if_blocked
 
 
 def check_request(plan: Plan, settings: Settings) -> None:
@@ -48,6 +48,9 @@ def remove_groups(
         )
     steps = [step for group in settings.remove_groups for step in _steps(cloud, group)]
     found = list_removals(steps)
+    refuse_if_blocked(
+        steps, found, "The groups cannot be deleted; nothing was drained. Clear these away, and run again:"
+    )
     if found and not check:
         with lock:
             if not settings.cloud_only:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,42 +33,57 @@ class Inventory:
     hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     ssh_config: str = ""
+    # By instance id: why no role can reach a machine that gets its config in no other way.
+    stranded: dict[str, str] = field(default_factory=dict)
 
 
 class Discovery:
-    def __init__(self, plan: Plan, settings: Settings) -> None:
+    def __init__(self, plan: Plan, settings: Settings, cloud: Cloud | None = None) -> None:
         self._plan, self._settings, self._cluster = plan, settings, plan.cluster
-        self._cloud = open_cloud(plan.cluster, settings)
+        self._cloud = cloud or open_cloud(plan.cluster, settings)
         self._keys = HostKeys(self._cloud)
         self._obstacles = {group.name: why_no_ssh(plan.cluster, group) for group in plan.cluster.groups}
-        self._machines: list[Machine] = []
+        self.machines: list[Machine] = []
         # They run kOps' nodeup, and are left alone until a rolling update replaces them.
         self._adopted = set((read_record(self._cloud.store, layout.ADOPTION) or {}).get("machines", ()))
 
-    def look(self) -> list[str]:
+    def look(self) -> list[Machine]:
         """Return the machines whose host keys are still to come."""
-        self._machines = self._cloud.machines(self._plan)
+        self.machines = self._cloud.machines(self._plan)
         wanted = [m for m in self._own_running() if not self._obstacles[m.group.name]]
         self._keys.look_for(wanted)
         young = [machine for machine in wanted if time.time() - machine.launched_at < CONSOLE_SECONDS]
-        return [
-            f"{m.id} ({m.group.name}) has not shown its SSH host key" for m in young if m.id not in self._keys.known
-        ]
+        return [machine for machine in young if machine.id not in self._keys.known]
 
     def _own_running(self) -> list[Machine]:
-        return [m for m in self._machines if m.state == "running" and m.id not in self._adopted]
+        return [m for m in self.machines if m.state == "running" and m.id not in self._adopted]
 
     def wait(self, say: Say) -> bool:
         """Wait for every group's machines, and pin their keys. Return whether any was new."""
 
-        def outstanding() -> list[str]:
-            booting = self.look()
-            return self._cloud.shortfalls(self._plan, self._machines) + booting
+        wait_for("the machines", self.lacking, self._settings.timeout, say)
+        return self.pin()
 
-        wait_for("the machines", outstanding, self._settings.timeout, say)
-        return self._keys.pin(self._machines)
+    def lacking(self, roles: Collection[Role] = tuple(Role), *, with_stuck: bool = True) -> list[str]:
+        """Look, and say which machines of these roles are still to come."""
+        booting = [machine for machine in self.look() if machine.group.role in roles]
+        short = [found for found in self._cloud.shortfalls(self._plan, self.machines) if found.group.role in roles]
+        return [
+            *(found.text for found in short if with_stuck or not found.is_stuck),
+            *(f"{machine.id} ({machine.group.name}) has not shown its SSH host key" for machine in booting),
+        ]
+
+    def pin(self) -> bool:
+        return self._keys.pin(self.machines)
 
     def inventory(self, *, self_contained: bool = False) -> Inventory:
+        """Refuse if a machine that only a role can set up is out of reach."""
+        inventory = self.inventory_as_it_is(self_contained=self_contained)
+        for problem in inventory.stranded.values():
+            raise SlipwayError(problem)
+        return inventory
+
+    def inventory_as_it_is(self, *, self_contained: bool = False) -> Inventory:
         inventory, running = Inventory(), self._own_running()
         within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
         hosts = ssh_hosts(self._cloud, self._plan, self._settings, within_reach, self._keys.known)
@@ -86,10 +102,11 @@ class Discovery:
             reason = self._obstacles[group.name] or "its console, or the bastion's, shows no SSH host key"
             problem = f"There is no SSH to {group.name} ({', '.join(unreached[:3])}): {reason}."
             if must_be_pushed(self._cluster, group, self._settings):
-                raise SlipwayError(f"{problem} It gets its config in no other way. Use an image that runs cloud-init.")
-            inventory.warnings.append(
-                f"{problem} It comes up from user-data alone; a change reaches only new machines."
-            )
+                advice = "It gets its config in no other way. Use an image that runs cloud-init."
+                inventory.stranded.update(dict.fromkeys(unreached, f"{problem} {advice}"))
+            else:
+                advice = "It comes up from user-data alone; a change reaches only new machines."
+                inventory.warnings.append(f"{problem} {advice}")
         return inventory
 
     def _variables(self, machine: Machine, ssh: SshHost | None, arguments: str) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from ..settings import PREFIX, REMEMBERED, Memory, Settings, with_values
 from .place import WrongPlaceError, require_same_place
 from .record import read_cluster_record
 from .revisions import Inputs, current_revision
-from .traces import Inferred, Traces, traces_of
+from .traces import Inferred, Traces
 
 # It leads to the store, so the store cannot be asked for it; and a copy of the store must not lead back to the first.
 _STORE_PATH = "spec.configBase"
@@ -62,7 +62,7 @@ def describe_kept(settings: Settings) -> str:
 
 
 def _recall(settings: Settings, cluster: Cluster) -> Settings:
-    traces = traces_of(open_cloud(cluster, settings))
+    traces = open_cloud(cluster, settings).traces
     store = traces.store
     if store.get(layout.CLUSTER) is None:
         return settings
@@ -75,7 +75,7 @@ def _recall(settings: Settings, cluster: Cluster) -> Settings:
         if aimed.store != cluster.store:
             raise SlipwayError(f"The slipway_set that {store.url} remembers leads to {aimed.store.url}. Give it anew.")
         if (aimed.cloud, aimed.region) != (cluster.cloud, cluster.region):
-            traces = traces_of(open_cloud(aimed, settings))
+            traces = open_cloud(aimed, settings).traces
     try:
         require_same_place(traces, cluster)
     except WrongPlaceError as error:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from ...module_utils.nodeup.report import fingerprint
 from ...module_utils.pki.keyset import KUBERNETES_CA
 from ...module_utils.protocol import HEALTH_PATH
 from ...module_utils.store import layout
@@ -18,7 +19,6 @@ from ..model.checks import why_no_ssh
 from ..model.flows import ADMIN_TO_API, internal_api_name
 from ..model.stages import CLOSE, CONFIGS, NAMES, Stage
 from ..waiting import wait_for
-from .fingerprint import fingerprint
 from .journal import Journal
 from .passes import Passes
 from .run import Pass
@@ -113,20 +113,25 @@ class Migration:
     def _is_held(self, run: Pass, converged: Mapping[str, str]) -> bool:
         if not self.stage.awaits:
             return False
-        current = {fingerprint(node) for node in self._passes.nodes_of(run.plan).for_roles(run.values).values()}
-        machines = self._builder.machines_to_update(run.plan, self.stage.awaits)
-        if Role.NODE in self.stage.awaits:
-            machines |= {host: "inventory" for host in converged if not host.startswith("i-")}
-        behind = [f"{host} ({group})" for host, group in machines.items() if converged.get(host) not in current]
+        behind = self.machines_behind(run, self.stage.awaits, converged)
         if behind:
             more = f" and {len(behind) - MACHINES_SHOWN} more" if len(behind) > MACHINES_SHOWN else ""
             message = (
                 f"The change has stopped after the stage {self.stage.name}, and the old paths stay open: "
-                f"{', '.join(sorted(behind)[:MACHINES_SHOWN])}{more} may still have the old config. Let site.yml reach "
+                f"{', '.join(behind[:MACHINES_SHOWN])}{more} may still have the old config. Let site.yml reach "
                 "them by SSH, or replace them, members one at a time. Then run site.yml again to finish."
             )
             self._findings.warning("unfinished-change", "spec.api", message)
         return bool(behind)
+
+    def machines_behind(self, run: Pass, roles: Collection[Role], converged: Mapping[str, str]) -> list[str]:
+        """Name the machines that lack this pass's config. What one says that it runs counts before its user-data."""
+        nodes = self._passes.nodes_of(run.plan).for_roles(run.values)
+        current = {fingerprint(node["kube_env"]) for node in nodes.values()}
+        machines = self._builder.booted_otherwise(run, roles)
+        if Role.NODE in roles:
+            machines |= {host: "inventory" for host in converged if not host.startswith("i-")}
+        return sorted(f"{host} ({group})" for host, group in machines.items() if converged.get(host) not in current)
 
     def _path_problems(self, run: Pass) -> list[str]:
         """An operator who reaches the API now must reach it at every stage. One who does not can tell nothing."""

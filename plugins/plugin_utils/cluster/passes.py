@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from ...module_utils.store import layout
@@ -13,7 +13,7 @@ from ..settings import Settings
 from ..waiting import Say
 from .journal import Journal
 from .nodes import Nodes
-from .run import Pass
+from .run import Pass, Restraint
 from .state import State
 
 
@@ -24,6 +24,7 @@ class Passes:
     say: Say
     state: State
     build_nodes: Callable[[Plan], Nodes]
+    restraint: Restraint = field(default_factory=Restraint)
     _latest: tuple[Plan, Nodes] | None = None
 
     def nodes_of(self, plan: Plan) -> Nodes:
@@ -33,7 +34,8 @@ class Passes:
 
     def make(self, plan: Plan, journal: Journal, *, preview: bool) -> Pass:
         save = partial(self._save, plan, journal)
-        return self.builder.make_pass(plan, self.state, self.nodes_of(plan), save, journal.retired, preview)
+        nodes = self.nodes_of(plan)
+        return self.builder.make_pass(plan, self.state, nodes, save, journal.retired, preview, self.restraint)
 
     def fill_store(self, plan: Plan, journal: Journal, *, preview: bool) -> Pass:
         return self.builder.fill_store(plan, self.state, partial(self._save, plan, journal), preview)

@@ -9,7 +9,6 @@ from ...module_utils.store.base import Store, read_record, record_text
 from ..clouds import Cloud
 from ..etcd.records import awaits_restore, holding_records
 from ..manifest.spec import Cluster
-from .traces import traces_of
 
 MARK = "awaits_restore"
 # Beside a mark that was set with the volumes missing from the cluster's recorded place. Such a mark is never stale.
@@ -30,7 +29,7 @@ def mark_is_stale(cloud: Cloud) -> bool:
     record = read_record(cloud.store, path) or {}
     if not (record.get(MARK) and record.get("cluster_id")) or record.get(VOLUMES_LOST):
         return False
-    return traces_of(cloud).volumes_predate(path)
+    return cloud.traces.volumes_predate(path)
 
 
 def marked_records(store: Store, cluster: Cluster) -> dict[str, bytes]:

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.changes import Change, differing
 from ...module_utils.errors import SlipwayError
+from ..manifest.spec import Group
 from ..model.plan import Plan
 from ..model.references import Values
 from ..waiting import Say
+
+UserData = Callable[[Group], bytes]
+
+
+@dataclass(frozen=True)
+class Restraint:
+    """What the engine that changes machines asks of a pass."""
+
+    # Given the Plan and each group's `node`, returns the groups whose templates keep the config that they have.
+    held_groups: Callable[[Plan, dict[str, dict[str, Any]]], Collection[str]] = lambda plan, nodes: ()
+    # Whether a template that was put back, because a machine failed with it, is written again.
+    retries: bool = False
 
 
 class Pass:
@@ -19,6 +34,14 @@ class Pass:
     preview: bool
     say: Say
     changes: list[Change]
+    # What a new machine of a group is to be started with.
+    user_data: UserData
+    # In words, the machines that stay until they have been drained.
+    oversized: list[str]
+    # The groups whose templates lag behind the manifest.
+    held: list[str]
+    # Why the cloud could not build a machine. The rest of the pass has gone on.
+    unbuilt: list[str]
 
     def creates(self, kind: str, name: str, **after: Any) -> bool:
         """Note the change, and return whether to make it."""

@@ -26,10 +26,7 @@ from .restore_mark import mark_is_stale, marked_records, unmarked_records
 from .revisions import current_revision, record_revision
 from .run import Pass
 from .stored_configs import stored_configs
-from .traces import traces_of
 from .unchangeable import config_refusals, record_refusals, volume_refusals
-
-__all__ = ["State", "cluster_record", "read_cluster_record"]
 
 
 class State:
@@ -88,7 +85,7 @@ class State:
     def _check_lost_volumes(self, findings: Findings, *, has_machines: bool) -> None:
         url = self.store.url
         if not has_machines and not (self._record or {}).get("account"):
-            place = traces_of(self._cloud).place
+            place = self._cloud.traces.place
             message = (
                 f"{url} holds a cluster that has run, and does not record where. {place.account} has none of its "
                 f"machines and volumes in {place.region or 'this region'}. Check the credentials. If the cluster is "
@@ -159,7 +156,7 @@ class State:
     def save(self, run: Pass, *batches: list[tuple[str, str, bytes]]) -> None:
         """Write the revision and the keys, then each batch of files in turn. A file is its title, path and content."""
         self._save_revision(run)
-        record = {**cluster_record(self._cluster), **vars(traces_of(self._cloud).place)}
+        record = {**cluster_record(self._cluster), **vars(self._cloud.traces.place)}
         self.put(run, "cluster record", layout.CLUSTER, record_text(record))
         for name, text in self._new.items():
             path = layout.keyset(name)

@@ -8,11 +8,10 @@ from typing import Any
 import yaml
 
 from ...module_utils.errors import SlipwayError
+from ...module_utils.nodeup.report import parse_yaml
 from ...module_utils.store import layout
 from ...module_utils.store.base import Store, read_record
 from ..manifest.spec import Group
-
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def stored_configs(store: Store, groups: Iterable[Group]) -> Iterator[dict[str, Any]]:
@@ -26,7 +25,7 @@ def stored_configs(store: Store, groups: Iterable[Group]) -> Iterator[dict[str, 
         if text is None:
             continue
         try:
-            config = dict(yaml.load(text, _Loader))
+            config = parse_yaml(text)
         except (yaml.YAMLError, TypeError, ValueError):
             # The parser's own message would quote the config, which may hold secrets.
             raise SlipwayError(f"{store.url}/{path} is damaged. Delete it, and run site.yml.") from None

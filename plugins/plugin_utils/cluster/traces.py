@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from ...module_utils.store.base import Store
 from ..manifest.spec import StoreLocation
@@ -59,7 +59,3 @@ class Traces(Protocol):
 def file_written_at(location: StoreLocation, path: str) -> datetime:
     """Return when a file of a folder store was last written, in whole seconds as the clouds' stores have it."""
     return datetime.fromtimestamp(int(Path(location.path, path).stat().st_mtime), UTC)
-
-
-def traces_of(cloud: object) -> Traces:
-    return cast(Traces, cast(Any, cloud).traces)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import email
 import re
 from base64 import encodebytes
 from hashlib import sha256
 from pathlib import PurePosixPath
+from typing import cast
 
 from ...module_utils.nodeup import paths
+from ...module_utils.nodeup.report import fingerprint
 from ..manifest.spec import UserDataPart
 from .program import PACKAGE, source
 from .start_scripts import FETCH, START, START_SCRIPT
@@ -91,3 +94,22 @@ def user_data(script: str, additional: tuple[UserDataPart, ...]) -> bytes:
             part.content if plain else encodebytes(part.content.encode()).decode(),
         ]
     return "\n".join([*lines, f"--{BOUNDARY}--", ""]).encode()
+
+
+def split_user_data(data: bytes) -> tuple[str, tuple[UserDataPart, ...]]:
+    """Return the two arguments from which `user_data` made this."""
+    if not data.startswith(b"Content-Type: multipart/"):
+        return data.decode(errors="replace"), ()
+    parts = [
+        UserDataPart(name, part.get_content_type(), cast(bytes, part.get_payload(decode=True)).decode(errors="replace"))
+        for part in email.message_from_bytes(data).walk()
+        if (name := part.get_filename())
+    ]
+    script = next((part.content for part in parts if part.name == OWN_PART), "")
+    return script, tuple(part for part in parts if part.name != OWN_PART)
+
+
+def fingerprint_in(script: str) -> str:
+    """Return the fingerprint of the config that a boot script installs, or nothing if it leaves that to a role."""
+    found = re.search(rf"^cat >{paths.KUBE_ENV} <<'(\w+)'\n(.*?)^\1$", script, re.MULTILINE | re.DOTALL)
+    return fingerprint(found[2]) if found else ""

@@ -15,7 +15,7 @@ from ...module_utils.store import etcd_requests, layout
 from ...module_utils.store.base import Store, read_record, record_text
 from ..clouds import Cloud
 from ..cluster.hosts import Discovery
-from ..cluster.state import read_cluster_record
+from ..cluster.record import read_cluster_record
 from ..manifest.spec import Role
 from ..model.plan import Plan
 from ..settings import Settings
@@ -60,7 +60,7 @@ class Agents:
 
     def _reach_copies(self, discovery: Discovery) -> None:
         discovery.look()
-        inventory = discovery.inventory()
+        inventory = discovery.inventory_as_it_is()
 
         def reach(group: str) -> None:
             machine = self.machines[group]

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ...module_utils.changes import Change
 from ...module_utils.errors import SlipwayError
 from ...module_utils.nodeup import paths
 from ...module_utils.store import layout
-from ..cluster.admin import Admin
 from ..cluster.by_terraform import is_left_to_terraform
-from ..cluster.drain import drain
 from ..cluster.nodes import Nodes
-from ..cluster.run import Pass
+from ..cluster.run import Pass, Restraint
 from ..cluster.state import State
 from ..manifest.findings import Findings, reported
 from ..manifest.spec import Group, Role
@@ -28,7 +24,6 @@ from ..model.stages import Stage
 from ..model.ways import Ways, ways_of
 from ..waiting import Say
 from .cloud import OpenStackCloud
-from .connection import Json
 from .converge import converge
 from .credential import MemberCredential
 from .designate import wait_until_served
@@ -36,7 +31,6 @@ from .octavia import children, pool_members
 from .owned import owned_of
 from .quota import check_quota
 from .run import Run
-from .servers import Servers, must_be_drained
 from .store import SwiftStore
 from .survey import survey_project
 
@@ -50,8 +44,6 @@ class OpenStackBuilder:
         self._findings, self._say = findings, say
         self._survey = survey_project(self._api, plan, self._settings, findings)
         self._outdated = False
-        # Of each group's user-data in the last pass.
-        self._digests: dict[str, str] = {}
 
     @property
     def plan(self) -> Plan:
@@ -98,7 +90,9 @@ class OpenStackBuilder:
         save: Callable[[Pass], None],
         retired: Iterable[str],
         preview: bool,
+        restraint: Restraint,
     ) -> Run:
+        """There are no templates to restrain."""
         if self._outdated:
             self._survey = survey_project(self._api, self.plan, self._settings, findings := Findings())
             if findings.errors:
@@ -109,11 +103,10 @@ class OpenStackBuilder:
         def user_data(group: Group) -> bytes:
             opted_in = plan.cluster.on_openstack.credential_in_user_data and group.reads_store
             files = {paths.CLOUD_CREDENTIAL: credential.text().decode()} if opted_in else {}
-            script = nodes.user_data(run.values, group, files)
-            self._digests[group.name] = boot_digest(script)
-            return script
+            return nodes.user_data(run.values, group, files)
 
-        converge(run, user_data, lambda servers: self._drained(run, servers), retire=bool(retired))
+        run.user_data = user_data
+        converge(run, retire=bool(retired), shrinks=preview and not self._settings.cloud_only)
         if preview:
             check_quota(run, self._findings)
             self._findings.stop_on_errors()
@@ -134,28 +127,12 @@ class OpenStackBuilder:
         return any(names.TERRAFORM_KEY in server["metadata"] for server in self._survey.owned.all["server"])
 
     def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
-        """Terraform deletes the servers that a group has too many, so their nodes are emptied here."""
-        run = self._start(plan, state, save, preview)
-        for server in self._drained(run, Servers(run).surplus):
-            if must_be_drained(server):
-                run.note(Change("update", "node", server["name"], {"drained": False}, {"drained": True}))
-        return run
+        return self._start(plan, state, save, preview)
 
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:
         from .for_terraform import look_up
 
         return look_up(self._api, plan, self._survey, values)
-
-    def _drained(self, run: Run, servers: list[Json]) -> list[Json]:
-        busy = [server["name"] for server in servers if must_be_drained(server)]
-        if busy and self._settings.cloud_only:
-            message = f"{', '.join(busy)} must be drained before being removed. Run site.yml without it."
-            self._findings.warning("not-drained", "slipway_cloud_only", message)
-            return [server for server in servers if server["name"] not in busy]
-        if busy and not run.preview:
-            clients = Admin(run.plan, self._settings, self._cloud).clients(timedelta(seconds=run.timeout, minutes=10))
-            drain(clients, busy, run.timeout, self._say)
-        return servers
 
     def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
         from .proof import prove_plan
@@ -176,10 +153,11 @@ class OpenStackBuilder:
                     problems.append(f"the pool {pool['name']} has no healthy member")
         return problems
 
-    def machines_to_update(self, plan: Plan, roles: Collection[Role]) -> dict[str, str]:
-        cluster, wanted = plan.cluster, {names.ROLE_VALUES[role] for role in roles}
-        booting = [group.name for group in cluster.groups if not must_be_pushed(cluster, group, self._settings)]
-        current = {(name, self._digests[name]) for name in booting}
+    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+        cluster = run.plan.cluster
+        wanted = {names.ROLE_VALUES[role] for role in roles}
+        booting = [group for group in cluster.groups if not must_be_pushed(cluster, group, self._settings)]
+        current = {(group.name, boot_digest(run.user_data(group))) for group in booting}
         return {
             server["name"]: found.get(names.GROUP_KEY, "")
             for server in owned_of(self._api, "server", cluster.name)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from ...module_utils.errors import SlipwayError
 from ...module_utils.store.base import Store
-from ..clouds import Machine
+from ..clouds import Machine, Shortfall
 from ..cluster.place import require_same_place
 from ..manifest.findings import Findings
 from ..manifest.spec import Cluster
@@ -53,7 +53,7 @@ class OpenStackCloud:
     def machines(self, plan: Plan) -> list[Machine]:
         return fleet.find_machines(self.api, plan)
 
-    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[str]:
+    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
         return fleet.shortfalls(plan, machines)
 
     def console_output(self, machine: Machine) -> str:

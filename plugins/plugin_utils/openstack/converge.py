@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
-from ..manifest.spec import Group
 from ..waiting import each, together
-from .connection import Json
 from .designate import Records
 from .network import ensure_network
 from .octavia import Balancing, delete_balancer
@@ -15,14 +12,12 @@ from .placement import ensure_key_pair, ensure_server_groups
 from .ports import ensure_port, remove_unused_ports
 from .run import Run
 from .security_groups import Firewall
-from .servers import Servers
+from .servers import Servers, must_be_drained
 from .volumes import ensure_volume
 
 
-def converge(
-    run: Run, user_data: Callable[[Group], bytes], drained: Callable[[list[Json]], list[Json]], *, retire: bool
-) -> None:
-    """`drained` empties the nodes of the servers that no slot wants, and returns those that may go."""
+def converge(run: Run, *, retire: bool, shrinks: bool) -> None:
+    """With `shrinks`, servers that no slot wants are deleted even if they have pods, as only a preview may."""
     resources, firewall, servers = run.plan.openstack, Firewall(run), Servers(run)
     balancing = Balancing(run, resources.balancer) if resources.balancer else None
     records = Records(run, run.survey.zone) if run.survey.zone else None
@@ -41,9 +36,10 @@ def converge(
         partial(ensure_server_groups, run),
         *(partial(ensure_volume, run, volume) for volume in resources.volumes),
     )
-    servers.fill(user_data)
-    leaving = drained(servers.surplus) if servers.surplus else []
-    servers.remove(leaving)
+    servers.fill(run.user_data)
+    busy = [] if shrinks else [server for server in servers.surplus if must_be_drained(server)]
+    run.oversized += [server["name"] for server in busy]
+    servers.remove([server for server in servers.surplus if server not in busy])
     if records:
         records.remove_unused()
     if balancing:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from http import HTTPStatus
 
-from ..clouds import Machine
+from ..clouds import Machine, Shortfall
 from ..manifest.addresses import inside
 from ..manifest.spec import Group
 from ..model.openstack.names import GROUP_KEY, SLOT_KEY
@@ -73,14 +73,16 @@ def find_machines(api: Api, plan: Plan) -> list[Machine]:
     return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
 
 
-def shortfalls(plan: Plan, machines: list[Machine]) -> list[str]:
-    reasons = []
+def shortfalls(plan: Plan, machines: list[Machine]) -> list[Shortfall]:
+    """Only apply makes servers, so a group is stuck unless one is being built."""
+    found = []
     for group in plan.cluster.groups:
-        own = [machine for machine in machines if machine.group is group]
+        own = [machine for machine in machines if machine.group.name == group.name]
         if (count := sum(machine.state not in ("pending", "error") for machine in own)) < group.min_size:
             broken = "".join(f" ({one.id} is in ERROR; site.yml replaces it)" for one in own if one.state == "error")
-            reasons.append(f"{group.name} has {count} of {group.min_size} machines{broken}")
-    return reasons
+            text = f"{group.name} has {count} of {group.min_size} machines{broken}"
+            found.append(Shortfall(group, text, is_stuck=all(machine.state != "pending" for machine in own)))
+    return found
 
 
 def console_output(api: Api, server_id: str) -> str:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from http import HTTPStatus
 
 from ..clouds import Machine
+from ..cluster.run import UserData
 from ..manifest.spec import Role
 from ..model.openstack.names import SLOT_KEY
 from ..model.openstack.servers import BOOT_KEY, MACHINE_KEY, boot_digest, machine_digest
 from ..model.plan import Plan
 from ..model.references import Values
-from ..rolling.replacer import Drift, UserData
+from ..rolling.replacer import Drift
 from .connection import BALANCER, COMPUTE, Api
 from .octavia import children, pool_members
 from .owned import owned_of
@@ -30,7 +31,9 @@ class OpenStackReplacer:
         boots = {group.name: boot_digest(user_data(group)) for group in cluster.groups}
         found = {}
         for machine in machines:
-            server = servers[machine.cloud_id]
+            if (server := servers.get(machine.cloud_id)) is None:
+                found[machine.id] = Drift((), has_current_user_data=True)
+                continue
             metadata, flavor = server["metadata"], server["flavor"].get("original_name")
             slot, reasons = slots.get(metadata[SLOT_KEY]), []
             if machine.state == "error":
@@ -83,3 +86,20 @@ class OpenStackReplacer:
 
     def terminate(self, machine: Machine) -> None:
         self._api.delete(COMPUTE, f"/servers/{machine.cloud_id}")
+
+    def surplus(self, machines: list[Machine]) -> list[str]:
+        """There is no choice: a smaller group has lost its last slots."""
+        slots = {slot.name for slot in self._plan.openstack.slots if slot.has_server}
+        servers = owned_of(self._api, "server", self._plan.cluster.name)
+        unwanted = {server["id"] for server in servers if server["metadata"].get(SLOT_KEY) not in slots}
+        # A copy that someone has made, metadata and all, is on none of the cluster's ports.
+        ports = owned_of(self._api, "port", self._plan.cluster.name) if unwanted else []
+        unwanted &= {port["device_id"] for port in ports}
+        return [machine.id for machine in machines if machine.cloud_id in unwanted]
+
+    def remove(self, machine: Machine) -> None:
+        self.terminate(machine)
+
+    def put_back(self, group: str, origin: str, runs: str, *, config_only: bool) -> bool:
+        """There is no template: only a run makes a server."""
+        return False

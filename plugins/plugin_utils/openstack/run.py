@@ -28,6 +28,9 @@ class Run(Pass):
     say: Say
     timeout: int
     changes: list[Change] = field(default_factory=list)
+    oversized: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
+    unbuilt: list[str] = field(default_factory=list)
     # What the changes take of each quota, less what they give back first.
     needs: list[dict[str, int]] = field(default_factory=list)
     # Whether the cloud is Terraform's, and is to stay so.

@@ -138,9 +138,8 @@ class Servers:
         ]
         if building := [f"{server['name']} is being built" for server in servers if server["status"] == "BUILD"]:
             return building
-        if failed := [one for one in servers if one["status"] == "ERROR"]:
-            lines = [_failure(one, slots[one["metadata"][names.SLOT_KEY]]) for one in failed]
-            raise SlipwayError("\n  ".join(["Nova could not build these servers; the next run tries again:", *lines]))
+        failed = [server for server in servers if server["status"] == "ERROR"]
+        run.unbuilt += [_failure(server, slots[server["metadata"][names.SLOT_KEY]]) for server in failed]
         return []
 
 

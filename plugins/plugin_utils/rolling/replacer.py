@@ -1,16 +1,13 @@
-"""What a rolling update needs of a cloud. `Cloud.replacer` gives one."""
+"""What changing machines needs of a cloud. `Cloud.replacer` gives one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from ..clouds import Machine
-from ..manifest.spec import Group
+from ..cluster.run import UserData
 from ..model.references import Values
-
-UserData = Callable[[Group], bytes]
 
 
 @dataclass(frozen=True)
@@ -21,6 +18,8 @@ class Drift:
     reasons: tuple[str, ...]
     has_current_user_data: bool
     lacks_tags: bool = False
+    # The version of the template that it was launched from, where the cloud has templates.
+    origin: str = ""
 
 
 class Replacer(Protocol):
@@ -46,3 +45,15 @@ class Replacer(Protocol):
         """Put it into its balancers. Call again until nothing is left to wait for."""
 
     def terminate(self, machine: Machine) -> None: ...
+
+    def surplus(self, machines: list[Machine]) -> list[str]:
+        """Return those that their groups have too many. Where there is a choice, the first in the list go."""
+
+    def remove(self, machine: Machine) -> None:
+        """End it, with no successor."""
+
+    def put_back(self, group: str, origin: str, runs: str, *, config_only: bool) -> bool:
+        """Take a failed change out of the group's template, and return whether it was in there.
+
+        The template becomes like a machine that was launched from `origin` and has the fingerprint `runs`.
+        """

@@ -2,131 +2,151 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from datetime import timedelta
-from functools import cached_property
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
+from typing import Any
 
 from ...module_utils.errors import SlipwayError
-from ...module_utils.kube import Kube, Object
-from ..clouds import Machine
+from ...module_utils.kube import Kube
+from ..clouds import Cloud
 from ..cluster.admin import Admin
 from ..cluster.apply import Outcome, apply_plan
-from ..cluster.drain import NODES, ask_any, wait_on_api
-from ..cluster.hosts import Discovery, Inventory
+from ..cluster.drain import ask_any, wait_on_api
+from ..cluster.hosts import Inventory
 from ..cluster.migration import Progress
-from ..cluster.state import read_cluster_record
-from ..cluster.upgrade import KUBERNETES_FIELD, Reach, Versions, numbers, refusals, series
-from ..cluster.validation import Scope, Validation
-from ..etcd.backup import take_backup
-from ..etcd.records import awaits_restore
+from ..cluster.record import read_cluster_record
+from ..cluster.restore_mark import restore_is_awaited
+from ..cluster.revisions import mark_applied
+from ..cluster.run import Restraint
+from ..cluster.upgrade import Reach, Versions, versions_within
+from ..cluster.visits import Visitor
+from ..lock.lock import Lock, NoLock
 from ..manifest.findings import Findings
 from ..manifest.spec import Role
 from ..model.plan import Plan
+from ..report.plan_file import summary
 from ..settings import Settings
-from ..waiting import Say, each
-from .outdated import Seen, judge
+from ..waiting import Say
+from . import marks, upgrades
+from .fleet import Fleet, nodes_of, patience
+from .gates import Gates
+from .holds import held_groups
+from .notes import Notes
+from .policy import Policy
 from .record import Record
-from .steps import Outdated, Remedy, Step, is_spared, order_steps
-from .visits import Visitor
+from .review import Review, review, wanted_of
+from .steps import Outdated, Remedy, Step, order_steps
+from .triage import Triage, check_replaceable
 
 EVERY_MACHINE = "all"
-SCHEDULED = {"key": "kops.k8s.io/scheduled-for-update", "effect": "PreferNoSchedule"}
-# How many minor versions a kubelet may be behind the API servers, which was one less before 1.28.
-MOST_SKEW = 3
 
 
 @dataclass(frozen=True)
 class Round:
     outcome: Outcome
-    changed: bool
+    review: Review
     inventory: Inventory
-    outdated: list[Outdated]
     steps: list[Step]
+    # Why the run cannot do its work on a machine or a group.
+    obstacles: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def outdated(self) -> list[Outdated]:
+        return self.review.outdated
+
+    @property
+    def has_only_workers(self) -> bool:
+        roles = {group.name: group.role for group in self.outcome.plan.cluster.groups}
+        return all(roles[step.group] == Role.NODE for step in self.steps)
 
 
+@dataclass
 class Planner:
-    def __init__(
-        self, admin: Admin, plan: Plan, settings: Settings, findings: Findings, say: Say, outside: Mapping[str, str]
-    ) -> None:
-        """`outside` has the group of each machine of the inventory's."""
-        self._plan, self._settings, self._findings, self._say, self._outside = plan, settings, findings, say, outside
-        self._admin, self._cloud, self._store = admin, admin.cloud, admin.cloud.store
-        if awaits_restore(self._store):
-            raise SlipwayError(f"{plan.cluster.name} has no data, and its members wait. Run etcd_restore.yml first.")
-        self._replacer = self._cloud.replacer(plan)
-        self._record = Record.read(self._store)
-        self._running = Versions.recorded(read_cluster_record(self._store, plan.cluster.name) or {})
-        self._wanted = Versions.of(plan.cluster.software)
-        self._changed = False
-        # None until the API has answered.
-        self._nodes: dict[str, Object] | None = None
+    cloud: Cloud
+    plan: Plan
+    settings: Settings
+    findings: Findings
+    say: Say
+    notes: Notes = field(default_factory=Notes)
+    policy: Policy = field(default_factory=Policy)
+    lock: Lock = field(default_factory=NoLock)
+    # The group of each machine of the inventory's.
+    outside: Mapping[str, str] = field(default_factory=dict)
+    # Whether this round has written anything.
+    changed: bool = False
 
     @cached_property
-    def _clients(self) -> list[Kube]:
-        return self._admin.clients(timedelta(days=1))
+    def _fleet(self) -> Fleet:
+        return Fleet(self.plan, self.settings, self.cloud, self.outside, uses_api=self.policy.uses_api)
 
-    def preview(self) -> Round:
-        """Compare every machine with the end state."""
-        self._take_request()
-        found = self._look(self._apply(Reach.EVERYTHING, check=True), check=True)
-        if self._starts_upgrade():
-            self._say(f"{self._upgrade()}: a snapshot of etcd, then every API server, and only then the kubelets.")
-        if self._nodes is None and not self._settings.cloud_only:
-            self._findings.warning("no-api", "", "The API does not answer, so nothing that Nodes tell is shown.")
+    @cached_property
+    def _record(self) -> Record:
+        return Record.read(self.cloud.store)
+
+    def preview(self, outcome: Outcome | None = None) -> Round:
+        """Compare every machine with the end state, which may have been worked out already. Nothing is written."""
+        reach = Reach.EVERYTHING if self.policy.replaces else Reach.PATCHES
+        if outcome is None:
+            self._start()
+            outcome = self._apply(reach, check=True, proves=True)
+        if versions := self._upgrade(reach):
+            self.say(upgrades.describe_upgrade(*versions))
+        found = self._look(outcome, check=True)
+        if self._fleet.nodes is None and self.policy.replaces and not self.settings.cloud_only:
+            self.findings.warning("no-api", "", "The API does not answer, so nothing that Nodes tell is shown.")
         return found
 
     def next_round(self, *, is_first: bool) -> Round:
+        reach = Reach.API_SERVERS if self.policy.replaces else Reach.PATCHES
         if is_first:
-            self._take_request()
-        if self._starts_upgrade():
-            self._prepare_upgrade()
-        found = self._look(self._apply(Reach.API_SERVERS, check=False), check=False)
-        if found.outcome.plan.cluster.software.api_server and not found.steps:
-            if behind := [one.name for one in found.outdated if one.group.reads_store]:
-                message = (
-                    f"The kubelets stay at {self._running.nodes} until {', '.join(behind)} are up to date, which "
-                    "drainAndTerminate or slipway_only_groups rules out. Allow it, and run again."
-                )
-                raise SlipwayError(message)
-            self._validate(found.outdated)
-            self._say(f"Every API server runs {self._wanted.api_servers}; the kubelets follow.")
-            found = self._look(self._apply(Reach.EVERYTHING, check=False), check=False)
-        self._changed |= bool(self._replacer.discard_spares())
-        self._mark_nodes(found.outdated)
-        self._forget(found)
-        return Round(found.outcome, self._changed, found.inventory, found.outdated, found.steps)
+            self._start()
+        if versions := self._upgrade(reach):
+            self._prepare_upgrade(reach, *versions)
+        outcome = self._apply(reach, proves=is_first)
+        self._fleet.await_way_in(self.say)
+        found = self._look(outcome)
+        if outcome.unfinished and self._may_advance(found):
+            found = self._look(self._apply(reach, through=self._through))
+        if self._await_the_rest(found):
+            found = self._look(self._apply(reach))
+        if found.outcome.plan.cluster.software.api_server and self.policy.replaces and not found.steps:
+            found = self._move_kubelets(found)
+        self._settle(found)
+        return found
 
-    def _forget(self, found: Round) -> None:
-        """Keep only what a later round or run still needs."""
-        record, left = self._record, {machine.name for machine in found.outdated}
-        record.requested = [name for name in record.requested if name in left]
-        record.under_way = [name for name in record.under_way if name in left]
-        if not found.steps and not record.requested:
-            record.request = []
-        record.save(self._store)
+    def conclude(self, found: Round) -> None:
+        """End a run that has no step left: fail, naming what it has had to go on without."""
+        if found.obstacles:
+            lines = [f"{subject}: {reason}" for subject, reason in sorted(found.obstacles.items())]
+            heading = "The run has done what it could, and has had to go on without these. Mend them, and run it again."
+            raise SlipwayError("\n  ".join([heading, *lines]))
+        mark_applied(self.cloud.store)
 
-    def _apply(self, reach: Reach, *, check: bool) -> Outcome:
-        """A change of the ways in goes no further here: site.yml takes it through its stages."""
-        plan, settings, findings, say = self._plan, self._settings, self._findings, self._say
-        outcome = apply_plan(plan, settings, findings, check=check, say=say, progress=Progress("open"), reach=reach)
-        self._changed |= bool(outcome.changes)
-        if outcome.stages:
-            self._findings.warning(
-                "unfinished-change", "spec.api", "The ways in or the members change. Run site.yml to finish that."
+    @property
+    def _through(self) -> str:
+        # With no role to run, there is nothing to pause for.
+        return "close" if self.settings.cloud_only and not self.policy.replaces else self.policy.through
+
+    def _start(self) -> None:
+        if not self.policy.replaces:
+            return
+        Admin(self.plan, self.settings, self.cloud)
+        if restore_is_awaited(self.cloud):
+            raise SlipwayError(
+                f"{self.plan.cluster.name} has no data, and its members wait. Run etcd_restore.yml first."
             )
-        return outcome
+        self._take_request()
 
     def _take_request(self) -> None:
         """The same request again resumes, so that the machines which are new by now are left alone."""
-        groups = [group.name for group in self._plan.cluster.groups]
-        if unknown := set(self._settings.only_groups) - set(groups):
+        groups = [group.name for group in self.plan.cluster.groups]
+        if unknown := set(self.settings.only_groups) - set(groups):
             raise SlipwayError(f"slipway_only_groups names {min(unknown)}. The groups are {', '.join(groups)}.")
-        request = sorted(self._settings.replace)
+        request = sorted(self.settings.replace)
         if not request or request == self._record.request:
             return
-        names = {m.id: {m.id, m.group.name, EVERY_MACHINE} for m in self._cloud.machines(self._plan)}
+        names = {m.id: {m.id, m.group.name, EVERY_MACHINE} for m in self.cloud.machines(self.plan)}
         if unknown := set(request) - {EVERY_MACHINE, *groups, *names}:
             raise SlipwayError(
                 f"slipway_replace names {min(unknown)}, which is no machine of this cluster. Name a machine, a group "
@@ -135,156 +155,186 @@ class Planner:
         self._record.request = request
         self._record.requested = [machine for machine, known_as in names.items() if known_as & set(request)]
 
-    def _starts_upgrade(self) -> bool:
-        running, wanted = self._running, self._wanted
-        rises = numbers(wanted.api_servers) > numbers(running.api_servers) or wanted.etcd != running.etcd
-        return rises and not refusals(running, wanted)
+    def _apply(self, reach: Reach, *, check: bool = False, proves: bool = False, through: str = "open") -> Outcome:
+        """Only a run's first call proves the flows, and compares the plan with the approved one."""
+        through = self._through if self.settings.cloud_only else through
+        converged = None if proves else {} if through == "open" else self._converged()
+        outcome = apply_plan(
+            self.plan,
+            self.settings,
+            self.findings,
+            check=check,
+            say=self.say,
+            progress=Progress(through, converged),
+            reach=reach,
+            open_lock=lambda store: self.lock,
+            approved=self.settings.approved_plan if proves and not self.policy.replaces else "",
+            restraint=Restraint(self._held_groups, retries=proves and self.policy.replaces),
+        )
+        if not check:
+            self.changed |= bool(outcome.changes)
+            self.notes.changes += [
+                listed for listed in map(summary, outcome.changes) if listed not in self.notes.changes
+            ]
+        if outcome.stages and self.policy.replaces:
+            message = "The ways in or the members change. Run site.yml to finish that."
+            self.findings.warning("unfinished-change", "spec.api", message)
+        return outcome
 
-    def _upgrade(self) -> str:
-        running, wanted = self._running, self._wanted
-        moves = {"Kubernetes": (running.api_servers, wanted.api_servers), "etcd": (running.etcd, wanted.etcd)}
-        return " and ".join(f"{name} goes from {old} to {new}" for name, (old, new) in moves.items() if old != new)
+    def _converged(self) -> dict[str, str]:
+        """A machine of the inventory's may not have published its report yet."""
+        done = {
+            name: self.notes.wanted[group] for name, group in self.outside.items() if self.notes.has_proved(group, name)
+        }
+        return {**self._fleet.fingerprints(), **done}
 
-    def _prepare_upgrade(self) -> None:
-        """There is no way back once an API server's config names the new version, so all else comes first."""
-        self._apply(Reach.API_SERVERS, check=True)
-        if self._settings.cloud_only:
-            message = "slipway_cloud_only is set, so etcd is not backed up first, and no API server is seen to work."
-            self._findings.warning("no-backup", KUBERNETES_FIELD, message)
+    def _held_groups(self, plan: Plan, nodes: dict[str, dict[str, Any]]) -> set[str]:
+        if self.settings.cloud_only:
+            return set()
+        seen = self._fleet.see()
+        allowed = self.policy.allowed(seen, self.settings)
+        return held_groups(plan.cluster.groups, wanted_of(nodes, None), seen, self._record, self.notes, allowed)
+
+    def _upgrade(self, reach: Reach) -> tuple[Versions, Versions] | None:
+        """Return the versions that run and those to come, if this round would begin an upgrade."""
+        try:
+            record = read_cluster_record(self.cloud.store, self.plan.cluster.name)
+        except SlipwayError:
+            # Apply reports a store that cannot be used, together with all else that is wrong.
+            return None
+        if record is None:
+            return None
+        running = Versions.recorded(record)
+        wanted = versions_within(reach, running, Versions.of(self.plan.cluster.software))
+        has_data = upgrades.starts_upgrade(running, wanted) and not restore_is_awaited(self.cloud)
+        has_members = has_data and any(machine.group.reads_store for machine in self.cloud.machines(self.plan))
+        return (running, wanted) if has_members else None
+
+    def _prepare_upgrade(self, reach: Reach, running: Versions, wanted: Versions) -> None:
+        """There is no way back once an API server's config names a new minor version, so all else comes first."""
+        if self._apply(reach, check=True, proves=True).by_terraform:
             return
-        # A group that is new in the manifest has no machines yet.
-        self._validate([], with_sizes=False)
-        minor = series(self._wanted.api_servers)[1]
-        oldest = (1, minor - (MOST_SKEW if minor >= 28 else MOST_SKEW - 1))
-        kubelets = {name: node["status"]["nodeInfo"]["kubeletVersion"] for name, node in self._read_nodes().items()}
-        if behind := [f"{name} ({version})" for name, version in kubelets.items() if () < series(version) < oldest]:
+        self.lock.take()
+        if upgrades.is_minor(running, wanted) and not self.settings.cloud_only:
+            # A group that is new in the manifest has no machines yet.
+            self._gates().require_health(but=[group.name for group in self.plan.cluster.groups])
+            upgrades.refuse_old_kubelets(ask_any(self._fleet.clients(), nodes_of), running, wanted)
+        self.say(upgrades.describe_upgrade(running, wanted))
+        upgrades.take_snapshot(self.plan, self.settings, self.findings, self.say)
+
+    def _move_kubelets(self, found: Round) -> Round:
+        software = found.outcome.plan.cluster.software
+        if behind := [machine.name for machine in found.outdated if machine.group.reads_store]:
+            if found.obstacles:
+                return found
             raise SlipwayError(
-                f"API servers at {self._wanted.api_servers} would be too new for the kubelet of {', '.join(behind)}. "
-                f"Put {KUBERNETES_FIELD} back to {self._running.nodes}, and bring them up to date first."
+                f"The kubelets stay at {software.kubernetes} until {', '.join(behind)} are up to date, which "
+                "drainAndTerminate, slipway_only_groups or --limit rules out. Allow it, and run again."
             )
-        self._say(f"{self._upgrade()}. First comes a snapshot of etcd.")
+        if not self.settings.cloud_only:
+            self._gates().require_health(but=found.obstacles)
+        self.say(f"Every API server runs {software.api_server}; the kubelets follow.")
+        return self._look(self._apply(Reach.EVERYTHING))
+
+    def _gates(self) -> Gates:
+        admin = Admin(self.plan, self.settings, self.cloud)
+        return Gates(admin, self.plan, self.settings, self.say, Visitor(self._fleet.inventory), self.notes)
+
+    def _may_advance(self, found: Round) -> bool:
+        """The members get each stage's config before the next begins, and the workers theirs before the last."""
+        if self._through == "open":
+            return False
+        return found.has_only_workers if self._through == "move" else not found.steps
+
+    def _await_the_rest(self, found: Round) -> bool:
+        """Wait for the machines that the cloud is starting, once no running machine is kept waiting by that."""
+        if found.outcome.awaits_restore or not found.has_only_workers or any(step.guarded for step in found.steps):
+            return False
+        if self._is_control_plane_lost():
+            return False
+        waited = self._fleet.await_machines(tuple(Role), self.settings.timeout, self.say)
+        if not found.steps and not self.policy.hands_over and not found.outcome.unbuilt:
+            # The cloud tries a launch that has failed again, and this run may have mended the cause.
+            roles = {group.role for group in self.plan.cluster.groups if group.name not in self.notes.left}
+            waited |= self._fleet.await_machines(roles, patience(self.settings), self.say, with_stuck=True)
+        if self.policy.replaces and self._fleet.nodes is None and not self.settings.cloud_only:
+            self._await_api()
+            return True
+        return waited
+
+    def _is_control_plane_lost(self) -> bool:
+        """Whether the API is away, and a member that could not be mended is why."""
+        members = {group.name for group in self.plan.cluster.members}
+        is_left = any(seen.name in self.notes.left for seen in self._fleet.last_seen if seen.group.name in members)
+        return is_left and self._fleet.nodes is None and self.policy.uses_api
+
+    def _await_api(self) -> None:
         try:
-            take_backup(self._plan, self._settings, self._say)
+            wait_on_api("the API", self._fleet.clients(), _answers, self.settings.timeout, self.say)
         except SlipwayError as error:
-            raise SlipwayError(f"The upgrade has not begun, since there is no snapshot of etcd: {error}") from None
+            advice = "site.yml mends members by SSH; slipway_cloud_only replaces machines without asking the API."
+            raise SlipwayError(f"{error}\n{advice}") from None
 
-    def _validate(self, outdated: list[Outdated], *, with_sizes: bool = True) -> None:
-        if not self._settings.cloud_only:
-            scope = Scope(excused_of(outdated), addons=False, sizes=with_sizes)
-            Validation(self._admin, self._plan, self._settings.timeout, scope).wait(self._say)
+    def _look(self, outcome: Outcome, *, check: bool = False) -> Round:
+        wanted = wanted_of(outcome.nodes, None if check or self.settings.cloud_only else self.cloud.store)
+        fingerprints = {name: group.fingerprint for name, group in wanted.items()}
+        found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+        if not check and self._fleet.await_first_boots(fingerprints, self.say):
+            found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+        self.notes.by_terraform = outcome.by_terraform
+        self.notes.wanted = fingerprints
+        self.notes.keys = {name: group.key for name, group in wanted.items()}
+        self.notes.before = {machine.name: asdict(machine.before) for machine in found.outdated}
+        remedies = self.policy.remedies(self.settings)
+        allowed = self.policy.allowed(found.seen, self.settings)
+        has_api = self._fleet.nodes is not None or self.settings.cloud_only
+        triage = Triage(outcome, found, remedies, allowed, has_api)
+        obstacles = {"Nova could not build": " ".join(outcome.unbuilt)} if outcome.unbuilt else {}
+        if not (check or outcome.awaits_restore or self.settings.cloud_only):
+            shortfalls = self.cloud.shortfalls(self.plan, [seen.machine for seen in found.seen if seen.machine])
+            obstacles.update(triage.obstacles(shortfalls, self._fleet.inventory.stranded))
+        obstacles.update(self.notes.left)
+        due = triage.due(obstacles, workers_wait=outcome.awaits_restore or self._is_control_plane_lost())
+        check_replaceable(due, len(self.plan.cluster.members), self.findings)
+        can_surge = self.cloud.replacer(self.plan).has_scaling_groups and not self.settings.cloud_only
+        steps = order_steps(due, found.sizes, can_surge=can_surge)
+        return Round(outcome, found, self._fleet.inventory, steps, obstacles)
 
-    def _read_nodes(self) -> dict[str, Object]:
-        return ask_any(self._clients, _nodes_of)
+    def _settle(self, found: Round) -> None:
+        """Take the lock for the steps, mark the nodes that will go, and keep only what a later round or run needs."""
+        if found.steps:
+            self.lock.take()
+        if self.policy.replaces:
+            self.changed |= bool(self.cloud.replacer(self.plan).discard_spares())
+        self._mark_nodes(found)
+        record = self._record
+        # One that is starting, as after a stop, is not judged now.
+        left = {machine.name for machine in found.outdated} | {
+            seen.name for seen in found.review.seen if seen.is_starting
+        }
+        record.requested = [name for name in record.requested if name in left]
+        record.keep_under_way(left)
+        if not found.steps and not record.requested:
+            record.request = []
+        if record != Record.read(self.cloud.store):
+            self.lock.take()
+            record.save(self.cloud.store)
 
-    def _look(self, outcome: Outcome, *, check: bool) -> Round:
-        inventory = self._discover(check)
-        machines = self._cloud.machines(self._plan)
-        seen = self._see(outcome, machines, inventory, patient=not check)
-        version = outcome.plan.cluster.software.kubernetes
-        judged = (judge(one, outcome.nodes.get(one.group.name), version, self._record) for one in seen)
-        outdated = [machine for machine in judged if machine]
-        only = self._settings.only_groups
-        due = [machine for machine in outdated if not only or machine.group.name in only]
-        if outcome.plan.cluster.software.api_server:
-            # The workers' turn would come twice.
-            due = [machine for machine in due if machine.group.role != Role.NODE or machine.is_down]
-        self._check_replaceable(due)
-        sizes = Counter(one.group.name for one in seen if one.drift and not one.is_detached)
-        can_surge = self._replacer.has_scaling_groups and not self._settings.cloud_only
-        return Round(outcome, self._changed, inventory, outdated, order_steps(due, sizes, can_surge=can_surge))
-
-    def _discover(self, check: bool) -> Inventory:
-        if self._settings.cloud_only:
-            return Inventory()
-        discovery = Discovery(self._plan, self._settings)
-        if check:
-            discovery.look()
-        else:
-            discovery.wait(self._say)
-        return discovery.inventory()
-
-    def _see(self, outcome: Outcome, machines: list[Machine], inventory: Inventory, *, patient: bool) -> list[Seen]:
-        drift = self._cloud.replacer(outcome.plan).drift(machines, outcome.values, outcome.user_data)
-        detached, visitor = self._replacer.detached(machines), Visitor(inventory.ssh_config)
-
-        def visit(machine: Machine) -> Seen:
-            has_ssh = inventory.hosts.get(machine.id, {}).get("slipway_reachable", False)
-            installed, problem = None, ""
-            try:
-                installed = visitor.installed(machine.id) if has_ssh and machine.group.role != Role.BASTION else None
-            except SlipwayError as error:
-                problem = str(error)
-            is_detached = machine.id in detached
-            return Seen(machine.id, machine.group, drift[machine.id], is_detached, None, has_ssh, installed, problem)
-
-        seen = each(visit, machines) + self._inventory_machines()
-        # A member on which nodeup has not finished may be what the API lacks.
-        self._ask_api(patient and all(one.installed.is_done for one in seen if one.installed and one.group.reads_store))
-        return [replace(one, node=(self._nodes or {}).get(one.name)) for one in seen]
-
-    def _inventory_machines(self) -> list[Seen]:
-        groups = {group.name: group for group in self._plan.cluster.groups_of(Role.NODE)}
-        for name, group in self._outside.items():
-            if group not in groups:
-                raise SlipwayError(f"Set slipway_instance_group on {name} to the name of an InstanceGroup of workers.")
-        return [Seen(name, groups[group], None, has_ssh=True) for name, group in self._outside.items()]
-
-    def _ask_api(self, patient: bool) -> None:
-        def read(kube: Kube) -> list[str]:
-            self._nodes = _nodes_of(kube)
-            return []
-
-        if self._settings.cloud_only:
-            return
-        try:
-            wait_on_api("the API", self._clients, read, self._settings.timeout if patient else 0, self._say)
-        except SlipwayError as error:
-            if patient:
-                advice = "site.yml mends members by SSH; slipway_cloud_only replaces machines without asking the API."
-                raise SlipwayError(f"{error}\n{advice}") from None
-
-    def _check_replaceable(self, due: list[Outdated]) -> None:
-        for group in {
-            machine.group.name: machine.group for machine in due if machine.remedy == Remedy.REPLACE
-        }.values():
-            if "Launch" in group.scaling.suspended:
-                raise SlipwayError(
-                    f"Machines of {group.name} need replacing, and its suspendProcesses has Launch, so none would "
-                    "follow. Remove that, or leave the group out with slipway_only_groups."
-                )
-        for name in sorted({machine.group.name for machine in due if is_spared(machine)}):
-            message = "drainAndTerminate is false, so this group's old machines are left for you to drain and end."
-            self._findings.warning("not-replaced", name, message)
-        members = len(self._plan.cluster.members)
-        if members < 3 and any(one.group.role == Role.CONTROL_PLANE and one.remedy != Remedy.RETAG for one in due):
-            message = "With fewer than three members, the API is away while one is replaced or restarts its server."
-            self._findings.warning("api-outage", "spec.etcdClusters", message)
-
-    def _mark_nodes(self, outdated: list[Outdated]) -> None:
-        """So that an evicted pod goes to a node that will stay."""
-        leaving = {one.name for one in outdated if one.remedy == Remedy.REPLACE and one.group.role == Role.NODE}
-        names = [
-            name
-            for name, node in (self._nodes or {}).items()
-            if (SCHEDULED in node["spec"].get("taints", [])) != (name in leaving)
-        ]
-
-        def mark(kube: Kube) -> list[str]:
-            for node in filter(None, (kube.get(f"{NODES}/{name}") for name in names)):
-                name, version = node["metadata"]["name"], node["metadata"]["resourceVersion"]
-                taints = [taint for taint in node["spec"].get("taints", []) if taint != SCHEDULED]
-                taints += [SCHEDULED] * (name in leaving)
-                kube.patch(f"{NODES}/{name}", {"metadata": {"resourceVersion": version}, "spec": {"taints": taints}})
-            return []
-
-        if names:
-            wait_on_api("the nodes' taints", self._clients, mark, self._settings.timeout, self._say)
+    def _mark_nodes(self, found: Round) -> None:
+        nodes = self._fleet.nodes or {}
+        workers = [machine for machine in found.outdated if machine.group.role == Role.NODE]
+        ending = {
+            machine.name: machine.remedy for machine in workers if machine.remedy in (Remedy.REPLACE, Remedy.REMOVE)
+        }
+        # A playbook that will not end a machine neither marks it nor takes the mark away.
+        marked = {name for name, node in nodes.items() if marks.is_marked(node)}
+        remedies = self.policy.remedies(self.settings)
+        leaving = {name for name, remedy in ending.items() if remedy in remedies or name in marked}
+        if names := marks.wrongly_marked(nodes, leaving):
+            mark = partial(marks.mark, names, leaving)
+            wait_on_api("the nodes' taints", self._fleet.clients(), mark, patience(self.settings), self.say)
 
 
-def excused_of(outdated: list[Outdated]) -> list[str]:
-    """A machine that is unwell and about to be mended must not hold up its own cure."""
-    return [machine.name for machine in outdated if not machine.is_sound]
-
-
-def _nodes_of(kube: Kube) -> dict[str, Object]:
-    return {node["metadata"]["name"]: node for node in kube.items(NODES)}
+def _answers(kube: Kube) -> list[str]:
+    kube.send("GET", "/version")
+    return []

@@ -2,197 +2,306 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from ...module_utils.errors import SlipwayError
-from ...module_utils.kube import Kube, is_ready
-from ...module_utils.tags import OUT_OF_SERVICE
+from ...module_utils.kube import Kube
+from ..clouds import Machine
 from ..cluster.admin import Admin
-from ..cluster.apply import apply_plan
-from ..cluster.drain import NODES, cordon, drain, uncordon, wait_on_api
-from ..cluster.hosts import Discovery, Inventory
-from ..cluster.migration import Progress
-from ..cluster.validation import Scope, Validation
-from ..manifest.findings import Findings
+from ..cluster.validation import THE_API
+from ..cluster.visits import Visitor, visitor_of
 from ..manifest.spec import Role
-from ..model.cluster_objects import NAMESPACE
 from ..model.plan import Plan
 from ..settings import Settings
-from ..waiting import Say, wait_for
+from ..waiting import Say, TimedOutError, wait_for
+from .fleet import patience
+from .gates import Gates, UnhealthyError
+from .notes import Notes
+from .quorum import Poll, is_without_quorum, objections
 from .record import Record
+from .service import Service
 from .steps import Remedy, Step
-from .visits import Visitor
+from .successors import NoLaunchError, await_ssh, await_successors
+from .undoing import Undoer
 
-LEASES = "/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}"
-LEADERS = ("kube-controller-manager", "kube-scheduler")
+IN_PLACE = (Remedy.UPDATE, Remedy.DRAIN_AND_UPDATE)
+# A member that SSH does not reach takes this long to be seen writing.
+LEASE_SECONDS = 15
+# By machine, the result of a role that has failed: its `msg`, and the `outcome` if nodeup was started.
+Failures = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass
+class Begun:
+    # Those of the step's machines that have their turn, their successors, and whichever now need their role.
+    taken: list[str] = field(default_factory=list)
+    successors: list[str] = field(default_factory=list)
+    due: list[str] = field(default_factory=list)
+    # Whether the role is to wait for nodeup.
+    waits: bool = True
+    # The subjects of the health verdict that were well, and the machines that can be expected to start a pod.
+    well: list[str] = field(default_factory=list)
+    probed: list[str] = field(default_factory=list)
+    is_cordoned: bool = False
+    is_withdrawn: bool = False
 
 
 class Stepper:
     def __init__(
-        self, admin: Admin, plan: Plan, settings: Settings, say: Say, step: Step, excused: Collection[str]
+        self, admin: Admin, plan: Plan, settings: Settings, say: Say, step: Step, notes: Notes, *, uses_api: bool = True
     ) -> None:
-        self._plan, self._settings, self._say, self._step, self._excused = plan, settings, say, step, excused
-        self._admin, self._cloud, self._store = admin, admin.cloud, admin.cloud.store
+        self._admin = admin
+        self._plan = plan
+        self._settings = settings
+        self._say = say
+        self._step = step
+        self._notes = notes
+        self._cloud = admin.cloud
         self._replacer = self._cloud.replacer(plan)
-        self._record = Record.read(self._store)
-        self._role = {group.name: group.role for group in plan.cluster.groups}[step.group]
-        self._machines = self._cloud.machines(plan)
-        # The autoscaler may have ended one meanwhile, and the cloud does not know those of the inventory.
-        self._own = [machine for machine in self._machines if machine.id in step.machines]
-        self._uses_api = self._role != Role.BASTION and not settings.cloud_only
+        self._record = Record.read(self._cloud.store)
+        self._group = {group.name: group for group in plan.cluster.groups}[step.group]
+        self._uses_api = uses_api and self._group.role != Role.BASTION and not settings.cloud_only
+        self._is_gated = step.guarded and self._uses_api
 
     @cached_property
     def _clients(self) -> list[Kube]:
-        return self._admin.clients(timedelta(days=1))
-
-    def begin(self) -> tuple[Inventory, list[str]]:
-        """Return the hosts as they are now, and the machines that need their role."""
-        step = self._step
-        if step.remedy == Remedy.RETAG:
-            for machine in self._own:
-                self._replacer.retag(machine)
-            return Inventory(), []
-        if step.guarded and self._uses_api:
-            self._require_the_rest()
-        if step.remedy == Remedy.SURGE:
-            for machine in self._own:
-                self._replacer.detach(machine)
-            return self._await_successors(gone=())
-        self._record.under_way = sorted({*self._record.under_way, *step.machines})
-        self._record.save(self._store)
-        if step.guarded and self._uses_api:
-            self._take_out_of_service()
-        if step.remedy != Remedy.REPLACE:
-            return Inventory(), step.machines
-        for machine in self._own:
-            self._replacer.terminate(machine)
-        return self._await_successors(gone=step.machines)
-
-    def finish(self, machines: Collection[str]) -> None:
-        """`machines` are those that `begin` returned."""
-        if self._step.remedy == Remedy.RETAG:
-            return
-        if self._uses_api and self._step.remedy in (Remedy.UPDATE, Remedy.DRAIN_AND_UPDATE):
-            self._wait_on_api("the nodes", lambda kube: [line for name in machines for line in _reopen(kube, name)])
-        if self._uses_api and self._step.remedy == Remedy.REPLACE:
-            self._wait_on_api("the old Nodes to go", self._delete_nodes)
-        if not self._settings.cloud_only:
-            returning = [machine for machine in self._machines if machine.id in machines]
-            self._wait("the balancers", lambda: [line for one in returning for line in self._replacer.restore(one)])
-        if self._step.guarded and self._uses_api:
-            self._validate(set(self._excused) - set(machines))
-        if self._step.remedy != Remedy.SURGE:
-            self._record.under_way = [name for name in self._record.under_way if name not in self._step.machines]
-            self._record.save(self._store)
-
-    def _require_the_rest(self) -> None:
-        self._validate(self._excused)
-        others = [m.id for m in self._machines if m.group.role == Role.CONTROL_PLANE and m not in self._own]
-        # With no controller manager at work, a Service would go on sending calls to an evicted pod.
-        leases = {f"no {name} is at work": LEASES.format(NAMESPACE, name) for name in LEADERS}
-        if self._role == Role.CONTROL_PLANE:
-            # A member's kubelet writes through its own API server and its own etcd, so this takes no SSH.
-            leases |= {f"{name} writes nothing to etcd": LEASES.format("kube-node-lease", name) for name in others}
-        first_seen: dict[str, str] = {}
-
-        def unrenewed(kube: Kube) -> list[str]:
-            found = {problem: lease for problem, path in leases.items() if (lease := kube.get(path))}
-            versions = {problem: lease["metadata"]["resourceVersion"] for problem, lease in found.items()}
-            return [problem for problem, now in versions.items() if first_seen.setdefault(problem, now) == now]
-
-        self._wait_on_api("signs of life", unrenewed)
-        if self._role == Role.CONTROL_PLANE:
-            asked, cluster = [name for name in others if self._has_ssh(name)], self._plan.cluster
-            goal = f"etcd to have a quorum without {', '.join(self._step.machines)}"
-            self._wait(goal, lambda: [line for name in asked for line in self._visitor.etcd_problems(name, cluster)])
-
-    def _take_out_of_service(self) -> None:
-        step, has_peers = self._step, len(self._plan.cluster.members) > 1
-        drains = step.remedy != Remedy.UPDATE
-        # The controller keeps a machine that only serves the API in the balancer until it is cordoned.
-        if drains or self._role == Role.API_SERVER:
-            self._wait_on_api("the cordon", self._cordon)
-        if has_peers if self._role == Role.CONTROL_PLANE else drains or self._role == Role.API_SERVER:
-            self._wait("the balancers", lambda: [line for one in self._own for line in self._replacer.withdraw(one)])
-        if drains:
-            drain(self._clients, step.machines, self._settings.timeout, self._say)
-        if step.remedy == Remedy.REPLACE and self._role != Role.NODE and (has_peers or self._role == Role.API_SERVER):
-            for name in filter(self._has_ssh, step.machines):
-                try:
-                    self._visitor.stop_serving(name)
-                except SlipwayError as error:
-                    self._say(f"{name} could not be stopped gently, and is ended as it is: {error}")
-
-    def _cordon(self, kube: Kube) -> list[str]:
-        for name in self._step.machines:
-            cordon(kube, name)
-        return []
-
-    def _delete_nodes(self, kube: Kube) -> list[str]:
-        """The controller would too, but only at its next look at the cloud."""
-        for path in (f"{NODES}/{name}" for name in self._step.machines):
-            if kube.get(path):
-                kube.send("DELETE", path)
-        return []
-
-    def _await_successors(self, gone: Collection[str]) -> tuple[Inventory, list[str]]:
-        known = {machine.id for machine in self._machines}
-
-        def leaving() -> list[str]:
-            return [
-                f"{machine.id} is still there" for machine in self._cloud.machines(self._plan) if machine.id in gone
-            ]
-
-        def lacking() -> list[str]:
-            self._machines = self._cloud.machines(self._plan)
-            detached = self._replacer.detached(self._machines)
-            surging = self._step.machines if self._step.remedy == Remedy.SURGE else ()
-            counted = [machine for machine in self._machines if machine.id not in {*detached, *surging}]
-            return self._cloud.shortfalls(self._plan, counted)
-
-        self._wait("the old machines to end", leaving)
-        if not self._replacer.has_scaling_groups:
-            apply_plan(
-                self._plan, self._settings, Findings(), check=False, say=self._say, progress=Progress("open", {})
-            )
-        self._wait("the new machines", lacking)
-        new = [m.id for m in self._machines if m.id not in known and m.group.name == self._step.group]
-        if self._settings.cloud_only:
-            return Inventory(), new
-        discovery = Discovery(self._plan, self._settings)
-        discovery.wait(self._say)
-        return discovery.inventory(), new
+        return self._admin.clients(timedelta(days=1)) if self._uses_api else []
 
     @cached_property
-    def _inventory(self) -> Inventory:
-        discovery = Discovery(self._plan, self._settings)
-        discovery.look()
-        return discovery.inventory()
-
-    @property
     def _visitor(self) -> Visitor:
-        return Visitor(self._inventory.ssh_config)
+        return visitor_of(self._plan, self._settings, self._cloud)
 
-    def _has_ssh(self, name: str) -> bool:
-        return bool(self._inventory.hosts.get(name, {}).get("slipway_reachable"))
+    @cached_property
+    def _service(self) -> Service:
+        return Service(self._cloud, self._plan, self._clients, self._settings.timeout, self._say)
 
-    def _validate(self, excused: Collection[str]) -> None:
-        # An add-on that is new in the manifest comes only with the first member's step.
-        Validation(self._admin, self._plan, self._settings.timeout, Scope(excused, addons=False)).wait(self._say)
+    @cached_property
+    def _gates(self) -> Gates:
+        return Gates(self._admin, self._plan, self._settings, self._say, self._visitor, self._notes)
 
-    def _wait(self, goal: str, outstanding: Callable[[], list[str]]) -> None:
-        wait_for(goal, outstanding, self._settings.timeout, self._say)
+    @cached_property
+    def _undoer(self) -> Undoer:
+        return Undoer(self._cloud, self._plan, self._settings, self._say, self._notes, self._group)
 
-    def _wait_on_api(self, goal: str, outstanding: Callable[[Kube], list[str]]) -> None:
-        wait_on_api(goal, self._clients, outstanding, self._settings.timeout, self._say)
+    def begin(self) -> Begun:
+        """Wait until the cluster can spare the machines, and take them out of service."""
+        machines = self._cloud.machines(self._plan)
+        begun = Begun(self._takeable(machines))
+        own = [machine for machine in machines if machine.id in begun.taken]
+        if self._step.remedy == Remedy.RETAG:
+            for machine in own:
+                self._replacer.retag(machine)
+            begun = Begun()
+        elif begun.taken and self._keeps_quorum(begun):
+            self._gate_before(begun)
+            self._carry_out(begun, own, known={machine.id for machine in machines})
+        else:
+            begun = Begun()
+        self._notes.begun = asdict(begun)
+        return begun
 
+    def finish(self, failures: Failures) -> None:
+        """Put the machines into service, and judge the cluster's health. A change that has failed is undone."""
+        begun = Begun(**self._notes.begun or {})
+        self._notes.begun = None
+        failed = {name: failures[name] for name in begun.due if failures.get(name)}
+        if not begun.waits:
+            self._notes.left.update({name: failure["msg"] for name, failure in failed.items()})
+        elif begun.taken and self._step.remedy in IN_PLACE:
+            self._finish_in_place(begun, failed)
+        elif begun.taken:
+            self._finish_without_them(begun, failed)
 
-def _reopen(kube: Kube, name: str) -> list[str]:
-    node = kube.get(f"{NODES}/{name}")
-    if node and OUT_OF_SERVICE in node["metadata"].get("labels", {}):
-        if not is_ready(node):
-            return [f"{name} is not Ready"]
-        uncordon(kube, node)
-    return []
+    def _takeable(self, machines: list[Machine]) -> list[str]:
+        step, notes = self._step, self._notes
+        if step.group in notes.left and step.remedy in (Remedy.SURGE, Remedy.REPLACE):
+            return []
+        names = [name for name in step.machines if name not in notes.left]
+        names = self._still_running(names) if step.remedy in IN_PLACE else [m.id for m in machines if m.id in names]
+        # The machine that was to try the change may have been passed over. The next round has the rest.
+        is_tried = notes.keys.get(step.group) in notes.done.values()
+        return names[:1] if step.remedy == Remedy.UPDATE and step.guarded and not is_tried else names
+
+    def _still_running(self, names: Collection[str]) -> list[str]:
+        """Go on without those that have been ended or stopped."""
+        states = {machine.id: machine.state for machine in self._cloud.machines(self._plan)}
+        for name in names:
+            if self._notes.before_of(name).is_in_cloud and (state := states.get(name, "gone")) != "running":
+                self._notes.left[name] = (
+                    f"it is {state} ({self._step.group}). Any successor is seen to by the next run."
+                )
+        return [name for name in names if states.get(name) == "running" or not self._notes.before_of(name).is_in_cloud]
+
+    def _keeps_quorum(self, begun: Begun) -> bool:
+        cluster = self._plan.cluster
+        if self._group.role != Role.CONTROL_PLANE or len(cluster.members) == 1 or self._settings.cloud_only:
+            return True
+        (name,) = begun.taken
+        poll = Poll(cluster, self._visitor, self._clients)
+        only_mends = self._step.remedy == Remedy.UPDATE and not self._notes.before_of(name).disturbs
+        reasons: list[str] = []
+
+        def outstanding() -> list[str]:
+            members = [m for m in self._cloud.machines(self._plan) if m.group.role == Role.CONTROL_PLANE]
+            votes = poll.votes(members, name)
+            # nodeup finishes only with a quorum, which may take the members that come next.
+            begun.waits = not (self._step.has_followers and is_without_quorum(cluster, votes))
+            reasons[:] = [] if only_mends else objections(cluster, votes, name)
+            return reasons.copy()
+
+        seconds = LEASE_SECONDS if self._notes.has_waited_for_quorum else patience(self._settings)
+        with suppress(TimedOutError):
+            wait_for(f"etcd to have a quorum without {name}", outstanding, seconds, self._say)
+        if reasons:
+            why = "; ".join(reasons)
+            self._notes.left[name] = f"it is not touched ({self._step.group}), as etcd would lose its quorum: {why}"
+            self._notes.has_waited_for_quorum = True
+        return not reasons
+
+    def _gate_before(self, begun: Begun) -> None:
+        if self._is_gated and self._step.remedy == Remedy.UPDATE:
+            begun.well = self._gates.what_is_well(self._group)
+            begun.probed = sorted(set(begun.taken) - set(self._gates.under_pressure(begun.taken)))
+        elif self._is_gated:
+            self._gates.require_health()
+            self._gates.require_leaders()
+
+    def _carry_out(self, begun: Begun, own: list[Machine], known: set[str]) -> None:
+        remedy = self._step.remedy
+        if self._step.guarded and remedy != Remedy.SURGE:
+            self._take_out_of_service(begun)
+        elif remedy == Remedy.UPDATE:
+            # A change that has passed no gate stays under way, so that the next round takes it through one.
+            befores = {name: self._notes.before_of(name) for name in begun.taken}
+            self._note_under_way([name for name, before in befores.items() if before.runs and before.disturbs])
+        if remedy in IN_PLACE:
+            begun.due = begun.taken if self._step.guarded else self._once_reachable(begun.taken)
+            return
+        verbs = {Remedy.SURGE: self._replacer.detach, Remedy.REMOVE: self._replacer.remove}
+        for machine in own:
+            verbs.get(Remedy(remedy), self._replacer.terminate)(machine)
+
+        def lingering() -> list[str]:
+            return [f"{m.id} is still there" for m in self._cloud.machines(self._plan) if m.id in begun.taken]
+
+        if remedy != Remedy.SURGE:
+            wait_for("the old machines to end", lingering, self._settings.timeout, self._say)
+        if remedy != Remedy.REMOVE:
+            self._await_successors(begun, known)
+
+    def _take_out_of_service(self, begun: Begun) -> None:
+        role = self._group.role
+        names = begun.taken
+        # An earlier run may have got further.
+        begun.is_cordoned = begun.is_withdrawn = not set(self._record.under_way).isdisjoint(names)
+        self._note_under_way(names)
+        if self._settings.cloud_only:
+            return
+        drains = self._step.remedy != Remedy.UPDATE
+        has_stand_in = role == Role.API_SERVER or (role == Role.CONTROL_PLANE and len(self._plan.cluster.members) > 1)
+        stops_serving = has_stand_in and (drains or self._step.restarts_api)
+        # The controller keeps a machine that only serves the API in the balancer until it is cordoned.
+        if drains or (stops_serving and role == Role.API_SERVER and self._uses_api):
+            begun.is_cordoned = True
+            self._service.cordon(names)
+        if stops_serving or (drains and role == Role.NODE):
+            begun.is_withdrawn = True
+            self._service.leave_balancers(names)
+        if drains:
+            self._service.drain(names)
+        if stops_serving and self._step.remedy not in IN_PLACE:
+            self._service.stop_serving(names, self._visitor)
+
+    def _note_under_way(self, names: list[str]) -> None:
+        record = self._record
+        record.under_way = sorted({*record.under_way, *names})
+        record.ran_before = {**{name: self._notes.before_of(name).runs for name in names}, **record.ran_before}
+        record.save(self._cloud.store)
+
+    def _once_reachable(self, names: list[str]) -> list[str]:
+        in_cloud = [name for name in names if self._notes.before_of(name).is_in_cloud]
+        self._notes.left.update(await_ssh(self._cloud, self._plan, self._settings, self._say, self._group, in_cloud))
+        return [name for name in self._still_running(names) if name not in self._notes.left]
+
+    def _await_successors(self, begun: Begun, known: set[str]) -> None:
+        context = (self._cloud, self._plan, self._settings, self._say, self._group)
+        try:
+            machines = await_successors(*context, begun.taken)
+        except NoLaunchError as error:
+            self._undoer.give_up_launching(begun.taken, str(error))
+            return
+        begun.successors = [m.id for m in machines if m.id not in known and m.group.name == self._step.group]
+        # One that SSH does not reach is not passed over: the verdict decides whether the next machine may follow.
+        unreached = begun.successors if self._settings.cloud_only else await_ssh(*context, begun.successors)
+        begun.due = [name for name in begun.successors if name not in unreached]
+
+    def _finish_in_place(self, begun: Begun, failed: Failures) -> None:
+        running = self._still_running(begun.due)
+        failed = {name: failure for name, failure in failed.items() if name in running}
+        blamed = {name: failure for name, failure in failed.items() if self._is_the_changes(name, failure)}
+        self._notes.left.update({name: failure["msg"] for name, failure in failed.items() if name not in blamed})
+        changed = [name for name in running if name not in failed]
+        if blamed:
+            self._after_failure(begun, [name for name, failure in blamed.items() if failure["outcome"] == "undone"])
+            raise self._undoer.stop(list(blamed), "\n".join(failure["msg"] for failure in blamed.values()))
+        try:
+            self._put_into_service(begun, changed)
+            self._gate_after(begun, changed)
+        except (UnhealthyError, TimedOutError) as error:
+            message, restored = self._undoer.undo(changed, str(error), self._visitor)
+            self._after_failure(begun, restored)
+            raise self._undoer.stop(changed, message) from None
+        changed = self._still_running(changed)
+        well = [name for name in changed if name not in self._notes.left]
+        self._notes.done.update(dict.fromkeys(well, self._notes.keys[self._step.group]))
+        self._end(changed)
+
+    def _is_the_changes(self, name: str, failure: Mapping[str, Any]) -> bool:
+        """Whether the change may be at fault, and not the machine or the way to it."""
+        before = self._notes.before_of(name)
+        outcome = failure.get("outcome")
+        return outcome == "undone" or (bool(outcome) and before.disturbs and not before.is_ailing)
+
+    def _gate_after(self, begun: Begun, changed: list[str]) -> None:
+        if self._is_gated and changed and self._step.remedy != Remedy.UPDATE:
+            self._gates.require_health(changed)
+        elif self._is_gated and changed and THE_API in begun.well:
+            probed = [name for name in changed if name in begun.probed and self._notes.before_of(name).disturbs]
+            self._gates.require_no_worse(self._group, changed, begun.well, probed)
+
+    def _finish_without_them(self, begun: Begun, failed: Failures) -> None:
+        ended = [] if self._step.remedy == Remedy.SURGE else begun.taken
+        if self._is_gated:
+            self._service.delete_nodes(ended)
+        self._end(ended)
+        try:
+            if failed:
+                raise UnhealthyError("\n".join(failure["msg"] for failure in failed.values()))
+            if not self._settings.cloud_only:
+                self._service.enter_balancers(begun.successors)
+            if self._is_gated and self._step.group not in self._notes.left:
+                self._gates.require_health(begun.successors)
+        except (UnhealthyError, TimedOutError) as error:
+            raise self._undoer.stop_replacing(begun.taken, begun.successors, str(error)) from None
+
+    def _put_into_service(self, begun: Begun, names: list[str]) -> None:
+        if begun.is_cordoned and self._uses_api:
+            self._service.uncordon(names)
+        if begun.is_withdrawn:
+            self._service.enter_balancers(names)
+
+    def _after_failure(self, begun: Begun, restored: list[str]) -> None:
+        """What has failed matters more than this. The next run goes on with whatever is left under way."""
+        with suppress(SlipwayError):
+            self._put_into_service(begun, restored)
+            self._end(restored)
+
+    def _end(self, names: Collection[str]) -> None:
+        if self._step.guarded:
+            self._record.keep_under_way(set(self._record.under_way) - set(names))
+            self._record.save(self._cloud.store)

@@ -12,7 +12,7 @@ from ..cluster.admin import Admin
 from ..cluster.by_terraform import listed
 from ..cluster.groundwork import Groundwork, lay_groundwork
 from ..cluster.migration import Migration
-from ..cluster.state import read_cluster_record
+from ..cluster.record import read_cluster_record
 from ..cluster.upgrade import Reach, Versions
 from ..cluster.validation import Scope, Validation
 from ..etcd.backup import take_backup
@@ -65,6 +65,7 @@ class Generator:
         migration = Migration(work.passes, work.stages, work.journal, self.findings)
         previews = migration.preview(whole=True)
         work.prove(previews)
+        self._refuse_undrained_machines(work)
         if work.builder.has_machines and not work.builder.is_terraforms:
             self._require_settled(work, previews[0].changes)
         chooser = Chooser(work, migration, previews, check=self.check)
@@ -77,6 +78,16 @@ class Generator:
                     f"{finding.field} has left the manifest, and Terraform would end its machines without draining "
                     "them. Run site.yml with slipway_remove_groups first, with no other change in the manifest."
                 )
+
+    def _refuse_undrained_machines(self, work: Groundwork) -> None:
+        if self.settings.cloud_only or not work.builder.has_machines:
+            return
+        machines = [machine for machine in work.cloud.machines(work.plan) if machine.group.role != Role.BASTION]
+        if surplus := work.cloud.replacer(work.plan).surplus(machines):
+            raise SlipwayError(
+                f"A group has become smaller, and Terraform would end {len(surplus)} of its machines without draining "
+                "them. Run site.yml first, with no other change in the manifest."
+            )
 
     def _require_settled(self, work: Groundwork, changes: list[Change]) -> None:
         """Terraform can import only what exists, and would never delete what it has not imported."""

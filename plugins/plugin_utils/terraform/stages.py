@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from ...module_utils.errors import SlipwayError
 from ..cluster.by_terraform import unapplied
 from ..cluster.groundwork import Groundwork
-from ..cluster.hosts import Discovery
 from ..cluster.journal import Journal
 from ..cluster.migration import MACHINES_SHOWN, Migration, entering
 from ..cluster.run import Pass
 from ..manifest.spec import Role
 from ..model.stages import Stage
-from ..rolling.visits import Visitor
-from ..waiting import each
+from ..rolling.fleet import Fleet
 
 NOT_APPLIED = "Its files have not been applied yet."
 
@@ -60,23 +57,8 @@ class Chooser:
 
     def _machines_behind(self, preview: Pass, roles: Collection[Role]) -> list[str]:
         """One that did not boot with its group's config may have got it from a role."""
-        wanted = self._work.passes.nodes_of(preview.plan).for_roles(preview.values)
-        machines = self._work.builder.machines_to_update(preview.plan, roles)
-        if machines and not self._settings.cloud_only:
-            discovery = Discovery(preview.plan, self._settings)
-            discovery.look()
-            inventory = discovery.inventory()
-            visitor = Visitor(inventory.ssh_config)
-
-            def is_current(host: str) -> bool:
-                try:
-                    installed = visitor.installed(host)
-                except SlipwayError:
-                    return False
-                return installed.is_done and installed.kube_env == wanted[machines[host]]["kube_env"]
-
-            reachable = [host for host, found in inventory.hosts.items() if found["slipway_reachable"]]
-            asked = [host for host in reachable if host in machines]
-            current = {host for host, has_it in zip(asked, each(is_current, asked), strict=True) if has_it}
-            machines = {host: group for host, group in machines.items() if host not in current}
-        return sorted(f"{host} ({group})" for host, group in machines.items())
+        behind = self._migration.machines_behind(preview, roles, {})
+        if not behind or self._settings.cloud_only:
+            return behind
+        fleet = Fleet(preview.plan, self._settings, self._work.cloud, {}, uses_api=True)
+        return self._migration.machines_behind(preview, roles, fleet.fingerprints())
