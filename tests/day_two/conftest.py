@@ -1,0 +1,3 @@
+from cloud_fields.conftest import account, services
+
+__all__ = ["account", "services"]
