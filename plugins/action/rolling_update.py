@@ -95,14 +95,18 @@ class ActionModule(ClusterAction):
         policy = Policy(options["replace"], options["through"], options["hand_over"], options["use_api"], self._limited)
         planner = Planner(cloud, plan, settings, findings, self.say, notes, policy, lock, options["machines"])
         if self._task.check_mode:
-            return self._preview(planner.preview(), settings)
+            return self._preview(planner.preview(), settings, notes)
         found = planner.next_round(is_first=options["previous"] is None)
         steps, workers = found.steps, []
         if policy.hands_over:
             roles = {group.name: group.role for group in plan.cluster.groups}
             steps = [step for step in found.steps if roles[step.group] != "node"]
             workers = [step for step in found.steps if not steps and step.remedy == Remedy.UPDATE]
-        if steps and _entries(steps) == options["previous"] and not any(step.has_followers for step in steps):
+        if (
+            steps
+            and _step_entries(steps, notes) == options["previous"]
+            and not any(step.has_followers for step in steps)
+        ):
             lines = [f"  {machine}" for machine in found.outdated]
             raise SlipwayError("\n".join(["Their steps have run, and these machines are still out of date:", *lines]))
         is_open = bool(found.steps or (policy.hands_over and (found.outcome.unfinished or found.obstacles)))
@@ -114,8 +118,8 @@ class ActionModule(ClusterAction):
             **self._result(found, settings),
             "changed": planner.changed or bool(steps),
             "changes": notes.changes,
-            "steps": _entries(steps),
-            "worker_steps": _entries(workers),
+            "steps": _step_entries(steps, notes),
+            "worker_steps": _step_entries(workers, notes),
             "unfinished": is_open,
             "locked": lock.held,
         }
@@ -127,7 +131,7 @@ class ActionModule(ClusterAction):
             self.say(_describe(found, []))
         planner.conclude(found)
 
-    def _preview(self, found: Round, settings: Settings) -> Result:
+    def _preview(self, found: Round, settings: Settings, notes: Notes) -> Result:
         changes = [summary(change) for change in found.outcome.changes]
         stages = describe_stages(stage_entries(found.outcome.stages))
         self.say("\n".join([describe_changes(changes), *stages, _describe(found, found.steps)]))
@@ -135,7 +139,7 @@ class ActionModule(ClusterAction):
             **self._result(found, settings),
             "changed": bool(changes or found.steps),
             "changes": changes,
-            "steps": _entries(found.steps),
+            "steps": _step_entries(found.steps, notes),
             "worker_steps": [],
             "unfinished": False,
             "locked": False,
@@ -197,8 +201,12 @@ class ActionModule(ClusterAction):
         return names & {host.name for host in inventory.get_hosts("all")}
 
 
-def _entries(steps: list[Step]) -> list[dict[str, Any]]:
-    return [{**asdict(step), "remedy": str(step.remedy), "summary": str(step)} for step in steps]
+def _step_entries(steps: list[Step], notes: Notes) -> list[dict[str, Any]]:
+    """The goal tells a step from an earlier one of the same machines."""
+    return [
+        {**asdict(step), "remedy": str(step.remedy), "summary": str(step), "goal": notes.keys.get(step.group, "")}
+        for step in steps
+    ]
 
 
 def _describe(found: Round, steps: list[Step]) -> str:

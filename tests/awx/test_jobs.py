@@ -64,7 +64,7 @@ def test_apply_refuses_another_manifest_than_the_approved_one_and_a_check_job_wr
 
 def test_the_approved_plan_is_applied_once_and_validates(lab, runner, planned):
     applied = apply(runner, planned, "--become --diff")
-    assert "Join the workers" in output_of(applied.done)
+    assert "all 2 nodes are Ready" in output_of(applied.done)
     assert applied.artifacts["slipway_site_result"]["changes"] == planned["slipway_plan_result"]["changes"]
     assert lab.sh(lab.instances("nodes")[0], "cat /etc/note") == "{{ hunter2 }}"
     assert "hunter2" not in json.dumps([planned, applied.artifacts]) + applied.done.stdout

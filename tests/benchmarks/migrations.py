@@ -7,7 +7,7 @@ from migration.edges import Edge
 from migration.walk import DNS_WAIT, EARLY, LATE, walking
 
 KILLED = "useForInternalApi off, killed twice"
-KILLED_AT = (LATE, "PLAY [Close the old paths")
+KILLED_AT = (LATE, "PLAY [Hand the cluster over")
 # Each cluster as it is built, and its changes in turn.
 WALKS = {
     Edge("Classic", route="load_balancer", dns="None"): {"no DNS: Classic to Network": {"kind": "Network"}},

@@ -15,8 +15,8 @@ from migration.edges import Edge
 
 CALLS = "/run/calls.log"
 KUBECONFIG = "/var/lib/kubelet/kubeconfig"
-# The first is after the machines were listed, and before the workers' template changes.
-EARLY, LATE = "PLAY [Start the new control-plane members", "PLAY [Join the workers"
+# Each is after the machines were listed, and before the workers' template changes.
+EARLY, LATE = "TASK [Take each step in turn", "PLAY [Bring the workers up to date"
 DNS_WAIT = 4
 
 

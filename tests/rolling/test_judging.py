@@ -88,6 +88,12 @@ def test_a_template_is_held_until_a_machine_is_healthy_with_its_config(machines,
     assert held_groups(GROUPS.values(), wanted, machines, Record(under_way=under_way), Notes(), {"i-1"}) == held
 
 
+@pytest.mark.parametrize("machine", [seen(OLD, ssh_problem="refused"), seen(replace(OLD, problems=["a full disk"]))])
+def test_a_machine_that_the_user_has_given_up_does_not_keep_its_successor_away(machine):
+    record = Record(requested=["i-1"])
+    assert held_groups(GROUPS.values(), {"nodes": WANTED}, [machine], record, Notes(), {"i-1"}) == set()
+
+
 BOTH = {"main", "events"}
 
 

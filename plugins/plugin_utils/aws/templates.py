@@ -41,9 +41,9 @@ def ensure_template(run: Run, group: MachineGroup, *, is_held: bool, retries: bo
             run.create_tagged("create_launch_template", "launch-template", group.tags, **version)
         return
     have = latest["LaunchTemplateData"]
-    if is_held:
+    if is_held and (script := split_user_data(user_data_in(have))[0]) != split_user_data(user_data)[0]:
         run.held.append(group.spec.name)
-        user_data = joined_user_data(split_user_data(user_data_in(have))[0], group.spec.user_data)
+        user_data = joined_user_data(script, group.spec.user_data)
     version = version_request(group, data, user_data)
     description, _, failed = latest.get("VersionDescription", "").partition(IN_PLACE_OF)
     if failed == version["VersionDescription"] and not retries:

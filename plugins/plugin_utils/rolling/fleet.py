@@ -69,6 +69,10 @@ class Seen:
         return self.machine is not None and time.time() - self.machine.launched_at < CONSOLE_SECONDS
 
     @property
+    def annotations(self) -> dict[str, str]:
+        return dict((self.node or {}).get("metadata", {}).get("annotations", {}))
+
+    @property
     def is_ready(self) -> bool:
         return is_ready(self.node or {})
 
@@ -203,7 +207,8 @@ class Fleet:
 
     def _of_inventory(self, name: str, group: Group) -> Seen:
         node = (self.nodes or {}).get(name)
-        report = published_report(node)
+        # One that has been wiped leaves its Node behind, report and all.
+        report = published_report(node) if is_ready(node or {}) else None
         return Seen(name, group, None, node, report, self._config(group, report), has_ssh=True)
 
     def _config(self, group: Group, report: Report | None) -> dict[str, Any]:

@@ -108,6 +108,7 @@ class Gates:
         def outstanding() -> list[str]:
             nonlocal probe, started
             problems = self._look(validation, changed)
+            problems += self._outside_problems(validation, changed)
             is_overdue = time.monotonic() - started > patience(self._settings)
             if is_overdue and probe is None and self._leave_the_ailing(validation, problems):
                 started = time.monotonic()
@@ -128,6 +129,12 @@ class Gates:
         finally:
             if probe is not None:
                 probe.clean_up(self._clients[0])
+
+    def _outside_problems(self, validation: Validation, changed: list[str]) -> list[Problem]:
+        """The verdict covers the cloud's machines, and so none of the inventory's."""
+        befores = {name: self._notes.before_of(name) for name in changed if name in validation.nodes}
+        watched = [name for name, before in befores.items() if before.is_sound and not before.is_in_cloud]
+        return [Problem(name, f"{name} is not Ready") for name in watched if not is_ready(validation.nodes[name])]
 
     def _leave_the_ailing(self, validation: Validation, problems: list[Problem]) -> bool:
         """Go on without the machines that were unwell before the change too. Return whether there are any."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ..manifest.spec import Group
 from .fleet import Seen
 from .notes import Notes
-from .outdated import Wanted
+from .outdated import Wanted, is_ailing, is_requested
 from .record import Record
 
 
@@ -26,14 +26,16 @@ def held_groups(
     for group in (group for group in groups if group.name in wanted):
         want = wanted[group.name]
         machines = [seen for seen in fleet if seen.group.name == group.name]
-        able = [seen for seen in machines if can_try(seen, want)]
+        # A machine that the user has given up can try nothing, and must not keep its own successor away.
+        lost = [seen for seen in machines if is_requested(seen, record) and (seen.ssh_problem or is_ailing(seen))]
+        able = [seen for seen in machines if can_try(seen, want) and seen not in lost]
         has_failed = any(seen.report and seen.report.undone == want.fingerprint for seen in able)
         if not has_failed and any(_has_proved(seen, want, record, notes) for seen in machines):
             continue
         if able:
             untried.add(group.name)
             roles_on_trial |= {group.role for seen in able if seen.name in allowed}
-        elif not any(want.irreversible_for(seen) for seen in machines):
+        elif not lost and not any(want.irreversible_for(seen) for seen in machines):
             without_means.append(group)
     # A group with no machine to try it on, such as one of size zero, waits for the others of its role.
     return untried | {group.name for group in without_means if group.role in roles_on_trial}

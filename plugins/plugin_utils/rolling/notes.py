@@ -24,6 +24,7 @@ class Notes:
     left: dict[str, str] = field(default_factory=dict)
     # What the first half of a step has to tell the second: the fields of `Begun`.
     begun: dict[str, Any] | None = None
+    successors: list[str] = field(default_factory=list)
     by_terraform: bool = False
     has_waited_for_quorum: bool = False
     changes: list[dict[str, str]] = field(default_factory=list)

@@ -113,27 +113,32 @@ def judge(seen: Seen, cloud: InCloud | None, wanted: Wanted | None, record: Reco
             origin=cloud.drift.origin if cloud else "",
             is_sound=is_sound,
             disturbs=disturbs,
-            is_ailing=not seen.in_service or (_is_ailing(seen) and (not is_cut_off or bool(done))),
+            is_ailing=not seen.in_service or (is_ailing(seen) and (not is_cut_off or bool(done))),
             irreversible=wanted.irreversible_for(seen) if wanted and changes else "",
             is_in_cloud=cloud is not None,
         ),
         is_down=wanted is not None and done != wanted.key and _is_down(seen, remedy),
+        has_drifted=bool(cloud and cloud.drift.reasons),
         is_detached=bool(cloud and cloud.is_detached),
         restarts_api=wanted is None or (disturbs and _may_restart_api(seen, wanted)),
     )
 
 
-def _is_ailing(seen: Seen) -> bool:
+def is_ailing(seen: Seen) -> bool:
     has_complaint = seen.report is not None and (bool(seen.report.problems) or seen.report.state == "failed")
     return has_complaint or (seen.node is not None and condition(seen.node, "Ready").get("status") == "Unknown")
 
 
+def is_requested(seen: Seen, record: Record) -> bool:
+    """Whether the user has asked that it be replaced."""
+    return seen.name in record.requested or NEEDS_UPDATE in seen.annotations
+
+
 def _reasons_to_replace(seen: Seen, cloud: InCloud, record: Record) -> list[str]:
-    annotations = (seen.node or {}).get("metadata", {}).get("annotations", {})
     others = {
         "it has left its group for a successor": cloud.is_detached,
         "slipway_replace names it": seen.name in record.requested,
-        f"its Node has the annotation {NEEDS_UPDATE}": NEEDS_UPDATE in annotations,
+        f"its Node has the annotation {NEEDS_UPDATE}": NEEDS_UPDATE in seen.annotations,
     }
     return [*cloud.drift.reasons, *(reason for reason, holds in others.items() if holds)]
 

@@ -106,10 +106,10 @@ class Planner:
         outcome = self._apply(reach, proves=is_first)
         self._fleet.await_way_in(self.say)
         found = self._look(outcome)
-        if outcome.unfinished and self._may_advance(found):
-            found = self._look(self._apply(reach, through=self._through))
         if self._await_the_rest(found):
             found = self._look(self._apply(reach))
+        if found.outcome.unfinished and self._may_advance(found):
+            found = self._look(self._apply(reach, through=self._through))
         if found.outcome.plan.cluster.software.api_server and self.policy.replaces and not found.steps:
             found = self._move_kubelets(found)
         self._settle(found)
@@ -121,7 +121,8 @@ class Planner:
             lines = [f"{subject}: {reason}" for subject, reason in sorted(found.obstacles.items())]
             heading = "The run has done what it could, and has had to go on without these. Mend them, and run it again."
             raise SlipwayError("\n  ".join([heading, *lines]))
-        mark_applied(self.cloud.store)
+        if not any(machine.before.disturbs for machine in found.outdated):
+            mark_applied(self.cloud.store)
 
     @property
     def _through(self) -> str:
@@ -279,7 +280,7 @@ class Planner:
         wanted = wanted_of(outcome.nodes, None if check or self.settings.cloud_only else self.cloud.store)
         fingerprints = {name: group.fingerprint for name, group in wanted.items()}
         found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
-        if not check and self._fleet.await_first_boots(fingerprints, self.say):
+        if not (check or outcome.awaits_restore) and self._fleet.await_first_boots(fingerprints, self.say):
             found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
         self.notes.by_terraform = outcome.by_terraform
         self.notes.wanted = fingerprints
@@ -293,6 +294,10 @@ class Planner:
         if not (check or outcome.awaits_restore or self.settings.cloud_only):
             shortfalls = self.cloud.shortfalls(self.plan, [seen.machine for seen in found.seen if seen.machine])
             obstacles.update(triage.obstacles(shortfalls, self._fleet.inventory.stranded))
+        for machine in found.outdated:
+            if machine.has_drifted and machine.name in self.notes.successors:
+                advice = "If the cluster is Terraform's, run terraform.yml and apply its files."
+                obstacles[machine.group.name] = f"a successor is out of date as well: {machine}. {advice}"
         obstacles.update(self.notes.left)
         due = triage.due(obstacles, workers_wait=outcome.awaits_restore or self._is_control_plane_lost())
         check_replaceable(due, len(self.plan.cluster.members), self.findings)

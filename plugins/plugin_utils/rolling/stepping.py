@@ -236,6 +236,7 @@ class Stepper:
             self._undoer.give_up_launching(begun.taken, str(error))
             return
         begun.successors = [m.id for m in machines if m.id not in known and m.group.name == self._step.group]
+        self._notes.successors += begun.successors
         # One that SSH does not reach is not passed over: the verdict decides whether the next machine may follow.
         unreached = begun.successors if self._settings.cloud_only else await_ssh(*context, begun.successors)
         begun.due = [name for name in begun.successors if name not in unreached]
@@ -276,12 +277,12 @@ class Stepper:
 
     def _finish_without_them(self, begun: Begun, failed: Failures) -> None:
         ended = [] if self._step.remedy == Remedy.SURGE else begun.taken
-        if self._is_gated:
-            self._service.delete_nodes(ended)
         self._end(ended)
         try:
             if failed:
                 raise UnhealthyError("\n".join(failure["msg"] for failure in failed.values()))
+            if self._is_gated and self._step.group not in self._notes.left:
+                self._service.delete_nodes(ended)
             if not self._settings.cloud_only:
                 self._service.enter_balancers(begun.successors)
             if self._is_gated and self._step.group not in self._notes.left:

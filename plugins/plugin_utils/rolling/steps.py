@@ -64,6 +64,8 @@ class Outdated:
     before: Before = Before()
     # There is nothing on it to protect, and the API may be waiting for it.
     is_down: bool = False
+    # Whether it differs from what the manifest would launch.
+    has_drifted: bool = False
     is_detached: bool = False
     restarts_api: bool = True
 
@@ -173,8 +175,10 @@ def _group_steps(machines: list[Outdated], size: int, can_surge: bool) -> Iterat
     # These have no config to go back to, so they get the new one once the others have tried it.
     for remedy in Remedy:
         down = [machine for machine in machines if machine.is_down and machine.remedy == remedy]
-        if names := [machine.name for machine in down if not is_spared(machine)]:
-            yield Step(remedy, group.name, names, guarded=False)
+        names = [machine.name for machine in down if not is_spared(machine)]
+        # One of the inventory's only seems to be down if the API is not asked.
+        count = len(names) if all(machine.before.is_in_cloud for machine in down) else 1
+        yield from (Step(remedy, group.name, batch, guarded=False) for batch in (names[:count], names[count:]) if batch)
     yield from steps(Remedy.REMOVE, needing(Remedy.REMOVE), max(unavailable, 1), one_first=False)
     yield from steps(Remedy.DRAIN_AND_UPDATE, needing(Remedy.DRAIN_AND_UPDATE), max(unavailable, 1), one_first=True)
 

@@ -53,6 +53,8 @@ class Triage:
             is_early = (is_upgrading and not machine.is_down) or (members_behind and machine.before.irreversible)
             if machine.group.role == Role.NODE and (workers_wait or is_early):
                 continue
+            if machine.group.role == Role.API_SERVER and self.outcome.awaits_restore:
+                continue
             if machine.name not in self.allowed or machine.name in obstacles:
                 continue
             offered = self._offered(machine, obstacles)
