@@ -51,7 +51,7 @@ def test_they_are_made_before_any_machine_mended_and_pruned(account):
         ("update", f"s3.{NAME}"),
         ("delete", f"autoscaling.{NAME}"),
     }
-    assert account.apply(cold).changes == []
+    assert list(map(str, account.apply(cold).changes)) == ["update state remembered variables"]
     assert set(endpoints(account)) == {"ec2", "s3", "sts"}
 
 

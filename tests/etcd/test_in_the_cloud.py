@@ -24,6 +24,10 @@ def with_members(*names, **cluster):
 
 def test_members_without_volumes_wait_for_a_restore_even_after_a_cut_off(account):
     account.prepare(manifest())
+    # This leaves a store that knows its place, and no volume.
+    account.cloud.faults(fail_call=1, fail_action="ec2:CreateVpc", fail_when="before", fail_code="InvalidAction")
+    with pytest.raises(SlipwayError):
+        account.apply(manifest())
     record_etcd(account)
     findings = Findings()
     account.cloud.faults(fail_call=1, fail_action="ec2:CreateVolume", fail_when="after", fail_code="InvalidAction")
@@ -32,7 +36,7 @@ def test_members_without_volumes_wait_for_a_restore_even_after_a_cut_off(account
     assert "lost-volumes" in [finding.code for finding in findings.warnings]
     account.cloud.faults()
     assert account.apply(manifest()).awaits_restore
-    assert json.loads(account.stored(RECORD)) == {"cluster_id": "1", "awaits_restore": True}
+    assert json.loads(account.stored(RECORD)) == {"cluster_id": "1", "awaits_restore": True, "volumes_lost": True}
 
 
 def test_workers_hear_of_new_members_only_after_the_old_member_has_the_new_config(account):
