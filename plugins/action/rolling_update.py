@@ -212,8 +212,8 @@ def _step_entries(steps: list[Step], notes: Notes) -> list[dict[str, Any]]:
 def _describe(found: Round, steps: list[Step]) -> str:
     name = found.outcome.plan.cluster.name
     if not found.outdated:
-        return f"{name}: no machine is out of date."
-    lines = [f"{name}: these machines await something:", *(f"  {machine}" for machine in found.outdated)]
+        return f"{name}: every machine is up to date." if found.review.seen else f"{name} has no machines yet."
+    lines = [f"{name}: out of date are", *(f"  {machine}" for machine in found.outdated)]
     numbered = [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
     return "\n".join([*lines, "The steps:", *numbered] if steps else lines)
 

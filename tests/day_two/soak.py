@@ -80,7 +80,7 @@ class Soak:
             self.succeed("rolling_update")
             self.succeed("site")
         assert set(changed_counts(self.lab.site()).values()) == {0}
-        assert "no machine is out of date" in self.cluster.succeed("rolling_update", "--check")
+        assert "every machine is up to date" in self.cluster.succeed("rolling_update", "--check")
         nodes = json.loads(self.lab.kubectl("get", "nodes", "--output=json"))["items"]
         assert len(nodes) == 6 and not any(node["spec"].get("unschedulable") for node in nodes)
         assert len(seen.acknowledged) > 10 and seen.acknowledged <= seen.stored
