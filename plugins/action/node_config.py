@@ -71,7 +71,8 @@ class ActionModule(SlipwayAction):
             *handed_files(node, partial(store_of, node, partial(self.operators_settings, task_vars))),
             *_files(node),
         ]
-        deadline = time.monotonic() + (options["connect_timeout"] or math.inf)
+        # When each of the connections was tried that have failed since the last good one.
+        failures: list[float] = []
         result: Result = {}
 
         def outstanding() -> list[str]:
@@ -83,9 +84,11 @@ class ActionModule(SlipwayAction):
                 for text, advice in _FINAL.items():
                     if text in reason:
                         raise SlipwayError(f"Cannot log in to {host}: {text}. {advice}") from None
-                if time.monotonic() > deadline:
+                failures.append(time.monotonic())
+                if failures[-1] - failures[0] > (options["connect_timeout"] or math.inf):
                     raise SlipwayError(f"SSH does not reach {host}: {reason}") from None
                 return [f"{reason} (is this machine's address in spec.sshAccess?)"]
+            failures.clear()
             if found_no_python(result):
                 return [f"its image has no Python 3.9, and it has not fetched {paths.PYTHON}; its console says why"]
             return []
