@@ -38,6 +38,13 @@ def found_no_python(result: Result) -> bool:
     return bool(result.get("failed") and (result.get("rc") == COMMAND_NOT_FOUND or too_old))
 
 
+def with_interpreter(task_vars: dict[str, Any], python: str) -> dict[str, Any]:
+    """A delegated task takes its interpreter from the variables of the host that it is delegated to."""
+    chosen = {"ansible_python_interpreter": python}
+    delegated = {host: {**theirs, **chosen} for host, theirs in task_vars.get("ansible_delegated_vars", {}).items()}
+    return {**task_vars, **chosen, "ansible_delegated_vars": delegated}
+
+
 class SlipwayAction(ActionBase):
     """Turns Slipway's errors into a failed task with no traceback."""
 
@@ -60,7 +67,7 @@ class SlipwayAction(ActionBase):
         """Where the image has no Python that will do, use the one that user-data fetches."""
         result = dict(self._execute_module(module_args=arguments, task_vars=task_vars))
         if found_no_python(result):
-            fetched = {**task_vars, "ansible_python_interpreter": paths.PYTHON}
+            fetched = with_interpreter(task_vars, paths.PYTHON)
             second = dict(self._execute_module(module_args=arguments, task_vars=fetched))
             return result if found_no_python(second) else second
         return result
