@@ -33,8 +33,9 @@ lint: .venv/installed
 	mypy
 	ansible-lint --offline
 
+# Sorted by their number of tests, the files that boot hosts would come last, and leave a core idle.
 test: setup lint
-	pytest -m "not long" --numprocesses=2 --dist=loadfile --durations=15
+	pytest -m "not long" --numprocesses=2 --dist=loadfile --no-loadscope-reorder --durations=15
 	$(MAKE) --jobs=2 --output-sync $(QUICK_SCENARIOS:%=scenario-%)
 
 test-long: setup
