@@ -4,10 +4,11 @@ import json
 
 import pytest
 import yaml
+from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.revisions import mark_applied
 from cloud_fields.harness import NAME, manifest
 from support.lab import changed_counts, execute, output_of, playbook_line
 
-from operating.memory import SSH_KEY, build
+from operating.memory import SSH_KEY, build, store_of
 
 AIMED_AT_THE_CLOUD = (
     *("site", "plan", "destroy", "rolling_update", "rotate", "doctor", "validate", "kubeconfig", "terraform"),
@@ -19,6 +20,8 @@ AIMED_AT_THE_CLOUD = (
 def play(account, tmp_path):
     """Build a cluster, and return a way to run a playbook with none of the variables that it was built with."""
     build(account, manifest(), ssh_public_key=SSH_KEY, logins={"registry.example.com": "me:login-secret"})
+    # The end of site.yml does this.
+    mark_applied(store_of(account, manifest()))
 
     def run(name, text, *options, **variables):
         (tmp_path / "given.yaml").write_text(text)
