@@ -253,6 +253,10 @@ def _wait(outstanding: Callable[[], list[str]], seconds: float, say: Say) -> boo
     return True
 
 
+def not_running(group: str, state: str) -> str:
+    return f"it is {state} ({group}). Start it, or replace it."
+
+
 def unreachable(group: str, problem: str) -> str:
     return (
         f"SSH does not reach it ({group}): {problem.rstrip('.')}. Mend its sshd, or name it in slipway_replace. "

@@ -21,7 +21,7 @@ from ..model.assets import mirrored_image
 from ..model.plan import Plan
 from ..settings import Settings
 from ..waiting import Say, TimedOutError, wait_for
-from .fleet import patience, unreachable
+from .fleet import not_running, patience, unreachable
 from .notes import Notes
 from .pod_probe import PodProbe
 
@@ -160,7 +160,7 @@ class Gates:
         dead = {}
         for machine in (machine for machine in validation.machines if machine.id in subjects):
             if machine.state not in ("pending", "running"):
-                dead[machine.id] = f"it is {machine.state} ({machine.group.name}). Start it, or replace it."
+                dead[machine.id] = not_running(machine.group.name, machine.state)
             elif machine.id in innocent and machine.id in validation.unreachable:
                 dead[machine.id] = unreachable(machine.group.name, validation.unreachable[machine.id])
         self._leave(validation, dead)

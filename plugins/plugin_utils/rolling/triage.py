@@ -10,7 +10,7 @@ from ..clouds import Shortfall
 from ..cluster.apply import Outcome
 from ..manifest.findings import Findings
 from ..manifest.spec import Role
-from .fleet import unreachable
+from .fleet import not_running, unreachable
 from .review import Review
 from .steps import Outdated, Remedy, is_spared
 
@@ -34,7 +34,7 @@ class Triage:
             if seen.name not in self.allowed or seen.name in leaving or seen.is_starting:
                 continue
             if seen.machine and seen.machine.state != "running":
-                obstacles[seen.name] = f"it is {seen.machine.state} ({seen.group.name}). Start it, or replace it."
+                obstacles[seen.name] = not_running(seen.group.name, seen.machine.state)
             # A new machine's SSH is waited for in its step.
             elif seen.ssh_problem and (seen.in_service or not seen.is_young):
                 obstacles[seen.name] = unreachable(seen.group.name, seen.ssh_problem)
