@@ -196,6 +196,17 @@ def test_a_mistake_is_named_with_its_fix(spec, field, words):
     assert words in planned(spec).errors[f"spec.{field}"]
 
 
+def test_kubenet_gets_kube_proxy_even_if_the_manifest_turns_it_off():
+    result = planned({**network("kubenet"), **NO_PROXY})
+    assert "it runs anyway" in result.warnings["spec.kubeProxy.enabled"]
+    assert result.configs == planned(network("kubenet")).configs
+
+
+def test_a_plugin_of_the_users_own_may_replace_kube_proxy():
+    assets = planned({**network("cni"), **NO_PROXY}).config(WORKERS)["Assets"]
+    assert "kube-proxy" not in {asset["name"] for asset in assets}
+
+
 def test_a_version_that_cannot_be_had_is_replaced_with_a_warning():
     result = planned(network("cilium", version="v1.7.0"))
     assert addons_of(result)["cilium"]["version"] in result.warnings["spec.networking.cilium.version"]

@@ -14,6 +14,7 @@ ONLY_CHECKED = {
     "kubeControllerManager.allocateNodeCIDRs": False,
     "kubeControllerManager.clusterCIDR": "10.99.0.0/16",
     "kubeDNS.provider": "KubeDNS",
+    "kubeProxy.enabled": False,
     **{
         f"{section}.{field}": value
         for section in ("kubelet", "masterKubelet")

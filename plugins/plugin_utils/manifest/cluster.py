@@ -63,7 +63,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         iam=read_iam(spec, region, network, groups, store),
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
-        components=read_components(spec),
+        components=read_components(spec, network.plugin),
         addons=read_addons(manifest, network, settings, dialect),
         proxy=read_proxy(spec, (name, api.public_name), network, settings),
         push_reason="The state store is a folder" if store.scheme == "file" else "",

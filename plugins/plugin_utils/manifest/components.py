@@ -16,7 +16,7 @@ NODE_PREFIX = 24
 NFTABLES_SINCE = 31
 
 
-def read_components(spec: Section) -> Components:
+def read_components(spec: Section, plugin: str) -> Components:
     if "authorization.rbac" not in spec or "authorization.alwaysAllow" in spec:
         message = "kOps before 1.36 reads this as allowing everything. Slipway always uses Node and RBAC authorization."
         spec.warning("authorization", "obsolete", f"{message} Write `authorization: {{rbac: {{}}}}`.")
@@ -25,7 +25,7 @@ def read_components(spec: Section) -> Components:
     return Components(
         node_ports=_node_ports(api_server),
         node_prefix=_node_prefix(manager, ipv6=":" in spec.text("nonMasqueradeCIDR")),
-        proxy_mode=_proxy_mode(proxy, minor),
+        proxy_mode=_proxy_mode(proxy, minor, plugin),
         api_server=read_api_server(api_server, minor),
         api_server_environment=read_environment(api_server),
         additional_issuers=api_server.texts("additionalServiceAccountIssuers"),
@@ -56,8 +56,14 @@ def _node_prefix(section: Section, *, ipv6: bool) -> int:
     return NODE_PREFIX
 
 
-def _proxy_mode(section: Section, minor: int) -> str:
+def _proxy_mode(section: Section, minor: int, plugin: str) -> str:
     mode = section.choice("proxyMode", {mode: mode for mode in ("iptables", "nftables", "ipvs")}, "iptables")
     if mode == "nftables" and 0 < minor < NFTABLES_SINCE:
         section.error("proxyMode", "value", f"This mode needs Kubernetes 1.{NFTABLES_SINCE} or later. Use iptables.")
-    return mode if section.get("enabled", True) else ""
+    if section.get("enabled", True):
+        return mode
+    if plugin != "kubenet":
+        return ""
+    message = "With kubenet, only kube-proxy serves Services, so it runs anyway. Remove this setting."
+    section.warning("enabled", "no-effect", f"{message} To bring your own service proxy, use networking.cni.")
+    return mode
