@@ -3,20 +3,20 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from ..module_utils.changes import ansible_diff
-from ..module_utils.errors import SlipwayError
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.cluster.apply import apply_plan
-from ..plugin_utils.cluster.group_removal import check_request
-from ..plugin_utils.cluster.migration import THROUGH, Progress
-from ..plugin_utils.cluster.results import nodes_result
-from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.manifest.findings import Findings
+from ..module_utils.common.changes import ansible_diff
+from ..module_utils.common.errors import SlipwayError
+from ..plugin_utils.core.findings import Findings
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.apply.apply import apply_plan
+from ..plugin_utils.operations.apply.migration import THROUGH, Progress
+from ..plugin_utils.operations.apply.results import nodes_result
+from ..plugin_utils.operations.destroy.group_removal import check_request
+from ..plugin_utils.operations.rolling.shrinking import remove_surplus
 from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.stages import describe_stages, stage_entries
 from ..plugin_utils.report.terminal import describe_changes, warn_of
-from ..plugin_utils.rolling.shrinking import remove_surplus
-from ..plugin_utils.settings import Settings
 
 OPTIONS = {"through": {"choices": THROUGH, "default": "close"}, "converged": {"type": "dict"}}
 

@@ -4,13 +4,13 @@ from dataclasses import asdict
 
 from ansible.utils.display import Display
 
-from ..module_utils.changes import ansible_diff
-from ..module_utils.errors import SlipwayError
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.cluster.destroy import destroy_cluster
-from ..plugin_utils.compiler import require_plan
+from ..module_utils.common.changes import ansible_diff
+from ..module_utils.common.errors import SlipwayError
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.destroy.destroy import destroy_cluster
 from ..plugin_utils.report.plan_file import summary
-from ..plugin_utils.settings import Settings
 
 
 class ActionModule(ClusterAction):

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 from ansible.utils.display import Display
 
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.cluster.hosts import Discovery
-from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.settings import Settings
+from ..plugin_utils.access.hosts import Discovery
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.action import ClusterAction, Result
 
 
 class ActionModule(ClusterAction):

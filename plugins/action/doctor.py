@@ -1,15 +1,15 @@
 from __future__ import annotations
 
-from ..module_utils.errors import SlipwayError
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.doctor.diagnosis import diagnose
-from ..plugin_utils.doctor.health import judge_health
-from ..plugin_utils.doctor.manifest import plan_as_far_as_needed
-from ..plugin_utils.manifest.findings import Findings
+from ..module_utils.common.errors import SlipwayError
+from ..plugin_utils.core.findings import Findings
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.doctor.diagnosis import diagnose
+from ..plugin_utils.operations.doctor.health import judge_health
+from ..plugin_utils.operations.doctor.manifest import plan_as_far_as_needed
 from ..plugin_utils.report.outputs import write_outputs
 from ..plugin_utils.report.plan_file import plan_document
 from ..plugin_utils.report.terminal import describe_flows, warn_of
-from ..plugin_utils.settings import Settings
 
 
 class ActionModule(ClusterAction):

@@ -6,12 +6,12 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils.errors import SlipwayError
-from ..module_utils.files import read_if_present, write_atomically
-from ..plugin_utils.action import Result, SlipwayAction
-from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.settings import Settings
-from ..plugin_utils.starter import Starter
+from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.files import read_if_present, write_atomically
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.action import Result, SlipwayAction
+from ..plugin_utils.operations.init.scaffold import Starter
 
 TEXTS = {"type": "list", "elements": "str"}
 OPTIONS: dict[str, dict[str, Any]] = {

@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.cluster.admin import Admin
-from ..plugin_utils.cluster.kubeconfig import export_kubeconfig, kubeconfig_path
-from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.settings import Settings
+from ..plugin_utils.access.admin import Admin
+from ..plugin_utils.access.kubeconfig import export_kubeconfig, kubeconfig_path
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.action import ClusterAction, Result
 
 
 class ActionModule(ClusterAction):

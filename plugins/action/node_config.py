@@ -11,18 +11,18 @@ import yaml
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from ..module_utils.errors import SlipwayError
-from ..module_utils.nodeup import paths
-from ..module_utils.nodeup.credentials import JOIN, node_certificate, pair
-from ..module_utils.nodeup.version import VERSION_IN_CONFIG
-from ..module_utils.pki.certificates import time_left
-from ..module_utils.pki.node_profiles import MACHINE
-from ..plugin_utils.action import Result, SlipwayAction, found_no_python
-from ..plugin_utils.cluster.module_failures import explained
-from ..plugin_utils.cluster.node_store import File, handed_files, store_of
-from ..plugin_utils.cluster.program import nodeup_program
-from ..plugin_utils.cluster.user_data import boot_files
-from ..plugin_utils.waiting import wait_for
+from ..module_utils.common.contract import paths
+from ..module_utils.common.contract.version import VERSION_IN_CONFIG
+from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.pki.certificates import time_left
+from ..module_utils.common.pki.node_profiles import MACHINE
+from ..module_utils.node.nodeup.credentials import JOIN, node_certificate, pair
+from ..plugin_utils.access.module_failures import explained
+from ..plugin_utils.core.waiting import wait_for
+from ..plugin_utils.model.boot.program import nodeup_program
+from ..plugin_utils.model.boot.user_data import boot_files
+from ..plugin_utils.operations.action import Result, SlipwayAction, found_no_python
+from ..plugin_utils.operations.nodes.node_store import File, handed_files, store_of
 
 OPTIONS = {
     "node": {"type": "dict", "required": True},
@@ -100,8 +100,8 @@ class ActionModule(SlipwayAction):
         self, node: dict[str, Any], given: dict[str, Any], task_vars: dict[str, Any]
     ) -> Result:
         # Only these machines need the SDK and the compiler here.
-        from ..plugin_utils.cluster.join import join_credentials, read_machine
-        from ..plugin_utils.compiler import require_plan
+        from ..plugin_utils.model.compiler import require_plan
+        from ..plugin_utils.operations.nodes.join import join_credentials, read_machine
 
         machine, boot = read_machine(given), yaml.safe_load(str(node["kube_env"]))
         if "ConfigServer" not in boot:

@@ -6,10 +6,10 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..module_utils.nodeup.report import fingerprint
-from ..plugin_utils.action import Result, SlipwayAction
-from ..plugin_utils.cluster.module_failures import explained
-from ..plugin_utils.cluster.node_store import store_of
+from ..module_utils.common.contract.report import fingerprint
+from ..plugin_utils.access.module_failures import explained
+from ..plugin_utils.operations.action import Result, SlipwayAction
+from ..plugin_utils.operations.nodes.node_store import store_of
 
 OPTIONS = {
     "node": {"type": "dict", "required": True},

@@ -1,17 +1,17 @@
 from __future__ import annotations
 
-from ..module_utils.changes import Change
-from ..module_utils.errors import SlipwayError
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.compiler import compile_plan
-from ..plugin_utils.manifest.findings import Findings
-from ..plugin_utils.proving import prove_offline
-from ..plugin_utils.report.machines import describe_awaiting, machine_entries
+from ..module_utils.common.changes import Change
+from ..module_utils.common.errors import SlipwayError
+from ..plugin_utils.core.findings import Findings
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.model.compiler import compile_plan
+from ..plugin_utils.model.proving import prove_offline
+from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.rolling.listing import describe_awaiting, machine_entries
 from ..plugin_utils.report.outputs import write_outputs
 from ..plugin_utils.report.plan_file import plan_document
 from ..plugin_utils.report.stages import describe_stages, stage_entries
 from ..plugin_utils.report.terminal import describe_flows, describe_plan, warn_of
-from ..plugin_utils.settings import Settings
 
 
 class ActionModule(ClusterAction):
@@ -23,11 +23,11 @@ class ActionModule(ClusterAction):
         awaiting = ""
         if plan is not None and not findings.errors and not settings.offline:
             # An offline plan does not pay for importing the SDK.
-            from ..plugin_utils.clouds import open_cloud
-            from ..plugin_utils.cluster.apply import apply_plan
-            from ..plugin_utils.cluster.approval import plan_digest
-            from ..plugin_utils.rolling.policy import Policy
-            from ..plugin_utils.rolling.rounds import Planner
+            from ..plugin_utils.operations.apply.apply import apply_plan
+            from ..plugin_utils.operations.apply.approval import plan_digest
+            from ..plugin_utils.operations.rolling.policy import Policy
+            from ..plugin_utils.operations.rolling.rounds import Planner
+            from ..plugin_utils.provider.cloud import open_cloud
 
             try:
                 outcome = apply_plan(plan, settings, findings, check=True, say=self.say)

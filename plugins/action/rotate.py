@@ -5,22 +5,22 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils.errors import SlipwayError
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.cluster.admin import Admin
-from ..plugin_utils.cluster.apply import apply_plan
-from ..plugin_utils.cluster.encryption import own_encryption
-from ..plugin_utils.cluster.validation import Validation
-from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.etcd.backup import take_backup
-from ..plugin_utils.manifest.findings import Findings
+from ..module_utils.common.errors import SlipwayError
+from ..plugin_utils.access.admin import Admin
+from ..plugin_utils.core.findings import Findings
+from ..plugin_utils.core.settings import Settings
+from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.model.node_config import keyset_names
 from ..plugin_utils.model.plan import Plan
-from ..plugin_utils.rotation import encryption, stages
-from ..plugin_utils.rotation.encryption import ADD_KEY, ENCRYPTION, REWRITE, KeyRotation, rewrite_secrets
-from ..plugin_utils.rotation.finishing import require_every_api_server, require_every_machine, settle_workloads
-from ..plugin_utils.rotation.stages import LEAVES, TRUST, Rotation
-from ..plugin_utils.settings import Settings
+from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.apply.apply import apply_plan
+from ..plugin_utils.operations.etcd.backup import take_backup
+from ..plugin_utils.operations.rotate import encryption, stages
+from ..plugin_utils.operations.rotate.encryption import ADD_KEY, ENCRYPTION, REWRITE, KeyRotation, rewrite_secrets
+from ..plugin_utils.operations.rotate.finishing import require_every_api_server, require_every_machine, settle_workloads
+from ..plugin_utils.operations.rotate.stages import LEAVES, TRUST, Rotation
+from ..plugin_utils.operations.validate.health import Validation
+from ..plugin_utils.state.encryption import own_encryption
 
 SUMMARIES = {**stages.SUMMARIES, **encryption.SUMMARIES}
 OPTIONS = {

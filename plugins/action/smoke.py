@@ -2,14 +2,14 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from ..module_utils.errors import SlipwayError
-from ..module_utils.kube import Kube
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.cluster.admin import Admin
-from ..plugin_utils.cluster.smoke import FAILED, Smoke
-from ..plugin_utils.compiler import require_plan
+from ..module_utils.common.errors import SlipwayError
+from ..module_utils.common.kube import Kube
+from ..plugin_utils.access.admin import Admin
+from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.assets import SMOKE_IMAGE, mirrored_image
-from ..plugin_utils.settings import Settings
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.smoke.smoke import FAILED, Smoke
 
 # The most waits that one run makes, each of which may take slipway_timeout.
 WAITS = 10

@@ -4,17 +4,17 @@ from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING
 
-from ..plugin_utils.action import ClusterAction, Result
-from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.manifest.findings import Findings
+from ..plugin_utils.core.findings import Findings
+from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.checks import must_be_pushed
-from ..plugin_utils.proving import prove_offline
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.model.proving import prove_offline
+from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.terraform.folder import Folder
+from ..plugin_utils.operations.terraform.render import Generated, render_offline, renderer_of
+from ..plugin_utils.provider.terraform.module import IMPORTS, VARIABLES
 from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.terminal import warn_of
-from ..plugin_utils.settings import Settings
-from ..plugin_utils.terraform.folder import Folder
-from ..plugin_utils.terraform.module import IMPORTS, VARIABLES
-from ..plugin_utils.terraform.render import Generated, render_offline, renderer_of
 
 if TYPE_CHECKING:
     from ..plugin_utils.model.plan import Plan
@@ -33,7 +33,7 @@ class ActionModule(ClusterAction):
                 made = Generated(render_offline(plan, settings))
             else:
                 # An offline run does not pay for importing the SDK.
-                from ..plugin_utils.terraform.generate import Generator
+                from ..plugin_utils.operations.terraform.generate import Generator
 
                 made = Generator(settings, findings, check, self.say, self.lock).generate(plan)
         finally:

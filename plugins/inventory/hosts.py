@@ -43,12 +43,12 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
 
-from ..module_utils.errors import SlipwayError
-from ..plugin_utils.cluster.hosts import Discovery
-from ..plugin_utils.cluster.memory import describe_kept, recall
-from ..plugin_utils.compiler import require_plan
-from ..plugin_utils.settings import Settings, load_settings
-from ..plugin_utils.spelling import misspellings
+from ..module_utils.common.errors import SlipwayError
+from ..plugin_utils.access.hosts import Discovery
+from ..plugin_utils.core.settings import Settings, load_settings
+from ..plugin_utils.core.spelling import misspellings
+from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.variables.memory import describe_kept, recall
 
 
 class InventoryModule(BaseInventoryPlugin):

@@ -72,10 +72,10 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.files import holds, read_if_present, write_atomically
-from ..module_utils.nodeup import paths
-from ..module_utils.nodeup.last_good import LastGood
-from ..module_utils.nodeup.version import VERSION_IN_CONFIG
+from ..module_utils.common.contract import paths
+from ..module_utils.common.contract.version import VERSION_IN_CONFIG
+from ..module_utils.common.files import holds, read_if_present, write_atomically
+from ..module_utils.node.nodeup.last_good import LastGood
 
 # The action plugin turns its own options into these.
 FILE = {"path": {"type": "path"}, "content": {"type": "str", "no_log": True}, "mode": {"type": "int"}}

@@ -68,9 +68,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.files import read_if_present
-from ..module_utils.nodeup import paths
-from ..module_utils.store.layout import ETCD_FOLDER
+from ..module_utils.common.contract import paths
+from ..module_utils.common.files import read_if_present
+from ..module_utils.common.store.layout import ETCD_FOLDER
 
 LOG_LINES = 25
 POLL_SECONDS = 0.1

@@ -4,11 +4,11 @@ import json
 import time
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.addons import record
-from ansible_collections.slipway.cluster.plugins.module_utils.addons.documents import AddOnError, finish, parse
-from ansible_collections.slipway.cluster.plugins.module_utils.addons.installer import Installer, Renderer
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.kube import Kube, KubeError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import Kube, KubeError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.addons import record
+from ansible_collections.slipway.cluster.plugins.module_utils.node.addons.documents import AddOnError, finish, parse
+from ansible_collections.slipway.cluster.plugins.module_utils.node.addons.installer import Installer, Renderer
 
 KINDS = [
     {"kind": "Secret", "name": "secrets", "namespaced": True},

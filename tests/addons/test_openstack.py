@@ -5,9 +5,9 @@ import json
 from base64 import b64decode
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.addons.cloud_config import with_secret
-from ansible_collections.slipway.cluster.plugins.module_utils.addons.references import resolved
-from ansible_collections.slipway.cluster.plugins.module_utils.instance.openstack import Credential
+from ansible_collections.slipway.cluster.plugins.module_utils.node.addons.references import resolved
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.api import Credential
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.cloud_config import with_secret
 from manifest.planning import EXAMPLES, MEMBER, as_text, documents_of, plan_of
 
 MANAGER, DRIVER = "openstack-cloud-controller-manager", "cinder-csi-driver"

@@ -13,11 +13,11 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.mirroring.files import FileCopier
-from ansible_collections.slipway.cluster.plugins.plugin_utils.mirroring.listing import list_copies
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.assets.files import FileCopier
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.assets.listing import list_copies
 from cloud_fields.harness import quiet
 from slipway_lab.assets import crane, registry
 from slipway_lab.pki import Authority

@@ -1,7 +1,7 @@
 """VPC endpoints in a VPC that the cluster owns."""
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from cloud_fields.harness import NAME, manifest, plan_offline
 
 from airgap.island import island, remove_endpoints

@@ -4,14 +4,14 @@ import shutil
 import subprocess
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.packages import ensure_packages
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.status import FatalError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.checksums import fetch_checksums
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.start_scripts import fetch_script
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.packages import ensure_packages
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.status import FatalError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.start_scripts import fetch_script
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.interpreter import interpreter_of
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.checksums import fetch_checksums
 from manifest.planning import WORKERS, example_with
 from software.test_nodeup import Machine
 from support.mirror import checksum_mirror, serving

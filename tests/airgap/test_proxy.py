@@ -5,11 +5,11 @@ from base64 import b64decode
 from http.server import BaseHTTPRequestHandler
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.download import Downloader, DownloadError
-from ansible_collections.slipway.cluster.plugins.module_utils.egress import Egress, is_excluded
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.web import Server
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.download import Downloader, DownloadError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.egress import Egress, is_excluded
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.web import Server
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
 from cloud_fields.harness import manifest
 from manifest.planning import WORKERS, example_with
 from support.mirror import serving

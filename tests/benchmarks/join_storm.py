@@ -11,9 +11,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import first_request
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.certificates import new_ec_key
-from ansible_collections.slipway.cluster.plugins.module_utils.protocol import config_hash
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.protocol import config_hash
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.certificates import new_ec_key
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.handshake import first_request
 from cryptography.hazmat.primitives.asymmetric import ec
 from join.controller import CERTIFICATES, CONFIG, Controller, certificates_body, request_body, running_controller
 from join.world import Instance, World

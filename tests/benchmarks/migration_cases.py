@@ -1,7 +1,7 @@
 """Changes of the ways in that take too long for `make test`. Run this file with pytest."""
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from cloud_fields.conftest import account, services
 from migration import test_in_the_cloud
 from migration.driver import Cluster

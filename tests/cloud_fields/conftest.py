@@ -3,9 +3,10 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.aws import connection
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import checksums, encryption_keys, state
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws import connection
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply import checksums
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state import encryption_keys, state
 from slipway_lab.cloud.accounts import OPERATOR_KEY, OPERATOR_SECRET
 from slipway_lab.cloud.testing import RunningCloud, running_cloud
 from support.mirror import checksum_mirror

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import Outcome, apply_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import compile_plan, require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.proving import prove_offline
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import compile_plan, require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import Outcome, apply_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from slipway_lab.cloud.testing import RunningCloud
 
 Json = dict[str, Any]

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.instance.ec2 import Ec2
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.pod_capacity import most_pods
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.ec2 import Ec2
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.pod_capacity import most_pods
 
 from cloud_fields.harness import NAME, manifest
 

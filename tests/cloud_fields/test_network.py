@@ -3,7 +3,7 @@
 from ipaddress import ip_address, ip_network
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 
 from cloud_fields.harness import NAME, PRIVATE_SUBNETS, Account, manifest, plan_offline
 

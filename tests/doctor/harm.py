@@ -1,6 +1,6 @@
 """Faults for a cluster on the lab's OpenStack, each made as a person might."""
 
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
 from support.lab import Lab, eventually
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.openstack.planned_world import planned_world
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.references import Values
-from ansible_collections.slipway.cluster.plugins.plugin_utils.openstack.live.reader import Reader
-from ansible_collections.slipway.cluster.plugins.plugin_utils.openstack.live.snapshot import Snapshot
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.live.reader import Reader
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.live.snapshot import Snapshot
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.planned_world import planned_world
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.references import Values
 from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.claims import OPERATOR, OUTSIDE, Claim, Dial
 from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.walk import prove
 from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.world import Table

@@ -11,11 +11,15 @@ from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import Machine
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor import sample
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.log_lines import telling_lines
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.probes import Dial, from_host, from_operator
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.log_lines import telling_lines
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor import sample
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.probes import (
+    Dial,
+    from_host,
+    from_operator,
+)
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import Machine
 
 NAME = "api.a.example.com"
 OURS, THEIRS = pki.new_authority("kubernetes-ca"), pki.new_authority("another-ca")

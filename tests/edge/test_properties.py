@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.errors import AwsError
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.task import Outcome
-from ansible_collections.slipway.cluster.plugins.module_utils.changes import ansible_diff
+from ansible_collections.slipway.cluster.plugins.module_utils.common.changes import ansible_diff
 
 from edge.harness import Account
 from edge.scenarios import ClassicListeners, NetworkListeners, Records, Rules, Scenario

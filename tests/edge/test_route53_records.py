@@ -2,7 +2,7 @@ from typing import Any
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.records.zones import ZoneNotFound, find_zone
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.modules import route53_records as module
 
 from edge import observed

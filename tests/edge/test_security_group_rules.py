@@ -1,7 +1,7 @@
 from typing import Any
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.changes import ansible_diff
+from ansible_collections.slipway.cluster.plugins.module_utils.common.changes import ansible_diff
 from ansible_collections.slipway.cluster.plugins.modules import security_group_rules as module
 
 from edge import observed

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.load_balancers.reconcile import wait_until_active
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.records.reconcile import wait_until_in_sync
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.session import Aws, AwsError
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from slipway_lab.cloud.testing import running_cloud
 
 from edge.harness import Account, connect

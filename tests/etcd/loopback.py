@@ -13,19 +13,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.boot import Node
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd import EtcdMember
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_quota import require_room
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_room import MIB, QUOTA_FLAG
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.services import ensure_running
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.signer import Signer
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.status import FatalError
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.keyset import new_keyset_text, parse_keyset
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.keyset import new_keyset_text, parse_keyset
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import Node
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.member import EtcdMember
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.quota import require_room
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.room import MIB, QUOTA_FLAG
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.host import Host
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.services import ensure_running
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.signer import Signer
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.status import FatalError
 
 UNIT = "etcd-main.service"
 VOLUME = "/mnt/master-vol-1"

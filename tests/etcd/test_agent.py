@@ -6,17 +6,18 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import etcd_agent, paths
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_agent import Agent
-from ansible_collections.slipway.cluster.plugins.module_utils.store import backups, etcd_requests, layout
-from ansible_collections.slipway.cluster.plugins.module_utils.store.backups import DAY, Backup
-from ansible_collections.slipway.cluster.plugins.module_utils.store.base import read_record, record_text
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
-from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd import agents, backup, restore
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import LockedError, NoLock
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import backups, etcd_requests, layout
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.backups import DAY, Backup
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.base import read_record, record_text
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd import agent as etcd_agent
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.agent import Agent
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.spec import Role
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.etcd import agents, backup, restore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import LockedError, NoLock
 from manifest.planning import example_with
 
 from etcd.test_backups import MAIN, WHOLE, namespace_made_at

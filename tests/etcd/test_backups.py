@@ -9,12 +9,14 @@ from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.store import backups
-from ansible_collections.slipway.cluster.plugins.module_utils.store.backups import DAY, HOUR, Backup
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
-from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd.catalog import Catalog
-from ansible_collections.slipway.cluster.plugins.plugin_utils.etcd.freshness import overdue_backups
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import backups
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.backups import DAY, HOUR, Backup
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.etcd.catalog import Catalog
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.validate.backup_freshness import (
+    overdue_backups,
+)
 from manifest.planning import example_with
 
 MAIN, EVENTS = "backups/etcd/main", "backups/etcd/events"

@@ -5,8 +5,8 @@ import json
 from base64 import b64decode
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from cloud_fields.harness import NAME, manifest
 
 RECORD = "slipway/etcd/main.json"

@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_scratch import REVISION_STEP, Scratch
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.scratch import REVISION_STEP, Scratch
 
 KEYS = ["/registry/pods/a-1", "/registry/pods/a-2", "/registry/pods/b", "/registry/pods/b-1"]
 

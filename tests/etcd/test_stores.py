@@ -3,11 +3,11 @@
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.instance.s3 import InstanceS3Store
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
-from ansible_collections.slipway.cluster.plugins.module_utils.web import Server
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.module_utils.common.web import Server
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.s3 import InstanceS3Store
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 from cloud_fields.harness import NAME, manifest
 
 FILES = [f"backups/etcd/main/2026-01-0{day}T00:00:00Z-timer/data" for day in range(1, 6)]

@@ -5,13 +5,17 @@ from base64 import b64encode
 from types import SimpleNamespace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import etcd_upkeep, paths
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_client import EtcdClient
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_health import EtcdHealth, etcd_health
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_room import MIB
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_upkeep import Upkeep, disarm_if_there_is_room
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.status import FatalError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd import upkeep
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.client import EtcdClient
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.health import EtcdHealth, etcd_health
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.room import MIB
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.upkeep import (
+    Upkeep,
+    disarm_if_there_is_room,
+)
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.status import FatalError
 from manifest.planning import example_with
 from support.lab import eventually
 
@@ -107,7 +111,7 @@ def test_history_is_compacted_away_while_writes_are_refused(members, names):
 
 
 def test_members_defragment_in_turn_while_all_are_healthy_and_no_leader_does(members, defragmented, monkeypatch):
-    monkeypatch.setattr(etcd_upkeep, "WORTHWHILE_BYTES", 2 * MIB)
+    monkeypatch.setattr(upkeep, "WORTHWHILE_BYTES", 2 * MIB)
     members.start()
     members.fill("a", 4)
     keepers = upkeeps(members)

@@ -14,15 +14,16 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import nodes, user_data
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.references import Values
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot import user_data
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.node_config import node_config
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.references import Values
-from ansible_collections.slipway.cluster.plugins.plugin_utils.proving import prove_offline
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.render import render_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.render import render_offline
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state import nodes
 
 HERE = Path(__file__).parent
 MANIFESTS = sorted(path.stem for path in (HERE / "manifests").glob("*.yaml"))

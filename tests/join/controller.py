@@ -13,13 +13,13 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from ansible_collections.slipway.cluster.plugins.module_utils import protocol
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import aws_token
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
-from ansible_collections.slipway.cluster.plugins.module_utils.web import Server, UnreachableError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.program import nodeup_program, nodeup_sha256
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import protocol
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.module_utils.common.web import Server, UnreachableError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.nodeup import aws_token
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.program import nodeup_program, nodeup_sha256
 from join.world import ACCOUNT, CLUSTER, GROUP, REGION, ROLE, Instance, World, serving
 from support.lab import eventually
 

@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.bootstrap import Bootstrap
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.connections import Limits
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.groups import Groups
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.hashed_files import HashedFiles
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.identity import AwsVerifier
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.metrics import Metrics
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.server import ControllerServer, server_tls
-from ansible_collections.slipway.cluster.plugins.module_utils.instance.ec2 import Instance
-from ansible_collections.slipway.cluster.plugins.module_utils.kube import Kube
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.certificates import Profile
+from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import Kube
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.certificates import Profile
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.ec2 import Instance
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.identity import AwsVerifier
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.bootstrap import Bootstrap
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.connections import Limits
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.groups import Groups
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.hashed_files import HashedFiles
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.metrics import Metrics
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.server import ControllerServer, server_tls
 from join.controller import CERTIFICATES, KEYPAIR_ID, authority, ca_bundle, fill_store, write_pair
 from join.world import ACCOUNT, CLUSTER, GROUP, ROLE, World
 

@@ -12,7 +12,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from ansible_collections.slipway.cluster.plugins.module_utils.instance.openstack import ACCESS_RULES, store_access_rules
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.api import (
+    ACCESS_RULES,
+    store_access_rules,
+)
 from join.controller import Controller, running_controller
 from join.world import CLUSTER, GROUP, World
 

@@ -8,15 +8,15 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils import protocol
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.node_profiles import (
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import protocol
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.node_profiles import (
     join_profile,
     machine_profile,
     node_profiles,
 )
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.program import nodeup_program, nodeup_sha256
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.program import nodeup_program, nodeup_sha256
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.targets import ApiTargets
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.targets import ApiTargets
 from join.controller import LABELS
 from support.lab import eventually
 

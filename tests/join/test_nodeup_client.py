@@ -10,12 +10,12 @@ from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import handshake
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.boot import Machine, Node
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import OnAws
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.nodeup import OnAws
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import handshake
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import Machine, Node
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.host import Host
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 from join.controller import CERTIFICATES, CONFIG, KEYPAIR_ID, authority, ca_bundle, free_port, write_pair
 from join.in_process import STS, Direct

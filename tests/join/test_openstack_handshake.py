@@ -11,17 +11,17 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils import protocol
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.identity import Call
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.nova_identity import NovaVerifier
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.refusal import RefusalError
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import handshake
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.boot import Node
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_openstack import OnOpenStack
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.proof import fingerprint, make_proof
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import protocol
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.proof import fingerprint, make_proof
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.identity import Call
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.identity import NovaVerifier
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.nodeup import OnOpenStack
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.refusal import RefusalError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import handshake
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import Node
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.host import Host
 from cryptography import x509
 from join.controller import (
     CERTIFICATES,

@@ -6,15 +6,15 @@ from hashlib import sha256
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.admissions import Admissions
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.neutron_routes import RouterRoutes
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.nova_servers import Servers
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.instance.openstack import OpenStack
-from ansible_collections.slipway.cluster.plugins.module_utils.kube import Kube
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.boot import open_store
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.user_data import boot_files, boot_script
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import Kube
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.admissions import Admissions
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.api import OpenStack
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.routes import RouterRoutes
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.servers import Servers
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import open_store
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.user_data import boot_files, boot_script
 from join.controller import LABELS
 from join.in_process import Direct
 from join.openstack_world import FOLDER, NETWORK, ROUTER, SECRET, Cluster, controller_on, serving_cloud

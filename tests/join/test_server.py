@@ -8,9 +8,9 @@ from base64 import b64decode, b64encode
 from contextlib import ExitStack, suppress
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.connections import Limits
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.handshake import controller_tls
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import aws_token
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.nodeup import aws_token
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.connections import Limits
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.handshake import controller_tls
 from join.controller import ca_bundle, certificates_body, public_keys
 from join.in_process import STS, bootstrap_in, listening
 from join.world import REGION, World

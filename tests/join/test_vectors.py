@@ -7,8 +7,8 @@ import time
 from base64 import b64decode, b64encode
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.identity import Call
-from ansible_collections.slipway.cluster.plugins.module_utils.controller.refusal import RefusalError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.identity import Call
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.refusal import RefusalError
 from join.controller import CERTIFICATES, CONFIG
 from join.in_process import bootstrap_in
 from join.world import World

@@ -6,11 +6,11 @@ from functools import partial
 from xml.etree import ElementTree
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import volumes
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_aws import attach_ebs_volume
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.on_openstack import OnOpenStack
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.nodeup import attach_ebs_volume
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.nodeup import OnOpenStack
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import volumes
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.host import Host
 
 VOLUME, INSTANCE = "vol-0123456789abcdef0", "i-1"
 CINDER_VOLUME = "5f0c1a2b-3d4e-4f50-8162-738495a6b7c8"

@@ -9,12 +9,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import apply_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.destroy import destroy_cluster
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import LATEST, Lock
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.runs import Runner
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.destroy import destroy_cluster
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import LATEST, Lock
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.runs import Runner
 from cloud_fields.harness import Account, Json, quiet
 
 THIS_RUN = Runner.of(os.getpid(), "pytest")

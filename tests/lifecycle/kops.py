@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.etcd_scratch import _CLIENT_URL, Scratch
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import state
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.scratch import _CLIENT_URL, Scratch
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state import state
 from botocore.exceptions import ClientError
 from cloud_fields.harness import NAME, Json, manifest
 from cryptography.hazmat.primitives import padding

@@ -6,18 +6,18 @@ from functools import partial
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.certificates import (
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.certificates import (
     Profile,
     certificate_pem,
     key_pem,
     new_ec_key,
 )
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.keyset import parse_keyset
-from ansible_collections.slipway.cluster.plugins.plugin_utils.adoption.adopt import adopt_cluster
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import Lock
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.keyset import parse_keyset
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.adopt.adopt import adopt_cluster
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 from cloud_fields.harness import NAME, Account, manifest, quiet
 from etcd.conftest import programs
 from support.lab import output_of, running_lab

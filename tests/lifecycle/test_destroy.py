@@ -3,10 +3,10 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.group_removal import remove_groups
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import Lock
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.group_removal import remove_groups
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 from cloud_fields.harness import NAME, PRIVATE_SUBNETS, Account, manifest, quiet
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat

@@ -7,11 +7,11 @@ from unittest import mock
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.session import Aws, AwsError
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import claimed_volumes
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import destroy as destroying
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import Lock
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import claimed_volumes
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import destroy as destroying
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 from cloud_fields.harness import NAME, Account, manifest, quiet
 
 from lifecycle.account import THIS_RUN, destroy, site

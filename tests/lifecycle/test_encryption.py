@@ -7,17 +7,17 @@ from unittest import mock
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import encryption, encryption_keys
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.approval import plan_digest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.stored_configs import stored_configs
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import NoLock
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rotation.encryption import STAGES, KeyRotation
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.generate import Generator
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.approval import plan_digest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rotate.encryption import STAGES, KeyRotation
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.generate import Generator
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state import encryption, encryption_keys
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import NoLock
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.stored_configs import stored_configs
 from cloud_fields.harness import Account, manifest, quiet
 
 from lifecycle.account import destroy

@@ -8,13 +8,19 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import FIRST, FOLDER, LATEST, Lock, LockedError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.runs import Runner
-from ansible_collections.slipway.cluster.plugins.plugin_utils.waiting import each
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.waiting import each
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import (
+    FIRST,
+    FOLDER,
+    LATEST,
+    Lock,
+    LockedError,
+)
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.runs import Runner
 from cloud_fields.harness import manifest
 from support.lab import REPOSITORY, changed_counts, clean_environment, eventually, execute, output_of, playbook_line
 

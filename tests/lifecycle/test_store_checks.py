@@ -5,8 +5,8 @@ from unittest import mock
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.session import Aws, AwsError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.openstack.store import is_public_acl
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.store import is_public_acl
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from cloud_fields.harness import NAME, Account, manifest, plan_offline
 
 BUCKET = {"Bucket": "fields-state"}

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import yaml
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import compile_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.references import Values
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import compile_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.node_config import node_config
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.references import Values
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 EXAMPLES = REPOSITORY / "examples"

@@ -4,11 +4,11 @@ import sys
 import tracemalloc
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.yaml_reader import parse_documents
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.addresses import SpanIndex, span, unlisted
-from ansible_collections.slipway.cluster.plugins.plugin_utils.proving import prove_offline
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from hypothesis import given
 from hypothesis import strategies as st
 from manifest.planning import EXAMPLES, as_text, documents_of, plan_of

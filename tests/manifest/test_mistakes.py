@@ -1,7 +1,7 @@
 """What cannot be read as meant is refused, with its file, line, path and fix."""
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from manifest.planning import EXAMPLES, WORKERS, example_with, plan_of
 
 CLEAN = (EXAMPLES / "cluster.yaml").read_text()

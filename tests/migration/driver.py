@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.report import fingerprint
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.admin import Admin
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import apply_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.migration import Progress
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.report import fingerprint
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.migration import Progress
 from cloud_fields.harness import quiet
 from support.lab import eventually
 

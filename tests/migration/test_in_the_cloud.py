@@ -1,8 +1,8 @@
 """Changes of the ways in, applied to the lab's cloud API. benchmarks/migration_cases.py has the longer ones."""
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import migration
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply import migration
 from cloud_fields.harness import NAME
 from prover.clinic import Clinic
 

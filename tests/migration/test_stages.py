@@ -4,12 +4,12 @@ import itertools
 from functools import cache
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_endpoints import ways_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.stages import stages_between
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.ways import ways_of
-from ansible_collections.slipway.cluster.plugins.plugin_utils.proving import prove_offline
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from cloud_fields.harness import manifest
 
 from migration.edges import Edge

@@ -9,16 +9,16 @@ from unittest import mock
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.protocol import config_hash
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.diagnosis import diagnose
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.manifest import plan_as_far_as_needed
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.visits import Visits
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.openstack.connection import BALANCER, DNS, NETWORK
-from ansible_collections.slipway.cluster.plugins.plugin_utils.openstack.owned import owned_of
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.protocol import config_hash
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.connection import BALANCER, DNS, NETWORK
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.owned import owned_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.diagnosis import diagnose
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.manifest import plan_as_far_as_needed
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.ssh_probes import Visits
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 from support.lab import eventually
 from support.project import Json, Project, manifest
 

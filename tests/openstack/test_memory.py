@@ -4,11 +4,11 @@ import json
 import time
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.memory import recall
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.variables.memory import recall
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 from operating.memory import as_of_0_2_0
 from support.project import NAME, manifest
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.destroy import destroy_cluster
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.group_removal import remove_groups
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import Lock, LockedError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.runs import Runner
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.destroy import destroy_cluster
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.group_removal import remove_groups
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock, LockedError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.runs import Runner
 from lifecycle.account import THIS_RUN
 from support.lab import eventually, output_of
 from support.project import CutOffError, Project, manifest

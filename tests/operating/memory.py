@@ -3,13 +3,13 @@
 import json
 from dataclasses import replace
 
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import apply_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.memory import recall
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.variables.memory import recall
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 from cloud_fields.harness import quiet
 
 SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f"

@@ -4,8 +4,8 @@ import itertools
 
 import botocore.session
 import pytest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.model.partitions import endpoint, partition_of
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model import names
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.aws.partitions import endpoint, partition_of
 from cloud_fields.harness import NAME, PRIVATE_SUBNETS, manifest, plan_offline
 
 CERTIFICATE = "arn:aws:acm:eu-west-1:111122223333:certificate/1"

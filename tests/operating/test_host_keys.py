@@ -1,8 +1,8 @@
 import subprocess
 
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.host_keys import keys_in
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.ssh import SshHost, write_ssh_config
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.host_keys import keys_in
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.ssh import SshHost, write_ssh_config
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 
 CONSOLE = (
     "ci-info: authorized key ssh-rsa AAAAtheOperators\r\n"

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.starter import Starter
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.init.scaffold import Starter
 from cloud_fields.harness import plan_offline
 from support.lab import changed_counts, execute, output_of, playbook_line
 

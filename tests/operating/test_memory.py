@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.keyset import new_keyset_text, parse_keyset
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster import revisions
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.keyset import new_keyset_text, parse_keyset
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state import revisions
 from cloud_fields.harness import NAME, PRIVATE_SUBNETS, manifest
 from slipway_lab.cloud import policy
 

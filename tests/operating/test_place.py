@@ -5,11 +5,11 @@ import time
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds import open_cloud
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.restore_mark import restore_is_awaited
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.etcd.restore_mark import restore_is_awaited
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 from cloud_fields.harness import NAME, manifest
 from lifecycle.account import destroy
 

@@ -5,7 +5,7 @@ from base64 import b64decode
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.certificates import time_left
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.certificates import time_left
 from cloud_fields.harness import NAME, manifest
 from support.lab import changed_counts, execute, output_of, playbook_line
 

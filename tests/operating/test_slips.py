@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.revisions import mark_applied
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.revisions import mark_applied
 from cloud_fields.harness import NAME, manifest
 from support.lab import changed_counts, execute, output_of, playbook_line
 

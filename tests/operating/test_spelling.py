@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import VARIABLES
-from ansible_collections.slipway.cluster.plugins.plugin_utils.spelling import misspellings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import VARIABLES
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.spelling import misspellings
 from support.lab import REPOSITORY
 
 

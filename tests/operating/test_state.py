@@ -8,9 +8,9 @@ from base64 import b64decode
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.keyset import new_keyset_text, parse_keyset
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.keyset import new_keyset_text, parse_keyset
 from cloud_fields.harness import NAME, manifest
 
 BUCKET = {"Bucket": "fields-state"}

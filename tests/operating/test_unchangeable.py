@@ -1,7 +1,7 @@
 """The changes that a running cluster cannot survive, or that would fail midway, are refused in the preview."""
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from cloud_fields.harness import NAME, manifest
 
 from operating.memory import as_of_0_2_0, store_of

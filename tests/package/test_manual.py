@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import VARIABLES
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import VARIABLES
 from package.reference import PAGE, REPOSITORY, page
 
 README = REPOSITORY / "README.md"

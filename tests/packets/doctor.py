@@ -4,12 +4,12 @@ import json
 from functools import cache
 from unittest import mock
 
-from ansible_collections.slipway.cluster.plugins.plugin_utils.aws import connection
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.diagnosis import diagnose
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.manifest import plan_as_far_as_needed
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws import connection
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.diagnosis import diagnose
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.manifest import plan_as_far_as_needed
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import load_settings
 from support.lab import Lab
 
 from packets.cloud import Json

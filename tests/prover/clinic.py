@@ -10,9 +10,9 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import yaml
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.diagnosis import diagnose
-from ansible_collections.slipway.cluster.plugins.plugin_utils.doctor.manifest import plan_as_far_as_needed
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.diagnosis import diagnose
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.manifest import plan_as_far_as_needed
 from cloud_fields.harness import NAME, Account, Json
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.plan import Plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
 from support.lab import EXAMPLES
 
 from prover.test_plans import flows

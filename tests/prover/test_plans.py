@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.plan import Plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.proving import prove_offline
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from cloud_fields.harness import NAME, PRIVATE_SUBNETS, Account, manifest, plan_offline
 
 from prover.clinic import OFFICE, Clinic

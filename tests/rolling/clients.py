@@ -16,9 +16,9 @@ from itertools import count, pairwise
 from pathlib import Path
 
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.kube import Kube, client_tls
-from ansible_collections.slipway.cluster.plugins.module_utils.web import Server
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import Kube, client_tls
+from ansible_collections.slipway.cluster.plugins.module_utils.common.web import Server
 from support.lab import Lab, eventually
 
 LIMIT_SECONDS = 2

@@ -4,9 +4,9 @@ import copy
 import json
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.kube import KubeError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.drain import NOT_BALANCED, cordon, drain, uncordon
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import KubeError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.drain import NOT_BALANCED, cordon, drain, uncordon
 from cloud_fields.harness import quiet
 
 MEMBER = {"node-role.kubernetes.io/control-plane": ""}

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.admin import Admin
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import apply_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.run import Restraint
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.notes import Notes
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.policy import Policy
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.rounds import Planner
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.stepping import Stepper
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.notes import Notes
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.policy import Policy
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.rounds import Planner
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.stepping import Stepper
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.context import Restraint
 from cloud_fields.harness import Account, manifest, quiet
 from support.lab import eventually
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.report import Report
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.program import nodeup_sha256
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.fleet import Seen
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.holds import held_groups
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.notes import Notes
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.outdated import InCloud, Wanted, judge
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.quorum import objections
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.record import Record
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.replacer import Drift
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.report import Report
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.program import nodeup_sha256
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.fleet import Seen
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.holds import held_groups
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.notes import Notes
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.outdated import InCloud, Wanted, judge
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.quorum import objections
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.replacer import Drift
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.roll_record import Record
 from cloud_fields.harness import manifest
 from support.lab import EXAMPLES
 

@@ -3,23 +3,23 @@
 import itertools
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.upgrade import (
-    Reach,
-    Versions,
-    numbers,
-    refusals,
-    versions_within,
-)
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import compile_plan, require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rolling.steps import (
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import compile_plan, require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.steps import (
     Before,
     Outdated,
     Remedy,
     limits,
     order_steps,
 )
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.upgrade import (
+    Reach,
+    Versions,
+    numbers,
+    refusals,
+    versions_within,
+)
 from cloud_fields.harness import manifest
 
 

@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from support.lab import EXAMPLES, changed_counts, output_of, running_lab
 
 from rolling.clients import admin_client, two_clients

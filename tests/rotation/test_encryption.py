@@ -3,10 +3,13 @@
 import json
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.kube import KubeError
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rotation.encryption import KeyRotation, rewrite_secrets
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import KubeError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rotate.encryption import (
+    KeyRotation,
+    rewrite_secrets,
+)
 
 
 def test_no_stage_can_be_skipped(tmp_path):

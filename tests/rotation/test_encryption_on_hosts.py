@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from itertools import count
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.kube import KubeError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.encryption import FLAG, MANAGED_FILE
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import KubeError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.encryption import FLAG, MANAGED_FILE
 from etcd.clusters import MEMBERS, etcdctl, manifest_with, restore
 from rolling.clients import admin_client
 from support.lab import changed_counts, output_of, running_lab

@@ -4,8 +4,8 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates as pki
-from ansible_collections.slipway.cluster.plugins.module_utils.protocol import EXPIRY_ANNOTATION
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.protocol import EXPIRY_ANNOTATION
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
 from cluster.machines import launch_outside_machine
 from support.lab import output_of, running_lab
 

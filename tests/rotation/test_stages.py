@@ -7,18 +7,18 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.pki import certificates
-from ansible_collections.slipway.cluster.plugins.module_utils.pki.keyset import new_keyset_text
-from ansible_collections.slipway.cluster.plugins.module_utils.protocol import EXPIRY_ANNOTATION
-from ansible_collections.slipway.cluster.plugins.module_utils.store import layout
-from ansible_collections.slipway.cluster.plugins.module_utils.store.base import read_keyset
-from ansible_collections.slipway.cluster.plugins.module_utils.store.folder import FolderStore
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rotation.expiry import (
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.protocol import EXPIRY_ANNOTATION
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates
+from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.keyset import new_keyset_text
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.base import read_keyset
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rotate.stages import STAGES, Rotation
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.validate.expiry import (
     expiring_authorities,
     expiring_leaves,
 )
-from ansible_collections.slipway.cluster.plugins.plugin_utils.rotation.stages import STAGES, Rotation
 
 NAMES = ["kubernetes-ca", "service-account"]
 WRITES = len(STAGES) * (len(NAMES) + 2) - 1

@@ -4,7 +4,7 @@ import json
 from base64 import b64decode
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from rolling.clients import admin_client, two_clients
 from support.lab import EXAMPLES, changed_counts, eventually, output_of, running_lab
 

@@ -8,17 +8,22 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.egress import Egress
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths, status, warm_pool
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.assets import install_assets, remove_unused_assets
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.containerd import start_containerd
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.health import wait_until_healthy
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.hooks import Hooks
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.host import Host
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.ledger import keep_files
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.mounts import FSTAB, ensure_mounts
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.packages import UPDATES_FILE, ensure_packages
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.egress import Egress
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws import warm_pool
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import status
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.assets import (
+    install_assets,
+    remove_unused_assets,
+)
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.containerd import start_containerd
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.health import wait_until_healthy
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.hooks import Hooks
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.host import Host
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.mounts import FSTAB, ensure_mounts
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.packages import UPDATES_FILE, ensure_packages
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.undo_log import keep_files
 from manifest.planning import WORKERS, example_with
 from support.mirror import serving
 

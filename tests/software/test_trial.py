@@ -5,12 +5,13 @@ from hashlib import sha256
 
 import pytest
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths, reporting, status
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.last_good import LastGood
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.report import fingerprint
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup.trial import Trial
-from ansible_collections.slipway.cluster.plugins.module_utils.protocol import config_hash
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.protocol import config_hash
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.report import fingerprint
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import reporting, status
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.last_good import LastGood
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.trial import Trial
 from software.test_nodeup import Machine
 
 GOOD = {"KubernetesVersion": "1.34.3", "KeypairIDs": {"ca": "1"}, "Kubelet": "good"}

@@ -8,12 +8,12 @@ from typing import Any
 from unittest import mock
 
 import yaml
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.cluster.apply import Outcome, apply_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.openstack.connection import Api
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings, load_settings
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.connection import Api
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings, load_settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import Outcome, apply_plan
 from support.lab import EXAMPLES, Lab
 
 Json = dict[str, Any]

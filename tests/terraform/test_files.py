@@ -5,11 +5,11 @@ import re
 from base64 import b64decode
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform import hcl
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.folder import Folder
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.render import render_offline
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.folder import Folder
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.render import render_offline
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.terraform import hcl
 from cloud_fields.harness import NAME, manifest
 from cloud_fields.test_corpus import CASES, modernised
 from manifest.planning import EXAMPLES, as_text, documents_of, plan_of

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from cloud_fields.harness import Account, manifest
 from cloud_fields.test_corpus import CASES, errors, modernised
 from migration.edges import Edge

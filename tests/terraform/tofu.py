@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ansible_collections.slipway.cluster.plugins.plugin_utils.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.lock.lock import NoLock
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.folder import Folder
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.generate import Generator
-from ansible_collections.slipway.cluster.plugins.plugin_utils.terraform.render import Generated
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.folder import Folder
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.generate import Generator
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.render import Generated
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import NoLock
 from slipway_lab.assets import opentofu
 from support.lab import Done, Lab, execute, output_of
 

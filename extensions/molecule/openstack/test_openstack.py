@@ -1,6 +1,6 @@
 import json
 
-from ansible_collections.slipway.cluster.plugins.module_utils.nodeup import paths
+from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
 from doctor import harm
 from support.lab import Lab, output_of, playbook_line
 from support.pond import CLUSTER, assert_a_new_worker_joins_by_itself, cluster_names_asked_for

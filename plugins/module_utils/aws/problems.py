@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
-from ..errors import SlipwayError
+from ..common.errors import SlipwayError
 
 Key = TypeVar("Key", bound=Hashable)
 

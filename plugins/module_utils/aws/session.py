@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from ..errors import SlipwayError
+from ..common.errors import SlipwayError
 from .errors import AwsError, iam_action, refusal, sdk_failure
 
 try:

@@ -11,8 +11,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.parameters import env_fallback
 
-from ..changes import Change, ansible_diff
-from ..errors import SlipwayError
+from ..common.changes import Change, ansible_diff
+from ..common.errors import SlipwayError
 from .ownership import PURGE_CHOICES
 from .session import Aws, Json
 

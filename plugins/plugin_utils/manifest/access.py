@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from base64 import b64decode
 
-from ..settings import Settings
+from ..core.settings import Settings
 from .addresses import access_list, inside
 from .dialects import AWS, Dialect
 from .documents import Manifest

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..settings import Settings
+from ..core.settings import Settings
 from .addon_options import read_options
 from .addons_spec import AddOns, Options
 from .dialects import OPENSTACK, Dialect
@@ -39,7 +39,7 @@ def read_addons(manifest: Manifest, network: Network, settings: Settings, dialec
     chosen = {path: read_options(spec.child(path)) for path in sections}
     cloud_config: Options = read_options(spec.child("cloudConfig"), without=("awsEBSCSIDriver", "openstack"))
     if dialect is OPENSTACK:
-        from .openstack_addons import always_tunnelled, read_cloud_config
+        from ..clouds.openstack.manifest.addons import always_tunnelled, read_cloud_config
 
         cloud_config |= read_cloud_config(spec.child("cloudConfig.openstack"))
         chosen |= {CINDER_DRIVER: {}} if settings.cloud_controller else {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote
 
-from ..settings import Settings
+from ..core.settings import Settings
 from .access import read_api, read_ssh
 from .addons import read_addons
 from .addresses import access_list
@@ -69,7 +69,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         push_reason="The state store is a folder" if store.scheme == "file" else "",
     )
     if dialect is OPENSTACK:
-        from .openstack import on_openstack
+        from ..clouds.openstack.manifest.cluster import on_openstack
 
         return on_openstack(cluster, manifest, settings)
     return cluster

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..settings import Settings
-from .findings import Findings
+from ..core.findings import Findings
+from ..core.settings import Settings
 from .schema import advice_for, known_fields, typed
 from .section import Origin, Section
 from .sources import read_sources

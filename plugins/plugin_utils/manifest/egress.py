@@ -7,8 +7,8 @@ from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import unquote
 
-from ...module_utils.errors import SlipwayError
-from ..settings import Settings
+from ...module_utils.common.errors import SlipwayError
+from ..core.settings import Settings
 from .section import Section
 from .spec import Network, Proxy
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils.store.layout import BACKUPS
+from ...module_utils.common.store.layout import BACKUPS
 from .section import Section
 from .software_spec import BackupPolicy
 from .units import duration, milliseconds

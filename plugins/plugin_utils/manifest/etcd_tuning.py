@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils.nodeup.etcd_room import MIB, QUOTA_FLAG
+from ...module_utils.node.nodeup.etcd.room import MIB, QUOTA_FLAG
 from .etcd_backups import DAILY_VARIABLE, HOURLY_VARIABLE
 from .section import Section
 from .software import URL

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from base64 import b64decode
 
-from ...module_utils.nodeup import paths
+from ...module_utils.common.contract import paths
 from .role_filter import applies_to
 from .section import Section
 from .software_spec import FileAsset

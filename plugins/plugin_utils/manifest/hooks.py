@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils.nodeup.paths import is_own_unit
+from ...module_utils.common.contract.paths import is_own_unit
 from .role_filter import applies_to
 from .section import Section
 from .software import IMAGE

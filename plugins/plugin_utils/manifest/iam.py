@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..model.aws.partitions import bucket_url
+from ..clouds.aws.model.partitions import bucket_url
 from .buckets import bucket_location
 from .groups import ROLES
 from .network import DNS_NAME

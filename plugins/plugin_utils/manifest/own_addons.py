@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any
 
-from ..settings import Settings
+from ..core.findings import Findings
+from ..core.settings import Settings
 from .addons_spec import Chart
-from .findings import Findings
 from .section import Section
 from .software import IMAGE, URL
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .findings import Findings
+from ..core.findings import Findings
 from .yaml_reader import MAX_PATH, Document, join
 
 T = TypeVar("T")

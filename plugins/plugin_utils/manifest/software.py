@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..settings import Settings
+from ..core.settings import Settings
 from .egress import read_mirror_ca
 from .section import Section, without_password
 from .software_spec import Software, minor_version

@@ -6,8 +6,8 @@ import codecs
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...module_utils.errors import SlipwayError
-from ..settings import Settings
+from ...module_utils.common.errors import SlipwayError
+from ..core.settings import Settings
 from .repairs import repaired
 
 MAX_BYTES = 5 * 1024 * 1024

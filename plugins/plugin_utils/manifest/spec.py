@@ -7,9 +7,9 @@ from enum import StrEnum
 from functools import cached_property
 from urllib.parse import quote
 
-from ...module_utils.egress import is_excluded
+from ...module_utils.common.egress import is_excluded
+from ..clouds.openstack.manifest.spec import OpenStack
 from .addons_spec import AddOns
-from .openstack_spec import OpenStack
 from .software_spec import Components, HostSettings, Software
 
 

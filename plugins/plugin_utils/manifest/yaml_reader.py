@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from .findings import Findings
+from ..core.findings import Findings
 
 MAX_DEPTH = 100
 # Counted with aliases expanded, and with a long text as several.

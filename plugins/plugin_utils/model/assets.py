@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from ...module_utils.nodeup import paths
+from ...module_utils.common.contract import paths
 from ..manifest.software_spec import Release, Software, minor_version
 from ..manifest.spec import Cluster, Group, Role
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..core import ports
 from ..manifest.spec import Balancer, Cluster, Role
-from . import ports
 from .clouds import model_of
 from .flows import API_BALANCER, BASTION_BALANCER, Flow, Listener, is_dual_stack
 from .names import short_name

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from ipaddress import ip_network
 
-from ...module_utils.nodeup.paths import LOOPBACK
+from ...module_utils.common.contract.paths import LOOPBACK
+from ..core import references
 from ..manifest.spec import Cluster
-from . import references
 from .flows import API_CERTIFICATE, CONTROLLER_CERTIFICATE, Flow, dialled
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ipaddress
 
+from ..core.settings import Settings
 from ..manifest.documents import Manifest
 from ..manifest.section import Section
 from ..manifest.spec import Cluster, Dns, Group, Role
-from ..settings import Settings
 from .clouds import model_of
 from .plan import Plan
 

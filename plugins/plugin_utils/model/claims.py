@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+from ..core import ports, references
+from ..core.references import Values
 from ..manifest.spec import Cluster, Dns, Role
 from ..prover.addresses import span
 from ..prover.claims import INTERNET, OUTSIDE, Ban, Claim, Dial
-from . import ports, references
 from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, WORKER_TO_CONTROLLER, Flow, dialled
 from .outbound import Outbound
 from .plan import Plan
-from .references import Values
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

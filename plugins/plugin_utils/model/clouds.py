@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ..manifest.spec import Cluster
 
 if TYPE_CHECKING:
+    from ..clouds.aws.model.resources import AwsResources
+    from ..clouds.openstack.model.resources import OpenStackResources
+    from ..core.settings import Settings
     from ..manifest.documents import Manifest
     from ..prover.world import World
-    from ..settings import Settings
     from .addons.declaration import AddOn
-    from .aws.resources import AwsResources
     from .balancers import LoadBalancer
     from .firewall import Rule
     from .flows import Flow
-    from .openstack.resources import OpenStackResources
     from .outbound import Outbound
     from .plan import Plan
 
@@ -54,9 +54,9 @@ class CloudModel(Protocol):
 def model_of(cluster: Cluster) -> CloudModel:
     # They import the Plan, which imports this.
     if cluster.openstack:
-        from .openstack import cloud as openstack
+        from ..clouds.openstack.model import cloud as openstack
 
         return openstack
-    from .aws import cloud as aws
+    from ..clouds.aws.model import cloud as aws
 
     return aws

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils.tags import ADMISSIONS_NAMESPACE
+from ...module_utils.common.tags import ADMISSIONS_NAMESPACE
+from ..core import ports
 from ..manifest.spec import Cluster, Role
-from . import ports
 from .assets import mirrored_image
 from .clouds import model_of
 from .components import CONTROL_PLANE_LABEL, cluster_dns_address, taints

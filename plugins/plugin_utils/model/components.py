@@ -5,10 +5,10 @@ from __future__ import annotations
 from ipaddress import ip_network
 from typing import Any
 
-from ...module_utils.nodeup import paths
+from ...module_utils.common.contract import paths
+from ..core import ports, references
 from ..manifest.software_spec import Flags
 from ..manifest.spec import Cluster, Group, Role, Taint
-from . import ports, references
 from .flows import internal_api_name
 
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"

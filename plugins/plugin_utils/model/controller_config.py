@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import ports
+from ..core import ports
 from .clouds import model_of
 from .cluster_objects import CONTROLLER_USER
 from .plan import Plan

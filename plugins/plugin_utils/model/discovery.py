@@ -9,9 +9,9 @@ from hashlib import sha256
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from ...module_utils.errors import SlipwayError
-from ...module_utils.pki.certificates import load_certificate
-from ...module_utils.pki.keyset import Keyset
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.pki.certificates import load_certificate
+from ...module_utils.common.pki.keyset import Keyset
 
 KEYS_PATH, DOCUMENT_PATH = "openid/v1/jwks", ".well-known/openid-configuration"
 

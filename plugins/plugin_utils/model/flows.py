@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from ..core import ports, references
 from ..manifest.spec import Balancer, Cluster, Dns, Role, Subnet
-from . import ports, references
 
 OPERATOR = "operator"
 API_BALANCER, BASTION_BALANCER = "api", "bastion"

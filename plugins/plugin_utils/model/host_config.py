@@ -6,12 +6,12 @@ import re
 from base64 import b64encode
 from typing import Any
 
-from ...module_utils.nodeup import paths
-from ...module_utils.nodeup.unit_syntax import command_line
+from ...module_utils.common.contract import paths
+from ...module_utils.node.nodeup.unit_syntax import command_line
+from ..clouds.aws.model.partitions import endpoint
 from ..manifest.software_spec import Container, Hook, HookKind
 from ..manifest.spec import Cluster, Group
 from .assets import mirrored_image
-from .aws.partitions import endpoint
 from .components import containerd_socket
 from .names import group_name, short_hash
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils import protocol
-from ...module_utils.nodeup.paths import LOOPBACK
-from ...module_utils.store import layout
+from ...module_utils.common.contract import protocol
+from ...module_utils.common.contract.paths import LOOPBACK
+from ...module_utils.common.store import layout
 from ..manifest.spec import Dns, Group, Role
 from .addons.declaration import API_HOST
 from .clouds import model_of

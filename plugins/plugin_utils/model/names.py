@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from base64 import b32hexencode
 
-from ...module_utils import tags
+from ...module_utils.common import tags
 from ..manifest.spec import Cluster, Group, Role, ServiceAccountRole
 
 IAM_NAME_LIMIT = 64

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils.nodeup.paths import LOOPBACK
-from ...module_utils.pki import keyset
-from ...module_utils.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
+from ...module_utils.common.contract.paths import LOOPBACK
+from ...module_utils.common.pki import keyset
+from ...module_utils.common.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
+from ..clouds.aws.addons.ecr import provider_flags
+from ..core import ports, references
 from ..manifest.spec import Cluster, Group, Role
-from . import cluster_objects, components, ports, references
+from . import cluster_objects, components
 from .addons.config import addon_configs, addon_files
-from .addons.ecr import provider_flags
 from .addons.needs import addon_assets
 from .assets import Asset, assets_of
 from .clouds import model_of

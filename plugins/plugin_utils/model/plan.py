@@ -5,14 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
+from ..clouds.aws.model.endpoints import VpcEndpoint, around_the_proxy, build_endpoints
+from ..core import ports
+from ..core.references import Pending
+from ..core.settings import Settings
 from ..manifest.spec import Cluster, Dns, Role
-from ..settings import Settings
-from . import certificate_names, ports
+from . import certificate_names
 from .addons.catalog import build_addons
 from .addons.declaration import AddOn
 from .addons.needs import addon_assets, addon_calls, addon_flows, images_of
 from .assets import Asset, build_assets, build_images
-from .aws.endpoints import VpcEndpoint, around_the_proxy, build_endpoints
 from .balancers import LoadBalancer, build_balancers
 from .clouds import model_of
 from .firewall import Rule
@@ -20,11 +22,10 @@ from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, Flow, build_flows, urls
 from .interpreter import build_interpreters
 from .outbound import Outbound, build_outbound
 from .records import Record, build_records
-from .references import Pending
 
 if TYPE_CHECKING:
-    from .aws.resources import AwsResources
-    from .openstack.resources import OpenStackResources
+    from ..clouds.aws.model.resources import AwsResources
+    from ..clouds.openstack.model.resources import OpenStackResources
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..core.references import Values
 from ..prover.world import Interface, Record, Server, Table, UnseenError, World, Zone
 from .plan import Plan
-from .references import Values
 from .servers import server_of
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ..core.references import is_ipv6_address
 from ..manifest.spec import Cluster, Dns
 from .flows import Flow
-from .references import is_ipv6_address
 
 
 @dataclass(frozen=True)

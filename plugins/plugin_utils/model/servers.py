@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..core import ports
 from ..manifest.spec import Role
 from ..prover.world import Server
-from . import ports
 from .flows import API_CERTIFICATE, CONTROLLER_CERTIFICATE
 
 

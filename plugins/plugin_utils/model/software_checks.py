@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ipaddress import ip_address, ip_network
 
-from ...module_utils.egress import Egress
-from ...module_utils.nodeup import paths
+from ...module_utils.common.contract import paths
+from ...module_utils.common.egress import Egress
 from ..manifest.documents import Manifest
 from ..manifest.layers import Layers
 from ..manifest.options import FILE

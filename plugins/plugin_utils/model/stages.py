@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from ..core import ports, references
 from ..manifest.spec import Role
-from . import ports, references
+from .api_endpoints import MOVABLE, Front, Path, Ways, duties, plan_with, ways_of
 from .flows import ADMIN_TO_API
 from .plan import Plan
 from .records import build_records
-from .ways import MOVABLE, Front, Path, Ways, duties, plan_with, ways_of
 
 OPEN, NAMES, CONFIGS, CLOSE = "open", "names", "configs", "close"
 GROW, ANNOUNCE = "grow", "announce"

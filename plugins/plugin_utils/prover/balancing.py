@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..core.verdicts import Hop, Verdict, failed, passed, unknown
 from .filters import allowed_hop, stops_all, tcp
 from .routing import End, Leg, end_of
-from .verdicts import Hop, Verdict, failed, passed, unknown
 from .world import Balancer, Interface, Listener, Target, TargetGroup, UnseenError, World
 
 # From this version on, the API server takes no cipher that a Classic balancer's SSL and HTTPS checks offer.

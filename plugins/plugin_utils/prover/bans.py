@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
 
+from ..core.verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .addresses import Sort, Span, SpanIndex, parsed, unlisted
 from .balancing import onward
 from .claims import INTERNET, Ban
 from .filters import security_group_hop, tcp
 from .routing import End, Leg, way_of
-from .verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .walk import between, distinct, title
 from .world import NAT, ROUTER, Balancer, Interface, UnseenError, World
 

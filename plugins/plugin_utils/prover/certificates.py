@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from ..core.verdicts import Hop, Verdict, failed, passed, unknown
 from .addresses import parsed
-from .verdicts import Hop, Verdict, failed, passed, unknown
 from .world import Balancer, Interface, UnseenError, World
 
 NOTICE = timedelta(days=30)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .verdicts import Hop, failed, passed, unknown
+from ..core.verdicts import Hop, failed, passed, unknown
 from .world import Record, UnseenError, World, Zone
 
 LONGEST_CHAIN = 8

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
+from ..core.verdicts import Hop, failed, passed, unknown
 from .addresses import Sort, Span, SpanIndex
-from .verdicts import Hop, failed, passed, unknown
 from .world import ALL_PORTS, Interface, Listener, Port, PortRange, Rule, UnseenError, World
 
 # Hardened ACLs deny a port or two, such as 3389, that a reply could also be sent to. A retry gets past that.

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..core.verdicts import Hop, failed, passed, unknown
 from .addresses import parsed, somewhere, span
 from .claims import OPERATOR, OUTSIDE, Claim, Dial
 from .dns import resolve, resolver_hops
 from .routing import End
-from .verdicts import Hop, failed, passed, unknown
 from .world import BALANCER, Balancer, Interface, UnseenError, World
 
 KOPS_PLACEHOLDERS = ("203.0.113.123", "fd00:dead:add::")

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from ..core.verdicts import Hop, failed, passed, unknown
 from .addresses import NAT64, Sort, Span, somewhere
 from .filters import Traffic, acl_hop, security_group_hop
-from .verdicts import Hop, failed, passed, unknown
 from .world import BALANCER, NAT, OTHERS, ROUTER, Interface, PortRange, Route, UnseenError, World
 
 LINUX_CLIENT_PORTS, ANY_CLIENT_PORTS = (32768, 60999), (1024, 65535)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ..core.verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .addresses import Sort, Span, parsed, unlisted
 from .balancing import onward, while_flapping
 from .certificates import listener_certificate_hop, program_hop
@@ -12,7 +13,6 @@ from .claims import OPERATOR, OUTSIDE, Claim, Dial
 from .filters import Traffic, tcp
 from .places import Place, places_of, service_of
 from .routing import NO_ROUTE, End, Leg, end_of
-from .verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .world import Balancer, Interface, UnseenError, World
 
 # Any other host may be a mirror that some private network leads to.

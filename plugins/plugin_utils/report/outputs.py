@@ -6,9 +6,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.errors import SlipwayError
-from ...module_utils.files import ensure_file
-from ..settings import Settings
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.files import ensure_file
+from ..core.settings import Settings
 from .page import render_page
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils.changes import Change
-from ..manifest.findings import Finding, Findings
+from ...module_utils.common.changes import Change
+from ..core.findings import Finding, Findings
+from ..core.verdicts import Path, Proof, unknown
 from ..model.clouds import model_of
 from ..model.flows import ADMIN_TO_API, OPERATOR_TO_API, Flow
 from ..model.plan import Plan
-from ..prover.verdicts import Path, Proof, unknown
 
 FORMAT_VERSION = 1
 NOT_PROVED = "The flows are walked once the other errors are mended."

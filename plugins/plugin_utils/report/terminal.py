@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..manifest.findings import Findings
+from ..core.findings import Findings
 
 VERDICTS = ("fail", "unknown", "pass")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...changes import Change
+from ...common.changes import Change
 from ..ownership import Ownership
 from ..placeholders import placeholder
 from ..session import Aws, AwsError, Json

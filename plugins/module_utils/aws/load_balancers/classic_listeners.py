@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from typing import Any
 
-from ...changes import Change
+from ...common.changes import Change
 from ..ownership import Ownership
 from ..session import Aws, AwsError, Json
 from .model import Listener, LoadBalancer

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Union
 
-from ...changes import Change
+from ...common.changes import Change
 
 BalancerType = Literal["network", "classic"]
 Attributes = Mapping[str, Union[str, int, bool]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ...changes import Change
+from ...common.changes import Change
 from ..ownership import Ownership
 from ..placeholders import placeholder
 from ..problems import refuse

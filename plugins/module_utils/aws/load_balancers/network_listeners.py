@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 
-from ...changes import Change
+from ...common.changes import Change
 from ..ownership import Ownership
 from ..placeholders import is_placeholder, placeholder
 from ..problems import suggestion

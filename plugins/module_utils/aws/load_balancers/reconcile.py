@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...errors import SlipwayError
+from ...common.errors import SlipwayError
 from ..ownership import Ownership, Purge
 from ..problems import refuse
 from ..session import Aws

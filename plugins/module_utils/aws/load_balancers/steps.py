@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ...changes import Change, differing
+from ...common.changes import Change, differing
 from ..problems import located, refuse
 from ..tags import MAX_TAGS
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from ...changes import Change
+from ...common.changes import Change
 from ..ownership import Ownership
 from ..placeholders import placeholder
 from ..session import Aws, Json

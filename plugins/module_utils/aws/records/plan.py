@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...changes import Change
+from ...common.changes import Change
 from ..ownership import Ownership
 from ..placeholders import is_placeholder
 from ..problems import refuse

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...errors import SlipwayError
+from ...common.errors import SlipwayError
 from ..placeholders import is_placeholder
 from ..session import Aws, AwsError, Json
 from .model import Zone

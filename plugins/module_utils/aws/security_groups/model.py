@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...changes import Change
+from ...common.changes import Change
 
 DIRECTIONS = ("ingress", "egress")
 DEFAULT_RULE_QUOTA = 60

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...changes import Change, differing
+from ...common.changes import Change, differing
 from ..ownership import Ownership, Purge
 from ..problems import located, refuse
 from ..session import Aws

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from ...errors import SlipwayError
+from ...common.errors import SlipwayError
 from ..session import BRIEF_PATIENCE, Aws, AwsError
 from ..tags import tag_list, tag_specifications
 from .live import RuleSet, groups_by_name, rule_sets

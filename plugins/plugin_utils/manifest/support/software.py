@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from ....module_utils.nodeup import paths
-from ...model import ports
+from ....module_utils.common.contract import paths
+from ...core import ports
 
 T = TypeVar("T")
 

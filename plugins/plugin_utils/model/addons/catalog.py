@@ -13,7 +13,7 @@ from .declaration import NAMESPACE, AddOn, Source
 # The module and the function, by the section of the manifest that asks for each. Ansible compiles a collection's
 # modules anew on every run, so only those that a cluster needs are loaded.
 DECLARATIONS = {
-    "cloudControllerManager": ("cloud", "cloud_controller"),
+    "cloudControllerManager": ("..clouds.aws.addons.controllers", "cloud_controller"),
     "networking.amazonvpc": ("small_networks", "amazon_vpc"),
     "networking.calico": ("calico", "calico"),
     "networking.cilium": ("cilium", "cilium"),
@@ -21,17 +21,17 @@ DECLARATIONS = {
     "networking.kindnet": ("small_networks", "kindnet"),
     "kubeDNS.nodeLocalDNS": ("services", "node_local_dns"),
     "snapshotController": ("services", "snapshot_controller"),
-    "cloudConfig.awsEBSCSIDriver": ("cloud", "ebs_driver"),
-    "cloudConfig.openstack.blockStorage": ("openstack", "cinder_driver"),
+    "cloudConfig.awsEBSCSIDriver": ("..clouds.aws.addons.controllers", "ebs_driver"),
+    "cloudConfig.openstack.blockStorage": ("..clouds.openstack.addons.controllers", "cinder_driver"),
     "certManager": ("services", "cert_manager"),
     "metricsServer": ("scaling", "metrics_server"),
     "clusterAutoscaler": ("scaling", "autoscaler"),
     "nodeTerminationHandler": ("scaling", "termination_handler"),
     "nodeProblemDetector": ("services", "problem_detector"),
-    "awsLoadBalancerController": ("cloud", "balancer_controller"),
+    "awsLoadBalancerController": ("..clouds.aws.addons.controllers", "balancer_controller"),
 }
 # Where a cloud has its own.
-INSTEAD = {"openstack": {"cloudControllerManager": ("openstack", "cloud_controller")}}
+INSTEAD = {"openstack": {"cloudControllerManager": ("..clouds.openstack.addons.controllers", "cloud_controller")}}
 
 
 def build_addons(cluster: Cluster) -> list[AddOn]:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from ...clouds.aws.addons.ecr import NEEDED_SINCE, has_provider
+from ...clouds.aws.model.partitions import partition_of
 from ...manifest.addons_spec import Options
 from ...manifest.documents import Manifest
 from ...manifest.section import Section
 from ...manifest.spec import Cluster, Role
-from ..aws.partitions import partition_of
 from ..plan import Plan
 from . import calico, cilium
 from .credentials import account_roles
 from .declaration import NAMESPACE
-from .ecr import NEEDED_SINCE, has_provider
 from .scaling import scaled_groups
 
 CALICO_NFTABLES_SINCE = 31

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...clouds.aws.addons import rights
+from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
-from .. import ports
-from . import rights
 from .declaration import (
     API_HOST,
     ON_MEMBERS,

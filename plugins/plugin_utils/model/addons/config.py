@@ -7,13 +7,13 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
-from ....module_utils.addons.cloud_config import CLOUD_CONFIG
-from ....module_utils.addons.references import JOINED_TEXT
+from ....module_utils.node.addons.references import JOINED_TEXT
+from ....module_utils.node.clouds.openstack.cloud_config import CLOUD_CONFIG
+from ...clouds.aws.addons.ecr import provider_files
+from ...core.references import Pending
 from ...manifest.spec import Cluster, Group
-from ..references import Pending
 from .credentials import access_patches, proxy_secrets
 from .declaration import AddOn, CloudConfig, Object
-from .ecr import provider_files
 from .needs import files_of, images_of
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils.nodeup import paths
+from ....module_utils.common.contract import paths
+from ...clouds.aws.addons.ecr import provider_assets
+from ...clouds.aws.model.partitions import endpoint
 from ...manifest.spec import Cluster, Group, Role
 from ..assets import Asset, mirrored_file, mirrored_image
-from ..aws.partitions import endpoint
 from ..flows import Flow
 from ..outbound import CALLERS, Outbound
 from .declaration import AddOn, AwsAccess
-from .ecr import provider_assets
 
 
 def addon_flows(cluster: Cluster, addons: list[AddOn]) -> dict[str, Flow]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 
+from ...clouds.aws.addons import rights
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster, Group, Role
 from ..names import group_name
-from . import rights
 from .declaration import (
     EKS_CHARTS,
     GITHUB,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from ...clouds.aws.addons import rights
+from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
-from .. import ports
 from ..assets import mirrored_image
 from ..components import cluster_dns_address, pod_dns_address
-from . import rights
 from .declaration import (
     GITHUB_FILES,
     AddOn,

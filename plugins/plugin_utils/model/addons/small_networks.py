@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 
+from ...clouds.aws.addons import rights
+from ...core import ports, references
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
-from .. import ports, references
-from . import rights
 from .declaration import (
     EKS_CHARTS,
     GITHUB_FILES,

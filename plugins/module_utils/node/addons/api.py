@@ -1,0 +1,117 @@
+"""Applying and deleting objects of any kind, which the API server's discovery tells the paths of."""
+
+from __future__ import annotations
+
+import json
+import time
+from http import HTTPStatus
+from typing import NamedTuple
+from urllib.parse import quote
+
+from ...common.errors import SlipwayError
+from ...common.kube import Kube, KubeError, Object
+from .documents import AddOnError
+
+# Deleting one of these would take users' data with it.
+NEVER_PRUNED = ("CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim")
+KEEP = ("helm.sh/resource-policy", "keep")
+NEW_KIND_SECONDS = 5
+_REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+# Server-side apply reports a misspelt or mistyped field as its own failure.
+_BAD_FIELD = "failed to create typed patch object"
+
+
+class Name(NamedTuple):
+    api_version: str
+    kind: str
+    # It counts only if the kind turns out to have namespaces.
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+def name_of(resource: Object, namespace: str) -> Name:
+    metadata = resource["metadata"]
+    return Name(resource["apiVersion"], resource["kind"], metadata.get("namespace") or namespace, metadata["name"])
+
+
+def may_be_pruned(resource: Object) -> bool:
+    annotations = resource["metadata"].get("annotations") or {}
+    return resource["kind"] not in NEVER_PRUNED and KEEP not in annotations.items()
+
+
+class Api:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._kinds: dict[str, dict[str, Object]] = {}
+        self._defined_at = -float(NEW_KIND_SECONDS)
+
+    def apply(self, resource: Object, name: Name, manager: str) -> None:
+        while (path := self._path(name)) is None:
+            if time.monotonic() > self._defined_at + NEW_KIND_SECONDS:
+                raise SlipwayError(f"{name}: the cluster does not serve this kind in {name.api_version}")
+            time.sleep(0.2)
+            self._kinds.pop(name.api_version)
+        try:
+            self._kube.send(
+                "PATCH", f"{path}?fieldManager={manager}&force=true", resource, "application/apply-patch+yaml"
+            )
+        except KubeError as error:
+            # The answer may quote a value.
+            reason = f"the API server answered {error.status}" if name.kind == "Secret" else error.reason
+            is_final = error.status in _REFUSALS or _BAD_FIELD in error.reason
+            raise (AddOnError if is_final else SlipwayError)(f"{name}: {reason}") from None
+        if name.kind == "CustomResourceDefinition":
+            self._defined_at = time.monotonic()
+
+    def delete(self, name: Name) -> None:
+        try:
+            if path := self._path(name):
+                self._kube.send("DELETE", f"{path}?propagationPolicy=Background")
+        except KubeError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+
+    def is_among(self, name: Name, others: list[Name]) -> bool:
+        """An object is the same one under every version of its group."""
+
+        def identity(one: Name) -> tuple[str, str, str]:
+            return one.api_version.rpartition("/")[0], one.kind, one.name
+
+        namespaces = {other.namespace for other in others if identity(other) == identity(name)}
+        if not namespaces or name.namespace in namespaces:
+            return bool(namespaces)
+        return not self._served(name.api_version).get(name.kind, {}).get("namespaced")
+
+    def versions(self) -> list[str]:
+        """What a chart's Capabilities.APIVersions holds."""
+        groups = json.loads(self._kube.send("GET", "/apis"))["groups"]
+        found = []
+        for version in ["v1", *(entry["groupVersion"] for group in groups for entry in group["versions"])]:
+            found.append(version)
+            try:
+                found += [f"{version}/{kind}" for kind in self._served(version)]
+            except KubeError as error:
+                # An aggregated API answers so until its pod runs.
+                if error.status != HTTPStatus.SERVICE_UNAVAILABLE:
+                    raise
+        return found
+
+    def _served(self, version: str) -> dict[str, Object]:
+        if version not in self._kinds:
+            listed = (self._kube.get(_root(version)) or {}).get("resources") or []
+            self._kinds[version] = {entry["kind"]: entry for entry in listed if "/" not in entry["name"]}
+        return self._kinds[version]
+
+    def _path(self, name: Name) -> str | None:
+        kind = self._served(name.api_version).get(name.kind)
+        if kind is None:
+            return None
+        scope = f"/namespaces/{quote(str(name.namespace), safe='')}" if kind["namespaced"] else ""
+        return f"{_root(name.api_version)}{scope}/{kind['name']}/{quote(name.name, safe=':')}"
+
+
+def _root(version: str) -> str:
+    return f"/{'apis' if '/' in version else 'api'}/{quote(version)}"

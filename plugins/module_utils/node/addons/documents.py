@@ -1,0 +1,102 @@
+"""From an add-on's YAML to the objects that are applied: parsed, patched, with the plan's images, and in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from ...common.errors import SlipwayError
+from ...common.kube import Object
+
+# Whatever pods read comes before them, and webhooks last: they hold up other writes until their pods run.
+_WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet", "ReplicaSet", "Job", "CronJob", "Pod")
+_LAST = ("APIService", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+_RANKS = {"Namespace": -2, "CustomResourceDefinition": -1, **dict.fromkeys(_WORKLOADS, 1), **dict.fromkeys(_LAST, 2)}
+
+
+class AddOnError(SlipwayError):
+    """The add-on itself is at fault, so waiting will not help."""
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """Reads as kubectl does: a date, a lone = and 12:30 are text."""
+
+    def number(self, node: yaml.ScalarNode) -> Any:
+        return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+
+
+for _tag in ("timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)
+for _tag in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.number)
+
+
+def parse(text: str | bytes) -> list[Any]:
+    try:
+        return [document for document in yaml.load_all(text, _Loader) if document is not None]
+    except yaml.YAMLError as error:
+        # Its own text quotes the line, which may be a Secret's.
+        mark = getattr(error, "problem_mark", None)
+        raise AddOnError(f"it is not valid YAML{f', at line {mark.line + 1}' if mark else ''}") from None
+
+
+def objects_in(documents: list[Any]) -> list[Object]:
+    found = []
+    for number, document in enumerate(documents, 1):
+        fields = document if isinstance(document, dict) else {}
+        metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
+        if str(fields.get("kind")).endswith("List") and isinstance(fields.get("items"), list):
+            found += objects_in(fields["items"])
+        elif all(
+            isinstance(part, str) for part in (fields.get("apiVersion"), fields.get("kind"), metadata.get("name"))
+        ):
+            found.append(fields)
+        else:
+            raise AddOnError(f"document {number} is no Kubernetes object: it lacks apiVersion, kind or metadata.name")
+    return found
+
+
+def finish(objects: list[Object], addon: Object) -> list[Object]:
+    by_name = {(resource["kind"], resource["metadata"]["name"]): resource for resource in objects}
+    for patch in addon["patches"]:
+        target = by_name.get((patch["kind"], patch["name"]))
+        if target is None:
+            raise AddOnError(f"it has no {patch['kind']} {patch['name']}; check the mirror's copy")
+        target.update(merged(target, patch["change"]))
+    for container in containers_in(objects):
+        image = container["image"]
+        container["image"] = addon["images"].get(image) or addon["images"].get(repository(image))
+        if container["image"] is None and addon["pinned"]:
+            raise AddOnError(f"it runs {image}, which the plan does not list; check the mirror's copy")
+        container["image"] = container["image"] or image
+    return sorted([*addon["objects"], *objects], key=lambda resource: _RANKS.get(resource["kind"], 0))
+
+
+def merged(base: Any, change: Any) -> Any:
+    """None removes a key. Lists of named entries, such as containers and their variables, are merged by name."""
+    if isinstance(change, dict):
+        base = base if isinstance(base, dict) else {}
+        changed = {key: merged(base.get(key), value) for key, value in change.items() if value is not None}
+        return {**{key: value for key, value in base.items() if key not in change}, **changed}
+    if isinstance(change, list) and change and all(isinstance(entry, dict) and "name" in entry for entry in change):
+        entries = {entry["name"]: entry for entry in base or []}
+        return list({**entries, **{new["name"]: merged(entries.get(new["name"]), new) for new in change}}.values())
+    return change
+
+
+def containers_in(objects: list[Object]) -> Iterator[Object]:
+    for resource in objects:
+        pod = (resource.get("spec") or {}) if resource["kind"] in _WORKLOADS else {}
+        for key in ("jobTemplate", "template"):
+            pod = (pod.get(key) or {}).get("spec") or pod
+        for container in [*(pod.get("initContainers") or []), *(pod.get("containers") or [])]:
+            if isinstance(container.get("image"), str):
+                yield container
+
+
+def repository(image: str) -> str:
+    """The name with neither tag nor digest."""
+    folder, slash, name = image.partition("@")[0].rpartition("/")
+    return folder + slash + name.partition(":")[0]

@@ -1,0 +1,110 @@
+"""Instance look-ups, gathered into few calls, so that a storm of joins stays inside EC2's request limits."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from ....common.errors import SlipwayError
+from ...controller.metrics import Metrics
+from .ec2 import Ec2, Instance
+from .query import QueryError
+
+# EC2 takes 200 filter values in a call. It allows an account 20 filtered calls a second, of which this is a share.
+BATCH_SIZE = 190
+SHARE = BATCH_SIZE // 2
+CALLS_PER_SECOND, BURST = 3, 10
+# Once the burst is spent, a call waits this long to be half full, so that a slow storm costs few more than a quick one.
+GATHERING_SECONDS = 1
+ATTEMPTS = 4
+WAIT_SECONDS = 12
+
+
+@dataclass
+class _Batch:
+    ids: set[str] = field(default_factory=set)
+    done: threading.Event = field(default_factory=threading.Event)
+    found: dict[str, Instance] = field(default_factory=dict)
+    failure: str = ""
+
+
+class Instances:
+    """Nothing is cached: every answer comes from a call that began after the question was asked."""
+
+    def __init__(self, ec2: Ec2, metrics: Metrics) -> None:
+        self._ec2, self._metrics = ec2, metrics
+        self._queue: deque[_Batch] = deque()
+        self._wake = threading.Condition()
+        self._next_call = 0.0
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def look_up(self, ids: list[str]) -> dict[str, Instance]:
+        found = {}
+        # One share at a time, so that a long list does not keep joining nodes waiting.
+        for start in range(0, len(ids), SHARE):
+            share = ids[start : start + SHARE]
+            batch = self._enqueue(share)
+            if not batch.done.wait(WAIT_SECONDS):
+                raise SlipwayError(f"{self._ec2.endpoint} has not answered DescribeInstances in {WAIT_SECONDS} s")
+            if batch.failure:
+                raise SlipwayError(batch.failure)
+            found.update({one: batch.found[one] for one in share if one in batch.found})
+        return found
+
+    def _enqueue(self, ids: list[str]) -> _Batch:
+        with self._wake:
+            batch = next((one for one in self._queue if len(one.ids) + len(ids) <= BATCH_SIZE), None)
+            if batch is None:
+                batch = _Batch()
+                self._queue.append(batch)
+            batch.ids.update(ids)
+            self._wake.notify()
+            return batch
+
+    def _work(self) -> None:
+        while True:
+            with self._wake:
+                self._wake.wait_for(lambda: self._queue)
+            # Questions that come while this waits join the batch.
+            in_storm = self._wait_for_turn()
+            with self._wake:
+                if in_storm:
+                    self._gather()
+                batch = self._queue.popleft()
+            try:
+                batch.found = self._describe(sorted(batch.ids))
+            except Exception as error:
+                # Whatever went wrong, this thread must live on for the next batch.
+                batch.failure = str(error) or repr(error)
+            batch.done.set()
+
+    def _gather(self) -> None:
+        started = time.monotonic()
+        self._wake.wait_for(lambda: len(self._queue[0].ids) >= SHARE or len(self._queue) > 1, GATHERING_SECONDS)
+        # This wait earns no burst.
+        self._next_call += time.monotonic() - started
+
+    def _describe(self, ids: list[str]) -> dict[str, Instance]:
+        attempt = 1
+        while True:
+            try:
+                found = {instance.id: instance for instance in self._ec2.instances(ids)}
+            except SlipwayError as error:
+                self._metrics.count("instance_lookups_total", result="failed")
+                if attempt == ATTEMPTS or not (isinstance(error, QueryError) and error.passing):
+                    raise
+                time.sleep(attempt / 10)
+                self._wait_for_turn()
+                attempt += 1
+            else:
+                self._metrics.count("instance_lookups_total", result="ok")
+                return found
+
+    def _wait_for_turn(self) -> bool:
+        """Return whether the burst is spent."""
+        now = time.monotonic()
+        self._next_call = max(self._next_call, now - BURST / CALLS_PER_SECOND) + 1 / CALLS_PER_SECOND
+        time.sleep(max(self._next_call - now, 0))
+        return self._next_call > now

@@ -1,0 +1,91 @@
+"""kubenet: each node's pod range is a route to its instance, in every one of the cluster's route tables."""
+
+from __future__ import annotations
+
+import ipaddress
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .ec2 import Ec2, Instance
+from .instances import Instances
+from .query import QueryError
+
+log = logging.getLogger(__name__)
+
+# Every member's controller does this work, so another may have been first.
+_ALREADY_DONE = ("RouteAlreadyExists", "InvalidRoute.NotFound")
+
+
+@dataclass(frozen=True)
+class Route:
+    instance_id: str
+    dead: bool
+
+
+def is_node_range(cidr: str, pod_cidr: str, node_prefix: int) -> bool:
+    claimed, pods = ipaddress.ip_network(cidr, strict=False), ipaddress.ip_network(pod_cidr)
+    return claimed.network_address in pods and claimed.prefixlen == node_prefix and str(claimed) == cidr
+
+
+@dataclass
+class PodRoutes:
+    ec2: Ec2
+    instances: Instances
+    cluster: str
+    table_ids: list[str]
+    pod_cidr: str
+    node_prefix: int
+    # The very descriptions that have been acted on. A later one that still shows a source check is news.
+    _mended: dict[str, Instance] = field(default_factory=dict)
+
+    def reconcile(self, wanted: Mapping[str, Instance]) -> dict[str, str]:
+        problems: dict[str, str] = {}
+
+        def write(instance_id: str, action: str, parameters: dict[str, str]) -> None:
+            try:
+                self.ec2.call(action, parameters)
+                log.info("%s %s", action, " ".join(parameters.values()))
+            except QueryError as error:
+                if error.code not in _ALREADY_DONE:
+                    problems[instance_id] = str(error)
+
+        for instance in wanted.values():
+            if instance.checks_source and self._mended.get(instance.id) is not instance:
+                write(
+                    instance.id,
+                    "ModifyInstanceAttribute",
+                    {"InstanceId": instance.id, "SourceDestCheck.Value": "false"},
+                )
+        self._mended = {instance.id: instance for instance in wanted.values() if instance.id not in problems}
+        for table_id, routes in self._tables().items():
+            # A living route may be for a node that another member's controller has heard of first.
+            for cidr in (cidr for cidr, route in routes.items() if route.dead and cidr not in wanted):
+                write("", "DeleteRoute", {"RouteTableId": table_id, "DestinationCidrBlock": cidr})
+            for cidr, instance in wanted.items():
+                route = {"RouteTableId": table_id, "DestinationCidrBlock": cidr, "InstanceId": instance.id}
+                found = routes.get(cidr)
+                if found is None:
+                    write(instance.id, "CreateRoute", route)
+                elif found == Route(instance.id, dead=False):
+                    continue
+                elif found.dead or self._is_ours(found.instance_id):
+                    write(instance.id, "ReplaceRoute", route)
+                else:
+                    problems[instance.id] = f"{table_id} already sends {cidr} outside this cluster; change podCIDR"
+        return problems
+
+    def _is_ours(self, instance_id: str) -> bool:
+        found = self.instances.look_up([instance_id]).get(instance_id) if instance_id else None
+        return found is not None and found.cluster == self.cluster
+
+    def _tables(self) -> dict[str, dict[str, Route]]:
+        pods = ipaddress.IPv4Network(self.pod_cidr)
+        tables: dict[str, dict[str, Route]] = {}
+        for table in self.ec2.find("DescribeRouteTables", "routeTableSet/item", "route-table-id", self.table_ids):
+            routes = tables[table.findtext("routeTableId", "")] = {}
+            for route in table.findall("routeSet/item"):
+                cidr = route.findtext("destinationCidrBlock")
+                if cidr and ipaddress.IPv4Network(cidr).subnet_of(pods):
+                    routes[cidr] = Route(route.findtext("instanceId", ""), route.findtext("state") == "blackhole")
+        return tables

@@ -1,0 +1,89 @@
+"""The bootstrap controller, as systemd starts it on every control-plane member. It needs nothing to be up to start."""
+
+from __future__ import annotations
+
+import gc
+import json
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from ...common.contract import paths
+from ...common.egress import Egress
+from ...common.kube import Kube, client_tls
+from ...common.pki.certificates import Authority, load_certificate, load_key
+from ...common.pool import PooledServer
+from ..clouds.aws.controller import on_aws
+from ..clouds.openstack.controller import on_openstack
+from ..nodeup.boot import open_store
+from .bootstrap import Bootstrap
+from .connections import Limits
+from .groups import Groups
+from .hashed_files import HashedFiles
+from .metrics import Metrics
+from .node_cache import NodeCache
+from .nodes import NodeKeeper
+from .server import ControllerServer, server_tls
+
+
+def main() -> int:
+    folder = Path(os.environ["CREDENTIALS_DIRECTORY"])
+    config, ca_bundle = json.loads((folder / "config.json").read_text()), (folder / "ca.crt").read_text()
+    credential_file = folder / Path(paths.CLOUD_CREDENTIAL).name
+    egress, metrics = Egress(**config.get("egress", {})), Metrics()
+    store = open_store(config["store"], credential_file)
+    groups = Groups(store)
+    client = client_tls(ca_bundle, str(folder / "client.crt"), str(folder / "client.key"))
+    kube = Kube(PooledServer(config["api_server"], client))
+    machine_groups: dict[str, str] = {}
+
+    if config.get("cloud") == "openstack":
+        cloud = on_openstack(config, egress, groups, kube, credential_file)
+    else:
+        cloud = on_aws(config, egress, groups, metrics)
+    bootstrap = Bootstrap(
+        verifier=cloud.verifier,
+        groups=groups,
+        kube=kube,
+        files=HashedFiles(store),
+        authority=Authority(
+            load_certificate((folder / "kubernetes-ca.crt").read_bytes()),
+            load_key((folder / "kubernetes-ca.key").read_bytes()),
+        ),
+        keypair_id=config["keypair_id"],
+        allowed_certificates=config["certificates"],
+        metrics=metrics,
+        machine_groups=machine_groups,
+    )
+    tls = server_tls(str(folder / "kops-controller.crt"), str(folder / "kops-controller.key"), ca_bundle)
+    server = ControllerServer((config["address"], config["port"]), tls, bootstrap, Limits())
+
+    cache = NodeCache(kube)
+    keeper = NodeKeeper(config["cluster"], config["region"], kube, cloud, groups, machine_groups)
+    # What is loaded by now lives on, and the collector need not look at it again.
+    gc.freeze()
+    # Each thread that waits for the interpreter wakes this often, and in a storm there are hundreds.
+    sys.setswitchinterval(0.1)
+    _run_until_one_ends(server.serve_forever, cache.follow_forever, partial(keeper.run_forever, cache))
+    return 1
+
+
+def _run_until_one_ends(*jobs: Callable[[], None]) -> None:
+    """None is meant to end. If one does, systemd starts the whole controller again."""
+    ended = threading.Event()
+
+    def run(job: Callable[[], None]) -> None:
+        try:
+            job()
+        except Exception:
+            logging.exception("the controller has to start again")
+        finally:
+            ended.set()
+
+    for job in jobs:
+        threading.Thread(target=run, args=(job,), daemon=True).start()
+    ended.wait()

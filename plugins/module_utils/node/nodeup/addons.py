@@ -1,0 +1,64 @@
+"""Members install the add-ons, so that a cluster comes up whole with no help from outside."""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+
+from ...common.contract import paths
+from ...common.kube import Kube, client_tls
+from ...common.pki.keyset import KUBERNETES_CA
+from ...common.web import Server
+from ..addons.helm import Helm
+from ..addons.installer import Installer, Outcome, Renderer
+from ..addons.record import Record
+from ..addons.references import resolved
+from ..clouds.openstack.api import read_credential
+from ..clouds.openstack.cloud_config import CLOUD_CONFIG, with_secret
+from .assets import downloaded_file
+from .boot import Node
+from .control_plane import ADMIN
+from .credentials import pair
+from .etcd.health import refuses_writes
+from .host import programs_folder
+
+STEP = "addons"
+RETRY_UNIT = "slipway-addons"
+
+
+def ensure_addons(node: Node) -> list[str]:
+    """Return those that failed. One that waits, as for a webhook on a worker that has yet to join, is handed on."""
+    if "ControlPlane" not in node.config:
+        return []
+    if refuses_writes(node):
+        # The alarm may last until the next member has this config too.
+        outcome = Outcome(waiting=["the add-ons, once etcd takes writes again"])
+    else:
+        outcome = node.host.status.keep_trying("the add-ons", partial(one_pass, node))
+    for change in outcome.changes:
+        node.host.status.changed(change)
+    if outcome.waiting:
+        node.host.status.report("running", f"{RETRY_UNIT} goes on with {'; '.join(outcome.waiting)}")
+        retry = (f"--unit={RETRY_UNIT}", "--collect", "--property=Restart=on-failure", "--property=RestartSec=10")
+        # It fails if the unit is there already, and that one reads the config anew for each try.
+        node.host.run("systemd-run", *retry, sys.executable, "-I", paths.PROGRAM, STEP, accept=(0, 1))
+    return outcome.failed
+
+
+def one_pass(node: Node) -> Outcome:
+    host, config, plane = node.host, node.config, node.config["ControlPlane"]
+    addons = [
+        with_secret(addon, read_credential(host.path(paths.CLOUD_CREDENTIAL))) if CLOUD_CONFIG in addon else addon
+        for addon in resolved(plane.get("addons", []), node.resolve)
+    ]
+    kube = Kube(Server(config["APIServer"], client_tls(config["CAs"][KUBERNETES_CA], *pair(ADMIN)), timeout=35))
+    # A member whose config is older than the others' must not undo, every day, what they have applied.
+    if host.is_done(STEP, addons) and (not addons or Record(kube).exists):
+        return Outcome()
+    host.mark_done(STEP, None)
+    helm = Helm(f"{programs_folder()}/helm", config["KubernetesVersion"], paths.kubeconfig("kubectl"))
+    installer = Installer(kube, Renderer(helm, partial(downloaded_file, host)), node.machine.name)
+    outcome = installer.converge(addons, plane["objects"])
+    if not outcome.failed and not outcome.waiting:
+        host.mark_done(STEP, addons)
+    return outcome

@@ -1,0 +1,117 @@
+"""Download programs, check each against the checksum in the node config, and link them into place."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from ...common.contract import paths
+from ...common.download import CHUNK_BYTES, Downloader
+from ...common.egress import Egress
+from .host import Host, programs_folder
+from .status import FatalError
+
+AT_ONCE = 4
+
+
+def install_assets(host: Host, assets: list[dict[str, Any]], egress: Egress | None = None) -> None:
+    """An asset is one program, or an archive of which `members` (by base name; empty for all) are wanted."""
+    missing = [asset for asset in assets if not _is_whole(asset, _folder(host, asset))]
+    if missing:
+        host.status.report("running", f"downloading {', '.join(asset['name'] for asset in missing)}")
+        downloader = Downloader(egress or Egress())
+        host.status.keep_trying("downloads", lambda: _fetch_all(host, missing, downloader))
+    for asset in assets:
+        place = programs_folder() if asset["folder"] == paths.BIN else asset["folder"]
+        for program in sorted(_folder(host, asset).iterdir()):
+            _link(host, program, f"{place}/{program.name}")
+
+
+def remove_unused_assets(host: Host, assets: list[dict[str, Any]]) -> None:
+    """Call this once nothing runs from them any more."""
+    unused = set(host.path(f"{paths.STATE}/assets").glob("*")) - {_folder(host, asset) for asset in assets}
+    if not unused:
+        return
+    places = (programs_folder(), paths.CNI_BIN, paths.ADD_ONS)
+    for link in [file for place in places for file in host.path(place).glob("*")]:
+        if link.is_symlink() and link.readlink().parent in unused:
+            link.unlink()
+            host.status.changed(f"removed {link.name}")
+    for folder in sorted(unused, key=lambda folder: folder.suffix != ".old"):
+        # Under its own name, a folder that was cut off halfway would pass for whole.
+        shutil.rmtree(folder.rename(folder.with_suffix(".old")))
+
+
+def downloaded_file(host: Host, asset: dict[str, Any]) -> Path:
+    return _folder(host, asset) / str(asset["name"])
+
+
+def _folder(host: Host, asset: dict[str, Any]) -> Path:
+    return host.path(f"{paths.STATE}/assets/{asset['name']}-{asset['sha256']}")
+
+
+def _is_whole(asset: dict[str, Any], folder: Path) -> bool:
+    """An earlier config may have wanted fewer programs from the same archive."""
+    return folder.is_dir() and all((folder / name).exists() for name in asset.get("members", ()))
+
+
+def _fetch_all(host: Host, assets: list[dict[str, Any]], downloader: Downloader) -> None:
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        list(pool.map(lambda asset: _fetch(asset, _folder(host, asset), downloader), assets))
+
+
+def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
+    if _is_whole(asset, folder):
+        return
+    draft = folder.with_name(f"{folder.name}.part")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    download = draft / (".archive" if "members" in asset else asset["name"])
+    url, wanted = asset["url"], asset["sha256"]
+    if (found := downloader.save(url, download)) != wanted:
+        download.unlink()
+        raise FatalError(f"{url} has the SHA-256 {found}, not {wanted}. Check the mirror's copy.")
+    if "members" in asset:
+        _unpack(download, asset["members"], draft)
+        download.unlink()
+    for program in draft.iterdir():
+        program.chmod(0o755)
+        with program.open("rb") as file:
+            os.fsync(file.fileno())
+    if folder.is_dir():
+        for program in list(draft.iterdir()):
+            program.replace(folder / program.name)
+        draft.rmdir()
+    else:
+        draft.rename(folder)
+
+
+def _unpack(archive: Path, members: list[str], folder: Path) -> None:
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            # Only base names are used, so no entry can land outside the folder.
+            name = Path(member.name).name
+            wanted = name in members if members else member.mode & 0o100
+            source = tar.extractfile(member) if wanted and member.isfile() else None
+            if source is not None:
+                with (folder / name).open("wb") as file:
+                    shutil.copyfileobj(source, file, CHUNK_BYTES)
+    lacking = [name for name in members if not (folder / name).exists()]
+    if lacking:
+        raise FatalError(f"The archive for {folder.name} lacks {', '.join(lacking)}. Check the mirror's copy.")
+
+
+def _link(host: Host, program: Path, place: str) -> None:
+    link = host.path(place)
+    if link.is_symlink() and os.readlink(link) == str(program):
+        return
+    link.parent.mkdir(parents=True, exist_ok=True)
+    draft = link.with_name(f".{link.name}.new")
+    draft.unlink(missing_ok=True)
+    draft.symlink_to(program)
+    draft.replace(link)
+    host.status.changed(f"installed {place}")

@@ -1,0 +1,14 @@
+"""The one place where nodeup asks which cloud it is on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..clouds.aws.nodeup import OnAws
+from ..clouds.openstack.nodeup import OnOpenStack
+from .boot import Cloud
+from .host import Host
+
+
+def open_cloud(host: Host, boot: dict[str, Any]) -> Cloud:
+    return OnOpenStack(host) if boot["CloudProvider"] == "openstack" else OnAws(boot["Slipway"])

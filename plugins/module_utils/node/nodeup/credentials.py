@@ -1,0 +1,51 @@
+"""Certificates and kubeconfigs on a node's disk."""
+
+from __future__ import annotations
+
+import json
+from datetime import timedelta
+
+from ...common.contract import paths
+from ...common.kube import kubeconfig_entries
+from ...common.pki.certificates import time_left
+from .host import Host
+
+RENEW_WITHIN = timedelta(days=90)
+# What the worker role gives a machine with no cloud identity.
+JOIN = f"{paths.PKI}/join"
+
+
+def node_certificate(name: str) -> str:
+    """A pair is named by its stem, which has `.crt` and `.key` after it."""
+    return f"{paths.PKI}/{name}"
+
+
+def pair(stem: str) -> tuple[str, str]:
+    return f"{stem}.crt", f"{stem}.key"
+
+
+def is_current(host: Host, stem: str, inputs: object) -> bool:
+    certificate, key = pair(stem)
+    whole = host.is_done(_step(stem), inputs) and host.path(key).exists()
+    return whole and time_left(host.read(certificate)) > RENEW_WITHIN
+
+
+def write_pair(host: Host, stem: str, certificate: bytes, key: bytes, inputs: object) -> None:
+    # Cut off between the two files, the pair must not pass for whole.
+    host.mark_done(_step(stem), None)
+    host.write(pair(stem)[1], key, 0o600)
+    host.write(pair(stem)[0], certificate)
+    host.mark_done(_step(stem), inputs)
+
+
+def write_kubeconfig(host: Host, component: str, server: str, stem: str) -> tuple[str, ...]:
+    """Return the files that the component reads through it."""
+    certificate, key = pair(stem)
+    cluster = {"server": server, "certificate-authority": paths.CA}
+    config = kubeconfig_entries("local", cluster, {"client-certificate": certificate, "client-key": key})
+    host.write(paths.kubeconfig(component), json.dumps(config, indent=2) + "\n", 0o600)
+    return paths.kubeconfig(component), certificate, paths.CA
+
+
+def _step(stem: str) -> str:
+    return stem.strip("/").replace("/", "-")

@@ -1,0 +1,144 @@
+"""A worker's side of the bootstrap protocol. Its private keys never leave it."""
+
+from __future__ import annotations
+
+import json
+import random
+import socket
+import ssl
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...common.contract import protocol
+from ...common.errors import SlipwayError
+from ...common.pki.certificates import PrivateKey, key_pem, load_certificate, new_ec_key, time_left
+from ...common.pki.keyset import KUBERNETES_CA
+from ...common.pki.node_profiles import KUBELET, MACHINE
+from ...common.web import Server, describe_failure
+from .boot import Cloud, Machine, Node
+from .credentials import JOIN, is_current, node_certificate, pair, write_pair
+from .host import Host
+from .status import FatalError
+
+
+class AlreadyRegisteredError(SlipwayError):
+    pass
+
+
+def controller_tls(ca_bundle: str) -> ssl.SSLContext:
+    tls = ssl.create_default_context(cadata=ca_bundle)
+    tls.set_ecdh_curve(protocol.TLS_CURVE)
+    return tls
+
+
+def _controllers(source: dict[str, Any], failures: list[str]) -> list[tuple[str, str]]:
+    """Return a URL and the TLS name for each address, in any order: one that accepts a call may still not serve it."""
+    found = []
+    for url in map(urlsplit, source["servers"]):
+        try:
+            addresses = {entry[4][0] for entry in socket.getaddrinfo(url.hostname, url.port, type=socket.SOCK_STREAM)}
+        except OSError as error:
+            failures.append(f"{url.geturl()}: {describe_failure(error)}")
+            continue
+        for address in map(str, addresses):
+            netloc = f"[{address}]:{url.port}" if ":" in address else f"{address}:{url.port}"
+            found.append((url._replace(netloc=netloc).geturl(), str(source.get("tlsServerName") or url.hostname)))
+    return random.sample(found, len(found))
+
+
+def ask(boot: dict[str, Any], cloud: Cloud, request: dict[str, Any], proof: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Try each controller once. `proof` is the files of a client certificate and its key."""
+    source, own = boot["ConfigServer"], boot["Slipway"]
+    tls = controller_tls(source["CACertificates"])
+    if proof:
+        tls.load_cert_chain(*proof)
+    body = json.dumps({"apiVersion": protocol.API_VERSION, **request}, separators=(",", ":")).encode()
+    failures: list[str] = []
+    for url, name in _controllers(source, failures):
+        headers = {"Content-Type": "application/json", **({} if "machine" in own else cloud.identify(body))}
+        try:
+            server = Server(url, tls, name, timeout=15)
+            status, answer = server.request("POST", protocol.BOOTSTRAP_PATH, body, headers)
+        except SlipwayError as error:
+            failures.append(str(error))
+            continue
+        if status == HTTPStatus.OK:
+            return dict(json.loads(answer))
+        if status == HTTPStatus.CONFLICT:
+            raise AlreadyRegisteredError(f"{url}: identity: a node already has this name")
+        reason = answer.decode(errors="replace").partition("\n")[0]
+        if status == HTTPStatus.FORBIDDEN:
+            reason = f"identity: {reason}; `journalctl -u kops-controller` on a control-plane member says why"
+        failures.append(f"{url}: {reason} ({status})")
+    raise SlipwayError("; ".join(sorted(failures)))
+
+
+def first_request(config_hash: str, keys: dict[str, PrivateKey]) -> dict[str, Any]:
+    return {"includeNodeConfig": True, protocol.CONFIG_HASH_MEMBER: config_hash, "certs": _public(keys)}
+
+
+def fetch_config(host: Host, boot: dict[str, Any], cloud: Cloud, machine: Machine) -> bytes:
+    """A new machine asks for its certificates in the same request, which halves the controller's work in a storm."""
+    is_new = machine.provider_id and not host.path(pair(node_certificate(KUBELET))[0]).exists()
+    keys = {name: new_ec_key() for name in boot["Slipway"].get("certificates", []) if is_new}
+    answer = ask(boot, cloud, first_request(boot["NodeupConfigHash"], keys))
+    # If the config wants another keypair, or the controller does not name its own, they are asked for again.
+    keypair_id = (protocol.member(answer, "keypairIDs") or {}).get(KUBERNETES_CA)
+    issued = protocol.member(answer, "Certs") or {}
+    if keypair_id and set(issued) == set(keys):
+        _keep(host, issued, keys, (machine.name, machine.address, keypair_id))
+    return str(protocol.member(protocol.member(answer, "nodeConfig") or {}, "nodeupConfig")).encode()
+
+
+def obtain_certificates(node: Node) -> None:
+    """Get new ones if any is missing, is for another address or CA, or is near its end."""
+    host, machine = node.host, node.machine
+    names = [*node.config["NodeCertificates"], *([] if machine.provider_id else [MACHINE])]
+    keypair_id = node.config["KeypairIDs"][KUBERNETES_CA]
+    inputs = (machine.name, machine.address, keypair_id)
+    if not all(is_current(host, node_certificate(name), inputs) for name in names):
+        keys = {name: new_ec_key() for name in names}
+        request = {"certs": _public(keys), "keypairIDs": {KUBERNETES_CA: keypair_id}, "includeNodeConfig": False}
+        _keep(host, host.status.keep_trying("the handshake", lambda: _request(node, request)), keys, inputs)
+    for file in pair(JOIN):
+        host.path(file).unlink(missing_ok=True)
+
+
+def _public(keys: dict[str, PrivateKey]) -> dict[str, str]:
+    return {name: protocol.encode_public_key(key.public_key()) for name, key in keys.items()}
+
+
+def _keep(host: Host, certificates: dict[str, str], keys: dict[str, PrivateKey], inputs: object) -> None:
+    for name, certificate in certificates.items():
+        write_pair(host, node_certificate(name), certificate.encode(), key_pem(keys[name]), inputs)
+
+
+def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
+    stems = [node_certificate(KUBELET)] if node.machine.provider_id else [JOIN, node_certificate(MACHINE)]
+    proof = next((stem for stem in stems if _is_usable(node, stem)), None)
+    if proof is None and not node.machine.provider_id:
+        raise FatalError("identity: this machine has no certificate that is still good. Run the worker role on it.")
+    files = tuple(str(node.host.path(file)) for file in pair(proof)) if proof else ()
+    try:
+        certificates = protocol.member(ask(node.boot, node.cloud, request, files), "Certs") or {}
+    except AlreadyRegisteredError:
+        # A kOps controller renews nothing. What is on the disk does for as long as it lasts.
+        if proof is not None:
+            return {}
+        raise
+    if set(certificates) != set(request["certs"]):
+        raise SlipwayError(f"the controller gave the certificates {sorted(certificates)}, not those asked for")
+    return dict(certificates)
+
+
+def _is_usable(node: Node, stem: str) -> bool:
+    """Whether the pair is whole, unexpired and this machine's, not that of the one its image was made from."""
+    certificate, key = (node.host.path(file) for file in pair(stem))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, key)
+    except OSError:
+        return False
+    text = certificate.read_bytes()
+    named = node.machine.name in load_certificate(text).subject.rfc4514_string()
+    return named and time_left(text).total_seconds() > 0

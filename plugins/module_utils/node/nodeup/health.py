@@ -1,0 +1,39 @@
+"""Waiting for a program's own answer, which alone shows that it has started."""
+
+from __future__ import annotations
+
+import ssl
+from functools import partial
+from http import HTTPStatus
+from typing import Callable
+
+from ...common.contract.protocol import HEALTH_PATH
+from ...common.errors import SlipwayError
+from ...common.web import Server
+from .host import Host
+from .units import last_words
+
+
+def wait_for_unit(host: Host, name: str, probe: Callable[[], object]) -> None:
+    def attempt() -> None:
+        try:
+            probe()
+        except SlipwayError as error:
+            raise SlipwayError(f"{error}. Its log says: {last_words(host, name)}") from error
+
+    host.status.keep_trying(name, attempt)
+
+
+def wait_until_healthy(host: Host, urls: dict[str, str]) -> None:
+    for name, url in urls.items():
+        wait_for_unit(host, name, partial(_probe, url))
+
+
+def _probe(url: str) -> None:
+    # This stays on loopback and carries nothing; the certificate may be one of the user's.
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    status, _ = Server(url, tls).request("GET", HEALTH_PATH)
+    # A refusal is an answer too: the manifest may have closed this path to anonymous callers.
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        raise SlipwayError(f"{url}{HEALTH_PATH} answered {status}")

@@ -1,0 +1,72 @@
+"""The kubelet and kube-proxy, on workers and members alike."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ...common.contract import paths
+from ...common.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
+from ..clouds.aws.pod_capacity import pod_capacity
+from .addresses import cluster_address
+from .boot import Node
+from .credentials import node_certificate, pair, write_kubeconfig
+from .host import programs_folder
+from .services import Service, command
+
+# What these flags ask for, a user namespace does not allow.
+NEED_REAL_ROOT = re.compile(r".*cgroup.*|enforce-node-allocatable|fail-swap-on|protect-kernel-defaults")
+# /etc/resolv.conf then names a stub on loopback, which pods cannot reach.
+RESOLVED_UPSTREAMS = "/run/systemd/resolve/resolv.conf"
+PROVIDERS = "image-credential-provider-bin-dir"
+
+
+def kubelet(node: Node) -> Service:
+    host, machine = node.host, node.machine
+    certificate, key = pair(node_certificate(KUBELET_SERVER))
+    config = {
+        "providerID": machine.provider_id,
+        "tlsCertFile": certificate,
+        "tlsPrivateKeyFile": key,
+        "cgroupDriver": "systemd",
+        **({"resolvConf": RESOLVED_UPSTREAMS} if host.path(RESOLVED_UPSTREAMS).exists() else {}),
+        **pod_capacity(node),
+        **node.config["Kubelet"]["config"],
+    }
+    if host.in_user_namespace:
+        config.update(
+            featureGates={**config.get("featureGates", {}), "KubeletInUserNamespace": True},
+            cgroupsPerQOS=False,
+            enforceNodeAllocatable=[],
+            cgroupDriver="cgroupfs",
+            failSwapOn=False,
+        )
+    host.write(paths.KUBELET_CONFIG, json.dumps(config, indent=2, sort_keys=True) + "\n")
+    client = write_kubeconfig(host, KUBELET, node.config["APIServer"], node_certificate(KUBELET))
+    flags = {
+        "config": paths.KUBELET_CONFIG,
+        "kubeconfig": paths.kubeconfig(KUBELET),
+        "hostname-override": machine.name,
+        "node-ip": cluster_address(node),
+        **node.config["Kubelet"]["flags"],
+    }
+    if flags.get(PROVIDERS) == paths.BIN:
+        flags[PROVIDERS] = programs_folder()
+    if host.in_user_namespace:
+        flags = {name: value for name, value in flags.items() if not NEED_REAL_ROOT.fullmatch(name)}
+    host.path(flags.get("pod-manifest-path", paths.STATIC_PODS)).mkdir(parents=True, exist_ok=True)
+    inputs = (paths.KUBELET_CONFIG, certificate, *client)
+    return Service(KUBELET, "Kubernetes node agent", command(KUBELET, flags), inputs, after=("containerd",))
+
+
+def kube_proxy(node: Node) -> Service:
+    client = write_kubeconfig(node.host, KUBE_PROXY, node.config["APIServer"], node_certificate(KUBE_PROXY))
+    flags = {
+        "kubeconfig": paths.kubeconfig(KUBE_PROXY),
+        "hostname-override": node.machine.name,
+        **node.config["KubeProxy"]["flags"],
+    }
+    if node.host.in_user_namespace:
+        for setting in ("max-per-core", "tcp-timeout-established", "tcp-timeout-close-wait"):
+            flags[f"conntrack-{setting}"] = "0"
+    return Service(KUBE_PROXY, "Kubernetes service proxy", command(KUBE_PROXY, flags), client, after=(KUBELET,))

@@ -1,0 +1,101 @@
+"""volumeMounts: format a device only if it is blank, and mount it now and at every boot."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...common.contract import paths
+from ...common.errors import SlipwayError
+from .host import Host
+from .undo_log import keep_ledger
+from .volumes import find_device, format_if_blank, is_mounted
+
+FSTAB = "/etc/fstab"
+MARK = "x-slipway"
+# With nofail, a machine whose instance store was wiped still boots, and nodeup then formats it again.
+AT_BOOT = ("nofail", "x-systemd.device-timeout=15", "x-systemd.before=containerd.service", MARK)
+
+
+class NoDeviceError(SlipwayError):
+    pass
+
+
+def ensure_mounts(host: Host, mounts: list[dict[str, Any]], etcd_volumes: dict[str, str]) -> None:
+    """`etcd_volumes` has, by id, the name that each is attached under."""
+    keep_ledger(host, "mounts", [mount["path"] for mount in mounts], lambda _: None, lambda path, _: _drop(host, path))
+
+    def attempt(mount: dict[str, Any]) -> None:
+        of_etcd = {(find_device(host, volume) or host.path(name)).resolve() for volume, name in etcd_volumes.items()}
+        try:
+            _mount(host, mount, of_etcd)
+        except NoDeviceError as error:
+            # Volumes are attached at launch, so a machine that is older than the entry will never get its own.
+            if _entry(host, mount["path"]) or not host.path(paths.IN_SERVICE).exists():
+                raise
+            host.status.report("running", f"{mount['path']} is not mounted until this machine is replaced: {error}")
+
+    # A folder is mounted before what is inside it.
+    for mount in sorted(mounts, key=lambda mount: str(mount["path"])):
+        host.status.keep_trying(f"the volume for {mount['path']}", partial(attempt, mount))
+
+
+def _mount(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> None:
+    path, options = mount["path"], mount["mount_options"]
+    if not is_mounted(host, _escaped(path)):
+        device = _device(host, mount, of_etcd)
+        format_if_blank(host, host.path(device), (f"mkfs.{mount['filesystem']}", "-q", *mount["format_options"]))
+        host.path(path).mkdir(parents=True, exist_ok=True)
+        host.run("mount", "-o", ",".join(options or ["defaults"]), device, path)
+        host.status.changed(f"mounted {path}")
+    elif _entry(host, path) and not host.is_done(_step(path), options):
+        host.run("mount", "-o", ",".join(["remount", *options]), path)
+    host.mark_done(_step(path), options)
+    # NVMe devices may be numbered another way at the next boot.
+    source = host.run("findmnt", "--noheadings", "--output=SOURCE", "--mountpoint", path).stdout.split()[-1]
+    uuid = host.run("blkid", "--probe", "--match-tag=UUID", "--output=value", source).stdout.strip()
+    _record(host, path, [f"UUID={uuid} {_escaped(path)} auto {','.join([*options, *AT_BOOT])} 0 0"])
+
+
+def _device(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> str:
+    known = [line.split()[0].replace("UUID=", "/dev/disk/by-uuid/") for line in _entry(host, mount["path"])]
+    device = next((name for name in (*known, mount["device"]) if host.path(name).exists()), None)
+    if device is None:
+        raise NoDeviceError(f"{mount['device']} has not appeared; on Nitro instances, volumes are /dev/nvme<n>n1")
+    if host.path(device).resolve() in of_etcd:
+        raise NoDeviceError(f"{device} is one of etcd's volumes")
+    if places := host.run("lsblk", "--noheadings", "--output=MOUNTPOINT", device).stdout.split():
+        raise NoDeviceError(f"{device} is in use at {places[0]}")
+    return str(device)
+
+
+def _drop(host: Host, path: str) -> None:
+    """The data stays on the device."""
+    _record(host, path, [])
+    if is_mounted(host, _escaped(path)):
+        host.run("umount", "--lazy", path)
+        host.status.changed(f"unmounted {path}")
+
+
+def _lines(host: Host) -> list[str]:
+    return (host.read(FSTAB) or b"").decode().splitlines()
+
+
+def _entry(host: Host, path: str) -> list[str]:
+    return [line for line in _lines(host) if MARK in line and line.split()[1:2] == [_escaped(path)]]
+
+
+def _record(host: Host, path: str, entry: list[str]) -> None:
+    former = _entry(host, path)
+    if former != entry:
+        host.write(FSTAB, "".join(f"{line}\n" for line in [*(x for x in _lines(host) if x not in former), *entry]))
+
+
+def _escaped(path: str) -> str:
+    return re.sub(r"[ \\]", lambda found: f"\\{ord(found[0]):03o}", path)
+
+
+def _step(path: str) -> str:
+    return "mount" + path.replace("/", "-")

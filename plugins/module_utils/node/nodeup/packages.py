@@ -1,0 +1,103 @@
+"""The image's packages, with apt or dnf."""
+
+from __future__ import annotations
+
+import shutil
+from functools import partial
+from typing import Any
+
+from .host import Host
+from .status import FatalError
+from .undo_log import keep_files, keep_ledger
+
+APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "Dpkg::Options::=--force-confold")
+PROXY_PROGRAMS = {"ipvs": ("ipset",), "nftables": ("nft",)}
+# The package of each program that is not in one of its own name.
+APT_PACKAGES = {"nft": "nftables"}
+DNF_PACKAGES = {"nft": "nftables", "iptables": "iptables-nft", "conntrack": "conntrack-tools"}
+UPDATES_FILE = "/etc/apt/apt.conf.d/21slipway-updates"
+UPDATES = {
+    True: b'APT::Periodic::Update-Package-Lists "1";\nAPT::Periodic::Unattended-Upgrade "1";\n',
+    False: b'APT::Periodic::Enable "0";\n',
+}
+
+
+def ensure_packages(host: Host, config: dict[str, Any]) -> None:
+    has_apt, updates = host.path("/etc/apt").is_dir(), config["AutomaticUpdates"]
+    keep_files(host, "updates", {UPDATES_FILE: (UPDATES[updates], 0o644)} if has_apt and updates is not None else {})
+    wanted = [*config["Packages"], *(["unattended-upgrades"] if has_apt and updates else [])]
+    manager = _Apt(host) if has_apt else _Dnf(host)
+
+    def remove(package: str, was_installed: bool) -> None:
+        if not was_installed:
+            host.status.keep_trying(f"the removal of {package}", partial(manager.remove, package))
+            host.status.changed(f"removed {package}")
+
+    # An entry may pin a version, as name=version.
+    keep_ledger(host, "packages", {entry.partition("=")[0] for entry in wanted}, manager.has, remove)
+    lacking = [] if host.is_done("packages", wanted) else [entry for entry in wanted if not manager.has(entry)]
+    reasons = [f"{entry} (for the manifest)" for entry in lacking]
+    for program, reason in _needed_programs(config).items():
+        if not shutil.which(program):
+            lacking.append((APT_PACKAGES if has_apt else DNF_PACKAGES).get(program, program))
+            reasons.append(f"{lacking[-1]} (for {reason})")
+    if lacking:
+        if not has_apt and not shutil.which("dnf"):
+            raise FatalError(f"This image lacks {', '.join(reasons)}, and has neither apt nor dnf. Use another image.")
+        goal = f"the packages {', '.join(reasons)}, which this image lacks and takes from its own package sources"
+        host.status.report("running", f"installing {goal}")
+        host.status.keep_trying(goal, partial(manager.install, lacking))
+        host.status.changed(f"installed {', '.join(lacking)}")
+    host.mark_done("packages", wanted)
+
+
+def _needed_programs(config: dict[str, Any]) -> dict[str, str]:
+    """Return what needs each."""
+    mode = config["KubeProxy"]["flags"]["proxy-mode"] if config["KubeProxy"] else ""
+    # Later versions clear stale connections by themselves.
+    is_old = int(config["KubernetesVersion"].split(".")[1]) < 32
+    return {
+        "iptables": "the node's packet rules",
+        **dict.fromkeys(PROXY_PROGRAMS.get(mode, ()), f"kube-proxy's {mode} mode"),
+        **({"conntrack": "Kubernetes before 1.32"} if is_old else {}),
+    }
+
+
+class _Apt:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def has(self, entry: str) -> bool:
+        name, _, version = entry.partition("=")
+        query = self._host.run("dpkg-query", "--show", "-f=${db:Status-Status} ${Version}", name, accept=(0, 1))
+        state, _, installed = query.stdout.partition(" ")
+        return state == "installed" and version in ("", installed)
+
+    def install(self, packages: list[str]) -> None:
+        self._finish_last_run()
+        self._host.run(*APT, "update")
+        self._host.run(*APT, "install", *packages)
+
+    def remove(self, package: str) -> None:
+        self._finish_last_run()
+        if self.has(package):
+            self._host.run(*APT, "remove", package)
+
+    def _finish_last_run(self) -> None:
+        self._host.run("env", "DEBIAN_FRONTEND=noninteractive", "dpkg", "--force-confold", "--configure", "-a")
+
+
+class _Dnf:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def has(self, entry: str) -> bool:
+        if not shutil.which("rpm") and not shutil.which("dnf"):
+            return bool(shutil.which(entry))
+        return self._host.run("rpm", "--query", entry.replace("=", "-"), accept=(0, 1)).returncode == 0
+
+    def install(self, packages: list[str]) -> None:
+        self._host.run("dnf", "install", "-y", *(entry.replace("=", "-") for entry in packages))
+
+    def remove(self, package: str) -> None:
+        self._host.run("dnf", "remove", "-y", "--noautoremove", package)

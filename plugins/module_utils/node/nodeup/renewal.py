@@ -1,0 +1,67 @@
+"""A timer runs nodeup every day, and nodeup renews whatever certificate is near its end."""
+
+from __future__ import annotations
+
+import logging
+from datetime import datetime, timezone
+
+from ...common.contract import paths
+from ...common.contract.protocol import EXPIRY_ANNOTATION
+from ...common.errors import SlipwayError
+from ...common.kube import Kube, client_tls
+from ...common.pki.certificates import time_left
+from ...common.pki.keyset import KUBERNETES_CA
+from ...common.pki.node_profiles import KUBELET
+from ...common.web import Server
+from .boot import Node
+from .credentials import node_certificate, pair
+from .host import Host
+
+log = logging.getLogger(__name__)
+
+TIMER = "slipway-nodeup.timer"
+# Spread over half a day, so that neither the members nor all workers restart together.
+TIMER_TEXT = """\
+[Unit]
+Description=Renew this node's certificates in time
+
+[Timer]
+OnCalendar=daily
+RandomizedDelaySec=12h
+
+[Install]
+WantedBy=timers.target
+"""
+
+
+def outdate_leaves(host: Host, generation: int) -> None:
+    """Have this run replace every pair. They stay on the disk, where a worker's is its proof to the controller."""
+    if generation and not host.is_done("leaf-generation", generation):
+        # A machine that is only now joining has just got its first.
+        if host.path(paths.IN_SERVICE).exists():
+            for folder in (paths.PKI, paths.CONTROLLER):
+                for mark in host.path(f"{paths.STATE}/done").glob(f"{folder.strip('/').replace('/', '-')}-*"):
+                    mark.unlink()
+        host.mark_done("leaf-generation", generation)
+
+
+def report_expiry(node: Node) -> None:
+    """On the Node, where validate sees it with no SSH. Not while joining: there may be no Node yet."""
+    host, config = node.host, node.config
+    if not host.path(paths.IN_SERVICE).exists():
+        return
+    files = [host.path(pair(node_certificate(name))[0]) for name in config["NodeCertificates"]]
+    files += [*host.path(paths.PKI).glob("*/*.crt"), *host.path(paths.CONTROLLER).glob("*.crt")]
+    left = [time_left(file.read_bytes()) for file in files if file.with_suffix(".key").exists()]
+    # One of the manifest's own files may be no certificate at all.
+    end = datetime.now(timezone.utc) + min(filter(None, left))
+    try:
+        annotate_node(node, EXPIRY_ANNOTATION, f"{end:%Y-%m-%dT%H:%M:%SZ}")
+    except SlipwayError as error:
+        log.info("the Node does not show when its certificates end: %s", error)
+
+
+def annotate_node(node: Node, key: str, value: str) -> None:
+    tls = client_tls(node.config["CAs"][KUBERNETES_CA], *pair(node_certificate(KUBELET)))
+    kube = Kube(Server(node.config["APIServer"], tls, timeout=5))
+    kube.patch(f"/api/v1/nodes/{node.machine.name}", {"metadata": {"annotations": {key: value}}})

@@ -1,0 +1,123 @@
+"""Making this node's report, and keeping it on its Node, where it is read with no SSH."""
+
+from __future__ import annotations
+
+import json
+import logging
+import shutil
+import sys
+import time
+from dataclasses import replace
+from hashlib import sha256
+
+from ...common.contract import paths
+from ...common.contract.report import ANNOTATION, Report, report_of_files
+from ...common.errors import SlipwayError
+from ...common.files import ensure_file
+from .boot import Node
+from .etcd.health import etcd_health
+from .host import Host
+from .last_good import LastGood
+from .renewal import annotate_node
+from .unit_syntax import command_line
+from .units import last_words, own_units, recent_crashes, unit_states
+
+log = logging.getLogger(__name__)
+
+PRINT_STEP, PUBLISH_STEP = "report", "publish"
+# A copy of nodeup that stays when the machine goes back to a release which makes no report.
+PROGRAM = f"{paths.STATE}/reporter.pyz"
+WRITTEN = f"{paths.STATE}/written.json"
+PUBLISHED = f"{paths.STATE}/published"
+# A restore of etcd brings an old annotation back, so even the same report is sent again now and then.
+REPUBLISH_SECONDS = 600
+CRASH_WINDOW_SECONDS = 30
+LEAST_FREE_BYTES = 32 << 20
+
+TIMER = "slipway-report.timer"
+TIMER_TEXT = """\
+[Unit]
+Description=Keep this node's report up to date
+
+[Timer]
+OnActiveSec=15
+OnUnitInactiveSec=60
+AccuracySec=5
+
+[Install]
+WantedBy=timers.target
+"""
+
+
+def install_reporter(host: Host) -> None:
+    """This is no change of the cluster's, so it is not counted as one."""
+    command = [sys.executable, "-I", PROGRAM]
+    unit = (
+        "[Unit]\nDescription=Put this node's report on its Node\n\n"
+        f"[Service]\nType=oneshot\nLogLevelMax=notice\nSyslogLevel=notice\n"
+        f"ExecStart={command_line([*command, PUBLISH_STEP])}\n"
+    )
+    ensure_file(host.path(PROGRAM), host.read(paths.PROGRAM) or b"", 0o644)
+    ensure_file(host.path(paths.REPORTER), f"#!/bin/sh\nexec {' '.join(command)} {PRINT_STEP}\n".encode(), 0o755)
+    ensure_file(host.path(f"{paths.UNITS}/slipway-report.service"), unit.encode(), 0o644)
+
+
+def note_written_files(host: Host) -> None:
+    """Remember nodeup's own files as this run leaves them."""
+    digests = {path: _digest(host, path) for path in sorted(host.written) if paths.is_own_file(path)}
+    ensure_file(host.path(WRITTEN), json.dumps(digests).encode(), 0o600)
+
+
+def make_report(host: Host, node: Node | None) -> Report:
+    """`node` is None while the machine has no node config."""
+    undone = json.loads(host.read(paths.UNDONE) or b"{}")
+    written = json.loads(host.read(WRITTEN) or b"{}")
+    good = (LastGood(host.path("/")).newest() or {}).get(paths.KUBE_ENV, b"")
+    in_service = host.path(paths.IN_SERVICE).exists()
+    etcd = etcd_health(node) if node and in_service else None
+    problems = [*_disk_problems(host), *_unit_problems(host), *(etcd.problems if etcd else ())]
+    installed = host.read(paths.KUBE_ENV) or b""
+    return replace(
+        report_of_files(good, installed, host.read(paths.STATUS) or b"", in_service=in_service),
+        undone=undone.get("fingerprint", ""),
+        undone_because=undone.get("reason", ""),
+        altered=[path for path, digest in written.items() if _digest(host, path) != digest],
+        problems=problems,
+        warnings=etcd.warnings if etcd else [],
+    )
+
+
+def publish(node: Node) -> bool:
+    """Put the report on the Node unless it is there already. Return whether it is there now."""
+    host = node.host
+    text = make_report(host, node).text()
+    mark = host.path(PUBLISHED)
+    if host.read(PUBLISHED) == text.encode() and time.time() - mark.stat().st_mtime < REPUBLISH_SECONDS:
+        return True
+    try:
+        annotate_node(node, ANNOTATION, text)
+        mark.write_text(text)
+    except (SlipwayError, OSError) as error:
+        log.info("the Node does not show this machine's report yet: %s", error)
+        return False
+    return True
+
+
+def _digest(host: Host, path: str) -> str:
+    return sha256(host.read(path) or b"").hexdigest()
+
+
+def _disk_problems(host: Host) -> list[str]:
+    is_full = shutil.disk_usage(host.path(paths.STATE)).free < LEAST_FREE_BYTES
+    return [f"the disk of {paths.STATE} is full. Free some of it, or replace the machine."] if is_full else []
+
+
+def _unit_problems(host: Host) -> list[str]:
+    problems = []
+    for unit in unit_states(host, own_units(host)):
+        if unit.restarts > 1 and recent_crashes(host, unit.name, CRASH_WINDOW_SECONDS) > 1:
+            problems.append(f"{unit.name} keeps restarting. Its log says: {last_words(host, unit.name)}")
+        # What etcd's own check says is more exact.
+        elif not unit.is_active and not unit.name.startswith("etcd-"):
+            problems.append(f"{unit.name} is not running")
+    return problems

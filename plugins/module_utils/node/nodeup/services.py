@@ -1,0 +1,141 @@
+"""systemd units that are restarted exactly when something they read has changed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...common.contract import paths
+from ...common.errors import SlipwayError
+from .host import Host, programs_folder
+from .unit_syntax import command_line
+from .units import last_words, unit_states
+
+BOOT_TARGET = "multi-user.target"
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    description: str
+    command: list[str]
+    # Files that the program reads at start.
+    inputs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ("Restart=always", "RestartSec=2")
+
+    @property
+    def unit(self) -> str:
+        return f"{self.name}.service"
+
+    def text(self) -> str:
+        after = " ".join(("network-online.target", *(f"{name}.service" for name in self.after)))
+        lines = [
+            "[Unit]",
+            f"Description={self.description}",
+            "Wants=network-online.target",
+            f"After={after}",
+            "StartLimitIntervalSec=0",
+            *self.conditions,
+            "",
+            "[Service]",
+            f"ExecStart={command_line(self.command)}",
+            "LimitNOFILE=1048576",
+            *self.settings,
+            "",
+            "[Install]",
+            f"WantedBy={BOOT_TARGET}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def command(program: str, flags: Mapping[str, str | list[str]]) -> list[str]:
+    """A flag with a list is given once for each entry."""
+    return [f"{programs_folder()}/{program}", *(f"--{name}={value}" for name, value in _pairs(flags))]
+
+
+def files_named_in(flags: Mapping[str, str | list[str]]) -> tuple[str, ...]:
+    """A flag that ends in `path` names what the program writes or watches, such as its audit log."""
+    return tuple(value for name, value in _pairs(flags) if value.startswith("/") and not name.endswith("path"))
+
+
+def _pairs(flags: Mapping[str, str | list[str]]) -> list[tuple[str, str]]:
+    listed = {name: [value] if isinstance(value, str) else value for name, value in flags.items()}
+    return [(name, value) for name in sorted(listed) for value in listed[name]]
+
+
+def ensure_absent(host: Host, name: str, clean_up: list[str] | None = None) -> None:
+    """Remove a unit that nodeup once started, and leave alone one of the image's by that name."""
+    unit = f"{name}.service"
+    file, mark = host.path(f"{paths.UNITS}/{unit}"), host.path(f"{paths.STATE}/done/{unit}")
+    if not mark.exists():
+        return
+    if file.exists():
+        host.run("systemctl", "disable", "--now", unit)
+        if clean_up:
+            host.run(*clean_up, accept=(0, 1))
+        file.unlink()
+    host.run("systemctl", "daemon-reload")
+    mark.unlink()
+    host.status.changed(f"removed {unit}")
+
+
+def ensure_running(host: Host, services: list[Service]) -> None:
+    rewritten = {service.unit for service in services if host.write(f"{paths.UNITS}/{service.unit}", service.text())}
+    units = [service.unit for service in services]
+    states = host.run("systemctl", "is-active", *units, accept=(0, 3, 4)).stdout.split()
+    inputs = {service.unit: _inputs(host, service) for service in services}
+    stale = [
+        unit
+        for unit, state in zip(units, states)
+        if unit in rewritten or state not in ("active", "activating") or not host.is_done(unit, inputs[unit])
+    ]
+    host.services += [service.name for service in services if service.name not in host.services]
+    if not stale:
+        return
+    _enable(host, stale)
+    host.status.report("running", f"starting {', '.join(stale)}")
+    for unit in stale:
+        # If this run ends here, going back to the old inputs must restart the unit too.
+        host.mark_done(unit, None)
+    _restart(host, stale)
+    for unit in stale:
+        host.mark_done(unit, inputs[unit])
+        host.status.changed(f"started {unit}")
+
+
+def _restart(host: Host, units: list[str]) -> None:
+    try:
+        host.run("systemctl", "restart", *units)
+    except SlipwayError:
+        for unit in unit_states(host, [unit.removesuffix(".service") for unit in units]):
+            if not unit.is_active:
+                raise SlipwayError(f"{unit.name} does not start. Its log says: {last_words(host, unit.name)}") from None
+        raise
+
+
+def ensure_timer(host: Host, timer: str, text: str) -> None:
+    if host.write(f"{paths.UNITS}/{timer}", text) or not host.is_done(timer, text):
+        host.run("systemctl", "enable", "--now", timer)
+        host.mark_done(timer, text)
+
+
+def _enable(host: Host, units: list[str]) -> None:
+    """`systemctl enable` would have systemd read every unit again, which a new one does not need."""
+    for unit in units:
+        link = host.path(f"{paths.UNITS}/{BOOT_TARGET}.wants/{unit}")
+        if not link.is_symlink():
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(f"{paths.UNITS}/{unit}")
+    known = set(host.run("systemctl", "show", "--property=FragmentPath,NeedDaemonReload", *units).stdout.split())
+    if known != {"NeedDaemonReload=no", *(f"FragmentPath={paths.UNITS}/{unit}" for unit in units)}:
+        host.run("systemctl", "daemon-reload")
+
+
+def _inputs(host: Host, service: Service) -> object:
+    # A program is a link into a folder that is named by its checksum.
+    files = [host.path(path) for path in (service.command[0], *service.inputs)]
+    files += sorted(host.path(f"{paths.UNITS}/{service.unit}.d").glob("*.conf"))
+    return service.text(), [os.readlink(f) if f.is_symlink() else f.is_file() and f.read_bytes() for f in files]

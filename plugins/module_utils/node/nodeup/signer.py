@@ -1,0 +1,38 @@
+"""A member signs for itself, with keys that it reads from the state store only when it has to."""
+
+from __future__ import annotations
+
+from ...common.pki.certificates import Authority, Profile, certificate_pem, key_pem, new_ec_key
+from ...common.pki.keyset import Keyset
+from ...common.store.base import Store, read_keyset
+from .boot import Node
+from .credentials import is_current, write_pair
+
+
+class Signer:
+    def __init__(self, node: Node, store: Store) -> None:
+        self._host, self._store = node.host, store
+        self._keypair_ids: dict[str, str] = node.config["KeypairIDs"]
+        self._keysets: dict[str, Keyset] = {}
+        self._authorities: dict[str, Authority] = {}
+
+    def issue(self, stem: str, keyset: str, profile: Profile) -> None:
+        inputs = (self._keypair_ids[keyset], profile)
+        if is_current(self._host, stem, inputs):
+            return
+        if keyset not in self._authorities:
+            self._authorities[keyset] = self._keyset(keyset).authority(self._keypair_ids[keyset])
+        key = new_ec_key()
+        certificate = self._authorities[keyset].issue(profile, key.public_key())
+        write_pair(self._host, stem, certificate_pem(certificate), key_pem(key), inputs)
+
+    def copy_keypair(self, stem: str, keyset: str) -> None:
+        keypair_id = self._keypair_ids[keyset]
+        if not is_current(self._host, stem, keypair_id):
+            keypair = self._keyset(keyset).keypair(keypair_id)
+            write_pair(self._host, stem, keypair.certificate, keypair.key, keypair_id)
+
+    def _keyset(self, name: str) -> Keyset:
+        if name not in self._keysets:
+            self._keysets[name] = self._host.status.keep_trying(name, lambda: read_keyset(self._store, name))
+        return self._keysets[name]

@@ -1,0 +1,71 @@
+"""What systemd knows of the units that nodeup runs. To systemd, a program that keeps crashing is still running."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ...common.contract import paths
+from .etcd.log import read_complaint
+from .host import Host
+
+JOURNAL_LINES = 500
+# The journal's id for "Scheduled restart job".
+RESTART_MESSAGE = "5eb03494b6584870a536b337290809b3"
+_PROPERTIES = "Id,ActiveState,SubState,NRestarts,ExecMainStartTimestampMonotonic"
+_KLOG_HEADER = re.compile(r"^[IWEF]\d{4} [^\]]*\] ")
+_FAILURE = re.compile(r'Error: |F\d{4} |panic: |.*command failed|E\d{4} .*"Failed to start ')
+
+
+@dataclass(frozen=True)
+class UnitState:
+    name: str
+    is_active: bool
+    # Restarts by systemd after a crash. A restart on purpose does not always clear this.
+    restarts: int
+    # For how many seconds its present process has run. None for a unit that only runs a script.
+    uptime: float | None
+
+
+def own_units(host: Host) -> list[str]:
+    """Return the names of the services that nodeup has started on this machine."""
+    marks = host.path(f"{paths.STATE}/done").glob("*.service")
+    return sorted(mark.stem for mark in marks if paths.is_own_unit(mark.name))
+
+
+def unit_states(host: Host, names: Collection[str]) -> list[UnitState]:
+    if not names:
+        return []
+    shown = host.run("systemctl", "show", f"--property={_PROPERTIES}", *(f"{name}.service" for name in names))
+    states = []
+    for block in filter(None, shown.stdout.strip().split("\n\n")):
+        found = dict(line.split("=", 1) for line in block.splitlines())
+        started = int(found["ExecMainStartTimestampMonotonic"]) / 1e6
+        state = UnitState(
+            name=found["Id"].removesuffix(".service"),
+            is_active=found["ActiveState"] == "active",
+            restarts=int(found["NRestarts"]),
+            uptime=None if found["SubState"] == "exited" else time.monotonic() - started,
+        )
+        states.append(state)
+    return states
+
+
+def recent_crashes(host: Host, name: str, seconds: int) -> int:
+    """Count them over the last seconds, but only since nodeup has started the unit: that may have been the cure."""
+    started = host.path(f"{paths.STATE}/done/{name}.service").stat().st_mtime
+    since = f"--since=@{max(time.time() - seconds, started):.3f}"
+    matches = (f"MESSAGE_ID={RESTART_MESSAGE}", f"UNIT={name}.service")
+    found = host.run("journalctl", "--boot", "--output=cat", since, *matches, accept=(0, 1))
+    return len(found.stdout.splitlines())
+
+
+def last_words(host: Host, name: str) -> str:
+    """Return the program's own complaint. After a bad flag, the very last lines are only its help."""
+    if name.startswith("etcd-"):
+        return read_complaint(host, f"{name}.service").text
+    query = ("journalctl", "--boot", "--output=cat", f"--lines={JOURNAL_LINES}", f"_SYSTEMD_UNIT={name}.service")
+    lines = host.run(*query, accept=(0, 1)).stdout.splitlines() or ["nothing"]
+    return _KLOG_HEADER.sub("", ([line for line in lines if _FAILURE.match(line)] or lines)[-1])[:400]

@@ -1,0 +1,75 @@
+"""Find a member's etcd volume, format it only if it is blank, and mount it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ...common.errors import SlipwayError
+from .host import Host
+from .status import FatalError
+
+# blkid's exit status when it recognises nothing.
+NO_SIGNATURE = 2
+BLANK_PROBE_BYTES = 1 << 20
+KVM_BUSES, KVM_SERIAL_LENGTH = ("virtio-", "scsi-0QEMU_QEMU_HARDDISK_"), 20
+
+
+def mount_point(volume_id: str) -> str:
+    return f"/mnt/master-{volume_id}"
+
+
+def ensure_mounted(host: Host, attach: Callable[[str, str], Path], volume_id: str, device_name: str) -> None:
+    """One attempt. `device_name` is empty where the cloud promises none."""
+    if not is_mounted(host, mount_point(volume_id)):
+        _mount(host, find_device(host, volume_id) or attach(volume_id, device_name), volume_id)
+    device = find_device(host, volume_id) or (host.path(device_name) if device_name else None)
+    if device is not None and device.exists():
+        _grow(host, device, volume_id)
+
+
+def _grow(host: Host, device: Path, volume_id: str) -> None:
+    """Give the file system whatever the volume has gained."""
+    with device.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+    if not host.is_done(f"size-of-{volume_id}", size):
+        host.run("resize2fs", str(device))
+        host.mark_done(f"size-of-{volume_id}", size)
+
+
+def _mount(host: Host, device: Path, volume_id: str) -> None:
+    format_if_blank(host, device)
+    host.path(mount_point(volume_id)).mkdir(parents=True, exist_ok=True)
+    host.run("mount", "-o", "noatime", str(device), mount_point(volume_id))
+    host.status.changed(f"mounted {volume_id}")
+
+
+def is_mounted(host: Host, path: str) -> bool:
+    mounts = (host.read("/proc/self/mountinfo") or b"").decode().splitlines()
+    return any(line.split()[4] == path for line in mounts)
+
+
+def find_device(host: Host, volume_id: str) -> Path | None:
+    """Devices come in any order. A volume's serial number is its id: on EBS without the dash, on Cinder cut short."""
+    for serial in sorted(host.path("/sys/block").glob("nvme*/device/serial")):
+        if serial.read_text().strip() == volume_id.replace("-", ""):
+            return host.path(f"/dev/{serial.parent.parent.name}")
+    names = [f"{bus}{serial}" for bus in KVM_BUSES for serial in (volume_id, volume_id[:KVM_SERIAL_LENGTH])]
+    links = (host.path(f"/dev/disk/by-id/{name}") for name in (*names, f"wwn-0x{volume_id.replace('-', '')}"))
+    return next((link for link in links if link.exists()), None)
+
+
+def format_if_blank(host: Host, device: Path, mkfs: tuple[str, ...] = ("mkfs.ext4", "-q")) -> None:
+    # blkid gives the same status for a device that it cannot read, so prove that this one can be.
+    try:
+        with device.open("rb") as file:
+            file.read(BLANK_PROBE_BYTES)
+    except OSError as error:
+        raise SlipwayError(f"{device} cannot be read: {error.strerror}") from error
+    probe = host.run("blkid", "--probe", "--output", "export", str(device), accept=(0, NO_SIGNATURE))
+    if probe.returncode == NO_SIGNATURE:
+        host.run(*mkfs, str(device))
+        host.status.changed(f"formatted {device}")
+    elif "USAGE=filesystem" not in probe.stdout.split():
+        raise FatalError(f"{device} holds something other than a file system, and is left as it is. Check the volume.")

@@ -1,0 +1,68 @@
+"""An administrator's way to the API: where it is, and a short-lived certificate for it."""
+
+from __future__ import annotations
+
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.kube import Kube, client_tls
+from ...module_utils.common.pki.certificates import Profile, certificate_pem, key_pem, new_ec_key
+from ...module_utils.common.pki.keyset import KUBERNETES_CA
+from ...module_utils.common.store.base import read_keyset
+from ...module_utils.common.web import Server
+from ..core import ports, references
+from ..core.settings import Settings
+from ..model.api_endpoints import plan_with, ways_of
+from ..model.flows import ADMIN_TO_API, dialled, internal_api_name
+from ..model.plan import Plan
+from ..provider.cloud import Cloud, open_cloud
+from ..state.migration_state import read_journal
+from ..state.record import read_cluster_record
+
+ADMINISTRATORS = "system:masters"
+
+
+class Admin:
+    def __init__(self, plan: Plan, settings: Settings, cloud: Cloud | None = None) -> None:
+        cluster = plan.cluster
+        self.cloud = cloud or open_cloud(cluster, settings)
+        store = self.cloud.store
+        if read_cluster_record(store, cluster.name) is None:
+            raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
+        self.keyset = read_keyset(store, KUBERNETES_CA)
+        # The manifest may be ahead of the cluster, and its way in not open yet.
+        if (journal := read_journal(store)) and journal.ways.has_dns == ways_of(plan).has_dns:
+            plan = plan_with(plan, journal.ways)
+        self.urls = _urls(self.cloud, plan)
+        # Every API certificate has this name, also one from before a public name was changed.
+        self.tls_name = internal_api_name(cluster)
+        self.proxy = settings.proxy or None
+
+    def credentials(self, user: str, lifetime: timedelta) -> tuple[bytes, bytes]:
+        """Return a certificate and its key."""
+        key = new_ec_key()
+        certificate = self.keyset.authority().issue(Profile(user, ADMINISTRATORS, lifetime=lifetime), key.public_key())
+        return certificate_pem(certificate), key_pem(key)
+
+    def clients(self, lifetime: timedelta) -> list[Kube]:
+        # The ssl module loads a key only from a file.
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "client.pem")
+            file.write_bytes(b"".join(self.credentials("slipway-validate", lifetime)))
+            tls = client_tls(self.keyset.bundle, str(file))
+        return [Kube(Server(url, tls, self.tls_name, self.proxy, timeout=5)) for url in self.urls]
+
+
+def _urls(cloud: Cloud, plan: Plan) -> list[str]:
+    flow, values = plan.flows[ADMIN_TO_API], references.Values()
+    hosts = dialled(plan.cluster, flow)
+    if flow.listener and references.references_in(hosts):
+        values[hosts[0]] = cloud.balancer_address(plan, flow.listener.balancer)
+    elif references.references_in(hosts):
+        values = cloud.member_addresses()
+    found = [values.get(host, "") if isinstance(host, references.Pending) else host for host in hosts]
+    if not any(found):
+        raise SlipwayError(f"The cluster {plan.cluster.name} has no address in the cloud. Run site.yml first.")
+    return [ports.url(host, flow.port) for host in found if host]

@@ -1,0 +1,136 @@
+"""Emptying nodes through the eviction API, so that disruption budgets hold."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Sequence
+from http import HTTPStatus
+from typing import TypeVar
+from urllib.parse import quote
+
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.kube import Kube, KubeError, Object, is_ready
+from ...module_utils.common.tags import OUT_OF_SERVICE
+from ..core.waiting import Say, TimedOutError, wait_for
+from ..model.cluster_objects import NAMESPACE
+from ..model.components import API_SERVER_LABEL, CONTROL_PLANE_LABEL
+
+T = TypeVar("T")
+
+NODES = "/api/v1/nodes"
+NOT_BALANCED = "node.kubernetes.io/exclude-from-external-load-balancers"
+CORDONED, UNBALANCED = "was-cordoned", "was-unbalanced"
+SYSTEM_PRIORITY = "system-cluster-critical"
+STATIC_POD = "kubernetes.io/config.mirror"
+
+
+def ask_any(clients: Sequence[Kube], question: Callable[[Kube], T]) -> T:
+    """With no balancer there is a client for each member, and one of them may be down."""
+    failures = []
+    for kube in clients:
+        try:
+            return question(kube)
+        except SlipwayError as error:
+            failures.append(str(error))
+    raise SlipwayError(f"no answer from the API: {'; '.join(failures)}")
+
+
+def wait_on_api(
+    goal: str, clients: Sequence[Kube], outstanding: Callable[[Kube], list[str]], seconds: float, say: Say
+) -> None:
+    def attempt() -> list[str]:
+        try:
+            return ask_any(clients, outstanding)
+        except SlipwayError as error:
+            return [str(error)]
+
+    wait_for(goal, attempt, seconds, say)
+
+
+def drain(clients: Sequence[Kube], nodes: Collection[str], seconds: float, say: Say) -> None:
+    """Return once only DaemonSets' pods and static pods are left. A name that is no Node's is passed over."""
+
+    def outstanding(kube: Kube) -> list[str]:
+        # All are cordoned first, so that no pod moves from one of them to another.
+        found = [node for name in nodes if (node := cordon(kube, name))]
+        pods = [pod for node in found for pod in _pods_to_move(kube, node)]
+        # CoreDNS and its like would have nowhere to go, and their budgets would hold the drain up for ever.
+        if any(map(_is_the_systems, pods)) and _are_the_last(kube, found):
+            pods = [pod for pod in pods if not _is_the_systems(pod)]
+        return [problem for pod in pods if (problem := evict(kube, pod))]
+
+    try:
+        wait_on_api(f"the pods to leave {', '.join(nodes)}", clients, outstanding, seconds, say)
+    except TimedOutError as error:
+        advice = "No pod was forced out, and the nodes stay cordoned. Mend what holds the pods, and run again."
+        raise SlipwayError(f"{error}\n{advice}") from None
+
+
+def cordon(kube: Kube, name: str) -> Object | None:
+    """Keep new pods and balancers away from a node, and return it. The label says how to put it back."""
+    if node := kube.get(f"{NODES}/{name}"):
+        labels, is_cordoned = node["metadata"].get("labels", {}), node["spec"].get("unschedulable")
+        if not (is_cordoned and OUT_OF_SERVICE in labels):
+            found = [CORDONED] * bool(is_cordoned) + [UNBALANCED] * (NOT_BALANCED in labels)
+            added = {
+                OUT_OF_SERVICE: labels.get(OUT_OF_SERVICE, ".".join(found)),
+                NOT_BALANCED: labels.get(NOT_BALANCED, ""),
+            }
+            kube.patch(f"{NODES}/{name}", {"metadata": {"labels": added}, "spec": {"unschedulable": True}})
+    return node
+
+
+def uncordon(kube: Kube, node: Object) -> None:
+    """Undo `cordon`, and nothing that someone else had done before it."""
+    found = node["metadata"]["labels"][OUT_OF_SERVICE].split(".")
+    labels = dict.fromkeys([OUT_OF_SERVICE, *[NOT_BALANCED] * (UNBALANCED not in found)])
+    spec = {} if CORDONED in found else {"unschedulable": None}
+    kube.patch(f"{NODES}/{node['metadata']['name']}", {"metadata": {"labels": labels}, "spec": spec})
+
+
+def _are_the_last(kube: Kube, nodes: list[Object]) -> bool:
+    """Whether no other node of their kind is left."""
+    names, kinds = {node["metadata"]["name"] for node in nodes}, set(map(_serves_api, nodes))
+    return not any(_serves_api(one) in kinds for one in kube.items(NODES) if one["metadata"]["name"] not in names)
+
+
+def _serves_api(node: Object) -> bool:
+    return not {CONTROL_PLANE_LABEL, API_SERVER_LABEL}.isdisjoint(node["metadata"].get("labels", {}))
+
+
+def _is_the_systems(pod: Object) -> bool:
+    return (pod["metadata"]["namespace"], pod["spec"].get("priorityClassName")) == (NAMESPACE, SYSTEM_PRIORITY)
+
+
+def _pods_to_move(kube: Kube, node: Object) -> list[Object]:
+    selector = quote(f"spec.nodeName={node['metadata']['name']}")
+    pods = json.loads(kube.send("GET", f"/api/v1/pods?fieldSelector={selector}"))["items"] or []
+    # Only its kubelet can confirm that a pod has ended, so on a dead node that would never come.
+    return [pod for pod in pods if _can_move(pod) and (is_ready(node) or "deletionTimestamp" not in pod["metadata"])]
+
+
+def _can_move(pod: Object) -> bool:
+    metadata = pod["metadata"]
+    owners = {owner["kind"] for owner in metadata.get("ownerReferences", []) if owner.get("controller")}
+    has_ended = pod["status"].get("phase") in ("Succeeded", "Failed")
+    return not (has_ended or "DaemonSet" in owners or STATIC_POD in metadata.get("annotations", {}))
+
+
+def evict(kube: Kube, pod: Object) -> str:
+    """Return why the pod is still there."""
+    namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))
+    if "deletionTimestamp" not in pod["metadata"]:
+        eviction = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": namespace, "name": name},
+            # A StatefulSet's next pod has the same name.
+            "deleteOptions": {"preconditions": {"uid": uid}},
+        }
+        try:
+            kube.send("POST", f"/api/v1/namespaces/{namespace}/pods/{name}/eviction", eviction)
+        except KubeError as error:
+            if error.status == HTTPStatus.NOT_FOUND:
+                return ""
+            return f"pod {namespace}/{name} may not go: {' '.join(error.causes) or error.reason}"
+    return f"pod {namespace}/{name} is ending"

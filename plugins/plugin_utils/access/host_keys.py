@@ -1,0 +1,39 @@
+"""SSH host keys: read from the console output that only the cloud can give, then pinned by instance id."""
+
+from __future__ import annotations
+
+import re
+
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import read_record, record_text
+from ..core.waiting import each
+from ..provider.cloud import Cloud, Machine
+
+_BLOCK = re.compile(r"-----BEGIN SSH HOST KEY KEYS-----(.*?)-----END SSH HOST KEY KEYS-----", re.DOTALL)
+_KEY = re.compile(r"\b((?:ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+) AAAA[A-Za-z0-9+/]+=*)")
+
+
+def keys_in(console: str) -> list[str]:
+    block = _BLOCK.search(console)
+    return _KEY.findall(block[1]) if block else []
+
+
+class HostKeys:
+    """The console keeps only its last 64 KB, so the store remembers what it once showed."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud, self._store = cloud, cloud.store
+        self._pinned: dict[str, list[str]] = read_record(self._store, layout.HOST_KEYS) or {}
+        self.known = dict(self._pinned)
+
+    def look_for(self, machines: list[Machine]) -> None:
+        lacking = [machine for machine in machines if machine.id not in self.known]
+        found = each(lambda machine: keys_in(self._cloud.console_output(machine)), lacking)
+        self.known.update({machine.id: keys for machine, keys in zip(lacking, found, strict=True) if keys})
+
+    def pin(self, machines: list[Machine]) -> bool:
+        """Return whether there was anything new. Machines that are gone are forgotten at the same time."""
+        if self.known.keys() <= self._pinned.keys():
+            return False
+        living = {machine.id: self.known[machine.id] for machine in machines if machine.id in self.known}
+        return self._store.put(layout.HOST_KEYS, record_text(living))

@@ -1,0 +1,163 @@
+"""The cluster's machines as Ansible hosts. The inventory plugin and site.yml share this."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.common.contract import paths
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import read_record
+from ..core.settings import Settings
+from ..core.waiting import Say, wait_for
+from ..manifest.spec import Role
+from ..model.checks import must_be_pushed, why_no_ssh
+from ..model.flows import BASTION_BALANCER
+from ..model.interpreter import lacks_python
+from ..model.plan import Plan
+from ..provider.cloud import Cloud, Machine, open_cloud
+from .host_keys import HostKeys
+from .ssh import SshHost, ssh_arguments, write_ssh_config
+
+# By this age a machine has shown its host keys, or never will.
+CONSOLE_SECONDS = 600
+
+
+@dataclass
+class Inventory:
+    # Each host's variables, by instance id.
+    hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    ssh_config: str = ""
+    # By instance id: why no role can reach a machine that gets its config in no other way.
+    stranded: dict[str, str] = field(default_factory=dict)
+
+
+class Discovery:
+    def __init__(self, plan: Plan, settings: Settings, cloud: Cloud | None = None) -> None:
+        self._plan, self._settings, self._cluster = plan, settings, plan.cluster
+        self._cloud = cloud or open_cloud(plan.cluster, settings)
+        self._keys = HostKeys(self._cloud)
+        self._obstacles = {group.name: why_no_ssh(plan.cluster, group) for group in plan.cluster.groups}
+        self.machines: list[Machine] = []
+        # They run kOps' nodeup, and are left alone until a rolling update replaces them.
+        self._adopted = set((read_record(self._cloud.store, layout.ADOPTION) or {}).get("machines", ()))
+
+    def look(self) -> list[Machine]:
+        """Return the machines whose host keys are still to come."""
+        self.machines = self._cloud.machines(self._plan)
+        wanted = [m for m in self._own_running() if not self._obstacles[m.group.name]]
+        self._keys.look_for(wanted)
+        young = [machine for machine in wanted if time.time() - machine.launched_at < CONSOLE_SECONDS]
+        return [machine for machine in young if machine.id not in self._keys.known]
+
+    def _own_running(self) -> list[Machine]:
+        return [m for m in self.machines if m.state == "running" and m.id not in self._adopted]
+
+    def wait(self, say: Say) -> bool:
+        """Wait for every group's machines, and pin their keys. Return whether any was new."""
+
+        wait_for("the machines", self.lacking, self._settings.timeout, say)
+        return self.pin()
+
+    def lacking(self, roles: Collection[Role] = tuple(Role), *, with_stuck: bool = True) -> list[str]:
+        """Look, and say which machines of these roles are still to come."""
+        booting = [machine for machine in self.look() if machine.group.role in roles]
+        short = [found for found in self._cloud.shortfalls(self._plan, self.machines) if found.group.role in roles]
+        return [
+            *(found.text for found in short if with_stuck or not found.is_stuck),
+            *(f"{machine.id} ({machine.group.name}) has not shown its SSH host key" for machine in booting),
+        ]
+
+    def pin(self) -> bool:
+        return self._keys.pin(self.machines)
+
+    def inventory(self, *, self_contained: bool = False) -> Inventory:
+        """Refuse if a machine that only a role can set up is out of reach."""
+        inventory = self.inventory_as_it_is(self_contained=self_contained)
+        for problem in inventory.stranded.values():
+            raise SlipwayError(problem)
+        return inventory
+
+    def inventory_as_it_is(self, *, self_contained: bool = False) -> Inventory:
+        inventory, running = Inventory(), self._own_running()
+        within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
+        hosts = ssh_hosts(self._cloud, self._plan, self._settings, within_reach, self._keys.known)
+        if hosts and not self_contained:
+            folder = self._settings.work_folder(self._cluster.name)
+            inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), self._settings))
+        for machine in running:
+            ssh, arguments = hosts.get(machine.id), f"-F {shlex.quote(inventory.ssh_config)}"
+            if ssh and self_contained:
+                arguments = ssh_arguments(ssh, list(hosts.values()), self._settings)
+            inventory.hosts[machine.id] = self._variables(machine, ssh, arguments)
+        for group in self._cluster.groups:
+            unreached = [m.id for m in running if m.group is group and m.id not in hosts and group.role != Role.BASTION]
+            if not unreached:
+                continue
+            reason = self._obstacles[group.name] or "its console, or the bastion's, shows no SSH host key"
+            problem = f"There is no SSH to {group.name} ({', '.join(unreached[:3])}): {reason}."
+            if must_be_pushed(self._cluster, group, self._settings):
+                advice = "It gets its config in no other way. Use an image that runs cloud-init."
+                inventory.stranded.update(dict.fromkeys(unreached, f"{problem} {advice}"))
+            else:
+                advice = "It comes up from user-data alone; a change reaches only new machines."
+                inventory.warnings.append(f"{problem} {advice}")
+        return inventory
+
+    def _variables(self, machine: Machine, ssh: SshHost | None, arguments: str) -> dict[str, Any]:
+        variables: dict[str, Any] = {
+            "slipway_cluster_name": self._cluster.name,
+            "slipway_role": str(machine.group.role),
+            "slipway_instance_group": machine.group.name,
+            "slipway_zone": machine.zone,
+            "slipway_private_address": machine.private_address,
+            "slipway_public_address": machine.public_address,
+            "slipway_reachable": ssh is not None,
+        }
+        if ssh is not None:
+            variables.update(
+                ansible_connection="ssh",
+                ansible_user=ssh.user,
+                ansible_ssh_common_args=arguments,
+                ansible_ssh_host_key_checking=True,
+                ansible_pipelining=True,
+                ansible_python_interpreter=paths.PYTHON if lacks_python(machine.group) else "/usr/bin/python3",
+            )
+        return variables
+
+
+def ssh_hosts(
+    cloud: Cloud, plan: Plan, settings: Settings, machines: list[Machine], known: dict[str, list[str]]
+) -> dict[str, SshHost]:
+    """Return the way to each of these machines, whose host keys are `known`. The bastions must be among them."""
+    if not machines:
+        return {}
+    logins = cloud.logins(machines)
+
+    def host(machine: Machine, address: str, via: str = "") -> SshHost:
+        return SshHost(machine.id, address, settings.ssh_user or logins[machine.id], known[machine.id], via)
+
+    def directly(machine: Machine) -> SshHost:
+        return host(machine, machine.public_address or machine.private_address)
+
+    if not plan.cluster.groups_of(Role.BASTION):
+        return {machine.id: directly(machine) for machine in machines}
+    bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
+    if plan.cluster.ssh.bastion_balancer is None:
+        behind = {m.id: host(m, m.private_address, bastions[0].id) for m in machines if bastions}
+        return {**behind, **{bastion.id: directly(bastion) for bastion in bastions}}
+    address = cloud.balancer_address(plan, BASTION_BALANCER)
+    if not bastions or not address:
+        return {}
+    # The balancer picks a bastion, so any of their keys is right, and none can be reached by name.
+    keys = [key for bastion in bastions for key in known[bastion.id]]
+    entry = SshHost(f"bastion.{plan.cluster.name}", address, host(bastions[0], address).user, keys)
+    hosts = {m.id: host(m, m.private_address, entry.alias) for m in machines if m not in bastions}
+    if len(bastions) == 1:
+        hosts[bastions[0].id] = host(bastions[0], address)
+    return {entry.alias: entry, **hosts}

@@ -1,0 +1,122 @@
+"""The little that is asked of a machine by plain SSH. Changing its config is the roles' work."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import subprocess
+from base64 import b64decode
+from dataclasses import dataclass, field
+
+import yaml
+
+from ...module_utils.common.contract import paths
+from ...module_utils.common.contract.report import ANNOTATION, Report, report_of_files
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.kube import Object
+from ..core import ports
+from ..core.settings import Settings
+from ..manifest.spec import Cluster
+from ..model.plan import Plan
+from ..provider.cloud import Cloud
+from .hosts import Discovery, Inventory
+from .log_lines import printable
+
+SECONDS = 120
+_OPTIONS = ("BatchMode=yes", "ControlPath=none", "ForwardAgent=no", "RequestTTY=no")
+# A login script may print, too.
+_MARK = "slipway-answer:"
+_SAY = f'echo; say() {{ echo "{_MARK}$1 $(base64 -w0)"; }}'
+_LOOK = f"""
+for file in {paths.KUBE_ENV} {paths.STATUS} {paths.IN_SERVICE}; do [ ! -e "$file" ] || say "$file" <"$file"; done
+[ ! -x {paths.REPORTER} ] || {paths.REPORTER} | say report
+find {paths.STORE_COPY} {paths.CLOUD_CREDENTIAL} -name backups -prune -o -type f -exec sha256sum {{}} + 2>&- | say sums
+"""
+
+
+@dataclass(frozen=True)
+class Visit:
+    report: Report
+    # The SHA-256 of each file that a role has handed it from the state store, by path.
+    handed: dict[str, str] = field(default_factory=dict)
+
+
+def published_report(node: Object | None) -> Report | None:
+    return Report.parse((node or {}).get("metadata", {}).get("annotations", {}).get(ANNOTATION, ""))
+
+
+@dataclass(frozen=True)
+class Visitor:
+    inventory: Inventory
+
+    def reaches(self, host: str) -> bool:
+        """Whether there is a way to it, which says nothing of whether it answers."""
+        return bool(self.inventory.hosts.get(host, {}).get("slipway_reachable"))
+
+    def greet(self, host: str) -> None:
+        self._run(host, "true")
+
+    def look(self, host: str) -> Visit:
+        try:
+            found = self._ask(host, _LOOK)
+            report = Report.parse(found.get("report", b"").decode()) or _without_reporter(found)
+            sums = (line.partition("  ") for line in found.get("sums", b"").decode().splitlines())
+            return Visit(report, {path: digest for digest, _, path in sums})
+        except (ValueError, TypeError, AttributeError, yaml.YAMLError):
+            raise SlipwayError("its config cannot be read") from None
+
+    def voting_in(self, host: str, cluster: Cluster) -> set[str]:
+        """Return the etcd clusters in which it serves a read that needs a quorum, and that a learner refuses."""
+        checks = [f"PATH={paths.OTHER_BIN}:{paths.BIN}:$PATH"]
+        for etcd in cluster.etcd:
+            pki = f"{paths.PKI}/etcd-{etcd.name}"
+            url = ports.url(paths.LOOPBACK, ports.ETCD[etcd.name].client)
+            login = f"--cacert={pki}/server-ca.crt --cert={pki}/server.crt --key={pki}/server.key"
+            read = f"etcdctl --endpoints={url} {login} --command-timeout=3s get --consistency=l /"
+            checks.append(f"{{ {read} >/dev/null 2>&1 && say {etcd.name} </dev/null; }} &")
+        return set(self._ask(host, "\n".join([*checks, "wait"])))
+
+    def ask_to_undo(self, host: str, failed: str, back_to: str, reason: str) -> None:
+        """Have nodeup go from the config with the fingerprint `failed` back to the one that it ran before."""
+        request = shlex.quote(json.dumps({"fingerprint": failed, "back_to": back_to, "reason": reason}))
+        self._run(host, f"printf %s {request} >{paths.UNDO_REQUEST} && systemctl restart {paths.UNIT}")
+
+    def stop_serving(self, host: str) -> None:
+        """The API server ends its calls and leaves the Service; then etcd, as it stops, hands over any leadership."""
+        self._run(host, "systemctl stop kube-apiserver.service && systemctl stop 'etcd-*.service'")
+
+    def _ask(self, host: str, script: str) -> dict[str, bytes]:
+        """Return what the script has piped into `say NAME`, by name."""
+        lines = self._run(host, f"{_SAY}\n{script}").splitlines()
+        answers = (line.removeprefix(_MARK).partition(" ") for line in lines if line.startswith(_MARK))
+        return {name: b64decode(content) for name, _, content in answers}
+
+    def _run(self, host: str, script: str) -> str:
+        as_root = 'if [ "$(id -u)" = 0 ]; then sh; else sudo -n sh; fi'
+        command = ["ssh", "-F", self.inventory.ssh_config, *(f"-o{option}" for option in _OPTIONS), host, as_root]
+        try:
+            done = subprocess.run(command, input=script.encode(), capture_output=True, timeout=SECONDS, check=False)
+        except subprocess.TimeoutExpired:
+            raise SlipwayError(f"SSH gave no answer in {SECONDS} s") from None
+        except OSError as error:
+            raise SlipwayError(f"ssh cannot be run here: {error.strerror}") from None
+        if done.returncode:
+            complaints = done.stderr.decode(errors="replace").strip().splitlines()
+            raise SlipwayError(printable(" ".join(complaints[-2:])) or f"ssh ended with status {done.returncode}")
+        return done.stdout.decode(errors="replace")
+
+
+def visitor_of(plan: Plan, settings: Settings, cloud: Cloud) -> Visitor:
+    """Return one that reaches the machines which can be reached now. Nothing is waited for, or written to the store."""
+    discovery = Discovery(plan, settings, cloud)
+    discovery.look()
+    return Visitor(discovery.inventory_as_it_is())
+
+
+def _without_reporter(found: dict[str, bytes]) -> Report:
+    """A machine has none before nodeup's first run, nor while its nodeup is from before there were reports."""
+    installed = found.get(paths.KUBE_ENV, b"")
+    in_service = paths.IN_SERVICE in found
+    return report_of_files(
+        installed if in_service else b"", installed, found.get(paths.STATUS, b""), in_service=in_service
+    )

@@ -1,0 +1,55 @@
+"""The program by which a kubelet logs in to ECR with its machine's role."""
+
+from __future__ import annotations
+
+import json
+
+from .....module_utils.common.contract import paths
+from ....manifest.spec import Cluster, Group, Role
+from ....model.assets import Asset, mirrored_file
+from ..model.partitions import partition_of
+
+NAME, VERSION = "ecr-credential-provider", "1.31.7"
+CHECKSUMS = {
+    "amd64": "7644623e4ec9ad443ab352a8a5800a5180ee28741288be805286ba72bb8e7164",
+    "arm64": "1980e3a038cb16da48a137743b31fb81de6c0b59fa06c206c2bc20ce0a52f849",
+}
+# Older kubelets log in by themselves.
+NEEDED_SINCE = 27
+CONFIG = "/var/lib/kubelet/credential-provider.json"
+
+
+def has_provider(cluster: Cluster, group: Group) -> bool:
+    """A manifest that names a provider of its own keeps it."""
+    wanted = cluster.network.plugin == "amazonvpc" or (cluster.iam.pulls_from_ecr and cluster.addons.cloud_controller)
+    is_foreign = "image-credential-provider-config" in group.host.kubelet.flags
+    return wanted and not is_foreign and cluster.software.minor >= NEEDED_SINCE and group.role != Role.BASTION
+
+
+def provider_assets(cluster: Cluster, group: Group) -> list[Asset]:
+    arch = group.architecture
+    url = f"https://artifacts.k8s.io/binaries/cloud-provider-aws/v{VERSION}/linux/{arch}/{NAME}-linux-{arch}"
+    asset = Asset(NAME, arch, mirrored_file(cluster.software, url), "", sha256=CHECKSUMS[arch])
+    return [asset] if has_provider(cluster, group) else []
+
+
+def provider_flags(cluster: Cluster, group: Group) -> dict[str, str]:
+    flags = {"image-credential-provider-config": CONFIG, "image-credential-provider-bin-dir": paths.BIN}
+    return flags if has_provider(cluster, group) else {}
+
+
+def provider_files(cluster: Cluster, group: Group) -> dict[str, str]:
+    if not has_provider(cluster, group):
+        return {}
+    suffix, containerd = partition_of(cluster.region).dns_suffix, group.host.containerd
+    mirrored = list(containerd.mirrors) if containerd.mirrors_in_ecr else []
+    provider = {
+        "name": NAME,
+        "apiVersion": "credentialprovider.kubelet.k8s.io/v1",
+        "matchImages": [f"*.dkr.ecr.*.{suffix}", f"*.dkr.ecr-fips.*.{suffix}", *mirrored],
+        "defaultCacheDuration": "12h",
+        "args": ["get-credentials"],
+        "env": [{"name": "AWS_REGION", "value": cluster.region}],
+    }
+    config = {"apiVersion": "kubelet.config.k8s.io/v1", "kind": "CredentialProviderConfig", "providers": [provider]}
+    return {CONFIG: json.dumps(config, indent=2) + "\n"}

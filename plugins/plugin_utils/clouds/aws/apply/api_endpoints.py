@@ -1,0 +1,80 @@
+"""The ways in as the cloud shows them, for a cluster whose store has no record of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .....module_utils.aws.load_balancers.classic import describe_classic
+from .....module_utils.aws.load_balancers.network import describe_network
+from .....module_utils.aws.records.live import read_names
+from .....module_utils.aws.records.model import Zone
+from .....module_utils.aws.records.record_sets import Key, described
+from .....module_utils.aws.session import Aws
+from ....core import ports
+from ....model.api_endpoints import MEMBERS, MOVABLE, Front, Path, Ways, settled, ways_of
+from ....model.flows import ADMIN_TO_API, API_BALANCER, WORKER_TO_API, WORKER_TO_CONTROLLER
+from ....model.names import short_name
+from ....model.plan import Plan
+
+
+@dataclass(frozen=True)
+class LiveBalancer:
+    dns_name: str
+    public: bool
+    # Each listener's certificate, which is empty if it passes TLS through.
+    listeners: dict[int, str]
+
+
+def find_api_balancer(aws: Aws, cluster: str, kind: str) -> LiveBalancer | None:
+    name = short_name(API_BALANCER, cluster)
+    found = describe_classic(aws, name) if kind == "classic" else describe_network(aws, name)
+    if found is None:
+        return None
+    if kind == "classic":
+        listed = (one["Listener"] for one in found["ListenerDescriptions"])
+        listeners = {one["LoadBalancerPort"]: one.get("SSLCertificateId", "") for one in listed}
+    else:
+        listeners = {
+            one["Port"]: next((certificate["CertificateArn"] for certificate in one.get("Certificates", ())), "")
+            for one in aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=found["LoadBalancerArn"])
+        }
+    return LiveBalancer(found["DNSName"].lower(), found["Scheme"] != "internal", listeners)
+
+
+def observe_ways(aws: Aws, plan: Plan, zone: Zone | None) -> Ways:
+    goal = ways_of(plan)
+    kinds = sorted(("classic", "network"), key=lambda kind: kind in goal.fronts)
+    live = {kind: found for kind in kinds if (found := find_api_balancer(aws, plan.cluster.name, kind))}
+    places = _by_names(aws, plan, zone, live) if zone else _by_listeners(live)
+    paths: list[Path] = []
+    fronts: dict[str, Front] = {}
+    for flow in MOVABLE:
+        # What the cloud does not show is broken already, and may as well be mended at once.
+        via, port = places.get(flow), ports.BOOTSTRAP if flow == WORKER_TO_CONTROLLER else ports.API
+        if via is None:
+            paths.append(goal.dialled[flow])
+            fronts = {**goal.fronts, **fronts} if paths[-1].via != MEMBERS else fronts
+            continue
+        if via != MEMBERS:
+            fronts[via] = Front(live[via].public, live[via].listeners.get(ports.API, ""))
+            port = ports.API_PASSTHROUGH if live[via].listeners.get(port) else port
+        paths.append(Path(flow, via, port))
+    return settled(paths, fronts, goal.has_dns)
+
+
+def _by_names(aws: Aws, plan: Plan, zone: Zone, live: dict[str, LiveBalancer]) -> dict[str, str]:
+    hosts = {flow: plan.flows[flow].host for flow in MOVABLE}
+    sets, places = read_names(aws, zone, hosts.values()), {}
+    kinds = {balancer.dns_name: kind for kind, balancer in live.items()}
+    for flow, host in hosts.items():
+        if record := sets.get(Key(host, "A", "")) or sets.get(Key(host, "AAAA", "")):
+            alias = described(record).get("alias")
+            if via := kinds.get(alias.removeprefix("dualstack.")) if alias else MEMBERS:
+                places[flow] = via
+    return places
+
+
+def _by_listeners(live: dict[str, LiveBalancer]) -> dict[str, str]:
+    entry = next(iter(live), MEMBERS)
+    handshake = entry if live and ports.BOOTSTRAP in live[entry].listeners else MEMBERS
+    return {ADMIN_TO_API: entry, WORKER_TO_API: MEMBERS, WORKER_TO_CONTROLLER: handshake}

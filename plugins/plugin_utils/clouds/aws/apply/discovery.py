@@ -1,0 +1,138 @@
+"""Look up all that the manifest takes for granted, before anything is written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from .....module_utils.aws.batches import batched, filters
+from .....module_utils.aws.load_balancers.classic import describe_classic
+from .....module_utils.aws.records.model import Zone
+from .....module_utils.aws.session import Aws, Json
+from ....core import references
+from ....core.findings import Findings, reported
+from ....core.references import Values
+from ....core.settings import Settings
+from ....core.waiting import together
+from ....manifest.spec import Group
+from ....model.compiler import require_plan
+from ....model.flows import API_BALANCER
+from ....model.names import short_name
+from ....model.plan import Plan, build_plan
+from ....provider.cloud import UNLISTED_GROUP
+from .adopted_balancers import as_adopted
+from .context import Owned, associated_ranges, describe
+from .groups import describe_groups
+from .images import ARCHITECTURES, find_image
+from .issuer import DiscoveryBucket, open_discovery_bucket
+from .shared_network import survey_network, zones_of_shared_subnets
+from .shared_resources import FILTER_VALUES, SharedResources
+from .zone import cluster_zone
+
+
+@dataclass
+class Survey:
+    plan: Plan
+    values: Values
+    found_fields: dict[str, str]
+    zone: Zone | None = None
+    shared_subnets: dict[str, Json] = field(default_factory=dict)
+    ipv6_blocks: list[str] = field(default_factory=list)
+    groups: dict[str, Json] = field(default_factory=dict)
+    # The names of the roles in each existing instance profile.
+    profile_roles: dict[str, list[str]] = field(default_factory=dict)
+    discovery_bucket: DiscoveryBucket | None = None
+
+
+def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Survey:
+    if zones := zones_of_shared_subnets(aws, plan.cluster):
+        plan = require_plan(replace(settings, set={**settings.set, **zones}), findings)
+    plan, cluster = _with_live_balancers(aws, plan, settings), plan.cluster
+    if cluster.network.id:
+        vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
+    else:
+        vpc = owned.get("vpc", cluster.name)
+    survey = Survey(plan, Values({references.ACCOUNT: account}), zones, ipv6_blocks=associated_ranges(vpc or {}, 6))
+    shared = SharedResources(aws, plan, vpc["VpcId"] if vpc else cluster.network.id, findings)
+
+    def zone() -> None:
+        with reported(findings, "zone", "spec.dnsZone"):
+            survey.zone = cluster_zone(aws, plan) if plan.records else None
+
+    def network() -> None:
+        survey.shared_subnets = survey_network(aws, plan, vpc, survey.values, findings)
+
+    def identities() -> None:
+        survey.profile_roles = shared.profile_roles()
+        if location := cluster.iam.discovery_store:
+            with reported(findings, "store", "spec.serviceAccountIssuerDiscovery.discoveryStore"):
+                survey.discovery_bucket = open_discovery_bucket(aws, settings, cluster, location, account)
+
+    def groups() -> None:
+        survey.groups = describe_groups(aws, plan.cluster.name)
+        for name in sorted(set(survey.groups) - {group.name for group in plan.aws.groups}):
+            findings.warning("unlisted-group", name, UNLISTED_GROUP)
+
+    images = dict.fromkeys(group.image for group in plan.cluster.groups)
+    together(
+        zone,
+        network,
+        groups,
+        identities,
+        shared.check,
+        partial(_zones, aws, plan, findings),
+        partial(_machine_types, aws, plan, findings),
+        *(partial(_image, aws, survey, image, findings) for image in images),
+    )
+    return survey
+
+
+def _with_live_balancers(aws: Aws, plan: Plan, settings: Settings) -> Plan:
+    balancer, name = plan.cluster.api.balancer, short_name(API_BALANCER, plan.cluster.name)
+    if is_classic := bool(balancer and not balancer.stated_class and describe_classic(aws, name)):
+        plan = build_plan(plan.cluster, settings, classic_in_service=True)
+    cluster = as_adopted(aws, plan)
+    return plan if cluster is plan.cluster else build_plan(cluster, settings, classic_in_service=is_classic)
+
+
+def _image(aws: Aws, survey: Survey, name: str, findings: Findings) -> None:
+    with reported(findings, "image", "spec.image"):
+        image = find_image(aws, name)
+        for group in survey.plan.cluster.groups:
+            if group.image != name:
+                continue
+            survey.values[references.image(group.name)] = image["ImageId"]
+            survey.values[references.root_device(group.name)] = image["RootDeviceName"]
+            for key, message in _misfits(group, image):
+                findings.error("image", f"spec.{key}", message, f"InstanceGroup/{group.name}")
+
+
+def _misfits(group: Group, image: Json) -> Iterator[tuple[str, str]]:
+    root, mappings = image["RootDeviceName"], image.get("BlockDeviceMappings", [])
+    size = next((one["Ebs"].get("VolumeSize", 0) for one in mappings if one["DeviceName"] == root and "Ebs" in one), 0)
+    if ARCHITECTURES.get(image["Architecture"]) != group.architecture:
+        message = f"{group.image} is for {image['Architecture']}, but {group.machine_type} is {group.architecture}."
+        yield "image", f"{message} Change one."
+    if group.root_disk.size < size:
+        yield "rootVolumeSize", f"{group.image} needs a root volume of {size} GiB. Raise this."
+    if any(volume.device == root for volume in group.volumes):
+        yield "volumes", f"{root} is the image's root device. Choose another, or use the rootVolume fields."
+
+
+def _zones(aws: Aws, plan: Plan, findings: Findings) -> None:
+    known = sorted(zone["ZoneName"] for zone in aws.call("ec2", "describe_availability_zones")["AvailabilityZones"])
+    for index, subnet in enumerate(plan.cluster.network.subnets):
+        if subnet.zone and subnet.zone not in known:
+            message = f"This account has no zone {subnet.zone}. Choose from {', '.join(known)}."
+            findings.error("missing", f"spec.subnets[{index}].zone", message)
+
+
+def _machine_types(aws: Aws, plan: Plan, findings: Findings) -> None:
+    named = {name: group for group in plan.cluster.groups for name in group.machine_types}
+    found: list[Json] = []
+    for batch in batched(sorted(named), FILTER_VALUES):
+        found += aws.pages("ec2", "describe_instance_types", "InstanceTypes", Filters=filters({"instance-type": batch}))
+    for name in sorted(named.keys() - {one["InstanceType"] for one in found}):
+        message = f"{aws.region} has no instance type {name}. Choose another."
+        findings.error("missing", "spec.machineType", message, f"InstanceGroup/{named[name].name}")

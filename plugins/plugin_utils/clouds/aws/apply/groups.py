@@ -1,0 +1,150 @@
+"""Auto Scaling groups."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from .....module_utils.aws.batches import batched, filters
+from .....module_utils.aws.session import Aws, Json
+from .....module_utils.aws.tags import tag_dict
+from .....module_utils.common import tags
+from .....module_utils.common.changes import differing
+from ....manifest.spec import Role
+from ..model.machines import AUTOSCALER_TAG, TERRAFORM_TAG, MachineGroup
+from ..model.scaling import new_hooks
+from .context import Run
+
+KIND = "autoscaling_group"
+BALANCERS_PER_CALL = 10
+STAYING = ("Pending", "InService")
+# Auto Scaling tries a launch before it accepts a group, and what was just made takes a while to reach it.
+NOT_YET_USABLE = ("Invalid IAM Instance Profile", "launch template does not exist", "InvalidLaunchTemplate")
+# What a description means by leaving a setting out.
+UNSTATED = {"CapacityRebalance": False, "MaxInstanceLifetime": 0, "SpotMaxPrice": ""}
+# Settings that Slipway sends only when they are asked for. Whatever else AWS describes is its own filling-in.
+OPTIONAL = ("ExcludedInstanceTypes", "Max")
+
+
+def describe_groups(aws: Aws, cluster: str) -> dict[str, Json]:
+    selection = filters({f"tag:{tags.CLUSTER}": cluster})
+    found = aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
+    return {group["AutoScalingGroupName"]: group for group in found if "Status" not in group}
+
+
+def staying_instances(live: Json) -> list[Json]:
+    return [instance for instance in live["Instances"] if instance["LifecycleState"].startswith(STAYING)]
+
+
+def surplus_count(group: MachineGroup, live: Json | None) -> int:
+    """Return how many nodes Auto Scaling would end, undrained, if the group got the manifest's maxSize now."""
+    if live is None or group.spec.role not in (Role.NODE, Role.API_SERVER):
+        return 0
+    staying = staying_instances(live)
+    unprotected = sum(not instance["ProtectedFromScaleIn"] for instance in staying)
+    too_many = min(len(staying), int(live["DesiredCapacity"])) - group.spec.max_size
+    return max(min(too_many, unprotected), 0)
+
+
+def sparing_machines(run: Run, group: MachineGroup, live: Json | None) -> MachineGroup:
+    """Return the group with room for the machines that are still to be drained."""
+    if live is None or not surplus_count(group, live):
+        return group
+    run.oversized.append(f"{surplus_count(group, live)} of the machines of {group.spec.name}")
+    running = min(len(staying_instances(live)), live["DesiredCapacity"])
+    return replace(group, settings={**group.settings, "MaxSize": running})
+
+
+def ensure_group(
+    run: Run, group: MachineGroup, live: Json | None, classic: list[str], target_groups: list[str]
+) -> None:
+    """The last two arguments are the cluster's own balancers that serve the group."""
+    scaling, settings = group.spec.scaling, run.values.resolve(group.settings)
+    if "VPCZoneIdentifier" in settings:
+        settings["VPCZoneIdentifier"] = ",".join(sorted(set(settings["VPCZoneIdentifier"])))
+    balancers = {
+        "LoadBalancerNames": sorted({*classic, *scaling.classic_balancers}),
+        "TargetGroupARNs": sorted({*target_groups, *scaling.target_groups}),
+    }
+    if live is None:
+        _create(run, group, settings, balancers)
+    else:
+        _suspend(run, group, sorted(one["ProcessName"] for one in live.get("SuspendedProcesses", [])))
+        _update(run, group, live, settings)
+        _attach(run, group, live, balancers)
+        _retag(run, group, tag_dict(live.get("Tags")))
+
+
+def _write(run: Run, group: MachineGroup, operation: str, **parameters: Any) -> None:
+    run.aws.eventually(NOT_YET_USABLE, "autoscaling", operation, AutoScalingGroupName=group.name, **parameters)
+
+
+def _create(run: Run, group: MachineGroup, settings: Json, balancers: dict[str, list[str]]) -> None:
+    spec, suspended = group.spec, group.spec.scaling.suspended
+    if not run.creates(KIND, group.name, min_size=spec.min_size, max_size=spec.max_size):
+        return
+    # Processes can be suspended only once the group exists, and it must not launch before that.
+    held = {"MinSize": 0} if "Launch" in suspended else {}
+    first = {**settings, **held, "MaxInstanceLifetime": spec.scaling.lifetime or None}
+    first.update({key: names or None for key, names in balancers.items()})
+    extras = {"Tags": _tag_list(group.name, group.tags), "LifecycleHookSpecificationList": new_hooks(spec) or None}
+    _write(run, group, "create_auto_scaling_group", **first, **extras)
+    if suspended:
+        _write(run, group, "suspend_processes", ScalingProcesses=suspended)
+    if held:
+        _write(run, group, "update_auto_scaling_group", MinSize=spec.min_size)
+
+
+def _update(run: Run, group: MachineGroup, live: Json, settings: Json) -> None:
+    subnets = ",".join(sorted(live.get("VPCZoneIdentifier", "").split(",")))
+    # The desired size is the autoscaler's; AWS moves it only if it falls outside the new bounds.
+    if run.updates(KIND, group.name, _as_sent({**live, "VPCZoneIdentifier": subnets}, settings), settings):
+        _write(run, group, "update_auto_scaling_group", **settings)
+
+
+def _as_sent(have: Any, want: Any) -> Any:
+    """Reduce a description to the shape of the request, so that the two can be compared."""
+    if isinstance(have, dict) and isinstance(want, dict):
+        keys = [*want, *(key for key in OPTIONAL if have.get(key))]
+        return {key: _as_sent(have.get(key, UNSTATED.get(key)), want.get(key)) for key in keys}
+    if isinstance(have, list) and isinstance(want, list) and len(have) == len(want):
+        return list(map(_as_sent, have, want))
+    return have
+
+
+def _suspend(run: Run, group: MachineGroup, have: list[str]) -> None:
+    want = list(group.spec.scaling.suspended)
+    if run.updates(KIND, group.name, {"SuspendedProcesses": have}, {"SuspendedProcesses": want}):
+        for operation, names in (("suspend_processes", {*want} - {*have}), ("resume_processes", {*have} - {*want})):
+            if names:
+                _write(run, group, operation, ScalingProcesses=sorted(names))
+
+
+def _attach(run: Run, group: MachineGroup, live: Json, balancers: dict[str, list[str]]) -> None:
+    """As in kOps, the manifest lists all that is attached to the cluster's own groups."""
+    for key, noun in (("LoadBalancerNames", "load_balancers"), ("TargetGroupARNs", "load_balancer_target_groups")):
+        have, want = sorted(live.get(key, [])), balancers[key]
+        if run.updates(KIND, group.name, {key: have}, {key: want}):
+            for verb, names in (("attach", {*want} - {*have}), ("detach", {*have} - {*want})):
+                for batch in batched(sorted(names), BALANCERS_PER_CALL):
+                    _write(run, group, f"{verb}_{noun}", **{key: batch})
+
+
+def _retag(run: Run, group: MachineGroup, have: dict[str, str]) -> None:
+    lacking = differing(have, group.tags)
+    stale = {key: value for key, value in have.items() if key.startswith(AUTOSCALER_TAG) and key not in group.tags}
+    stale = {key: value for key, value in stale.items() if "/label/" in key or "/taint/" in key}
+    if TERRAFORM_TAG in have and not run.for_terraform:
+        stale[TERRAFORM_TAG] = have[TERRAFORM_TAG]
+    before = {**stale, **{key: have[key] for key in lacking if key in have}}
+    if not run.updates(KIND, group.name, {"tags": before}, {"tags": lacking}):
+        return
+    if lacking:
+        run.aws.call("autoscaling", "create_or_update_tags", Tags=_tag_list(group.name, lacking))
+    if stale:
+        run.aws.call("autoscaling", "delete_tags", Tags=_tag_list(group.name, stale))
+
+
+def _tag_list(group: str, values: dict[str, str]) -> list[Json]:
+    common = {"ResourceId": group, "ResourceType": "auto-scaling-group", "PropagateAtLaunch": True}
+    return [{**common, "Key": key, "Value": value} for key, value in sorted(values.items())]

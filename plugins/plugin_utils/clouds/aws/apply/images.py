@@ -1,0 +1,56 @@
+"""Machine images, named as kOps names them."""
+
+from __future__ import annotations
+
+from .....module_utils.aws.batches import filters
+from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.common.errors import SlipwayError
+
+OWNERS = {
+    "amazon": "137112412989",
+    "amazon.com": "137112412989",
+    "centos": "679593333241",
+    "debian": "136693071363",
+    "debian9": "379101102735",
+    "debian10": "136693071363",
+    "debian11": "136693071363",
+    "flatcar": "075585003325",
+    "kope.io": "383156758163",
+    "kopeio": "383156758163",
+    "redhat": "309956199498",
+    "redhat.com": "309956199498",
+    "rocky": "792107900819",
+    "rockylinux": "792107900819",
+    "ubuntu": "099720109477",
+}
+ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
+_LOGINS = {"ubuntu": "ubuntu", "debian": "admin", "rocky": "rocky", "flatcar": "core", "centos": "centos"}
+
+
+def find_image(aws: Aws, name: str) -> Json:
+    """Take an id, `ssm:PARAMETER`, `OWNER/NAME`, or the name of an image of this account. The newest match wins."""
+    wanted = name
+    if name.startswith("ssm:"):
+        try:
+            wanted = aws.call("ssm", "get_parameter", Name=name.removeprefix("ssm:"))["Parameter"]["Value"]
+        except AwsError as error:
+            if error.code != "ParameterNotFound":
+                raise
+            raise SlipwayError(f"{aws.region} has no SSM parameter {name.removeprefix('ssm:')}. Correct it.") from None
+    if wanted.startswith("ami-"):
+        found = images_by_id(aws, [wanted])
+    else:
+        owner, _, pattern = wanted.partition("/") if "/" in wanted else ("self", "", wanted)
+        selection = {"Owners": [OWNERS.get(owner, owner)], "Filters": filters({"name": pattern})}
+        found = aws.pages("ec2", "describe_images", "Images", IncludeDeprecated=True, **selection)
+    if not found:
+        raise SlipwayError(f"{aws.region} has no image {name}. Name one as ami-ID, OWNER/NAME or ssm:PARAMETER.")
+    return max(found, key=lambda image: image.get("CreationDate", ""))
+
+
+def images_by_id(aws: Aws, ids: list[str]) -> list[Json]:
+    return aws.pages("ec2", "describe_images", "Images", Filters=filters({"image-id": ids}), IncludeDeprecated=True)
+
+
+def login_of(image_name: str) -> str:
+    return next((login for word, login in _LOGINS.items() if word in image_name.lower()), "ec2-user")

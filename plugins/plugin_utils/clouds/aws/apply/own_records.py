@@ -1,0 +1,92 @@
+"""Which DNS records are the cluster's. Route 53 has no tags on records, so the store lists what was written.
+
+A name that someone has since pointed elsewhere, as at a cluster that replaces this one, is theirs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from .....module_utils.aws.records.live import read_names
+from .....module_utils.aws.records.model import Record, Zone
+from .....module_utils.aws.records.names import canonical
+from .....module_utils.aws.records.reconcile import reconcile_records
+from .....module_utils.aws.records.record_sets import Key, described
+from .....module_utils.aws.records.values import comparable
+from .....module_utils.aws.records.zones import ZoneNotFound, find_zone
+from .....module_utils.aws.session import Aws
+from .....module_utils.common.errors import SlipwayError
+from .....module_utils.common.store import layout
+from .....module_utils.common.store.base import Store, read_record, record_text
+from ....core import references
+from ....provider.removal import Removal
+from ....state.state import State
+from .context import Run
+
+
+@dataclass(frozen=True, order=True)
+class Claim:
+    """The record is the cluster's as long as it leads to nothing but `targets`."""
+
+    zone: str
+    name: str
+    type: str
+    targets: tuple[str, ...]
+
+
+def read_claims(store: Store) -> list[Claim]:
+    try:
+        listed = (read_record(store, layout.RECORDS) or {"records": []})["records"]
+        return [Claim(one["zone"], one["name"], one["type"], tuple(one["targets"])) for one in listed]
+    except (KeyError, TypeError):
+        raise SlipwayError(f"{layout.RECORDS} in the state store {store.url} is damaged. Delete it.") from None
+
+
+def purge_stale_records(run: Run, state: State, zone: Zone | None) -> None:
+    current = []
+    for record in run.plan.records:
+        targets = run.values.resolve([references.load_balancer(record.balancer)] if record.balancer else record.targets)
+        current.append(Claim(zone.id if zone else "", canonical(record.name), record.type, tuple(sorted(targets))))
+    planned, earlier = {(one.zone, one.name, one.type) for one in current}, read_claims(state.store)
+    with_ipv6_gone = {(one.zone, one.name, "AAAA") for one in current}
+    stale = [one for one in earlier if (one.zone, one.name, one.type) not in planned | with_ipv6_gone]
+    # Machines with an older config dial these, and resolvers may still ask a former zone. destroy.yml removes them.
+    names = {one.name for one in current}
+    kept = [one for one in stale if one.name.endswith(f".internal.{run.plan.cluster.name}") or one.name in names]
+    for removal in record_removals(run.aws, (one for one in stale if one not in kept)):
+        if run.makes(removal.change) and removal.remove:
+            removal.remove()
+    if current or earlier:
+        text = record_text({"records": [asdict(one) for one in sorted({*current, *kept})]})
+        state.put(run, "DNS records", layout.RECORDS, text)
+
+
+def record_removals(aws: Aws, claims: Iterable[Claim]) -> list[Removal]:
+    claims, removals = list(claims), {}
+    for zone in existing_zones(aws, claims):
+        in_zone = [claim for claim in claims if claim.zone == zone.id]
+        live = read_names(aws, zone, (claim.name for claim in in_zone))
+        for claim in in_zone:
+            key = Key(claim.name, claim.type, "")
+            if key in live and _leads_only_to(described(live[key]), claim):
+                remove = partial(reconcile_records, aws, zone, [Record(claim.name, claim.type, absent=True)])
+                removals[zone.id, key] = Removal("record", str(key), remove)
+    return list(removals.values())
+
+
+def existing_zones(aws: Aws, claims: Iterable[Claim]) -> list[Zone]:
+    zones = []
+    for zone_id in sorted({claim.zone for claim in claims}):
+        try:
+            zones.append(find_zone(aws, zone_id=zone_id))
+        except ZoneNotFound:
+            continue
+    return zones
+
+
+def _leads_only_to(record: dict[str, list[str]], claim: Claim) -> bool:
+    if "alias" in record:
+        return str(record["alias"]).removeprefix("dualstack.") in claim.targets
+    return set(record["values"]) <= {comparable(claim.type, target) for target in claim.targets}

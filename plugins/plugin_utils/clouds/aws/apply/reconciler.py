@@ -1,0 +1,149 @@
+"""What apply needs of AWS."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from .....module_utils.aws.records.reconcile import wait_until_in_sync
+from .....module_utils.common.errors import SlipwayError
+from .....module_utils.common.pki.keyset import SERVICE_ACCOUNT
+from ....core.findings import Findings
+from ....core.references import Values
+from ....core.waiting import Say
+from ....manifest.spec import Role
+from ....model.api_endpoints import Ways
+from ....model.plan import Plan
+from ....model.stages import Stage
+from ....operations.apply.by_terraform import is_left_to_terraform
+from ....provider.context import Pass, Restraint
+from ....state.nodes import Nodes
+from ....state.state import State
+from ..cloud import AwsCloud
+from ..machines.launches import Launches
+from ..model.machines import TERRAFORM_TAG
+from ..store import location_for_members
+from . import api_endpoints, readiness
+from .context import Owned, Run, tags_of
+from .converge import converge
+from .discovery import survey_account
+from .issuer import publish_keys
+from .own_records import purge_stale_records
+from .profiles import profile_fields
+from .proof import prove_plan
+from .retirement import retire_balancer
+from .zone import ensure_association
+
+if TYPE_CHECKING:
+    from ....provider.terraform.module import Found
+
+
+class AwsBuilder:
+    def __init__(self, cloud: AwsCloud, plan: Plan, findings: Findings, say: Say) -> None:
+        self._cloud, self._aws, self._settings = cloud, cloud.aws, cloud.settings
+        self._findings, self._say = findings, say
+        self._look(plan, findings)
+        self._outdated = False
+        self._record_changes: list[str] = []
+
+    def _look(self, plan: Plan, findings: Findings) -> None:
+        account = self._cloud.account
+        self._owned = Owned(self._aws, plan.cluster.name)
+        self._survey = survey_account(self._aws, account, plan, self._owned, self._settings, findings)
+
+    @property
+    def plan(self) -> Plan:
+        return self._survey.plan
+
+    @property
+    def found_fields(self) -> dict[str, str]:
+        return self._survey.found_fields
+
+    @property
+    def has_volumes(self) -> bool:
+        return any(self._owned.get("volume", volume.name) for volume in self.plan.aws.volumes)
+
+    @property
+    def has_machines(self) -> bool:
+        return bool(self._survey.groups)
+
+    def store_for_members(self) -> dict[str, str]:
+        return location_for_members(self._cloud.store)
+
+    def identities(self) -> dict[str, dict[str, Any]]:
+        return profile_fields(self.plan.cluster, self._cloud.store, self._survey.profile_roles)
+
+    def observe_ways(self, plan: Plan) -> Ways:
+        return api_endpoints.observe_ways(self._aws, plan, self._survey.zone)
+
+    def has_api_balancer(self, kind: str) -> bool:
+        return api_endpoints.find_api_balancer(self._aws, self.plan.cluster.name, kind) is not None
+
+    def make_pass(
+        self,
+        plan: Plan,
+        state: State,
+        nodes: Nodes,
+        save: Callable[[Pass], None],
+        retired: Iterable[str],
+        preview: bool,
+        restraint: Restraint,
+    ) -> Run:
+        if self._outdated:
+            self._look(self.plan, findings := Findings())
+            if findings.errors:
+                problems = map(str, findings.errors)
+                raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
+        survey, run = self._survey, self._start(plan, state, save, preview)
+        run.user_data = partial(nodes.user_data, run.values)
+
+        def held_groups() -> Collection[str]:
+            # A preview shows where the run ends.
+            return () if preview else restraint.held_groups(plan, nodes.for_roles(run.values))
+
+        shrinks = preview and not self._settings.cloud_only
+        converge(run, survey, held_groups, retries=restraint.retries, shrinks=shrinks)
+        if not run.for_terraform:
+            purge_stale_records(run, state, survey.zone)
+        for kind in retired:
+            retire_balancer(run, kind)
+        self._outdated, self._record_changes = not preview and bool(run.changes), run.record_changes
+        return run
+
+    def _start(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        survey = self._survey
+        run = Run(self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout)
+        run.for_terraform = is_left_to_terraform(self, self._settings)
+        save(run)
+        if survey.discovery_bucket:
+            publish_keys(run, survey.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
+        return run
+
+    @property
+    def is_terraforms(self) -> bool:
+        return any(TERRAFORM_TAG in tags_of(group) for group in self._survey.groups.values())
+
+    def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        run = self._start(plan, state, save, preview)
+        # Others in a shared VPC may come to rely on it, so Terraform must never undo it.
+        if plan.cluster.network.id and self._survey.zone:
+            ensure_association(run, self._survey.zone)
+        return run
+
+    def found_for_terraform(self, plan: Plan, values: Values) -> Found:
+        from ..terraform.imports import look_up
+
+        return look_up(self._aws, plan, self._survey, self._owned, values)
+
+    def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
+        prove_plan(self._aws, plan, values, self._survey.zone, self._settings, self._findings, detours)
+
+    def wait_for_names(self) -> None:
+        wait_until_in_sync(self._aws, self._record_changes, self._settings.timeout)
+
+    def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
+        return readiness.balancer_problems(self._aws, plan, values)
+
+    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+        return Launches(self._aws, run.plan).booted_otherwise(run.user_data, roles, self._settings)

@@ -1,0 +1,166 @@
+"""Other people's resources that the manifest names: each must exist, and be in the cluster's VPC if it has one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .....module_utils.aws.batches import batched, filters
+from .....module_utils.aws.load_balancers.classic import describe_classic
+from .....module_utils.aws.session import Aws, AwsError, Json
+from ....core.findings import Findings
+from ....core.waiting import together
+from ....manifest.iam import SERVICE_ACCOUNTS
+from ....manifest.spec import Balancer, Group
+from ....model.plan import Plan
+from .iam import get_entity, has_key_pair
+from .network import find_elastic_ip
+
+FILTER_VALUES = 200
+# By the prefix of an id: the call that describes it, the key of its list, its filter, and the key of its id.
+_DESCRIBED = {
+    "sg": ("describe_security_groups", "SecurityGroups", "group-id", "GroupId"),
+    "nat": ("describe_nat_gateways", "NatGateways", "nat-gateway-id", "NatGatewayId"),
+    "tgw": ("describe_transit_gateways", "TransitGateways", "transit-gateway-id", "TransitGatewayId"),
+    "igw": ("describe_internet_gateways", "InternetGateways", "internet-gateway-id", "InternetGatewayId"),
+    "eigw": ("describe_egress_only_internet_gateways", "EgressOnlyInternetGateways", "", "EgressOnlyInternetGatewayId"),
+    "i": ("describe_instances", "Reservations", "instance-id", "InstanceId"),
+    "pcx": (
+        "describe_vpc_peering_connections",
+        "VpcPeeringConnections",
+        "vpc-peering-connection-id",
+        "VpcPeeringConnectionId",
+    ),
+}
+_GONE = ("deleting", "deleted", "failed")
+
+
+@dataclass(frozen=True)
+class SharedResources:
+    aws: Aws
+    plan: Plan
+    # Empty while the cluster has no VPC.
+    vpc_id: str
+    findings: Findings
+
+    def check(self) -> None:
+        for_balancers = (self._balancers, self._certificate, self._log_bucket)
+        together(self._in_ec2, self._addresses, self._policies, self._key_pair, *for_balancers)
+
+    def profile_roles(self) -> dict[str, list[str]]:
+        """Return the names of the roles in each existing instance profile."""
+        roles = {}
+        for name, group in {g.instance_profile: g for g in self.plan.cluster.groups if g.instance_profile}.items():
+            found = get_entity(self.aws, "get_instance_profile", InstanceProfileName=name)
+            roles[name] = [role["RoleName"] for role in found["InstanceProfile"]["Roles"]] if found else []
+            if not roles[name]:
+                message = "holds no role. Add one." if found else "does not exist. Create it, or correct the ARN."
+                place = f"InstanceGroup/{group.name}"
+                self.findings.error("missing", "spec.iam.profile", f"The instance profile {name} {message}", place)
+        return roles
+
+    def _in_ec2(self) -> None:
+        plan, fields = self.plan, {}
+        users: list[Balancer | Group] = [*(balancer.spec for balancer in plan.balancers), *plan.cluster.groups]
+        for user in users:
+            fields.update(dict.fromkeys(user.additional_security_groups, "additionalSecurityGroups"))
+            fields[user.security_group_id] = "securityGroupOverride"
+        for subnet in plan.cluster.network.subnets:
+            fields.update(dict.fromkeys(subnet.routes.values(), "additionalRoutes"))
+            if plan.cluster.network.needs_nat(subnet):
+                fields[subnet.egress] = "the subnet's egress"
+        for prefix in _DESCRIBED:
+            named = sorted(name for name in fields if name.startswith(f"{prefix}-"))
+            found = self._describe(prefix, named)
+            for name in named:
+                self._check_place(name, found.get(name), fields[name])
+
+    def _describe(self, prefix: str, ids: Iterable[str]) -> dict[str, Json]:
+        operation, key, by, id_key = _DESCRIBED[prefix]
+        found = []
+        for batch in batched(ids, FILTER_VALUES):
+            selection = {"Filter" if prefix == "nat" else "Filters": filters({by: batch})} if by else {}
+            found += self.aws.pages("ec2", operation, key, **selection)
+        listed = [one for item in found for one in item.get("Instances", [item])]
+        return {one[id_key]: one for one in listed if one.get("State") not in _GONE}
+
+    def _check_place(self, name: str, resource: Json | None, field: str) -> None:
+        if resource is None:
+            self.findings.error("missing", name, f"This does not exist in {self.aws.region}. Correct {field}.")
+            return
+        home = resource.get("VpcId") or resource.get("VPCId") or (resource.get("Attachments") or [{}])[0].get("VpcId")
+        if home and home != self.vpc_id:
+            own = f"the cluster is in {self.vpc_id}" if self.vpc_id else "the cluster has no VPC yet"
+            advice = f"Correct {field}, or share that VPC with spec.networkID."
+            self.findings.error("other-vpc", name, f"This is in {home}, and {own}. {advice}")
+
+    def _balancers(self) -> None:
+        groups, field = self.plan.cluster.groups, "externalLoadBalancers"
+        for name in sorted({name for group in groups for name in group.scaling.classic_balancers}):
+            self._check_place(name, describe_classic(self.aws, name), field)
+        for arn in sorted({arn for group in groups for arn in group.scaling.target_groups}):
+            answer = self._regional("elbv2", "describe_target_groups", arn, TargetGroupArns=[arn])
+            found = next(iter(answer.get("TargetGroups", [])), None)
+            self._check_place(arn, found, field)
+            if found and found["TargetType"] != "instance":
+                message = f"Its targets are of type {found['TargetType']}. Auto Scaling needs one of type instance."
+                self.findings.error("conflict", arn, message)
+
+    def _regional(self, service: str, operation: str, arn: str, **parameters: object) -> Json:
+        """Return an empty answer for what this region does not have."""
+        try:
+            in_region = arn.split(":")[3:4] == [self.aws.region]
+            return self.aws.call(service, operation, **parameters) if in_region else {}
+        except AwsError as error:
+            if error.code not in ("TargetGroupNotFound", "ResourceNotFoundException"):
+                raise
+            return {}
+
+    def _addresses(self) -> None:
+        fields = {gateway.existing_address: "the subnet's egress or publicIP" for gateway in self.plan.aws.nat_gateways}
+        fields.update({entry.allocation_id: "allocationId" for b in self.plan.balancers for entry in b.spec.subnets})
+        for address, field in fields.items():
+            if address and not find_elastic_ip(self.aws, address):
+                self._check_place(address, None, field)
+
+    def _policies(self) -> None:
+        fields = {}
+        for role in self.plan.aws.roles:
+            field = "externalPolicies" if role.for_machines else SERVICE_ACCOUNTS
+            fields.update(dict.fromkeys(role.managed_policies, field))
+            fields[role.permissions_boundary] = "iam.permissionsBoundary"
+        for arn, field in fields.items():
+            if arn and get_entity(self.aws, "get_policy", PolicyArn=arn) is None:
+                message = f"The policy {arn} does not exist. Create it, or correct the ARN."
+                self.findings.error("missing", f"spec.{field}", message)
+
+    def _key_pair(self) -> None:
+        name = self.plan.cluster.ssh.key_name
+        if name and not has_key_pair(self.aws, name):
+            message = f"{self.aws.region} has no key pair {name}. Import it, or correct the name."
+            self.findings.error("missing", "spec.sshKeyName", message)
+
+    def _certificate(self) -> None:
+        balancer = self.plan.cluster.api.balancer
+        arn = balancer.certificate if balancer else ""
+        if ":acm:" not in arn:
+            return
+        answer = self._regional("acm", "describe_certificate", arn, CertificateArn=arn)
+        state = answer.get("Certificate", {}).get("Status")
+        if state != "ISSUED":
+            found = f"This certificate is {state}" if state else f"{self.aws.region} has no such certificate"
+            self.findings.error("certificate", "spec.api.loadBalancer.sslCertificate", f"{found}. Name an issued one.")
+
+    def _log_bucket(self) -> None:
+        balancer = self.plan.cluster.api.balancer
+        if balancer is None or balancer.access_log is None:
+            return
+        try:
+            self.aws.call("s3", "head_bucket", Bucket=balancer.access_log.bucket)
+        except AwsError as error:
+            # The balancer writes there with rights of its own, so a bucket that the operator may not see will do.
+            if error.code not in ("403", "AccessDenied"):
+                message = (
+                    f"{balancer.access_log.bucket} cannot be found ({error.code}). Create it, or correct the name."
+                )
+                self.findings.error("missing", "spec.api.loadBalancer.accessLog.bucket", message)

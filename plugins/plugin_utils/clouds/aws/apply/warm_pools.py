@@ -1,0 +1,73 @@
+"""Warm pools, and the lifecycle hook that holds an instance back until nodeup is done."""
+
+from __future__ import annotations
+
+from .....module_utils.aws.session import Aws, Json
+from .....module_utils.common.changes import Change
+from ....core.waiting import wait_for
+from ....manifest.scaling import WARM_POOL_HOOK
+from ..model.machines import MachineGroup
+from ..model.scaling import new_hooks
+from .context import Run
+
+POOL, LEAVING = "WarmPoolConfiguration", "PendingDelete"
+# As MaxGroupPreparedCapacity, it stands for the group's own maximum.
+NO_OWN_MAXIMUM = -1
+
+
+def pooled_instances(aws: Aws, group_name: str) -> set[str]:
+    found = aws.pages("autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=group_name)
+    return {instance["InstanceId"] for instance in found}
+
+
+def remove_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
+    """Before the group changes, since AWS refuses spot instances to a group that still has a pool."""
+    have, scaling = (live or {}).get(POOL), group.spec.scaling
+    if group.spec.warm_pool or not have:
+        return
+    _hook(run, group)
+    if have.get("Status") != LEAVING and run.makes(Change("delete", "warm_pool", group.name)):
+        # The pool's instances are not in service, so nothing is lost with them.
+        run.aws.call("autoscaling", "delete_warm_pool", AutoScalingGroupName=group.name, ForceDelete=True)
+    if (scaling.mix or scaling.spot_price) and not run.preview:
+        _wait_until_gone(run, group.name)
+
+
+def ensure_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
+    pool, have = group.spec.warm_pool, (live or {}).get(POOL)
+    if pool is None:
+        return
+    # A new group is born with its hook.
+    if live is not None:
+        _hook(run, group)
+    most = NO_OWN_MAXIMUM if pool.max_size is None else pool.max_size
+    sizes = {"MinSize": pool.min_size, "MaxGroupPreparedCapacity": most}
+    leaving = have is not None and have.get("Status") == LEAVING
+    if have is None or leaving:
+        write = run.creates("warm_pool", group.name, **sizes)
+    else:
+        write = run.updates("warm_pool", group.name, {"MaxGroupPreparedCapacity": NO_OWN_MAXIMUM, **have}, sizes)
+    if write and leaving:
+        _wait_until_gone(run, group.name)
+    if write:
+        run.aws.call("autoscaling", "put_warm_pool", AutoScalingGroupName=group.name, **sizes)
+
+
+def _wait_until_gone(run: Run, name: str) -> None:
+    def outstanding() -> list[str]:
+        answer = run.aws.call("autoscaling", "describe_warm_pool", AutoScalingGroupName=name)
+        return ["AWS is still deleting it"] if answer.get(POOL) else []
+
+    wait_for(f"the former warm pool of {name}", outstanding, run.timeout, run.say)
+
+
+def _hook(run: Run, group: MachineGroup) -> None:
+    title, place = f"{WARM_POOL_HOOK} of {group.name}", {"AutoScalingGroupName": group.name}
+    hooks = run.aws.call("autoscaling", "describe_lifecycle_hooks", **place)["LifecycleHooks"]
+    have = next((hook for hook in hooks if hook["LifecycleHookName"] == WARM_POOL_HOOK), None)
+    want = next(iter(new_hooks(group.spec)), None)
+    if want is None:
+        if have and run.makes(Change("delete", "lifecycle_hook", title)):
+            run.aws.call("autoscaling", "delete_lifecycle_hook", LifecycleHookName=WARM_POOL_HOOK, **place)
+    elif run.updates("lifecycle_hook", title, have, want) if have else run.creates("lifecycle_hook", title):
+        run.aws.call("autoscaling", "put_lifecycle_hook", **place, **want)

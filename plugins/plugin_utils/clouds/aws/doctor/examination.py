@@ -1,0 +1,153 @@
+"""The doctor's look at a cluster on AWS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+
+from .....module_utils.aws.session import Aws
+from .....module_utils.common.errors import SlipwayError
+from ....core import references
+from ....core.references import Values
+from ....core.settings import Settings
+from ....core.verdicts import Hop, Path, failed, unknown
+from ....core.waiting import each, together
+from ....manifest.spec import Role
+from ....model.plan import Plan
+from ....model.servers import server_of
+from ....prover.world import Server, Table, UnseenError
+from ....provider.doctor import boot_checks
+from ....provider.doctor.boot_config import Boot, Boots
+from ....provider.doctor.examination import Examination
+from ..live.reader import Reader
+from ..live.snapshot import Snapshot
+from ..store import open_store
+from .fleet import Fleet, LiveGroup, Template
+from .roles import role_hop
+from .user_data import kube_env_in
+
+# kOps keeps more of the members' ports from the workers than Slipway does.
+ONLY_SLIPWAYS = ("pods-workers-to-members-tcp", "pods-workers-to-api-servers-tcp")
+
+
+class AwsExaminer:
+    def __init__(self, aws: Aws, plan: Plan, settings: Settings) -> None:
+        self._read, self._plan, cluster = Reader(aws), plan, plan.cluster
+        self._fleet = fleet = Fleet(self._read, cluster.name)
+        together(*(partial(_if_seen, fleet, name) for name in ("groups", "running")))
+        if not fleet.groups or not (vpc := fleet.vpc()):
+            raise SlipwayError(
+                f"{cluster.region} has no group or machine with the tag KubernetesCluster={cluster.name}. "
+                "Check the manifest and the AWS account; plan.yml proves a cluster that is yet to be built."
+            )
+        self._snapshot = Snapshot(self._read, vpc, fleet.machine)
+        # An ARN's fifth field is the account.
+        account = fleet.groups[0].description["AutoScalingGroupARN"].split(":")[4]
+        self._boots = Boots(partial(open_store, aws, settings, cluster.store, account), cluster)
+        self._booted: dict[str, Boot] = {}
+        self._values = Values()
+
+    def examine(self) -> Examination:
+        fleet, snapshot = self._fleet, self._snapshot
+        snapshot.read_ahead(self._read_boots, snapshot.balancers.modern, snapshot.network.managed_interfaces)
+        staged = self._boots.stage_of(self._plan)
+        plan = staged or self._plan
+        self._find_values(plan)
+        world = replace(
+            snapshot.world(), machines=Table(partial(fleet.machines, snapshot.network)), servers=Table(self._server)
+        )
+        groups = [group for group in fleet.groups if group.role != Role.BASTION]
+        paths = each(lambda group: (group.role, Path(group.name, "its config", tuple(self._boot_hops(group)))), groups)
+        return Examination(
+            plan=plan,
+            is_mid_change=staged is not None,
+            world=world,
+            values=self._values,
+            boots=list(self._booted.values()),
+            unused=self._unused(plan),
+            proofs=boot_checks.boot_proofs(paths),
+            denied=self._read.denied,
+        )
+
+    def _boot(self, group: LiveGroup, template: Template) -> Boot:
+        """Raise ValueError for user-data that cannot be read."""
+        return self._boots.boot(group, kube_env_in(template.user_data) or {})
+
+    def _read_boots(self) -> None:
+        def read(group: LiveGroup) -> None:
+            with suppress(ValueError):
+                if template := self._fleet.template(group.description):
+                    self._booted[group.name] = self._boot(group, template)
+
+        groups = [group for group in self._fleet.groups if group.role != Role.BASTION]
+        # The first opens the store for the others.
+        each(read, groups[:1])
+        each(read, groups[1:])
+        self._booted = dict(sorted(self._booted.items()))
+
+    def _find_values(self, plan: Plan) -> None:
+        with suppress(UnseenError):
+            for balancer in plan.balancers:
+                # During a change of class, there are two of one name.
+                twins = sum(other.name == balancer.name for other in plan.balancers) > 1
+                if name := self._snapshot.balancers.dns_name_of(balancer.name, balancer.kind if twins else ""):
+                    self._values[references.load_balancer(balancer.role)] = name
+        with suppress(UnseenError):
+            for member in (machine for machine in self._fleet.running if machine.role == Role.CONTROL_PLANE):
+                kinds = (references.private_address, references.ipv6_address, references.public_address)
+                for kind, address in zip(kinds, (member.address(4), member.address(6), member.public), strict=True):
+                    self._values.update({kind(member.owner): address.label} if address else {})
+
+    def _unused(self, plan: Plan) -> list[str]:
+        bastions = any(g.description["DesiredCapacity"] for g in self._fleet.groups if g.role == Role.BASTION)
+        unused = [f.name for f in plan.flows.values() if Role.BASTION in (f.source, f.destination) and not bastions]
+        return [*unused, *(ONLY_SLIPWAYS if any(boot.by_kops for boot in self._booted.values()) else ())]
+
+    def _server(self, group: str) -> Server:
+        if group in self._booted:
+            return self._boots.server(self._booted[group], self._values)
+        if any(one.name == group and one.role == Role.BASTION for one in self._fleet.groups):
+            return server_of(Role.BASTION, "")
+        raise UnseenError(f"What {group} boots with cannot be read.")
+
+    def _boot_hops(self, group: LiveGroup) -> Iterator[Hop]:
+        name = group.description["AutoScalingGroupName"]
+        try:
+            template = self._fleet.template(group.description)
+        except UnseenError as error:
+            yield unknown("config", name, str(error))
+            return
+        if template is None:
+            yield failed("config", name, "The group's launch template is gone.", boot_checks.REBUILD)
+        elif (boot := self._booted.get(group.name)) is None:
+            yield failed("config", template.id, f"kube_env.yaml in {template.title} is damaged.", boot_checks.REBUILD)
+        else:
+            yield boot_checks.config_hop(self._boots, boot, template)
+            yield from boot_checks.authority_hops(boot, template, self._booted.values())
+            if group.role == Role.NODE:
+                yield role_hop(self._read, self._boots, boot, template)
+                yield boot_checks.skew_hop(boot, template, self._api_versions)
+
+    @cached_property
+    def _api_versions(self) -> dict[str, str]:
+        """Each running API server's Kubernetes version, by the template that it started from."""
+        versions = {}
+        for group in self._fleet.groups:
+            serves = group.name in self._booted and group.role in (Role.CONTROL_PLANE, Role.API_SERVER)
+            for instance in group.description["Instances"] if serves else ():
+                version = ""
+                with suppress(ValueError, UnseenError):
+                    template = self._fleet.template(instance)
+                    boot = self._boot(group, template) if template else None
+                    # kOps overwrites a group's config, so an older template's is gone.
+                    version = boot.kubernetes if boot and (not boot.by_kops or boot_checks.is_current(boot)) else ""
+                if not instance["LifecycleState"].startswith("Terminat"):
+                    versions[instance["InstanceId"]] = version
+        return versions
+
+
+def _if_seen(fleet: Fleet, name: str) -> None:
+    with suppress(UnseenError):
+        getattr(fleet, name)

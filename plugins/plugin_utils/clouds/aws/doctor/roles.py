@@ -1,0 +1,48 @@
+"""Whether the controller would accept a group's next machine."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+
+from ....core.verdicts import Hop, failed, passed, unknown
+from ....prover.world import UnseenError
+from ....provider.doctor.boot_checks import REBUILD
+from ....provider.doctor.boot_config import Boot, Boots, dig, texts
+from ..live.identities import role_of
+from ..live.reader import Reader
+from .fleet import Template
+
+KOPS_CONTROLLER = "addons/kops-controller.addons.k8s.io/k8s-1.16.yaml"
+
+
+def role_hop(read: Reader, boots: Boots, boot: Boot, template: Template) -> Hop:
+    if not template.has_metadata:
+        reason = f"{template.title} turns the metadata service off, so its machines cannot prove who they are."
+        return failed("iam", template.id, reason, REBUILD)
+    try:
+        role, accepted = role_of(read, template.profile), _accepted_roles(boots, boot, template.profile)
+    except UnseenError as error:
+        return unknown("iam", template.profile, str(error))
+    if role is None:
+        has = f"the instance profile {template.profile}, which holds no role" if template.profile else "no profile"
+        return failed("iam", template.profile or template.id, f"{template.title} has {has}.", REBUILD)
+    name = role["RoleName"]
+    if name in accepted:
+        return passed("iam", name, f"The controller accepts this role from {boot.group.name}.")
+    refusal = f"{boot.group.name} has the role {name}, in the profile {template.profile}. The controller answers 403."
+    return failed("iam", name, refusal, f"Name the profile in the group's spec.iam.profile, or put it back. {REBUILD}")
+
+
+def _accepted_roles(boots: Boots, boot: Boot, profile: str) -> list[str]:
+    """The roles that the controller accepts from a group's machine with that instance profile."""
+    if not boot.by_kops:
+        record = boots.record(boot.group.name)
+        current = record.get("instance_profile") == profile
+        return texts(record.get("iam_roles") if current else dig(record, "former_profiles", profile))
+    found = re.search(rb'"nodesRoles": *(\[[^]]*\])', boots.stored(KOPS_CONTROLLER) or b"")
+    with suppress(ValueError):
+        if found:
+            return texts(json.loads(found[1]))
+    raise UnseenError(f"{KOPS_CONTROLLER} in the state store does not list the roles that the controller accepts.")

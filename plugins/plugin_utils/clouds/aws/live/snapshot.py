@@ -1,0 +1,76 @@
+"""The live cloud as the prover's world. Each part is read when a flow first crosses it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+from ....core.waiting import each
+from ....prover.addresses import parsed
+from ....prover.words import AWS
+from ....prover.world import Interface, Table, UnseenError, World, unseen
+from .balancers import LiveBalancers
+from .identities import permission
+from .network import LiveNetwork
+from .reader import Reader
+from .zones import LiveZones
+
+
+class Snapshot:
+    def __init__(self, read: Reader, vpc: str, machine: Callable[[str], Interface | None] = lambda _: None) -> None:
+        """`vpc` is empty while there is none. `machine` finds one of the cluster's by its id or address."""
+        self._read, self._machine = read, machine
+        self.network, self._zones = LiveNetwork(read, vpc), LiveZones(read, vpc)
+        self.balancers = LiveBalancers(read, self.network, machine)
+
+    def read_ahead(self, *more: Callable[[], object]) -> None:
+        """Make the calls that every cluster needs side by side."""
+        network, vpc = self.network, self.network.vpc
+        tables = (network.resolver, network.route_table, network.acl, network.subnet, network.security_group)
+        jobs = [*more, self._zones.own, self._zones.associated]
+        jobs += [partial(table, vpc) for table in (*tables, network.endpoints)] if vpc else []
+
+        def attempt(job: Callable[[], object]) -> None:
+            with suppress(UnseenError):
+                job()
+
+        each(attempt, jobs)
+
+    def world(self) -> World:
+        network, no_cluster = self.network, unseen("The cluster's machines have not been read.")
+        return World(
+            region=self._read.aws.region,
+            vpc=network.vpc,
+            now=datetime.now(UTC),
+            words=AWS,
+            groups_cover_pods=True,
+            group_names={},
+            ranges=Table(network.ranges),
+            resolvers=Table(network.resolver),
+            subnets=Table(network.subnet),
+            route_tables=Table(network.route_table),
+            acls=Table(network.acl),
+            security_groups=Table(network.security_group),
+            prefix_lists=Table(network.prefix_list),
+            nat_gateways=Table(network.nat_gateway),
+            target_groups=Table(self.balancers.target_group),
+            certificates=Table(self.balancers.certificate),
+            machines=Table(no_cluster),
+            holders=Table(self._holder),
+            servers=Table(no_cluster),
+            balancers=Table(self.balancers.balancer),
+            endpoints=Table(network.endpoints),
+            zones=Table(self._zones.zones),
+            records=Table(self._zones.records),
+            permissions=Table(lambda key: permission(self._read, *key)),
+        )
+
+    def _holder(self, text: str) -> Interface | None:
+        address = parsed(text)
+        if address is None or not self.network.vpc:
+            return None
+        found = self._machine(text) or self.balancers.node_at(text)
+        inside = address.version == 4 and any(one.holds(address) for one in self.network.ranges(self.network.vpc))
+        return found or (self.network.interface_at(text) if inside else self.network.nat_gateway_at(text))

@@ -1,0 +1,54 @@
+"""The hosted zones that a name is within, and their records."""
+
+from __future__ import annotations
+
+from .....module_utils.aws.records.names import canonical, is_within, readable
+from .....module_utils.aws.session import Json
+from ....prover.world import Record, UnseenError, Zone
+from .reader import Reader
+
+# A zone of up to this many records takes one call.
+PAGE = 300
+
+
+class LiveZones:
+    def __init__(self, read: Reader, vpc: str) -> None:
+        self._read, self._vpc = read, vpc
+
+    def own(self) -> dict[str, Json]:
+        zones = self._read.pages("route53", "list_hosted_zones", "HostedZones")
+        return {zone["Id"].rpartition("/")[2]: zone for zone in zones}
+
+    def associated(self) -> dict[str, str]:
+        """Other accounts' zones too, but not those that AWS keeps for an endpoint's private DNS."""
+        zones: dict[str, str] = {}
+        request = {"VPCId": self._vpc, "VPCRegion": self._read.aws.region} if self._vpc else {}
+        while request:
+            page = self._read.call("route53", "list_hosted_zones_by_vpc", **request)
+            listed = [zone for zone in page["HostedZoneSummaries"] if not zone["Owner"].get("OwningService")]
+            zones.update({zone["HostedZoneId"].rpartition("/")[2]: canonical(zone["Name"]) for zone in listed})
+            request = {**request, "NextToken": page["NextToken"]} if page.get("NextToken") else {}
+        return zones
+
+    def zones(self, name: str) -> tuple[Zone, ...]:
+        associated = self.associated()
+        zones = {key: Zone(key, zone_name, True, True) for key, zone_name in associated.items()}
+        for key, zone in self.own().items():
+            zones[key] = Zone(key, canonical(zone["Name"]), zone["Config"]["PrivateZone"], key in associated)
+        return tuple(zone for zone in zones.values() if is_within(name, zone.name))
+
+    def records(self, key: tuple[str, str]) -> tuple[Record, ...]:
+        zone, name = key
+        if zone not in self.own():
+            raise UnseenError(f"The zone {zone} is another account's.")
+        small = self.own()[zone].get("ResourceRecordSetCount", PAGE + 1) <= PAGE
+        start = {} if small else {"StartRecordName": canonical(name)}
+        page = self._read.call("route53", "list_resource_record_sets", HostedZoneId=zone, MaxItems=str(PAGE), **start)
+        named = [one for one in page["ResourceRecordSets"] if readable(canonical(one["Name"])) == name]
+        # Beside others, a weight of zero gets no query.
+        return tuple(map(_record, [one for one in named if one.get("Weight") != 0] or named))
+
+
+def _record(found: Json) -> Record:
+    values = tuple(one["Value"] for one in found.get("ResourceRecords", []))
+    return Record(found["Type"], values, found.get("AliasTarget", {}).get("DNSName", "").rstrip(".").lower())

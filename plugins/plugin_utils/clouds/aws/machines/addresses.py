@@ -1,0 +1,31 @@
+"""The addresses by which the operator gets into a cluster that exists."""
+
+from __future__ import annotations
+
+from .....module_utils.aws.load_balancers.classic import describe_classic
+from .....module_utils.aws.load_balancers.network import describe_network
+from .....module_utils.aws.session import Aws
+from .....module_utils.common import tags
+from ....core import references
+from ....core.references import Values
+from ....model.plan import Plan
+from ..apply.context import describe, tags_of
+from ..apply.control_plane import ipv6_address_of
+
+
+def balancer_name(aws: Aws, plan: Plan, role: str) -> str:
+    """Return an empty string when there is no such balancer yet."""
+    balancer = next(balancer for balancer in plan.balancers if balancer.role == role)
+    looks = (describe_classic, describe_network) if balancer.kind == "classic" else (describe_network, describe_classic)
+    found = looks[0](aws, balancer.name) or looks[1](aws, balancer.name) or {}
+    return str(found.get("DNSName", "")).lower()
+
+
+def member_addresses(aws: Aws, cluster: str) -> Values:
+    values = Values()
+    for interface in describe(aws, "network_interface", {f"tag:{tags.ownership(cluster)}": "owned"}):
+        group = tags_of(interface).get(tags.GROUP, "")
+        values[references.private_address(group)] = interface["PrivateIpAddress"]
+        values[references.ipv6_address(group)] = ipv6_address_of(interface)
+        values[references.public_address(group)] = interface.get("Association", {}).get("PublicIp", "")
+    return values

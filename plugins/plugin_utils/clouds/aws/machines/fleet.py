@@ -1,0 +1,79 @@
+"""The cluster's machines, found by tag."""
+
+from __future__ import annotations
+
+from .....module_utils.aws.batches import filters
+from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.aws.tags import tag_dict
+from .....module_utils.common import tags
+from ....model.plan import Plan
+from ....provider.cloud import Machine, Shortfall
+from ..apply.groups import describe_groups
+from ..apply.warm_pools import pooled_instances
+
+
+def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
+    """Return those of the manifest's groups that are neither on their way out nor waiting in a warm pool."""
+    groups = {group.name: group for group in plan.cluster.groups}
+    states = ["pending", "running", "stopping", "stopped"]
+    selection = filters({f"tag:{tags.CLUSTER}": plan.cluster.name, "instance-state-name": states})
+    machines = [
+        Machine(
+            id=instance["InstanceId"],
+            group=groups[group],
+            state=instance["State"]["Name"],
+            zone=instance["Placement"]["AvailabilityZone"],
+            private_address=instance.get("PrivateIpAddress") or instance.get("Ipv6Address", ""),
+            public_address=instance.get("PublicIpAddress", ""),
+            image_id=instance["ImageId"],
+            launched_at=instance["LaunchTime"].timestamp(),
+            subnet=instance.get("SubnetId", ""),
+            key_name=instance.get("KeyName", ""),
+        )
+        for reservation in aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
+        for instance in reservation["Instances"]
+        if (group := tag_dict(instance.get("Tags")).get(tags.GROUP, "")) in groups
+    ]
+    present = {machine.group.name for machine in machines}
+    pools = [group.name for group in plan.aws.groups if group.spec.warm_pool and group.spec.name in present]
+    pooled = {instance for name in pools for instance in pooled_instances(aws, name)}
+    machines = [machine for machine in machines if machine.id not in pooled]
+    return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
+
+
+def shortfalls(aws: Aws, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
+    """Say which groups have fewer machines than they want, and why if Auto Scaling knows."""
+    live = describe_groups(aws, plan.cluster.name)
+    found = []
+    for group in plan.aws.groups:
+        own = [machine for machine in machines if machine.group.name == group.spec.name]
+        count = sum(machine.state != "pending" for machine in own)
+        if group.name not in live:
+            found.append(Shortfall(group.spec, f"the group {group.name} does not exist", is_stuck=True))
+        elif count < (wanted := live[group.name]["DesiredCapacity"]):
+            reason = _why_no_launch(aws, live[group.name]) if len(own) < wanted else ""
+            text = f"{group.spec.name} has {count} of {wanted} machines"
+            found.append(Shortfall(group.spec, f"{text} ({reason})" if reason else text, is_stuck=bool(reason)))
+    return found
+
+
+def _why_no_launch(aws: Aws, group: Json) -> str:
+    if any(process["ProcessName"] == "Launch" for process in group.get("SuspendedProcesses", [])):
+        return "its process Launch is suspended"
+    name = group["AutoScalingGroupName"]
+    newest = aws.call("autoscaling", "describe_scaling_activities", AutoScalingGroupName=name, MaxRecords=1)
+    failures = [activity for activity in newest["Activities"] if activity["StatusCode"] == "Failed"]
+    return str(failures[0].get("StatusMessage") or "a launch has failed") if failures else ""
+
+
+def console_output(aws: Aws, instance_id: str) -> str:
+    try:
+        answer = aws.call("ec2", "get_console_output", InstanceId=instance_id, Latest=True)
+    except AwsError as error:
+        if error.code == "InvalidInstanceID.NotFound":
+            return ""
+        # Only Nitro instances show their console as it is now.
+        if error.code != "UnsupportedOperation":
+            raise
+        answer = aws.call("ec2", "get_console_output", InstanceId=instance_id)
+    return str(answer.get("Output") or "")

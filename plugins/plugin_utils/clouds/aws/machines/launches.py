@@ -1,0 +1,147 @@
+"""What each instance was launched with, and how that differs from what one would be launched with now."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property
+
+from .....module_utils.aws.batches import filters
+from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.aws.tags import tag_dict
+from .....module_utils.common import tags
+from .....module_utils.common.changes import differing
+from ....core.references import Values
+from ....core.settings import Settings
+from ....manifest.spec import Role
+from ....model import names
+from ....model.boot.user_data import fingerprint_in, split_user_data, user_data
+from ....model.checks import must_be_pushed
+from ....model.plan import Plan
+from ....provider.context import UserData
+from ....provider.replacer import Drift
+from ..apply.templates import DIGEST_PREFIX, IN_PLACE_OF, differences, latest_version, user_data_in, version_request
+from ..model.machines import AUTOSCALER_TAG, MachineGroup
+
+TEMPLATE_TAG = "aws:ec2launchtemplate:id"
+VERSION_TAG = "aws:ec2launchtemplate:version"
+_WORDING = {
+    "BlockDeviceMappings": "disks",
+    "IamInstanceProfile": "instance profile",
+    "ImageId": "image",
+    "InstanceMarketOptions": "spot settings",
+    "InstanceType": "machine type",
+    "KeyName": "SSH key",
+    "MetadataOptions": "metadata settings",
+    "NetworkInterfaces": "security groups or addresses",
+}
+
+
+class Launches:
+    def __init__(self, aws: Aws, plan: Plan) -> None:
+        self._aws = aws
+        self._plan = plan
+        self._versions: dict[tuple[str, str], Json | None] = {}
+
+    @cached_property
+    def _instances(self) -> dict[str, Json]:
+        states = ["pending", "running", "stopping", "stopped"]
+        selection = filters({f"tag:{tags.CLUSTER}": self._plan.cluster.name, "instance-state-name": states})
+        reservations = self._aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
+        return {instance["InstanceId"]: instance for found in reservations for instance in found["Instances"]}
+
+    def drift(self, instance_id: str, group: MachineGroup, values: Values, wanted_user_data: bytes) -> Drift:
+        instance = self._instances.get(instance_id)
+        if instance is None:
+            return Drift((), has_current_user_data=True)
+        found = tag_dict(instance.get("Tags"))
+        have = self._launched_with(found)
+        if have is None:
+            return Drift(("it comes from no launch template of Slipway's",), has_current_user_data=False)
+        want = values.resolve(group.template)
+        booted = user_data_in(have)
+        keys = [key for key in differences(have, want) if key != "TagSpecifications"]
+        reasons = [_difference(key, have.get(key), want.get(key)) for key in keys]
+        if split_user_data(booted)[1] != split_user_data(wanted_user_data)[1]:
+            reasons.append("its additionalUserData differs")
+        reasons += _placement_reasons(instance, group, values) + _node_reasons(found, group.tags)
+        lacks_tags = bool(differing(found, group.tags))
+        return Drift(tuple(reasons), booted == wanted_user_data, lacks_tags, found[VERSION_TAG])
+
+    def booted_otherwise(self, wanted: UserData, roles: Collection[Role], settings: Settings) -> dict[str, str]:
+        cluster = self._plan.cluster
+        booting = [group for group in cluster.groups if not must_be_pushed(cluster, group, settings)]
+        current = {(group.name, wanted(group)) for group in booting}
+        role_tags = {key for role in roles for key in names.role_tags(role)}
+        behind = {}
+        for instance_id, instance in self._instances.items():
+            found = tag_dict(instance.get("Tags"))
+            group = found.get(tags.GROUP, "")
+            if role_tags & found.keys() and (group, user_data_in(self._launched_with(found) or {})) not in current:
+                behind[instance_id] = group
+        return behind
+
+    def put_back(self, group: MachineGroup, origin: str, runs: str, *, config_only: bool) -> bool:
+        """Have the group launch machines like one that came from the version `origin`, and now runs the config `runs`.
+
+        Return whether that took a new version.
+        """
+        latest = latest_version(self._aws, group.name)
+        if latest is None or (first := self._data(latest["LaunchTemplateId"], origin)) is None:
+            return False
+        newest = latest["LaunchTemplateData"]
+        numbers = range(latest["VersionNumber"], int(origin), -1)
+        versions = (self._data(latest["LaunchTemplateId"], str(number)) or {} for number in numbers)
+        scripts = (split_user_data(user_data_in(data))[0] for data in versions)
+        script = next((text for text in scripts if fingerprint_in(text) == runs), None)
+        data = newest if config_only else first
+        booted = user_data(script or split_user_data(user_data_in(first))[0], split_user_data(user_data_in(data))[1])
+        data = {key: value for key, value in data.items() if key != "UserData"}
+        if booted == user_data_in(newest) and not differences(newest, data):
+            return False
+        version = version_request(group, data, booted)
+        if not config_only:
+            version["VersionDescription"] += IN_PLACE_OF + latest["VersionDescription"].partition(IN_PLACE_OF)[0]
+        self._aws.call("ec2", "create_launch_template_version", **version)
+        return True
+
+    def _launched_with(self, instance_tags: dict[str, str]) -> Json | None:
+        return self._data(instance_tags.get(TEMPLATE_TAG, ""), instance_tags.get(VERSION_TAG, ""))
+
+    def _data(self, template: str, number: str) -> Json | None:
+        """Return None for a version that is gone, or is not Slipway's."""
+        if template and number and (template, number) not in self._versions:
+            try:
+                asked = {"LaunchTemplateId": template, "Versions": [number]}
+                found = self._aws.call("ec2", "describe_launch_template_versions", **asked)["LaunchTemplateVersions"]
+            except AwsError as error:
+                if not error.code.startswith("InvalidLaunchTemplate"):
+                    raise
+                found = []
+            own = [version for version in found if version.get("VersionDescription", "").startswith(DIGEST_PREFIX)]
+            self._versions[template, number] = own[0]["LaunchTemplateData"] if own else None
+        return self._versions.get((template, number))
+
+
+def _difference(key: str, have: object, want: object) -> str:
+    if isinstance(have, str) and isinstance(want, str):
+        return f"its {_WORDING.get(key, key)} is {have}, not {want}"
+    return f"it differs in its {_WORDING.get(key, key)}"
+
+
+def _placement_reasons(instance: Json, group: MachineGroup, values: Values) -> list[str]:
+    """What the group decides, not its template."""
+    reasons, mix = [], group.spec.scaling.mix
+    subnets = values.resolve(group.settings.get("VPCZoneIdentifier", []))
+    if subnets and instance.get("SubnetId") not in subnets:
+        reasons.append("its subnet is no longer one of its group's")
+    if mix and not mix.requirements and instance["InstanceType"] not in group.spec.machine_types:
+        reasons.append(f"its machine type {instance['InstanceType']} is no longer one of its group's")
+    return reasons
+
+
+def _node_reasons(have: dict[str, str], want: dict[str, str]) -> list[str]:
+    """A Node takes its taints when it registers, and the controller only ever adds labels."""
+    taints = [{k: v for k, v in found.items() if k.startswith(f"{AUTOSCALER_TAG}/taint/")} for found in (have, want)]
+    dropped = [key for key in have.keys() - want.keys() if key.startswith(f"{AUTOSCALER_TAG}/label/")]
+    reasons = ["its taints differ"] if taints[0] != taints[1] else []
+    return [*reasons, "it has a label that its group has dropped"] if dropped else reasons

@@ -1,0 +1,147 @@
+"""Taking one instance out of its balancers before it is stopped, and putting it back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .....module_utils.aws.load_balancers.network import describe_network
+from .....module_utils.aws.session import Aws, Json
+from ....core import ports
+from ....manifest.spec import Role
+from ....model import names
+from ....model.balancers import LoadBalancer
+from ....model.plan import Plan
+from ....provider.cloud import Machine
+from ..apply.groups import describe_groups
+
+HEALTHY, LEAVING, ABSENT = "healthy", "draining", "unused"
+
+
+@dataclass(frozen=True)
+class TargetGroup:
+    aws: Aws
+    name: str
+    arn: str
+    target: str
+
+    def state(self) -> str:
+        found = self.aws.call("elbv2", "describe_target_health", TargetGroupArn=self.arn)["TargetHealthDescriptions"]
+        state = next((one["TargetHealth"]["State"] for one in found if one["Target"]["Id"] == self.target), ABSENT)
+        return LEAVING if state.endswith(LEAVING) else state
+
+    def register(self) -> None:
+        self.aws.call("elbv2", "register_targets", TargetGroupArn=self.arn, Targets=[{"Id": self.target}])
+
+    def deregister(self) -> None:
+        self.aws.call("elbv2", "deregister_targets", TargetGroupArn=self.arn, Targets=[{"Id": self.target}])
+
+
+@dataclass(frozen=True)
+class Classic:
+    aws: Aws
+    name: str
+    target: str
+
+    def state(self) -> str:
+        found = self.aws.call("elb", "describe_instance_health", LoadBalancerName=self.name)["InstanceStates"]
+        own = next((one for one in found if one["InstanceId"] == self.target), None)
+        if own is None:
+            return ABSENT
+        if "deregistration" in own.get("Description", ""):
+            return LEAVING
+        return HEALTHY if own["State"] == "InService" else "out of service"
+
+    def register(self) -> None:
+        self._call("register_instances_with_load_balancer")
+
+    def deregister(self) -> None:
+        self._call("deregister_instances_from_load_balancer")
+
+    def _call(self, operation: str) -> None:
+        self.aws.call("elb", operation, LoadBalancerName=self.name, Instances=[{"InstanceId": self.target}])
+
+
+Pool = TargetGroup | Classic
+
+
+class Registration:
+    def __init__(self, aws: Aws, plan: Plan) -> None:
+        self._aws, self._plan = aws, plan
+        self._groups = describe_groups(aws, plan.cluster.name)
+        self._pools: dict[str, list[tuple[Pool, bool]]] = {}
+        self._crosses_zones = False
+
+    def withdraw(self, machine: Machine) -> list[str]:
+        if not self._crosses_zones:
+            # Callers still have the balancer's address in this member's zone, and it may have no other target.
+            self._cross_zones(machine, enabled=True)
+        waiting = []
+        for pool, _ in self._pools_of(machine):
+            if (state := pool.state()) not in (ABSENT, LEAVING):
+                pool.deregister()
+            if state != ABSENT:
+                waiting.append(f"{pool.name} is draining {machine.id}")
+        return waiting
+
+    def restore(self, machine: Machine) -> list[str]:
+        """Only the cluster's own balancers are waited for: what a user's checks may well not run on this machine."""
+        waiting = []
+        for pool, is_own in self._pools_of(machine):
+            if (state := pool.state()) in (ABSENT, LEAVING):
+                pool.register()
+            if is_own and state != HEALTHY:
+                waiting.append(f"{machine.id} is {state} in {pool.name}")
+        if not waiting:
+            self._cross_zones(machine, enabled=False)
+        return waiting
+
+    def _serving(self, machine: Machine) -> list[LoadBalancer]:
+        return [balancer for balancer in self._plan.balancers if machine.group.role in balancer.serves]
+
+    def _pools_of(self, machine: Machine) -> list[tuple[Pool, bool]]:
+        """Return each with whether it is the cluster's own."""
+        if machine.id not in self._pools:
+            live, scaling = (
+                self._groups.get(names.group_name(self._plan.cluster, machine.group), {}),
+                machine.group.scaling,
+            )
+            pools: list[tuple[Pool, bool]] = [
+                (Classic(self._aws, name, machine.id), name not in scaling.classic_balancers)
+                for name in live.get("LoadBalancerNames", [])
+            ]
+            pools += [
+                (TargetGroup(self._aws, arn.split("/")[1], arn, machine.id), arn not in scaling.target_groups)
+                for arn in live.get("TargetGroupARNs", [])
+            ]
+            pools += [
+                (TargetGroup(self._aws, one["TargetGroupName"], one["TargetGroupArn"], machine.private_address), True)
+                for one in self._by_address(machine)
+            ]
+            self._pools[machine.id] = pools
+        return self._pools[machine.id]
+
+    def _by_address(self, machine: Machine) -> list[Json]:
+        is_member = machine.group.role == Role.CONTROL_PLANE
+        return [
+            group
+            for arn in filter(None, map(self._network_arn, self._serving(machine)))
+            for group in self._aws.pages("elbv2", "describe_target_groups", "TargetGroups", LoadBalancerArn=arn)
+            if group["TargetType"] == "ip" and (is_member or group["Port"] == ports.API)
+        ]
+
+    def _network_arn(self, balancer: LoadBalancer) -> str:
+        found = describe_network(self._aws, balancer.name) if balancer.kind == "network" else None
+        return str(found["LoadBalancerArn"]) if found else ""
+
+    def _cross_zones(self, machine: Machine, *, enabled: bool) -> None:
+        """If the run is cut off, the next apply sets it back."""
+        self._crosses_zones = enabled
+        if machine.group.role != Role.CONTROL_PLANE or len(self._plan.cluster.members) == 1:
+            return
+        for balancer in (one for one in self._serving(machine) if not one.cross_zone):
+            if balancer.kind == "classic":
+                asked = {"LoadBalancerAttributes": {"CrossZoneLoadBalancing": {"Enabled": enabled}}}
+                self._aws.call("elb", "modify_load_balancer_attributes", LoadBalancerName=balancer.name, **asked)
+            elif arn := self._network_arn(balancer):
+                attribute = {"Key": "load_balancing.cross_zone.enabled", "Value": str(enabled).lower()}
+                self._aws.call("elbv2", "modify_load_balancer_attributes", LoadBalancerArn=arn, Attributes=[attribute])

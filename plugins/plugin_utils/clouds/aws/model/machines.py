@@ -1,0 +1,151 @@
+"""Launch templates and Auto Scaling groups, and what a member keeps when its instance goes."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from dataclasses import dataclass
+from hashlib import md5
+from typing import Any
+
+from .....module_utils.common import tags
+from ....core import references
+from ....manifest.spec import Cluster, Disk, Group, Role, Volume
+from ....model import components, names
+from .scaling import group_settings
+
+AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/node-template"
+# The names that etcd's volumes are attached under.
+ETCD_DEVICES = {"main": "/dev/xvdu", "events": "/dev/xvdv"}
+USER_DATA_BYTES = 16384
+# What Terraform has made shows in a tag of each group, and in the description of each template's version.
+TERRAFORM_TAG, BY_TERRAFORM = "slipway:terraform", "slipway:terraform"
+
+
+@dataclass(frozen=True)
+class MachineGroup:
+    spec: Group
+    name: str
+    # RequestLaunchTemplateData, without the user-data.
+    template: dict[str, Any]
+    # The parameters that CreateAutoScalingGroup and UpdateAutoScalingGroup share.
+    settings: dict[str, Any]
+    tags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class MemberInterface:
+    name: str
+    group: Group
+    security_groups: tuple[str, ...]
+    tags: dict[str, str]
+
+
+@dataclass(frozen=True)
+class EtcdVolume:
+    name: str
+    zone: str
+    disk: Disk
+    tags: dict[str, str]
+
+
+def key_pair_name(cluster: Cluster) -> str:
+    if not cluster.ssh.public_key:
+        return cluster.ssh.key_name
+    fingerprint = md5(b64decode(cluster.ssh.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
+    return f"kubernetes.{cluster.name}-{fingerprint}"
+
+
+def disk_settings(disk: Disk) -> dict[str, Any]:
+    """In the spelling that CreateVolume and a launch template share."""
+    settings = {"VolumeType": disk.type, "Iops": disk.iops, "Throughput": disk.throughput, "KmsKeyId": disk.kms_key}
+    return {"Encrypted": disk.encrypted, **{key: value for key, value in settings.items() if value}}
+
+
+def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
+    name, own = names.group_name(cluster, group), _tags(cluster, group)
+    if group.role == Role.CONTROL_PLANE:
+        interface: dict[str, Any] = {
+            "NetworkInterfaceId": references.interface(group.name),
+            "DeleteOnTermination": False,
+        }
+    else:
+        interface = {
+            "Groups": security_groups_of(cluster, group),
+            "AssociatePublicIpAddress": group.public_address,
+            "DeleteOnTermination": True,
+            **({"Ipv6AddressCount": 1} if group.has_ipv6 else {}),
+        }
+    root = Volume(references.root_device(group.name), group.root_disk, group.keeps_root_disk)
+    listed = [{"Key": key, "Value": value} for key, value in sorted(own.items())]
+    template = {
+        "ImageId": references.image(group.name),
+        "InstanceType": group.machine_type,
+        "KeyName": key_pair_name(cluster),
+        "IamInstanceProfile": {"Name": names.profile_name(cluster, group)},
+        "NetworkInterfaces": [{"DeviceIndex": 0, **interface}],
+        "BlockDeviceMappings": [_block_device(volume) for volume in (root, *group.volumes)],
+        "EbsOptimized": group.ebs_optimized,
+        "Placement": {"Tenancy": group.tenancy} if group.tenancy else None,
+        "InstanceMarketOptions": _market(group),
+        "MetadataOptions": {
+            "HttpEndpoint": "enabled",
+            "HttpTokens": group.metadata_tokens,
+            "HttpPutResponseHopLimit": group.metadata_hop_limit,
+            **({"HttpProtocolIpv6": "enabled"} if group.has_ipv6 else {}),
+        },
+        "Monitoring": {"Enabled": group.detailed_monitoring},
+        "CreditSpecification": {"CpuCredits": group.cpu_credits} if group.cpu_credits else None,
+        "TagSpecifications": [{"ResourceType": kind, "Tags": listed} for kind in ("instance", "volume")],
+    }
+    given = {key: value for key, value in template.items() if value}
+    return MachineGroup(group, name, given, group_settings(group, name), own)
+
+
+def _block_device(volume: Volume) -> dict[str, Any]:
+    settings = {"VolumeSize": volume.disk.size, "DeleteOnTermination": not volume.outlives_instance}
+    return {"DeviceName": volume.device, "Ebs": {**disk_settings(volume.disk), **settings}}
+
+
+def _market(group: Group) -> dict[str, Any] | None:
+    """A mixed group says in its own policy what it buys, and AWS refuses a template that says so too."""
+    if group.scaling.mix or not group.scaling.spot_price:
+        return None
+    return {"MarketType": "spot", "SpotOptions": {"MaxPrice": group.scaling.spot_price, "SpotInstanceType": "one-time"}}
+
+
+def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
+    interfaces = []
+    for member in cluster.members:
+        name = names.group_name(cluster, member)
+        own = {**names.owned_tags(cluster, name), tags.GROUP: member.name}
+        interfaces.append(MemberInterface(name, member, security_groups_of(cluster, member), own))
+    return interfaces
+
+
+def build_volumes(cluster: Cluster) -> list[EtcdVolume]:
+    zones = {member.name: subnet.zone for member in cluster.members for subnet in member.subnets}
+    volumes = []
+    for etcd in cluster.etcd:
+        everyone = ",".join(member.name for member in etcd.members)
+        for member in etcd.members:
+            name = names.etcd_volume_name(cluster, etcd.name, member.name)
+            own = {
+                **names.owned_tags(cluster, name),
+                **names.role_tags(Role.CONTROL_PLANE),
+                f"k8s.io/etcd/{etcd.name}": f"{member.name}/{everyone}",
+            }
+            volumes.append(EtcdVolume(name, zones.get(member.group, ""), member.disk, own))
+    return volumes
+
+
+def security_groups_of(cluster: Cluster, group: Group) -> tuple[str, ...]:
+    main = group.security_group_id or references.security_group(names.security_group_name(cluster, group.role))
+    return tuple(dict.fromkeys((main, *group.additional_security_groups)))
+
+
+def _tags(cluster: Cluster, group: Group) -> dict[str, str]:
+    own = {**names.owned_tags(cluster, names.group_name(cluster, group)), **group.cloud_labels}
+    if group.role != Role.BASTION:
+        own.update({f"{AUTOSCALER_TAG}/label/{key}": value for key, value in components.node_labels(group).items()})
+        own.update({f"{AUTOSCALER_TAG}/taint/{t.key}": f"{t.value}:{t.effect}" for t in group.taints})
+    return {**own, **names.role_tags(group.role), tags.GROUP: group.name}

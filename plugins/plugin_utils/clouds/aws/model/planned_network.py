@@ -1,0 +1,134 @@
+"""The Plan's VPC, laid over what exists of it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from ....core import references
+from ....core.references import Values
+from ....manifest.spec import Cluster
+from ....manifest.spec import Subnet as SubnetSpec
+from ....model.firewall import ANYWHERE, ANYWHERE_IPV6
+from ....model.plan import Plan
+from ....prover.addresses import Span, parsed, public_address, span, stand_in
+from ....prover.words import AWS
+from ....prover.world import (
+    ALL_PORTS,
+    NAT,
+    OFFLINE,
+    OTHERS,
+    Filter,
+    Interface,
+    Resolver,
+    Route,
+    RouteTable,
+    Rule,
+    Subnet,
+    Table,
+    UnseenError,
+    World,
+    unseen_world,
+)
+
+_EVERYWHERE = tuple(map(span, (ANYWHERE, ANYWHERE_IPV6)))
+_OPEN = tuple(Rule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
+
+
+def nothing_seen(cluster: Cluster) -> World:
+    return unseen_world(OFFLINE, cluster.region, cluster.network.id, AWS, groups_cover_pods=True)
+
+
+def with_network(plan: Plan, values: Values, live: World) -> World:
+    """`live.vpc` is empty while there is no VPC, or none is known."""
+    network, vpc = plan.cluster.network, live.vpc or values.resolve(references.VPC)
+    ids = {spec.name: spec.id or values.resolve(references.subnet_id(spec.name)) for spec in network.subnets}
+    subnets = {ids[spec.name]: _subnet(spec, ids[spec.name], index, live) for index, spec in enumerate(network.subnets)}
+    ranges = tuple(dict.fromkeys([*_vpc_ranges(plan, live), *(one for s in subnets.values() for one in s.ranges)]))
+    new = [subnet for subnet in subnets if subnet.startswith("${")]
+    world = replace(
+        live,
+        vpc=vpc,
+        ranges=live.ranges.under({vpc: ranges}),
+        subnets=live.subnets.under(subnets),
+        route_tables=live.route_tables.under(_route_tables(plan, values, live, ids, ranges)),
+        nat_gateways=live.nat_gateways.under(_nat_gateways(plan, values, ids, subnets)),
+    )
+    if live.vpc:
+        world = replace(world, acls=Table(lambda subnet: _acl(live, "" if subnet in new else subnet)))
+        return world if network.id else replace(world, resolvers=Table(lambda _: _mended(live)))
+    return replace(
+        world,
+        acls=Table(lambda _: Filter("the default ACL", _OPEN, _OPEN)),
+        resolvers=Table(lambda _: Resolver()),
+        endpoints=Table(lambda _: ()),
+    )
+
+
+def _acl(live: World, subnet: str) -> Filter | None:
+    """A new subnet gets the default ACL. With a VPC's first IPv6 block, AWS opens that to IPv6 if it is as made."""
+    default = live.acls[live.vpc]
+    acl = live.acls[subnet] if subnet else default
+    if acl is None or acl != default or any(one.version == 6 for one in live.ranges[live.vpc]):
+        return acl
+    inbound, outbound = (_OPEN if rules == _OPEN[:1] else rules for rules in (acl.inbound, acl.outbound))
+    return Filter(acl.id, inbound, outbound)
+
+
+def _mended(live: World) -> Resolver:
+    return replace(live.resolvers[live.vpc], enabled=True, hostnames=True)
+
+
+def _vpc_ranges(plan: Plan, live: World) -> list[Span]:
+    network = plan.cluster.network
+    ranges = [one for one in map(parsed, (network.cidr, *network.additional_cidrs)) if one]
+    with suppress(UnseenError):
+        ranges += live.ranges[live.vpc] if live.vpc else ()
+    return ranges
+
+
+def _subnet(spec: SubnetSpec, subnet_id: str, index: int, live: World) -> Subnet:
+    known: dict[int, Span] = {}
+    with suppress(UnseenError):
+        if not subnet_id.startswith("${"):
+            existing = live.subnets[subnet_id]
+            if spec.id:
+                return existing
+            known = {one.version: one for one in existing.ranges}
+    wanted = {4: spec.cidr} if not spec.ipv6_only else {}
+    wanted.update({6: spec.ipv6_cidr} if spec.ipv6_cidr else {})
+    label = f"the range of {spec.name}"
+    ranges = (known.get(version) or parsed(text) or stand_in(label, version, index) for version, text in wanted.items())
+    return Subnet(subnet_id, spec.zone, tuple(ranges), dns64=spec.ipv6_only)
+
+
+def _route_tables(
+    plan: Plan, values: Values, live: World, ids: dict[str, str], ranges: tuple[Span, ...]
+) -> dict[str, RouteTable]:
+    local: dict[object, Route] = {one[1:]: Route(one, "local") for one in ranges}
+    waiting = RouteTable("the main route table", (*local.values(), *(Route(one, OTHERS) for one in _EVERYWHERE)))
+    tables = {subnet: waiting for subnet in ids.values() if subnet.startswith("${")}
+    for table in plan.aws.route_tables:
+        table_id, routes = values.get(references.route_table_of(table.subnets[0]), table.name), dict[object, Route]()
+        with suppress(UnseenError):
+            kept = live.route_tables[table_id].routes if table_id != table.name else ()
+            routes.update({r.destination[1:] if isinstance(r.destination, Span) else r.destination: r for r in kept})
+        routes = {**local, **routes}
+        for destination, target in table.routes.items():
+            to = parsed(destination)
+            routes[to[1:] if to else destination] = Route(to or destination, values.resolve(target) or OTHERS)
+        tables.update(
+            dict.fromkeys((ids[name] for name in table.subnets), RouteTable(table_id, tuple(routes.values())))
+        )
+    return tables
+
+
+def _nat_gateways(
+    plan: Plan, values: Values, ids: dict[str, str], subnets: dict[str, Subnet]
+) -> dict[str, Interface | None]:
+    gateways: dict[str, Interface | None] = {}
+    for gateway in plan.aws.nat_gateways:
+        name, subnet = values.resolve(gateway.id), subnets[ids[gateway.subnet]]
+        address = public_address(values.resolve(references.nat_address(gateway.zone)))
+        gateways[name] = Interface(name, NAT, subnet.id, subnet.ranges[:1], None, address)
+    return gateways

@@ -1,0 +1,72 @@
+"""An Auto Scaling group's own settings. Defaults are spelled out, so that an update also undoes what was removed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ....core import references
+from ....manifest.spec import Group, Mix, Requirements, Role
+
+LATEST = "$Latest"
+
+
+def group_settings(group: Group, name: str) -> dict[str, Any]:
+    scaling, template = group.scaling, {"LaunchTemplateName": name, "Version": LATEST}
+    settings: dict[str, Any] = {
+        "MinSize": group.min_size,
+        "MaxSize": group.max_size,
+        "NewInstancesProtectedFromScaleIn": scaling.protected,
+        "CapacityRebalance": scaling.rebalances,
+        "MaxInstanceLifetime": scaling.lifetime,
+    }
+    if scaling.mix:
+        settings["MixedInstancesPolicy"] = {
+            "LaunchTemplate": {"LaunchTemplateSpecification": template, "Overrides": _overrides(group, scaling.mix)},
+            "InstancesDistribution": _distribution(scaling.mix, scaling.spot_price),
+        }
+    else:
+        settings["LaunchTemplate"] = template
+    if group.role == Role.CONTROL_PLANE:
+        # The interface decides the subnet, and AWS refuses a group that names one as well.
+        settings["AvailabilityZones"] = [subnet.zone for subnet in group.subnets]
+    else:
+        settings["VPCZoneIdentifier"] = [references.subnet_id(subnet.name) for subnet in group.subnets]
+    return settings
+
+
+def new_hooks(group: Group) -> list[dict[str, Any]]:
+    if not (group.warm_pool and group.warm_pool.hook_name):
+        return []
+    hook = {
+        "LifecycleHookName": group.warm_pool.hook_name,
+        "LifecycleTransition": "autoscaling:EC2_INSTANCE_LAUNCHING",
+        "DefaultResult": "ABANDON",
+        "HeartbeatTimeout": group.warm_pool.hook_timeout,
+    }
+    return [hook]
+
+
+def _overrides(group: Group, mix: Mix) -> list[dict[str, Any]]:
+    if mix.requirements:
+        return [{"InstanceRequirements": _requirements(mix.requirements)}]
+    return [{"InstanceType": name} for name in mix.machine_types or (group.machine_type,)]
+
+
+def _requirements(wanted: Requirements) -> dict[str, Any]:
+    def bounds(least: int, most: int | None) -> dict[str, int]:
+        return {"Min": least} if most is None else {"Min": least, "Max": most}
+
+    excluded = {"ExcludedInstanceTypes": list(wanted.excluded_types)} if wanted.excluded_types else {}
+    sizes = {"VCpuCount": bounds(*wanted.cpus), "MemoryMiB": bounds(*wanted.memory_mib)}
+    return {**sizes, "BurstablePerformance": "included", **excluded}
+
+
+def _distribution(mix: Mix, spot_price: str) -> dict[str, Any]:
+    return {
+        "OnDemandAllocationStrategy": mix.on_demand_strategy,
+        "OnDemandBaseCapacity": mix.on_demand_base,
+        "OnDemandPercentageAboveBaseCapacity": mix.on_demand_percent,
+        "SpotAllocationStrategy": mix.spot_strategy,
+        "SpotMaxPrice": spot_price,
+        **({"SpotInstancePools": mix.spot_pools} if mix.spot_pools else {}),
+    }

@@ -1,0 +1,97 @@
+"""The state store, as the operator reaches it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ....module_utils.aws.session import Aws, AwsError
+from ....module_utils.common.contract import paths
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.store.folder import FolderStore
+from ...core.findings import Findings
+from ...core.settings import Settings
+from ...manifest.spec import StoreLocation
+from .bucket_checks import BucketChecks
+from .connection import connect
+from .model.partitions import bucket_url
+
+
+class S3Store:
+    def __init__(self, aws: Aws, location: StoreLocation, owner: str) -> None:
+        self.url = f"s3://{location.bucket}/{location.path}"
+        self._aws, self._location, self._owner = aws, location, owner
+
+    def get(self, path: str) -> bytes | None:
+        try:
+            return bytes(self._aws.call("s3", "get_object", **self._object(path))["Body"].read())
+        except AwsError as error:
+            if error.code == "NoSuchKey":
+                return None
+            raise
+
+    def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
+        conditions = {} if replace else {"IfNoneMatch": "*"}
+        try:
+            self._aws.eventually(
+                "ConditionalRequestConflict", "s3", "put_object", Body=data, **self._object(path), **conditions
+            )
+        except AwsError as error:
+            if error.code == "PreconditionFailed":
+                return False
+            raise
+        return True
+
+    def inspect(self, findings: Findings) -> None:
+        BucketChecks(self._aws, self._location, self._owner, findings).run()
+
+    def location_for_members(self) -> dict[str, str]:
+        url = bucket_url(self._location.bucket, quote(self._location.path), self._aws.region)
+        return {"url": url, "region": self._aws.region, "owner": self._owner}
+
+    def _object(self, path: str) -> dict[str, Any]:
+        key = f"{self._location.path}/{path}"
+        return {"Bucket": self._location.bucket, "Key": key, "ExpectedBucketOwner": self._owner or None}
+
+    def delete(self, path: str) -> None:
+        self._aws.call("s3", "delete_object", **self._object(path))
+
+    def list(self, folder: str) -> list[str]:
+        where = self._object(folder and f"{folder}/")
+        found = self._aws.pages("s3", "list_objects_v2", "Contents", Prefix=where.pop("Key"), **where)
+        return sorted(entry["Key"].removeprefix(f"{self._location.path}/") for entry in found)
+
+
+def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: str) -> S3Store | FolderStore:
+    if not location.bucket:
+        return FolderStore(Path(location.path))
+    owner = settings.store_owner or account
+    s3 = connect_to_bucket(aws, settings, location.bucket, owner, "private and with versioning")
+    return S3Store(s3, location, owner)
+
+
+def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str, how_to_make: str) -> Aws:
+    """Return a connection to the bucket's own region."""
+    try:
+        answer = aws.call("s3", "head_bucket", Bucket=bucket, ExpectedBucketOwner=owner or None)
+    except AwsError as error:
+        if error.code in ("404", "NoSuchBucket"):
+            raise SlipwayError(
+                f"The bucket {bucket} does not exist. Create it, {how_to_make} (`aws s3 mb s3://{bucket}`), "
+                "or correct its name."
+            ) from None
+        if error.code in ("403", "AccessDenied"):
+            whose = f"account {owner}'s" if owner else "yours"
+            raise SlipwayError(
+                f"The bucket {bucket} is not {whose}, or you lack s3:ListBucket on it. "
+                "Correct its name or your policy; for another account's bucket, set slipway_store_owner."
+            ) from None
+        raise
+    region = answer.get("BucketRegion") or aws.region
+    return aws if region == aws.region else connect(settings, region)
+
+
+def location_for_members(store: S3Store | FolderStore) -> dict[str, str]:
+    """Members cannot reach the operator's folder, so the role gives each a copy of what it needs."""
+    return store.location_for_members() if isinstance(store, S3Store) else {"folder": paths.STORE_COPY}

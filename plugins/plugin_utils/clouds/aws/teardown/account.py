@@ -1,0 +1,102 @@
+"""What the parts of the teardown share: telling what is the cluster's, and deleting it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from .....module_utils.aws.batches import filters
+from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.common import tags
+from ....manifest.spec import Cluster
+from ....provider.removal import InUseError, Removal
+from ..apply.context import KINDS, tags_of
+
+# AWS's load balancer controller marks what it makes with this, and not with the ownership tag.
+BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster"
+
+_KINDS = {
+    **KINDS,
+    "security_group": ("describe_security_groups", "SecurityGroups", "GroupId"),
+    "vpc_endpoint": ("describe_vpc_endpoints", "VpcEndpoints", "VpcEndpointId"),
+    "dhcp_options": ("describe_dhcp_options", "DhcpOptions", "DhcpOptionsId"),
+    "key_pair": ("describe_key_pairs", "KeyPairs", "KeyPairId"),
+}
+_GONE = ("NotFound", "NoSuchEntity", "Gateway.NotAttached")
+_IN_USE = ("DependencyViolation", "InUse", "DeleteConflict", "ScalingActivityInProgress", "IncorrectState")
+
+
+@dataclass(frozen=True)
+class Account:
+    aws: Aws
+    cluster: Cluster
+
+    @property
+    def owned(self) -> dict[str, str | list[str]]:
+        return {f"tag:{tags.ownership(self.cluster.name)}": "owned"}
+
+    def owns(self, found: Mapping[str, str]) -> bool:
+        name = self.cluster.name
+        return found.get(tags.ownership(name), "owned" if found.get(BALANCER_CONTROLLER_TAG) == name else "") == "owned"
+
+    def find(self, kind: str, selection: Mapping[str, str | list[str]]) -> list[Json]:
+        """What is being deleted is included, since it still holds what it depends on."""
+        if not all(selection.values()):
+            return []
+        operation, key, _ = _KINDS[kind]
+        given = {"Filter" if kind == "nat_gateway" else "Filters": filters(dict(selection))}
+        return [
+            one for one in self.aws.pages("ec2", operation, key, **given) if _state(one) not in ("deleted", "failed")
+        ]
+
+    def own(self, kind: str) -> list[Json]:
+        return self.find(kind, self.owned)
+
+    def own_ids(self, kind: str) -> list[str]:
+        return [id_of(kind, one) for one in self.own(kind)]
+
+    def delete(self, service: str, operation: str, **parameters: Any) -> None:
+        """What is gone already is no failure: lists lag, and the SDK may send a call twice."""
+        try:
+            self.aws.call(service, operation, **parameters)
+        except AwsError as error:
+            if any(part in error.code for part in _IN_USE):
+                raise InUseError(error.detail) from None
+            if not any(part in error.code for part in _GONE) and "name not found" not in error.detail:
+                raise
+
+    def ask(self, service: str, operation: str, **parameters: Any) -> Json:
+        """Read what only gives early warning. Return nothing if the thing has gone, or the operator may not ask."""
+        try:
+            return self.aws.call(service, operation, **parameters)
+        except AwsError as error:
+            if error.denied or any(part in error.code for part in _GONE):
+                return {}
+            raise
+
+    def removal(self, kind: str, resource: Json, operation: str = "") -> Removal:
+        """For what EC2 deletes in one call that takes its id."""
+        remove = partial(self.delete, "ec2", operation or f"delete_{kind}", **{_KINDS[kind][2]: id_of(kind, resource)})
+        return removal_of(kind, resource, remove)
+
+    def removals(self, *kinds: str) -> list[Removal]:
+        return [self.removal(kind, one) for kind in kinds for one in self.own(kind)]
+
+
+def removal_of(kind: str, resource: Json, remove: partial[None]) -> Removal:
+    return Removal(kind, title_of(kind, resource), None if _state(resource) == "deleting" else remove)
+
+
+def title_of(kind: str, resource: Json) -> str:
+    name, identifier = tags_of(resource).get("Name") or resource.get("GroupName"), id_of(kind, resource)
+    return f"{name} ({identifier})" if name else identifier
+
+
+def id_of(kind: str, resource: Json) -> str:
+    return str(resource[_KINDS[kind][2]])
+
+
+def _state(resource: Json) -> str:
+    return str(resource.get("State", "")).lower()

@@ -1,0 +1,71 @@
+"""The cluster's security groups, and the rules that it has put in other people's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from .....module_utils.aws.batches import FILTER_VALUES, batched, filters
+from .....module_utils.aws.ownership import OWNER_TAG
+from .....module_utils.aws.session import Json
+from .....module_utils.common import tags
+from ....provider.removal import Removal
+from ..apply.context import tags_of
+from .account import BALANCER_CONTROLLER_TAG, Account, removal_of
+
+
+def own_groups(account: Account) -> dict[str, Json]:
+    made_by_controller = account.find("security_group", {f"tag:{BALANCER_CONTROLLER_TAG}": account.cluster.name})
+    found = (*account.own("security_group"), *made_by_controller)
+    return {group["GroupId"]: group for group in found if account.owns(tags_of(group))}
+
+
+def lent_groups(account: Account, named: list[str]) -> list[str]:
+    """Return the ids of other people's groups that the cluster uses: those `named`, and those tagged as shared."""
+    tagged = account.find("security_group", {f"tag:{tags.ownership(account.cluster.name)}": "shared"})
+    return sorted({*named, *(group["GroupId"] for group in tagged)})
+
+
+def rules_in_shared_groups(account: Account, named: list[str]) -> list[Removal]:
+    """Slipway tags its rules. Kubernetes does not, but its rules admit a group that goes with the cluster."""
+    own, name = own_groups(account), account.cluster.name
+    found = [
+        *_rules(account, {f"tag:{OWNER_TAG}": name}),
+        *(rule for rule in _rules_of(account, lent_groups(account, named)) if _peer(rule) in own),
+    ]
+    rules = {rule["SecurityGroupRuleId"]: rule for rule in found if rule["GroupId"] not in own}
+    return [
+        Removal("security_group_rule", f"{rule_id} in {rule['GroupId']}", partial(_revoke, account, rule))
+        for rule_id, rule in rules.items()
+    ]
+
+
+def groups(account: Account) -> list[Removal]:
+    own = own_groups(account)
+    rules = list(_rules_of(account, sorted(own)))
+
+    def remove(group_id: str) -> None:
+        for rule in rules:
+            if _peer(rule) == group_id != rule["GroupId"]:
+                _revoke(account, rule)
+        account.delete("ec2", "delete_security_group", GroupId=group_id)
+
+    return [removal_of("security_group", group, partial(remove, group_id)) for group_id, group in own.items()]
+
+
+def _rules(account: Account, selection: dict[str, str | list[str]]) -> list[Json]:
+    return account.aws.pages("ec2", "describe_security_group_rules", "SecurityGroupRules", Filters=filters(selection))
+
+
+def _rules_of(account: Account, group_ids: list[str]) -> Iterator[Json]:
+    for batch in batched(group_ids, FILTER_VALUES):
+        yield from _rules(account, {"group-id": batch})
+
+
+def _peer(rule: Json) -> str:
+    return str(rule.get("ReferencedGroupInfo", {}).get("GroupId", ""))
+
+
+def _revoke(account: Account, rule: Json) -> None:
+    operation = f"revoke_security_group_{'egress' if rule['IsEgress'] else 'ingress'}"
+    account.delete("ec2", operation, GroupId=rule["GroupId"], SecurityGroupRuleIds=[rule["SecurityGroupRuleId"]])

@@ -1,0 +1,117 @@
+"""The order in which a cluster leaves AWS. Machines go first: while they run, Kubernetes makes more."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from .....module_utils.aws.records.names import canonical
+from .....module_utils.aws.records.zones import ZoneNotFound, find_zone
+from .....module_utils.common import tags
+from .....module_utils.common.errors import SlipwayError
+from ....model.plan import Plan
+from ....provider.removal import Removal, Step
+from ..apply.own_records import Claim, existing_zones, read_claims, record_removals
+from ..apply.zone import zone_selection
+from ..cloud import AwsCloud
+from . import balancers, blockers, firewall, identities, machines, network, volumes
+from .account import Account, id_of
+
+Finder = Callable[[Account], list[Removal]]
+Check = Callable[[Account], list[str]]
+
+
+def cluster_steps(cloud: AwsCloud, plan: Plan) -> list[Step]:
+    account = Account(cloud.aws, plan.cluster)
+    shared_groups = [one.label for listed in plan.aws.security_groups.values() for one in listed if one.shared]
+    _refuse_if_shared_and_owned(account, shared_groups)
+    claims = [*read_claims(cloud.store), *_planned_claims(cloud, account, plan)]
+
+    def step(title: str, *finders: Finder, of_network: bool = False, checks: Sequence[Check] = ()) -> Step:
+        return Step(
+            title,
+            lambda: [removal for find in finders for removal in find(account)],
+            obstacles=partial(network.tenants, account) if of_network else list,
+            blockers=lambda: [blocker for check in checks for blocker in check(account)],
+        )
+
+    def own(*kinds: str) -> Finder:
+        return lambda _: account.removals(*kinds)
+
+    files = partial(identities.discovery_files, settings=cloud.settings, account_id=cloud.account)
+    associations = partial(network.zone_associations, zones=existing_zones(cloud.aws, claims))
+    return [
+        step("the machines", machines.groups, machines.instances),
+        # Before their targets: a released address may become a stranger's.
+        step("the records", lambda _: record_removals(cloud.aws, claims)),
+        step("the balancers", balancers.balancers),
+        step("the volumes and interfaces", volumes.volumes, network.interfaces),
+        step("the launch templates and key pairs", machines.templates, machines.key_pairs),
+        step(
+            "the target groups and instance profiles",
+            balancers.target_groups,
+            identities.profiles,
+            checks=[blockers.users_of_target_groups],
+        ),
+        step("the roles", identities.roles, identities.providers, files, checks=[identities.profiles_of_others]),
+        step(
+            "the marks on shared resources",
+            network.pod_routes,
+            network.tags_on_shared_subnets,
+            partial(firewall.rules_in_shared_groups, named=shared_groups),
+        ),
+        # Whatever else lives in the network would lose its way out with these.
+        step(
+            "the NAT gateways and endpoints",
+            own("nat_gateway"),
+            network.endpoints,
+            of_network=True,
+            checks=[blockers.interface_users],
+        ),
+        step("the addresses", network.addresses),
+        step("the subnets", own("subnet"), network.internet_gateways, associations, of_network=True),
+        step(
+            "the route tables and security groups",
+            network.route_tables,
+            firewall.groups,
+            checks=[blockers.users_of_route_tables, partial(blockers.rules_of_others, shared_groups=shared_groups)],
+        ),
+        step("the VPC", own("vpc"), checks=[blockers.contents_of_vpc]),
+        step("the DHCP options", own("dhcp_options"), checks=[blockers.users_of_dhcp_options]),
+    ]
+
+
+def group_steps(cloud: AwsCloud, group: str) -> list[Step]:
+    account = Account(cloud.aws, cloud.cluster)
+    return [
+        Step(f"the machines of {group}", lambda: machines.groups(account, group) + machines.instances(account, group)),
+        Step(f"the launch template of {group}", partial(machines.templates, account, group)),
+    ]
+
+
+def _planned_claims(cloud: AwsCloud, account: Account, plan: Plan) -> list[Claim]:
+    """For records that the store does not list: an earlier release, or a run that was cut off, wrote them."""
+    try:
+        zone = find_zone(cloud.aws, **zone_selection(plan.cluster)) if plan.records else None
+    except ZoneNotFound:
+        zone = None
+    if zone is None:
+        return []
+    fronts = (*balancers.classic_balancers(account), *balancers.other_balancers(account))
+    targets = (*filter(None, cloud.member_addresses().values()), *(one["DNSName"].lower() for one in fronts))
+    return [Claim(zone.id, canonical(one.name), kind, targets) for one in plan.records for kind in ("A", "AAAA")]
+
+
+def _refuse_if_shared_and_owned(account: Account, shared_groups: list[str]) -> None:
+    cluster, subnets = account.cluster, account.cluster.network.subnets
+    named = {cluster.network.id, *shared_groups}
+    named.update(value for one in subnets for value in (one.id, one.egress, one.nat_public_ip))
+    named.update(value for group in cluster.groups for value in group.additional_security_groups)
+    named.update(one.allocation_id for one in (cluster.api.balancer.subnets if cluster.api.balancer else ()))
+    kinds = ("vpc", "subnet", "nat_gateway", "elastic_ip", "security_group")
+    found = ((id_of(kind, one), one.get("PublicIp")) for kind in kinds for one in account.own(kind))
+    if both := sorted(key for key, address in found if key in named or address in named):
+        raise SlipwayError(
+            f"The manifest names {', '.join(both)} as shared, but the tag {tags.ownership(cluster.name)} says owned. "
+            "Nothing was changed. To keep one, set its tag to shared; to delete it, take its id out of the manifest."
+        )

@@ -1,0 +1,82 @@
+"""IAM roles, the OIDC provider and the SSH key pair."""
+
+from __future__ import annotations
+
+from ....core.references import Pending, reference
+from ....manifest.spec import Cluster
+from ....model.names import owned_tags, short_hash
+from ....model.plan import Plan
+from ....provider.terraform.hcl import Call
+from ....provider.terraform.module import Module, ignoring
+from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
+from ..model.machines import key_pair_name
+
+
+def profile(name: str) -> Pending:
+    return reference("instance_profile", name)
+
+
+KEY_PAIR = reference("key_pair", "name")
+
+
+def add_identities(module: Module, plan: Plan) -> None:
+    cluster = plan.cluster
+    module.expressions |= {profile(group.instance_profile): group.instance_profile for group in cluster.groups}
+    for role in plan.aws.roles:
+        _role(module, role)
+    _key_pair(module, cluster)
+    if cluster.iam.audiences:
+        provider = module.resource(
+            "aws_iam_openid_connect_provider",
+            cluster.name,
+            provider_arn(cluster),
+            url=cluster.iam.issuer,
+            client_id_list=set(cluster.iam.audiences),
+            tags=owned_tags(cluster, cluster.name),
+        )
+        module.output("iam_openid_connect_provider_arn", provider.dot("arn"))
+        module.output("iam_openid_connect_provider_issuer", cluster.iam.issuer.removeprefix("https://"))
+
+
+def _role(module: Module, resource: IamRole) -> None:
+    name, tags = resource.name, resource.tags
+    role = module.resource(
+        "aws_iam_role",
+        name,
+        name,
+        name=name,
+        assume_role_policy=Call("jsonencode", resource.trust),
+        permissions_boundary=resource.permissions_boundary or None,
+        tags=tags,
+        # A boundary that the manifest does not name may be the organisation's, and stays.
+        lifecycle=None if resource.permissions_boundary else ignoring("permissions_boundary"),
+    )
+    own = role.dot("name")
+    for title, policy in resource.inline_policies.items():
+        text = Call("jsonencode", policy)
+        module.resource("aws_iam_role_policy", title, f"{name}:{title}", name=title, role=own, policy=text)
+    for arn in dict.fromkeys(resource.managed_policies):
+        title = f"{name}-{short_hash(arn)}"
+        module.resource("aws_iam_role_policy_attachment", title, f"{name}/{arn}", role=own, policy_arn=arn)
+    if resource.for_machines:
+        made = module.resource("aws_iam_instance_profile", name, name, name=name, role=own, tags=tags)
+        module.expressions[profile(name)], whose = made.dot("name"), name.partition(".")[0]
+    else:
+        whose = "-".join(tags[f"{SERVICE_ACCOUNT_TAG}/{key}"] for key in ("namespace", "name"))
+    module.output(f"{whose}_role_arn", role.dot("arn"))
+    module.output(f"{whose}_role_name", own)
+
+
+def _key_pair(module: Module, cluster: Cluster) -> None:
+    name = module.expressions[KEY_PAIR] = key_pair_name(cluster)
+    if cluster.ssh.public_key:
+        module.expressions[KEY_PAIR] = module.resource(
+            "aws_key_pair",
+            name.replace(":", ""),
+            name,
+            key_name=name,
+            public_key=cluster.ssh.public_key.strip(),
+            tags=owned_tags(cluster, cluster.name),
+            # An import does not read the key, and the name has its fingerprint.
+            lifecycle=ignoring("public_key"),
+        ).dot("key_name")

@@ -1,0 +1,62 @@
+"""What Terraform's files need of the account, beyond the values that a preview finds."""
+
+from __future__ import annotations
+
+from .....module_utils.aws.load_balancers.network import describe_network
+from .....module_utils.aws.ownership import OWNER_TAG
+from .....module_utils.aws.security_groups.live import groups_by_name, rule_sets
+from .....module_utils.aws.security_groups.model import DIRECTIONS
+from .....module_utils.aws.security_groups.permissions import DEFAULT_EGRESS, Permission
+from .....module_utils.aws.session import Aws
+from ....core import references
+from ....core.references import Values, reference
+from ....model.plan import Plan
+from ....provider.terraform.module import Found
+from ..apply.context import Owned, tags_of
+from ..apply.discovery import Survey
+from ..apply.vpc_endpoints import live_endpoints
+from ..model import edge
+
+
+def look_up(aws: Aws, plan: Plan, survey: Survey, owned: Owned, previewed: Values) -> Found:
+    values = Values(previewed)
+    if survey.zone:
+        values[reference("zone", "id")] = survey.zone.id
+    for address in owned.all["elastic_ip"]:
+        values[reference("elastic_ip", tags_of(address).get("Name", ""))] = address["AllocationId"]
+    for name, template in owned.templates.items():
+        values[reference("launch_template", name)] = template["LaunchTemplateId"]
+    for block in (owned.get("vpc", plan.cluster.name) or {}).get("CidrBlockAssociationSet", []):
+        if block["CidrBlockState"]["State"] == "associated":
+            values[reference("vpc_range", block["CidrBlock"])] = block["AssociationId"]
+    for name, endpoint in live_endpoints(aws, plan.cluster.name).items() if plan.endpoints else ():
+        values[reference("vpc_endpoint", name)] = endpoint["VpcEndpointId"]
+    for name in (balancer.name for balancer in plan.balancers if balancer.kind == "network"):
+        _balancer(aws, name, values)
+    return Found(values, _rules(aws, plan, values))
+
+
+def _balancer(aws: Aws, name: str, values: Values) -> None:
+    if live := describe_network(aws, name):
+        arn = values[reference("balancer_arn", name)] = live["LoadBalancerArn"]
+        for listener in aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=arn):
+            values[reference("listener", f"{name}:{listener['Port']}")] = listener["ListenerArn"]
+
+
+def _rules(aws: Aws, plan: Plan, values: Values) -> frozenset[str]:
+    """Note the id of each planned rule that exists, and return those that are someone else's."""
+    groups = [*edge.security_groups(plan, values.resolve), *[edge.endpoint_group(plan.cluster)] * bool(plan.endpoints)]
+    own = groups_by_name(aws, values.get(references.VPC), (group.name for group in groups if group.name))
+    ids = {**{name: live.id for name, live in own.items()}, **{group.id: group.id for group in groups if group.id}}
+    values.update({references.security_group(name): group_id for name, group_id in ids.items()})
+    live, of_others = rule_sets(aws, ids.values()), set()
+    for group, direction in ((group, way) for group in groups if group.label in ids for way in DIRECTIONS):
+        for rule in group.rules(direction) or ():
+            permission = Permission.wanted(rule, ids)
+            if found := live.get((ids[group.label], direction), {}).get(permission):
+                name = reference("rule", edge.rule_name(group, direction, rule))
+                values[name] = found.id
+                came_with_group = not group.id and direction == "egress" and permission in DEFAULT_EGRESS
+                if found.tags.get(OWNER_TAG) != plan.cluster.name and not came_with_group:
+                    of_others.add(name)
+    return frozenset(of_others)

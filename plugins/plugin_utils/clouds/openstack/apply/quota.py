@@ -1,0 +1,100 @@
+"""Whether the project's quotas have room for what a preview would make."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from http import HTTPStatus
+
+from ....core.findings import Findings
+from ....core.waiting import each
+from ..connection import BALANCER, COMPUTE, DNS, NETWORK, TITLES, VOLUME, Api, OpenStackError
+from .context import Run
+from .designate import record_sets
+from .placement import members_quota
+
+# A quota's limit, and how much of it is in use. A limit below zero is none.
+Room = dict[str, tuple[int, int]]
+
+# The names of each limit, and of its use.
+_NOVA = {
+    "instances": ("maxTotalInstances", "totalInstancesUsed"),
+    "cores": ("maxTotalCores", "totalCoresUsed"),
+    "ram": ("maxTotalRAMSize", "totalRAMUsed"),
+    "server_group": ("maxServerGroups", "totalServerGroupsUsed"),
+}
+_OCTAVIA = {
+    "load_balancer": "loadbalancers",
+    "listener": "listeners",
+    "pool": "pools",
+    "health_monitor": "healthmonitors",
+}
+
+
+def check_quota(run: Run, findings: Findings) -> None:
+    needed = +run.needed()
+    readers: dict[str, Callable[[], Room]] = {
+        NETWORK: lambda: _neutron(run.api),
+        COMPUTE: lambda: _nova(run),
+        VOLUME: lambda: _cinder(run.api),
+        BALANCER: lambda: _octavia(run.api, needed),
+        DNS: lambda: _designate(run) if "dns_record" in needed else {},
+    }
+
+    def check(service: str) -> None:
+        try:
+            room = readers[service]()
+        except OpenStackError as error:
+            if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+                raise
+            findings.warning("unseen", f"{TITLES[service]} quota", f"It could not be checked. {error}")
+            return
+        for name, (limit, used) in room.items():
+            if name in needed and 0 <= limit < used + needed[name]:
+                message = f"This run needs {needed[name]} more, and the project uses {used} of {limit}."
+                advice = f"Have it raised to {used + needed[name]} or more, or make the cluster smaller."
+                findings.error("quota", f"{TITLES[service]} quota {name}", f"{message} {advice}")
+
+    if needed:
+        each(check, readers)
+
+
+def _neutron(api: Api) -> Room:
+    details = api.call(NETWORK, "GET", f"/quotas/{api.project}/details")["quota"]
+    room = {name: (one["limit"], one["used"] + one["reserved"]) for name, one in details.items()}
+    return {name.replace("floatingip", "floating_ip"): one for name, one in room.items() if name not in _OCTAVIA}
+
+
+def _nova(run: Run) -> Room:
+    limits = run.api.call(COMPUTE, "GET", "/limits")["limits"]["absolute"]
+    room = {name: (limits[limit], limits[used]) for name, (limit, used) in _NOVA.items()}
+    sizes = {group["name"]: len(group["members"]) for group in run.survey.server_groups}
+    for group in run.plan.openstack.groups:
+        room[members_quota(group)] = limits["maxServerGroupMembers"], sizes.get(group.name, 0)
+    return room
+
+
+def _cinder(api: Api) -> Room:
+    quotas = api.call(VOLUME, "GET", f"/os-quota-sets/{api.project}", usage="true")["quota_set"]
+    return {name: (one["limit"], one["in_use"] + one["reserved"]) for name, one in quotas.items() if name != "id"}
+
+
+def _octavia(api: Api, needed: Mapping[str, int]) -> Room:
+    """It tells limits only, so what is in use is counted."""
+    wanted = [name for name in _OCTAVIA if name in needed]
+    limits = api.call(BALANCER, "GET", f"/lbaas/quotas/{api.project}")["quota"] if wanted else {}
+    if any(limits.get(name) is None for name in wanted):
+        defaults = api.call(BALANCER, "GET", "/lbaas/quotas/defaults")["quota"]
+        limits = {**defaults, **{name: limit for name, limit in limits.items() if limit is not None}}
+    return {
+        name: (
+            limits[name],
+            len(api.listed(BALANCER, f"/lbaas/{_OCTAVIA[name]}", _OCTAVIA[name], project_id=api.project)),
+        )
+        for name in wanted
+        if limits.get(name, -1) >= 0
+    }
+
+
+def _designate(run: Run) -> Room:
+    limit = run.api.call(DNS, "GET", f"/quotas/{run.api.project}")["zone_recordsets"]
+    return {"dns_record": (limit, len(record_sets(run.api, run.survey.zone or {})))}

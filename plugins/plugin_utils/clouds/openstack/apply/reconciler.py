@@ -1,0 +1,166 @@
+"""What apply needs of OpenStack."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from .....module_utils.common.contract import paths
+from .....module_utils.common.errors import SlipwayError
+from .....module_utils.common.store import layout
+from ....core.findings import Findings, reported
+from ....core.references import Values
+from ....core.waiting import Say
+from ....manifest.spec import Group, Role
+from ....model.api_endpoints import Ways, ways_of
+from ....model.checks import must_be_pushed
+from ....model.plan import Plan
+from ....model.stages import Stage
+from ....operations.apply.by_terraform import is_left_to_terraform
+from ....provider.context import Pass, Restraint
+from ....state.nodes import Nodes
+from ....state.state import State
+from ..cloud import OpenStackCloud
+from ..model import names
+from ..model.servers import BOOT_KEY, boot_digest
+from ..owned import owned_of
+from ..store import SwiftStore
+from .context import Run
+from .converge import converge
+from .credential import MemberCredential
+from .designate import wait_until_served
+from .discovery import survey_project
+from .octavia import children, pool_members
+from .quota import check_quota
+
+if TYPE_CHECKING:
+    from ....provider.terraform.module import Found
+
+
+class OpenStackBuilder:
+    def __init__(self, cloud: OpenStackCloud, plan: Plan, findings: Findings, say: Say) -> None:
+        self._cloud, self._api, self._settings = cloud, cloud.api, cloud.settings
+        self._findings, self._say = findings, say
+        self._survey = survey_project(self._api, plan, self._settings, findings)
+        self._outdated = False
+
+    @property
+    def plan(self) -> Plan:
+        return self._survey.plan
+
+    @property
+    def found_fields(self) -> dict[str, str]:
+        return self._survey.found_fields
+
+    @property
+    def has_volumes(self) -> bool:
+        return any(self._survey.owned.get("volume", volume.name) for volume in self.plan.openstack.volumes)
+
+    @property
+    def has_machines(self) -> bool:
+        return bool(self._survey.owned.all["server"])
+
+    def store_for_members(self) -> dict[str, str]:
+        store = self._cloud.store
+        return {"swift": store.address} if isinstance(store, SwiftStore) else {"folder": paths.STORE_COPY}
+
+    def identities(self) -> dict[str, dict[str, Any]]:
+        """A server's own metadata names its group."""
+        return {group.name: {} for group in self.plan.cluster.groups}
+
+    def observe_ways(self, plan: Plan) -> Ways:
+        """Every store of an OpenStack cluster records them, unless someone has deleted the record."""
+        return ways_of(plan)
+
+    def has_api_balancer(self, kind: str) -> bool:
+        return bool(self._survey.owned.all["load_balancer"])
+
+    @cached_property
+    def _credential(self) -> MemberCredential:
+        with reported(self._findings, "credential", "slipway_openstack"):
+            return MemberCredential(self._api, self.plan.cluster, self._settings, self._cloud.store)
+        raise SlipwayError(self._findings.summary())
+
+    def make_pass(
+        self,
+        plan: Plan,
+        state: State,
+        nodes: Nodes,
+        save: Callable[[Pass], None],
+        retired: Iterable[str],
+        preview: bool,
+        restraint: Restraint,
+    ) -> Run:
+        """There are no templates to restrain."""
+        if self._outdated:
+            self._survey = survey_project(self._api, self.plan, self._settings, findings := Findings())
+            if findings.errors:
+                problems = map(str, findings.errors)
+                raise SlipwayError("\n  ".join(["The project has changed during the run:", *problems]))
+        run, credential = self._start(plan, state, save, preview), self._credential
+
+        def user_data(group: Group) -> bytes:
+            opted_in = plan.cluster.on_openstack.credential_in_user_data and group.reads_store
+            files = {paths.CLOUD_CREDENTIAL: credential.text().decode()} if opted_in else {}
+            return nodes.user_data(run.values, group, files)
+
+        run.user_data = user_data
+        converge(run, retire=bool(retired), shrinks=preview and not self._settings.cloud_only)
+        if preview:
+            check_quota(run, self._findings)
+            self._findings.stop_on_errors()
+        self._outdated = not preview and bool(run.changes)
+        return run
+
+    def _start(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        survey, credential = self._survey, self._credential
+        survey.has_held_data = state.store.get(layout.etcd_cluster("main")) is not None
+        run = Run(self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout)
+        run.for_terraform = is_left_to_terraform(self, self._settings)
+        save(run)
+        credential.ensure(run)
+        return run
+
+    @property
+    def is_terraforms(self) -> bool:
+        return any(names.TERRAFORM_KEY in server["metadata"] for server in self._survey.owned.all["server"])
+
+    def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+        return self._start(plan, state, save, preview)
+
+    def found_for_terraform(self, plan: Plan, values: Values) -> Found:
+        from ..terraform.imports import look_up
+
+        return look_up(self._api, plan, self._survey, values)
+
+    def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
+        from .proof import prove_plan
+
+        prove_plan(self._api, plan, values, self._survey.zone, self._settings, self._findings, detours)
+
+    def wait_for_names(self) -> None:
+        if self._survey.zone:
+            tag = names.cluster_tag(self.plan.cluster.name)
+            wait_until_served(self._api, self._survey.zone, tag, self._settings.timeout, self._say)
+
+    def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
+        """Not every provider reports health, so only a pool whose members are all known to be down counts."""
+        problems = []
+        for balancer in owned_of(self._api, "load_balancer", plan.cluster.name):
+            for pool in children(self._api, balancer, "pools"):
+                if all(one["operating_status"] == "ERROR" for one in pool_members(self._api, pool)):
+                    problems.append(f"the pool {pool['name']} has no healthy member")
+        return problems
+
+    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+        cluster = run.plan.cluster
+        wanted = {names.ROLE_VALUES[role] for role in roles}
+        booting = [group for group in cluster.groups if not must_be_pushed(cluster, group, self._settings)]
+        current = {(group.name, boot_digest(run.user_data(group))) for group in booting}
+        return {
+            server["name"]: found.get(names.GROUP_KEY, "")
+            for server in owned_of(self._api, "server", cluster.name)
+            if (found := server["metadata"]).get(names.ROLE_KEY) in wanted
+            if (found.get(names.GROUP_KEY), found.get(BOOT_KEY)) not in current
+        }

@@ -1,0 +1,171 @@
+"""Bring each group to size. There is no Auto Scaling: a slot with no server, or one in ERROR, gets a new one here."""
+
+from __future__ import annotations
+
+import gzip
+import secrets
+import string
+from base64 import b64encode
+from collections.abc import Callable
+
+from .....module_utils.common.changes import Change, differing
+from .....module_utils.common.errors import SlipwayError
+from ....core import references
+from ....core.waiting import each, wait_for
+from ....manifest.spec import Group, Role
+from ..connection import COMPUTE, Json
+from ..machines.fleet import fault_of, is_leaving, state_of
+from ..model import names
+from ..model.resources import NETWORK_NAME, MachineGroup, Slot
+from ..model.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, boot_digest, machine_digest
+from ..owned import owned_of
+from .context import Run
+from .placement import members_quota, server_group_id
+from .ports import port_id
+from .volumes import volume_needs, wait_until_free
+
+
+class Servers:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._in_slot: dict[str, Json] = {}
+        # In ERROR or on their way out; and sound ones that no slot wants.
+        self._broken: list[Json] = []
+        self.surplus: list[Json] = []
+        self.removed: set[str] = set()
+        slots = {slot.name: slot for slot in run.plan.openstack.slots if slot.has_server}
+        groups = {group.name for group in run.plan.cluster.groups}
+        holders = {port["device_id"] for port in run.owned.all["port"]}
+        for server in sorted(run.owned.all["server"], key=lambda one: (one["id"] not in holders, one["created"])):
+            slot = server["metadata"].get(names.SLOT_KEY)
+            if slot is None or server["metadata"].get(names.GROUP_KEY) not in groups:
+                continue
+            if state_of(server) == "error" or is_leaving(server):
+                self._broken.append(server)
+            elif slot in slots and slot not in self._in_slot:
+                self._in_slot[slot] = server
+            # A copy that someone has made, metadata and all, is on none of the cluster's ports.
+            elif server["id"] in holders:
+                self.surplus.append(server)
+
+    def fills(self, slot: Slot) -> bool:
+        return slot.name in self._in_slot
+
+    def remove_broken(self) -> None:
+        groups = {group.spec.name: group for group in self._run.plan.openstack.groups}
+        for server in self._broken:
+            freed = _needs(server["flavor"], groups[server["metadata"][names.GROUP_KEY]])
+            self._run.needs.append({key: -amount for key, amount in freed.items()})
+        self.remove(self._broken)
+
+    def remove(self, servers: list[Json]) -> None:
+        run = self._run
+        self.removed.update(server["id"] for server in servers)
+        for server in servers:
+            if run.deletes("server", server["name"], status=server["status"]):
+                run.api.delete(COMPUTE, f"/servers/{server['id']}")
+
+        def left() -> list[str]:
+            living = {server["id"] for server in owned_of(run.api, "server", run.plan.cluster.name)}
+            return [f"{server['name']} is being deleted" for server in servers if server["id"] in living]
+
+        if servers and not run.preview:
+            wait_for("Nova", left, run.timeout, run.say)
+
+    def fill(self, user_data: Callable[[Group], bytes]) -> None:
+        run = self._run
+        scripts = {group.name: user_data(group) for group in run.plan.cluster.groups}
+        for name, script in scripts.items():
+            _fitted(name, script)
+        slots = [slot for slot in run.plan.openstack.slots if slot.has_server]
+        each(lambda slot: self._ensure(slot, scripts[slot.group.spec.name]), slots)
+        building = any(not self.fills(slot) or self._in_slot[slot.name]["status"] == "BUILD" for slot in slots)
+        if building and not run.preview:
+            wait_for("Nova", self._unbuilt, run.timeout, run.say)
+
+    def _ensure(self, slot: Slot, user_data: bytes) -> None:
+        run, metadata = self._run, {**slot.metadata, names.NETWORK_KEY: self._run.values[NETWORK_NAME]}
+        if live := self._in_slot.get(slot.name):
+            lacking = differing(live["metadata"], metadata)
+            if lacking and run.updates("server", live["name"], live["metadata"], lacking):
+                run.api.call(COMPUTE, "POST", f"/servers/{live['id']}/metadata", {"metadata": lacking})
+            is_taken_back = names.TERRAFORM_KEY in live["metadata"] and not run.for_terraform
+            if is_taken_back and run.makes(Change("update", "server", live["name"], {names.TERRAFORM_KEY: "true"}, {})):
+                run.api.delete(COMPUTE, f"/servers/{live['id']}/metadata/{names.TERRAFORM_KEY}")
+            return
+        spec, size = slot.group.spec, slot.group.placement.boot_volume
+        run.needs += [_needs(run.survey.flavors[spec.machine_type], slot.group), volume_needs(size, "") if size else {}]
+        if run.creates("server", slot.name, flavor=spec.machine_type, image=spec.image, zone=slot.zone):
+            digests = {BOOT_KEY: boot_digest(user_data), MACHINE_KEY: machine_digest(run.plan.cluster, slot)}
+            self._create(slot, {**metadata, **digests}, user_data)
+
+    def _create(self, slot: Slot, metadata: dict[str, str], user_data: bytes) -> None:
+        run, spec = self._run, slot.group.spec
+        own = [volume.name for volume in run.plan.openstack.volumes if volume.group == spec.name]
+        volumes = [run.values[references.volume(name)] for name in own]
+        wait_until_free(run, volumes)
+        image, size = run.values[references.image(spec.name)], slot.group.placement.boot_volume
+        root = {"uuid": image, "source_type": "image", "boot_index": 0, "delete_on_termination": True}
+        root |= {"destination_type": "volume", "volume_size": size} if size else {"destination_type": "local"}
+        kept = {"source_type": "volume", "destination_type": "volume", "boot_index": -1, "delete_on_termination": False}
+        suffix = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(names.NAME_SUFFIX))
+        server = {
+            "name": names.server_prefix(spec) + suffix,
+            "flavorRef": run.survey.flavors[spec.machine_type]["id"],
+            "imageRef": "" if size else image,
+            "availability_zone": slot.zone,
+            "networks": [{"port": run.values[port_id(slot)]}],
+            "block_device_mapping_v2": [root, *({"uuid": volume, **kept} for volume in volumes)],
+            "metadata": metadata,
+            "config_drive": run.plan.cluster.on_openstack.config_drive,
+            "key_name": names.key_pair_name(run.plan.cluster),
+            "user_data": b64encode(_fitted(spec.name, user_data)).decode(),
+        }
+        body = {
+            "server": {key: value for key, value in server.items() if value},
+            "os:scheduler_hints": {"group": run.values[server_group_id(slot.group)]},
+        }
+        run.api.call(COMPUTE, "POST", "/servers", body)
+
+    def _unbuilt(self) -> list[str]:
+        """Nova takes a server before it looks for a host."""
+        run = self._run
+        slots = {slot.name: slot for slot in run.plan.openstack.slots}
+        servers = [
+            one
+            for one in owned_of(run.api, "server", run.plan.cluster.name)
+            if one["metadata"].get(names.SLOT_KEY) in slots
+        ]
+        if building := [f"{server['name']} is being built" for server in servers if server["status"] == "BUILD"]:
+            return building
+        failed = [server for server in servers if server["status"] == "ERROR"]
+        run.unbuilt += [_failure(server, slots[server["metadata"][names.SLOT_KEY]]) for server in failed]
+        return []
+
+
+def _needs(flavor: Json, group: MachineGroup) -> dict[str, int]:
+    return {"instances": 1, "cores": flavor["vcpus"], "ram": flavor["ram"], members_quota(group): 1}
+
+
+def _failure(server: Json, slot: Slot) -> str:
+    line = f"{server['name']} in {slot.zone}: {fault_of(server)}."
+    if "No valid host" in line and slot.group.placement.policy == "anti-affinity":
+        line += (
+            f" Each server of {slot.group.spec.name} needs a host of its own. If the zone has too few, annotate the "
+            "group with openstack.kops.io/serverGroupAffinity: soft-anti-affinity, and a new serverGroupName."
+        )
+    return line
+
+
+def _fitted(group: str, user_data: bytes) -> bytes:
+    fitted = user_data if len(user_data) <= USER_DATA_BYTES else gzip.compress(user_data, mtime=0)
+    if len(fitted) > USER_DATA_BYTES:
+        raise SlipwayError(
+            f"The user-data of {group} has {len(fitted)} bytes even when compressed, and Nova takes {USER_DATA_BYTES}. "
+            "Shorten its additionalUserData."
+        )
+    return fitted
+
+
+def must_be_drained(server: Json) -> bool:
+    return state_of(server) == "running" and server["metadata"].get(names.ROLE_KEY) != names.ROLE_VALUES[Role.BASTION]

@@ -1,0 +1,117 @@
+"""The networks, subnets, routers and security groups that the cluster uses and does not own."""
+
+from __future__ import annotations
+
+from .....module_utils.common.errors import SlipwayError
+from ....core import references
+from ....core.findings import Findings, reported
+from ....core.references import Values
+from ....manifest.addresses import overlap
+from ....manifest.spec import Cluster, Role
+from ....model.plan import Plan
+from ..catalogue import choose
+from ..connection import NETWORK, Api, Json
+from ..model.names import subnet_name
+from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, FLOATING_SUBNET, NETWORK_NAME, ROUTER
+from ..model.resources import NETWORK as NETWORK_ID
+from ..owned import Owned
+
+_CONFIG = "spec.cloudConfig.openstack"
+
+
+def is_router_port(port: Json) -> bool:
+    return (
+        "router_interface" in port["device_owner"] or port["device_owner"] == "network:ha_router_replicated_interface"
+    )
+
+
+def ranges_of_shared_subnets(api: Api, cluster: Cluster) -> dict[str, str]:
+    """Return what the manifest leaves out, as slipway_set would give it."""
+    lacking = {
+        index: subnet.id for index, subnet in enumerate(cluster.network.subnets) if subnet.id and not subnet.cidr
+    }
+    found = api.listed(NETWORK, "/subnets", "subnets", id=list(lacking.values()), ip_version=4) if lacking else []
+    ranges = {subnet["id"]: subnet["cidr"] for subnet in found}
+    return {f"spec.subnets[{index}].cidr": ranges[one] for index, one in lacking.items() if one in ranges}
+
+
+def survey_network(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findings) -> None:
+    cluster = plan.cluster
+    values[NETWORK_NAME] = cluster.name
+    if cluster.on_openstack.external_network:
+        with reported(findings, "missing", f"{_CONFIG}.router.externalNetwork"):
+            _external(api, cluster, values, findings)
+    if cluster.network.id:
+        with reported(findings, "missing", "spec.networkID"):
+            _shared(api, plan, owned, values, findings)
+    named = {name: group for group in cluster.groups for name in group.additional_security_groups}
+    visible = (
+        api.listed(NETWORK, "/security-groups", "security_groups", fields=["id", "name", "project_id"]) if named else []
+    )
+    for name in named:
+        with reported(findings, "missing", "spec.additionalSecurityGroups"):
+            own = [one for one in visible if one["project_id"] == api.project or one["id"] == name]
+            values[references.reference("additional_group", name)] = choose(own, name, "security group")["id"]
+
+
+def _external(api: Api, cluster: Cluster, values: Values, findings: Findings) -> None:
+    openstack = cluster.on_openstack
+    offered = api.listed(NETWORK, "/networks", "networks", **{"router:external": "true"})
+    network = choose(offered, openstack.external_network, "external network")
+    values[EXTERNAL_NETWORK] = network["id"]
+    for value, name, key in (
+        (EXTERNAL_SUBNET, openstack.external_subnet, "router.externalSubnet"),
+        (
+            FLOATING_SUBNET,
+            openstack.octavia.floating_subnet or openstack.external_subnet,
+            "loadbalancer.floatingSubnet",
+        ),
+    ):
+        # Many clouds show an external network's subnets by id only.
+        if name in network["subnets"]:
+            values[value] = name
+        elif name:
+            with reported(findings, "missing", f"{_CONFIG}.{key}"):
+                subnets = api.listed(NETWORK, "/subnets", "subnets", network_id=network["id"])
+                values[value] = choose(subnets, name, f"subnet of {network['name']} named")["id"]
+
+
+def _shared(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findings) -> None:
+    cluster = plan.cluster
+    found = api.find(NETWORK, f"/networks/{cluster.network.id}")
+    if found is None:
+        raise SlipwayError(f"The project sees no network {cluster.network.id}. Correct it, or have it shared with you.")
+    values[NETWORK_ID], values[NETWORK_NAME] = cluster.network.id, found["network"]["name"]
+    live = {one["id"]: one for one in api.listed(NETWORK, "/subnets", "subnets", network_id=cluster.network.id)}
+    for index, subnet in enumerate(cluster.network.subnets):
+        path = f"spec.subnets[{index}]"
+        if not subnet.id:
+            own = owned.get("subnet", subnet_name(cluster, subnet))
+            for other in (one for one in live.values() if not own and overlap(one["cidr"], subnet.cidr)):
+                findings.error(
+                    "cidr", f"{path}.cidr", f"{subnet.cidr} overlaps subnet {other['id']}. Choose a free range."
+                )
+        elif live.get(subnet.id, {}).get("ip_version") != 4:
+            findings.error("missing", f"{path}.id", f"The network has no IPv4 subnet {subnet.id}. Correct it.")
+        elif live[subnet.id]["cidr"] != subnet.cidr:
+            findings.error("conflict", f"{path}.cidr", f"The subnet's range is {live[subnet.id]['cidr']}. Write that.")
+        else:
+            values[references.subnet_id(subnet.name)] = subnet.id
+    if not plan.openstack.router and cluster.network.has_pod_routes:
+        with reported(findings, "no-route", "spec.networking"):
+            values[ROUTER] = _router_of_nodes(cluster, owned)
+
+
+def _router_of_nodes(cluster: Cluster, owned: Owned) -> str:
+    used = {subnet.id for group in cluster.groups if group.role != Role.BASTION for subnet in group.subnets}
+    served: dict[str, set[str]] = {router["id"]: set() for router in owned.project["router"]}
+    for port in owned.project["port"]:
+        if is_router_port(port) and port["device_id"] in served:
+            served[port["device_id"]].update(address["subnet_id"] for address in port["fixed_ips"])
+    fitting = [router for router, subnets in served.items() if used <= subnets]
+    if len(fitting) != 1:
+        raise SlipwayError(
+            f"{cluster.network.plugin} keeps its routes in one router of this project that is attached to all the "
+            f"nodes' subnets, and there are {len(fitting)}. Use a plugin that tunnels, such as calico."
+        )
+    return fitting[0]

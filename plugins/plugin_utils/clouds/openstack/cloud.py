@@ -1,0 +1,122 @@
+"""The cloud seam, on OpenStack."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NoReturn
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.store.base import Store
+from ...core import references
+from ...core.findings import Findings
+from ...core.references import Values
+from ...core.settings import Settings
+from ...core.waiting import Say
+from ...manifest.spec import Cluster
+from ...model.plan import Plan
+from ...operations.variables.place import require_same_place
+from ...provider.cloud import Machine, Shortfall
+from .catalogue import find_image, login_of
+from .connection import IMAGE, Api, Json
+from .machines import fleet
+from .model.names import slot_name
+from .owned import owned_of
+from .store import connect_to_s3
+from .traces import OpenStackTraces
+
+if TYPE_CHECKING:
+    from ...operations.doctor.ssh_probes import Visits
+    from ...provider.doctor.examination import Examination
+    from ...provider.removal import Step
+    from .apply.reconciler import OpenStackBuilder
+    from .machines.replacement import OpenStackReplacer
+
+
+class OpenStackCloud:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.cluster, self.settings = cluster, settings
+        self.api = Api(settings, cluster.region, insecure=cluster.on_openstack.insecure)
+        self.traces = OpenStackTraces(self.api, cluster, settings)
+
+    @property
+    def account(self) -> str:
+        return self.api.project
+
+    @cached_property
+    def store(self) -> Store:
+        require_same_place(self.traces, self.cluster)
+        return self.traces.store
+
+    def members_use_store(self) -> bool:
+        return self.cluster.store.scheme == "swift"
+
+    def machines(self, plan: Plan) -> list[Machine]:
+        return fleet.find_machines(self.api, plan)
+
+    def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
+        return fleet.shortfalls(plan, machines)
+
+    def console_output(self, machine: Machine) -> str:
+        return fleet.console_output(self.api, machine.cloud_id)
+
+    def logins(self, machines: list[Machine]) -> dict[str, str]:
+        """A server that boots from a volume does not say from which image, and an old build may be gone."""
+        logins = {}
+        for image_id, name in {(machine.image_id, machine.group.image) for machine in machines}:
+            found = self.api.find(IMAGE, f"/images/{image_id}") if image_id else None
+            logins[image_id, name] = login_of(found or find_image(self.api, name))
+        return {machine.id: logins[machine.image_id, machine.group.image] for machine in machines}
+
+    def balancer_address(self, plan: Plan, role: str) -> str:
+        for balancer in owned_of(self.api, "load_balancer", self.cluster.name):
+            return str(self._floating_ips().get(balancer["vip_port_id"], balancer["vip_address"]))
+        return ""
+
+    def member_addresses(self) -> Values:
+        values, public = Values(), self._floating_ips()
+        ports = {port["name"]: port for port in owned_of(self.api, "port", self.cluster.name)}
+        for member in self.cluster.members:
+            if port := ports.get(f"port-{slot_name(self.cluster, member, 1)}"):
+                values[references.private_address(member.name)] = fleet.address_of(port)
+                values[references.public_address(member.name)] = public.get(port["id"], "")
+        return values
+
+    def _floating_ips(self) -> Json:
+        """By port."""
+        found = owned_of(self.api, "floating_ip", self.cluster.name)
+        return {one["port_id"]: one["floating_ip_address"] for one in found}
+
+    def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
+        answer = connect_to_s3(self.settings).call("s3", "get_object", Bucket=bucket, Key=key)
+        return bytes(answer["Body"].read(most_bytes))
+
+    def examine(self, plan: Plan, visits: Visits) -> Examination:
+        from .doctor.examination import OpenStackExaminer
+
+        return OpenStackExaminer(self, plan, visits).examine()
+
+    def replacer(self, plan: Plan) -> OpenStackReplacer:
+        from .machines.replacement import OpenStackReplacer
+
+        return OpenStackReplacer(self.api, plan)
+
+    def takeover(self) -> NoReturn:
+        raise SlipwayError(
+            "A kOps cluster on OpenStack cannot be adopted. Build one under another name, and move the workloads."
+        )
+
+    def teardown(self, plan: Plan) -> list[Step]:
+        from .teardown.steps import cluster_steps
+
+        return cluster_steps(self.api, plan)
+
+    def group_teardown(self, group: str) -> list[Step]:
+        from .teardown.steps import group_steps
+
+        return group_steps(self.api, self.cluster, group)
+
+    def survey(self, plan: Plan, findings: Findings, say: Say) -> OpenStackBuilder:
+        # Most tasks build nothing, and each is a process that pays for its imports.
+        from .apply.reconciler import OpenStackBuilder
+
+        return OpenStackBuilder(self, plan, findings, say)

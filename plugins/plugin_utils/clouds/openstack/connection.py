@@ -1,0 +1,148 @@
+"""OpenStack's APIs. The SDK finds the credentials, logs in and discovers versions; the calls are plain JSON."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from ....module_utils.common.errors import SlipwayError
+from ...core.settings import Settings
+
+Json = dict[str, Any]
+
+IDENTITY, COMPUTE, NETWORK, IMAGE = "identity", "compute", "network", "image"
+VOLUME, BALANCER, DNS, OBJECTS = "block_storage", "load_balancer", "dns", "object_store"
+TITLES = {
+    IDENTITY: "Keystone",
+    COMPUTE: "Nova",
+    NETWORK: "Neutron",
+    IMAGE: "Glance",
+    VOLUME: "Cinder",
+    BALANCER: "Octavia",
+    DNS: "Designate",
+    OBJECTS: "Swift",
+}
+# Pike's. It has soft affinity, and servers that name their flavor.
+NOVA_VERSION = {"X-OpenStack-Nova-API-Version": "2.53"}
+REQUEST_SECONDS, RETRIES = 120, 4
+_PASSING = (
+    HTTPStatus.TOO_MANY_REQUESTS,
+    HTTPStatus.BAD_GATEWAY,
+    HTTPStatus.SERVICE_UNAVAILABLE,
+    HTTPStatus.GATEWAY_TIMEOUT,
+)
+_HOW_TO_LOG_IN = "Source the project's openrc file, or name a cloud of clouds.yaml in OS_CLOUD."
+
+
+class OpenStackError(SlipwayError):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Api:
+    def __init__(self, settings: Settings, region: str = "", *, insecure: bool = False) -> None:
+        try:
+            import openstack
+        except ImportError:
+            message = "openstacksdk is not installed for the Python that runs Ansible. Run `pip install openstacksdk`."
+            raise SlipwayError(message) from None
+        options: Json = {"api_timeout": REQUEST_SECONDS, **({"region_name": region} if region else {})}
+        if insecure:
+            options["insecure"] = True
+            # The manifest asks for this, and the warning would come with each call.
+            warnings.filterwarnings("ignore", "Unverified HTTPS request")
+        with _failures_named("Logging in to OpenStack", _HOW_TO_LOG_IN):
+            self.sdk = openstack.connect(cloud=settings.openstack.get("cloud"), app_name="slipway", **options)
+            self.access: Any = self.sdk.session.auth.get_access(self.sdk.session)  # type: ignore[union-attr]
+        if not self.access.project_id:
+            raise SlipwayError(f"The OpenStack credentials name no project. {_HOW_TO_LOG_IN}")
+        self.project: str = self.access.project_id
+        self._proxies: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def url_of(self, service_type: str) -> str:
+        """Return an empty string for a service that the catalog lacks."""
+        return str(self.sdk.config.get_endpoint_from_catalog(service_type) or "")
+
+    def send(self, service: str, method: str, path: str, *, tolerate: tuple[int, ...] = (), **request: Any) -> Any:
+        """Return the response. A POST is sent once, since a second could make a twin."""
+        retries = 0 if method == "POST" else RETRIES
+        request["headers"] = {**(NOVA_VERSION if service == COMPUTE else {}), **request.get("headers", {})}
+        with _failures_named(f"{TITLES[service]}: {method} {path}"):
+            response = self._proxy(service).request(
+                path,
+                method,
+                raise_exc=False,
+                connect_retries=retries,
+                status_code_retries=RETRIES,
+                retriable_status_codes=_PASSING if retries else _PASSING[:1],
+                **request,
+            )
+        if response.status_code >= HTTPStatus.BAD_REQUEST and response.status_code not in tolerate:
+            message = f"{TITLES[service]} refuses {method} {path} ({response.status_code}): {_reason(response)}"
+            raise OpenStackError(message, response.status_code)
+        return response
+
+    def call(self, service: str, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
+        response = self.send(service, method, path, json=body, params=query)
+        return dict(response.json()) if response.content else {}
+
+    def find(self, service: str, path: str) -> Json | None:
+        response = self.send(service, "GET", path, tolerate=(HTTPStatus.NOT_FOUND,))
+        return None if response.status_code == HTTPStatus.NOT_FOUND else dict(response.json())
+
+    def delete(self, service: str, path: str, **query: Any) -> None:
+        self.send(service, "DELETE", path, params=query, tolerate=(HTTPStatus.NOT_FOUND,))
+
+    def listed(self, service: str, path: str, key: str, **query: Any) -> list[Json]:
+        """Only the marker is taken from a page's link: behind a proxy, the rest may name the wrong host."""
+        items: list[Json] = []
+        while True:
+            page = self.call(service, "GET", path, **query)
+            items += page[key]
+            marker = dict(parse_qsl(urlsplit(_next_page(page, key)).query)).get("marker")
+            if not marker or not page[key]:
+                return items
+            query["marker"] = marker
+
+    def _proxy(self, service: str) -> Any:
+        with self._lock:
+            if service not in self._proxies:
+                self._proxies[service] = getattr(self.sdk, service)
+            return self._proxies[service]
+
+
+@contextmanager
+def _failures_named(what: str, advice: str = "") -> Iterator[None]:
+    from keystoneauth1.exceptions import ClientException
+    from openstack.exceptions import SDKException
+    from yaml import YAMLError
+
+    try:
+        yield
+    except YAMLError:
+        # The parser's own message could quote a password.
+        raise OpenStackError(f"{what} failed: clouds.yaml or secure.yaml is not valid YAML. Mend it.") from None
+    except (ClientException, SDKException, OSError) as error:
+        raise OpenStackError(f"{what} failed: {str(error).rstrip('.')}. {advice}".rstrip()) from None
+
+
+def _next_page(page: Json, key: str) -> str:
+    """Glance, Designate and Keystone, and the others each have their own way to say it."""
+    links = [one["href"] for one in page.get(f"{key}_links", []) if one["rel"] == "next"]
+    return str(page.get("next") or page.get("links", {}).get("next") or next(iter(links), ""))
+
+
+def _reason(response: Any) -> str:
+    try:
+        body = dict(response.json())
+    except (ValueError, TypeError):
+        return " ".join(response.text.split())[:300]
+    inner = next((value for value in body.values() if isinstance(value, dict) and "message" in value), body)
+    return " ".join(str(inner.get("message") or inner.get("faultstring") or body).split())[:500]

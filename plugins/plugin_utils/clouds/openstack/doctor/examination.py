@@ -1,0 +1,166 @@
+"""The doctor's look at a cluster on OpenStack. Nova does not give user-data back, so kube_env.yaml is read over SSH."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from .....module_utils.common.contract import paths
+from ....core import references
+from ....core.references import Values
+from ....core.verdicts import Hop, Path, Proof, failed, passed, unknown
+from ....manifest.spec import Role
+from ....model.plan import Plan, build_plan
+from ....model.servers import server_of
+from ....operations.doctor.ssh_probes import Visits
+from ....prover.addresses import span
+from ....prover.claims import OPERATOR
+from ....prover.world import BALANCER, Balancer, Interface, Server, Table, TargetGroup, UnseenError
+from ....provider.doctor import boot_checks
+from ....provider.doctor.boot_config import Boot, Boots, mapping_in
+from ....provider.doctor.examination import Examination
+from ..apply.discovery import called_endpoints
+from ..cloud import OpenStackCloud
+from ..live.reader import Reader
+from .fleet import Fleet
+from .identities import credential_hop, metadata_hop
+from .pod_routes import pod_routes_proof
+
+NOT_READ = "Nova does not give user-data back, and no server of {} has shown its kube_env.yaml over SSH."
+
+
+class _Origin(NamedTuple):
+    id: str
+    title: str
+    role: Role
+
+
+class OpenStackExaminer:
+    def __init__(self, cloud: OpenStackCloud, plan: Plan, visits: Visits) -> None:
+        known = replace(plan.cluster.on_openstack, endpoints=called_endpoints(cloud.api, plan.cluster))
+        plan = build_plan(replace(plan.cluster, openstack=known), cloud.settings)
+        self._read, self._visits, self._boots = Reader(cloud.api), visits, Boots(lambda: cloud.store, plan.cluster)
+        self._api = cloud.api
+        self._staged = self._boots.stage_of(plan)
+        self._plan, self._fleet = self._staged or plan, Fleet(self._read, plan)
+        self._snapshot = self._fleet.snapshot
+        # By server; or by group, for one whose newest config stands in. None for what is damaged.
+        self._booted: dict[_Origin, Boot | None] = {}
+        self._values = Values()
+        # Who must have a floating IP.
+        self._exposed: list[Interface] = []
+
+    def examine(self) -> Examination:
+        plan, fleet, network = self._plan, self._fleet, self._plan.cluster.network
+        self._snapshot.read_ahead(self._read_boots)
+        self._find_values()
+        world = replace(
+            self._snapshot.world(),
+            machines=Table(fleet.machines),
+            servers=Table(self._server),
+            balancers=Table(self._balancer),
+            target_groups=Table(self._pool),
+        )
+        proofs = [*boot_checks.boot_proofs(list(self._boot_paths())), *self._floating_ips()]
+        if network.has_pod_routes:
+            nodes = [machine for machine in fleet.running if machine.role != Role.BASTION]
+            proofs.append(pod_routes_proof(self._snapshot.network, nodes, span(network.pod_cidr)))
+        bastions = any(group.min_size for group in plan.cluster.groups_of(Role.BASTION))
+        unused = [f.name for f in plan.flows.values() if Role.BASTION in (f.source, f.destination) and not bastions]
+        return Examination(
+            plan=plan,
+            is_mid_change=self._staged is not None,
+            world=world,
+            values=self._values,
+            boots=self._whole(),
+            unused=unused,
+            proofs=proofs,
+            denied=self._read.denied,
+        )
+
+    def _whole(self) -> list[Boot]:
+        return [boot for boot in self._booted.values() if boot]
+
+    def _read_boots(self) -> None:
+        for machine, text in self._visits.read(paths.KUBE_ENV):
+            origin = _Origin(machine.id, f"kube_env.yaml on {machine.id}", machine.group.role)
+            self._booted[origin] = None
+            with suppress(ValueError):
+                self._booted[origin] = self._boots.boot(machine.group, mapping_in(text))
+        shown = {boot.group.name for boot in self._whole()}
+        for group in self._plan.cluster.groups:
+            if group.role != Role.BASTION and group.name not in shown:
+                origin = _Origin(group.name, f"the record of {group.name}", group.role)
+                self._booted[origin] = self._boots.boot(group, {})
+
+    def _find_values(self) -> None:
+        """A server that lacks its floating IP is dialled at its own address, so that the lack is named only once."""
+        groups = {group.name: group for group in self._plan.cluster.groups}
+        for machine in self._fleet.running:
+            own = machine.addresses[0]
+            self._values.setdefault(references.private_address(machine.owner), own.label)
+            self._values.setdefault(references.public_address(machine.owner), (machine.public or own).label)
+            self._exposed += [machine] if machine.owner in groups and groups[machine.owner].public_address else []
+        planned = self._plan.openstack.balancer
+        with suppress(UnseenError):
+            if planned and (node := self._fleet.balancer(planned.name)):
+                if node.public or not planned.floating_ip:
+                    self._values[references.load_balancer(planned.role)] = node.owner
+                self._values[references.inner_address(planned.role)] = node.addresses[0].label
+                self._exposed += [node] if planned.floating_ip else []
+
+    def _floating_ips(self) -> Iterator[Proof]:
+        def hop(holder: Interface) -> Hop:
+            if holder.public:
+                return passed("nat", holder.id, f"It has the floating IP {holder.public.label}.")
+            reason = f"{holder.id} has no floating IP, so nothing outside the network gets there."
+            return failed("nat", holder.id, reason, "Run site.yml, which gives it one.")
+
+        if found := tuple(Path(OPERATOR, holder.id, (hop(holder),)) for holder in self._exposed):
+            yield Proof("floating-ips", OPERATOR, "machines", "all", (), found)
+
+    def _balancer(self, address: str) -> Balancer | None:
+        if address.startswith("${") and any(holder.role == BALANCER for holder in self._exposed):
+            raise UnseenError("The balancer has no floating IP to dial.")
+        return self._snapshot.balancers.balancer(address)
+
+    def _pool(self, pool_id: str) -> TargetGroup:
+        pool = self._snapshot.balancers.target_group(pool_id)
+        members = [target.interface for target in pool.targets]
+        return replace(pool, missing=tuple(m for m in self._fleet.machines(Role.CONTROL_PLANE) if m not in members))
+
+    def _server(self, group: str) -> Server:
+        for boot in self._whole():
+            if boot.group.name == group:
+                return self._boots.server(boot, self._values)
+        if any(machine.owner == group and machine.role == Role.BASTION for machine in self._fleet.running):
+            return server_of(Role.BASTION, "")
+        raise UnseenError(f"What {group} boots with cannot be read.")
+
+    def _boot_paths(self) -> Iterator[tuple[Role, Path]]:
+        for origin, boot in self._booted.items():
+            if boot is None:
+                damaged = failed("config", origin.id, f"{origin.title} is damaged.", boot_checks.REBUILD)
+                yield origin.role, Path(origin.id, "its config", (damaged,))
+            else:
+                yield origin.role, Path(origin.id, "its config", tuple(self._boot_hops(origin, boot)))
+        yield Role.CONTROL_PLANE, Path("the controller", "Keystone", (credential_hop(self._api, self._boots),))
+        for server in self._fleet.workers:
+            if hop := metadata_hop(server, self._boots, self._plan.cluster.name):
+                yield Role.NODE, Path(server["name"], "the controller", (hop,))
+
+    def _boot_hops(self, origin: _Origin, boot: Boot) -> Iterator[Hop]:
+        if not boot.kube_env:
+            yield unknown("config", origin.id, NOT_READ.format(boot.group.name))
+        if boot.kube_env or boot.config_text:
+            yield boot_checks.config_hop(self._boots, boot, origin)
+        yield from boot_checks.authority_hops(boot, origin, self._whole())
+        if boot.group.role == Role.NODE:
+            versions = {
+                one.id: other.kubernetes if other.kube_env else ""
+                for one, other in self._booted.items()
+                if other and other.group.role != Role.NODE
+            }
+            yield boot_checks.skew_hop(boot, origin, versions)

@@ -1,0 +1,71 @@
+"""The live cloud as the prover's world. Each part is read when a flow first crosses it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from ....core.waiting import each
+from ....model.plan import Plan
+from ....prover.addresses import parsed
+from ....prover.world import Interface, Record, Table, UnseenError, World, Zone
+from ..connection import DNS
+from ..model.planned_world import nothing_seen
+from .balancers import LiveBalancers
+from .network import LiveNetwork
+from .reader import Reader
+
+
+class Snapshot:
+    def __init__(
+        self, read: Reader, plan: Plan, network: str, machine: Callable[[str], Interface | None] = lambda _: None
+    ) -> None:
+        """`network` is empty while there is none. `machine` finds one of the cluster's by its address."""
+        self._read, self._cluster, self._machine = read, plan.cluster, machine
+        self.network = LiveNetwork(read, network, has_own_router=bool(plan.openstack.router))
+        self.balancers = LiveBalancers(read, self.network, machine)
+
+    def read_ahead(self, *more: Callable[[], object]) -> None:
+        """Make the calls that every cluster needs side by side."""
+
+        def attempt(job: Callable[[], object]) -> None:
+            with suppress(UnseenError):
+                job()
+
+        network = self.network
+        each(attempt, [*more, network.ports, network.subnets, network.routers, network.groups])
+
+    def world(self) -> World:
+        network = self.network
+        return replace(
+            nothing_seen(self._cluster, network.id),
+            group_names=network.group_names(),
+            ranges=Table(network.ranges),
+            subnets=Table(network.subnet),
+            route_tables=Table(network.route_table),
+            security_groups=Table(network.security_group),
+            nat_gateways=Table(network.gateway),
+            holders=Table(self._holder),
+            balancers=Table(self.balancers.balancer),
+            target_groups=Table(self.balancers.target_group),
+            zones=Table(self._zones),
+            records=Table(lambda key: self._records(*key)),
+        )
+
+    def _holder(self, address: str) -> Interface | None:
+        if parsed(address) is None:
+            return None
+        found = self._machine(address) or self.balancers.node_at(address) or self.network.gateway_at(address)
+        return found or self.network.interface_at(address)
+
+    def _zones(self, name: str) -> tuple[Zone, ...]:
+        listed = self._read.listed(DNS, "/zones", "zones")
+        zones = (Zone(zone["id"], zone["name"].lower().rstrip("."), private=False) for zone in listed)
+        return tuple(zone for zone in zones if f".{name}".endswith(f".{zone.name}"))
+
+    def _records(self, zone: str, name: str) -> tuple[Record, ...]:
+        # A star in this filter is a wildcard.
+        listed = self._read.listed(DNS, f"/zones/{zone}/recordsets", "recordsets", name=f"{name}.")
+        own = (one for one in listed if one["name"].lower() == f"{name}." and one["action"] != "DELETE")
+        return tuple(Record(one["type"], tuple(one["records"])) for one in own if one["records"])

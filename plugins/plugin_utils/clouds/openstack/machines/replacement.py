@@ -1,0 +1,105 @@
+"""Replacing servers. A slot holds one at a time, so there is no surge, and apply makes the successor."""
+
+from __future__ import annotations
+
+from http import HTTPStatus
+
+from ....core.references import Values
+from ....manifest.spec import Role
+from ....model.plan import Plan
+from ....provider.cloud import Machine
+from ....provider.context import UserData
+from ....provider.replacer import Drift
+from ..apply.octavia import children, pool_members
+from ..connection import BALANCER, COMPUTE, Api
+from ..model.names import SLOT_KEY
+from ..model.servers import BOOT_KEY, MACHINE_KEY, boot_digest, machine_digest
+from ..owned import owned_of
+
+ANSWERING = ("ONLINE", "NO_MONITOR")
+
+
+class OpenStackReplacer:
+    has_scaling_groups = False
+
+    def __init__(self, api: Api, plan: Plan) -> None:
+        self._api, self._plan = api, plan
+
+    def drift(self, machines: list[Machine], values: Values, user_data: UserData) -> dict[str, Drift]:
+        cluster, slots = self._plan.cluster, {slot.name: slot for slot in self._plan.openstack.slots}
+        servers = {server["id"]: server for server in owned_of(self._api, "server", cluster.name)}
+        boots = {group.name: boot_digest(user_data(group)) for group in cluster.groups}
+        found = {}
+        for machine in machines:
+            if (server := servers.get(machine.cloud_id)) is None:
+                found[machine.id] = Drift((), has_current_user_data=True)
+                continue
+            metadata, flavor = server["metadata"], server["flavor"].get("original_name")
+            slot, reasons = slots.get(metadata[SLOT_KEY]), []
+            if machine.state == "error":
+                reasons.append("it is in ERROR")
+            if slot and metadata.get(MACHINE_KEY) != machine_digest(cluster, slot):
+                reasons.append(
+                    "it differs in its image, zone, subnet, SSH key, boot volume or additionalUserData"
+                    if flavor == machine.group.machine_type
+                    else f"its flavor is {flavor}, not {machine.group.machine_type}"
+                )
+            found[machine.id] = Drift(tuple(reasons), metadata.get(BOOT_KEY) == boots[machine.group.name])
+        return found
+
+    def retag(self, machine: Machine) -> None:
+        """Apply keeps a server's metadata current."""
+
+    def discard_spares(self) -> list[str]:
+        return []
+
+    def detached(self, machines: list[Machine]) -> set[str]:
+        return set()
+
+    def detach(self, machine: Machine) -> None:
+        raise AssertionError("no step surges where there are no scaling groups")
+
+    def withdraw(self, machine: Machine) -> list[str]:
+        return self._enable(machine, enabled=False)
+
+    def restore(self, machine: Machine) -> list[str]:
+        return self._enable(machine, enabled=True)
+
+    def _enable(self, machine: Machine, *, enabled: bool) -> list[str]:
+        """Octavia takes one change at a time. If the run is cut off, the next apply enables the member again."""
+        if machine.group.role != Role.CONTROL_PLANE or self._plan.openstack.balancer is None:
+            return []
+        for balancer in owned_of(self._api, "load_balancer", self._plan.cluster.name):
+            if balancer["provisioning_status"] != "ACTIVE":
+                return [f"{balancer['name']} is {balancer['provisioning_status']}"]
+            for pool in children(self._api, balancer, "pools"):
+                for member in pool_members(self._api, pool):
+                    if member["address"] != machine.private_address:
+                        continue
+                    if member["admin_state_up"] != enabled:
+                        path, body = f"/lbaas/pools/{pool['id']}/members/{member['id']}", {"admin_state_up": enabled}
+                        self._api.send(BALANCER, "PUT", path, json={"member": body}, tolerate=(HTTPStatus.CONFLICT,))
+                        return [f"{pool['name']} is changing"]
+                    if enabled and member["operating_status"] not in ANSWERING:
+                        return [f"{machine.id} is {member['operating_status']} in {pool['name']}"]
+        return []
+
+    def terminate(self, machine: Machine) -> None:
+        self._api.delete(COMPUTE, f"/servers/{machine.cloud_id}")
+
+    def surplus(self, machines: list[Machine]) -> list[str]:
+        """There is no choice: a smaller group has lost its last slots."""
+        slots = {slot.name for slot in self._plan.openstack.slots if slot.has_server}
+        servers = owned_of(self._api, "server", self._plan.cluster.name)
+        unwanted = {server["id"] for server in servers if server["metadata"].get(SLOT_KEY) not in slots}
+        # A copy that someone has made, metadata and all, is on none of the cluster's ports.
+        ports = owned_of(self._api, "port", self._plan.cluster.name) if unwanted else []
+        unwanted &= {port["device_id"] for port in ports}
+        return [machine.id for machine in machines if machine.cloud_id in unwanted]
+
+    def remove(self, machine: Machine) -> None:
+        self.terminate(machine)
+
+    def put_back(self, group: str, origin: str, runs: str, *, config_only: bool) -> bool:
+        """There is no template: only a run makes a server."""
+        return False

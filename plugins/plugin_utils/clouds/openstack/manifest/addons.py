@@ -1,0 +1,53 @@
+"""What `cloudConfig.openstack` tells the cloud controller manager and the Cinder driver, and Calico on OpenStack."""
+
+from __future__ import annotations
+
+from ....manifest.addons_spec import Options
+from ....manifest.dialects import UUID
+from ....manifest.scaling import whole_number
+from ....manifest.section import Section
+from ....manifest.software import IMAGE
+from ....manifest.units import duration
+
+METHODS = ("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT")
+_SWITCHES = (
+    *("loadbalancer.enableIngressHostname", "loadbalancer.manageSecurityGroups", "network.ipv6SupportDisabled"),
+    *("blockStorage.createStorageClass", "blockStorage.csiTopologySupport", "blockStorage.metricsEnabled"),
+    *("blockStorage.ignore-volume-az", "blockStorage.ignore-volume-microversion"),
+)
+_PATTERNS = {
+    "blockStorage.clusterName": (r"[\w.-]+", "a plain word"),
+    "blockStorage.csiPluginImage": (IMAGE, "an image"),
+    "loadbalancer.floatingNetworkID": (UUID, "a network's id"),
+    "loadbalancer.subnetID": (UUID, "a subnet's id"),
+    "loadbalancer.ingressHostnameSuffix": (r"[\w.-]+", "a DNS name"),
+    "network.addressSortOrder": (r"[0-9a-fA-F.:/, ]+", "a list of ranges, with commas between"),
+}
+
+
+def read_cloud_config(config: Section) -> Options:
+    """By their paths below `cloudConfig.openstack`. An empty or refused value counts as not given."""
+    options: Options = {
+        **{key: config.get(key) for key in _SWITCHES},
+        **{key: config.matching(key, *pattern) for key, pattern in _PATTERNS.items()},
+        **{key: list(config.texts(key)) for key in ("network.internalNetworkNames", "network.publicNetworkNames")},
+        **{key: duration(config, key) for key in ("monitor.delay", "monitor.timeout")},
+        "loadbalancer.method": config.choice("loadbalancer.method", {name: name for name in METHODS}, ""),
+    }
+    if "monitor" in config:
+        options["monitor.maxRetries"] = whole_number(config, "monitor.maxRetries", 3, 1, 10)
+    if config.text("blockStorage.bs-version", "v3") not in ("v3", "auto"):
+        config.warning("blockStorage.bs-version", "obsolete", "The Cinder driver speaks only version 3 of the API.")
+    if config.get("loadbalancer.useOctavia") is False:
+        config.warning("loadbalancer.useOctavia", "obsolete", "Neutron's own balancers are gone, so Octavia is used.")
+    return {key: value for key, value in options.items() if value not in ("", None, [])}
+
+
+def always_tunnelled(calico: Section, options: Options) -> Options:
+    """As in kOps, Calico tunnels within a subnet too."""
+    asked = [key for key in ("ipipMode", "vxlanMode") if options.get(key) == "CrossSubnet"]
+    in_use = "vxlanMode" if options.get("encapsulationMode") == "vxlan" else "ipipMode"
+    asked += [in_use] * (options.get(in_use) == "Never") + ["crossSubnet"] * bool(options.get("crossSubnet"))
+    for key in asked:
+        calico.unsupported(key, "Neutron's port security drops pods' packets unless they are always tunnelled.")
+    return {**{key: value for key, value in options.items() if key not in asked}, "crossSubnet": False}

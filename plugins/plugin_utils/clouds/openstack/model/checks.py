@@ -1,0 +1,78 @@
+"""What a plan shows to be wrong on OpenStack, without asking the cloud."""
+
+from __future__ import annotations
+
+from ....core.settings import Settings
+from ....manifest.documents import Manifest
+from ....manifest.section import Section
+from ....manifest.spec import Cluster, Role
+from ....model.checks import has_ssh_key, why_no_ssh
+from ....model.plan import Plan
+
+# Neutron's defaults; the API does not tell what a site has set.
+USUAL_ROUTE_LIMIT, USUAL_PAIR_LIMIT = 30, 10
+LONGEST_METADATA = 255
+
+
+def check_openstack(plan: Plan, manifest: Manifest, settings: Settings) -> None:
+    spec, cluster = manifest.cluster.spec, plan.cluster
+    _check_variables(spec, settings)
+    _check_network(plan, spec)
+    _check_push(cluster, spec, settings)
+    for key in ("kubernetesApiAccess", "sshAccess", "nodePortAccess"):
+        for entry in (entry for entry in spec.texts(key) if entry.startswith("pl-")):
+            spec.error(key, "value", f"{entry} is a prefix list, which only AWS has. List its ranges.")
+    resources = {resource.name: resource for resource in manifest.groups}
+    policies: dict[str, str] = {}
+    for group in plan.openstack.groups:
+        resource = resources[group.spec.name]
+        if policies.setdefault(group.name, group.placement.policy) != group.placement.policy:
+            message = f"Another group shares the server group {group.name}, with another policy. Give both one."
+            resource.top.error("metadata.annotations", "conflict", message)
+        if len(group.placement.address_pairs) + cluster.network.has_pod_routes > USUAL_PAIR_LIMIT:
+            message = f"With the one for its pods, a port has more than the usual {USUAL_PAIR_LIMIT} address pairs."
+            resource.top.warning("metadata.annotations", "quota", f"{message} Ask whether this cloud takes more.")
+    for slot in plan.openstack.slots:
+        for key in (key for key, value in slot.metadata.items() if len(value) > LONGEST_METADATA):
+            message = f"Nova takes metadata values of {LONGEST_METADATA} characters, and {key} is longer. Shorten it."
+            resources[slot.group.spec.name].spec.error("cloudLabels", "value", message)
+
+
+def _check_variables(spec: Section, settings: Settings) -> None:
+    findings = spec.origin.findings
+    if settings.bootstrap_route == "load_balancer":
+        message = "On OpenStack a server is known by the address that it calls from, which a balancer hides."
+        findings.error("conflict", "slipway_bootstrap_route", f"{message} Use direct.")
+    if settings.vpc_endpoints:
+        findings.error("conflict", "slipway_vpc_endpoints", "Only AWS has VPC endpoints. Unset this.")
+
+
+def _check_network(plan: Plan, spec: Section) -> None:
+    cluster, network = plan.cluster, plan.cluster.network
+    if network.ipv6_only:
+        spec.error("nonMasqueradeCIDR", "unsupported", "Slipway builds IPv4 clusters on OpenStack. Write such a range.")
+    if network.pods_in_vpc:
+        spec.error("networking", "conflict", "Only AWS can give pods addresses of the network's. Choose another.")
+    if not plan.openstack.router:
+        for section in (section for section in spec.children("subnets") if not section.text("id")):
+            message = "Beside existing subnets the cluster has no router of its own, so nothing would route this one."
+            section.error("id", "missing", f"{message} Create it yourself, and give its id.")
+    elif not cluster.on_openstack.external_network:
+        message = "Without an external network, the machines reach neither their downloads nor OpenStack's API."
+        advice = "Name one (`openstack network list --external`), or use existing subnets that have a way out."
+        spec.error("cloudConfig.openstack.router.externalNetwork", "no-route", f"{message} {advice}")
+    nodes = sum(slot.group.spec.role != Role.BASTION for slot in plan.openstack.slots)
+    if network.has_pod_routes and nodes > USUAL_ROUTE_LIMIT:
+        message = f"{network.plugin} needs a route for each of {nodes} nodes, and Neutron's max_routes is usually"
+        advice = "Ask whether this cloud takes more, or use a plugin that tunnels, such as calico."
+        spec.warning("networking", "quota", f"{message} {USUAL_ROUTE_LIMIT}. {advice}")
+
+
+def _check_push(cluster: Cluster, spec: Section, settings: Settings) -> None:
+    """Members need SSH by default, and a key is given at run time like any credential, so an offline plan has none."""
+    for member in cluster.members if cluster.push_reason else ():
+        if reason := why_no_ssh(cluster, member):
+            report = spec.warning if settings.offline and not has_ssh_key(cluster) else spec.error
+            other = "Or use a store on Swift, and set slipway_member_credential to user_data."
+            message = f"{cluster.push_reason}, so members are set up over SSH; but {reason}."
+            report("configBase", "no-ssh", f"{message} {other}")

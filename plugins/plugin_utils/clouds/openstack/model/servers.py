@@ -1,0 +1,30 @@
+"""What a server's metadata says of how it was made."""
+
+from __future__ import annotations
+
+import json
+from hashlib import sha256
+
+from ....manifest.spec import Cluster
+from . import names
+from .resources import Slot
+
+# Of 65,535 in base64.
+USER_DATA_BYTES = 49149
+# In a server's metadata: the digests of its user-data, and of all else that only a new server can change.
+BOOT_KEY, MACHINE_KEY = "slipway-boot", "slipway-machine"
+
+
+def boot_digest(user_data: bytes) -> str:
+    return sha256(user_data).hexdigest()
+
+
+def machine_digest(cluster: Cluster, slot: Slot) -> str:
+    """The image counts by its name, so that a site's new build of it replaces nothing."""
+    group = slot.group
+    parts = [
+        *(group.spec.machine_type, group.spec.image, slot.zone, slot.subnet.name, names.key_pair_name(cluster)),
+        *(group.name, group.placement.boot_volume, cluster.on_openstack.config_drive),
+        *(vars(part) for part in group.spec.user_data),
+    ]
+    return sha256(json.dumps(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,129 @@
+"""The state store, as the operator of an OpenStack cluster reaches it: on Swift, on S3 or in a folder."""
+
+from __future__ import annotations
+
+import os
+from hashlib import md5
+from http import HTTPStatus
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.store.base import Store
+from ....module_utils.common.store.folder import FolderStore
+from ...core.findings import Findings
+from ...core.settings import Settings
+from ...manifest.spec import StoreLocation
+from ...provider.store_checks import FIELD, warn_of_no_versions
+from .connection import OBJECTS, Api
+
+if TYPE_CHECKING:
+    from ....module_utils.aws.session import Aws
+
+# Any replica may answer, and one may be behind.
+_NEWEST = {"X-Newest": "true"}
+
+
+class SwiftStore:
+    def __init__(self, api: Api, location: StoreLocation) -> None:
+        self.url, self._api, self._location = location.url, api, location
+        container = location.bucket
+        if not api.url_of("object-store"):
+            raise SlipwayError("The cloud's catalog has no object store. Keep the state in s3:// or file://.")
+        answer = api.send(OBJECTS, "HEAD", f"/{container}", tolerate=(HTTPStatus.NOT_FOUND,))
+        if answer.status_code == HTTPStatus.NOT_FOUND:
+            advice = f"Create it (`openstack container create {container}`), or correct its name."
+            raise SlipwayError(f"The container {container} does not exist. {advice}")
+        self._headers = answer.headers
+
+    def inspect(self, findings: Findings) -> None:
+        """Swift shows a container's ACLs only to its owners."""
+        container = self._location.bucket
+        for right in ("read", "write"):
+            if is_public_acl(self._headers.get(f"X-Container-{right.title()}", "")):
+                message = (
+                    f"Anyone can {right} the container {container}, and the state store holds the cluster's keys. "
+                    f"Make it private: take the public entry out of its {right} ACL. If the keys have been there "
+                    "meanwhile, rotate them."
+                )
+                findings.error("public-store", FIELD, message)
+        has_archive = "X-History-Location" in self._headers or "X-Versions-Location" in self._headers
+        if not has_archive and self._headers.get("X-Versions-Enabled", "").lower() != "true":
+            command = (
+                f"swift post {container}-versions; swift post -H 'X-History-Location: {container}-versions' {container}"
+            )
+            warn_of_no_versions(findings, f"The container {container}", command)
+
+    @property
+    def address(self) -> str:
+        return self._api.url_of("object-store").rstrip("/") + self._object("").rstrip("/")
+
+    def get(self, path: str) -> bytes | None:
+        answer = self._api.send(
+            OBJECTS, "GET", self._object(path), headers=_NEWEST, log=False, tolerate=(HTTPStatus.NOT_FOUND,)
+        )
+        return None if answer.status_code == HTTPStatus.NOT_FOUND else bytes(answer.content)
+
+    def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
+        headers = {"ETag": md5(data, usedforsecurity=False).hexdigest(), **({} if replace else {"If-None-Match": "*"})}
+        exists = HTTPStatus.PRECONDITION_FAILED
+        answer = self._api.send(
+            OBJECTS, "PUT", self._object(path), data=data, headers=headers, log=False, tolerate=(exists,)
+        )
+        return bool(answer.status_code != exists)
+
+    def delete(self, path: str) -> None:
+        self._api.delete(OBJECTS, self._object(path))
+
+    def _object(self, path: str) -> str:
+        return quote(f"/{self._location.bucket}/{self._location.path}/{path}")
+
+    def list(self, folder: str) -> list[str]:
+        root = f"{self._location.path}/"
+        found: list[str] = []
+        query = {"format": "json", "prefix": root + (folder and f"{folder}/")}
+        while True:
+            answer = self._api.send(OBJECTS, "GET", f"/{self._location.bucket}", params=query, headers=_NEWEST)
+            page = [entry["name"] for entry in answer.json()] if answer.content else []
+            if not page:
+                return found
+            found += [name.removeprefix(root) for name in page]
+            query["marker"] = page[-1]
+
+
+def is_public_acl(acl: str) -> bool:
+    """Any caller can send any referrer, and `*:*` is every user of the cloud. A referrer after a minus is denied."""
+    entries = [entry.strip() for entry in acl.split(",")]
+    return any(entry == "*:*" or (entry.startswith(".r:") and not entry.startswith(".r:-")) for entry in entries)
+
+
+def connect_to_s3(settings: Settings) -> Aws:
+    """kOps' S3_* variables count too."""
+    from ....module_utils.aws.session import Aws
+
+    def given(key: str, variable: str = "") -> str | None:
+        return settings.aws.get(key) or os.environ.get(variable) or None
+
+    return Aws(
+        os.environ.get("S3_REGION") or os.environ.get("AWS_REGION") or "us-east-1",
+        given("endpoint_url", "S3_ENDPOINT"),
+        given("profile"),
+        given("access_key", "S3_ACCESS_KEY_ID"),
+        given("secret_key", "S3_SECRET_ACCESS_KEY"),
+        given("session_token"),
+    )
+
+
+def open_store(api: Api, settings: Settings, location: StoreLocation) -> Store:
+    if location.scheme == "swift":
+        return SwiftStore(api, location)
+    if location.scheme == "file":
+        return FolderStore(Path(location.path))
+    from ..aws import connection, store
+
+    s3 = connect_to_s3(settings)
+    # Only AWS has accounts that a bucket can be checked against.
+    if ".amazonaws.com" in s3.client("s3").meta.endpoint_url:
+        return store.open_store(s3, settings, location, connection.account_of(s3))
+    return store.open_store(s3, settings, location, "")

@@ -1,0 +1,50 @@
+"""The Plan of a cluster on OpenStack, as a Terraform module."""
+
+from __future__ import annotations
+
+from .....module_utils.common.contract import paths
+from .....module_utils.common.errors import SlipwayError
+from ....manifest.spec import Cluster
+from ....model.plan import Plan
+from ....provider.terraform.module import Module
+from ....state.nodes import Nodes
+from .edge import add_balancer, add_records, add_security_groups
+from .machines import add_machines
+from .network import add_network
+
+INPUTS = {
+    "additional_group": "The id of the security group {}.",
+    "external_network": "The id of the external network.",
+    "external_subnet": "The id of the external network's subnet for the {}.",
+    "flavor": "The id of the flavor of the group {}.",
+    "image": "The id of the image of the group {}.",
+    "network": "The shared network's {}.",
+    "project": "The id of the OpenStack project.",
+    "router": "The id of the router that holds the routes to pods.",
+    "subnet_range": "The range of the subnet {}.",
+    "zone": "The id of Designate's zone for the cluster's records.",
+}
+
+
+def check(cluster: Cluster) -> None:
+    if cluster.on_openstack.credential_in_user_data:
+        raise SlipwayError(
+            "With slipway_member_credential set to user_data, the members' secret would be in Terraform's files and "
+            "state. Unset it, and let site.yml push the credential."
+        )
+
+
+def likely_store(cluster: Cluster) -> dict[str, str]:
+    """Where members find the store, as far as the manifest tells."""
+    return {"swift": ""} if cluster.store.scheme == "swift" else {"folder": paths.STORE_COPY}
+
+
+def fill(module: Module, plan: Plan, nodes: Nodes) -> None:
+    cluster = plan.cluster
+    given = {"region": cluster.region or None, "insecure": cluster.on_openstack.insecure or None}
+    module.provider("openstack", "terraform-provider-openstack/openstack", ">= 1.31", **given)
+    add_network(module, plan)
+    add_security_groups(module, plan)
+    add_balancer(module, plan)
+    add_records(module, plan)
+    add_machines(module, plan, nodes)

@@ -1,0 +1,65 @@
+"""What is wrong with a manifest or an account. One run collects all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ...module_utils.common.errors import SlipwayError
+from .verdicts import Proof
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: str
+    field: str
+    message: str
+    # The file, line and document, for a finding about a manifest.
+    place: str = ""
+
+    def __str__(self) -> str:
+        return f"{' '.join(filter(None, (self.place, self.field)))}: {self.message}"
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._all: dict[Finding, None] = {}
+        # The verdict on each flow, once the prover has run.
+        self.proofs: list[Proof] = []
+
+    def error(self, code: str, field: str, message: str, place: str = "") -> None:
+        self._all[Finding(code, "error", field, message, place)] = None
+
+    def warning(self, code: str, field: str, message: str, place: str = "") -> None:
+        self._all[Finding(code, "warning", field, message, place)] = None
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self._all if finding.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self._all if finding.severity == "warning"]
+
+    def summary(self) -> str:
+        errors = self.errors
+        count = "is 1 problem" if len(errors) == 1 else f"are {len(errors)} problems"
+        lines = [f"There {count}; nothing was changed.", *(f"  {error}" for error in errors)]
+        if any(error.code.startswith("path-") for error in errors):
+            lines.append("If you know better about a flow, list its name in slipway_ignore_flows.")
+        return "\n".join(lines)
+
+    def stop_on_errors(self) -> None:
+        if self.errors:
+            raise SlipwayError(self.summary())
+
+
+@contextmanager
+def reported(findings: Findings, code: str, field: str) -> Iterator[None]:
+    """Turn a failed look-up into a finding, so that one run reports them all."""
+    try:
+        yield
+    except SlipwayError as error:
+        findings.error(code, field, str(error))

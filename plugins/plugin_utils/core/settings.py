@@ -1,0 +1,252 @@
+"""The slipway_* variables, checked and typed. docs/variables.md describes each."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.common.errors import SlipwayError
+
+PREFIX = "slipway_"
+FILE_VARIABLE = f"{PREFIX}settings_file"
+FILE_ENVIRONMENT = "SLIPWAY_SETTINGS_FILE"
+
+CHOICES = {
+    "rotate": ("leaves", "authorities", "trust", "switch", "distrust", "encryption"),
+    "bootstrap_route": ("direct", "load_balancer"),
+    "cloud_by": ("slipway", "terraform"),
+    "delivery": ("both", "push"),
+    "member_credential": ("push", "user_data"),
+}
+KEYS = {
+    "aws": ("endpoint_url", "profile", "access_key", "secret_key", "session_token"),
+    "openstack": ("cloud", "member_credential_id", "member_credential_secret"),
+    "versions": ("etcd", "containerd", "runc", "cni_plugins", "coredns", "helm"),
+}
+# They shape the cluster, so the state store remembers them.
+REMEMBERED = (
+    *("set", "ignore_fields", "bootstrap_route", "delivery", "cloud_controller", "addons", "versions"),
+    *("ssh_public_key", "file_mirror", "image_mirror", "mirror_ca_file", "logins", "vpc_endpoints"),
+    *("member_credential", "access_rules", "require_proof"),
+)
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What has come of asking the state store for the variables that a run leaves out."""
+
+    # Those that keep their values.
+    kept: tuple[str, ...] = ()
+    # For each that the cluster seems to have been built with, to a value that cannot be read: what shows it.
+    doubts: dict[str, str] = field(default_factory=dict)
+    # Whether the cluster has no revision, and so may have been built with a slipway_set.
+    set_is_unknown: bool = False
+    # The field and the message, if the run is aimed at another cloud, account or region than the cluster's.
+    misplaced: tuple[str, str] | None = None
+    # Why the store could not be asked.
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Settings:
+    manifest: tuple[str, ...] = ()
+    manifest_text: str = ""
+    set: dict[str, Any] = field(default_factory=dict)
+    ignore_fields: tuple[str, ...] = ()
+    ignore_flows: tuple[str, ...] = ()
+    accept_checksums: tuple[str, ...] = ()
+    offline: bool = False
+    plan_file: str = ""
+    report_file: str = ""
+    probe_hosts: bool = True
+    bootstrap_route: str = "direct"
+    delivery: str = "both"
+    cloud_controller: bool = True
+    addons: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    cloud_only: bool = False
+    cloud_by: str = ""
+    terraform_dir: str = "out/terraform"
+    terraform_import: bool = False
+    approved_plan: str = ""
+    aws: dict[str, str] = field(default_factory=dict, repr=False)
+    openstack: dict[str, str] = field(default_factory=dict, repr=False)
+    member_credential: str = "push"
+    access_rules: bool = True
+    require_proof: bool = False
+    store_owner: str = ""
+    file_mirror: str = ""
+    image_mirror: str = ""
+    mirror_ca_file: str = ""
+    logins: dict[str, str] = field(default_factory=dict, repr=False)
+    copy_assets: bool = False
+    file_source: str = ""
+    image_source: str = ""
+    file_destination: str = ""
+    smoke_image: str = ""
+    vpc_endpoints: bool = False
+    versions: dict[str, str] = field(default_factory=dict)
+    proxy: str = ""
+    ssh_proxy_command: str = ""
+    ssh_public_key: str = ""
+    ssh_private_key_file: str = ""
+    ssh_user: str = ""
+    kubeconfig: str = ""
+    admin_hours: int = 18
+    work_dir: str = "~/.cache/slipway"
+    timeout: int = 900
+    ordered_changes: bool = True
+    dns_wait: int = 120
+    replace: tuple[str, ...] = ()
+    only_groups: tuple[str, ...] = ()
+    confirm: str = ""
+    delete_state: bool = False
+    delete_volumes: bool = False
+    remove_groups: tuple[str, ...] = ()
+    backup: str = ""
+    rotate: str = "leaves"
+    forget: tuple[str, ...] = ()
+    # These two are no variables. `given` has the name of all that the run or its settings file sets.
+    given: frozenset[str] = frozenset()
+    memory: Memory = field(default_factory=Memory)
+
+    @property
+    def has_manifest(self) -> bool:
+        return bool(self.manifest or self.manifest_text)
+
+    def work_folder(self, cluster: str) -> Path:
+        return Path(self.work_dir).expanduser().absolute() / cluster
+
+
+VARIABLES = tuple(PREFIX + setting.name for setting in fields(Settings) if setting.name not in ("given", "memory"))
+
+
+def load_settings(variables: Mapping[str, Any]) -> Settings:
+    """Variables win over the settings file. None and an empty string mean "not given", as a blank survey answer."""
+    given = {name: value for name, value in variables.items() if value is not None and value != ""}
+    from_file = _read_file(given.get(FILE_VARIABLE) or os.environ.get(FILE_ENVIRONMENT))
+    if f"{PREFIX}manifest_text" in given:
+        if f"{PREFIX}manifest" in given:
+            raise SlipwayError("Both slipway_manifest and slipway_manifest_text are set. Keep one.")
+        from_file.pop(f"{PREFIX}manifest", None)
+    merged = {name: value for name, value in {**from_file, **given}.items() if value is not None and value != ""}
+    values = {variable.removeprefix(PREFIX): merged[variable] for variable in VARIABLES if variable in merged}
+    settings = with_values(Settings(given=frozenset(merged)), values)
+    for name in settings.forget:
+        if PREFIX + name in merged:
+            source = "" if PREFIX + name in given else " by the settings file"
+            raise SlipwayError(f"slipway_forget names {PREFIX}{name}, which is also set{source}. Keep one.")
+    return settings
+
+
+def with_values(settings: Settings, values: Mapping[str, Any]) -> Settings:
+    """Check and convert the values, which are by name without the prefix, and put them in."""
+    converted = {}
+    problems = []
+    for name, value in values.items():
+        try:
+            converted[name] = _CONVERTERS[type(getattr(Settings(), name))](name, value)
+        except ValueError as error:
+            problems.append(f"{PREFIX}{name} {error}.")
+    if problems:
+        raise SlipwayError("\n".join(problems))
+    return replace(settings, **converted)
+
+
+def require_confirmation(settings: Settings, cluster: str, consequence: str) -> None:
+    if settings.confirm != cluster:
+        given = f"slipway_confirm is {settings.confirm!r}, which is another name. " * bool(settings.confirm)
+        raise SlipwayError(f"{given}{consequence} To go ahead, set slipway_confirm to {cluster}. Nothing was changed.")
+
+
+def _read_file(path: str | None) -> dict[str, Any]:
+    if not path:
+        return {}
+    try:
+        return dict(json.loads(Path(path).expanduser().read_text()))
+    except (OSError, ValueError, TypeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not a JSON object"
+        raise SlipwayError(
+            f"Cannot read the settings file {path}: {reason}. If it was a lab's, run `make up` again; "
+            f"otherwise correct or unset {FILE_ENVIRONMENT}."
+        ) from None
+
+
+def _text(name: str, value: Any) -> str:
+    if isinstance(value, (dict, list, bool)):
+        raise ValueError("must be text")
+    if name in CHOICES and value not in CHOICES[name]:
+        raise ValueError(f"is {value!r}; choose {' or '.join(CHOICES[name])}")
+    if name == "proxy" and not str(value).startswith("http://"):
+        raise ValueError("must be an HTTP proxy's URL, such as http://proxy.example.com:3128")
+    return str(value)
+
+
+def _texts(name: str, value: Any) -> tuple[str, ...]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise ValueError("must be a string or a list of strings")
+    return _forgettable(items) if name == "forget" else tuple(items)
+
+
+def _forgettable(items: list[str]) -> tuple[str, ...]:
+    """Take names with or without the prefix, and with commas between them as on a command line."""
+    names = [name.removeprefix(PREFIX) for item in items for name in re.findall(r"[^,\s]+", item)]
+    for name in names:
+        if name not in REMEMBERED:
+            choices = ", ".join(PREFIX + known for known in sorted(REMEMBERED))
+            raise ValueError(f"names {PREFIX}{name}, which is never remembered; choose from {choices}")
+    return tuple(names)
+
+
+def _mappings(_: str, value: Any) -> list[dict[str, Any]]:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError("must be a list of mappings")
+    return value
+
+
+def _boolean(_: str, value: Any) -> bool:
+    if str(value).lower() not in _BOOLEANS:
+        raise ValueError(f"is {value!r}; write true or false")
+    return _BOOLEANS[str(value).lower()]
+
+
+def _count(_: str, value: Any) -> int:
+    if not str(value).isdecimal() or int(value) < 1:
+        raise ValueError(f"is {value!r}; write a whole number above zero")
+    return int(value)
+
+
+def _mapping(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError("""must be a mapping; on the command line, pass it as JSON: -e '{"slipway_...": {...}}'""")
+    if name == "logins":
+        return _logins(value)
+    if name not in KEYS:
+        return value
+    if unknown := sorted(set(value) - set(KEYS[name])):
+        raise ValueError(f"has the key {unknown[0]}; it takes {', '.join(KEYS[name])}")
+    return {key: str(item) for key, item in value.items() if item}
+
+
+def _logins(given: dict[str, Any]) -> dict[str, str]:
+    for position, (host, login) in enumerate(given.items(), 1):
+        is_host = re.fullmatch(r"(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5})?", host, re.ASCII)
+        if not (is_host and isinstance(login, str) and ":" in login and login.isprintable()):
+            raise ValueError(f"has a faulty entry, number {position}; write each as HOST[:PORT]: 'USER:PASSWORD'")
+    return {re.sub(r"^(?=docker\.io$)", "registry-1.", host.lower()): login for host, login in given.items()}
+
+
+_CONVERTERS: dict[type, Callable[[str, Any], Any]] = {
+    str: _text,
+    tuple: _texts,
+    list: _mappings,
+    bool: _boolean,
+    int: _count,
+    dict: _mapping,
+}

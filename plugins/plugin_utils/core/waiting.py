@@ -1,0 +1,47 @@
+"""Waits that say what they are waiting for, and work done side by side."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ...module_utils.common.errors import SlipwayError
+
+T = TypeVar("T")
+R = TypeVar("R")
+Say = Callable[[str], None]
+
+THREADS = 8
+QUIET_SECONDS, REPEAT_SECONDS = 3, 20
+SHOWN = 4
+
+
+class TimedOutError(SlipwayError):
+    pass
+
+
+def wait_for(goal: str, outstanding: Callable[[], list[str]], seconds: float, say: Say, first_pause: float = 1) -> None:
+    """Return once `outstanding` lists nothing."""
+    started = said_at = time.monotonic()
+    said: list[str] = []
+    while reasons := outstanding():
+        now = time.monotonic()
+        if now - started > seconds:
+            heading = f"Gave up waiting for {goal} after {seconds:.0f} s (slipway_timeout):"
+            raise TimedOutError("\n  ".join([heading, *reasons]))
+        if now - said_at > (REPEAT_SECONDS if reasons == said else QUIET_SECONDS):
+            more = f"; and {len(reasons) - SHOWN} more" if len(reasons) > SHOWN else ""
+            say(f"Waiting for {goal} ({now - started:.0f} s): {'; '.join(reasons[:SHOWN])}{more}")
+            said, said_at = reasons, now
+        time.sleep(min(first_pause + (now - started) / 30, 10))
+
+
+def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, items))
+
+
+def together(*jobs: Callable[[], object]) -> None:
+    each(lambda job: job(), jobs)

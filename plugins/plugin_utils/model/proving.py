@@ -1,0 +1,89 @@
+"""Prove a cluster's flows, and turn what is broken into findings."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..core.findings import Findings
+from ..core.ports import DNS
+from ..core.references import Values
+from ..core.settings import Settings
+from ..core.verdicts import Hop, Path, Proof
+from ..manifest.spec import Dns
+from ..prover.bans import prove_ban
+from ..prover.claims import INTERNET, Claim
+from ..prover.dns import delegation_hop
+from ..prover.walk import prove
+from ..prover.world import World
+from .claims import build_bans, build_claims
+from .clouds import model_of
+from .plan import Plan
+
+if TYPE_CHECKING:
+    from .stages import Stage
+
+# Errors that leave the plan whole, so that the prover can show the hop that they break.
+ABOUT_PATHS = ("no-route", "no-rule")
+FLOWS_NAMED = 4
+
+
+def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
+    if all(finding.code in ABOUT_PATHS for finding in findings.errors):
+        world = model_of(plan.cluster).offline_world(plan)
+        report(prove_all(world, plan, Values()), settings, findings)
+
+
+def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] | None = None) -> list[Proof]:
+    proofs = [prove(world, claim) for claim in (build_claims(plan, values) if claims is None else claims)]
+    proofs += [prove_ban(world, ban) for ban in build_bans(plan, values)]
+    if plan.cluster.dns == Dns.PUBLIC:
+        name = plan.cluster.api.public_name
+        path = Path(INTERNET, name, (delegation_hop(world, name),))
+        proofs.append(Proof("dns-delegation", INTERNET, "zone", "udp", ((DNS, DNS),), (path,)))
+    return proofs
+
+
+def prove_stages(
+    world_of: Callable[[Plan, Values], World], plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]
+) -> list[Proof]:
+    """Of a stage on the way, only the paths that no other has count."""
+    proofs = prove_all(world_of(plan, values), plan, values)
+    for stage, found in detours:
+        world = world_of(stage.plan, found)
+        claims = (claim for claim in build_claims(stage.plan, found) if claim.name in stage.detours)
+        proofs += [prove(world, replace(claim, name=f"{claim.name}-in-stage-{stage.name}")) for claim in claims]
+    return proofs
+
+
+def report(proofs: list[Proof], settings: Settings, findings: Findings) -> None:
+    """One finding for each thing to mend, however many flows cross it."""
+    findings.proofs = proofs
+    names = [proof.name for proof in proofs]
+    for name in sorted(set(settings.ignore_flows) - set(names)):
+        near = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, names, 1))
+        findings.warning("no-effect", "slipway_ignore_flows", f"The cluster has no flow {name}.{near}")
+    crossing: dict[tuple[str, str, str], list[tuple[str, Hop]]] = {}
+    for proof in proofs:
+        for hop in proof.hops:
+            if hop.fix:
+                crossing.setdefault((hop.kind, hop.resource, hop.fix), []).append((proof.name, hop))
+    for (kind, resource, fix), found in crossing.items():
+        broken = [(name, hop) for name, hop in found if hop.failed]
+        blocking = [(name, hop) for name, hop in broken if name not in settings.ignore_flows]
+        telling = blocking or broken or found
+        flows = list(dict.fromkeys(name for name, _ in telling))
+        more = f" and {len(flows) - FLOWS_NAMED} more" if len(flows) > FLOWS_NAMED else ""
+        outcome = "Fails" if blocking else "Fails, and is ignored" if broken else "Concerns"
+        message = f"{telling[0][1].reason} {fix} ({outcome}: {', '.join(flows[:FLOWS_NAMED])}{more}.)"
+        (findings.error if blocking else findings.warning)(f"path-{kind}", resource, message)
+
+
+def report_denials(denied: Iterable[str], findings: Findings) -> None:
+    for action in sorted(denied):
+        message = (
+            f"The operator may not call {action}, so the hops that need it are unknown. Allow it, to have them judged."
+        )
+        findings.warning("unseen", action, message)

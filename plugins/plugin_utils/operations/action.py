@@ -1,0 +1,152 @@
+"""What the collection's action plugins share."""
+
+from __future__ import annotations
+
+import gc
+import json
+import os
+import re
+from abc import abstractmethod
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ...module_utils.common.contract import paths
+from ...module_utils.common.errors import SlipwayError
+from ..core.settings import FILE_VARIABLE, VARIABLES, Settings, load_settings
+from ..core.spelling import misspellings
+
+if TYPE_CHECKING:
+    from ...module_utils.common.store.base import Store
+    from ..state.lock.lock import Lock
+
+# Ansible is loaded by now. Left to the collector, it would be gone over again and again as the rest is imported.
+gc.freeze()
+
+Result = dict[str, Any]
+COMMAND_NOT_FOUND = 127
+# A misspelt variable stops any other action. unlock only follows one of those.
+READ_ONLY_ACTIONS = ("discover", "doctor", "plan", "unlock", "validate")
+
+
+def found_no_python(result: Result) -> bool:
+    too_old = re.search(r"requires.*Python", str(result.get("msg")))
+    return bool(result.get("failed") and (result.get("rc") == COMMAND_NOT_FOUND or too_old))
+
+
+def with_interpreter(task_vars: dict[str, Any], python: str) -> dict[str, Any]:
+    """A delegated task takes its interpreter from the variables of the host that it is delegated to."""
+    chosen = {"ansible_python_interpreter": python}
+    delegated = {host: {**theirs, **chosen} for host, theirs in task_vars.get("ansible_delegated_vars", {}).items()}
+    return {**task_vars, **chosen, "ansible_delegated_vars": delegated}
+
+
+class SlipwayAction(ActionBase):
+    """Turns Slipway's errors into a failed task with no traceback."""
+
+    _supports_check_mode = True
+
+    def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        try:
+            return self.act(task_vars or {})
+        except SlipwayError as error:
+            return {"failed": True, "msg": str(error)}
+
+    @abstractmethod
+    def act(self, task_vars: dict[str, Any]) -> Result: ...
+
+    def say(self, line: str) -> None:
+        Display().display(line)
+
+    def execute_on_node(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        """Where the image has no Python that will do, use the one that user-data fetches."""
+        result = dict(self._execute_module(module_args=arguments, task_vars=task_vars))
+        if found_no_python(result):
+            fetched = with_interpreter(task_vars, paths.PYTHON)
+            second = dict(self._execute_module(module_args=arguments, task_vars=fetched))
+            return result if found_no_python(second) else second
+        return result
+
+    def settings(self, variables: Mapping[str, Any]) -> Settings:
+        # Ansible gives `environment:` to modules only. This process is the task's own.
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        os.environ.update({name: str(value) for name, value in environment.items()})
+        given = {name: self._value(name, variables[name]) for name in (*VARIABLES, FILE_VARIABLE) if name in variables}
+        settings = load_settings(json.loads(json.dumps(given, default=str)))
+        # The hop through the bastion does not get Ansible's --private-key by itself.
+        key_file = settings.ssh_private_key_file or self._play_context.private_key_file or ""
+        return replace(settings, ssh_private_key_file=str(key_file))
+
+    def operators_settings(self, task_vars: dict[str, Any]) -> Settings:
+        """In a play on the machines, what an earlier play has set on localhost counts too."""
+        return self.recalled(self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"])))
+
+    def recalled(self, settings: Settings) -> Settings:
+        """Fill in, from the state store, the variables that the run leaves out."""
+        if settings.offline:
+            return settings
+        # An offline run does not pay for this import.
+        from .variables.memory import describe_kept, recall
+
+        settings = recall(settings)
+        if settings.memory.kept:
+            # Ansible shows a warning once in a run, however many tasks give it.
+            Display().warning(describe_kept(settings))
+        return settings
+
+    def _value(self, name: str, value: Any) -> Any:
+        """Braces in a manifest's text are the manifest's own, unless the whole value is one expression."""
+        if name == "slipway_manifest_text" and not re.fullmatch(r"\s*\{\{.*\}\}\s*", str(value), re.DOTALL):
+            return value
+        return self._templar.template(value)
+
+
+class ClusterAction(SlipwayAction):
+    """Works on the whole cluster, from the controller, and takes the slipway_* variables in place of options.
+
+    The work is done in this process: a module could show no progress, and would cost a second for each call.
+    """
+
+    _requires_connection = False
+    takes_options = False
+
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        if self._task.args and not self.takes_options:
+            raise SlipwayError(f"{self._task.action} takes no options. Set the slipway_* variables.")
+        settings = self.settings(task_vars)
+        self._check_spelling({*task_vars, *settings.given}, settings)
+        settings = self.recalled(settings)
+        reported = ""
+        try:
+            return self.work(settings)
+        except SlipwayError as error:
+            reported = str(error)
+            raise
+        finally:
+            if settings.memory.failure not in reported:
+                Display().warning(f"No remembered variable is used: {settings.memory.failure}")
+
+    def _check_spelling(self, names: set[str], settings: Settings) -> None:
+        lines = misspellings(names)
+        action = self._task.action.rpartition(".")[2]
+        only_reads = action in READ_ONLY_ACTIONS or (action == "assets" and not settings.copy_assets)
+        if lines and not (only_reads or self._task.check_mode):
+            raise SlipwayError("\n".join([*lines, "Correct it or, if it is your own, rename it. Nothing was changed."]))
+        for line in lines:
+            Display().warning(line)
+
+    def lock(self, store: Store) -> Lock:
+        """Once taken, it is held until it is released or the playbook ends."""
+        from ..state.lock.keeper import playbook_lock
+        from ..state.lock.lock import NoLock
+
+        return NoLock() if self._task.check_mode else playbook_lock(store)
+
+    @abstractmethod
+    def work(self, settings: Settings) -> Result: ...

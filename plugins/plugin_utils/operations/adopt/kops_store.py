@@ -1,0 +1,93 @@
+"""What kOps has left in the state store, and where the manifest must agree with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.pki.keyset import KUBERNETES_CA, SERVICE_ACCOUNT
+from ....module_utils.common.store import layout
+from ....module_utils.common.store.base import Store
+from ...manifest.spec import Cluster, Dns
+from ...model import components
+from ...state.upgrade import series
+
+# The Cluster with kOps' defaults filled in, as of its last `update cluster`.
+COMPLETED = "cluster-completed.spec"
+FORMER_KEYSETS = {KUBERNETES_CA: "ca", SERVICE_ACCOUNT: "master"}
+
+Problem = tuple[str, str]
+
+
+def read_applied_spec(store: Store, name: str) -> dict[str, Any]:
+    text = store.get(COMPLETED)
+    if text is None:
+        raise SlipwayError(f"{store.url} has no {COMPLETED}. Run `kops update cluster --yes` with kOps 1.25 or later.")
+    try:
+        document = yaml.safe_load(text)
+        applied, spec = document["metadata"]["name"], dict(document["spec"])
+    except (yaml.YAMLError, KeyError, TypeError, ValueError):
+        raise SlipwayError(f"{store.url}/{COMPLETED} is damaged. Run `kops update cluster --yes`.") from None
+    if applied != name:
+        raise SlipwayError(f"{store.url} holds kOps' cluster {applied}, not {name}. Correct spec.configBase.")
+    return spec
+
+
+def renamed_keysets(store: Store) -> dict[str, bytes]:
+    """Return, by today's path, those that a cluster from before kOps 1.22 has under their former names."""
+    lacking = {name: former for name, former in FORMER_KEYSETS.items() if store.get(layout.keyset(name)) is None}
+    return {layout.keyset(name): text for name, former in lacking.items() if (text := store.get(layout.keyset(former)))}
+
+
+def disagreements(applied: dict[str, Any], cluster: Cluster) -> Iterator[Problem]:
+    """Return each field in which the manifest would break what runs, with the reason."""
+
+    def was(path: str) -> Any:
+        value: Any = applied
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    network, version = cluster.network, str(was("kubernetesVersion")).removeprefix("v")
+    pods = was("kubeControllerManager.clusterCIDR") or was("podCIDR")
+    plugins = list(was("networking") or ())
+    members = {
+        etcd.get("name"): {one.get("name"): one.get("instanceGroup") for one in etcd.get("etcdMembers", ())}
+        for etcd in was("etcdClusters") or ()
+    }
+    own_members = {etcd.name: {member.name: member.group for member in etcd.members} for etcd in cluster.etcd}
+    for field, before, agrees in (
+        ("kubernetesVersion", version, series(version) in ((), series(cluster.software.kubernetes))),
+        ("serviceClusterIPRange", was("serviceClusterIPRange"), was("serviceClusterIPRange") == network.service_cidr),
+        ("podCIDR", pods, pods == network.pod_cidr or not network.uses_pod_cidr),
+        ("clusterDNSDomain", was("clusterDNSDomain"), was("clusterDNSDomain") == network.dns_domain),
+        ("networking", ", ".join(plugins), network.plugin in (*plugins, "cni")),
+        ("etcdClusters", members, members == own_members),
+        ("encryptionConfig", was("encryptionConfig") and "true", cluster.components.encrypts),
+    ):
+        if before and not agrees:
+            yield f"spec.{field}", f"kOps runs the cluster with {before}. Write that; changes come after the adoption."
+
+    flags = components.api_server(cluster, cluster.members[0])["flags"]
+    issuers = [was("kubeAPIServer.serviceAccountIssuer"), *(was("kubeAPIServer.additionalServiceAccountIssuers") or ())]
+    for field, before, now in (
+        ("serviceAccountIssuer", issuers, flags["service-account-issuer"]),
+        ("apiAudiences", was("kubeAPIServer.apiAudiences") or [], flags["api-audiences"].split(",")),
+    ):
+        if lost := [one for one in before if one and one not in now]:
+            yield f"spec.kubeAPIServer.{field}", f"The pods' tokens name {lost[0]}, and would be refused. Write that."
+    if cluster.name.endswith(".k8s.local") and was("topology.dns.type") != "None" and cluster.dns == Dns.NONE:
+        advice = "Move it to None with kOps, and let that replace the machines."
+        yield "spec.topology.dns.type", f"The workers find the API by gossip, which ends with kOps' members. {advice}"
+
+
+def needs_kms_plugin(encryption_config: bytes) -> bool:
+    try:
+        resources = yaml.safe_load(encryption_config)["resources"]
+        return any("kms" in provider for resource in resources for provider in resource["providers"])
+    except (yaml.YAMLError, KeyError, TypeError):
+        # The parser's own message could quote a key.
+        raise SlipwayError(f"{layout.ENCRYPTION_CONFIG} in the state store is no EncryptionConfiguration.") from None

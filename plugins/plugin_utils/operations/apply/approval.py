@@ -1,0 +1,37 @@
+"""The digest by which site.yml knows that it is about to do what plan.yml showed."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields, is_dataclass
+from hashlib import sha256
+from typing import Any
+
+from ....module_utils.common.changes import Change
+from ....module_utils.common.errors import SlipwayError
+from ...core.settings import Settings
+from ...model.boot.program import nodeup_sha256
+from ...model.plan import Plan
+
+# They change what a run does, and are in no Plan.
+_SETTINGS = ("delivery", "cloud_only", "cloud_by", "remove_groups", "ordered_changes", "ignore_flows")
+
+
+def plan_digest(plan: Plan, settings: Settings, changes: list[Change]) -> str:
+    """The changes alone would not do: they say that a node config changes, and never to what."""
+    parts = [plan, nodeup_sha256(), [getattr(settings, name) for name in _SETTINGS], changes]
+    return sha256(json.dumps(parts, default=_plain).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return [getattr(value, field.name) for field in fields(value)]
+    return sorted(map(str, value)) if isinstance(value, (set, frozenset)) else str(value)
+
+
+def require_approved(approved: str, digest: str) -> None:
+    if approved != digest:
+        raise SlipwayError(
+            "This is no longer the plan that was approved: the manifest, a variable, the collection or the cloud has "
+            "changed since. Run plan.yml, and have its plan approved. Nothing was changed."
+        )

@@ -1,0 +1,59 @@
+"""Everything that a cluster downloads: where it comes from, and where the cluster looks for it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from ...core.settings import Settings
+from ...manifest.software_spec import Software
+from ...model.assets import SMOKE_IMAGE, Asset, kubernetes_release, mirrored_file, mirrored_image
+from ...model.plan import Plan, build_plan
+
+
+@dataclass(frozen=True)
+class FileCopy:
+    source: Asset
+    target: Asset
+
+
+@dataclass(frozen=True)
+class ImageCopy:
+    source: str
+    target: str
+
+
+def list_copies(plan: Plan, settings: Settings) -> tuple[list[FileCopy], list[ImageCopy]]:
+    """Plans again as if there were no mirror, so whatever adds to a plan is listed with no further work."""
+    target = plan.cluster.software
+    makers = replace(target, file_mirror="", image_proxy="", image_registry="")
+    source = replace(
+        makers, file_mirror=settings.file_source.rstrip("/"), image_proxy=settings.image_source.rstrip("/")
+    )
+    unmirrored = build_plan(replace(plan.cluster, software=makers), settings)
+    files = [_file_copy(asset, source, target) for asset in unmirrored.assets]
+    names = [*unmirrored.images, *([] if settings.smoke_image else [SMOKE_IMAGE])]
+    return files, [_image_copy(name, source, target) for name in dict.fromkeys(names)]
+
+
+def _file_copy(asset: Asset, source: Software, target: Software) -> FileCopy:
+    """What the manifest names on the mirror itself is its own source."""
+    origin, place = _from_makers(asset, target), _moved(asset, target)
+    return FileCopy(place if target.file_mirror and origin == place else _moved(origin, source), place)
+
+
+def _image_copy(name: str, source: Software, target: Software) -> ImageCopy:
+    place, has_mirror = mirrored_image(target, name), target.image_proxy or target.image_registry
+    return ImageCopy(place if has_mirror and name == place else mirrored_image(source, name), place)
+
+
+def _moved(asset: Asset, software: Software) -> Asset:
+    listing = asset.checksum_url and mirrored_file(software, asset.checksum_url)
+    return replace(asset, url=mirrored_file(software, asset.url), checksum_url=listing)
+
+
+def _from_makers(asset: Asset, software: Software) -> Asset:
+    """A kubernetesVersion that is the release's usual place on the mirror stands for the release itself."""
+    usual, given = kubernetes_release(software.kubernetes), software.kubernetes_url
+    if given != mirrored_file(software, usual):
+        return asset
+    return replace(asset, url=asset.url.replace(given, usual), checksum_url=asset.checksum_url.replace(given, usual))

@@ -1,0 +1,89 @@
+"""Removing all that a cluster owns, in its cloud and its store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ....module_utils.common.changes import Change
+from ....module_utils.common.store import layout
+from ....module_utils.common.store.base import Store
+from ...core.settings import Settings, require_confirmation
+from ...core.waiting import Say, each
+from ...model.plan import Plan
+from ...provider.cloud import open_cloud
+from ...provider.removal import Removal, Step, carry_out, list_removals, refuse_if_blocked
+from ...state.lock import lock as locking
+from ...state.record import read_cluster_record
+from .claimed_volumes import ClaimedVolumes, KeptVolume
+
+# Anything else below configBase is someone else's.
+WORKING_FOLDERS = ("igconfig", "slipway")
+LASTING_FOLDERS = (layout.BACKUPS, "pki", "secrets")
+
+
+@dataclass(frozen=True)
+class Destruction:
+    changes: list[Change]
+    kept: list[KeptVolume]
+
+
+def destroy_cluster(
+    plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: Callable[[Store], locking.Lock]
+) -> Destruction:
+    name, cloud = plan.cluster.name, open_cloud(plan.cluster, settings)
+    store, lock = cloud.store, open_lock(cloud.store)
+    lock.refuse_if_busy()
+    # Without the record, nothing says that the files are this cluster's.
+    has_record = read_cluster_record(store, name) is not None
+    steps = [*cloud.teardown(plan), *(_store_steps(store, everything=settings.delete_state) if has_record else ())]
+    found = list_removals(steps)
+    volumes = ClaimedVolumes(cloud, plan, settings, found)
+    due = volumes.spare(found)
+    listed = [removal.change for removal in due]
+    say(_describe(name, listed, volumes.kept, store.url if has_record and not settings.delete_state else ""))
+    refuse_if_blocked(steps, due, f"{name} cannot be destroyed yet; nothing was changed. Clear these away first:")
+    if check or not (listed or (lock.left_behind and settings.confirm)):
+        return Destruction(listed, volumes.kept)
+    require_confirmation(settings, name, f"This deletes the {len(listed)} things listed, with the data on the volumes.")
+    changes: list[Change] = []
+    with lock:
+        volumes.remember()
+        for step in steps:
+            lock.take()
+            changes += carry_out(volumes.sparing(step), settings.timeout, say)
+        if settings.delete_state or not has_record:
+            store.delete(locking.LATEST)
+    # Some go with others, as a machine's disk does. This run's own record is not worth listing.
+    done = {*map(str, listed), str(state_file(store, layout.DESTROY).change)}
+    return Destruction([*listed, *(change for change in changes if str(change) not in done)], volumes.kept)
+
+
+def _store_steps(store: Store, *, everything: bool) -> list[Step]:
+    def files(folders: tuple[str, ...]) -> list[Removal]:
+        paths = (path for listed in each(store.list, folders) for path in listed)
+        return [state_file(store, p) for p in paths if p != layout.CLUSTER and not p.startswith(f"{locking.FOLDER}/")]
+
+    def record() -> list[Removal]:
+        return [state_file(store, layout.CLUSTER)] if store.get(layout.CLUSTER) is not None else []
+
+    steps = [Step("the store's working files", partial(files, WORKING_FOLDERS))]
+    if everything:
+        steps += [Step("the keys and backups", partial(files, LASTING_FOLDERS)), Step("the cluster's record", record)]
+    return steps
+
+
+def state_file(store: Store, path: str) -> Removal:
+    return Removal("state", path, partial(store.delete, path))
+
+
+def _describe(cluster: str, changes: list[Change], volumes: list[KeptVolume], kept_in: str) -> str:
+    lines = [f"Destroying {cluster} deletes:" if changes else f"Nothing is left of {cluster} to delete."]
+    lines += [f"  {change.kind} {change.name}" for change in changes]
+    if volumes:
+        lines.append("These volumes stay, unless slipway_delete_volumes is true:")
+        lines += [f"  {volume}" for volume in volumes]
+    if kept_in:
+        lines.append(f"Its keys and backups stay in {kept_in}, unless slipway_delete_state is true.")
+    return "\n".join(lines)

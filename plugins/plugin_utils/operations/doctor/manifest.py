@@ -1,0 +1,26 @@
+"""The doctor reads a manifest to learn who should reach what, and not to build it."""
+
+from __future__ import annotations
+
+from ...core.findings import Findings
+from ...core.settings import Settings
+from ...model.compiler import MISPLACED, compile_plan
+from ...model.plan import Plan
+
+# Errors that say that Slipway would not build the cluster. kOps may well have.
+NOT_IN_THE_WAY = ("unsupported", "unknown-field", "version", "no-route", "no-rule", "no-ssh", "quota")
+
+
+def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None:
+    own = Findings()
+    plan = compile_plan(settings, own)
+    cluster = plan and plan.cluster
+    usable = bool(cluster and cluster.name and cluster.members and (cluster.region or cluster.openstack))
+    for finding in own.errors:
+        if not usable or finding.code == MISPLACED:
+            findings.error(finding.code, finding.field, finding.message, finding.place)
+        elif finding.code not in NOT_IN_THE_WAY:
+            findings.warning(finding.code, finding.field, finding.message, finding.place)
+    if not usable and not own.errors:
+        findings.error("missing", "spec.subnets", "The manifest gives no region. Give a subnet its zone.")
+    return plan if usable else None

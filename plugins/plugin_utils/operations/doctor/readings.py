@@ -1,0 +1,143 @@
+"""Verdicts on what node/probe.py has read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from cryptography import x509
+
+from ....module_utils.common.contract import paths
+from ...access.log_lines import printable, telling_lines
+from ...core.verdicts import Hop, Path, failed, passed, unknown
+from ...prover.certificates import covers, dates_hop, san
+from ...prover.claims import OPERATOR
+
+Json = dict[str, Any]
+
+# AWS refuses some signed requests from five minutes on, and all from fifteen.
+CLOCK_FAILS_SECONDS, CLOCK_WARNS_SECONDS = 300, 30
+STUCK_SECONDS = 300
+NAMES_SHOWN = 8
+_RENEW = "Renew it: run site.yml, or on a cluster that kOps built replace the machine; for ACM's, import a new one."
+_REISSUE = f"Delete {paths.CONTROLLER}/kops-controller.crt on that member, and run site.yml."
+
+
+@dataclass(frozen=True)
+class Dial:
+    flow: str
+    # A role, or OPERATOR.
+    source: str
+    host: str
+    port: int
+    # The name that the certificate must have. Without one, no TLS is spoken.
+    server_name: str = ""
+    # PEM. Without it, the issuer is not judged.
+    ca_bundle: str = ""
+    # The instance groups that dial it; empty for all of the role's.
+    groups: tuple[str, ...] = ()
+    # Whether the certificate must have the host's address, too.
+    by_address: bool = False
+
+    @property
+    def place(self) -> str:
+        return _joined(self.host, self.port)
+
+
+def _joined(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def dial_paths(dial: Dial, caller: str, reading: Json, now: datetime) -> Iterator[Path]:
+    source = f"{caller}, probing"
+    if "unresolved" in reading:
+        reason = f"{dial.host} does not resolve on {caller}: {printable(reading['unresolved'])}."
+        yield Path(
+            source, dial.place, (_lost(dial, dial.host, reason, "Check the record and the machine's resolver."),)
+        )
+    for address, attempt in reading.get("attempts", {}).items():
+        place = _joined(printable(address), dial.port)
+        yield Path(source, place, tuple(_attempt_hops(dial, caller, place, attempt, now)))
+
+
+def _lost(dial: Dial, resource: str, reason: str, fix: str) -> Hop:
+    if dial.source == OPERATOR:
+        return unknown("probe", resource, f"{reason} This machine may not be one that is meant to get there.")
+    return failed("probe", resource, reason, fix)
+
+
+def _attempt_hops(dial: Dial, caller: str, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
+    look = f"Check this flow's unknown hops, that the program at {place} runs, and the machines' own firewalls."
+    if "unreached" in attempt:
+        yield _lost(dial, place, f"{caller} cannot connect to {place}: {printable(attempt['unreached'])}.", look)
+    elif "no_tls" in attempt:
+        reason = f"{caller} connects to {place}, and the TLS handshake fails: {printable(attempt['no_tls'])}."
+        yield _lost(dial, place, reason, look)
+    else:
+        yield passed("probe", place, "A real connection opens.")
+        if dial.server_name:
+            yield from _certificate_hops(dial, place, attempt, now)
+
+
+def _certificate_hops(dial: Dial, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
+    certificate = x509.load_pem_x509_certificate(attempt["certificate"].encode())
+    title, names = f"The certificate served at {place}", _names(certificate)
+    wanted = dict.fromkeys([dial.server_name, *([dial.host] if dial.by_address else [])])
+    for name in (name for name in wanted if not covers(names, name)):
+        has = ", ".join(map(printable, names[:NAMES_SHOWN])) + ", …" * (len(names) > NAMES_SHOWN)
+        fix = f"Add {name} to it (for the API: spec.additionalSans), or dial a name that it has."
+        fix = _REISSUE if dial.by_address else fix
+        yield failed("certificate", place, f"{title} lacks {san(name)}; it has {has or 'no name'}.", fix)
+    if attempt["untrusted"]:
+        issuer = printable(certificate.issuer.rfc4514_string())
+        reason = f"{title} is not from the cluster's CA: its issuer is {issuer} ({printable(attempt['untrusted'])})."
+        yield failed("certificate", place, reason, "Check that this is the cluster's own server, and renew it.")
+    if (starts := certificate.not_valid_before_utc) > now:
+        reason = f"{title} is not valid before {starts:%Y-%m-%d %H:%M} UTC."
+        yield failed("certificate", place, reason, "Correct the clock of the machine that issued it, and renew it.")
+    dates = dates_hop(place, title, certificate.not_valid_after_utc, now, _RENEW)
+    # Public services renew theirs late, and that is their own affair.
+    if dates.failed or dial.ca_bundle or dial.source == OPERATOR:
+        yield dates
+
+
+def _names(certificate: x509.Certificate) -> list[str]:
+    try:
+        names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    except x509.ExtensionNotFound:
+        return []
+    return [*names.get_values_for_type(x509.DNSName), *map(str, names.get_values_for_type(x509.IPAddress))]
+
+
+def clock_hop(instance: str, readings: Json, asked: float, answered: float) -> Hop:
+    """The host read its clock between `asked` and `answered`, so a slow SSH never counts as an offset."""
+    least, most = readings["ended"] - answered, readings["started"] - asked
+    if least < CLOCK_WARNS_SECONDS and most > -CLOCK_WARNS_SECONDS:
+        return passed("probe", instance, "Its clock agrees with the operator's.")
+    # Closing a session takes much less time than opening it, so this bound is the nearer.
+    offset = abs(least)
+    amount = f"{round(offset / 60)} minutes" if offset >= 120 else f"{round(offset)} seconds"
+    reason = f"The clock of {instance} is {amount} {'ahead of' if least > 0 else 'behind'} the operator's."
+    fix = "Start time synchronisation on it (chronyd or systemd-timesyncd), unless the operator's clock is wrong."
+    if offset < CLOCK_FAILS_SECONDS:
+        return passed("probe", instance, reason, fix)
+    return failed("probe", instance, f"{reason} Its signatures and new certificates may be refused.", fix)
+
+
+def nodeup_hop(instance: str, nodeup: Json | None) -> Hop:
+    if nodeup is None:
+        return unknown("config", instance, "It has no nodeup unit. Its user-data may not have got that far.")
+    unit, state, seconds = printable(nodeup["unit"]), nodeup["state"], nodeup["seconds"]
+    if state in ("dead", "exited"):
+        ran = seconds is not None or nodeup["log"]
+        return (passed if ran else unknown)("config", instance, f"{unit} has {'finished' if ran else 'not started'}.")
+    lines = telling_lines(nodeup["log"])
+    said = "\n".join(["Its log ends:", *lines]) if lines else "Its log cannot be read."
+    fix = f"Mend what the log names. `journalctl -u {unit}` on {instance} shows all of it."
+    if state in ("failed", "auto-restart"):
+        return failed("config", instance, f"{unit} has failed. {said}", fix)
+    if (seconds or 0) < STUCK_SECONDS:
+        return passed("config", instance, f"{unit} is still at work. {said}", "Look again in a few minutes.")
+    return failed("config", instance, f"{unit} has not finished in {round(seconds / 60)} minutes. {said}", fix)

@@ -1,0 +1,69 @@
+"""The manifest's claims, with what workers really dial in place of what they should."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ...core import ports
+from ...manifest.spec import Cluster, Dns
+from ...model.claims import dial_of
+from ...model.flows import WORKER_TO_API, WORKER_TO_CONTROLLER, controller_name, internal_api_name
+from ...prover.addresses import parsed
+from ...prover.claims import Claim, Dial
+from ...provider.doctor.boot_config import Boot, dig, texts
+
+GOSSIP = "kOps' gossip resolves this name, through each machine's /etc/hosts."
+
+
+def as_booted(claim: Claim, workers: list[Boot], cluster: Cluster) -> Claim:
+    reader = {WORKER_TO_CONTROLLER: _to_controller, WORKER_TO_API: _to_api}.get(claim.name)
+    if reader is None or not workers:
+        return claim
+    groups: dict[Dial, list[str]] = {}
+    for boot in workers:
+        found: list[Dial] = []
+        with suppress(ValueError):
+            found = [dial for named in reader(boot, cluster) for dial in _pinned(named, boot, cluster)]
+        for dial in dict.fromkeys(found or claim.dials):
+            groups.setdefault(dial, []).append(boot.group.name)
+    # Where all dial the same, so do the machines that belong to no Auto Scaling group.
+    dials = tuple(
+        dial if len(names) == len(workers) else replace(dial, groups=tuple(names)) for dial, names in groups.items()
+    )
+    return replace(claim, dials=dials, ports=tuple(sorted({(dial.port, dial.port) for dial in dials})))
+
+
+def _to_controller(boot: Boot, cluster: Cluster) -> Iterator[Dial]:
+    server = boot.kube_env.get("ConfigServer")
+    for url in texts(dig(server, "servers") or dig(server, "server")):
+        dial = replace(dial_of(url), server_name=str(dig(server, "tlsServerName") or ""))
+        yield replace(dial, by_address=not boot.by_kops and parsed(dial.host) is not None)
+    if boot.by_kops:
+        # kOps' nodeup asks for its certificates by this name, whatever `servers` says.
+        yield Dial(controller_name(cluster), ports.BOOTSTRAP)
+
+
+def _to_api(boot: Boot, cluster: Cluster) -> Iterator[Dial]:
+    if boot.by_kops:
+        yield Dial(internal_api_name(cluster), ports.API)
+    else:
+        yield from map(dial_of, texts(boot.config.get("APIServer")))
+
+
+def _pinned(dial: Dial, boot: Boot, cluster: Cluster) -> list[Dial]:
+    names = texts(dig(boot.kube_env, "Slipway", "host_names"))
+    names += [internal_api_name(cluster), controller_name(cluster)] * boot.by_kops
+    addresses = texts(boot.kube_env.get("APIServerIPs")) if dial.host in names else []
+    if addresses:
+        return [Dial(address, dial.port, dial.server_name or dial.host) for address in addresses]
+    if boot.by_kops and dial.host.endswith(".k8s.local"):
+        return [replace(dial, opaque=GOSSIP)]
+    if cluster.dns == Dns.NONE and not boot.kube_env:
+        return []
+    if cluster.dns == Dns.NONE and dial.host.endswith(f".{cluster.name}"):
+        reason = f"Nothing resolves {dial.host}: the cluster has no DNS, and kube_env.yaml of {boot.group.name} "
+        fix = "Put the members' addresses in ConfigServer.servers and APIServerIPs; site.yml does."
+        return [replace(dial, needs_zone=(f"{reason}does not pin the name to an address.", fix))]
+    return [dial]

@@ -1,0 +1,45 @@
+"""A backup of each etcd cluster, now."""
+
+from __future__ import annotations
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.store import backups
+from ...core.settings import Settings
+from ...core.waiting import Say
+from ...model.plan import Plan
+from ...provider.cloud import open_cloud
+from ...state.etcd_records import recorded_creation
+from .agents import Agents, Answer
+from .catalog import copy_backup
+from .restore_mark import restore_is_awaited
+
+
+def take_backup(plan: Plan, settings: Settings, say: Say) -> dict[str, str]:
+    """Have any one member that has a quorum take a backup. Return its name, by etcd cluster."""
+    cloud = open_cloud(plan.cluster, settings)
+    agents = Agents(cloud, plan, settings, say)
+    if restore_is_awaited(cloud):
+        raise SlipwayError(f"{plan.cluster.name} has no data to back up: its members wait for etcd_restore.yml.")
+    with agents.asking("report") as request:
+        group = agents.wait("a member with a quorum", request, _lack_of_quorum, one_will_do=True)
+    with agents.asking("backup", group) as request:
+        names: dict[str, str] = agents.outcome("the backup", request, group)["backups"]
+    policies = plan.cluster.components.etcd_backups
+    created = recorded_creation(agents.store)
+    # main comes first: only its data tells when the cluster was made.
+    for etcd in sorted(names.keys() & policies.keys(), key="main".__ne__):
+        policy = policies[etcd]
+        backup = backups.parse_name(names[etcd])
+        if backup is None or backup not in backups.list_backups(agents.stores[group], policy.folder):
+            raise SlipwayError(
+                f"{group} did not put the backup {names[etcd]} in {policy.folder}. Run site.yml, then this again."
+            )
+        if agents.use_copies:
+            created = copy_backup(agents.stores[group], agents.store, policy.folder, backup) or created
+            backups.prune(agents.store, policy.folder, backup.time, policy.hourly, policy.daily, created)
+        say(f"Saved {agents.store.url}/{policy.folder}/{backup.name}")
+    return names
+
+
+def _lack_of_quorum(answer: Answer) -> str:
+    return "" if answer["has_quorum"] else "its etcd is down, or has no leader"

@@ -1,0 +1,44 @@
+"""The state store, as a role opens it for a member that is handed files from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ....module_utils.common.contract import paths
+from ....module_utils.common.store import layout
+from ....module_utils.common.store.base import Store, require
+from ....module_utils.common.store.folder import FolderStore
+from ...core.settings import Settings
+
+# A path, its content and its mode.
+File = tuple[str, bytes, int]
+# The controller is unprivileged, and these hold no secret. nodeup gives it the workers' configs, which may.
+_OPEN_TO_ALL = ("slipway/groups/", "slipway/nodeup/")
+
+
+def handed_files(node: Mapping[str, Any], open_store: Callable[[], Store]) -> list[File]:
+    """Return what a member gets from the store. `node` only names it, so that no variable or result holds a secret."""
+    if "store" not in node and "credential" not in node:
+        return []
+    store = open_store()
+    files = [
+        (f"{paths.STORE_COPY}/{path}", data, 0o644 if path.startswith(_OPEN_TO_ALL) else 0o600)
+        for path in node.get("store", {}).get("files", ())
+        if (data := store.get(path)) is not None
+    ]
+    if "credential" in node:
+        files.append((paths.CLOUD_CREDENTIAL, require(store, layout.CLOUD_CREDENTIAL), 0o600))
+    return files
+
+
+def store_of(node: Mapping[str, Any], settings: Callable[[], Settings]) -> Store:
+    if folder := node.get("store", {}).get("folder"):
+        return FolderStore(Path(folder))
+    # Only now are the SDK and the compiler needed.
+    from ...model.compiler import require_plan
+    from ...provider.cloud import open_cloud
+
+    given = settings()
+    return open_cloud(require_plan(given).cluster, given).store

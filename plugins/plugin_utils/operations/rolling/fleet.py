@@ -1,0 +1,264 @@
+"""The machines as they are now: what the cloud, the API and each machine itself say of them."""
+
+from __future__ import annotations
+
+import time
+from base64 import b64decode
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+from ....module_utils.common.contract.report import Report, parse_yaml
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.kube import Kube, Object, is_ready
+from ....module_utils.common.store import layout
+from ...access.admin import Admin
+from ...access.drain import NODES, ask_any
+from ...access.hosts import CONSOLE_SECONDS, Discovery, Inventory
+from ...access.ssh_commands import Visit, Visitor, published_report
+from ...core.settings import Settings
+from ...core.waiting import Say, TimedOutError, each, wait_for
+from ...manifest.spec import Group, Role
+from ...model.checks import why_no_ssh
+from ...model.plan import Plan
+from ...provider.cloud import Cloud, Machine
+from ..etcd.restore_mark import restore_is_awaited
+
+# How long what should already have happened is waited for, before the run goes on without it.
+PATIENCE_SECONDS = 90
+RETRY_SECONDS = 2
+WAY_IN = (Role.BASTION, Role.CONTROL_PLANE)
+
+
+def patience(settings: Settings) -> int:
+    return min(PATIENCE_SECONDS, settings.timeout)
+
+
+@dataclass(frozen=True)
+class Seen:
+    name: str
+    group: Group
+    # None for a machine of the inventory's, which the cloud does not know.
+    machine: Machine | None
+    node: Object | None = None
+    # From the machine itself if SSH has answered, else from its Node.
+    report: Report | None = None
+    # The node config that it reports.
+    config: dict[str, Any] = field(default_factory=dict)
+    has_ssh: bool = False
+    # Why SSH, which should reach it, has told nothing.
+    ssh_problem: str = ""
+    # The files that a role has handed it; None if that is not known.
+    handed: dict[str, str] | None = None
+    # Whether the cloud is still starting it, so that nothing can be said of it yet.
+    is_starting: bool = False
+
+    @property
+    def in_service(self) -> bool:
+        return self.report.in_service if self.report else self.node is not None
+
+    @property
+    def config_sha256(self) -> str:
+        return _hex_digest(self.report) if self.report else ""
+
+    @property
+    def is_young(self) -> bool:
+        return self.machine is not None and time.time() - self.machine.launched_at < CONSOLE_SECONDS
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return dict((self.node or {}).get("metadata", {}).get("annotations", {}))
+
+    @property
+    def is_ready(self) -> bool:
+        return is_ready(self.node or {})
+
+    @property
+    def kubelet(self) -> str:
+        reported = (self.node or {}).get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "")
+        return str(reported or self.config.get("KubernetesVersion", "")).lstrip("v")
+
+
+class Fleet:
+    def __init__(
+        self, plan: Plan, settings: Settings, cloud: Cloud, outside: Mapping[str, str], *, uses_api: bool
+    ) -> None:
+        """`outside` has the group of each machine of the inventory's."""
+        self._plan = plan
+        self._settings = settings
+        self._cloud = cloud
+        self._uses_api = uses_api and not settings.cloud_only
+        self._outside = self._groups_of(outside)
+        self._visits: dict[str, Visit | str] = {}
+        self._configs: dict[str, dict[str, Any]] = {}
+        # As the last look has found them. There are no nodes until the API has answered.
+        self.inventory = Inventory()
+        self.last_seen: list[Seen] = []
+        self.nodes: dict[str, Object] | None = None
+
+    @cached_property
+    def _discovery(self) -> Discovery:
+        return Discovery(self._plan, self._settings, self._cloud)
+
+    def clients(self) -> list[Kube]:
+        """They are made anew, since the way to the API can move within a round."""
+        return Admin(self._plan, self._settings, self._cloud).clients(timedelta(days=1))
+
+    def see(self) -> list[Seen]:
+        """Each machine is visited once, until `forget`."""
+        if self._settings.cloud_only:
+            return [Seen(machine.id, machine.group, machine) for machine in self._cloud.machines(self._plan)]
+        booting = self._discovery.look()
+        machines = self._discovery.machines
+        self.inventory = self._discovery.inventory_as_it_is()
+        self.nodes = self._read_nodes() if machines else None
+        visitor = Visitor(self.inventory)
+        nodes = [machine for machine in machines if machine.group.role != Role.BASTION]
+        unvisited = [machine.id for machine in nodes if visitor.reaches(machine.id) and machine.id not in self._visits]
+        self._visits.update(zip(unvisited, each(self._visit, unvisited), strict=True))
+        lacks_bastion = self._lacks_bastion(machines, booting)
+        seen = [self._of_cloud(machine, machine in booting, lacks_bastion) for machine in machines]
+        self.last_seen = seen + [self._of_inventory(name, group) for name, group in self._outside.items()]
+        return self.last_seen
+
+    def forget(self, names: Collection[str]) -> None:
+        self._visits = {name: visit for name, visit in self._visits.items() if name not in names}
+
+    def fingerprints(self) -> dict[str, str]:
+        """Return the config that each machine says that it runs."""
+        return {
+            seen.name: seen.report.runs if seen.report else "" for seen in self.see() if seen.report or not seen.machine
+        }
+
+    def await_machines(self, roles: Collection[Role], seconds: float, say: Say, *, with_stuck: bool = False) -> bool:
+        """Wait for those that the cloud is starting, but not for ever. Return whether there were any."""
+        if self._settings.cloud_only:
+            return False
+        waited = _wait(lambda: self._discovery.lacking(roles, with_stuck=with_stuck), seconds, say)
+        self._discovery.pin()
+        if waited:
+            self.forget(list(self._visits))
+        return waited
+
+    def await_way_in(self, say: Say) -> None:
+        """Wait for the bastions and the members. In a cluster that runs, a missing one is not waited for long."""
+        if self._settings.cloud_only:
+            return
+        if not self._discovery.lacking(WAY_IN):
+            self._discovery.pin()
+        elif self._cloud.store.get(layout.etcd_cluster("main")) is None or restore_is_awaited(self._cloud):
+            self.await_machines(WAY_IN, self._settings.timeout, say, with_stuck=True)
+        else:
+            self.await_machines(WAY_IN, patience(self._settings), say)
+
+    def await_first_boots(self, wanted: Mapping[str, str], say: Say) -> bool:
+        """Let a new member finish with the config that it has: before that, it has none to go back to."""
+
+        def busy() -> list[str]:
+            found = [seen for seen in self.see() if seen.group.reads_store and _boots_another(seen, wanted)]
+            self.forget([seen.name for seen in found])
+            return [f"{seen.name} ({seen.group.name}) is starting" for seen in found]
+
+        is_any = any(seen.group.reads_store and _boots_another(seen, wanted) for seen in self.last_seen)
+        return is_any and _wait(busy, patience(self._settings), say)
+
+    def _lacks_bastion(self, machines: list[Machine], booting: list[Machine]) -> bool:
+        bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
+        is_wanted = any(group.min_size for group in self._plan.cluster.groups_of(Role.BASTION))
+        return is_wanted and all(machine.state != "running" or machine in booting for machine in bastions)
+
+    def _read_nodes(self) -> dict[str, Object] | None:
+        with suppress(SlipwayError):
+            return ask_any(self.clients(), nodes_of) if self._uses_api else None
+        return None
+
+    def _visit(self, name: str) -> Visit | str:
+        visitor = Visitor(self.inventory)
+        with suppress(SlipwayError):
+            return visitor.look(name)
+        time.sleep(RETRY_SECONDS)
+        try:
+            return visitor.look(name)
+        except SlipwayError as error:
+            return str(error)
+
+    def _of_cloud(self, machine: Machine, is_booting: bool, lacks_bastion: bool) -> Seen:
+        node = (self.nodes or {}).get(machine.id)
+        visit = self._visits.get(machine.id, "")
+        # Such a machine must not pass for one that only a successor can bring up to date.
+        if lacks_bastion and machine.id in self.inventory.hosts and not why_no_ssh(self._plan.cluster, machine.group):
+            visit = "no bastion is running"
+        report = visit.report if isinstance(visit, Visit) else published_report(node)
+        return Seen(
+            name=machine.id,
+            group=machine.group,
+            machine=machine,
+            node=node,
+            report=report,
+            config=self._config(machine.group, report),
+            has_ssh=bool(visit),
+            ssh_problem="" if isinstance(visit, Visit) else visit,
+            handed=visit.handed if isinstance(visit, Visit) else None,
+            is_starting=is_booting or machine.state == "pending",
+        )
+
+    def _of_inventory(self, name: str, group: Group) -> Seen:
+        node = (self.nodes or {}).get(name)
+        # One that has been wiped leaves its Node behind, report and all.
+        report = published_report(node) if is_ready(node or {}) else None
+        return Seen(name, group, None, node, report, self._config(group, report), has_ssh=True)
+
+    def _config(self, group: Group, report: Report | None) -> dict[str, Any]:
+        digest = _hex_digest(report) if report else ""
+        if digest and digest not in self._configs:
+            text = self._cloud.store.get(layout.node_config(group.role, group.name, digest))
+            self._configs[digest] = parse_yaml(text or b"")
+        return self._configs.get(digest, {})
+
+    def _groups_of(self, outside: Mapping[str, str]) -> dict[str, Group]:
+        groups = {group.name: group for group in self._plan.cluster.groups_of(Role.NODE)}
+        for name, group in outside.items():
+            if group not in groups:
+                raise SlipwayError(f"Set slipway_instance_group on {name} to the name of an InstanceGroup of workers.")
+        return {name: groups[group] for name, group in outside.items()}
+
+
+def nodes_of(kube: Kube) -> dict[str, Object]:
+    return {node["metadata"]["name"]: node for node in kube.items(NODES)}
+
+
+def _hex_digest(report: Report) -> str:
+    """A node can put anything in its annotation."""
+    with suppress(ValueError):
+        return b64decode(report.config_hash).hex()
+    return ""
+
+
+def _boots_another(seen: Seen, wanted: Mapping[str, str]) -> bool:
+    report = seen.report
+    if report is None or report.in_service or report.state in ("done", "failed"):
+        return False
+    return seen.is_young and report.has not in ("", wanted[seen.group.name])
+
+
+def _wait(outstanding: Callable[[], list[str]], seconds: float, say: Say) -> bool:
+    """Return whether there was anything to wait for."""
+    if not outstanding():
+        return False
+    with suppress(TimedOutError):
+        wait_for("the machines", outstanding, seconds, say)
+    return True
+
+
+def not_running(group: str, state: str) -> str:
+    return f"it is {state} ({group}). Start it, or replace it."
+
+
+def unreachable(group: str, problem: str) -> str:
+    return (
+        f"SSH does not reach it ({group}): {problem.rstrip('.')}. Mend its sshd, or name it in slipway_replace. "
+        "If SSH reaches no machine, check spec.sshAccess, slipway_ssh_private_key_file and slipway_ssh_user."
+    )

@@ -1,0 +1,39 @@
+"""The machines that await something, for a result, the plan file and the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .steps import Outdated
+
+# The remedies that site.yml leaves alone.
+_OF_A_ROLL = ("replace", "drain_and_update")
+
+
+def machine_entries(outdated: list[Outdated]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": machine.name,
+            "group": machine.group.name,
+            "remedy": str(machine.remedy),
+            "reasons": list(machine.reasons),
+            "summary": str(machine),
+        }
+        for machine in outdated
+    ]
+
+
+def describe_awaiting(entries: list[dict[str, Any]], held: Collection[str]) -> str:
+    """Return nothing if nothing is awaited."""
+    lines = []
+    for playbook in ("site.yml", "rolling_update.yml"):
+        own = [entry for entry in entries if (entry["remedy"] in _OF_A_ROLL) == (playbook != "site.yml")]
+        if own:
+            lines += [f"These machines await {playbook}:", *(f"  {entry['summary']}" for entry in own)]
+    if held:
+        lines.append(
+            f"The launch template of {', '.join(sorted(held))} lags until a machine has turned healthy with the change."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,48 @@
+"""What one run of a playbook has done so far. Each of its tasks is a process, so this goes through a local file."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ....module_utils.common.files import read_if_present, write_atomically
+from .steps import Before
+
+
+@dataclass
+class Notes:
+    # Of each group: the fingerprint of its config, and a key that also covers the files which a role hands over.
+    wanted: dict[str, str] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
+    # Each out-of-date machine as the round has found it: the fields of `Before`.
+    before: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The key with which a machine's step has ended well. It does not get that step again.
+    done: dict[str, str] = field(default_factory=dict)
+    # The machines and groups that the run goes on without, and why.
+    left: dict[str, str] = field(default_factory=dict)
+    # What the first half of a step has to tell the second: the fields of `Begun`.
+    begun: dict[str, Any] | None = None
+    successors: list[str] = field(default_factory=list)
+    by_terraform: bool = False
+    has_waited_for_quorum: bool = False
+    changes: list[dict[str, str]] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, file: Path) -> Notes:
+        return cls(**json.loads(read_if_present(file) or b"{}"))
+
+    def save(self, file: Path) -> None:
+        write_atomically(file, json.dumps(asdict(self)).encode(), 0o600)
+
+    def before_of(self, machine: str) -> Before:
+        return Before(**self.before.get(machine, {}))
+
+    def has_proved(self, group: str, machine: str) -> bool:
+        return machine in self.done and self.done[machine] == self.keys.get(group)
+
+    def excused(self) -> set[str]:
+        """A machine that is unwell and about to be mended must not hold up its own cure."""
+        unsound = {name for name, before in self.before.items() if not before["is_sound"]}
+        return {*self.left, *unsound}

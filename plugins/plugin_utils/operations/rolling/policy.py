@@ -1,0 +1,36 @@
+"""What a playbook allows the engine to do. The playbooks differ in nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from ...core.settings import Settings
+from .fleet import Seen
+from .steps import Remedy
+
+
+@dataclass(frozen=True)
+class Policy:
+    # Without this, no machine is replaced and no minor version moves.
+    replaces: bool = True
+    # How far a change of the ways in is taken.
+    through: str = "open"
+    # Whether the workers' updates are left to a play of their own, with further rounds after it.
+    hands_over: bool = False
+    # False for an operator who reaches the machines and not the API.
+    uses_api: bool = True
+    # Returns those of the machines that --limit leaves.
+    within_limit: Callable[[list[Seen]], Collection[str]] = lambda fleet: {seen.name for seen in fleet}
+
+    def remedies(self, settings: Settings) -> set[Remedy]:
+        if self.replaces:
+            return set(Remedy)
+        if settings.cloud_only:
+            return set()
+        return {Remedy.RETAG, Remedy.UPDATE, Remedy.REMOVE} if self.uses_api else {Remedy.RETAG, Remedy.UPDATE}
+
+    def allowed(self, fleet: list[Seen], settings: Settings) -> set[str]:
+        groups = settings.only_groups if self.replaces else ()
+        limit = self.within_limit(fleet)
+        return {seen.name for seen in fleet if seen.name in limit and (not groups or seen.group.name in groups)}

@@ -1,0 +1,78 @@
+"""No voter is touched unless the other members of its etcd clusters hold a quorum."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.kube import Kube
+from ...access.drain import ask_any
+from ...access.leases import Leases
+from ...access.ssh_commands import Visitor, published_report
+from ...core.waiting import each
+from ...manifest.spec import Cluster
+from ...provider.cloud import Machine
+from .fleet import nodes_of
+
+Votes = dict[str, set[str]]
+
+
+def objections(cluster: Cluster, votes: Votes, member: str) -> list[str]:
+    """`votes` has the etcd clusters in which each running member is healthy."""
+    found = []
+    for etcd in cluster.etcd:
+        size = len(etcd.members)
+        others = {name: etcd.name in healthy for name, healthy in votes.items() if name != member}
+        if size > 1 and etcd.name in votes.get(member, ()) and sum(others.values()) <= size // 2:
+            sick = [f"{name}: its member of etcd {etcd.name} is not healthy" for name, ok in others.items() if not ok]
+            found += sick or [f"etcd {etcd.name} has only {len(votes)} of its {size} members running"]
+    return found
+
+
+def is_without_quorum(cluster: Cluster, votes: Votes) -> bool:
+    return any(all(etcd.name not in healthy for healthy in votes.values()) for etcd in cluster.etcd)
+
+
+class Poll:
+    def __init__(self, cluster: Cluster, visitor: Visitor, clients: Sequence[Kube]) -> None:
+        self._cluster = cluster
+        self._visitor = visitor
+        self._clients = clients
+        self._leases = Leases()
+        self._silent: set[str] = set()
+
+    def votes(self, members: list[Machine], touched: str) -> Votes:
+        """Ask over SSH. With no answer there, a member counts if it is seen to write; the touched one counts anyway."""
+        names = [machine.id for machine in members if machine.state == "running"]
+        answers = dict(zip(names, each(self._ask, names), strict=True))
+        everywhere = {etcd.name for etcd in self._cluster.etcd}
+        unknown = [name for name, answer in answers.items() if answer is None and name != touched]
+        writing = {touched, *self._seen_writing(unknown)}
+        guessed = {name: everywhere if name in writing else set() for name in names}
+        return {name: guessed[name] if answer is None else answer for name, answer in answers.items()}
+
+    def _ask(self, name: str) -> set[str] | None:
+        if self._visitor.reaches(name) and name not in self._silent:
+            try:
+                return self._visitor.voting_in(name, self._cluster)
+            except SlipwayError:
+                self._silent.add(name)
+        return None
+
+    def _seen_writing(self, names: list[str]) -> list[str]:
+        """A member's kubelet writes through its own API server and its own etcd."""
+
+        def look(kube: Kube) -> list[str]:
+            self._leases.unmoved(kube)
+            nodes = nodes_of(kube)
+            reports = {name: published_report(nodes.get(name)) for name in names if self._leases.has_moved(name)}
+            return [name for name, report in reports.items() if not (report and _complains_of_etcd(report.problems))]
+
+        with suppress(SlipwayError):
+            return ask_any(self._clients, look) if names else []
+        return []
+
+
+def _complains_of_etcd(problems: list[str]) -> bool:
+    return any(problem.startswith("etcd") for problem in problems)

@@ -1,0 +1,345 @@
+"""A round applies the manifest as far as is safe, and lists the steps that this leaves. The last round has none."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.kube import Kube
+from ...access.admin import Admin
+from ...access.drain import ask_any, wait_on_api
+from ...access.hosts import Inventory
+from ...access.ssh_commands import Visitor
+from ...core.findings import Findings
+from ...core.settings import Settings
+from ...core.waiting import Say
+from ...manifest.spec import Role
+from ...model.plan import Plan
+from ...provider.cloud import Cloud
+from ...provider.context import Restraint
+from ...report.plan_file import summary
+from ...state.lock.lock import Lock, NoLock
+from ...state.record import read_cluster_record
+from ...state.revisions import mark_applied
+from ...state.roll_record import Record
+from ...state.upgrade import Reach, Versions, versions_within
+from ..apply.apply import Outcome, apply_plan
+from ..apply.migration import Progress
+from ..etcd.restore_mark import restore_is_awaited
+from . import marks, upgrades
+from .fleet import Fleet, nodes_of, patience
+from .gates import Gates
+from .holds import held_groups
+from .notes import Notes
+from .policy import Policy
+from .review import Review, review, wanted_of
+from .steps import Outdated, Remedy, Step, order_steps
+from .triage import Triage, check_replaceable
+
+EVERY_MACHINE = "all"
+
+
+@dataclass(frozen=True)
+class Round:
+    outcome: Outcome
+    review: Review
+    inventory: Inventory
+    steps: list[Step]
+    # Why the run cannot do its work on a machine or a group.
+    obstacles: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def outdated(self) -> list[Outdated]:
+        return self.review.outdated
+
+    @property
+    def has_only_workers(self) -> bool:
+        roles = {group.name: group.role for group in self.outcome.plan.cluster.groups}
+        return all(roles[step.group] == Role.NODE for step in self.steps)
+
+
+@dataclass
+class Planner:
+    cloud: Cloud
+    plan: Plan
+    settings: Settings
+    findings: Findings
+    say: Say
+    notes: Notes = field(default_factory=Notes)
+    policy: Policy = field(default_factory=Policy)
+    lock: Lock = field(default_factory=NoLock)
+    # The group of each machine of the inventory's.
+    outside: Mapping[str, str] = field(default_factory=dict)
+    # Whether this round has written anything.
+    changed: bool = False
+
+    @cached_property
+    def _fleet(self) -> Fleet:
+        return Fleet(self.plan, self.settings, self.cloud, self.outside, uses_api=self.policy.uses_api)
+
+    @cached_property
+    def _record(self) -> Record:
+        return Record.read(self.cloud.store)
+
+    def preview(self, outcome: Outcome | None = None) -> Round:
+        """Compare every machine with the end state, which may have been worked out already. Nothing is written."""
+        reach = Reach.EVERYTHING if self.policy.replaces else Reach.PATCHES
+        if outcome is None:
+            self._start()
+            outcome = self._apply(reach, check=True, proves=True)
+        if versions := self._upgrade(reach):
+            self.say(upgrades.describe_upgrade(*versions))
+        found = self._look(outcome, check=True)
+        if self._fleet.nodes is None and self.policy.replaces and not self.settings.cloud_only:
+            self.findings.warning("no-api", "", "The API does not answer, so nothing that Nodes tell is shown.")
+        return found
+
+    def next_round(self, *, is_first: bool) -> Round:
+        reach = Reach.API_SERVERS if self.policy.replaces else Reach.PATCHES
+        if is_first:
+            self._start()
+        if versions := self._upgrade(reach):
+            self._prepare_upgrade(reach, *versions)
+        outcome = self._apply(reach, proves=is_first)
+        self._fleet.await_way_in(self.say)
+        found = self._look(outcome)
+        if self._await_the_rest(found):
+            found = self._look(self._apply(reach))
+        if found.outcome.unfinished and self._may_advance(found):
+            found = self._look(self._apply(reach, through=self._through))
+        if found.outcome.plan.cluster.software.api_server and self.policy.replaces and not found.steps:
+            found = self._move_kubelets(found)
+        self._settle(found)
+        return found
+
+    def conclude(self, found: Round) -> None:
+        """End a run that has no step left: fail, naming what it has had to go on without."""
+        if found.obstacles:
+            lines = [f"{subject}: {reason}" for subject, reason in sorted(found.obstacles.items())]
+            heading = "The run has done what it could, and has had to go on without these. Mend them, and run it again."
+            raise SlipwayError("\n  ".join([heading, *lines]))
+        if not any(machine.before.disturbs for machine in found.outdated):
+            mark_applied(self.cloud.store)
+
+    @property
+    def _through(self) -> str:
+        # With no role to run, there is nothing to pause for.
+        return "close" if self.settings.cloud_only and not self.policy.replaces else self.policy.through
+
+    def _start(self) -> None:
+        if not self.policy.replaces:
+            return
+        Admin(self.plan, self.settings, self.cloud)
+        if restore_is_awaited(self.cloud):
+            raise SlipwayError(
+                f"{self.plan.cluster.name} has no data, and its members wait. Run etcd_restore.yml first."
+            )
+        self._take_request()
+
+    def _take_request(self) -> None:
+        """The same request again resumes, so that the machines which are new by now are left alone."""
+        groups = [group.name for group in self.plan.cluster.groups]
+        if unknown := set(self.settings.only_groups) - set(groups):
+            raise SlipwayError(f"slipway_only_groups names {min(unknown)}. The groups are {', '.join(groups)}.")
+        request = sorted(self.settings.replace)
+        if not request or request == self._record.request:
+            return
+        names = {m.id: {m.id, m.group.name, EVERY_MACHINE} for m in self.cloud.machines(self.plan)}
+        if unknown := set(request) - {EVERY_MACHINE, *groups, *names}:
+            raise SlipwayError(
+                f"slipway_replace names {min(unknown)}, which is no machine of this cluster. Name a machine, a group "
+                f"({', '.join(groups)}), or {EVERY_MACHINE}."
+            )
+        self._record.request = request
+        self._record.requested = [machine for machine, known_as in names.items() if known_as & set(request)]
+
+    def _apply(self, reach: Reach, *, check: bool = False, proves: bool = False, through: str = "open") -> Outcome:
+        """Only a run's first call proves the flows, and compares the plan with the approved one."""
+        through = self._through if self.settings.cloud_only else through
+        converged = None if proves else {} if through == "open" else self._converged()
+        outcome = apply_plan(
+            self.plan,
+            self.settings,
+            self.findings,
+            check=check,
+            say=self.say,
+            progress=Progress(through, converged),
+            reach=reach,
+            open_lock=lambda store: self.lock,
+            approved=self.settings.approved_plan if proves and not self.policy.replaces else "",
+            restraint=Restraint(self._held_groups, retries=proves and self.policy.replaces),
+        )
+        if not check:
+            self.changed |= bool(outcome.changes)
+            self.notes.changes += [
+                listed for listed in map(summary, outcome.changes) if listed not in self.notes.changes
+            ]
+        if outcome.stages and self.policy.replaces:
+            message = "The ways in or the members change. Run site.yml to finish that."
+            self.findings.warning("unfinished-change", "spec.api", message)
+        return outcome
+
+    def _converged(self) -> dict[str, str]:
+        """A machine of the inventory's may not have published its report yet."""
+        done = {
+            name: self.notes.wanted[group] for name, group in self.outside.items() if self.notes.has_proved(group, name)
+        }
+        return {**self._fleet.fingerprints(), **done}
+
+    def _held_groups(self, plan: Plan, nodes: dict[str, dict[str, Any]]) -> set[str]:
+        if self.settings.cloud_only:
+            return set()
+        seen = self._fleet.see()
+        allowed = self.policy.allowed(seen, self.settings)
+        return held_groups(plan.cluster.groups, wanted_of(nodes, None), seen, self._record, self.notes, allowed)
+
+    def _upgrade(self, reach: Reach) -> tuple[Versions, Versions] | None:
+        """Return the versions that run and those to come, if this round would begin an upgrade."""
+        try:
+            record = read_cluster_record(self.cloud.store, self.plan.cluster.name)
+        except SlipwayError:
+            # Apply reports a store that cannot be used, together with all else that is wrong.
+            return None
+        if record is None:
+            return None
+        running = Versions.recorded(record)
+        wanted = versions_within(reach, running, Versions.of(self.plan.cluster.software))
+        has_data = upgrades.starts_upgrade(running, wanted) and not restore_is_awaited(self.cloud)
+        has_members = has_data and any(machine.group.reads_store for machine in self.cloud.machines(self.plan))
+        return (running, wanted) if has_members else None
+
+    def _prepare_upgrade(self, reach: Reach, running: Versions, wanted: Versions) -> None:
+        """There is no way back once an API server's config names a new minor version, so all else comes first."""
+        if self._apply(reach, check=True, proves=True).by_terraform:
+            return
+        self.lock.take()
+        if upgrades.is_minor(running, wanted) and not self.settings.cloud_only:
+            # A group that is new in the manifest has no machines yet.
+            self._gates().require_health(but=[group.name for group in self.plan.cluster.groups])
+            upgrades.refuse_old_kubelets(ask_any(self._fleet.clients(), nodes_of), running, wanted)
+        self.say(upgrades.describe_upgrade(running, wanted))
+        upgrades.take_snapshot(self.plan, self.settings, self.findings, self.say)
+
+    def _move_kubelets(self, found: Round) -> Round:
+        software = found.outcome.plan.cluster.software
+        if behind := [machine.name for machine in found.outdated if machine.group.reads_store]:
+            if found.obstacles:
+                return found
+            raise SlipwayError(
+                f"The kubelets stay at {software.kubernetes} until {', '.join(behind)} are up to date, which "
+                "drainAndTerminate, slipway_only_groups or --limit rules out. Allow it, and run again."
+            )
+        if not self.settings.cloud_only:
+            self._gates().require_health(but=found.obstacles)
+        self.say(f"Every API server runs {software.api_server}; the kubelets follow.")
+        return self._look(self._apply(Reach.EVERYTHING))
+
+    def _gates(self) -> Gates:
+        admin = Admin(self.plan, self.settings, self.cloud)
+        return Gates(admin, self.plan, self.settings, self.say, Visitor(self._fleet.inventory), self.notes)
+
+    def _may_advance(self, found: Round) -> bool:
+        """The members get each stage's config before the next begins, and the workers theirs before the last."""
+        if self._through == "open":
+            return False
+        return found.has_only_workers if self._through == "move" else not found.steps
+
+    def _await_the_rest(self, found: Round) -> bool:
+        """Wait for the machines that the cloud is starting, once no running machine is kept waiting by that."""
+        if found.outcome.awaits_restore or not found.has_only_workers or any(step.guarded for step in found.steps):
+            return False
+        if self._is_control_plane_lost():
+            return False
+        waited = self._fleet.await_machines(tuple(Role), self.settings.timeout, self.say)
+        if not found.steps and not self.policy.hands_over and not found.outcome.unbuilt:
+            # The cloud tries a launch that has failed again, and this run may have mended the cause.
+            roles = {group.role for group in self.plan.cluster.groups if group.name not in self.notes.left}
+            waited |= self._fleet.await_machines(roles, patience(self.settings), self.say, with_stuck=True)
+        if self.policy.replaces and self._fleet.nodes is None and not self.settings.cloud_only:
+            self._await_api()
+            return True
+        return waited
+
+    def _is_control_plane_lost(self) -> bool:
+        """Whether the API is away, and a member that could not be mended is why."""
+        members = {group.name for group in self.plan.cluster.members}
+        is_left = any(seen.name in self.notes.left for seen in self._fleet.last_seen if seen.group.name in members)
+        return is_left and self._fleet.nodes is None and self.policy.uses_api
+
+    def _await_api(self) -> None:
+        try:
+            wait_on_api("the API", self._fleet.clients(), _answers, self.settings.timeout, self.say)
+        except SlipwayError as error:
+            advice = "site.yml mends members by SSH; slipway_cloud_only replaces machines without asking the API."
+            raise SlipwayError(f"{error}\n{advice}") from None
+
+    def _look(self, outcome: Outcome, *, check: bool = False) -> Round:
+        wanted = wanted_of(outcome.nodes, None if check or self.settings.cloud_only else self.cloud.store)
+        fingerprints = {name: group.fingerprint for name, group in wanted.items()}
+        found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+        if not (check or outcome.awaits_restore) and self._fleet.await_first_boots(fingerprints, self.say):
+            found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+        self.notes.by_terraform = outcome.by_terraform
+        self.notes.wanted = fingerprints
+        self.notes.keys = {name: group.key for name, group in wanted.items()}
+        self.notes.before = {machine.name: asdict(machine.before) for machine in found.outdated}
+        remedies = self.policy.remedies(self.settings)
+        allowed = self.policy.allowed(found.seen, self.settings)
+        has_api = self._fleet.nodes is not None or self.settings.cloud_only
+        triage = Triage(outcome, found, remedies, allowed, has_api)
+        obstacles = {"Nova could not build": " ".join(outcome.unbuilt)} if outcome.unbuilt else {}
+        if not (check or outcome.awaits_restore or self.settings.cloud_only):
+            shortfalls = self.cloud.shortfalls(self.plan, [seen.machine for seen in found.seen if seen.machine])
+            obstacles.update(triage.obstacles(shortfalls, self._fleet.inventory.stranded))
+        for machine in found.outdated:
+            if machine.has_drifted and machine.name in self.notes.successors:
+                advice = "If the cluster is Terraform's, run terraform.yml and apply its files."
+                obstacles[machine.group.name] = f"a successor is out of date as well: {machine}. {advice}"
+        obstacles.update(self.notes.left)
+        due = triage.due(obstacles, workers_wait=outcome.awaits_restore or self._is_control_plane_lost())
+        check_replaceable(due, len(self.plan.cluster.members), self.findings)
+        can_surge = self.cloud.replacer(self.plan).has_scaling_groups and not self.settings.cloud_only
+        steps = order_steps(due, found.sizes, can_surge=can_surge)
+        return Round(outcome, found, self._fleet.inventory, steps, obstacles)
+
+    def _settle(self, found: Round) -> None:
+        """Take the lock for the steps, mark the nodes that will go, and keep only what a later round or run needs."""
+        if found.steps:
+            self.lock.take()
+        if self.policy.replaces:
+            self.changed |= bool(self.cloud.replacer(self.plan).discard_spares())
+        self._mark_nodes(found)
+        record = self._record
+        # One that is starting, as after a stop, is not judged now.
+        left = {machine.name for machine in found.outdated} | {
+            seen.name for seen in found.review.seen if seen.is_starting
+        }
+        record.requested = [name for name in record.requested if name in left]
+        record.keep_under_way(left)
+        if not found.steps and not record.requested:
+            record.request = []
+        if record != Record.read(self.cloud.store):
+            self.lock.take()
+            record.save(self.cloud.store)
+
+    def _mark_nodes(self, found: Round) -> None:
+        nodes = self._fleet.nodes or {}
+        workers = [machine for machine in found.outdated if machine.group.role == Role.NODE]
+        ending = {
+            machine.name: machine.remedy for machine in workers if machine.remedy in (Remedy.REPLACE, Remedy.REMOVE)
+        }
+        # A playbook that will not end a machine neither marks it nor takes the mark away.
+        marked = {name for name, node in nodes.items() if marks.is_marked(node)}
+        remedies = self.policy.remedies(self.settings)
+        leaving = {name for name, remedy in ending.items() if remedy in remedies or name in marked}
+        if names := marks.wrongly_marked(nodes, leaving):
+            mark = partial(marks.mark, names, leaving)
+            wait_on_api("the nodes' taints", self._fleet.clients(), mark, patience(self.settings), self.say)
+
+
+def _answers(kube: Kube) -> list[str]:
+    kube.send("GET", "/version")
+    return []

@@ -1,0 +1,85 @@
+"""Taking a step's machines out of service, and putting them back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.kube import Kube, is_ready
+from ....module_utils.common.tags import OUT_OF_SERVICE
+from ...access.drain import NODES, cordon, drain, uncordon, wait_on_api
+from ...access.ssh_commands import Visitor
+from ...core.waiting import Say, wait_for
+from ...model.plan import Plan
+from ...provider.cloud import Cloud, Machine
+
+
+@dataclass
+class Service:
+    cloud: Cloud
+    plan: Plan
+    clients: list[Kube]
+    seconds: int
+    say: Say
+
+    def cordon(self, names: Collection[str]) -> None:
+        def attempt(kube: Kube, name: str) -> list[str]:
+            cordon(kube, name)
+            return []
+
+        self._on_nodes("the cordon", names, attempt)
+
+    def uncordon(self, names: Collection[str]) -> None:
+        def attempt(kube: Kube, name: str) -> list[str]:
+            node = kube.get(f"{NODES}/{name}")
+            if node and OUT_OF_SERVICE in node["metadata"].get("labels", {}):
+                if not is_ready(node):
+                    return [f"{name} is not Ready"]
+                uncordon(kube, node)
+            return []
+
+        self._on_nodes("the nodes", names, attempt)
+
+    def drain(self, names: Collection[str]) -> None:
+        drain(self.clients, names, self.seconds, self.say)
+
+    def delete_nodes(self, names: Collection[str]) -> None:
+        """The controller would too, but only at its next look at the cloud."""
+
+        def attempt(kube: Kube, name: str) -> list[str]:
+            if kube.get(f"{NODES}/{name}"):
+                kube.send("DELETE", f"{NODES}/{name}")
+            return []
+
+        self._on_nodes("the old Nodes to go", names, attempt)
+
+    def leave_balancers(self, names: Collection[str]) -> None:
+        self._on_machines(names, self.cloud.replacer(self.plan).withdraw)
+
+    def enter_balancers(self, names: Collection[str]) -> None:
+        self._on_machines(names, self.cloud.replacer(self.plan).restore)
+
+    def stop_serving(self, names: Collection[str], visitor: Visitor) -> None:
+        for name in filter(visitor.reaches, names):
+            try:
+                visitor.stop_serving(name)
+            except SlipwayError as error:
+                self.say(f"{name} could not be stopped gently, and is ended as it is: {error}")
+
+    def _on_nodes(self, goal: str, names: Collection[str], attempt: Callable[[Kube, str], list[str]]) -> None:
+        def outstanding(kube: Kube) -> list[str]:
+            return [line for name in names for line in attempt(kube, name)]
+
+        if names:
+            wait_on_api(goal, self.clients, outstanding, self.seconds, self.say)
+
+    def _on_machines(self, names: Collection[str], attempt: Callable[[Machine], list[str]]) -> None:
+        """One that dies meanwhile is not waited for, and the cloud does not know those of the inventory."""
+
+        def outstanding() -> list[str]:
+            running = [machine for machine in self.cloud.machines(self.plan) if machine.state == "running"]
+            return [line for machine in running if machine.id in names for line in attempt(machine)]
+
+        if names:
+            wait_for("the balancers", outstanding, self.seconds, self.say)

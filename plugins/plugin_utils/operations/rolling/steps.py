@@ -1,0 +1,194 @@
+"""The order in which machines are brought up to date, purely."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain, repeat
+
+from ...manifest.spec import Group, Role
+
+ORDER = (Role.BASTION, Role.CONTROL_PLANE, Role.API_SERVER, Role.NODE)
+# Of each batch of workers that are updated in place, against the one before.
+GROWTH = 4
+
+
+class Remedy(StrEnum):
+    RETAG = "retag"
+    UPDATE = "update"
+    DRAIN_AND_UPDATE = "drain_and_update"
+    REPLACE = "replace"
+    REMOVE = "remove"
+    # Only a step: its machines stay in service while their successors start.
+    SURGE = "surge"
+
+
+WORDING = {
+    Remedy.RETAG: "tag in place",
+    Remedy.UPDATE: "update in place",
+    Remedy.DRAIN_AND_UPDATE: "drain and update in place",
+    Remedy.REPLACE: "replace",
+    Remedy.REMOVE: "drain and remove",
+    Remedy.SURGE: "start a successor for",
+}
+
+
+@dataclass(frozen=True)
+class Before:
+    """A machine before its step."""
+
+    # The fingerprint of its config, the SHA-256 of its node config, and the version of its template.
+    runs: str = ""
+    config_sha256: str = ""
+    origin: str = ""
+    # Ready, with no problem of its own, and not left half done by an earlier run.
+    is_sound: bool = True
+    # Whether its role would restart what works. If not, it only starts what is down.
+    disturbs: bool = True
+    # Whether it was new or unwell, so that a failure on it says little about the change.
+    is_ailing: bool = False
+    # What kind of change it awaits, if that cannot be undone.
+    irreversible: str = ""
+    is_in_cloud: bool = True
+
+
+@dataclass(frozen=True)
+class Outdated:
+    name: str
+    group: Group
+    remedy: Remedy
+    reasons: tuple[str, ...]
+    # What can be done for it without a successor, if anything.
+    in_place: Remedy | None = None
+    before: Before = Before()
+    # There is nothing on it to protect, and the API may be waiting for it.
+    is_down: bool = False
+    # Whether it differs from what the manifest would launch.
+    has_drifted: bool = False
+    is_detached: bool = False
+    restarts_api: bool = True
+
+    def __str__(self) -> str:
+        final = f" (this is {kind}, and cannot be undone)" if (kind := self.before.irreversible) else ""
+        verb = _verb(self.remedy, is_down=self.is_down)
+        return f"{self.name} ({self.group.name}), to {verb}: {'; '.join(self.reasons)}{final}"
+
+
+@dataclass(frozen=True)
+class Step:
+    remedy: str
+    group: str
+    machines: list[str]
+    # Whether the health verdict comes before and after it, and its machines are taken out of service with care.
+    guarded: bool = True
+    restarts_api: bool = True
+    # Whether other members that are down come next, which this one may need for a quorum.
+    has_followers: bool = False
+
+    def __str__(self) -> str:
+        return f"{_verb(Remedy(self.remedy), is_down=not self.guarded)} {', '.join(self.machines)} ({self.group})"
+
+
+def _verb(remedy: Remedy, *, is_down: bool) -> str:
+    return "bring up" if is_down and remedy == Remedy.UPDATE else WORDING[remedy]
+
+
+def limits(group: Group, size: int, *, can_surge: bool) -> tuple[int, int]:
+    """Return how many machines the group may have above its size, and how many below."""
+    if group.role == Role.CONTROL_PLANE:
+        return 0, 1
+    asked = group.rolling_update
+    surge = _scaled(asked.max_surge or "1", size, up=True) if can_surge and group.role != Role.BASTION else 0
+    unavailable = _scaled(asked.max_unavailable or "0", size, up=False)
+    return surge, unavailable if surge else max(unavailable, 1)
+
+
+def _scaled(amount: str, size: int, *, up: bool) -> int:
+    if not amount.endswith("%"):
+        return int(amount)
+    hundredths = int(amount[:-1]) * size
+    return (hundredths + 99) // 100 if up else max(hundredths // 100, 1)
+
+
+def is_spared(machine: Outdated) -> bool:
+    return machine.remedy in (Remedy.REPLACE, Remedy.DRAIN_AND_UPDATE) and not machine.group.rolling_update.drains
+
+
+def order_steps(outdated: Sequence[Outdated], sizes: Mapping[str, int], *, can_surge: bool) -> list[Step]:
+    """`sizes` counts each group's machines, without those that are detached."""
+    # An unsound member goes before the others, which could not be spared while it is away.
+    ranked = sorted(outdated, key=_rank)
+    by_group: dict[str, list[Outdated]] = {}
+    for machine in ranked:
+        by_group.setdefault(machine.group.name, []).append(machine)
+    steps: list[Step] = []
+    for name, machines in by_group.items():
+        steps += _group_steps(machines, sizes.get(name, 0), can_surge)
+    down = [machine for machine in ranked if machine.is_down and machine.group.reads_store and not is_spared(machine)]
+    if not down:
+        return steps
+    # The rest is planned again once these are up, since the API may know nothing until then.
+    bastions = [step for step in steps if by_group[step.group][0].group.role == Role.BASTION]
+    members = [machine for machine in down if machine.group.role == Role.CONTROL_PLANE]
+    return bastions + [
+        Step(machine.remedy, machine.group.name, [machine.name], guarded=False, has_followers=machine in members[:-1])
+        for machine in down
+    ]
+
+
+def _rank(machine: Outdated) -> tuple[int, bool, str, str]:
+    return ORDER.index(machine.group.role), machine.before.is_sound, machine.group.name, machine.name
+
+
+def _in_place_batches(group: Group, size: int) -> Iterator[int]:
+    """Yield the size of each batch. A worker keeps its pods, so only the manifest's own limit bounds them."""
+    most = max(limits(group, size, can_surge=True)[1], 1)
+    is_bounded = group.role != Role.NODE or bool(group.rolling_update.max_unavailable)
+    count = 1
+    while True:
+        yield min(count, most) if is_bounded else count
+        count *= GROWTH
+
+
+def _group_steps(machines: list[Outdated], size: int, can_surge: bool) -> Iterator[Step]:
+    group = machines[0].group
+    surge, unavailable = limits(group, size, can_surge=can_surge)
+
+    def batched(remedy: Remedy, chosen: list[Outdated], counts: Iterator[int]) -> Iterator[Step]:
+        left = [machine for machine in chosen if remedy == Remedy.SURGE or not is_spared(machine)]
+        guarded = group.role != Role.BASTION and remedy != Remedy.RETAG
+        while left:
+            count = next(counts)
+            batch, left = left[:count], left[count:]
+            restarts_api = any(machine.restarts_api for machine in batch)
+            yield Step(remedy, group.name, [machine.name for machine in batch], guarded, restarts_api)
+
+    def steps(remedy: Remedy, chosen: list[Outdated], most: int, *, one_first: bool) -> Iterator[Step]:
+        return batched(remedy, chosen, chain([1 if one_first else most], repeat(most)))
+
+    def needing(remedy: Remedy) -> list[Outdated]:
+        return [machine for machine in machines if machine.remedy == remedy and not machine.is_down]
+
+    yield from steps(Remedy.RETAG, needing(Remedy.RETAG), len(machines), one_first=False)
+    yield from batched(Remedy.UPDATE, needing(Remedy.UPDATE), _in_place_batches(group, size))
+    # These have no config to go back to, so they get the new one once the others have tried it.
+    for remedy in Remedy:
+        down = [machine for machine in machines if machine.is_down and machine.remedy == remedy]
+        names = [machine.name for machine in down if not is_spared(machine)]
+        # One of the inventory's only seems to be down if the API is not asked.
+        count = len(names) if all(machine.before.is_in_cloud for machine in down) else 1
+        yield from (Step(remedy, group.name, batch, guarded=False) for batch in (names[:count], names[count:]) if batch)
+    yield from steps(Remedy.REMOVE, needing(Remedy.REMOVE), max(unavailable, 1), one_first=False)
+    yield from steps(Remedy.DRAIN_AND_UPDATE, needing(Remedy.DRAIN_AND_UPDATE), max(unavailable, 1), one_first=True)
+
+    detached = [machine for machine in needing(Remedy.REPLACE) if machine.is_detached]
+    attached = [machine for machine in needing(Remedy.REPLACE) if not machine.is_detached]
+    surging = [machine for machine in reversed(attached) if machine.before.is_sound][: max(surge - len(detached), 0)]
+    # Until one new machine has been seen to work, only one is tried.
+    is_untried = len(attached) >= size
+    yield from steps(Remedy.SURGE, surging, surge, one_first=is_untried)
+    at_once = max(min(surge, len(detached) + len(surging)) + unavailable, 1)
+    others = [machine for machine in attached if machine not in surging]
+    yield from steps(Remedy.REPLACE, others, at_once, one_first=is_untried and not surging)
+    yield from steps(Remedy.REPLACE, detached + surging, at_once, one_first=False)

@@ -1,0 +1,97 @@
+"""Waiting for new machines: until the cloud has started them, and until SSH reaches them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from ....module_utils.common.errors import SlipwayError
+from ...access.hosts import Discovery
+from ...access.ssh_commands import Visitor
+from ...core.findings import Findings
+from ...core.settings import Settings
+from ...core.waiting import Say, TimedOutError, each, wait_for
+from ...manifest.spec import Group
+from ...model.plan import Plan
+from ...provider.cloud import Cloud, Machine
+from ...provider.context import Restraint
+from ..apply.apply import apply_plan
+from ..apply.migration import Progress
+from .fleet import patience, unreachable
+
+# A machine that is still booting gives every other error.
+_FINAL = ("Host key verification failed", "Permission denied")
+
+
+class NoLaunchError(SlipwayError):
+    pass
+
+
+def await_successors(
+    cloud: Cloud, plan: Plan, settings: Settings, say: Say, group: Group, old: Collection[str]
+) -> list[Machine]:
+    """Return all the cluster's machines, once the group is at its size without the old ones."""
+    replacer = cloud.replacer(plan)
+    if not replacer.has_scaling_groups:
+        progress = Progress("open", {})
+        apply_plan(plan, settings, Findings(), check=False, say=say, progress=progress, restraint=Restraint())
+    machines: list[Machine] = []
+    started = time.monotonic()
+
+    def lacking() -> list[str]:
+        machines[:] = cloud.machines(plan)
+        leaving = {*replacer.detached(machines), *old}
+        counted = [machine for machine in machines if machine.id not in leaving]
+        own = [found for found in cloud.shortfalls(plan, counted) if found.group.name == group.name]
+        # Auto Scaling tries again, and its last failure may be from before.
+        has_had_time = not replacer.has_scaling_groups or time.monotonic() - started > patience(settings) - 1
+        if own and own[0].is_stuck and has_had_time:
+            raise NoLaunchError(own[0].text)
+        return [found.text for found in own]
+
+    wait_for("the new machines", lacking, settings.timeout, say)
+    return machines
+
+
+def await_ssh(
+    cloud: Cloud, plan: Plan, settings: Settings, say: Say, group: Group, names: Collection[str]
+) -> dict[str, str]:
+    """Return why SSH has not come to reach some of these machines. One that is gone is not waited for."""
+    discovery = Discovery(plan, settings, cloud)
+    problems = dict.fromkeys(names, "it has not been tried")
+    left: dict[str, str] = {}
+    # Once the way in is known to work, a machine that is slow is at fault itself.
+    way_works_since: list[float] = []
+
+    def attempt(visitor: Visitor, name: str) -> str:
+        try:
+            if visitor.reaches(name):
+                visitor.greet(name)
+                way_works_since.append(time.monotonic())
+        except SlipwayError as error:
+            return str(error)
+        return ""
+
+    def outstanding() -> list[str]:
+        booting = {machine.id for machine in discovery.look()}
+        live = {machine.id for machine in discovery.machines}
+        left.update(dict.fromkeys(problems.keys() - live, "it is gone"))
+        visitor = Visitor(discovery.inventory_as_it_is())
+        asked = [name for name in problems if name in live and name not in booting]
+        answers = dict(zip(asked, each(lambda name: attempt(visitor, name), asked), strict=True))
+        answers.update(dict.fromkeys(problems.keys() & booting, "it has not shown its SSH host key"))
+        left.update({name: unreachable(group.name, text) for name, text in answers.items() if _is_final(text)})
+        problems.clear()
+        problems.update({name: text for name, text in answers.items() if text and name not in left})
+        is_overdue = way_works_since and time.monotonic() - way_works_since[0] > patience(settings)
+        return [] if is_overdue and not booting else [f"{name}: {text}" for name, text in problems.items()]
+
+    with suppress(TimedOutError):
+        wait_for("SSH", outstanding, settings.timeout, say)
+    discovery.pin()
+    return {**left, **{name: unreachable(group.name, text) for name, text in problems.items()}}
+
+
+def _is_final(problem: str) -> bool:
+    return any(words in problem for words in _FINAL)

@@ -1,0 +1,92 @@
+"""Which machines take a step in a round, and which the run must go on without."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from ....module_utils.common.errors import SlipwayError
+from ...core.findings import Findings
+from ...manifest.spec import Role
+from ...provider.cloud import Shortfall
+from ..apply.apply import Outcome
+from .fleet import not_running, unreachable
+from .review import Review
+from .steps import Outdated, Remedy, is_spared
+
+
+@dataclass(frozen=True)
+class Triage:
+    outcome: Outcome
+    review: Review
+    # What the playbook allows, and on which machines.
+    remedies: set[Remedy]
+    allowed: Collection[str]
+    # Whether the API answers, or is not needed.
+    has_api: bool
+
+    def obstacles(self, shortfalls: list[Shortfall], stranded: Mapping[str, str]) -> dict[str, str]:
+        """Say, by machine or group, why the run cannot do its work there."""
+        obstacles = {found.group.name: found.text for found in shortfalls if found.is_stuck}
+        ending = {Remedy.REPLACE, Remedy.REMOVE} & self.remedies
+        leaving = {machine.name for machine in self.review.outdated if machine.remedy in ending}
+        for seen in self.review.seen:
+            if seen.name not in self.allowed or seen.name in leaving or seen.is_starting:
+                continue
+            if seen.machine and seen.machine.state != "running":
+                obstacles[seen.name] = not_running(seen.group.name, seen.machine.state)
+            # A new machine's SSH is waited for in its step.
+            elif seen.ssh_problem and (seen.in_service or not seen.is_young):
+                obstacles[seen.name] = unreachable(seen.group.name, seen.ssh_problem)
+            elif not seen.has_ssh and seen.name in stranded:
+                obstacles[seen.name] = stranded[seen.name]
+        return obstacles
+
+    def due(self, obstacles: Collection[str], *, workers_wait: bool) -> list[Outdated]:
+        """Return the machines that take a step, each with the remedy that it gets."""
+        outdated = self.review.outdated
+        members_behind = any(machine.group.reads_store and machine.name in obstacles for machine in outdated)
+        is_upgrading = Remedy.REPLACE in self.remedies and self.outcome.plan.cluster.software.api_server
+        due = []
+        for machine in outdated:
+            # A worker's turn would come twice in an upgrade; and it must not ask a member for keys that it lacks.
+            is_early = (is_upgrading and not machine.is_down) or (members_behind and machine.before.irreversible)
+            if machine.group.role == Role.NODE and (workers_wait or is_early):
+                continue
+            if machine.group.role == Role.API_SERVER and self.outcome.awaits_restore:
+                continue
+            if machine.name not in self.allowed or machine.name in obstacles:
+                continue
+            offered = self._offered(machine, obstacles)
+            if machine.remedy in offered:
+                due.append(machine)
+            elif machine.in_place and machine.in_place in offered:
+                due.append(replace(machine, remedy=machine.in_place))
+        return due
+
+    def _offered(self, machine: Outdated, obstacles: Collection[str]) -> set[Remedy]:
+        group = machine.group
+        if group.role == Role.BASTION:
+            return self.remedies
+        if not (self.has_api or machine.is_down):
+            return self.remedies & {Remedy.RETAG, Remedy.UPDATE}
+        # No successor would come, or it would start from a template that lacks the new config.
+        has_no_successor = group.name in self.outcome.held or group.name in obstacles
+        return self.remedies - {Remedy.REPLACE} if has_no_successor else self.remedies
+
+
+def check_replaceable(due: list[Outdated], members: int, findings: Findings) -> None:
+    replaced = {machine.group.name: machine.group for machine in due if machine.remedy == Remedy.REPLACE}
+    for group in replaced.values():
+        if "Launch" in group.scaling.suspended:
+            raise SlipwayError(
+                f"Machines of {group.name} need replacing, and its suspendProcesses has Launch, so none would "
+                "follow. Remove that, or leave the group out with slipway_only_groups."
+            )
+    for name in sorted({machine.group.name for machine in due if is_spared(machine)}):
+        message = "drainAndTerminate is false, so this group's old machines are left for you to drain and end."
+        findings.warning("not-replaced", name, message)
+    serving = [machine for machine in due if machine.group.role == Role.CONTROL_PLANE and not machine.is_down]
+    if members < 3 and any(machine.remedy == Remedy.REPLACE or machine.restarts_api for machine in serving):
+        message = "With fewer than three members, the API is away while one is replaced or restarts its server."
+        findings.warning("api-outage", "spec.etcdClusters", message)

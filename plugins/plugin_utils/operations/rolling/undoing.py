@@ -1,0 +1,105 @@
+"""Taking a change that has failed off the machines that have it, and out of their group's launch template."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.store import layout
+from ....module_utils.common.store.base import read_record, record_text
+from ...access.ssh_commands import Visitor
+from ...core.settings import Settings
+from ...core.waiting import Say, each, wait_for
+from ...manifest.spec import Group, Role
+from ...model.plan import Plan
+from ...provider.cloud import Cloud
+from ...state.revisions import mark_failed
+from .notes import Notes
+from .steps import Before
+
+
+@dataclass
+class Undoer:
+    cloud: Cloud
+    plan: Plan
+    settings: Settings
+    say: Say
+    notes: Notes
+    group: Group
+
+    def undo(self, names: list[str], reason: str, visitor: Visitor) -> tuple[str, list[str]]:
+        """Have nodeup go back on each. Return the message for the user, and those that are as they were."""
+        outcomes = dict(zip(names, each(lambda name: self._undo(name, reason, visitor), names), strict=True))
+        restored = [name for name, problem in outcomes.items() if not problem]
+        lines = [f"The change did not turn healthy on {', '.join(names)}: {reason}"]
+        lines += [f"nodeup has put the last good config back on {', '.join(restored)}."] if restored else []
+        lines += [f"{name} keeps what it has: {problem}" for name, problem in outcomes.items() if problem]
+        return "\n".join(lines), restored
+
+    def _undo(self, name: str, reason: str, visitor: Visitor) -> str:
+        before = self.notes.before_of(name)
+        failed = self.notes.wanted[self.group.name]
+        if before.irreversible:
+            return f"the change is {before.irreversible}, which cannot be undone."
+        if before.runs in ("", failed):
+            return "it has had no other config."
+        if not visitor.reaches(name):
+            return "only its role reaches it. Put the manifest back, and run again."
+
+        def outstanding() -> list[str]:
+            report = visitor.look(name).report
+            is_back = report.has == before.runs and report.state == "done"
+            return [] if is_back else [f"{name}: {report.message or 'it has not begun'}"]
+
+        try:
+            visitor.ask_to_undo(name, failed, before.runs, reason)
+            wait_for(f"{name} to go back", outstanding, self.settings.timeout, self.say)
+        except SlipwayError as error:
+            return str(error)
+        return ""
+
+    def stop(self, names: list[str], message: str) -> SlipwayError:
+        """Return the error that ends a run whose change has failed in place."""
+        lines = [message]
+        before = self.notes.before_of(names[0])
+        if before.runs not in ("", self.notes.wanted[self.group.name]) and not before.irreversible:
+            lines += self._put_back(before, config_only=True)
+            self._record_config(before)
+            mark_failed(self.cloud.store)
+        if earlier := sorted(name for name in self.notes.done if name not in names):
+            lines.append(f"Before that, the run had brought {', '.join(earlier)} up to date.")
+        return SlipwayError("\n".join([*lines, "No further machine was changed. Correct the manifest, and run again."]))
+
+    def stop_replacing(self, old: list[str], successors: Collection[str], message: str) -> SlipwayError:
+        """Return the error that ends a run whose new machines have not turned healthy."""
+        lines = [message]
+        if successors and (put_back := self._put_back(self.notes.before_of(old[0]), config_only=False)):
+            replacer = self.cloud.replacer(self.plan)
+            for machine in self.cloud.machines(self.plan):
+                if machine.id in successors:
+                    replacer.terminate(machine)
+            lines += [*put_back, f"{', '.join(successors)} has been ended, and one like {old[0]} follows."]
+            mark_failed(self.cloud.store)
+        return SlipwayError("\n".join([*lines, "No further machine was replaced."]))
+
+    def give_up_launching(self, old: list[str], reason: str) -> None:
+        """Go on without a group that cannot launch."""
+        lines = [f"{reason}.", *self._put_back(self.notes.before_of(old[0]), config_only=False)]
+        self.notes.left[self.group.name] = " ".join(lines)
+        # Each further member would be lost to the same cause for as long.
+        for group in self.plan.cluster.members if self.group.role == Role.CONTROL_PLANE else ():
+            self.notes.left.setdefault(group.name, f"its member is not replaced, since {self.group.name} cannot launch")
+
+    def _record_config(self, before: Before) -> None:
+        """What the next manifest may change is judged by the config in the group's record."""
+        path = layout.group(self.group.name)
+        if before.config_sha256 and not self.notes.by_terraform and (record := read_record(self.cloud.store, path)):
+            self.cloud.store.put(path, record_text({**record, "config_sha256": before.config_sha256}))
+
+    def _put_back(self, before: Before, *, config_only: bool) -> list[str]:
+        if before.irreversible or self.notes.by_terraform:
+            return []
+        replacer = self.cloud.replacer(self.plan)
+        is_new = replacer.put_back(self.group.name, before.origin, before.runs, config_only=config_only)
+        return [f"The launch template of {self.group.name} has been put back."] if is_new else []

@@ -1,0 +1,68 @@
+"""A Plan as Terraform's files. The same Plan gives the same bytes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ....module_utils.common.changes import Change
+from ....module_utils.common.pki.keyset import Keyset
+from ...clouds.aws.terraform import render as aws
+from ...clouds.openstack.terraform import render as openstack
+from ...core.settings import Settings
+from ...manifest.spec import Cluster
+from ...model.node_config import keyset_names
+from ...model.plan import Plan
+from ...provider.terraform import user_data
+from ...provider.terraform.module import Found, Imports, Module
+from ...state.nodes import Nodes
+
+
+class Renderer(Protocol):
+    # A description for each kind of reference that may be a variable.
+    INPUTS: dict[str, str]
+
+    def check(self, cluster: Cluster) -> None: ...
+
+    def likely_store(self, cluster: Cluster) -> dict[str, str]: ...
+
+    def fill(self, module: Module, plan: Plan, nodes: Nodes) -> None: ...
+
+
+_RENDERERS: dict[str, Renderer] = {"aws": aws, "openstack": openstack}
+
+
+@dataclass(frozen=True)
+class Generated:
+    texts: dict[str, str]
+    # In the state store.
+    changes: list[Change] = field(default_factory=list)
+    # Both are empty unless a change comes in stages.
+    stage: str = ""
+    summary: str = ""
+    more_stages: bool = False
+    obstacle: str = ""
+
+
+def renderer_of(plan: Plan) -> Renderer:
+    """Refuse a Plan that has no place in Terraform."""
+    renderer = _RENDERERS[plan.cluster.cloud]
+    renderer.check(plan.cluster)
+    return renderer
+
+
+def render(plan: Plan, nodes: Nodes, found: Found | None, imports: Imports = Imports.NONE) -> dict[str, str]:
+    renderer = renderer_of(plan)
+    module = Module(found, {**user_data.INPUTS, **renderer.INPUTS})
+    module.output("cluster_name", plan.cluster.name)
+    renderer.fill(module, plan, nodes)
+    return module.texts(imports)
+
+
+def render_offline(plan: Plan, settings: Settings) -> dict[str, str]:
+    """All that these blanks go into becomes a variable."""
+    cluster = plan.cluster
+    keysets = {name: Keyset(name, "", {}) for name in keyset_names(cluster)}
+    # A mirror may lack what no machine is known to need.
+    checksums = {asset.url: "" for asset in plan.assets if not (asset.optional and cluster.software.file_mirror)}
+    return render(plan, Nodes(plan, keysets, checksums, renderer_of(plan).likely_store(cluster), {}, settings), None)

@@ -1,0 +1,24 @@
+"""A backup that fails tells only the member's journal, so validate looks at the newest one's age."""
+
+from __future__ import annotations
+
+import time
+
+from ....module_utils.common.store.backups import HOUR, list_backups
+from ...manifest.spec import Role
+from ...model.plan import Plan
+from ...provider.cloud import Cloud
+
+
+def overdue_backups(cloud: Cloud, plan: Plan) -> list[str]:
+    policy = plan.cluster.components.etcd_backups["main"]
+    since = time.time() - policy.interval - HOUR
+    if not cloud.members_use_store():
+        return []
+    newest = list_backups(cloud.store, policy.folder)[-1:]
+    if newest and newest[0].time > since:
+        return []
+    if all(m.launched_at > since for m in cloud.machines(plan) if m.group.role == Role.CONTROL_PLANE):
+        return []
+    found = f"The newest etcd backup is {newest[0].name}" if newest else "There is no etcd backup"
+    return [f"{found}, so the timer is failing. Run etcd_backup.yml, which says why."]

@@ -1,0 +1,47 @@
+"""Warnings of certificates that are near their end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from ....module_utils.common.contract.protocol import EXPIRY_ANNOTATION
+from ....module_utils.common.kube import Object
+from ....module_utils.common.pki.certificates import LEAF_LIFETIME, time_left
+from ....module_utils.common.store.base import Store, read_keyset
+from ...access.admin import Admin
+from ...access.drain import NODES, ask_any
+from ...prover.certificates import NOTICE
+
+SHOWN = 10
+
+
+def expiring_authorities(store: Store, names: Iterable[str]) -> list[str]:
+    keysets = (read_keyset(store, name) for name in names)
+    left = {keyset.name: time_left(keyset.keypairs[keyset.primary_id].certificate) for keyset in keysets}
+    return [
+        f"The CA {name} ends on {datetime.now(UTC) + time:%Y-%m-%d}. Run rotate.yml with slipway_rotate=authorities."
+        for name, time in left.items()
+        if time < NOTICE
+    ]
+
+
+def expiring_leaves(admin: Admin) -> list[str]:
+    nodes = ask_any(admin.clients(timedelta(minutes=10)), lambda kube: list(kube.items(NODES)))
+    ends = sorted((_first_end(node), node["metadata"]["name"]) for node in nodes)
+    soon = [f"{name} ({end:%Y-%m-%d})" for end, name in ends if end - datetime.now(UTC) < NOTICE]
+    if not soon:
+        return []
+    more = f" and {len(soon) - SHOWN} more" if len(soon) > SHOWN else ""
+    return [
+        f"A certificate is near its end on {', '.join(soon[:SHOWN])}{more}, so the daily renewal is failing there. "
+        "`journalctl -u slipway-nodeup` says why; rotate.yml renews every machine's."
+    ]
+
+
+def _first_end(node: Object) -> datetime:
+    """A node first reports at its first daily run. Until then it has the certificates that it joined with."""
+    with suppress(KeyError, ValueError):
+        return datetime.fromisoformat(node["metadata"]["annotations"][EXPIRY_ANNOTATION]).astimezone(UTC)
+    return datetime.fromisoformat(node["metadata"]["creationTimestamp"]) + LEAF_LIFETIME

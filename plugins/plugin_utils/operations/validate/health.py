@@ -1,0 +1,247 @@
+"""The one health verdict: whether the cluster works now, and if not, why."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+
+from ....module_utils.common.contract.report import Report
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.kube import Kube, KubeError, Object, condition, is_ready
+from ....module_utils.node.addons.record import APPLIED, Record
+from ...access.admin import Admin
+from ...access.leases import LEADERS, Leases, try_a_write
+from ...access.ssh_commands import Visitor, published_report
+from ...core.waiting import Say, TimedOutError, each, wait_for
+from ...manifest.spec import Role
+from ...model.cluster_objects import DNS_DEPLOYMENT, NAMESPACE
+from ...model.plan import Plan
+from ...provider.cloud import Machine
+
+CRITICAL = ("system-cluster-critical", "system-node-critical")
+UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
+PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
+LOG_LINES, LOGS_SHOWN = 15, 3
+# Beyond these, a machine's report is read from its Node, where it can be a minute old.
+MOST_VISITS = 50
+
+# What a problem can be about, besides a machine or a group. No name of either has a space.
+THE_API, THE_LEADERS, THE_PODS, THE_ADDONS = "the API", "the leaders", "the pods", "the add-ons"
+NO_ANSWER = "no answer from the API"
+
+
+@dataclass(frozen=True)
+class Problem:
+    subject: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What counts. In the middle of a change, not all of the manifest can be expected to hold."""
+
+    # The subjects that may be unwell. With a machine go its pods, and pods that have nowhere else to go.
+    excused: Collection[str] = ()
+    addons: bool = True
+    sizes: bool = True
+    # If given, every other machine is excused, such as one that the cloud has only just started.
+    only: Collection[str] | None = None
+    # If given, only these are asked over SSH when nothing seems wrong.
+    visited: Collection[str] | None = None
+    writes: bool = True
+
+
+WHOLE = Scope()
+
+
+class Validation:
+    def __init__(
+        self, admin: Admin, plan: Plan, seconds: int, scope: Scope = WHOLE, visitor: Visitor | None = None
+    ) -> None:
+        self.scope = scope
+        self._cloud = admin.cloud
+        self._plan = plan
+        self._seconds = seconds
+        self._visitor = visitor
+        self._clients = admin.clients(timedelta(seconds=seconds, minutes=10))
+        self._leases = Leases()
+        # As the last look has found them.
+        self.machines: list[Machine] = []
+        self.nodes: dict[str, Object] = {}
+        self.warnings: list[str] = []
+        # Why SSH has failed, by machine. Each failure may take seconds, so it is not tried again.
+        self.unreachable: dict[str, str] = {}
+
+    def wait(self, say: Say) -> list[dict[str, str]]:
+        """Return the nodes."""
+        try:
+            wait_for("the cluster", self.problems, self._seconds, say)
+        except TimedOutError as error:
+            raise TimedOutError("\n".join([str(error), *self.logs()])) from None
+        return [
+            {"name": machine.id, "role": str(machine.group.role), "group": machine.group.name, "zone": machine.zone}
+            for machine in self.machines
+        ]
+
+    def problems(self) -> list[str]:
+        return [problem.text for problem in self.look()]
+
+    def look(self) -> list[Problem]:
+        machines = self._cloud.machines(self._plan)
+        shortfalls = self._cloud.shortfalls(self._plan, machines) if self.scope.sizes else []
+        self.machines = [machine for machine in machines if machine.group.role != Role.BASTION]
+        problems = [Problem(found.group.name, found.text) for found in shortfalls]
+        problems = self._counted([*problems, *self._through_any_client()])
+        return [*problems, *self._reported(problems)]
+
+    def _counted(self, problems: list[Problem]) -> list[Problem]:
+        return [problem for problem in problems if problem.subject not in self.scope.excused]
+
+    def _counts(self, name: str) -> bool:
+        return name not in self.scope.excused and (self.scope.only is None or name in self.scope.only)
+
+    def _through_any_client(self) -> list[Problem]:
+        failures = []
+        for kube in self._clients:
+            try:
+                return self._inside(kube)
+            except SlipwayError as error:
+                failures.append(Problem(THE_API, f"{NO_ANSWER}: {error}"))
+        self.nodes = {}
+        stopped = [machine for machine in self.machines if machine.state != "running" and self._counts(machine.id)]
+        return [*failures, *(_about(machine, f"is {machine.state}") for machine in stopped)]
+
+    def _inside(self, kube: Kube) -> list[Problem]:
+        self.nodes = {node["metadata"]["name"]: node for node in kube.items("/api/v1/nodes")}
+        problems = self._write_problems(kube) if self.scope.writes else []
+        expired = self._leases.expired(kube)
+        for name in (name for name in LEADERS if name in expired):
+            problems.append(Problem(THE_LEADERS, f"no {name} is at work: its lease is {expired[name]} s old"))
+        for machine in (machine for machine in self.machines if self._counts(machine.id)):
+            if problem := self._node_problem(machine):
+                problems.append(_about(machine, problem))
+            elif machine.id in expired:
+                problems.append(_about(machine, f"has not renewed its lease for {expired[machine.id]} s"))
+        if self.scope.addons:
+            problems += [Problem(THE_ADDONS, text) for text in self._addon_problems(kube)]
+        # With `cni: {}`, nothing is Ready and no pod runs until the user has added a network plugin.
+        if self._plan.cluster.network.plugin != "cni":
+            problems += [Problem(THE_PODS, text) for text in self._pod_problems(kube, are_alone=not problems)]
+        return problems
+
+    def _write_problems(self, kube: Kube) -> list[Problem]:
+        try:
+            try_a_write(kube)
+        except KubeError as error:
+            return [Problem(THE_API, f"the API takes no write: {error.reason}")]
+        return []
+
+    def _pod_problems(self, kube: Kube, *, are_alone: bool) -> list[str]:
+        live = {machine.id for machine in self.machines}
+        excused = {name for name in {*self.nodes, *live} if not self._counts(name)}
+        if self.scope.only is not None:
+            excused |= set(self.scope.only) - live
+        problems = []
+        for pod in kube.items("/api/v1/pods"):
+            if excused and pod["spec"].get("nodeName", "") in (*excused, ""):
+                continue
+            if pod["spec"].get("priorityClassName") in CRITICAL and (problem := pod_problem(pod)):
+                problems.append(f"pod {pod['metadata']['namespace']}/{pod['metadata']['name']} {problem}")
+        if problems or excused or not are_alone:
+            return problems
+        dns = kube.get(f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/{DNS_DEPLOYMENT}")
+        is_whole = dns is not None and dns["status"].get("readyReplicas", 0) >= dns["spec"]["replicas"]
+        return [] if is_whole else ["CoreDNS does not have all its pods"]
+
+    def _reported(self, others: list[Problem]) -> list[Problem]:
+        """Return what the machines say of their own units, disks and etcd."""
+        machines = [machine for machine in self.machines if machine.state == "running" and self._counts(machine.id)]
+        reports = {machine.id: published_report(self.nodes.get(machine.id)) for machine in machines}
+        subjects = {problem.subject for problem in others}
+        subjects |= {name for name, report in reports.items() if report and report.problems}
+        if subjects & {THE_API, THE_LEADERS}:
+            subjects |= {machine.id for machine in machines if machine.group.reads_store}
+        elif not others:
+            subjects |= set(reports if self.scope.visited is None else self.scope.visited)
+        members_first = sorted(machines, key=lambda machine: not machine.group.reads_store)
+        asked = [machine.id for machine in members_first if machine.id in subjects][:MOST_VISITS]
+        reports.update({name: report for name, report in zip(asked, each(self._visit, asked), strict=True) if report})
+        problems = []
+        self.warnings = []
+        for machine in machines:
+            report = reports[machine.id] or Report()
+            problems += [_about(machine, f"says: {text}") for text in report.problems if report.in_service]
+            warnings = [*report.warnings, *pressures(self.nodes.get(machine.id, {}))]
+            if report.state == "failed":
+                warnings.append(report.message)
+            self.warnings += [_about(machine, f"says: {text}").text for text in warnings]
+        return problems
+
+    def _visit(self, name: str) -> Report | None:
+        if self._visitor is None or not self._visitor.reaches(name) or name in self.unreachable:
+            return None
+        try:
+            return self._visitor.look(name).report
+        except SlipwayError as error:
+            self.unreachable[name] = str(error)
+            return None
+
+    def _addon_problems(self, kube: Kube) -> list[str]:
+        entries = Record(kube).entries
+        lacking = {"state": "not installed", "message": "no member has applied it yet"}
+        wanted = {addon.name: entries.get(addon.name, lacking) for addon in self._plan.addons if addon.is_installed}
+        return [
+            f"the add-on {name} is {entry['state']}: {entry['message']}"
+            for name, entry in wanted.items()
+            if entry["state"] != APPLIED
+        ]
+
+    def _node_problem(self, machine: Machine) -> str:
+        node = self.nodes.get(machine.id)
+        if machine.state != "running":
+            return f"is {machine.state}"
+        if node is None:
+            return "has not joined"
+        if self._plan.cluster.network.plugin == "cni":
+            return ""
+        if not is_ready(node):
+            return f"is not Ready: {condition(node, 'Ready').get('message', '')}"
+        if any(taint["key"] == UNINITIALISED for taint in node["spec"].get("taints", [])):
+            return "waits for the cloud controller manager"
+        network = condition(node, "NetworkUnavailable")
+        # Not every plugin reports this.
+        unavailable = network.get("status", "True" if self._plan.cluster.network.has_pod_routes else "False")
+        return "" if unavailable == "False" else f"has no pod route: {network.get('message', 'not yet')}"
+
+    def logs(self) -> list[str]:
+        """nodeup also writes to the console, which needs no SSH."""
+        lines = []
+        absent = [machine for machine in self.machines if machine.id not in self.nodes]
+        for machine in sorted(absent, key=lambda machine: machine.group.role)[:LOGS_SHOWN]:
+            log = [line.strip() for line in self._cloud.console_output(machine).splitlines() if "nodeup" in line]
+            lines += [
+                f"The end of nodeup's log on {machine.id}:",
+                *(f"  {line}" for line in log[-LOG_LINES:] or ["(empty)"]),
+            ]
+        return lines
+
+
+def _about(machine: Machine, text: str) -> Problem:
+    return Problem(machine.id, f"{machine.id} ({machine.group.name}) {text}")
+
+
+def pressures(node: Object) -> list[str]:
+    """A kubelet that is short of something evicts pods, and admits few. That passes, so it is only a warning."""
+    found = (condition(node, kind) for kind in PRESSURES)
+    return [str(state.get("message") or state["type"]) for state in found if state.get("status") == "True"]
+
+
+def pod_problem(pod: Object) -> str:
+    status = pod["status"]
+    if status.get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in pod["metadata"] or is_ready(pod):
+        return ""
+    waiting = (container["state"].get("waiting", {}) for container in status.get("containerStatuses", []))
+    reasons = [state.get("message") or state["reason"] for state in waiting if state.get("reason")]
+    reason = next(iter(reasons), None) or condition(pod, "PodScheduled").get("message")
+    return f"is not ready: {reason}" if reason else "is not ready"

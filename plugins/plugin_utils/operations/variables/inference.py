@@ -1,0 +1,147 @@
+"""Work out the variables that a cluster was built with, where its store has no revision to tell them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ...manifest.software import DEFAULTS, usual_version
+from ...manifest.software_spec import minor_version
+from ...manifest.spec import Cluster
+from ...model.api_endpoints import MEMBERS
+from ...model.assets import GITHUB, KUBERNETES_REGISTRY
+from ...model.flows import WORKER_TO_CONTROLLER
+from ...provider.traces import Inferred, Traces
+from ...state import encryption
+from ...state.control_plane_config import Config, cluster_object
+from ...state.migration_state import read_journal
+from ...state.stored_configs import stored_configs
+from ...state.upgrade import numbers
+
+_VERSION_IN_URL = re.compile(r"(?:/download/|/helm-)v(\d+\.\d+\.\d+(?:-(?!linux)[\w.]+)?)")
+_COREDNS_IMAGE = re.compile(r"(.+)/coredns/coredns:v(\S+)")
+
+
+def infer_variables(traces: Traces, cluster: Cluster) -> Inferred:
+    """Read the variables from the store and the cloud. `cluster` is what the manifest and the given variables say."""
+    config = next(stored_configs(traces.store, cluster.members), None)
+    if config is None:
+        return Inferred()
+    inferred = traces.variables()
+    journal = read_journal(traces.store)
+    has_balancer = cluster.api.balancer is not None
+    if has_balancer and journal and journal.ways.dialled[WORKER_TO_CONTROLLER].via != MEMBERS:
+        inferred.values["bootstrap_route"] = "load_balancer"
+    inferred.values |= {
+        "cloud_controller": config["Kubelet"]["flags"].get("cloud-provider") == "external",
+        "require_proof": config["ControlPlane"]["controller"].get("require_proof", False),
+        "logins": config["Egress"].get("logins", {}),
+        "mirror_ca_file": config["Egress"].get("ca", ""),
+        "addons": _charts(config),
+        "file_mirror": _file_mirror(config, cluster),
+        "image_mirror": _image_mirror(config, cluster),
+        "versions": _versions(config, cluster),
+    }
+    return inferred
+
+
+def removals(was: Config, now: Config) -> list[str]:
+    """Name what a member's running config has and its planned one lacks, which slipway_set may have given."""
+    planned = set(_contents(now))
+    removed = [name for name in _contents(was) if name not in planned]
+    if numbers(now["KubernetesVersion"]) < numbers(was["KubernetesVersion"]):
+        removed.insert(0, f"Kubernetes {was['KubernetesVersion']}")
+    return removed
+
+
+def _contents(config: Config) -> Iterator[str]:
+    """Yield names only, as values may be secret. The user's charts and the encryption config have their own guards."""
+    control_plane = config["ControlPlane"]
+    encryption_file = config["KubeAPIServer"]["flags"].get(encryption.FLAG)
+    yield from (f"the add-on {addon['name']}" for addon in control_plane["addons"] if not _is_chart(addon))
+    yield from (f"the file {file['path']}" for file in config["Files"] if file["path"] != encryption_file)
+    yield from (f"the hook {hook['unit']}" for hook in config["Hooks"])
+    yield from (f"the package {package}" for package in config["Packages"])
+    yield from (f"the sysctl {line.partition('=')[0].strip()}" for line in config["Sysctls"])
+    yield from (f"the kubelet's {key}" for key in config["Kubelet"]["config"])
+    for component, section in (
+        ("kube-apiserver", config["KubeAPIServer"]),
+        ("kube-controller-manager", control_plane["controller_manager"]),
+        ("kube-scheduler", control_plane["scheduler"]),
+        ("kube-proxy", config["KubeProxy"] or {"flags": {}}),
+        ("kubelet", config["Kubelet"]),
+        *(("etcd", etcd) for etcd in control_plane["etcd"]),
+    ):
+        yield from (f"{component} --{flag}" for flag in section["flags"] if flag != encryption.FLAG)
+
+
+def _is_chart(addon: dict[str, Any]) -> bool:
+    return not addon["pinned"] and addon["values"] is not None
+
+
+def _urls(config: Config) -> dict[str, str]:
+    return {asset["name"]: asset["url"] for asset in config["Assets"]}
+
+
+def _charts(config: Config) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": addon["name"],
+            "chart": _urls(config)[addon["files"][0]["name"]],
+            "sha256": addon["files"][0]["sha256"],
+            "namespace": addon["namespace"],
+            "values": addon["values"],
+            "images": list(addon["images"]),
+        }
+        for addon in filter(_is_chart, config["ControlPlane"]["addons"])
+    ]
+
+
+def _file_mirror(config: Config, cluster: Cluster) -> str:
+    source = _urls(config)["etcd"].rpartition("/etcd-io/etcd/")[0]
+    return "" if source == GITHUB or cluster.software.file_mirror else source
+
+
+def _coredns_image(config: Config) -> re.Match[str] | None:
+    pod = cluster_object(config, "Deployment", "coredns")["spec"]["template"]["spec"]
+    return _COREDNS_IMAGE.fullmatch(pod["containers"][0]["image"])
+
+
+def _image_mirror(config: Config, cluster: Cluster) -> str:
+    software = cluster.software
+    image = _coredns_image(config)
+    if image is None or image[1] == KUBERNETES_REGISTRY or software.image_proxy or software.image_registry:
+        return ""
+    # A mirror serves every image, and kubeDNS.coreDNSImage only that one.
+    runtime = config["Containerd"]
+    is_mirror = runtime["sandbox_image"].startswith(f"{image[1]}/") if runtime else software.coredns_image != image[0]
+    return image[1] if is_mirror else ""
+
+
+def _versions(config: Config, cluster: Cluster) -> dict[str, str]:
+    """Return the running versions that are neither the usual ones nor named by the manifest."""
+    running = {
+        name.replace("-", "_"): found[1]
+        for name, url in _urls(config).items()
+        if (found := _VERSION_IN_URL.search(url))
+    }
+    if image := _coredns_image(config):
+        running["coredns"] = image[2]
+    software = cluster.software
+    runtimes = [member.host.containerd for member in cluster.members]
+    named = {
+        "etcd": software.etcd != _usual("etcd", software.kubernetes),
+        "containerd": any(runtime.release.version or runtime.release.by_architecture for runtime in runtimes),
+        "runc": any(runtime.runc.version or runtime.runc.by_architecture for runtime in runtimes),
+        "coredns": not software.coredns_image.endswith(f":v{_usual('coredns', software.kubernetes)}"),
+    }
+    return {
+        name: version
+        for name, version in running.items()
+        if name in DEFAULTS and not named.get(name) and version != _usual(name, config["KubernetesVersion"])
+    }
+
+
+def _usual(component: str, kubernetes: str) -> str:
+    return usual_version(component, minor_version(kubernetes))

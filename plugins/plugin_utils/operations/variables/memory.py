@@ -1,0 +1,135 @@
+"""A variable that shapes the cluster, and that a run leaves out, keeps the value of the store's current revision."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.files import write_atomically
+from ....module_utils.common.store import layout
+from ...core.findings import Findings
+from ...core.settings import PREFIX, REMEMBERED, Memory, Settings, with_values
+from ...manifest.cluster import read_cluster
+from ...manifest.dialects import DIALECTS
+from ...manifest.documents import read_manifest
+from ...manifest.egress import certificates_in
+from ...manifest.spec import Cluster
+from ...provider.cloud import open_cloud
+from ...provider.traces import Inferred, Traces
+from ...state.record import read_cluster_record
+from ...state.revisions import Inputs, current_revision
+from .place import WrongPlaceError, require_same_place
+
+# It leads to the store, so the store cannot be asked for it; and a copy of the store must not lead back to the first.
+_STORE_PATH = "spec.configBase"
+# It names a file on one machine, so a revision holds the file's certificates.
+_CA_FILE = "mirror_ca_file"
+
+
+def inputs_of(settings: Settings) -> Inputs:
+    """Return what a revision keeps of a run. A document that is not kOps', such as a Secret, is left out."""
+    manifest = read_manifest(replace(settings, set={}), Findings())
+    if manifest is None:
+        raise SlipwayError("The manifest has changed during the run, and can no longer be read. Mend it.")
+    documents = [resource.top.values for resource in (manifest.cluster, *manifest.groups, *manifest.ssh_credentials)]
+    values = {name: getattr(settings, name) for name in REMEMBERED}
+    values["set"] = {path: value for path, value in settings.set.items() if path != _STORE_PATH}
+    values[_CA_FILE] = certificates_in(settings.mirror_ca_file)
+    return Inputs(documents, _without_defaults(values))
+
+
+def recall(settings: Settings) -> Settings:
+    """Fill in the variables that the run leaves out.
+
+    What goes wrong is noted in `memory`, for the run to report along with the manifest's own problems.
+    """
+    cluster = _cluster_of(settings)
+    if cluster is None:
+        return settings
+    try:
+        return _recall(settings, cluster)
+    except SlipwayError as error:
+        return replace(settings, memory=Memory(failure=str(error)))
+
+
+def describe_kept(settings: Settings) -> str:
+    return (
+        f"These are not given, so they keep the values that the cluster has: {', '.join(settings.memory.kept)}. "
+        "To drop one, name it in slipway_forget."
+    )
+
+
+def _recall(settings: Settings, cluster: Cluster) -> Settings:
+    traces = open_cloud(cluster, settings).traces
+    store = traces.store
+    if store.get(layout.CLUSTER) is None:
+        return settings
+    # This refuses the store of another cluster, whose variables are not this one's.
+    read_cluster_record(store, cluster.name)
+    revision = current_revision(store)
+    if revision:
+        settings = _filled_in(settings, cluster, Inferred(revision.inputs.variables))
+        aimed = _cluster_of(settings) or cluster
+        if aimed.store != cluster.store:
+            raise SlipwayError(f"The slipway_set that {store.url} remembers leads to {aimed.store.url}. Give it anew.")
+        if (aimed.cloud, aimed.region) != (cluster.cloud, cluster.region):
+            traces = open_cloud(aimed, settings).traces
+    try:
+        require_same_place(traces, cluster)
+    except WrongPlaceError as error:
+        return replace(settings, memory=Memory(misplaced=(error.field, str(error))))
+    return settings if revision else _inferred(settings, cluster, traces)
+
+
+def _inferred(settings: Settings, cluster: Cluster, traces: Traces) -> Settings:
+    # Only a store with no revision pays for this import.
+    from .inference import infer_variables
+
+    settings = _filled_in(settings, cluster, infer_variables(traces, cluster))
+    has_no_history = not traces.store.list(layout.REVISIONS)
+    set_is_unknown = has_no_history and _is_left_out(settings, "set")
+    return replace(settings, memory=replace(settings.memory, set_is_unknown=set_is_unknown))
+
+
+def _filled_in(settings: Settings, cluster: Cluster, known: Inferred) -> Settings:
+    values = {name: value for name, value in _without_defaults(known.values).items() if _is_left_out(settings, name)}
+    kept = tuple(_title(name, values[name]) for name in sorted(values))
+    doubts = {PREFIX + name: sign for name, sign in known.doubts.items() if _is_left_out(settings, name)}
+    if _CA_FILE in values:
+        values[_CA_FILE] = _as_file(values[_CA_FILE], settings, cluster)
+    return replace(with_values(settings, values), memory=Memory(kept, doubts))
+
+
+def _is_left_out(settings: Settings, name: str) -> bool:
+    is_given = PREFIX + name in settings.given or getattr(settings, name) != getattr(Settings(), name)
+    return not is_given and name not in settings.forget
+
+
+def _without_defaults(values: dict[str, Any]) -> dict[str, Any]:
+    """Return them as JSON has them. A variable that only a later release knows is left out too."""
+    defaults = json.loads(json.dumps({name: getattr(Settings(), name) for name in REMEMBERED}))
+    plain = json.loads(json.dumps(values, default=str))
+    return {name: value for name, value in plain.items() if value != defaults.get(name, value)}
+
+
+def _title(name: str, value: Any) -> str:
+    """slipway_set wins over the manifest, so the reader is told in which fields."""
+    return f"{PREFIX}{name} ({', '.join(value)})" if name == "set" else PREFIX + name
+
+
+def _as_file(certificates: str, settings: Settings, cluster: Cluster) -> str:
+    path = settings.work_folder(cluster.name) / "mirror-ca.crt"
+    try:
+        write_atomically(path, certificates.encode(), 0o644)
+    except OSError as error:
+        raise SlipwayError(f"Cannot write {path}: {error.strerror}. Set slipway_work_dir.") from None
+    return str(path)
+
+
+def _cluster_of(settings: Settings) -> Cluster | None:
+    """Read the manifest as far as it leads to a store. It may be valid only once the variables are filled in."""
+    manifest = read_manifest(settings, Findings()) if settings.has_manifest else None
+    cluster = manifest and read_cluster(manifest, settings)
+    return cluster if cluster and cluster.cloud in DIALECTS and cluster.store.path else None

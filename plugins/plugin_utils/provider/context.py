@@ -1,0 +1,79 @@
+"""A pass over the store and the cloud notes each difference from the Plan and, unless it is a preview, mends it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils.common.changes import Change, differing
+from ...module_utils.common.errors import SlipwayError
+from ..core.references import Values
+from ..core.waiting import Say
+from ..manifest.spec import Group
+from ..model.plan import Plan
+
+UserData = Callable[[Group], bytes]
+
+
+@dataclass(frozen=True)
+class Restraint:
+    """What the engine that changes machines asks of a pass."""
+
+    # Given the Plan and each group's `node`, returns the groups whose templates keep the config that they have.
+    held_groups: Callable[[Plan, dict[str, dict[str, Any]]], Collection[str]] = lambda plan, nodes: ()
+    # Whether a template that was put back, because a machine failed with it, is written again.
+    retries: bool = False
+
+
+class Pass:
+    """Each cloud's own pass adds its connection."""
+
+    plan: Plan
+    values: Values
+    preview: bool
+    say: Say
+    changes: list[Change]
+    # What a new machine of a group is to be started with.
+    user_data: UserData
+    # In words, the machines that stay until they have been drained.
+    oversized: list[str]
+    # The groups whose templates lag behind the manifest.
+    held: list[str]
+    # Why the cloud could not build a machine. The rest of the pass has gone on.
+    unbuilt: list[str]
+
+    def creates(self, kind: str, name: str, **after: Any) -> bool:
+        """Note the change, and return whether to make it."""
+        return self.makes(Change("create", kind, name, None, Values().resolve(after)))
+
+    def updates(self, kind: str, name: str, have: dict[str, Any], want: dict[str, Any]) -> bool:
+        after = differing(have, want)
+        return bool(after) and self.makes(Change("update", kind, name, {key: have.get(key) for key in after}, after))
+
+    def deletes(self, kind: str, name: str, **before: Any) -> bool:
+        return self.makes(Change("delete", kind, name, before))
+
+    def makes(self, change: Change) -> bool:
+        self.note(change)
+        return not self.preview
+
+    def note(self, *changes: Change) -> None:
+        self.changes.extend(changes)
+        if not self.preview:
+            for change in changes:
+                self.say(f"  {change}")
+
+
+def unchangeable(what: str, have: object, want: object) -> SlipwayError:
+    return SlipwayError(
+        f"{what} is {have}, and the manifest says {want}. That cannot be changed in place; nothing was changed. "
+        "Put the manifest back."
+    )
+
+
+def range_in_use(subnet: str, cidr: str, holder: str) -> SlipwayError:
+    return SlipwayError(
+        f"The new subnet {subnet} would have {cidr}, which overlaps the cluster's subnet {holder}; nothing was "
+        "changed. A subnet cannot be renamed: put its name back, or choose a free range."
+    )

@@ -1,0 +1,95 @@
+"""Whether a group's next machine would get its config, and be able to work with the control plane."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Protocol
+
+from cryptography import x509
+
+from ....module_utils.common.contract.protocol import config_hash
+from ....module_utils.common.pki.keyset import KUBERNETES_CA
+from ...core.verdicts import Hop, Path, Proof, failed, passed, unknown
+from ...manifest.spec import Role
+from ...model.servers import minor_of
+from ...prover.certificates import dates_hop
+from ...prover.world import UnseenError
+from .boot_config import Boot, Boots, dig
+
+REBUILD = "Run site.yml, or `kops update cluster` on a cluster that kOps manages."
+BOOT_FLOWS = {Role.CONTROL_PLANE: "members-boot", Role.API_SERVER: "api-servers-boot", Role.NODE: "workers-boot"}
+
+
+class Source(Protocol):
+    """Where a kube_env.yaml was found."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def title(self) -> str: ...
+
+
+def boot_proofs(paths: list[tuple[Role, Path]]) -> list[Proof]:
+    by_role = {role: tuple(path for own, path in paths if own == role) for role in BOOT_FLOWS}
+    return [Proof(BOOT_FLOWS[role], role, "config", "all", (), own) for role, own in by_role.items() if own]
+
+
+def is_current(boot: Boot) -> bool:
+    stated = boot.kube_env.get("NodeupConfigHash")
+    return boot.config_text is not None and stated in (None, "", config_hash(boot.config_text))
+
+
+def config_hop(boots: Boots, boot: Boot, source: Source) -> Hop:
+    try:
+        boots.stored(boot.config_path)
+    except UnseenError as error:
+        return unknown("config", source.id, str(error))
+    stated = boot.kube_env.get("NodeupConfigHash")
+    if is_current(boot):
+        return passed("config", source.id, f"The store has the config that {source.title} names.")
+    if not boot.kube_env:
+        return unknown("config", source.id, "Its user-data has no kube_env.yaml, and the store no config for it.")
+    if not stated:
+        return passed("config", source.id, "Its user-data holds the whole config.")
+    there = "does not exist" if boot.config_text is None else f"has the hash {config_hash(boot.config_text)}"
+    reason = f"{source.title} wants the config with the hash {stated}, and {boot.config_path} {there}."
+    return failed("config", source.id, reason, REBUILD)
+
+
+def skew_hop(boot: Boot, source: Source, api_servers: dict[str, str]) -> Hop:
+    """`api_servers` has each running one's version; empty when it cannot be read."""
+    own, known = minor_of(boot.kubernetes), {name: version for name, version in api_servers.items() if version}
+    for name, version in known.items():
+        if own > minor_of(version):
+            reason = f"Version skew: {source.title} starts Kubernetes {boot.kubernetes}, and {name} runs {version}."
+            fix = "A kubelet may not be newer than an API server. Update the control plane first, or go back."
+            return failed("version", source.id, reason, fix)
+    if not any(own) or not known or len(known) < len(api_servers):
+        names = ", ".join(api_servers.keys() - known.keys()) or boot.group.name
+        return unknown("version", source.id, f"The store does not say which Kubernetes {names} runs.")
+    return passed("version", source.id, f"No API server is older than {boot.kubernetes}.")
+
+
+def authority_hops(boot: Boot, source: Source, boots: Iterable[Boot]) -> Iterator[Hop]:
+    members = [other for other in boots if other.group.role == Role.CONTROL_PLANE]
+    bundles = dig(boot.config, "CAs")
+    listed = {**(bundles if isinstance(bundles, dict) else {}), KUBERNETES_CA: boot.ca_bundle}
+    for name, bundle in listed.items():
+        if certificates := _certificates(str(bundle)):
+            # During a rotation, the one that ends last is the one that stays.
+            ends = max(certificate.not_valid_after_utc for certificate in certificates)
+            yield dates_hop(name, f"The CA {name}", ends, datetime.now(UTC), "Rotate it before then.")
+    trusted = set(_certificates(boot.ca_bundle))
+    for member in members if boot.group.role == Role.NODE and boot.kube_env.get("ConfigServer") else ():
+        if (signing := set(_certificates(member.ca_bundle))) and not trusted & signing:
+            yield failed("certificate", source.id, f"{source.title} trusts no CA of the control plane.", REBUILD)
+            return
+
+
+def _certificates(bundle: str) -> list[x509.Certificate]:
+    try:
+        return x509.load_pem_x509_certificates(bundle.encode())
+    except ValueError:
+        return []

@@ -1,0 +1,28 @@
+"""What a cloud tells the doctor of a live cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ...core.references import Values
+from ...core.verdicts import Proof
+from ...model.plan import Plan
+from ...prover.world import World
+from .boot_config import Boot
+
+
+@dataclass(frozen=True)
+class Examination:
+    # The manifest's, with what only the cloud and the store could tell.
+    plan: Plan
+    is_mid_change: bool
+    world: World
+    values: Values
+    boots: list[Boot]
+    # The flows that this cluster has no use for.
+    unused: Collection[str]
+    # Of what only this cloud has.
+    proofs: list[Proof]
+    # The calls that the operator may not make. It grows as the world is read.
+    denied: Collection[str]

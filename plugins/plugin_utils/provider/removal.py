@@ -1,0 +1,92 @@
+"""Deleting things in steps. A step looks again until it finds nothing, so it can be cut off and run anew."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ...module_utils.common.changes import Change
+from ...module_utils.common.errors import SlipwayError
+from ..core.waiting import Say, each, wait_for
+
+# The kind of a cloud's machines, whose names are their Nodes'.
+MACHINE = "machine"
+
+
+class InUseError(SlipwayError):
+    """Something still holds the thing, and may let go."""
+
+
+@dataclass(frozen=True)
+class Volume:
+    id: str
+    # The claim that the cloud says it was made for, if any.
+    claim: str
+    # Notes in the cloud that it is this PersistentVolume's.
+    mark_claimed: Callable[[str], None] | None = None
+
+
+@dataclass(frozen=True)
+class Removal:
+    kind: str
+    name: str
+    # None for what the cloud is already deleting.
+    remove: Callable[[], object] | None
+    # Says why it could not be deleted, and what the operator must do about that.
+    blockers: Callable[[], list[str]] = list
+    volume: Volume | None = None
+
+    @property
+    def change(self) -> Change:
+        return Change("delete", self.kind, self.name)
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    find: Callable[[], list[Removal]]
+    # What is on its way out, and must be gone before any of it is touched.
+    obstacles: Callable[[], list[str]] = list
+    # What neither time nor an earlier step will clear away.
+    blockers: Callable[[], list[str]] = list
+
+
+def list_removals(steps: Iterable[Step]) -> list[Removal]:
+    found = each(lambda step: step.find(), steps)
+    return [removal for listed in found for removal in sorted(listed, key=lambda one: (one.kind, one.name))]
+
+
+def refuse_if_blocked(steps: Iterable[Step], removals: Iterable[Removal], heading: str) -> None:
+    """Fail, naming all that would stop these steps and removals."""
+    checks = [*(step.blockers for step in steps), *(removal.blockers for removal in removals if removal.remove)]
+    if found := [blocker for listed in each(lambda check: check(), checks) for blocker in listed]:
+        raise SlipwayError("\n  ".join([heading, *dict.fromkeys(found)]))
+
+
+def carry_out(step: Step, seconds: float, say: Say) -> list[Change]:
+    if not (due := step.find()):
+        return []
+    refuse_if_blocked([step], due, f"Cannot delete {step.title}. Clear these away, and run again:")
+    changes: dict[str, Change] = {}
+
+    def attempt(removal: Removal) -> str:
+        if (title := str(removal.change)) not in changes:
+            changes[title] = removal.change
+            say(f"  {title}")
+        try:
+            if removal.remove:
+                removal.remove()
+        except InUseError as error:
+            return f"is in use: {error}"
+        return ""
+
+    def outstanding() -> list[str]:
+        if not (found := step.find()):
+            return []
+        if obstacles := step.obstacles():
+            return obstacles
+        reasons = dict(zip((removal.name for removal in found), each(attempt, found), strict=True))
+        return [f"{one.kind} {one.name} {reasons.get(one.name) or 'is being deleted'}" for one in step.find()]
+
+    wait_for(f"{step.title} to go", outstanding, seconds, say)
+    return list(changes.values())

@@ -1,0 +1,104 @@
+"""User-data as templates. Filled in, they are byte for byte what site.yml would write.
+
+So they are made by the same code, from marks that stand in for the values.
+"""
+
+from __future__ import annotations
+
+import re
+from hashlib import sha256
+from typing import Any
+
+from ....module_utils.common.errors import SlipwayError
+from ...core import references
+from ...core.references import Pending, Values, reference, references_in
+from ...manifest.spec import Cluster, Group, Role
+from ...model.boot.start_scripts import fetch_script
+from ...model.boot.user_data import end_of
+from ...model.interpreter import interpreter_of
+from ...state.nodes import Nodes, as_yaml
+from .hcl import Call, Expression, as_template
+from .module import DATA, Module, label, label_of
+
+CA_BUNDLE = reference("ca", "bundle")
+INPUTS = {
+    "ca": "The certificates of the cluster's CA, as PEM. They are public.",
+    "config_hash": "The SHA-256, in base64, of the node config that the state store has for the group {}.",
+    "python_sha256": "The SHA-256 of the Python that an {} machine fetches if its image has none.",
+    "store": "The state store's {}, as members reach it.",
+}
+_ACCOUNTS = (references.ACCOUNT, reference("store", "owner"))
+# YAML quotes what it would otherwise read as a number.
+_AS_YAML_TEXT = """replace({}, "/^([1-9][0-9]*|0[0-7]+)$/", "'$1'")"""
+
+
+def user_data_of(module: Module, nodes: Nodes, cluster: Cluster, group: Group, name: str) -> Expression | None:
+    """`name` starts the names of the group's files. Return None for a group that has no user-data."""
+    boot = {} if group.role == Role.BASTION else _with_variables(module, group, nodes.boot(group))
+    pythons = {
+        asset.url: module.suggest(reference("python_sha256", group.architecture), nodes.checksums[asset.url])
+        for asset in interpreter_of(cluster, group)
+        if not asset.sha256 and asset.url in nodes.checksums
+    }
+    # No text of the user's can hold a hash of all of them.
+    salt = sha256(repr((as_yaml(boot, Values()), group.user_data)).encode()).hexdigest()[:16]
+    marks = {one: f"mark{salt}{n}x" for n, one in enumerate(sorted(references_in([boot, pythons])))}
+    kube_env = as_yaml(boot, Values([*marks.items(), (CA_BUNDLE, f"{marks.get(CA_BUNDLE)}\n")]))
+    fetch = fetch_script(cluster, group, Values(marks.items()).resolve(pythons))
+    text = nodes.user_data_from(group, fetch, kube_env, {}).decode()
+    if not text:
+        return None
+    holes: dict[str, str] = {}
+    arguments = {}
+    for part, content in (("kube_env", kube_env), ("fetch_python", fetch)):
+        used = {mark: one for one, mark in marks.items() if mark in content}
+        if used and content in text:
+            code = {mark: _code(one, mark, content) for mark, one in used.items()}
+            given = {label_of(one): one for one in used.values()}
+            arguments[part] = _template(module, f"{name}_{part}", content, code, given)
+            holes |= {content: part, end_of(content).removeprefix("END_"): f"substr(sha256({part}), 0, 16)"}
+    if nodes.boots_alone(group) and "kube_env" not in arguments:
+        raise SlipwayError(f"The user-data of {group.name} has its MIME boundary in a name or a URL. Change that.")
+    module.locals[local := label(f"user_data_{group.name}")] = _template(
+        module, f"{name}_user_data", text, holes, arguments
+    )
+    return Expression(f"local.{local}")
+
+
+def in_base64(user_data: Expression, most_bytes: int) -> Expression:
+    plain = f"base64encode({user_data.code})"
+    return Expression(f"length({plain}) <= {most_bytes // 3 * 4} ? {plain} : base64gzip({user_data.code})")
+
+
+def _with_variables(module: Module, group: Group, boot: dict[str, Any]) -> dict[str, Any]:
+    """What comes from the state store is an input, so that an offline run writes the same templates."""
+
+    def replace(holder: dict[str, Any], key: str, variable: Pending) -> None:
+        if key in holder:
+            holder[key] = module.suggest(variable, holder[key])
+
+    replace(boot, "NodeupConfigHash", reference("config_hash", group.name))
+    replace(boot.get("ConfigServer", {}), "CACertificates", CA_BUNDLE)
+    if "store" in boot["Slipway"]:
+        store = boot["Slipway"]["store"] = dict(boot["Slipway"]["store"])
+        for key in ("url", "region", "owner", "swift"):
+            replace(store, key, reference("store", key))
+    return boot
+
+
+def _code(one: Pending, mark: str, content: str) -> str:
+    if one == CA_BUNDLE:
+        (indent,) = re.findall(f"^( *){mark}", content, re.MULTILINE)
+        return f"indent({len(indent)}, chomp({label_of(one)}))"
+    return _AS_YAML_TEXT.format(label_of(one)) if one in _ACCOUNTS else label_of(one)
+
+
+def _template(module: Module, name: str, text: str, holes: dict[str, str], arguments: dict[str, Any]) -> Call:
+    """`holes` has the code for each piece of the text that is to be filled in."""
+    path = Expression(f'"${{path.module}}/{DATA}/{name}"')
+    if not holes:
+        module.files[f"{DATA}/{name}"] = text
+        return Call("file", path)
+    parts = re.split(f"({'|'.join(map(re.escape, holes))})", text)
+    module.files[f"{DATA}/{name}"] = "".join(f"${{{holes[p]}}}" if p in holes else as_template(p) for p in parts)
+    return Call("templatefile", path, arguments)

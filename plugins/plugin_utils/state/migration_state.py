@@ -1,0 +1,68 @@
+"""The store's record of the ways in. It is written before the cloud is, so a run that is cut off leaves it true."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import Store, read_record, record_text
+from ..core.settings import Settings
+from ..model.api_endpoints import MEMBERS, MOVABLE, Front, Path, Ways, ways_of
+from ..model.flows import ADMIN_TO_API
+from ..model.plan import Plan, build_plan
+
+
+@dataclass(frozen=True)
+class Journal:
+    ways: Ways
+    # Whether resolvers may still give what a name led to before.
+    names_cached: bool = False
+    # The classes of the API balancers that serve no path any more, and may still exist.
+    retired: tuple[str, ...] = ()
+    # The groups of new members that callers have not been told of yet.
+    joining: tuple[str, ...] = ()
+
+    def text(self) -> bytes:
+        ways = self.ways
+        record = {
+            "has_dns": ways.has_dns,
+            "dialled": [path._asdict() for path in sorted(ways.dialled.values())],
+            "open": [path._asdict() for path in sorted(ways.open)],
+            "balancers": {via: asdict(front) for via, front in ways.fronts.items()},
+            "served": sorted(ways.served),
+            "names_cached": self.names_cached,
+            "retired": self.retired,
+            **({"joining": self.joining} if self.joining else {}),
+        }
+        return record_text(record)
+
+
+def read_journal(store: Store) -> Journal | None:
+    record = read_record(store, layout.WAYS)
+    if record is None:
+        return None
+    try:
+        dialled, paths = ([Path(**path) for path in record[key]] for key in ("dialled", "open"))
+        fronts = {
+            via: Front(**{**front, "worker_ranges": tuple(front["worker_ranges"])})
+            for via, front in record["balancers"].items()
+        }
+        by_flow = {path.flow: path for path in dialled}
+        if set(by_flow) == set(MOVABLE) and {path.via for path in paths} <= {MEMBERS, *fronts}:
+            ways = Ways(record["has_dns"], by_flow, frozenset([*dialled, *paths]), fronts, frozenset(record["served"]))
+            return Journal(ways, record["names_cached"], tuple(record["retired"]), tuple(record.get("joining", ())))
+    except (KeyError, TypeError, AttributeError):
+        pass
+    raise SlipwayError(
+        f"{layout.WAYS} in the state store {store.url} is damaged. Restore it; or, if the last site.yml ran to its "
+        "end with no warning, delete it."
+    )
+
+
+def with_class_in_service(plan: Plan, journal: Journal, settings: Settings) -> Plan:
+    """A manifest that names no class keeps the balancer that is dialled, even while there are two."""
+    balancer, dialled = plan.cluster.api.balancer, journal.ways.dialled[ADMIN_TO_API].via
+    if balancer is None or balancer.stated_class or dialled in (MEMBERS, *ways_of(plan).fronts):
+        return plan
+    return replace(build_plan(plan.cluster, settings, classic_in_service=dialled == "classic"), addons=plan.addons)

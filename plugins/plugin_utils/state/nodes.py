@@ -1,0 +1,144 @@
+"""What each group's machines boot from: their config in the store, their user-data, and what the roles push."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from typing import Any
+
+import yaml
+
+from ...module_utils.common.contract.protocol import config_hash
+from ...module_utils.common.pki.keyset import KUBERNETES_CA, Keyset
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import record_text
+from ..core.references import CREDENTIAL, Values, references_in
+from ..core.settings import Settings
+from ..manifest.spec import Group, Role
+from ..model.boot.program import nodeup_program, nodeup_sha256
+from ..model.boot.start_scripts import FETCH, fetch_script
+from ..model.boot.user_data import boot_files, boot_script, user_data
+from ..model.checks import must_be_pushed
+from ..model.components import node_labels
+from ..model.interpreter import lacks_python
+from ..model.kube_env import kube_env
+from ..model.node_config import node_config
+from ..model.plan import Plan
+from .encryption import Encryption
+
+# A title, a path in the store, and the content.
+StoreFile = tuple[str, str, bytes]
+
+
+class _Dumper(yaml.SafeDumper):
+    """Python's own, since the text is hashed and libyaml folds lines another way."""
+
+
+def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", "".join(text), style="|" if "\n" in text else None)
+
+
+_Dumper.add_multi_representer(str, _represent_text)
+_Dumper.add_representer(str, _represent_text)
+
+
+def as_yaml(value: Any, values: Values) -> str:
+    return yaml.dump(values.resolve(value), Dumper=_Dumper, sort_keys=True, width=4096)
+
+
+class Nodes:
+    def __init__(
+        self,
+        plan: Plan,
+        keysets: Mapping[str, Keyset],
+        checksums: Mapping[str, str],
+        store: dict[str, str],
+        profiles: Mapping[str, dict[str, Any]],
+        settings: Settings,
+        encryption: Encryption | None = None,
+        inputs: Sequence[StoreFile] = (),
+    ) -> None:
+        """`inputs` are files that the configs were made from, and that the store must hold before they are used."""
+        self._inputs = inputs
+        self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
+        self._profiles, self.checksums = profiles, checksums
+        self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
+        configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
+        if encryption:
+            for config in configs.values():
+                encryption.add_to(config)
+        self._references = {name: references_in(config) for name, config in configs.items()}
+        self._texts = {name: as_yaml(config, Values()) for name, config in configs.items()}
+
+    def store_files(self) -> tuple[list[StoreFile], list[StoreFile]]:
+        """Return two batches to write in turn. The second has the groups' records, which put the rest into use."""
+        hashed, records = self._files_for_machines()
+        return [*self._inputs, *hashed], records
+
+    def _files_for_machines(self) -> tuple[list[StoreFile], list[StoreFile]]:
+        """Return the files that are named by their hash, and then the records that point at them."""
+        hashed = [("nodeup", layout.nodeup(nodeup_sha256()), nodeup_program())]
+        records = []
+        for group in self._groups:
+            text = self._texts[group.name].encode()
+            digest = sha256(text).hexdigest()
+            hashed.append((f"node config of {group.name}", layout.node_config(group.role, group.name, digest), text))
+            record = {
+                "name": group.name,
+                "role": group.role,
+                **self._profiles[group.name],
+                "labels": node_labels(group),
+                "config_sha256": digest,
+            }
+            records.append((f"group {group.name}", layout.group(group.name), record_text(record)))
+        return hashed, records
+
+    def user_data(self, values: Values, group: Group, more_files: Mapping[str, str] | None = None) -> bytes:
+        fetch = fetch_script(self._plan.cluster, group, self.checksums)
+        kube_env = self._kube_env(values, group) if self.boots_alone(group) else ""
+        return self.user_data_from(group, fetch, kube_env, more_files or {})
+
+    def boots_alone(self, group: Group) -> bool:
+        return group.role != Role.BASTION and not must_be_pushed(self._plan.cluster, group, self._settings)
+
+    def user_data_from(self, group: Group, fetch: str, kube_env: str, more_files: Mapping[str, str]) -> bytes:
+        files = {FETCH: fetch} if fetch else {}
+        if self.boots_alone(group):
+            files.update({**more_files, **boot_files(kube_env, reads_store=group.reads_store)})
+        elif not lacks_python(group):
+            return user_data("", group.user_data)
+        return user_data(boot_script(files), group.user_data)
+
+    def for_roles(self, values: Values) -> dict[str, dict[str, Any]]:
+        """Each group's `node` argument for its role. It names the files to copy from the store, and holds no key."""
+        return {group.name: self._for_role(values, group) for group in self._groups}
+
+    def _for_role(self, values: Values, group: Group) -> dict[str, Any]:
+        node: dict[str, Any] = {
+            "kube_env": self._kube_env(values, group),
+            "config": self._texts[group.name],
+            "ca_bundle": self._keysets[KUBERNETES_CA].bundle,
+        }
+        if group.reads_store and "folder" in self._store:
+            listed = [path for files in self._files_for_machines() for _, path, _ in files]
+            listed += map(layout.keyset, self._keysets)
+            listed += (layout.etcd_cluster(etcd.name) for etcd in self._plan.cluster.etcd)
+            store = self._plan.cluster.store
+            node["store"] = {"files": listed} if store.bucket else {"folder": store.path, "files": listed}
+        if group.reads_store and CREDENTIAL in values:
+            node["credential"] = values[CREDENTIAL]
+        return node
+
+    def _kube_env(self, values: Values, group: Group) -> str:
+        return as_yaml(self.boot(group), values)
+
+    def boot(self, group: Group) -> dict[str, Any]:
+        return kube_env(
+            self._plan,
+            group,
+            config_hash=config_hash(self._texts[group.name].encode()),
+            config_values={"".join(reference): reference for reference in self._references[group.name]},
+            ca_bundle=self._keysets[KUBERNETES_CA].bundle,
+            nodeup_sha256=nodeup_sha256(),
+            store=self._store,
+        )

@@ -1,0 +1,68 @@
+"""The store's record of its cluster: which it is, where it is, and what may not change while it runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import Store, read_record
+from ..manifest.spec import Cluster
+
+
+def cluster_record(cluster: Cluster) -> dict[str, Any]:
+    flannel = cluster.addons.chosen.get("networking.flannel")
+    return {
+        "format_version": layout.FORMAT_VERSION,
+        "cluster": cluster.name,
+        "cloud": cluster.cloud,
+        "region": cluster.region,
+        "kubernetes_version": cluster.software.kubernetes,
+        **({"api_server_version": cluster.software.api_server} if cluster.software.api_server else {}),
+        "etcd_version": cluster.software.etcd,
+        "etcd_members": {etcd.name: {m.name: m.group for m in etcd.members} for etcd in cluster.etcd},
+        "pod_cidr": cluster.network.pod_cidr,
+        "service_cidr": cluster.network.service_cidr,
+        "network_plugin": cluster.network.plugin,
+        "pods_in_vpc": cluster.network.pods_in_vpc,
+        **({"flannel_backend": flannel.get("backend", "udp")} if flannel is not None else {}),
+        "etcd_volumes": fixed_volume_settings(cluster),
+        "stopped_members": stopped_members(cluster),
+    }
+
+
+def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:
+    """Return None for a store that is still empty; refuse one that this release must not use."""
+    record = read_record(store, layout.CLUSTER)
+    if record is None:
+        if any(store.get(path) is not None for path in (layout.KOPS_CLUSTER, layout.KOPS_CLUSTER_COPY)):
+            raise SlipwayError(
+                f"{store.url} holds a cluster that kOps manages. To take it over, run adopt.yml. "
+                "For a new cluster, use another name and configBase."
+            )
+    elif not isinstance(record.get("format_version"), int) or record["format_version"] > layout.FORMAT_VERSION:
+        raise SlipwayError(
+            f"{store.url} has format {record.get('format_version')}, and this release reads up to "
+            f"{layout.FORMAT_VERSION}. Upgrade slipway.cluster."
+        )
+    elif record.get("cluster") != name:
+        raise SlipwayError(
+            f"{store.url} belongs to the cluster {record.get('cluster')}. A cluster cannot be renamed: put "
+            f"metadata.name back, or give {name} its own configBase."
+        )
+    return record
+
+
+def fixed_volume_settings(cluster: Cluster) -> dict[str, dict[str, str]]:
+    """Return, for each etcd cluster and member, what its volume is given once and for all."""
+    return {
+        etcd.name: {
+            member.name: member.disk.type if cluster.openstack else member.disk.kms_key for member in etcd.members
+        }
+        for etcd in cluster.etcd
+    }
+
+
+def stopped_members(cluster: Cluster) -> list[str]:
+    """Return the control-plane groups whose sizes leave no machine running. OpenStack has no size but minSize."""
+    return [group.name for group in cluster.members if not (group.min_size if cluster.openstack else group.max_size)]

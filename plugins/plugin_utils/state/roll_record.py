@@ -1,0 +1,47 @@
+"""What a run that changes machines must remember if it is cut off. All else is read from the machines themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import Store, read_record, record_text
+
+
+@dataclass
+class Record:
+    # slipway_replace, and the machines that it meant when it was first given.
+    request: list[str] = field(default_factory=list)
+    requested: list[str] = field(default_factory=list)
+    # Those whose step has begun and not ended.
+    under_way: list[str] = field(default_factory=list)
+    # The fingerprint of the config that each of those ran before, to which it can go back.
+    ran_before: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, store: Store) -> Record:
+        stored = read_record(store, layout.ROLLING_UPDATE) or {}
+        lists = {key: stored.get(key, []) for key in ("request", "requested", "under_way")}
+        ran_before = stored.get("ran_before", {})
+        if not isinstance(ran_before, dict) or not all(
+            isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists.values()
+        ):
+            raise SlipwayError(
+                f"{layout.ROLLING_UPDATE} in the state store {store.url} is damaged. Delete it, and uncordon any node "
+                "that the last rolling update left cordoned."
+            )
+        return cls(**lists, ran_before=ran_before)
+
+    def keep_under_way(self, names: Collection[str]) -> None:
+        self.under_way = [name for name in self.under_way if name in names]
+        self.ran_before = {name: runs for name, runs in self.ran_before.items() if name in names}
+
+    def save(self, store: Store) -> None:
+        stored = store.get(layout.ROLLING_UPDATE)
+        if self == Record():
+            if stored is not None:
+                store.delete(layout.ROLLING_UPDATE)
+        elif (text := record_text(asdict(self))) != stored:
+            store.put(layout.ROLLING_UPDATE, text)

@@ -1,0 +1,98 @@
+"""The changes that a running cluster cannot survive, or that its cloud cannot make."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..manifest.spec import Cluster
+from .control_plane_config import Config, cluster_object
+from .record import fixed_volume_settings
+from .upgrade import Versions, refusals
+
+# The field at fault, and the message.
+Refusal = tuple[str, str]
+
+
+def record_refusals(was: dict[str, Any], now: dict[str, Any]) -> Iterator[Refusal]:
+    """Compare two cluster records."""
+    yield from refusals(Versions.recorded(was), Versions.recorded(now))
+    for key, field, what in (
+        ("pod_cidr", "spec.podCIDR", "move a running cluster's pods to another range"),
+        ("service_cidr", "spec.serviceClusterIPRange", "move a running cluster's Services to another range"),
+    ):
+        if was[key] != now[key]:
+            yield field, f"Slipway cannot {what}. Put it back to {was[key]}."
+    # With cni, the plugin is the user's business: an add-on may take it over, and kubenet may give way to it.
+    plugin = was.get("network_plugin", "cni")
+    is_same = all(was.get(key) == now[key] for key in ("network_plugin", "pods_in_vpc"))
+    if not is_same and plugin != "cni" and (plugin, now["network_plugin"]) != ("kubenet", "cni"):
+        advice = f"Put it back to {plugin}, with the same kind of addresses."
+        yield "spec.networking", f"Running pods would lose their network. {advice}"
+    backend = was.get("flannel_backend")
+    if backend and now.get("flannel_backend", backend) != backend:
+        yield "spec.networking.flannel.backend", f"Flannel cannot change it while it runs. Put it back to {backend}."
+
+
+def volume_refusals(was: dict[str, Any], cluster: Cluster) -> Iterator[Refusal]:
+    key = "volumeType" if cluster.openstack else "kmsKeyId"
+    for etcd, members in fixed_volume_settings(cluster).items():
+        for member, wanted in members.items():
+            had = was.get("etcd_volumes", {}).get(etcd, {}).get(member, wanted)
+            if had != wanted:
+                advice = f"Put it back to {had}." if had else "Remove it."
+                cause = f"Member {member} of etcd {etcd} has its volume, and a volume keeps its {key}."
+                yield "spec.etcdClusters", f"{cause} {advice}"
+
+
+def config_refusals(was: Config, now: Config) -> Iterator[Refusal]:
+    """Compare a member's running config with its planned one."""
+    domain = was["DNSDomain"]
+    cause = f"Running pods would go on asking for Services in {domain}, which DNS would no longer serve."
+    if domain != now["DNSDomain"]:
+        yield "spec.clusterDNSDomain", f"{cause} Put it back."
+    elif _serves(was, domain) and not _serves(now, domain):
+        yield "spec.kubeDNS.domain", f"{cause} Put it back, or keep that domain in externalCoreFile."
+    has_same_services = _api_flag(was, "service-cluster-ip-range") == _api_flag(now, "service-cluster-ip-range")
+    if has_same_services and _dns_address(was) != _dns_address(now):
+        cause = "A Service keeps its address, and running pods keep asking that one."
+        yield "spec.kubeDNS.serverIP", f"{cause} Put it back to {_dns_address(was)}."
+    if _node_prefix(was) and _node_prefix(now) and _node_prefix(was) != _node_prefix(now):
+        cause = "A node keeps its pod range, and ranges of another size would overlap those."
+        yield "spec.kubeControllerManager.nodeCIDRMaskSize", f"{cause} Put it back to {_node_prefix(was)}."
+    issuer = _api_flag(was, "service-account-issuer")[0]
+    if issuer not in _api_flag(now, "service-account-issuer"):
+        yield (
+            "spec.kubeAPIServer.serviceAccountIssuer",
+            f"The tokens of running pods are from {issuer}, and this field, or else discoveryStore, names another "
+            "issuer. Put it back; or list the old one in kubeAPIServer.additionalServiceAccountIssuers until every "
+            "pod has been restarted.",
+        )
+    audiences = _api_flag(was, "api-audiences")
+    if set(audiences).isdisjoint(_api_flag(now, "api-audiences")):
+        cause = "The API would refuse the tokens of all running pods."
+        yield "spec.kubeAPIServer.apiAudiences", f"{cause} Keep {audiences[0]} in the list."
+
+
+def _api_flag(config: Config, flag: str) -> list[str]:
+    value = config["KubeAPIServer"]["flags"][flag]
+    return value.split(",") if isinstance(value, str) else list(value)
+
+
+def _serves(config: Config, domain: str) -> bool:
+    """Return False if CoreDNS's kubernetes plugin is given zones, and the domain is not among them."""
+    corefile = cluster_object(config, "ConfigMap", "coredns")["data"]["Corefile"]
+    zones = " ".join(re.findall(r"^\s*kubernetes\b([^{\n]*)", corefile, re.MULTILINE)).split()
+    return not zones or domain in (zone.rstrip(".") for zone in zones)
+
+
+def _dns_address(config: Config) -> str:
+    return str(cluster_object(config, "Service", "kube-dns")["spec"]["clusterIP"])
+
+
+def _node_prefix(config: Config) -> int:
+    """Return 0 where the controller manager hands out no ranges."""
+    control_plane = config["ControlPlane"]
+    allocates = control_plane["controller_manager"]["flags"].get("allocate-node-cidrs") == "true"
+    return int(control_plane["controller"]["node_prefix"]) if allocates else 0
