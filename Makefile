@@ -49,7 +49,6 @@ bench: export PYTHONPATH := collections:extensions/lab:tests
 bench: test-long
 	python tests/benchmarks/cluster_build.py
 	python tests/benchmarks/migrations.py
-	pytest tests/benchmarks/migration_cases.py
 	python tests/benchmarks/join_storm.py
 	python tests/benchmarks/join_time.py
 	python tests/benchmarks/offline_plan.py

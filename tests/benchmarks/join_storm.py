@@ -15,9 +15,17 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.pr
 from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.certificates import new_ec_key
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.handshake import first_request
 from cryptography.hazmat.primitives.asymmetric import ec
-from join.controller import CERTIFICATES, CONFIG, Controller, certificates_body, request_body, running_controller
-from join.world import Instance, World
 from OpenSSL import SSL
+
+from integration.node.controller.controller import (
+    CERTIFICATES,
+    CONFIG,
+    Controller,
+    certificates_body,
+    request_body,
+    running_controller,
+)
+from integration.node.controller.world import Instance, World
 
 AT_ONCE = 500
 # Nodes, the share of AWS calls that are throttled, and whose nodeup they run.

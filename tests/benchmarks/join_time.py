@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import kubeconfig_entries
 from slipway_lab.assets import conda
+
 from support.lab import REPOSITORY, Lab, running_lab
 
 ROUNDS = 5

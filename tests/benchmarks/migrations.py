@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from migration.edges import Edge
-from migration.walk import DNS_WAIT, EARLY, LATE, walking
+from support.api_variants import Edge
+from support.migration_walk import DNS_WAIT, EARLY, LATE, walking
 
 KILLED = "useForInternalApi off, killed twice"
 KILLED_AT = (LATE, "PLAY [Hand the cluster over")

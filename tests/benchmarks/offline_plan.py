@@ -13,8 +13,8 @@ import tracemalloc
 from pathlib import Path
 from typing import NamedTuple
 
-from manifest.planning import EXAMPLES, as_text, documents_of, plan_of
 from support.lab import execute, output_of
+from support.planning import EXAMPLES, as_text, documents_of, plan_of
 
 EMPTY_PLAYBOOK = "- {hosts: localhost, gather_facts: false, tasks: []}\n"
 ONE_TASK = "- {hosts: localhost, gather_facts: false, tasks: [{ansible.builtin.debug: {msg: done}}]}\n"

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 import yaml
-from packets.comparison import Comparison, Trial, tally
-from packets.doctor import plan_file
+
 from support.lab import EXAMPLES, running_lab
+from support.packets.comparison import Comparison, Trial, tally
+from support.packets.doctor import plan_file
 
 # The example cluster with each of these API balancers, which the workers use too; and the handshake's route.
 CLUSTERS = {

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import rattler
 from slipway_lab.paths import cache_dir, locked
+
 from support.lab import REPOSITORY
 
 # The newest that the README claims. The project's own environment has the oldest.

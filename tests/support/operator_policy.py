@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 from ansible_collections.slipway.cluster.plugins.module_utils.aws import session
+
 from support.lab import REPOSITORY
 
 POLICY = REPOSITORY / "docs/operator-policy.json"

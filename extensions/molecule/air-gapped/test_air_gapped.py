@@ -1,7 +1,9 @@
 import os
 from pathlib import Path
 
-from airgap.island import (
+from slipway_lab.site import PRIVATE_LOGIN
+
+from support.air_gap import (
     MEMBER,
     WORKERS,
     assert_nothing_left_the_vpc,
@@ -10,7 +12,6 @@ from airgap.island import (
     sent_user_data,
     verdicts,
 )
-from slipway_lab.site import PRIVATE_LOGIN
 from support.lab import output_of
 
 

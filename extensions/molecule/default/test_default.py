@@ -1,11 +1,11 @@
 import json
 import re
 
-from cluster.machines import launch_from_template, launch_outside_machine
-from cluster.workload import assert_pods_reach_each_other
-from packets.comparison import Comparison, tally
-from packets.doctor import plan_file
 from support.lab import changed_counts, eventually, listed_changes, output_of
+from support.machines import launch_from_template, launch_outside_machine
+from support.packets.comparison import Comparison, tally
+from support.packets.doctor import plan_file
+from support.workload import assert_pods_reach_each_other
 
 CLUSTER = "demo.example.com"
 MEMBER = "control-plane-a"

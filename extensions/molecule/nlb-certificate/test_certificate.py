@@ -1,4 +1,4 @@
-from migration.walk import KUBECONFIG, assert_tokens_on_443_and_certificates_on_8443
+from support.migration_walk import KUBECONFIG, assert_tokens_on_443_and_certificates_on_8443
 
 CLUSTER = "certificate.example.com"
 

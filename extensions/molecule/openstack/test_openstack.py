@@ -1,9 +1,10 @@
 import json
 
 from ansible_collections.slipway.cluster.plugins.module_utils.common.contract import paths
-from doctor import harm
+
+from integration.clouds.openstack import harm
 from support.lab import Lab, output_of, playbook_line
-from support.pond import CLUSTER, assert_a_new_worker_joins_by_itself, cluster_names_asked_for
+from support.openstack_example import CLUSTER, assert_a_new_worker_joins_by_itself, cluster_names_asked_for
 
 
 def doctors_errors(lab: Lab) -> dict[str, str]:

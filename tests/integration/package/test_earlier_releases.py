@@ -1,0 +1,42 @@
+"""A cluster that an earlier release has built goes on under this one."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.etcd_on_hosts import objects, restore
+from support.lab import REPOSITORY, changed_counts, output_of, running_lab
+from support.machines import launch_from_template
+
+pytestmark = [pytest.mark.hosts, pytest.mark.long]
+
+COMMITS = {"0.2.0": "f3f5971dc90d57df8790150a997e4e833e8783bd"}
+
+
+@pytest.mark.parametrize("release", COMMITS)
+def test_its_store_keys_data_and_backup_are_taken_up(tmp_path, release):
+    archive = subprocess.run(["git", "archive", COMMITS[release]], cwd=REPOSITORY, capture_output=True, check=False)
+    if archive.returncode:
+        pytest.skip("this clone has no history")
+    (old := tmp_path / "old").mkdir()
+    subprocess.run(["tar", "-x"], cwd=old, input=archive.stdout, check=True)
+    with running_lab(tmp_path / "lab") as lab:
+        output_of(lab.shell("sh", "-c", 'cd "$0" && ansible-playbook site.yml', str(old)))
+        lab.kubectl("create", "configmap", "kept")
+        lab.kubectl("create", "secret", "generic", "kept", "--from-literal=key=value")
+        backed_up = objects(lab)
+        saved = output_of(lab.shell("sh", "-c", 'cd "$0" && ansible-playbook playbooks/etcd_backup.yml', str(old)))
+        kubeconfig, nodes = (lab.home / "kubeconfig").read_text(), lab.ready_nodes()
+
+        lab.site()
+        assert (lab.home / "kubeconfig").read_text() == kubeconfig and lab.ready_nodes() == nodes
+        assert set(changed_counts(lab.site()).values()) == {0}
+        output_of(lab.playbook("etcd_backup"))
+        lab.kubectl("delete", "secret", "kept")
+        restore(lab, slipway_backup=re.search(r"Saved \S+/main/(\S+)", saved)[1])
+        assert objects(lab) == backed_up
+        # This one boots the old nodeup, and meets the new controller.
+        lab.await_ready(launch_from_template(lab, "1")["InstanceId"])
+        lab.await_ready(lab.replace("control-plane-a", *lab.instances("control-plane-a")))
+        assert lab.kubectl("get", "configmap", "kept", "--output=name") == "configmap/kept"

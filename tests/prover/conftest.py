@@ -1,1 +1,0 @@
-from cloud_fields.conftest import account, services  # noqa: F401

@@ -1,0 +1,130 @@
+"""The add-ons of a cluster on OpenStack."""
+
+import configparser
+import json
+from base64 import b64decode
+
+import pytest
+from ansible_collections.slipway.cluster.plugins.module_utils.node.addons.references import resolved
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.api import Credential
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.cloud_config import with_secret
+
+from support.planning import EXAMPLES, MEMBER, as_text, documents_of, plan_of
+
+MANAGER, DRIVER = "openstack-cloud-controller-manager", "cinder-csi-driver"
+CREDENTIAL = Credential("https://keystone.example.com:5000/", "members", 'se"cr\\et', "one", ca_bundle="a CA")
+SOME_ID, ON = "5f0c1a2b-3d4e-4f50-8162-738495a6b7c8", {"enabled": True}
+FIELDS = {
+    "blockStorage": {
+        "clusterName": "other",
+        "createStorageClass": False,
+        "csiPluginImage": "example.com/driver:1",
+        "csiTopologySupport": False,
+        "ignore-volume-az": True,
+        "ignore-volume-microversion": True,
+        "metricsEnabled": True,
+    },
+    "loadbalancer": {
+        "enableIngressHostname": True,
+        "flavorID": SOME_ID,
+        "floatingNetworkID": SOME_ID,
+        "floatingSubnet": "outside",
+        "ingressHostnameSuffix": "example.com",
+        "manageSecurityGroups": True,
+        "method": "SOURCE_IP",
+        "provider": "ovn",
+        "subnetID": SOME_ID,
+    },
+    "monitor": {"delay": "1m", "maxRetries": 5, "timeout": "30s"},
+    "network": {
+        "addressSortOrder": "10.0.0.0/8, 192.168.0.0/16",
+        "internalNetworkNames": ["inside"],
+        "ipv6SupportDisabled": True,
+        "publicNetworkNames": ['the "outside"\n[Global]', "${other}"],
+    },
+}
+
+
+def planned(spec=None, **openstack):
+    documents = documents_of(EXAMPLES / "openstack.yaml")
+    documents[0]["spec"]["cloudConfig"]["openstack"].update(openstack)
+    documents[0]["spec"].update(spec or {})
+    return plan_of(text=as_text(documents), cloud_controller=True, offline=True)
+
+
+def addons_of(result):
+    return {addon["name"]: addon for addon in result.config(MEMBER)["ControlPlane"]["addons"]}
+
+
+def secret_of(addon, credential=CREDENTIAL):
+    addon = with_secret(resolved(addon, lambda text: text.replace("${external_network.id}", SOME_ID)), credential)
+    return {name: b64decode(data).decode() for name, data in addon["objects"][-1]["data"].items()}
+
+
+def test_a_cluster_gets_openstacks_controllers_and_nothing_of_aws():
+    result = planned({"networking": {"calico": {}}})
+    assert list(addons_of(result)) == [MANAGER, "calico", DRIVER]
+    assert "amazonaws" not in json.dumps([result.document, result.configs])
+    assert {"name": "CALICO_IPV4POOL_IPIP", "value": "Always", "valueFrom": None} in (
+        addons_of(result)["calico"]["patches"][1]["change"]["spec"]["template"]["spec"]["containers"][0]["env"]
+    )
+    assert {config["Kubelet"]["flags"]["cloud-provider"] for config in result.configs.values()} == {"external"}
+
+
+@pytest.mark.parametrize("section", FIELDS)
+def test_each_field_changes_what_members_install(section):
+    plain = addons_of(planned(**{section: {}}))
+    for key, value in FIELDS[section].items():
+        assert addons_of(planned(**{section: {key: value}})) != plain, key
+
+
+def test_a_member_adds_its_own_credential_and_text_stays_text():
+    manager = addons_of(planned(network=FIELDS["network"]))[MANAGER]
+    files, parser = secret_of(manager), configparser.ConfigParser(strict=False, interpolation=None)
+    parser.read_string(files["cloud.conf"])
+    assert parser.sections() == ["Global", "LoadBalancer", "Networking"]
+    assert parser["Global"]["application-credential-secret"] == r'"se\"cr\\et"'
+    assert parser["Global"]["auth-url"] == '"https://keystone.example.com:5000/v3"'
+    assert (parser["Global"]["ca-file"], files["ca.crt"]) == ('"/etc/config/ca.crt"', "a CA")
+    assert parser["LoadBalancer"]["floating-network-id"] == f'"{SOME_ID}"'
+    assert 'name = "the \\"outside\\"\\n[Global]"\npublic-network-name = "${other}"\n' in files["cloud.conf"]
+    manager = resolved(manager, str)
+    restarts = [with_secret(manager, one)["patches"][-1] for one in (CREDENTIAL, Credential("https://k", "new", "s"))]
+    assert restarts[0] != restarts[1]
+
+
+def test_only_pods_on_members_mount_the_credential():
+    for addon in addons_of(planned()).values():
+        pods = {}
+        for patch in addon["patches"]:
+            pods.setdefault(patch["name"], {}).update(patch["change"]["spec"].get("template", {}).get("spec", {}))
+        for name, pod in pods.items():
+            is_reader = name == addon["cloud_config"]["reader"]["name"]
+            assert bool(pod["volumes"][0]["secret"]) == ("nodeSelector" in pod) == is_reader
+
+
+@pytest.mark.parametrize(
+    ("spec", "openstack", "field"),
+    [
+        ({"awsLoadBalancerController": ON}, {}, "awsLoadBalancerController.enabled"),
+        ({"clusterAutoscaler": ON}, {}, "clusterAutoscaler.enabled"),
+        ({"networking": {"amazonvpc": {}}}, {}, "networking"),
+        ({"networking": {"cilium": {"ipam": "eni"}}}, {}, "networking"),
+        ({"networking": {"calico": {"ipipMode": "CrossSubnet"}}}, {}, "networking.calico.ipipMode"),
+        ({}, {"monitor": {"delay": "soon"}}, "cloudConfig.openstack.monitor.delay"),
+        ({}, {"loadbalancer": {"method": "RANDOM"}}, "cloudConfig.openstack.loadbalancer.method"),
+    ],
+)
+def test_what_cannot_work_here_is_one_error(spec, openstack, field):
+    assert list(planned(spec, **openstack).errors) == [f"spec.{field}"]
+
+
+def test_apis_that_openstack_has_dropped_get_a_warning():
+    warnings = planned(loadbalancer={"useOctavia": False}, blockStorage={"bs-version": "v2"}).warnings
+    assert {field.rpartition(".")[2] for field in warnings} >= {"useOctavia", "bs-version"}
+
+
+def test_what_only_aws_has_a_use_for_is_left_out_with_a_warning():
+    result = planned({"nodeTerminationHandler": ON, "certManager": {**ON, "hostedZoneIDs": ["Z1"]}})
+    assert {"spec.nodeTerminationHandler", "spec.certManager.hostedZoneIDs"} <= set(result.warnings)
+    assert list(addons_of(result)) == [MANAGER, DRIVER, "cert-manager"]
