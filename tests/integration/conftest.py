@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws import connection
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply import checksums
-from ansible_collections.slipway.cluster.plugins.plugin_utils.state import encryption_keys, state
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply import checksums, state
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state import encryption_keys
 from slipway_lab.cloud.accounts import OPERATOR_KEY, OPERATOR_SECRET
 from slipway_lab.cloud.testing import RunningCloud, running_cloud
 

@@ -7,7 +7,7 @@ from base64 import b64decode
 
 from ..core.settings import Settings
 from .addresses import access_list, inside
-from .dialects import AWS, Dialect
+from .dialect import AWS, Dialect
 from .documents import Manifest
 from .groups import additional_security_groups
 from .network import DNS_NAME, IPV4_ADDRESS

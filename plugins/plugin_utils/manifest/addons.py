@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..core.settings import Settings
 from .addon_options import read_options
 from .addons_spec import AddOns, Options
-from .dialects import OPENSTACK, Dialect
+from .dialect import OPENSTACK, Dialect
 from .documents import Manifest
 from .network import PLUGIN_ADD_ONS
 from .own_addons import read_charts, read_manifests

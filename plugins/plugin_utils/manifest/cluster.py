@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote
 
+from ..clouds.aws.manifest.iam import read_iam
 from ..core.settings import Settings
 from .access import read_api, read_ssh
 from .addons import read_addons
 from .addresses import access_list
 from .buckets import bucket_location
 from .components import read_components
-from .dialects import AWS, DIALECTS, OPENSTACK, Dialect
+from .dialect import AWS, DIALECTS, OPENSTACK, Dialect
 from .documents import Manifest
 from .egress import read_proxy
 from .etcd import read_etcd
 from .foreign import remove_foreign_fields
 from .groups import read_cloud_labels, read_groups
-from .iam import read_iam
 from .network import DNS_NAME, read_network
 from .section import Section
 from .software import read_software

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .dialects import Dialect
+from .dialect import Dialect
 from .disks import read_disk, read_plain_disk
 from .section import Section
 from .spec import EtcdCluster, EtcdMember, Group, Role

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .dialects import Dialect
+from .dialect import Dialect
 from .disks import read_root_disk, read_volumes
 from .documents import Resource
 from .host import read_host

@@ -6,7 +6,7 @@ from ipaddress import IPv4Network, ip_network
 from itertools import combinations
 
 from .addresses import cidr, inside, ipv6_subnet, is_place_in_block, one_range, overlap, within_block
-from .dialects import Dialect
+from .dialect import Dialect
 from .section import Section
 from .spec import EXTERNAL_EGRESS, Network, Subnet, SubnetType
 from .subnet_ranges import with_ranges

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
-from ..clouds.aws.model.endpoints import VpcEndpoint, around_the_proxy, build_endpoints
+from ..clouds.aws.model.vpc_endpoints import VpcEndpoint, around_the_proxy, build_endpoints
 from ..core import ports
 from ..core.references import Pending
 from ..core.settings import Settings

@@ -17,9 +17,9 @@ from ..model.plan import Plan
 from ..model.stages import Stage
 
 if TYPE_CHECKING:
+    from ..operations.apply.state import State
     from ..operations.doctor.ssh_probes import Visits
     from ..state.nodes import Nodes
-    from ..state.state import State
     from .context import Pass, Restraint
     from .doctor.examination import Examination
     from .removal import Step

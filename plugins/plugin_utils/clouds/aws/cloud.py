@@ -12,8 +12,8 @@ from ...core.settings import Settings
 from ...core.waiting import Say
 from ...manifest.spec import Cluster
 from ...model.plan import Plan
-from ...operations.variables.place import require_same_place
 from ...provider.cloud import Machine, Shortfall
+from ...provider.place import require_same_place
 from .apply.images import images_by_id, login_of
 from .connection import connect
 from .machines import addresses, fleet

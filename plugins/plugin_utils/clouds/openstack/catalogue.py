@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....module_utils.common.errors import SlipwayError
-from ...manifest.dialects import UUID
+from ...manifest.dialect import UUID
 from .connection import IMAGE, Api, Json
 
 NAMES_SHOWN = 12

@@ -14,8 +14,8 @@ from ...core.settings import Settings
 from ...core.waiting import Say
 from ...manifest.spec import Cluster
 from ...model.plan import Plan
-from ...operations.variables.place import require_same_place
 from ...provider.cloud import Machine, Shortfall
+from ...provider.place import require_same_place
 from .catalogue import find_image, login_of
 from .connection import IMAGE, Api, Json
 from .machines import fleet

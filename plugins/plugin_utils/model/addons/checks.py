@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...clouds.aws.addons.ecr import NEEDED_SINCE, has_provider
+from ...clouds.aws.addons.scaling import scaled_groups
 from ...clouds.aws.model.partitions import partition_of
 from ...manifest.addons_spec import Options
 from ...manifest.documents import Manifest
@@ -12,7 +13,6 @@ from ..plan import Plan
 from . import calico, cilium
 from .credentials import account_roles
 from .declaration import NAMESPACE
-from .scaling import scaled_groups
 
 CALICO_NFTABLES_SINCE = 31
 HIGHEST_ID_WITH_ENI = 127

@@ -5,10 +5,10 @@ from __future__ import annotations
 from base64 import b64encode
 
 from ....module_utils.common.contract.paths import LOOPBACK
+from ...clouds.aws.manifest.iam import DEFAULT_AUDIENCE
 from ...clouds.aws.model.partitions import partition_of
 from ...clouds.aws.model.statements import Policy
 from ...core import ports, references
-from ...manifest.iam import DEFAULT_AUDIENCE
 from ...manifest.spec import Cluster, Proxy, Role, ServiceAccountRole
 from ..names import service_account_role_name
 from .declaration import NAMESPACE, ON_MEMBERS, AddOn, AwsAccess, Object, Workload, patch, variables

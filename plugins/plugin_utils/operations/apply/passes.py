@@ -14,7 +14,7 @@ from ...provider.cloud import Builder
 from ...provider.context import Pass, Restraint
 from ...state.migration_state import Journal
 from ...state.nodes import Nodes
-from ...state.state import State
+from .state import State
 
 
 @dataclass

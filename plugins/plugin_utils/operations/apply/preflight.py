@@ -21,12 +21,12 @@ from ...state.migration_state import Journal, read_journal, with_class_in_servic
 from ...state.nodes import Nodes
 from ...state.overlay import Assuming
 from ...state.record import read_cluster_record
-from ...state.state import State
 from ...state.upgrade import Reach, Versions, plan_within
 from .by_terraform import is_left_to_terraform
 from .checksums import fetch_checksums, pin_checksums
 from .own_manifests import with_own_manifests
 from .passes import Passes
+from .state import State
 
 
 @dataclass(frozen=True)

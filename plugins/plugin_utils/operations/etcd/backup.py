@@ -8,10 +8,10 @@ from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.plan import Plan
 from ...provider.cloud import open_cloud
+from ...provider.restore_mark import restore_is_awaited
 from ...state.etcd_records import recorded_creation
 from .agents import Agents, Answer
 from .catalog import copy_backup
-from .restore_mark import restore_is_awaited
 
 
 def take_backup(plan: Plan, settings: Settings, say: Say) -> dict[str, str]:

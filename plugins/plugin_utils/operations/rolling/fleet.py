@@ -25,7 +25,7 @@ from ...manifest.spec import Group, Role
 from ...model.checks import why_no_ssh
 from ...model.plan import Plan
 from ...provider.cloud import Cloud, Machine
-from ..etcd.restore_mark import restore_is_awaited
+from ...provider.restore_mark import restore_is_awaited
 
 # How long what should already have happened is waited for, before the run goes on without it.
 PATIENCE_SECONDS = 90

@@ -20,6 +20,7 @@ from ...manifest.spec import Role
 from ...model.plan import Plan
 from ...provider.cloud import Cloud
 from ...provider.context import Restraint
+from ...provider.restore_mark import restore_is_awaited
 from ...report.plan_file import summary
 from ...state.lock.lock import Lock, NoLock
 from ...state.record import read_cluster_record
@@ -28,7 +29,6 @@ from ...state.roll_record import Record
 from ...state.upgrade import Reach, Versions, versions_within
 from ..apply.apply import Outcome, apply_plan
 from ..apply.migration import Progress
-from ..etcd.restore_mark import restore_is_awaited
 from . import marks, upgrades
 from .fleet import Fleet, nodes_of, patience
 from .gates import Gates

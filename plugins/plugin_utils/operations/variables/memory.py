@@ -12,15 +12,15 @@ from ....module_utils.common.store import layout
 from ...core.findings import Findings
 from ...core.settings import PREFIX, REMEMBERED, Memory, Settings, with_values
 from ...manifest.cluster import read_cluster
-from ...manifest.dialects import DIALECTS
+from ...manifest.dialect import DIALECTS
 from ...manifest.documents import read_manifest
 from ...manifest.egress import certificates_in
 from ...manifest.spec import Cluster
 from ...provider.cloud import open_cloud
+from ...provider.place import WrongPlaceError, require_same_place
 from ...provider.traces import Inferred, Traces
 from ...state.record import read_cluster_record
 from ...state.revisions import Inputs, current_revision
-from .place import WrongPlaceError, require_same_place
 
 # It leads to the store, so the store cannot be asked for it; and a copy of the store must not lead back to the first.
 _STORE_PATH = "spec.configBase"

@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.scratch import _CLIENT_URL, Scratch
-from ansible_collections.slipway.cluster.plugins.plugin_utils.state import state
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply import state
 from botocore.exceptions import ClientError
 from cryptography.hazmat.primitives import padding
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes

@@ -21,8 +21,8 @@ from .....module_utils.common.errors import SlipwayError
 from .....module_utils.common.store import layout
 from .....module_utils.common.store.base import Store, read_record, record_text
 from ....core import references
+from ....operations.apply.state import State
 from ....provider.removal import Removal
-from ....state.state import State
 from .context import Run
 
 

@@ -17,9 +17,9 @@ from ....model.api_endpoints import Ways
 from ....model.plan import Plan
 from ....model.stages import Stage
 from ....operations.apply.by_terraform import is_left_to_terraform
+from ....operations.apply.state import State
 from ....provider.context import Pass, Restraint
 from ....state.nodes import Nodes
-from ....state.state import State
 from ..cloud import AwsCloud
 from ..machines.launches import Launches
 from ..model.machines import TERRAFORM_TAG

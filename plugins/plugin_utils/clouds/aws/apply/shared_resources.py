@@ -10,9 +10,9 @@ from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.session import Aws, AwsError, Json
 from ....core.findings import Findings
 from ....core.waiting import together
-from ....manifest.iam import SERVICE_ACCOUNTS
 from ....manifest.spec import Balancer, Group
 from ....model.plan import Plan
+from ..manifest.iam import SERVICE_ACCOUNTS
 from .iam import get_entity, has_key_pair
 from .network import find_elastic_ip
 

@@ -14,8 +14,8 @@ from .....module_utils.common.tags import ownership
 from ....core import references
 from ....core.waiting import each, wait_for
 from ..model.edge import endpoint_group
-from ..model.endpoints import VpcEndpoint
 from ..model.partitions import partition_of
+from ..model.vpc_endpoints import VpcEndpoint
 from .context import Run, tags_of
 
 _GONE = ("deleting", "deleted", "failed", "rejected", "expired")

@@ -15,7 +15,7 @@ from ....model import components, firewall, names
 from ....model.balancers import LoadBalancer, target_group_name
 from ....model.flows import API_BALANCER, FORMER_API_BALANCER, Listener
 from ....model.plan import Plan
-from . import endpoints
+from . import vpc_endpoints
 
 RECORD_TTL = 60
 CHECK = lb.HealthCheck("TCP", interval=10, healthy_threshold=2, unhealthy_threshold=2)
@@ -45,8 +45,8 @@ def security_groups(plan: Plan, resolve: Resolve = _unresolved) -> list[Security
 
 
 def endpoint_group(cluster: Cluster) -> SecurityGroup:
-    name, port = endpoints.endpoint_group_name(cluster), endpoints.PORT
-    ingress = [Rule("tcp", cidr, port, port, "AWS services") for cidr in endpoints.admitted_ranges(cluster)]
+    name, port = vpc_endpoints.endpoint_group_name(cluster), vpc_endpoints.PORT
+    ingress = [Rule("tcp", cidr, port, port, "AWS services") for cidr in vpc_endpoints.admitted_ranges(cluster)]
     return SecurityGroup(name, tags=names.owned_tags(cluster, name), ingress=ingress)
 
 

@@ -10,7 +10,7 @@ from ....core.references import Values
 from ....model.plan import Plan
 from ....prover.addresses import parsed
 from ....prover.world import ENDPOINT, Endpoint, Filter, Interface, Route, RouteTable, Rule, UnseenError, World
-from .endpoints import PORT, admitted_ranges, endpoint_group_name
+from .vpc_endpoints import PORT, admitted_ranges, endpoint_group_name
 
 
 def with_endpoints(plan: Plan, values: Values, world: World) -> World:

@@ -10,9 +10,9 @@ from ....model.names import owned_tags
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Expression
 from ....provider.terraform.module import Module
-from ..model.endpoints import VpcEndpoint, endpoint_group_name
 from ..model.network import NatGateway, RouteTable, SubnetResource
 from ..model.partitions import partition_of
+from ..model.vpc_endpoints import VpcEndpoint, endpoint_group_name
 
 _TARGETS = {
     "internet_gateway": "gateway_id",

@@ -18,9 +18,9 @@ from ....model.checks import must_be_pushed
 from ....model.plan import Plan
 from ....model.stages import Stage
 from ....operations.apply.by_terraform import is_left_to_terraform
+from ....operations.apply.state import State
 from ....provider.context import Pass, Restraint
 from ....state.nodes import Nodes
-from ....state.state import State
 from ..cloud import OpenStackCloud
 from ..model import names
 from ..model.servers import BOOT_KEY, boot_digest

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ....prover import neutron
 from ....prover.addresses import span
 from ....prover.world import BALANCER, Balancer, HealthCheck, Interface, Listener, Target, TargetGroup
 from ..connection import BALANCER as OCTAVIA
 from ..connection import Json
+from ..model import neutron
 from .network import LiveNetwork
 from .reader import Reader
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from ....prover import neutron
 from ....prover.addresses import Span, parsed, span
 from ....prover.world import ALL_PORTS, Filter, Interface, Port, Route, RouteTable, Rule, Subnet, UnseenError
 from ..connection import NETWORK, Json
+from ..model import neutron
 from .reader import Reader
 
 ROUTER_PORTS = (

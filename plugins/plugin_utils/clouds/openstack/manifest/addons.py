@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....manifest.addons_spec import Options
-from ....manifest.dialects import UUID
+from ....manifest.dialect import UUID
 from ....manifest.scaling import whole_number
 from ....manifest.section import Section
 from ....manifest.software import IMAGE

@@ -14,7 +14,6 @@ from ....model.firewall import ANYWHERE
 from ....model.names import security_group_name
 from ....model.plan import Plan
 from ....model.planned import with_machines, with_records
-from ....prover import neutron
 from ....prover.addresses import Span, fixed_address, parsed, public_address, stand_in, unlisted
 from ....prover.words import OPENSTACK
 from ....prover.world import (
@@ -39,6 +38,7 @@ from ....prover.world import (
     Zone,
     unseen_world,
 )
+from . import neutron
 from .firewall import SecurityRule, range_of
 from .resources import NETWORK, ROUTER, OctaviaBalancer
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store, read_record
-from ...manifest.spec import Cluster
-from ...provider.traces import Place, Traces
+from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import Store, read_record
+from ..manifest.spec import Cluster
+from .traces import Place, Traces
 
 
 class WrongPlaceError(SlipwayError):

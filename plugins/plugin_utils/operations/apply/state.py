@@ -4,29 +4,29 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils.common.errors import SlipwayError
-from ...module_utils.common.pki.keyset import Keyset, new_keyset_text, parse_keyset
-from ...module_utils.common.store import layout
-from ...module_utils.common.store.base import Store, record_text
-from ..core.findings import Findings
-from ..core.settings import PREFIX, Settings
-from ..core.waiting import each
-from ..model.compiler import MISPLACED
-from ..model.node_config import keyset_names
-from ..model.plan import Plan
-from ..operations.apply.by_terraform import CHANGES_SHOWN
-from ..operations.etcd.restore_mark import mark_is_stale, marked_records, unmarked_records
-from ..operations.variables.inference import removals
-from ..operations.variables.memory import inputs_of
-from ..operations.variables.place import is_built
-from ..provider.cloud import Cloud
-from ..provider.context import Pass
-from .control_plane_config import Config, planned_member_config
-from .etcd_records import awaits_restore
-from .record import cluster_record, read_cluster_record, stopped_members
-from .revisions import current_revision, record_revision
-from .stored_configs import stored_configs
-from .unchangeable import config_refusals, record_refusals, volume_refusals
+from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.pki.keyset import Keyset, new_keyset_text, parse_keyset
+from ....module_utils.common.store import layout
+from ....module_utils.common.store.base import Store, record_text
+from ...core.findings import Findings
+from ...core.settings import PREFIX, Settings
+from ...core.waiting import each
+from ...model.compiler import MISPLACED
+from ...model.node_config import keyset_names
+from ...model.plan import Plan
+from ...provider.cloud import Cloud
+from ...provider.context import Pass
+from ...provider.place import is_built
+from ...provider.restore_mark import mark_is_stale, marked_records, unmarked_records
+from ...state.control_plane_config import Config, planned_member_config
+from ...state.etcd_records import awaits_restore
+from ...state.record import cluster_record, read_cluster_record, stopped_members
+from ...state.revisions import current_revision, record_revision
+from ...state.stored_configs import stored_configs
+from ...state.unchangeable import config_refusals, record_refusals, volume_refusals
+from ..variables.inference import removals
+from ..variables.memory import inputs_of
+from .by_terraform import CHANGES_SHOWN
 
 
 class State:

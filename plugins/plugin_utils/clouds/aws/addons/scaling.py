@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 import re
 
-from ...clouds.aws.addons import rights
-from ...manifest.addons_spec import Options
-from ...manifest.spec import Cluster, Group, Role
-from ..names import group_name
-from .declaration import (
+from ....manifest.addons_spec import Options
+from ....manifest.spec import Cluster, Group, Role
+from ....model.addons.declaration import (
     EKS_CHARTS,
     GITHUB,
     AddOn,
@@ -23,6 +21,8 @@ from .declaration import (
     text,
     variables,
 )
+from ....model.names import group_name
+from . import rights
 
 METRICS_VERSIONS = {25: "0.6.4", 27: "0.7.2", 31: "0.8.1"}
 AUTOSCALER_VERSIONS = {

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .addresses import Span, span
-from .world import BALANCER, NAT, ROUTER, Interface, Route, RouteTable, Subnet
+from ....prover.addresses import Span, span
+from ....prover.world import BALANCER, NAT, ROUTER, Interface, Route, RouteTable, Subnet
 
 EVERYWHERE = span("0.0.0.0/0")
 

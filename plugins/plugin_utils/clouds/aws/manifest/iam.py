@@ -6,12 +6,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..clouds.aws.model.partitions import bucket_url
-from .buckets import bucket_location
-from .groups import ROLES
-from .network import DNS_NAME
-from .section import Section
-from .spec import Group, Iam, Network, Role, ServiceAccountRole, StoreLocation
+from ....manifest.buckets import bucket_location
+from ....manifest.groups import ROLES
+from ....manifest.network import DNS_NAME
+from ....manifest.section import Section
+from ....manifest.spec import Group, Iam, Network, Role, ServiceAccountRole, StoreLocation
+from ..model.partitions import bucket_url
 
 DEFAULT_AUDIENCE = "amazonaws.com"
 STATED_ISSUER = "kubeAPIServer.serviceAccountIssuer"

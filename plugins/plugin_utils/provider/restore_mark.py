@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 
-from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store, read_record, record_text
-from ...manifest.spec import Cluster
-from ...provider.cloud import Cloud
-from ...state.etcd_records import awaits_restore, holding_records
+from ...module_utils.common.store import layout
+from ...module_utils.common.store.base import Store, read_record, record_text
+from ..manifest.spec import Cluster
+from ..state.etcd_records import awaits_restore, holding_records
+from .cloud import Cloud
 
 MARK = "awaits_restore"
 # Beside a mark that was set with the volumes missing from the cluster's recorded place. Such a mark is never stale.
