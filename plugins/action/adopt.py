@@ -3,9 +3,9 @@ from __future__ import annotations
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.core.findings import Findings
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.adopt.adopt import adopt_cluster
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.terminal import warn_of
 

@@ -7,12 +7,12 @@ from ..module_utils.common.changes import ansible_diff
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.core.findings import Findings
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.apply.apply import apply_plan
 from ..plugin_utils.operations.apply.migration import THROUGH, Progress
 from ..plugin_utils.operations.apply.results import nodes_result
 from ..plugin_utils.operations.destroy.group_removal import check_request
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.rolling.shrinking import remove_surplus
 from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.stages import describe_stages, stage_entries

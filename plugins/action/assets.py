@@ -3,11 +3,11 @@ from __future__ import annotations
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.manifest.spec import Cluster
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.assets.files import FileCopier
 from ..plugin_utils.operations.assets.images import copy_images, require_crane
 from ..plugin_utils.operations.assets.listing import FileCopy, ImageCopy, list_copies
+from ..plugin_utils.operations.planning import require_plan
 
 
 class ActionModule(ClusterAction):

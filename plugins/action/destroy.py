@@ -7,9 +7,9 @@ from ansible.utils.display import Display
 from ..module_utils.common.changes import ansible_diff
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.destroy.destroy import destroy_cluster
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.report.plan_file import summary
 
 

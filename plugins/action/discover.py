@@ -4,8 +4,8 @@ from ansible.utils.display import Display
 
 from ..plugin_utils.access.hosts import Discovery
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.planning import require_plan
 
 
 class ActionModule(ClusterAction):

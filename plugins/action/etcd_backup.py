@@ -1,11 +1,11 @@
 from __future__ import annotations
 
+from ..plugin_utils.clouds.registry import open_cloud
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.etcd.backup import take_backup
 from ..plugin_utils.operations.etcd.catalog import Catalog, members_volumes
-from ..plugin_utils.provider.cloud import open_cloud
+from ..plugin_utils.operations.planning import require_plan
 
 
 class ActionModule(ClusterAction):

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from ansible.utils.display import Display
 
+from ..plugin_utils.clouds.registry import open_cloud
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.etcd.post_restore import wait_until_usable
 from ..plugin_utils.operations.etcd.restore import restore_backup
-from ..plugin_utils.provider.cloud import open_cloud
+from ..plugin_utils.operations.planning import require_plan
 
 OPTIONS = {"wait": {"type": "bool", "default": True}}
 

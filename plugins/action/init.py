@@ -9,9 +9,9 @@ from ansible.utils.display import Display
 from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.files import read_if_present, write_atomically
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import Result, SlipwayAction
 from ..plugin_utils.operations.init.scaffold import Starter
+from ..plugin_utils.operations.planning import require_plan
 
 TEXTS = {"type": "list", "elements": "str"}
 OPTIONS: dict[str, dict[str, Any]] = {

@@ -5,8 +5,8 @@ from datetime import timedelta
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.access.kubeconfig import export_kubeconfig, kubeconfig_path
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.planning import require_plan
 
 
 class ActionModule(ClusterAction):

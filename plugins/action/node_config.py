@@ -100,8 +100,8 @@ class ActionModule(SlipwayAction):
         self, node: dict[str, Any], given: dict[str, Any], task_vars: dict[str, Any]
     ) -> Result:
         # Only these machines need the SDK and the compiler here.
-        from ..plugin_utils.model.compiler import require_plan
         from ..plugin_utils.operations.nodes.join import join_credentials, read_machine
+        from ..plugin_utils.operations.planning import require_plan
 
         machine, boot = read_machine(given), yaml.safe_load(str(node["kube_env"]))
         if "ConfigServer" not in boot:

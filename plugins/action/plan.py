@@ -4,9 +4,9 @@ from ..module_utils.common.changes import Change
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.core.findings import Findings
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import compile_plan
 from ..plugin_utils.model.proving import prove_offline
 from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.planning import compile_plan
 from ..plugin_utils.operations.rolling.listing import describe_awaiting, machine_entries
 from ..plugin_utils.report.outputs import write_outputs
 from ..plugin_utils.report.plan_file import plan_document
@@ -23,11 +23,11 @@ class ActionModule(ClusterAction):
         awaiting = ""
         if plan is not None and not findings.errors and not settings.offline:
             # An offline plan does not pay for importing the SDK.
+            from ..plugin_utils.clouds.registry import open_cloud
             from ..plugin_utils.operations.apply.apply import apply_plan
             from ..plugin_utils.operations.apply.approval import plan_digest
             from ..plugin_utils.operations.rolling.policy import Policy
             from ..plugin_utils.operations.rolling.rounds import Planner
-            from ..plugin_utils.provider.cloud import open_cloud
 
             try:
                 outcome = apply_plan(plan, settings, findings, check=True, say=self.say)

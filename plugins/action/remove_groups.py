@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from ..module_utils.common.changes import ansible_diff
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.destroy.group_removal import remove_groups
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.terminal import describe_changes
 

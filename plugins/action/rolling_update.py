@@ -13,14 +13,15 @@ from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.access.hosts import Inventory
 from ..plugin_utils.access.ssh_commands import visitor_of
+from ..plugin_utils.clouds.registry import open_cloud
 from ..plugin_utils.core.findings import Findings, reported
 from ..plugin_utils.core.settings import PREFIX, Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.model.plan import Plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.apply.migration import THROUGH
 from ..plugin_utils.operations.apply.results import nodes_result
 from ..plugin_utils.operations.destroy.group_removal import check_request
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.rolling.fleet import Seen
 from ..plugin_utils.operations.rolling.listing import describe_awaiting, machine_entries
 from ..plugin_utils.operations.rolling.notes import Notes
@@ -28,7 +29,6 @@ from ..plugin_utils.operations.rolling.policy import Policy
 from ..plugin_utils.operations.rolling.rounds import Planner, Round
 from ..plugin_utils.operations.rolling.stepping import Stepper
 from ..plugin_utils.operations.rolling.steps import Remedy, Step
-from ..plugin_utils.provider.cloud import open_cloud
 from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.stages import describe_stages, stage_entries
 from ..plugin_utils.report.terminal import describe_changes, warn_of

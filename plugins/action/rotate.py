@@ -9,12 +9,12 @@ from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.core.findings import Findings
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.model.node_config import keyset_names
 from ..plugin_utils.model.plan import Plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.apply.apply import apply_plan
 from ..plugin_utils.operations.etcd.backup import take_backup
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.rotate import encryption, stages
 from ..plugin_utils.operations.rotate.encryption import ADD_KEY, ENCRYPTION, REWRITE, KeyRotation, rewrite_secrets
 from ..plugin_utils.operations.rotate.finishing import require_every_api_server, require_every_machine, settle_workloads

@@ -7,8 +7,8 @@ from ..module_utils.common.kube import Kube
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.assets import SMOKE_IMAGE, mirrored_image
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.smoke.smoke import FAILED, Smoke
 
 # The most waits that one run makes, each of which may take slipway_timeout.

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from ..plugin_utils.core.findings import Findings
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.checks import must_be_pushed
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.model.proving import prove_offline
 from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.terraform.folder import Folder
 from ..plugin_utils.operations.terraform.render import Generated, render_offline, renderer_of
 from ..plugin_utils.provider.terraform.module import IMPORTS, VARIABLES

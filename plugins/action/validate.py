@@ -5,9 +5,9 @@ from ansible.utils.display import Display
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.access.ssh_commands import visitor_of
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.model.compiler import require_plan
 from ..plugin_utils.model.node_config import keyset_names
 from ..plugin_utils.operations.action import ClusterAction, Result
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.validate.backup_freshness import overdue_backups
 from ..plugin_utils.operations.validate.expiry import expiring_authorities, expiring_leaves
 from ..plugin_utils.operations.validate.health import Scope, Validation

@@ -47,7 +47,7 @@ from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.access.hosts import Discovery
 from ..plugin_utils.core.settings import Settings, load_settings
 from ..plugin_utils.core.spelling import misspellings
-from ..plugin_utils.model.compiler import require_plan
+from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.variables.memory import describe_kept, recall
 
 

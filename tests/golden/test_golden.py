@@ -18,9 +18,9 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings impo
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.references import Values
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot import user_data
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.node_config import node_config
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.render import render_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state import nodes

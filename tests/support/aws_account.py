@@ -10,9 +10,9 @@ import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import compile_plan, require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import Outcome, apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import compile_plan, require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
 from slipway_lab.cloud.testing import RunningCloud
 

@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.destroy import destroy_cluster
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import LATEST, Lock
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.runs import Runner
 

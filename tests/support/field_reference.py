@@ -9,8 +9,9 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(REPOSITORY / "collections"))
 
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import CLOUDS, model_named  # noqa: E402
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest import schema  # noqa: E402
-from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.support import foreign, status  # noqa: E402
+from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.support import status  # noqa: E402
 
 PAGE = REPOSITORY / "docs/fields.md"
 INTRODUCTION = """\
@@ -77,15 +78,16 @@ def describe(kind: str) -> list[str]:
 
 def on_one_cloud() -> list[str]:
     lines = ["## On one cloud only", "", "These are honoured on the other cloud.", ""]
-    for cloud in foreign.UNSUPPORTED:
+    for cloud in CLOUDS:
+        dialect = model_named(cloud).dialect
         for kind in schema.known_fields():
             entries = [
                 (path, (verdict, note))
                 for verdict, notes in (
-                    (status.OBSOLETE, foreign.WITHOUT_EFFECT),
-                    (status.UNSUPPORTED, foreign.UNSUPPORTED),
+                    (status.OBSOLETE, dialect.without_effect),
+                    (status.UNSUPPORTED, dialect.unsupported),
                 )
-                for path, note in notes[cloud].get(kind, {}).items()
+                for path, note in notes.get(kind, {}).items()
             ]
             lines += [f"### {kind}, with `cloudProvider: {cloud}`", "", *table(entries)] if entries else []
     return lines

@@ -4,12 +4,12 @@ import json
 from dataclasses import replace
 
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.variables.memory import recall
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 
 from support.aws_account import quiet
 

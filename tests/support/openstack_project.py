@@ -12,8 +12,8 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.errors impo
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.connection import Api
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings, load_settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import Outcome, apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
 from support.lab import EXAMPLES, Lab
 

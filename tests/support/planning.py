@@ -12,8 +12,8 @@ import yaml
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.references import Values
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import compile_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.node_config import node_config
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import compile_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.report.plan_file import plan_document
 
 REPOSITORY = Path(__file__).resolve().parents[2]

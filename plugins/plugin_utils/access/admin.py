@@ -12,12 +12,13 @@ from ...module_utils.common.pki.certificates import Profile, certificate_pem, ke
 from ...module_utils.common.pki.keyset import KUBERNETES_CA
 from ...module_utils.common.store.base import read_keyset
 from ...module_utils.common.web import Server
+from ..clouds.registry import open_cloud
 from ..core import ports, references
 from ..core.settings import Settings
 from ..model.api_endpoints import plan_with, ways_of
 from ..model.flows import ADMIN_TO_API, dialled, internal_api_name
 from ..model.plan import Plan
-from ..provider.cloud import Cloud, open_cloud
+from ..provider.cloud import Cloud
 from ..state.migration_state import read_journal
 from ..state.record import read_cluster_record
 

@@ -7,7 +7,8 @@ import re
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import read_record, record_text
 from ..core.waiting import each
-from ..provider.cloud import Cloud, Machine
+from ..provider.cloud import Cloud
+from ..provider.machine import Machine
 
 _BLOCK = re.compile(r"-----BEGIN SSH HOST KEY KEYS-----(.*?)-----END SSH HOST KEY KEYS-----", re.DOTALL)
 _KEY = re.compile(r"\b((?:ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+) AAAA[A-Za-z0-9+/]+=*)")

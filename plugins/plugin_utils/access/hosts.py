@@ -12,6 +12,7 @@ from ...module_utils.common.contract import paths
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import read_record
+from ..clouds.registry import open_cloud
 from ..core.settings import Settings
 from ..core.waiting import Say, wait_for
 from ..manifest.spec import Role
@@ -19,7 +20,8 @@ from ..model.checks import must_be_pushed, why_no_ssh
 from ..model.flows import BASTION_BALANCER
 from ..model.interpreter import lacks_python
 from ..model.plan import Plan
-from ..provider.cloud import Cloud, Machine, open_cloud
+from ..provider.cloud import Cloud
+from ..provider.machine import Machine
 from .host_keys import HostKeys
 from .ssh import SshHost, ssh_arguments, write_ssh_config
 

@@ -7,7 +7,7 @@ from base64 import b64decode
 
 from ..core.settings import Settings
 from .addresses import access_list, inside
-from .dialect import AWS, Dialect
+from .dialect import Dialect
 from .documents import Manifest
 from .groups import additional_security_groups
 from .network import DNS_NAME, IPV4_ADDRESS
@@ -32,7 +32,7 @@ def read_api(name: str, spec: Section, network: Network, groups: tuple[Group, ..
             spec.error("additionalSans", "value", f"{extra!r} is neither a DNS name nor an address. Correct it.")
     return Api(
         public_name=dns_name(spec, "masterPublicName") or f"api.{name}",
-        balancer=_api_balancer(spec.child("api.loadBalancer"), network, members) if balanced else None,
+        balancer=_api_balancer(spec.child("api.loadBalancer"), network, members, dialect) if balanced else None,
         access=access_list(spec, "kubernetesApiAccess"),
         additional_names=names,
     )
@@ -42,7 +42,7 @@ def dns_name(section: Section, key: str) -> str:
     return section.matching(key, rf"(?i:{DNS_NAME})\.?", "a DNS name").lower().rstrip(".")
 
 
-def _api_balancer(section: Section, network: Network, members: list[Group]) -> Balancer:
+def _api_balancer(section: Section, network: Network, members: list[Group], dialect: Dialect) -> Balancer:
     public = section.choice("type", SCHEMES, True)
     certificate = section.matching("sslCertificate", r"arn:[\w-]+:(acm|iam):\S+", "a certificate's ARN")
     if "sslPolicy" in section and "sslCertificate" not in section:
@@ -50,14 +50,14 @@ def _api_balancer(section: Section, network: Network, members: list[Group]) -> B
     return Balancer(
         public=public,
         subnets=_stated_subnets(section, network, public) or _subnets(section, network, public, members),
-        additional_security_groups=additional_security_groups(section, AWS),
+        additional_security_groups=additional_security_groups(section, dialect),
         stated_class=section.choice("class", {"Classic": "classic", "Network": "network"}, ""),
         certificate=certificate,
         tls_policy=section.text("sslPolicy", DEFAULT_TLS_POLICY if certificate else ""),
         serves_internal_api=section.get("useForInternalApi", False),
         cross_zone=section.get("crossZoneLoadBalancing", False),
         idle_timeout=whole_number(section, "idleTimeoutSeconds", 300, 1, 4000),
-        security_group_id=section.matching("securityGroupOverride", AWS.security_group, "a security group's id"),
+        security_group_id=section.matching("securityGroupOverride", dialect.security_group, "a security group's id"),
         access_log=_access_log(section.child("accessLog")) if section.get("accessLog") else None,
     )
 
@@ -131,7 +131,7 @@ def read_ssh(
         section = spec.child("topology.bastion.loadBalancer")
         public = section.choice("type", SCHEMES, True)
         subnets = _subnets(section, network, public, bastions)
-        balancer = Balancer(public, subnets, additional_security_groups(section, AWS), stated_class="network")
+        balancer = Balancer(public, subnets, additional_security_groups(section, dialect), stated_class="network")
     elif not bastions and "topology.bastion" in spec:
         spec.warning("topology.bastion", "no-effect", "No InstanceGroup has the role Bastion, so there is none.")
     return Ssh(

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote
 
-from ..clouds.aws.manifest.iam import read_iam
 from ..core.settings import Settings
 from .access import read_api, read_ssh
 from .addons import read_addons
 from .addresses import access_list
 from .buckets import bucket_location
 from .components import read_components
-from .dialect import AWS, DIALECTS, OPENSTACK, Dialect
+from .dialect import Dialect
 from .documents import Manifest
 from .egress import read_proxy
 from .etcd import read_etcd
@@ -21,36 +20,30 @@ from .groups import read_cloud_labels, read_groups
 from .network import DNS_NAME, read_network
 from .section import Section
 from .software import read_software
-from .spec import Cluster, Dns, StoreLocation
+from .spec import Cluster, Dns, Iam, StoreLocation
 
 GOSSIP_SUFFIX = ".k8s.local"
 
-# A region's own zones add a letter to its name; Local Zones add more.
-_ZONE = re.compile(r"([a-z]+(?:-[a-z]+)+-\d+)[a-z-][a-z0-9-]*")
 _SWIFT = re.compile(r"swift://([\w.-]{1,255})(?:/([\w./=+@-]+))?", re.ASCII)
 
 
-def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
+def read_common_fields(manifest: Manifest, settings: Settings, dialect: Dialect) -> Cluster:
+    """Read the fields that all clouds share. The cloud's own reader calls this, and adds the rest."""
     name, spec = manifest.cluster.name, manifest.cluster.spec
     if not re.fullmatch(DNS_NAME, name):
         message = "A cluster's name is a DNS name in lower case, such as prod.example.com. Rename it."
         manifest.cluster.top.error("metadata.name", "value", message)
-    cloud = spec.required("cloudProvider", f"Write {' or '.join(DIALECTS)}.").lower()
-    if cloud and cloud not in DIALECTS:
-        message = f"Slipway builds clusters on {' and '.join(DIALECTS)}, not on {cloud}."
-        spec.error("cloudProvider", "unsupported", message)
-    dialect = DIALECTS.get(cloud, AWS)
-    remove_foreign_fields(manifest, dialect.name)
+    remove_foreign_fields(manifest, dialect)
     network = read_network(spec, dialect)
     groups = read_groups(manifest.groups, network, spec, dialect)
     dns = spec.choice("topology.dns.type", {kind.value: kind for kind in Dns}, Dns.PUBLIC)
-    region = _region(spec) if cloud == "aws" else ""
     api = read_api(name, spec, network, groups, dialect)
     store = _store(spec, name, dialect)
-    cluster = Cluster(
+    return Cluster(
         name=name,
-        cloud=cloud,
-        region=region,
+        cloud=spec.text("cloudProvider").lower(),
+        dialect=dialect,
+        region="",
         store=store,
         software=read_software(spec, settings),
         network=network,
@@ -60,34 +53,14 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         ssh=read_ssh(manifest, network, groups, settings, dialect),
         groups=groups,
         etcd=read_etcd(spec, groups, dialect),
-        iam=read_iam(spec, region, network, groups, store),
+        iam=Iam(issuer=spec.text("kubeAPIServer.serviceAccountIssuer")),
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec, network.plugin),
-        addons=read_addons(manifest, network, settings, dialect),
+        addons=read_addons(manifest, network, settings),
         proxy=read_proxy(spec, (name, api.public_name), network, settings),
         push_reason="The state store is a folder" if store.scheme == "file" else "",
     )
-    if dialect is OPENSTACK:
-        from ..clouds.openstack.manifest.cluster import on_openstack
-
-        return on_openstack(cluster, manifest, settings)
-    return cluster
-
-
-def _region(spec: Section) -> str:
-    region = ""
-    subnets = spec.children("subnets")
-    # The cloud knows a shared subnet's zone, but it takes one zone to know which region to ask.
-    for subnet in [one for one in subnets if one.text("zone") or not one.text("id")] or subnets[:1]:
-        zone = _ZONE.fullmatch(subnet.text("zone"))
-        if zone is None:
-            subnet.error("zone", "value", f"{subnet.text('zone')!r} is not a zone. Write it like eu-west-1a.")
-        elif region and zone[1] != region:
-            subnet.error("zone", "conflict", f"{zone[0]} is not in {region}, as earlier subnets are. Use one region.")
-        else:
-            region = zone[1]
-    return region
 
 
 def _store(spec: Section, name: str, dialect: Dialect) -> StoreLocation:

@@ -1,10 +1,8 @@
-"""How the fields that all clouds share are spelt and defaulted on each."""
+"""How a cloud spells and defaults the fields that all clouds share. Each cloud's `manifest/` has its own."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-
-UUID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 
 
 @dataclass(frozen=True)
@@ -27,49 +25,25 @@ class Dialect:
     has_swift: bool
     # Whether balancers are placed in subnets by zone, and a bastion has one too.
     has_elb: bool
-    # Empty where each site names its own.
+    # Whether the cloud keeps a group between its sizes. Otherwise a group has minSize machines.
+    has_auto_scaling: bool
+    # What the cloud calls the owner of resources.
+    account: str
+    # Empty where each site names its own; the advice then says where to look.
     image: str
     machine_type: str
     bastion_type: str
+    image_advice: str
+    machine_type_advice: str
+    # The honoured fields that belong to another cloud: a note for each, by kind and by path below `spec`.
+    # kOps leaves out those that are without effect too, so the cluster is the same without them.
+    without_effect: dict[str, dict[str, str]]
+    unsupported: dict[str, dict[str, str]]
 
     @property
     def sizes(self) -> str:
         return f"from /{self.prefixes[0]} to /{self.prefixes[-1]}"
 
 
-AWS = Dialect(
-    name="aws",
-    title="AWS",
-    network_id=r"vpc-[\w-]+",
-    subnet_id=r"subnet-[\w-]+",
-    security_group=r"sg-[\w-]+",
-    network="VPC",
-    prefixes=range(16, 29),
-    has_nat_gateways=True,
-    has_zonal_subnets=True,
-    has_ebs=True,
-    has_swift=False,
-    has_elb=True,
-    image="ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/{}/hvm/ebs-gp3/ami-id",
-    machine_type="t3.medium",
-    bastion_type="t3.micro",
-)
-OPENSTACK = Dialect(
-    name="openstack",
-    title="OpenStack",
-    network_id=UUID,
-    subnet_id=UUID,
-    # A name, or an id.
-    security_group=r"\S(.*\S)?",
-    network="network",
-    prefixes=range(8, 30),
-    has_nat_gateways=False,
-    has_zonal_subnets=False,
-    has_ebs=False,
-    has_swift=True,
-    has_elb=False,
-    image="",
-    machine_type="",
-    bastion_type="",
-)
-DIALECTS = {dialect.name: dialect for dialect in (AWS, OPENSTACK)}
+def each_field(paths: str, note: str) -> dict[str, str]:
+    return dict.fromkeys(paths.split(), note)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .dialect import Dialect
 from .documents import Manifest
 from .section import Section
-from .support import foreign
 
 
-def remove_foreign_fields(manifest: Manifest, cloud: str) -> None:
+def remove_foreign_fields(manifest: Manifest, dialect: Dialect) -> None:
     for kind, resources in (("Cluster", [manifest.cluster]), ("InstanceGroup", manifest.groups)):
         for resource in resources:
-            for path, note in foreign.WITHOUT_EFFECT[cloud].get(kind, {}).items():
+            for path, note in dialect.without_effect.get(kind, {}).items():
                 for section, key in _take(resource.spec, path):
                     section.warning(key, "obsolete", note)
-            for path, note in foreign.UNSUPPORTED[cloud].get(kind, {}).items():
+            for path, note in dialect.unsupported.get(kind, {}).items():
                 for section, key in _take(resource.spec, path):
                     section.unsupported(key, note)
 

@@ -69,7 +69,7 @@ def _group(name: str, spec: Section, network: Network, cluster: Section, dialect
         max_size=high,
         machine_type=machine_type,
         architecture=architecture,
-        image=_or_default(spec, "image", dialect.image.format(architecture), "Name one of `openstack image list`."),
+        image=_or_default(spec, "image", dialect.image.format(architecture), dialect.image_advice),
         subnets=subnets,
         public_address=any(subnet.public for subnet in subnets) and spec.get("associatePublicIp", True),
         root_disk=read_root_disk(spec, ROOT_DISK_GIB[role]),
@@ -124,7 +124,7 @@ def _or_default(spec: Section, key: str, default: str, advice: str) -> str:
 def _machine_type(spec: Section, role: Role, dialect: Dialect) -> str:
     usual = dialect.bastion_type if role == Role.BASTION else dialect.machine_type
     default = (*spec.texts("mixedInstancesPolicy.instances"), usual)[0]
-    first, *others = _or_default(spec, "machineType", default, "Name one of `openstack flavor list`.").split(",")
+    first, *others = _or_default(spec, "machineType", default, dialect.machine_type_advice).split(",")
     if others:
         spec.warning("machineType", "no-effect", f"Only {first} is used. List several in mixedInstancesPolicy.")
     return first.strip()

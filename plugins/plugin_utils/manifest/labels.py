@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .section import Section
-from .spec import Taint
+from .software_spec import Taint
 
 _NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _KEY = rf"([a-z0-9.-]{{1,253}}/)?{_NAME}"

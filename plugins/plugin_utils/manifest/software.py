@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from ..core.settings import Settings
+from ..core.versions import minor_version
 from .egress import read_mirror_ca
 from .section import Section, without_password
-from .software_spec import Software, minor_version
+from .software_spec import Software
 
 OLDEST_MINOR = 25
 VERSION = r"\d{1,3}\.\d{1,3}\.\d{1,3}(-[\w.-]+)?"

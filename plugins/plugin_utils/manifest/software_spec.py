@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .spec import Taint
+from ..core.versions import minor_version
 
 # By name, without the dashes. A flag with a list is given once for each entry.
 Flags = dict[str, str | list[str]]
+
+
+@dataclass(frozen=True)
+class Taint:
+    key: str
+    value: str
+    effect: str
 
 
 @dataclass(frozen=True)
@@ -180,8 +186,3 @@ class HostSettings:
     mounts: tuple[Mount, ...] = ()
     kubelet: Kubelet = field(default_factory=Kubelet)
     containerd: Containerd = field(default_factory=Containerd)
-
-
-def minor_version(version: str) -> int:
-    parts = version.split(".")
-    return int(parts[1]) if len(parts) > 1 else 0

@@ -8,9 +8,9 @@ from functools import cached_property
 from urllib.parse import quote
 
 from ...module_utils.common.egress import is_excluded
-from ..clouds.openstack.manifest.spec import OpenStack
 from .addons_spec import AddOns
-from .software_spec import Components, HostSettings, Software
+from .dialect import Dialect
+from .software_spec import Components, HostSettings, Software, Taint
 
 
 class Role(StrEnum):
@@ -194,13 +194,6 @@ class UserDataPart:
 
 
 @dataclass(frozen=True)
-class Taint:
-    key: str
-    value: str
-    effect: str
-
-
-@dataclass(frozen=True)
 class WarmPool:
     min_size: int
     # None for the group's own maximum.
@@ -340,17 +333,17 @@ class ServiceAccountRole:
 
 @dataclass(frozen=True)
 class Iam:
-    pulls_from_ecr: bool
-    permissions_boundary: str
-    statements: dict[Role, list[dict[str, object]]]
-    managed_policies: dict[Role, tuple[str, ...]]
+    pulls_from_ecr: bool = False
+    permissions_boundary: str = ""
+    statements: dict[Role, list[dict[str, object]]] = field(default_factory=dict)
+    managed_policies: dict[Role, tuple[str, ...]] = field(default_factory=dict)
     # The issuer of service-account tokens; empty for the API server's own internal name.
-    issuer: str
+    issuer: str = ""
     # Where the issuer's public keys are published.
-    discovery_store: StoreLocation | None
+    discovery_store: StoreLocation | None = None
     # Those of the IAM OIDC provider; empty when the cluster makes none. The API server must not accept them.
-    audiences: tuple[str, ...]
-    service_accounts: tuple[ServiceAccountRole, ...]
+    audiences: tuple[str, ...] = ()
+    service_accounts: tuple[ServiceAccountRole, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -373,6 +366,7 @@ class Proxy:
 class Cluster:
     name: str
     cloud: str
+    dialect: Dialect
     region: str
     store: StoreLocation
     software: Software
@@ -391,14 +385,8 @@ class Cluster:
     proxy: Proxy | None
     # Why members cannot come up from user-data alone; empty when they can.
     push_reason: str = ""
-    openstack: OpenStack | None = None
-
-    @property
-    def on_openstack(self) -> OpenStack:
-        """For code behind the cloud seam."""
-        if self.openstack is None:
-            raise AssertionError(f"{self.name} is on {self.cloud}")
-        return self.openstack
+    # The part of the Spec that only its cloud reads. That cloud's folder has the type.
+    cloud_spec: object = None
 
     @cached_property
     def members(self) -> tuple[Group, ...]:

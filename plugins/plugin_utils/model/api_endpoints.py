@@ -10,7 +10,6 @@ from ..core import ports, references
 from ..manifest.spec import Balancer, Cluster, Dns, Role
 from . import certificate_names
 from .balancers import LoadBalancer, build_balancers
-from .clouds import model_of
 from .flows import (
     ADMIN_TO_API,
     API_BALANCER,
@@ -114,11 +113,11 @@ def plan_with(wanted: Plan, ways: Ways) -> Plan:
     flows.update({name: flow for name, flow in wanted.flows.items() if not _follows(name)})
     # The manifest's own balancer comes last, and so has the last word on the security group that the two share.
     balancers = [
-        _balancer(cluster, ways, via, roles[via], [f for path in by_path if path.via == via for f in by_path[path]])
+        _balancer(wanted, ways, via, roles[via], [f for path in by_path if path.via == via for f in by_path[path]])
         for via in sorted(ways.fronts, key=lambda via: via in goal.fronts)
     ]
     balancers += [balancer for balancer in wanted.balancers if balancer.role != API_BALANCER]
-    rules = model_of(cluster).rules(cluster, flows.values())
+    rules = wanted.cloud.rules(cluster, flows.values())
     return replace(
         wanted,
         flows=flows,
@@ -131,7 +130,7 @@ def plan_with(wanted: Plan, ways: Ways) -> Plan:
         controller_certificate_names=_extended(
             wanted.controller_certificate_names, certificate_names.controller_names(cluster, flows.values())
         ),
-        resources=model_of(cluster).resources(cluster, balancers, rules, wanted.addons),
+        resources=wanted.cloud.resources(cluster, balancers, rules, wanted.addons),
     )
 
 
@@ -189,8 +188,8 @@ def _standing_by(flow: Flow, path: Path, ways: Ways) -> Flow:
     return replace(flow, host="", certificate="") if ways.has_dns and path.via != named.via else flow
 
 
-def _balancer(cluster: Cluster, ways: Ways, via: str, role: str, flows: list[Flow]) -> LoadBalancer:
-    built = build_balancers(_fronted(cluster, ways.fronts[via]), flows, via)[0]
+def _balancer(wanted: Plan, ways: Ways, via: str, role: str, flows: list[Flow]) -> LoadBalancer:
+    built = build_balancers(_fronted(wanted.cluster, ways.fronts[via]), flows, via, wanted.cloud.balancer_name)[0]
     return replace(built, role=role, listeners=tuple(replace(one, balancer=role) for one in built.listeners))
 
 

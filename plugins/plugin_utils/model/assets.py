@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from ...module_utils.common.contract import paths
-from ..manifest.software_spec import Release, Software, minor_version
+from ..core.versions import minor_version
+from ..manifest.software_spec import Release, Software
 from ..manifest.spec import Cluster, Group, Role
 
 GITHUB = "https://github.com"

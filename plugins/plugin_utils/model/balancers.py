@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..core import ports
 from ..manifest.spec import Balancer, Cluster, Role
-from .clouds import model_of
 from .flows import API_BALANCER, BASTION_BALANCER, Flow, Listener, is_dual_stack
 from .names import short_name
 
@@ -38,7 +37,9 @@ class LoadBalancer:
         return self.targets_by_address and Role.API_SERVER in self.serves and listener.target_port == ports.API
 
 
-def build_balancers(cluster: Cluster, flows: Iterable[Flow], api_class: str) -> list[LoadBalancer]:
+def build_balancers(
+    cluster: Cluster, flows: Iterable[Flow], api_class: str, name_of: Callable[[Cluster, str], str]
+) -> list[LoadBalancer]:
     served = {(flow.listener, flow.destination) for flow in flows if flow.listener}
     balancers = []
     for role, kind, spec in (
@@ -52,7 +53,7 @@ def build_balancers(cluster: Cluster, flows: Iterable[Flow], api_class: str) -> 
         # Without cross-zone balancing, an address in a zone that has no member would lead nowhere.
         staffed = {subnet.zone for group in cluster.members if group.role in serves for subnet in group.subnets}
         in_every_zone = all(entry.subnet.zone in staffed for entry in spec.subnets)
-        name = model_of(cluster).balancer_name(cluster, role)
+        name = name_of(cluster, role)
         balancers.append(LoadBalancer(role, kind, name, spec, listeners, serves, spec.cross_zone or not in_every_zone))
     return balancers
 

@@ -8,7 +8,6 @@ from ..core.settings import Settings
 from ..manifest.documents import Manifest
 from ..manifest.section import Section
 from ..manifest.spec import Cluster, Dns, Group, Role
-from .clouds import model_of
 from .plan import Plan
 
 PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")))
@@ -28,7 +27,7 @@ def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
         spec.error("topology.dns.type", "no-address", message)
     for group in plan.cluster.groups if settings.delivery == "push" else ():
         _check_push(plan.cluster, group, groups[group.name])
-    model_of(plan.cluster).check(plan, manifest, settings)
+    plan.cloud.check(plan, manifest, settings)
 
 
 def must_be_pushed(cluster: Cluster, group: Group, settings: Settings) -> bool:

@@ -8,7 +8,6 @@ from ...module_utils.common.tags import ADMISSIONS_NAMESPACE
 from ..core import ports
 from ..manifest.spec import Cluster, Role
 from .assets import mirrored_image
-from .clouds import model_of
 from .components import CONTROL_PLANE_LABEL, cluster_dns_address, taints
 
 Object = dict[str, Any]
@@ -23,7 +22,7 @@ _RBAC = "rbac.authorization.k8s.io"
 _READ = ["get", "list", "watch"]
 
 
-def build_objects(cluster: Cluster) -> list[Object]:
+def build_objects(cluster: Cluster, of_cloud: list[Object]) -> list[Object]:
     controller = [_rule("", ["nodes"], [*_READ, "patch", "delete"]), _rule("", ["nodes/status"], ["patch"])]
     dns = [
         _rule("", ["endpoints", "services", "pods", "namespaces"], _READ),
@@ -34,7 +33,7 @@ def build_objects(cluster: Cluster) -> list[Object]:
         _binding("slipway:kubelet-api", "system:kubelet-api-admin", _user(KUBELET_CLIENT_USER)),
         _role("slipway:controller", controller),
         _binding("slipway:controller", "slipway:controller", _user(CONTROLLER_USER)),
-        *model_of(cluster).controller_objects(),
+        *of_cloud,
         _role("system:coredns", dns),
         _binding("system:coredns", "system:coredns", dns_account),
         _dns_object("v1", "ServiceAccount"),

@@ -2,36 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from ..core.findings import Findings
 from ..core.settings import Settings
-from ..manifest.cluster import read_cluster
-from ..manifest.documents import read_manifest
+from ..manifest.documents import Manifest, read_manifest
 from .addons.checks import check_addons
 from .checks import check_plan
-from .plan import Plan, build_plan
+from .plan import CloudModel, Plan, build_plan
 from .software_checks import check_software
 
 MISPLACED = "other-place"
 
 
-def compile_plan(settings: Settings, findings: Findings) -> Plan | None:
-    """With error findings the plan is filled as far as it can be; it is None when the manifest has no cluster."""
-    manifest = read_manifest(settings, findings)
-    if manifest is None:
-        return None
+def compile_manifest(manifest: Manifest, cloud: CloudModel, settings: Settings) -> Plan:
+    """With error findings, the plan is filled as far as it can be."""
     if settings.memory.misplaced:
-        findings.error(MISPLACED, *settings.memory.misplaced)
-    plan = build_plan(read_cluster(manifest, settings), settings)
+        manifest.cluster.spec.origin.findings.error(MISPLACED, *settings.memory.misplaced)
+    plan = build_plan(cloud.read_cluster(manifest, settings), cloud, settings)
     check_plan(plan, manifest, settings)
     check_software(plan.cluster, manifest)
     check_addons(plan, manifest)
     return plan
 
 
-def require_plan(settings: Settings, findings: Findings | None = None) -> Plan:
-    findings = findings or Findings()
-    plan = compile_plan(settings, findings)
-    findings.stop_on_errors()
-    if plan is None:
-        raise AssertionError("a manifest with no cluster has an error finding")
-    return plan
+def plan_with_fields(plan: Plan, fields: Mapping[str, str], settings: Settings, findings: Findings) -> Plan:
+    """Compile the plan's manifest again, with these fields laid over it."""
+    settings = replace(settings, set={**settings.set, **fields})
+    manifest = read_manifest(settings, findings)
+    return compile_manifest(manifest, plan.cloud, settings) if manifest else plan

@@ -7,8 +7,8 @@ from typing import Any
 
 from ...module_utils.common.contract import paths
 from ..core import ports, references
-from ..manifest.software_spec import Flags
-from ..manifest.spec import Cluster, Group, Role, Taint
+from ..manifest.software_spec import Flags, Taint
+from ..manifest.spec import Cluster, Group, Role
 from .flows import internal_api_name
 
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"

@@ -8,12 +8,11 @@ from typing import Any
 
 from ...module_utils.common.contract import paths
 from ...module_utils.node.nodeup.unit_syntax import command_line
-from ..clouds.aws.model.partitions import endpoint
 from ..manifest.software_spec import Container, Hook, HookKind
 from ..manifest.spec import Cluster, Group
 from .assets import mirrored_image
 from .components import containerd_socket
-from .names import group_name, short_hash
+from .names import short_hash
 
 CONTAINERD_UNIT = "containerd.service"
 HOST_MOUNTS = (("/", "/rootfs", "rslave"), ("/run/dbus", "/var/run/dbus", "rprivate"), ("/run/systemd", "", "rprivate"))
@@ -32,7 +31,6 @@ def host_config(cluster: Cluster, group: Group) -> dict[str, Any]:
         "Hooks": [_hook(cluster, group, hook) for hook in host.hooks if hook.kind != HookKind.DISABLED],
         "DisabledUnits": [hook.unit for hook in host.hooks if hook.kind == HookKind.DISABLED],
         "Containerd": _containerd(cluster, group) if host.containerd.install else None,
-        "WarmPool": _warm_pool(cluster, group),
         "Egress": _egress(cluster),
     }
 
@@ -59,16 +57,6 @@ def _containerd(cluster: Cluster, group: Group) -> dict[str, Any]:
         "additions": sorted(containerd.additions.items()),
         "override": containerd.override,
         "runs_hooks": any(hook.container for hook in group.host.hooks),
-    }
-
-
-def _warm_pool(cluster: Cluster, group: Group) -> dict[str, str] | None:
-    if group.warm_pool is None:
-        return None
-    return {
-        "hook": group.warm_pool.hook_name,
-        "group": group_name(cluster, group),
-        "endpoint": endpoint("autoscaling", cluster.region),
     }
 
 

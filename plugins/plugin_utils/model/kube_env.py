@@ -9,7 +9,6 @@ from ...module_utils.common.contract.paths import LOOPBACK
 from ...module_utils.common.store import layout
 from ..manifest.spec import Dns, Group, Role
 from .addons.declaration import API_HOST
-from .clouds import model_of
 from .flows import POD_TO_API, WORKER_TO_API, WORKER_TO_CONTROLLER
 from .node_config import node_certificates
 from .outbound import proxy_to_store
@@ -32,7 +31,7 @@ def kube_env(
     cluster = plan.cluster
     own: dict[str, Any] = {
         "region": cluster.region,
-        **model_of(cluster).boot_keys(cluster),
+        **plan.cloud.boot_keys(cluster),
         "nodeup": {"sha256": nodeup_sha256},
     }
     boot: dict[str, Any] = {

@@ -8,19 +8,16 @@ from typing import Any
 from ...module_utils.common.contract.paths import LOOPBACK
 from ...module_utils.common.pki import keyset
 from ...module_utils.common.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
-from ..clouds.aws.addons.ecr import provider_flags
 from ..core import ports, references
 from ..manifest.spec import Cluster, Group, Role
 from . import cluster_objects, components
 from .addons.config import addon_configs, addon_files
 from .addons.needs import addon_assets
 from .assets import Asset, assets_of
-from .clouds import model_of
-from .controller_config import controller_config
 from .flows import WORKER_TO_API
 from .host_config import host_config
 from .names import etcd_volume_name
-from .plan import Plan
+from .plan import NodeSettings, Plan
 
 _OF_API_SERVERS = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
 
@@ -46,7 +43,12 @@ def node_config(
     serves_api, trusted = group.role != Role.NODE, keyset_names_of(cluster, group)
     to_api = plan.flows[WORKER_TO_API]
     forwarded = plan.forwarded_ports if serves_api else []
-    assets = [*assets_of(cluster, group), *addon_assets(cluster, plan.addons, group)]
+    of_cloud = plan.cloud.node_settings(plan, group)
+    assets = [
+        *assets_of(cluster, group),
+        *plan.cloud.assets(cluster, group),
+        *addon_assets(cluster, plan.addons, group),
+    ]
     config: dict[str, Any] = {
         "ClusterName": cluster.name,
         "KubernetesVersion": cluster.software.kubernetes,
@@ -57,6 +59,7 @@ def node_config(
         "NodeCertificates": node_certificates(cluster),
         "Assets": [_asset(asset, asset.sha256 or checksums[asset.url]) for asset in assets],
         **host_config(cluster, group),
+        "WarmPool": of_cloud.warm_pool,
         "Network": {
             "kubenet": network.kubenet,
             "ipv6_only": network.ipv6_only,
@@ -71,8 +74,8 @@ def node_config(
     if generation := keysets[keyset.KUBERNETES_CA].leaf_generation:
         config["LeafGeneration"] = generation
     # The manifest's own files come last, and win.
-    config["Files"] = [*addon_files(cluster, plan.addons, group), *config["Files"]]
-    config["Kubelet"]["flags"].update(provider_flags(cluster, group))
+    config["Files"] = [*addon_files(plan.addons, of_cloud.files), *config["Files"]]
+    config["Kubelet"]["flags"].update(of_cloud.kubelet_flags)
     if serves_api:
         config["KubeAPIServer"] = {
             **components.api_server(cluster, group),
@@ -81,7 +84,7 @@ def node_config(
         }
     if group.role == Role.CONTROL_PLANE:
         config["ControlPlane"] = {
-            **_control_plane(plan, group),
+            **_control_plane(plan, group, of_cloud),
             "addons": addon_configs(cluster, plan.addons, checksums),
         }
     return config
@@ -103,7 +106,7 @@ def _asset(asset: Asset, sha256: str) -> dict[str, Any]:
     return entry if asset.members is None else {**entry, "members": asset.members}
 
 
-def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
+def _control_plane(plan: Plan, group: Group, of_cloud: NodeSettings) -> dict[str, Any]:
     cluster = plan.cluster
     etcd = [
         {
@@ -111,7 +114,7 @@ def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
             "member": member.name,
             "members": {peer.name: references.private_address(peer.group) for peer in etcd_cluster.members},
             "volume": references.volume(etcd_volume_name(cluster, etcd_cluster.name, member.name)),
-            "device": model_of(cluster).etcd_device(etcd_cluster.name),
+            "device": of_cloud.etcd_devices.get(etcd_cluster.name, ""),
             "client_port": ports.ETCD[etcd_cluster.name].client,
             "peer_port": ports.ETCD[etcd_cluster.name].peer,
             "backups": vars(cluster.components.etcd_backups[etcd_cluster.name]),
@@ -128,6 +131,12 @@ def _control_plane(plan: Plan, group: Group) -> dict[str, Any]:
         "etcd": etcd,
         "controller_manager": components.controller_manager(cluster),
         "scheduler": components.scheduler(cluster),
-        "controller": controller_config(plan),
-        "objects": cluster_objects.build_objects(cluster),
+        "controller": {
+            "port": ports.BOOTSTRAP,
+            "user": cluster_objects.CONTROLLER_USER,
+            "certificate_names": plan.controller_certificate_names,
+            "node_prefix": cluster.components.node_prefix,
+            **of_cloud.controller,
+        },
+        "objects": cluster_objects.build_objects(cluster, of_cloud.controller_objects),
     }

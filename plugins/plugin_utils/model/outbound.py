@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from ..manifest.spec import Cluster, Role
 from .assets import Asset
-from .clouds import model_of
 
 CALLERS = {Role.CONTROL_PLANE: "members", Role.API_SERVER: "api-servers", Role.NODE: "workers"}
 DOCKER_HUB = "registry-1.docker.io"
@@ -27,20 +25,26 @@ class Outbound:
     proxy: str = ""
 
 
+def registry_urls(images: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f"https://{registry_of(image)}" for image in images))
+
+
 def build_outbound(
-    cluster: Cluster, assets: Iterable[Asset], images: Iterable[str], of_addons: Iterable[Outbound] = ()
+    cluster: Cluster,
+    to_cloud: Iterable[Outbound],
+    assets: Iterable[Asset],
+    registries: tuple[str, ...],
+    logins: dict[str, tuple[str, ...]],
 ) -> list[Outbound]:
+    """Of two calls to the cloud that have one name, the first counts."""
     files = tuple(dict.fromkeys(origin_of(asset.url) for asset in assets if not asset.optional))
-    registries = tuple(dict.fromkeys(f"https://{registry_of(image)}" for image in images))
-    calls = list(model_of(cluster).calls(cluster))
-    calls += {call.name: call for call in of_addons if all(call.name != own.name for own in calls)}.values()
-    # The kubelet logs in to a registry in ECR by ECR's API, in the registry's region.
-    logs_in = cluster.iam.pulls_from_ecr or cluster.network.plugin == "amazonvpc"
-    logins = tuple(dict.fromkeys(re.sub(r"\d+\.dkr\.", "api.", url) for url in registries if ".dkr.ecr." in url))
+    calls: dict[str, Outbound] = {}
+    for call in to_cloud:
+        calls.setdefault(call.name, call)
     for role, callers in CALLERS.items():
-        calls.append(Outbound(f"{callers}-to-ecr", role, logins if logs_in else ()))
-        calls += [Outbound(f"{callers}-to-assets", role, files), Outbound(f"{callers}-to-registry", role, registries)]
-    return [part for call in calls if cluster.groups_of(call.source) for part in _by_route(cluster, call)]
+        for service, urls in {**logins, "assets": files, "registry": registries}.items():
+            calls[f"{callers}-to-{service}"] = Outbound(f"{callers}-to-{service}", role, urls)
+    return [part for call in calls.values() if cluster.groups_of(call.source) for part in _by_route(cluster, call)]
 
 
 def proxy_to_store(cluster: Cluster, url: str) -> str:

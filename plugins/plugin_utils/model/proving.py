@@ -13,13 +13,12 @@ from ..core.references import Values
 from ..core.settings import Settings
 from ..core.verdicts import Hop, Path, Proof
 from ..manifest.spec import Dns
-from ..prover.bans import prove_ban
 from ..prover.claims import INTERNET, Claim
+from ..prover.deny_checks import prove_ban
 from ..prover.dns import delegation_hop
 from ..prover.walk import prove
 from ..prover.world import World
 from .claims import build_bans, build_claims
-from .clouds import model_of
 from .plan import Plan
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ FLOWS_NAMED = 4
 
 def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
     if all(finding.code in ABOUT_PATHS for finding in findings.errors):
-        world = model_of(plan.cluster).offline_world(plan)
+        world = plan.cloud.offline_world(plan)
         report(prove_all(world, plan, Values()), settings, findings)
 
 

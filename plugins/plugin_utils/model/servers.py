@@ -5,15 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..core import ports
+from ..core.versions import series
 from ..manifest.spec import Role
 from ..prover.world import Server
 from .flows import API_CERTIFICATE, CONTROLLER_CERTIFICATE
-
-
-def minor_of(version: str) -> tuple[int, int]:
-    """Return (0, 0) for what is no version."""
-    major, minor, *_ = (*version.rpartition("/")[2].removeprefix("v").split("."), "")
-    return (int(major), int(minor)) if major.isdecimal() and minor.isdecimal() else (0, 0)
 
 
 def server_of(
@@ -33,4 +28,4 @@ def server_of(
         listening[API_CERTIFICATE], names[API_CERTIFICATE] = (ports.API, *forwarded), tuple(api_names)
     if role == Role.CONTROL_PLANE:
         listening[CONTROLLER_CERTIFICATE], names[CONTROLLER_CERTIFICATE] = (ports.BOOTSTRAP,), tuple(controller_names)
-    return Server(minor_of(kubernetes), listening, names)
+    return Server(series(kubernetes), listening, names)

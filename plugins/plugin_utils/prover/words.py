@@ -15,9 +15,3 @@ class Words(NamedTuple):
     remove: str
     # What lets a caller in.
     opening: str
-
-
-AWS = Words("VPC", "hosted zone", "account", "target", "register", "deregister", "the rule")
-OPENSTACK = Words(
-    "network", "Designate zone", "project", "member", "add", "remove", "the rule, or the listener's allowed CIDR,"
-)

@@ -245,7 +245,7 @@ class Certificate:
 class Server:
     """What a group's machines serve."""
 
-    kubernetes: tuple[int, int]
+    kubernetes: tuple[int, ...]
     # The ports that lead to each program, and the names in its certificate.
     ports: Mapping[str, tuple[int, ...]]
     certificate_names: Mapping[str, tuple[str, ...]]

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...module_utils.common.changes import Change, differing
 from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.store.base import Store
 from ..core.references import Values
 from ..core.waiting import Say
 from ..manifest.spec import Group
@@ -53,6 +54,17 @@ class Pass:
 
     def deletes(self, kind: str, name: str, **before: Any) -> bool:
         return self.makes(Change("delete", kind, name, before))
+
+    def put_file(self, store: Store, title: str, path: str, content: bytes) -> None:
+        stored = store.get(path)
+        if stored is None:
+            write = self.creates("state", title)
+        else:
+            write = self.updates(
+                "state", title, {"content": "(as before)"}, {"content": "(new)" if stored != content else None}
+            )
+        if write:
+            store.put(path, content)
 
     def makes(self, change: Change) -> bool:
         self.note(change)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import Store, read_record
+from ..manifest.dialect import Dialect
 from ..manifest.spec import Cluster
 from .traces import Place, Traces
 
@@ -33,7 +34,7 @@ def require_same_place(traces: Traces, cluster: Cluster) -> None:
         return
     if not home.cloud:
         home = traces.unrecorded_place()
-    if difference := _difference(home, aimed):
+    if difference := _difference(home, aimed, cluster.dialect):
         field, where, remedy = difference
         raise WrongPlaceError(
             field,
@@ -42,16 +43,16 @@ def require_same_place(traces: Traces, cluster: Cluster) -> None:
         )
 
 
-def _difference(home: Place, aimed: Place) -> tuple[str, str, str] | None:
+def _difference(home: Place, aimed: Place, dialect: Dialect) -> tuple[str, str, str] | None:
     """Return the field at fault, the two places in words, and the remedy."""
     home = replace(aimed, **{part: value for part, value in vars(home).items() if value})
     if home.cloud != aimed.cloud:
         return "spec.cloudProvider", f"on {home.cloud}, and the manifest says {aimed.cloud}", "Put the manifest back."
     if home.account != aimed.account:
-        noun = "account" if home.cloud == "aws" else "project"
+        noun = dialect.account
         where = f"in the {noun} {home.account}, region {home.region}, and the credentials are for {aimed.account}"
         return f"slipway_{home.cloud}", where, f"Use that {noun}'s credentials."
     if aimed.region and home.region != aimed.region:
-        remedy = "Put the subnets' zones back." if home.cloud == "aws" else "Give the subnets that region."
+        remedy = "Put the subnets' zones back." if dialect.has_zonal_subnets else "Give the subnets that region."
         return "spec.subnets", f"in the region {home.region}, and this run is aimed at {aimed.region}", remedy
     return None

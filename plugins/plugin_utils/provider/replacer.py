@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ..core.references import Values
-from .cloud import Machine
 from .context import UserData
+from .machine import Machine
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from typing import Any
 from ...module_utils.common.changes import Change
 from ..core.findings import Finding, Findings
 from ..core.verdicts import Path, Proof, unknown
-from ..model.clouds import model_of
 from ..model.flows import ADMIN_TO_API, OPERATOR_TO_API, Flow
 from ..model.plan import Plan
 
@@ -48,7 +47,7 @@ def _finding(finding: Finding) -> dict[str, str]:
 
 def _contents(plan: Plan) -> dict[str, Any]:
     cluster = plan.cluster
-    endpoints = model_of(cluster).boot_keys(cluster).get("endpoints", {})
+    endpoints = plan.cloud.boot_keys(cluster).get("endpoints", {})
     return {
         "cluster": cluster.name,
         "cloud": cluster.cloud,
@@ -107,7 +106,7 @@ def _contents(plan: Plan) -> dict[str, Any]:
         },
         "assets": [{"name": a.name, "architecture": a.architecture, "url": a.url} for a in plan.assets],
         "images": plan.images,
-        "vpc_endpoints": [{"service": one.service, "subnets": one.subnets} for one in plan.endpoints],
+        "vpc_endpoints": plan.cloud.private_endpoints(cluster),
         "proxy": {"url": cluster.proxy.url, "excludes": cluster.proxy.excludes} if cluster.proxy else None,
     }
 

@@ -65,4 +65,6 @@ def with_class_in_service(plan: Plan, journal: Journal, settings: Settings) -> P
     balancer, dialled = plan.cluster.api.balancer, journal.ways.dialled[ADMIN_TO_API].via
     if balancer is None or balancer.stated_class or dialled in (MEMBERS, *ways_of(plan).fronts):
         return plan
-    return replace(build_plan(plan.cluster, settings, classic_in_service=dialled == "classic"), addons=plan.addons)
+    return replace(
+        build_plan(plan.cluster, plan.cloud, settings, classic_in_service=dialled == "classic"), addons=plan.addons
+    )

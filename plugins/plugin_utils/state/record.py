@@ -57,12 +57,13 @@ def fixed_volume_settings(cluster: Cluster) -> dict[str, dict[str, str]]:
     """Return, for each etcd cluster and member, what its volume is given once and for all."""
     return {
         etcd.name: {
-            member.name: member.disk.type if cluster.openstack else member.disk.kms_key for member in etcd.members
+            member.name: member.disk.kms_key if cluster.dialect.has_ebs else member.disk.type for member in etcd.members
         }
         for etcd in cluster.etcd
     }
 
 
 def stopped_members(cluster: Cluster) -> list[str]:
-    """Return the control-plane groups whose sizes leave no machine running. OpenStack has no size but minSize."""
-    return [group.name for group in cluster.members if not (group.min_size if cluster.openstack else group.max_size)]
+    """Return the control-plane groups whose sizes leave no machine running."""
+    scales = cluster.dialect.has_auto_scaling
+    return [group.name for group in cluster.members if not (group.max_size if scales else group.min_size)]

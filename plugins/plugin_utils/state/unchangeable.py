@@ -36,7 +36,7 @@ def record_refusals(was: dict[str, Any], now: dict[str, Any]) -> Iterator[Refusa
 
 
 def volume_refusals(was: dict[str, Any], cluster: Cluster) -> Iterator[Refusal]:
-    key = "volumeType" if cluster.openstack else "kmsKeyId"
+    key = "kmsKeyId" if cluster.dialect.has_ebs else "volumeType"
     for etcd, members in fixed_volume_settings(cluster).items():
         for member, wanted in members.items():
             had = was.get("etcd_volumes", {}).get(etcd, {}).get(member, wanted)

@@ -6,7 +6,6 @@ that the cloud starts at any moment gets a kubelet that no API server is older t
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
@@ -14,8 +13,9 @@ from typing import Any
 from ...module_utils.common.errors import SlipwayError
 from ..core.findings import Findings
 from ..core.settings import Settings
+from ..core.versions import numbers, series
 from ..manifest.software_spec import Software
-from ..model.compiler import compile_plan
+from ..model.compiler import plan_with_fields
 from ..model.plan import Plan, build_plan
 
 KUBERNETES_FIELD, ETCD_FIELD = "spec.kubernetesVersion", "spec.etcdClusters"
@@ -48,14 +48,6 @@ class Versions:
     @classmethod
     def of(cls, software: Software) -> Versions:
         return cls(software.kubernetes, software.api_server or software.kubernetes, software.etcd)
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d+", version)[:3])
-
-
-def series(version: str) -> tuple[int, ...]:
-    return numbers(version)[:2]
 
 
 def refusals(running: Versions, wanted: Versions) -> list[tuple[str, str]]:
@@ -123,8 +115,8 @@ def plan_within(reach: Reach, running: Versions, plan: Plan, settings: Settings,
 def _plan_at(versions: Versions, plan: Plan, settings: Settings) -> Plan:
     new, findings = plan.cluster, Findings()
     release = new.software.kubernetes_url.replace(f"/v{new.software.kubernetes}", f"/v{versions.nodes}")
-    old = compile_plan(replace(settings, set={**settings.set, KUBERNETES_FIELD: release or versions.nodes}), findings)
-    if old is None or findings.errors:
+    old = plan_with_fields(plan, {KUBERNETES_FIELD: release or versions.nodes}, settings, findings)
+    if findings.errors:
         heading = f"Until its API servers are upgraded, the cluster runs this manifest on Kubernetes {versions.nodes}."
         advice = "Make these changes after the upgrade; nothing was changed."
         raise SlipwayError("\n  ".join([f"{heading} {advice}", *map(str, findings.errors)]))
@@ -134,4 +126,4 @@ def _plan_at(versions: Versions, plan: Plan, settings: Settings) -> Plan:
         flags = {name: getattr(new.components, name) for name in ("api_server", "controller_manager", "scheduler")}
         software = replace(cluster.software, api_server=versions.api_servers)
         cluster = replace(cluster, software=software, components=replace(cluster.components, **flags))
-    return build_plan(cluster, settings)
+    return build_plan(cluster, plan.cloud, settings)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pytest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.model.resources import aws_resources
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.plan import Plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
 from support.aws_account import NAME, PRIVATE_SUBNETS, Account, manifest, plan_offline
 from support.diagnosis import OFFICE, Clinic
@@ -54,9 +55,9 @@ def with_a_piece_missing(plan: Plan) -> Iterator[tuple[object, Plan]]:
                 controller_certificate_names=without(plan.controller_certificate_names, record.name),
             ),
         )
-    for table in plan.aws.route_tables:
-        tables = [*without(plan.aws.route_tables, table), replace(table, routes={})]
-        yield table.name, replace(plan, resources=replace(plan.aws, route_tables=tables))
+    for table in aws_resources(plan).route_tables:
+        tables = [*without(aws_resources(plan).route_tables, table), replace(table, routes={})]
+        yield table.name, replace(plan, resources=replace(aws_resources(plan), route_tables=tables))
 
 
 @pytest.mark.parametrize("route", ["direct", "load_balancer"])

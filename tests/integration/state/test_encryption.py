@@ -9,12 +9,12 @@ import pytest
 import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.approval import plan_digest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rotate.encryption import STAGES, KeyRotation
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.generate import Generator
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state import encryption, encryption_keys
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import NoLock
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.stored_configs import stored_configs

@@ -10,9 +10,9 @@ from dataclasses import replace
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.waiting import each
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import (
     FIRST,
     FOLDER,

@@ -7,7 +7,7 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.errors impo
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
 from ansible_collections.slipway.cluster.plugins.module_utils.common.web import Server
 from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.s3 import InstanceS3Store
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 
 from support.aws_account import NAME, manifest
 

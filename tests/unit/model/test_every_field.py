@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.model.resources import aws_resources
 
 from support.planning import WORKERS, example_with
 from unit.model.samples import honoured_fields, sample_for
@@ -47,7 +48,7 @@ def outcome(kind, spec, machine_type):
 
 def _labels(planned):
     """The controller, not the node config, puts these on nodes."""
-    return [group.tags for group in planned.plan.aws.groups]
+    return [group.tags for group in aws_resources(planned.plan).groups]
 
 
 @pytest.mark.parametrize(("kind", "section"), SECTIONS)

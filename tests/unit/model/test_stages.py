@@ -7,9 +7,9 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_endpoints import ways_of
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.stages import stages_between
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
 from support.api_variants import Edge
 from support.aws_account import manifest

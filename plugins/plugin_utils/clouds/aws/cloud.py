@@ -1,49 +1,27 @@
-"""The cloud seam, on AWS."""
+"""AWS's `Cloud`. Each task pays for its imports, so the larger parts are imported only when used."""
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ....module_utils.common.store.folder import FolderStore
 from ...core.findings import Findings
 from ...core.references import Values
-from ...core.settings import Settings
 from ...core.waiting import Say
-from ...manifest.spec import Cluster
 from ...model.plan import Plan
-from ...provider.cloud import Machine, Shortfall
-from ...provider.place import require_same_place
+from ...provider.machine import Machine, Shortfall
 from .apply.images import images_by_id, login_of
-from .connection import connect
 from .machines import addresses, fleet
-from .store import S3Store
-from .traces import AwsTraces
+from .session import AwsSession
 
 if TYPE_CHECKING:
-    from ...operations.doctor.ssh_probes import Visits
-    from ...provider.doctor.examination import Examination
+    from ...provider.doctor.examination import Examination, NodeFiles
     from ...provider.removal import Step
     from .apply.reconciler import AwsBuilder
     from .machines.replacement import AwsReplacer
     from .takeover import AwsTakeover
 
 
-class AwsCloud:
-    def __init__(self, cluster: Cluster, settings: Settings) -> None:
-        self.cluster, self.settings = cluster, settings
-        self.aws = connect(settings, cluster.region)
-        self.traces = AwsTraces(self.aws, cluster, settings)
-
-    @property
-    def account(self) -> str:
-        return self.traces.place.account
-
-    @cached_property
-    def store(self) -> S3Store | FolderStore:
-        require_same_place(self.traces, self.cluster)
-        return self.traces.store
-
+class AwsCloud(AwsSession):
     def members_use_store(self) -> bool:
         return bool(self.cluster.store.bucket)
 
@@ -70,7 +48,7 @@ class AwsCloud:
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
         return bytes(self.aws.call("s3", "get_object", Bucket=bucket, Key=key)["Body"].read(most_bytes))
 
-    def examine(self, plan: Plan, visits: Visits) -> Examination:
+    def examine(self, plan: Plan, node_files: NodeFiles) -> Examination:
         from .doctor.examination import AwsExaminer
 
         return AwsExaminer(self.aws, plan, self.settings).examine()
@@ -96,7 +74,6 @@ class AwsCloud:
         return group_steps(self, group)
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> AwsBuilder:
-        # Most tasks build nothing, and each is a process that pays for its imports.
         from .apply.reconciler import AwsBuilder
 
         return AwsBuilder(self, plan, findings, say)

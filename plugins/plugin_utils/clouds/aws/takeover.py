@@ -21,6 +21,7 @@ from ...model.flows import API_BALANCER
 from ...model.plan import Plan
 from ...provider.removal import Removal, Step
 from .apply.groups import describe_groups
+from .model.resources import aws_resources
 from .teardown import firewall, machines
 from .teardown.account import Account
 
@@ -58,13 +59,13 @@ class AwsTakeover:
         own = {group["GroupName"]: key for key, group in firewall.own_groups(Account(self._aws, plan.cluster)).items()}
         return {
             role: [one.label if one.shared else own[one.label] for one in listed if one.shared or one.label in own]
-            for role, listed in plan.aws.security_groups.items()
+            for role, listed in aws_resources(plan).security_groups.items()
         }
 
     def claim_rules(self, plan: Plan, *, check: bool) -> list[Change]:
         """In a shared group, an equal rule may be someone else's."""
         cluster, claimed = plan.cluster, {}
-        shared = {one.label for listed in plan.aws.security_groups.values() for one in listed if one.shared}
+        shared = {one.label for listed in aws_resources(plan).security_groups.values() for one in listed if one.shared}
         ids = {role: [one for one in listed if one not in shared] for role, listed in self._group_ids(plan).items()}
         live = rule_sets(self._aws, (one for listed in ids.values() for one in listed))
         outsiders = {*cluster.api.access, *cluster.ssh.access, *cluster.node_port_access}

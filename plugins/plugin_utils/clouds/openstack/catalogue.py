@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from ....module_utils.common.errors import SlipwayError
-from ...manifest.dialect import UUID
 from .connection import IMAGE, Api, Json
+from .manifest.dialect import UUID
 
 NAMES_SHOWN = 12
 _LOGINS = {

@@ -1,52 +1,32 @@
-"""The cloud seam, on OpenStack."""
+"""OpenStack's `Cloud`. Each task pays for its imports, so the larger parts are imported only when used."""
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
 
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.store.base import Store
 from ...core import references
 from ...core.findings import Findings
 from ...core.references import Values
-from ...core.settings import Settings
 from ...core.waiting import Say
-from ...manifest.spec import Cluster
 from ...model.plan import Plan
-from ...provider.cloud import Machine, Shortfall
-from ...provider.place import require_same_place
+from ...provider.machine import Machine, Shortfall
 from .catalogue import find_image, login_of
-from .connection import IMAGE, Api, Json
+from .connection import IMAGE, Json
 from .machines import fleet
 from .model.names import slot_name
 from .owned import owned_of
+from .session import OpenStackSession
 from .store import connect_to_s3
-from .traces import OpenStackTraces
 
 if TYPE_CHECKING:
-    from ...operations.doctor.ssh_probes import Visits
-    from ...provider.doctor.examination import Examination
+    from ...provider.doctor.examination import Examination, NodeFiles
     from ...provider.removal import Step
     from .apply.reconciler import OpenStackBuilder
     from .machines.replacement import OpenStackReplacer
 
 
-class OpenStackCloud:
-    def __init__(self, cluster: Cluster, settings: Settings) -> None:
-        self.cluster, self.settings = cluster, settings
-        self.api = Api(settings, cluster.region, insecure=cluster.on_openstack.insecure)
-        self.traces = OpenStackTraces(self.api, cluster, settings)
-
-    @property
-    def account(self) -> str:
-        return self.api.project
-
-    @cached_property
-    def store(self) -> Store:
-        require_same_place(self.traces, self.cluster)
-        return self.traces.store
-
+class OpenStackCloud(OpenStackSession):
     def members_use_store(self) -> bool:
         return self.cluster.store.scheme == "swift"
 
@@ -90,10 +70,10 @@ class OpenStackCloud:
         answer = connect_to_s3(self.settings).call("s3", "get_object", Bucket=bucket, Key=key)
         return bytes(answer["Body"].read(most_bytes))
 
-    def examine(self, plan: Plan, visits: Visits) -> Examination:
+    def examine(self, plan: Plan, node_files: NodeFiles) -> Examination:
         from .doctor.examination import OpenStackExaminer
 
-        return OpenStackExaminer(self, plan, visits).examine()
+        return OpenStackExaminer(self, plan, node_files).examine()
 
     def replacer(self, plan: Plan) -> OpenStackReplacer:
         from .machines.replacement import OpenStackReplacer
@@ -116,7 +96,6 @@ class OpenStackCloud:
         return group_steps(self.api, self.cluster, group)
 
     def survey(self, plan: Plan, findings: Findings, say: Say) -> OpenStackBuilder:
-        # Most tasks build nothing, and each is a process that pays for its imports.
         from .apply.reconciler import OpenStackBuilder
 
         return OpenStackBuilder(self, plan, findings, say)

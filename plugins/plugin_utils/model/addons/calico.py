@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...clouds.aws.addons import rights
 from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
@@ -13,7 +12,6 @@ from .declaration import (
     GITHUB_FILES,
     NAMESPACE,
     AddOn,
-    AwsAccess,
     Object,
     Source,
     Traffic,
@@ -91,9 +89,6 @@ def calico(cluster: Cluster, options: Options) -> AddOn:
         patches=(_config(options), _node(cluster, options), *(_typha(options) if has_typha else ())),
         objects=() if cluster.components.proxy_mode else (_api_endpoint(),),
         traffic=tuple(_traffic(options)),
-        aws=AwsAccess(NODE, rights.source_check(), ("ec2",), on_every_node=True)
-        if source_check(options) != "DoNothing"
-        else None,
     )
 
 

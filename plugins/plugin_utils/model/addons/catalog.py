@@ -3,44 +3,35 @@
 from __future__ import annotations
 
 import re
-from importlib import import_module
+from collections.abc import Callable, Mapping
 
-from ...manifest.addons_spec import Chart
+from ...manifest.addons_spec import Chart, Options
 from ...manifest.spec import Cluster
 from ..names import short_hash
+from . import calico, cilium, services, small_networks
 from .declaration import NAMESPACE, AddOn, Source
 
-# The module and the function, by the section of the manifest that asks for each. Ansible compiles a collection's
-# modules anew on every run, so only those that a cluster needs are loaded.
-DECLARATIONS = {
-    "cloudControllerManager": ("..clouds.aws.addons.controllers", "cloud_controller"),
-    "networking.amazonvpc": ("small_networks", "amazon_vpc"),
-    "networking.calico": ("calico", "calico"),
-    "networking.cilium": ("cilium", "cilium"),
-    "networking.flannel": ("small_networks", "flannel"),
-    "networking.kindnet": ("small_networks", "kindnet"),
-    "kubeDNS.nodeLocalDNS": ("services", "node_local_dns"),
-    "snapshotController": ("services", "snapshot_controller"),
-    "cloudConfig.awsEBSCSIDriver": ("..clouds.aws.addons.controllers", "ebs_driver"),
-    "cloudConfig.openstack.blockStorage": ("..clouds.openstack.addons.controllers", "cinder_driver"),
-    "certManager": ("services", "cert_manager"),
-    "metricsServer": ("scaling", "metrics_server"),
-    "clusterAutoscaler": ("scaling", "autoscaler"),
-    "nodeTerminationHandler": ("scaling", "termination_handler"),
-    "nodeProblemDetector": ("services", "problem_detector"),
-    "awsLoadBalancerController": ("..clouds.aws.addons.controllers", "balancer_controller"),
+Declare = Callable[[Cluster, Options], AddOn | None]
+
+# By the section of the manifest that asks for each. A cloud's catalog puts its own add-ons among these.
+BEFORE_STORAGE: dict[str, Declare] = {
+    "networking.calico": calico.calico,
+    "networking.cilium": cilium.cilium,
+    "networking.flannel": small_networks.flannel,
+    "networking.kindnet": small_networks.kindnet,
+    "kubeDNS.nodeLocalDNS": services.node_local_dns,
+    "snapshotController": services.snapshot_controller,
 }
-# Where a cloud has its own.
-INSTEAD = {"openstack": {"cloudControllerManager": ("..clouds.openstack.addons.controllers", "cloud_controller")}}
+AFTER_STORAGE: dict[str, Declare] = {
+    "certManager": services.cert_manager,
+    "metricsServer": services.metrics_server,
+    "nodeProblemDetector": services.problem_detector,
+}
 
 
-def build_addons(cluster: Cluster) -> list[AddOn]:
+def build_addons(cluster: Cluster, catalog: Mapping[str, Declare]) -> list[AddOn]:
     chosen = cluster.addons.chosen
-    declared = (
-        getattr(import_module(f".{module}", __package__), function)(cluster, chosen[section])
-        for section, (module, function) in (DECLARATIONS | INSTEAD.get(cluster.cloud, {})).items()
-        if section in chosen
-    )
+    declared = (declare(cluster, chosen[section]) for section, declare in catalog.items() if section in chosen)
     return [*filter(None, declared), *map(_chart, cluster.addons.charts), *map(_manifest, cluster.addons.manifests)]
 
 

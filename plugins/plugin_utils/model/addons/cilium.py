@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...clouds.aws.addons import rights
 from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
@@ -12,7 +11,6 @@ from .declaration import (
     API_HOST,
     ON_MEMBERS,
     AddOn,
-    AwsAccess,
     Object,
     Source,
     Traffic,
@@ -92,7 +90,6 @@ def cilium(cluster: Cluster, options: Options) -> AddOn:
         nested({**_usual(cluster, options), **_routing(cluster, options), **_asked(options)}),
         images={f"quay.io/cilium/{name}": f"{registry}/cilium/{name}:v{tag}" for name in programs},
         traffic=tuple(_traffic(options, eni)),
-        aws=AwsAccess(OPERATOR, rights.pod_interfaces(cluster), ("ec2",)) if eni else None,
         files=FOREIGN_ROUTES,
     )
 

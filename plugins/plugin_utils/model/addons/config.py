@@ -8,12 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ....module_utils.node.addons.references import JOINED_TEXT
-from ....module_utils.node.clouds.openstack.cloud_config import CLOUD_CONFIG
-from ...clouds.aws.addons.ecr import provider_files
 from ...core.references import Pending
-from ...manifest.spec import Cluster, Group
+from ...manifest.spec import Cluster
 from .credentials import access_patches, proxy_secrets
-from .declaration import AddOn, CloudConfig, Object
+from .declaration import AddOn, Object
 from .needs import files_of, images_of
 
 
@@ -31,20 +29,15 @@ def addon_configs(cluster: Cluster, addons: list[AddOn], checksums: Mapping[str,
             "patches": _with_references([*access_patches(cluster, addon), *addon.patches]),
             "objects": [*addon.objects, *proxy_secrets(cluster, addon)],
             "images": images_of(cluster, addon),
-            **({CLOUD_CONFIG: _cloud_config(addon.cloud_config)} if addon.cloud_config else {}),
+            **_with_references(addon.access.node_config() if addon.access else {}),
         }
         for addon in addons
         if addon.is_installed
     ]
 
 
-def _cloud_config(config: CloudConfig) -> Object:
-    reader = {"kind": config.reader.kind, "name": config.reader.name}
-    return {"reader": reader, "sections": _with_references(config.sections)}
-
-
-def addon_files(cluster: Cluster, addons: list[AddOn], group: Group) -> list[Object]:
-    files = {path: text for addon in addons for path, text in addon.files.items()} | provider_files(cluster, group)
+def addon_files(addons: list[AddOn], of_cloud: dict[str, str]) -> list[Object]:
+    files = {path: text for addon in addons for path, text in addon.files.items()} | of_cloud
     return [{"path": path, "mode": 0o644, "base64": b64encode(text.encode()).decode()} for path, text in files.items()]
 
 

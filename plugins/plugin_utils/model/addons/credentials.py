@@ -1,54 +1,20 @@
-"""How an add-on's pod gets to the cloud: its role, where it runs for that, and the proxy."""
+"""How an add-on's pod gets to the cloud: where it runs for that, and the proxy."""
 
 from __future__ import annotations
 
 from base64 import b64encode
 
 from ....module_utils.common.contract.paths import LOOPBACK
-from ...clouds.aws.manifest.iam import DEFAULT_AUDIENCE
-from ...clouds.aws.model.partitions import partition_of
-from ...clouds.aws.model.statements import Policy
-from ...core import ports, references
-from ...manifest.spec import Cluster, Proxy, Role, ServiceAccountRole
-from ..names import service_account_role_name
-from .declaration import NAMESPACE, ON_MEMBERS, AddOn, AwsAccess, Object, Workload, patch, variables
-from .needs import has_own_role, runs_on
+from ...core import ports
+from ...manifest.spec import Cluster, Proxy
+from .declaration import ON_MEMBERS, AddOn, Object, Workload, patch, variables
 
-TOKEN_FOLDER = "/var/run/secrets/amazonaws.com"
 MEMBERS_TAINTS = [{"key": key, "operator": "Exists"} for key in (*ON_MEMBERS, "CriticalAddonsOnly")]
-
-
-def account_roles(cluster: Cluster, addons: list[AddOn]) -> list[ServiceAccountRole]:
-    return [_role(addon.aws) for addon in addons if addon.aws and has_own_role(cluster, addon.aws)]
-
-
-def machine_statements(cluster: Cluster, addons: list[AddOn], role: Role) -> list[Policy]:
-    statements: list[Policy] = []
-    for access in (addon.aws for addon in addons if addon.aws and not has_own_role(cluster, addon.aws)):
-        if role in runs_on(cluster, access):
-            statements += [statement for statement in access.statements if statement not in statements]
-    return statements
-
-
-def _role(access: AwsAccess) -> ServiceAccountRole:
-    return ServiceAccountRole(access.account, NAMESPACE, list(access.statements), ())
 
 
 def access_patches(cluster: Cluster, addon: AddOn) -> list[Object]:
     proxied = [_through_proxy(cluster.proxy, addon, addon.caller)] if cluster.proxy and addon.caller else []
-    return [*_aws_patches(cluster, addon.aws), *proxied]
-
-
-def _aws_patches(cluster: Cluster, access: AwsAccess | None) -> list[Object]:
-    if access is None or access.caller is None:
-        return []
-    region = {"AWS_REGION": cluster.region, "AWS_STS_REGIONAL_ENDPOINTS": "regional"}
-    patches = [access.caller.patch(env=variables(region))]
-    if has_own_role(cluster, access):
-        patches.append(_web_identity(cluster, access, access.caller))
-    if access.account and runs_on(cluster, access) == (Role.CONTROL_PLANE,):
-        patches += on_members(access.caller)
-    return patches
+    return [*(addon.access.patches(cluster) if addon.access else ()), *proxied]
 
 
 def proxy_secrets(cluster: Cluster, addon: AddOn) -> list[Object]:
@@ -57,17 +23,6 @@ def proxy_secrets(cluster: Cluster, addon: AddOn) -> list[Object]:
     metadata = {"name": f"{addon.name}-proxy", "namespace": addon.namespace}
     data = {"url": b64encode(cluster.proxy.secret_url.encode()).decode()}
     return [{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}]
-
-
-def _web_identity(cluster: Cluster, access: AwsAccess, caller: Workload) -> Object:
-    name = service_account_role_name(cluster, _role(access))
-    arn = references.Pending(f"arn:{partition_of(cluster.region).name}:iam::{references.ACCOUNT}:role/{name}")
-    token = {"serviceAccountToken": {"audience": DEFAULT_AUDIENCE, "expirationSeconds": 86400, "path": "token"}}
-    return caller.patch(
-        pod={"volumes": [{"name": "aws-token", "projected": {"sources": [token]}}]},
-        volumeMounts=[{"name": "aws-token", "mountPath": TOKEN_FOLDER, "readOnly": True}],
-        env=variables({"AWS_ROLE_ARN": arn, "AWS_WEB_IDENTITY_TOKEN_FILE": f"{TOKEN_FOLDER}/token"}),
-    )
 
 
 def on_members(caller: Workload) -> list[Object]:

@@ -15,10 +15,24 @@ Object = dict[str, Any]
 
 NAMESPACE = "kube-system"
 GITHUB, GITHUB_FILES = "https://github.com", "https://raw.githubusercontent.com"
-EKS_CHARTS = "https://aws.github.io/eks-charts"
 ON_MEMBERS = {CONTROL_PLANE_LABEL: ""}
 # The name by which a network plugin finds the API while no Service works. nodeup pins it in /etc/hosts.
 API_HOST = "kubernetes.default.svc"
+# The flags of a cloud controller manager, by the manifest's field.
+MANAGER_FLAGS = {
+    "allowUntaggedCloud": "allow-untagged-cloud",
+    "clusterName": "cluster-name",
+    "concurrentNodeSyncs": "concurrent-node-syncs",
+    "controllers": "controllers",
+    "leaderElection.leaderElect": "leader-elect",
+    "leaderElection.leaderElectLeaseDuration": "leader-elect-lease-duration",
+    "leaderElection.leaderElectRenewDeadlineDuration": "leader-elect-renew-deadline",
+    "leaderElection.leaderElectResourceName": "leader-elect-resource-name",
+    "leaderElection.leaderElectResourceNamespace": "leader-elect-resource-namespace",
+    "leaderElection.leaderElectRetryPeriod": "leader-elect-retry-period",
+    "logLevel": "v",
+    "nodeStatusUpdateFrequency": "node-status-update-frequency",
+}
 
 
 class Source(NamedTuple):
@@ -47,21 +61,18 @@ class Workload(NamedTuple):
 
 
 @dataclass(frozen=True)
-class AwsAccess:
+class CloudAccess:
+    """How an add-on's pods reach their cloud. Each cloud's subclass adds the credentials."""
+
     # None when the manifest wants the rights, and leaves the add-on to the user.
     caller: Workload | None
-    statements: tuple[Object, ...] = ()
-    services: tuple[str, ...] = ()
-    # A controller's. It gets a role of its own if the manifest asks for that; else it runs on members, with theirs.
-    account: str = ""
-    on_every_node: bool = False
 
+    def patches(self, cluster: Cluster) -> list[Object]:
+        return []
 
-class CloudConfig(NamedTuple):
-    """OpenStack's cloud.conf, but for the credential. Members put both into a Secret."""
-
-    reader: Workload
-    sections: dict[str, Object]
+    def node_config(self) -> Object:
+        """Return more keys for the add-on's entry in the node config."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -79,8 +90,7 @@ class AddOn:
     patches: tuple[Object, ...] = ()
     objects: tuple[Object, ...] = ()
     traffic: tuple[Traffic, ...] = ()
-    aws: AwsAccess | None = None
-    cloud_config: CloudConfig | None = None
+    access: CloudAccess | None = None
     # By path, for every node.
     files: dict[str, str] = field(default_factory=dict)
     # False for the user's own, whose images only the user knows.
@@ -92,7 +102,7 @@ class AddOn:
     @property
     def caller(self) -> Workload | None:
         """The pods that call the cloud."""
-        return self.cloud_config.reader if self.cloud_config else self.aws.caller if self.aws else None
+        return self.access.caller if self.access else None
 
     @property
     def is_installed(self) -> bool:

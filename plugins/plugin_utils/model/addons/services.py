@@ -1,17 +1,17 @@
-"""cert-manager, the DNS cache on each node, the snapshot controller and the node problem detector."""
+"""cert-manager, metrics-server, the DNS cache on each node, the snapshot controller and the node problem detector."""
 
 from __future__ import annotations
 
-from ...clouds.aws.addons import rights
 from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
 from ..assets import mirrored_image
 from ..components import cluster_dns_address, pod_dns_address
 from .declaration import (
+    GITHUB,
     GITHUB_FILES,
     AddOn,
-    AwsAccess,
+    CloudAccess,
     Source,
     Workload,
     image,
@@ -23,6 +23,7 @@ from .declaration import (
 )
 
 CERT_MANAGER_VERSIONS = {25: "1.16.5", 29: "1.18.6", 31: "1.19.5", 36: "1.21.1"}
+METRICS_VERSIONS = {25: "0.6.4", 27: "0.7.2", 31: "0.8.1"}
 JETSTACK = "quay.io/jetstack/cert-manager"
 
 _CRDS, _DEPLOY = "client/config/crd/snapshot.storage.k8s.io_volumesnapshot", "deploy/kubernetes/snapshot-controller"
@@ -42,10 +43,8 @@ DETECTOR_FILES = {
 
 def cert_manager(cluster: Cluster, options: Options) -> AddOn:
     name, version = "cert-manager", pinned(CERT_MANAGER_VERSIONS, cluster)
-    zones = options.get("hostedZoneIDs", [])
-    statements, account = (rights.dns_challenges(cluster, zones), name) if zones else ((), "")
     if options.get("managed") is False:
-        return AddOn(name, "", aws=AwsAccess(None, statements, account=account))
+        return AddOn(name, "")
     solver = f"{JETSTACK}-acmesolver:v{version}"
     gates = [f"{gate}={text(value)}" for gate, value in options.get("featureGates", {}).items()]
     values = {
@@ -75,7 +74,22 @@ def cert_manager(cluster: Cluster, options: Options) -> AddOn:
             **image(f"{JETSTACK}-webhook", f"v{version}"),
             solver: solver,
         },
-        aws=AwsAccess(Workload("Deployment", name, f"{name}-controller"), statements, account=account),
+        access=CloudAccess(Workload("Deployment", name, f"{name}-controller")),
+    )
+
+
+def metrics_server(cluster: Cluster, options: Options) -> AddOn:
+    name, version = "metrics-server", pinned(METRICS_VERSIONS, cluster)
+    chart, sha256 = "3.13.1", "084e6edb680cf4e2acc30bd496568c53fdf663cbacf6e17876b25785c35b7a13"
+    release = f"{GITHUB}/kubernetes-sigs/{name}/releases/download/{name}-helm-chart-{chart}"
+    tls = {"type": "helm", "clusterDomain": cluster.network.dns_domain, "helm": {"certDurationDays": 3650}}
+    checked = {"tls": tls, "apiService": {"insecureSkipTLSVerify": False}}
+    return AddOn(
+        name,
+        version,
+        (Source(f"{release}/{name}-{chart}.tgz", sha256),),
+        {"args": ["--kubelet-insecure-tls"]} if options.get("insecure") else checked,
+        images=image(f"registry.k8s.io/{name}/{name}", f"v{version}", options.get("image")),
     )
 
 

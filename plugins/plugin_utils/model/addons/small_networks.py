@@ -1,18 +1,15 @@
-"""Flannel, kindnet and the Amazon VPC CNI."""
+"""Flannel and kindnet."""
 
 from __future__ import annotations
 
 import json
 
-from ...clouds.aws.addons import rights
-from ...core import ports, references
+from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
 from .declaration import (
-    EKS_CHARTS,
     GITHUB_FILES,
     AddOn,
-    AwsAccess,
     Source,
     Traffic,
     Workload,
@@ -24,7 +21,6 @@ from .declaration import (
 )
 from .host_files import FOREIGN_ROUTES, STABLE_ADDRESSES
 
-EKS_REGISTRY = "602401143452.dkr.ecr.us-west-2.amazonaws.com"
 KINDNET_FLAGS = {
     "dnsCaching": "dns-caching",
     "fastPathThreshold": "fastpath-threshold",
@@ -87,26 +83,4 @@ def kindnet(cluster: Cluster, options: Options) -> AddOn:
         images=image("registry.k8s.io/networking/kindnet", f"v{version}"),
         patches=(agent.patch(pod=critical, command=["/bin/kindnetd", *flags(settings)]),),
         files=FOREIGN_ROUTES,
-    )
-
-
-def amazon_vpc(cluster: Cluster, options: Options) -> AddOn:
-    version, sha256 = "1.22.4", "38128ca8fe6e32aeea82dbd147050a3eee792fb42f37dd8e528e1867089c173c"
-    agent = Workload("DaemonSet", "aws-node", "aws-node")
-    asked = variables({entry["name"]: entry.get("value", "") for entry in options.get("env", [])})
-    tags = json.dumps({f"kubernetes.io/cluster/{cluster.name}": "owned"})
-    own = {"CLUSTER_NAME": cluster.name, "VPC_ID": references.VPC, "ADDITIONAL_ENI_TAGS": tags}
-    return AddOn(
-        "aws-vpc-cni",
-        version,
-        (Source(f"{EKS_CHARTS}/aws-vpc-cni-{version}.tgz", sha256),),
-        # The policy agent acts only for a controller that is part of EKS.
-        {"nodeAgent": {"enabled": False}},
-        images={
-            **image(f"{EKS_REGISTRY}/amazon-k8s-cni", f"v{version}", options.get("imageName")),
-            **image(f"{EKS_REGISTRY}/amazon-k8s-cni-init", f"v{version}", options.get("initImageName")),
-        },
-        patches=(agent.patch(env=[*variables(own), *asked]),),
-        aws=AwsAccess(agent, (*rights.pod_interfaces(cluster), rights.pull_from_ecr()), ("ec2",), on_every_node=True),
-        files={**FOREIGN_ROUTES, **STABLE_ADDRESSES},
     )

@@ -10,6 +10,7 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.pki.keyset import parse_keyset
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store, record_text
+from ...clouds.registry import open_cloud
 from ...core.findings import Findings, reported
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say
@@ -17,7 +18,6 @@ from ...manifest.spec import Role
 from ...model.api_endpoints import ways_of
 from ...model.node_config import keyset_names
 from ...model.plan import Plan
-from ...provider.cloud import open_cloud
 from ...provider.removal import carry_out, list_removals
 from ...state import encryption
 from ...state.etcd_records import holding_records

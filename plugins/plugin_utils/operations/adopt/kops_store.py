@@ -11,9 +11,9 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.pki.keyset import KUBERNETES_CA, SERVICE_ACCOUNT
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store
+from ...core.versions import series
 from ...manifest.spec import Cluster, Dns
 from ...model import components
-from ...state.upgrade import series
 
 # The Cluster with kOps' defaults filled in, as of its last `update cluster`.
 COMPLETED = "cluster-completed.spec"

@@ -16,10 +16,11 @@ from ...core.waiting import Say
 from ...model.plan import Plan
 from ...model.stages import Stage
 from ...provider.context import Pass, Restraint, UserData
+from ...provider.reconciler import is_left_to_terraform
 from ...state.lock.lock import Lock, NoLock
 from ...state.upgrade import Reach
 from .approval import plan_digest, require_approved
-from .by_terraform import is_left_to_terraform, require_applied
+from .by_terraform import require_applied
 from .migration import ALL_THE_WAY, Migration, Progress
 from .preflight import lay_groundwork
 

@@ -5,15 +5,9 @@ from __future__ import annotations
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ...core.findings import Findings
-from ...core.settings import Settings
-from ...provider.cloud import Builder
 
 CHANGES_SHOWN = 5
 _OF_PATHS = ("dns_record", "listener", "pool_member", "record", "state")
-
-
-def is_left_to_terraform(builder: Builder, settings: Settings) -> bool:
-    return settings.cloud_by == "terraform" if settings.cloud_by else builder.is_terraforms
 
 
 def unapplied(changes: list[Change]) -> list[Change]:

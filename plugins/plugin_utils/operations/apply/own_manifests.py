@@ -13,6 +13,7 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.node.addons.documents import objects_in, parse
 from ...core.findings import Findings
 from ...core.settings import Settings
+from ...core.versions import numbers
 from ...core.waiting import each
 from ...model.addons.declaration import AddOn
 from ...model.plan import Plan
@@ -48,7 +49,7 @@ def with_own_manifests(plan: Plan, cloud: Cloud, settings: Settings, findings: F
 
 class _Reader:
     def __init__(self, cloud: Cloud, settings: Settings, kubernetes: str) -> None:
-        self._cloud, self._settings, self._kubernetes = cloud, settings, _numbers(kubernetes)
+        self._cloud, self._settings, self._kubernetes = cloud, settings, numbers(kubernetes)
 
     def manifests(self, location: str, *, in_channel: bool = False) -> tuple[str, ...]:
         try:
@@ -69,7 +70,7 @@ class _Reader:
         """Of each add-on's entries in a kOps channel, the newest that suits this Kubernetes."""
         try:
             entries = [entry for entry in channel["spec"]["addons"] if self._suits(entry.get("kubernetesVersion"))]
-            entries.sort(key=lambda entry: _numbers(str(entry.get("version", ""))))
+            entries.sort(key=lambda entry: numbers(str(entry.get("version", ""))))
             return list({entry.get("name"): str(entry["manifest"]) for entry in entries}.values())
         except (AttributeError, KeyError, TypeError):
             raise SlipwayError("a channel is one document that lists spec.addons, each with a manifest") from None
@@ -79,7 +80,7 @@ class _Reader:
             found = re.fullmatch(r"([<>!=]=|[<>=]?)v?(\d+\.\d+\.\d+)(-[\w.]+)?", bound)
             if found is None:
                 raise SlipwayError(f"{versions!r} is not a range such as '>=1.25.0 <1.30.0'")
-            return bool(_COMPARISONS[found[1]](self._kubernetes, _numbers(found[2])))
+            return bool(_COMPARISONS[found[1]](self._kubernetes, numbers(found[2])))
 
         choices = re.sub(r"(?<=[<>=])\s+", "", versions or "").split("||")
         return any(all(map(holds, choice.split())) for choice in choices)
@@ -111,7 +112,3 @@ def _beside(channel: str, manifest: str) -> str:
     if stated not in (scheme, "https"):
         raise SlipwayError(f"a channel read by {scheme} may not name a manifest by {stated}")
     return manifest
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d{1,9}", version.partition("-")[0])))

@@ -10,8 +10,8 @@ from ....module_utils.common.store import layout
 from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.plan import Plan
-from ...provider.cloud import Builder
 from ...provider.context import Pass, Restraint
+from ...provider.reconciler import Builder
 from ...state.migration_state import Journal
 from ...state.nodes import Nodes
 from .state import State

@@ -6,14 +6,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from ....module_utils.common.store.base import Store
+from ...clouds.registry import open_cloud
 from ...core.findings import Findings, reported
 from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.api_endpoints import Ways, ways_of
 from ...model.plan import Plan
 from ...model.stages import Stage, after_growing, stages_between, without_balancer
-from ...provider.cloud import Builder, Cloud, open_cloud
+from ...provider.cloud import Cloud
 from ...provider.context import Pass
+from ...provider.reconciler import Builder, is_left_to_terraform
 from ...provider.store_checks import check_store
 from ...state import encryption
 from ...state.lock.lock import Lock, NoLock
@@ -22,7 +24,6 @@ from ...state.nodes import Nodes
 from ...state.overlay import Assuming
 from ...state.record import read_cluster_record
 from ...state.upgrade import Reach, Versions, plan_within
-from .by_terraform import is_left_to_terraform
 from .checksums import fetch_checksums, pin_checksums
 from .own_manifests import with_own_manifests
 from .passes import Passes

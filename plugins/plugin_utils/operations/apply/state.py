@@ -144,7 +144,7 @@ class State:
         stopping = [group for group in stopped if group not in was.get("stopped_members", ())]
         if not stopping or 2 * len(stopped) < len(self._cluster.members):
             return
-        field = "spec.minSize" if self._cluster.openstack else "spec.maxSize"
+        field = "spec.maxSize" if self._cluster.dialect.has_auto_scaling else "spec.minSize"
         message = (
             f"With no machine in {', '.join(stopped)}, the API is down until the size is raised. etcd's data stays."
         )
@@ -157,7 +157,7 @@ class State:
         """Write the revision and the keys, then each batch of files in turn. A file is its title, path and content."""
         self._save_revision(run)
         record = {**cluster_record(self._cluster), **vars(self._cloud.traces.place)}
-        self.put(run, "cluster record", layout.CLUSTER, record_text(record))
+        run.put_file(self.store, "cluster record", layout.CLUSTER, record_text(record))
         for name, text in self._new.items():
             path = layout.keyset(name)
             refused = run.creates("state", f"keyset {name}") and not self.store.put(path, text, replace=False)
@@ -168,9 +168,9 @@ class State:
         if self._has_lost_data or self._has_stale_mark:
             records = marked_records if self._has_lost_data else unmarked_records
             for path, text in records(self.store, self._cluster).items():
-                self.put(run, f"etcd record {path.rpartition('/')[2]}", path, text)
+                run.put_file(self.store, f"etcd record {path.rpartition('/')[2]}", path, text)
         for files in batches:
-            each(lambda file: self.put(run, *file), files)
+            each(lambda file: run.put_file(self.store, *file), files)
 
     def _save_revision(self, run: Pass) -> None:
         """A manifest that changes nothing is no reason to write. A variable is, or its old value would come back."""
@@ -185,14 +185,3 @@ class State:
         if not run.preview:
             record_revision(self.store, self._inputs)
             self._is_recorded = True
-
-    def put(self, run: Pass, title: str, path: str, content: bytes) -> None:
-        stored = self.store.get(path)
-        if stored is None:
-            write = run.creates("state", title)
-        else:
-            write = run.updates(
-                "state", title, {"content": "(as before)"}, {"content": "(new)" if stored != content else None}
-            )
-        if write:
-            self.store.put(path, content)

@@ -29,7 +29,7 @@ def list_copies(plan: Plan, settings: Settings) -> tuple[list[FileCopy], list[Im
     source = replace(
         makers, file_mirror=settings.file_source.rstrip("/"), image_proxy=settings.image_source.rstrip("/")
     )
-    unmirrored = build_plan(replace(plan.cluster, software=makers), settings)
+    unmirrored = build_plan(replace(plan.cluster, software=makers), plan.cloud, settings)
     files = [_file_copy(asset, source, target) for asset in unmirrored.assets]
     names = [*unmirrored.images, *([] if settings.smoke_image else [SMOKE_IMAGE])]
     return files, [_image_copy(name, source, target) for name in dict.fromkeys(names)]

@@ -9,10 +9,10 @@ from functools import partial
 from ....module_utils.common.changes import Change
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store
+from ...clouds.registry import open_cloud
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say, each
 from ...model.plan import Plan
-from ...provider.cloud import open_cloud
 from ...provider.removal import Removal, Step, carry_out, list_removals, refuse_if_blocked
 from ...state.lock import lock as locking
 from ...state.record import read_cluster_record

@@ -11,10 +11,11 @@ from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store, read_record
 from ...access.admin import Admin
 from ...access.drain import drain
+from ...clouds.registry import open_cloud
 from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.plan import Plan
-from ...provider.cloud import Cloud, open_cloud
+from ...provider.cloud import Cloud
 from ...provider.removal import MACHINE, Removal, Step, carry_out, list_removals, refuse_if_blocked
 from ...state.lock.lock import Lock
 from ...state.record import read_cluster_record

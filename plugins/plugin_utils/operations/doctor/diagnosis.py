@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ....module_utils.common.errors import SlipwayError
+from ...clouds.registry import open_cloud
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...manifest.spec import Role
@@ -10,7 +11,6 @@ from ...model.claims import build_claims
 from ...model.plan import Plan
 from ...model.proving import prove_all, report, report_denials
 from ...prover.world import UnseenError
-from ...provider.cloud import open_cloud
 from .probed_flows import with_probes
 from .ssh_probes import Visits
 from .targets import as_booted
@@ -27,7 +27,7 @@ def diagnose(plan: Plan, settings: Settings, findings: Findings) -> None:
     cloud = open_cloud(plan.cluster, settings)
     visits = Visits(cloud, plan, settings)
     try:
-        found = cloud.examine(plan, visits)
+        found = cloud.examine(plan, visits.read)
     except UnseenError as error:
         raise SlipwayError(f"{error} Without that, the cluster cannot be found. Allow it.") from None
     if found.is_mid_change:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ...core.findings import Findings
 from ...core.settings import Settings
-from ...model.compiler import MISPLACED, compile_plan
+from ...model.compiler import MISPLACED
 from ...model.plan import Plan
+from ..planning import compile_plan
 
 # Errors that say that Slipway would not build the cluster. kOps may well have.
 NOT_IN_THE_WAY = ("unsupported", "unknown-field", "version", "no-route", "no-rule", "no-ssh", "quota")
@@ -15,7 +16,9 @@ def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None
     own = Findings()
     plan = compile_plan(settings, own)
     cluster = plan and plan.cluster
-    usable = bool(cluster and cluster.name and cluster.members and (cluster.region or cluster.openstack))
+    usable = bool(
+        cluster and cluster.name and cluster.members and (cluster.region or not cluster.dialect.has_zonal_subnets)
+    )
     for finding in own.errors:
         if not usable or finding.code == MISPLACED:
             findings.error(finding.code, finding.field, finding.message, finding.place)

@@ -15,7 +15,7 @@ from ....module_utils.node.probe import read_dials
 from ...core.settings import Settings
 from ...core.verdicts import Path, Verdict, unknown
 from ...prover.claims import OPERATOR
-from ...provider.cloud import Machine
+from ...provider.machine import Machine
 from .readings import Dial, Json, clock_hop, dial_paths, nodeup_hop
 from .ssh_probes import Visits, ask
 

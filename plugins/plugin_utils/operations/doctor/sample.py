@@ -12,7 +12,8 @@ from ...core.settings import Settings
 from ...manifest.spec import Cluster, Role
 from ...model.checks import why_no_ssh
 from ...model.plan import Plan
-from ...provider.cloud import Cloud, Machine
+from ...provider.cloud import Cloud
+from ...provider.machine import Machine
 
 LARGEST = 16
 

@@ -18,7 +18,8 @@ from ...core.settings import Settings
 from ...core.waiting import each
 from ...model.boot.program import source
 from ...model.plan import Plan
-from ...provider.cloud import Cloud, Machine
+from ...provider.cloud import Cloud
+from ...provider.machine import Machine
 from .sample import Sample, take_sample
 
 T = TypeVar("T")

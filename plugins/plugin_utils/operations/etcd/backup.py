@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups
+from ...clouds.registry import open_cloud
 from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.plan import Plan
-from ...provider.cloud import open_cloud
 from ...provider.restore_mark import restore_is_awaited
 from ...state.etcd_records import recorded_creation
 from .agents import Agents, Answer

@@ -10,8 +10,8 @@ from ....module_utils.common.store import backups
 from ....module_utils.common.store.backups import Backup
 from ....module_utils.common.store.base import Store, read_record, require
 from ...core.settings import Settings
+from ...core.versions import minor_version
 from ...core.waiting import Say
-from ...manifest.software_spec import minor_version
 from ...manifest.spec import Cluster
 from ...model.plan import Plan
 from ...provider.cloud import Cloud

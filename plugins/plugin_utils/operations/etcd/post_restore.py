@@ -12,7 +12,7 @@ from ...core.settings import Settings
 from ...core.waiting import Say, wait_for
 from ...manifest.spec import Role
 from ...model.plan import Plan
-from ...provider.cloud import Machine
+from ...provider.machine import Machine
 from ..validate.health import Validation
 
 # A machine that has been waiting for the control plane joins within this time.

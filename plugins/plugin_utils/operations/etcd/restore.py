@@ -9,11 +9,11 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups, layout
 from ....module_utils.common.store.backups import Backup
 from ....module_utils.common.store.base import Store, read_record, record_text, require
+from ...clouds.registry import open_cloud
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say, TimedOutError
 from ...manifest.spec import Cluster
 from ...model.plan import Plan
-from ...provider.cloud import open_cloud
 from ...state.etcd_records import recorded_creation
 from ...state.lock.lock import Lock
 from .agents import Agents, Answer

@@ -12,10 +12,10 @@ from ....module_utils.common.pki.certificates import certificate_pem, key_pem, n
 from ....module_utils.common.pki.keyset import KUBERNETES_CA
 from ....module_utils.common.pki.node_profiles import join_profile
 from ....module_utils.common.store.base import read_keyset
+from ...clouds.registry import open_cloud
 from ...core.settings import Settings
 from ...manifest.network import DNS_NAME
 from ...model.plan import Plan
-from ...provider.cloud import open_cloud
 
 # A certificate's common name has 64 characters, and the node's name follows a prefix in it.
 LONGEST_NAME = 48

@@ -37,8 +37,8 @@ def store_of(node: Mapping[str, Any], settings: Callable[[], Settings]) -> Store
     if folder := node.get("store", {}).get("folder"):
         return FolderStore(Path(folder))
     # Only now are the SDK and the compiler needed.
-    from ...model.compiler import require_plan
-    from ...provider.cloud import open_cloud
+    from ...clouds.registry import open_cloud
+    from ..planning import require_plan
 
     given = settings()
     return open_cloud(require_plan(given).cluster, given).store

@@ -24,7 +24,8 @@ from ...core.waiting import Say, TimedOutError, each, wait_for
 from ...manifest.spec import Group, Role
 from ...model.checks import why_no_ssh
 from ...model.plan import Plan
-from ...provider.cloud import Cloud, Machine
+from ...provider.cloud import Cloud
+from ...provider.machine import Machine
 from ...provider.restore_mark import restore_is_awaited
 
 # How long what should already have happened is waited for, before the run goes on without it.

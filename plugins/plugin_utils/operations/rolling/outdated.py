@@ -10,11 +10,11 @@ from typing import Any
 
 from ....module_utils.common.contract.report import fingerprint, parse_yaml, why_irreversible
 from ....module_utils.common.kube import condition
+from ...core.versions import series
 from ...manifest.spec import Role
 from ...model.boot.program import nodeup_sha256
 from ...provider.replacer import Drift
 from ...state.roll_record import Record
-from ...state.upgrade import series
 from ..nodes.node_store import File
 from .fleet import Seen
 from .steps import Before, Outdated, Remedy

@@ -12,7 +12,7 @@ from ...access.leases import Leases
 from ...access.ssh_commands import Visitor, published_report
 from ...core.waiting import each
 from ...manifest.spec import Cluster
-from ...provider.cloud import Machine
+from ...provider.machine import Machine
 from .fleet import nodes_of
 
 Votes = dict[str, set[str]]

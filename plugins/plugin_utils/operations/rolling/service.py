@@ -12,7 +12,8 @@ from ...access.drain import NODES, cordon, drain, uncordon, wait_on_api
 from ...access.ssh_commands import Visitor
 from ...core.waiting import Say, wait_for
 from ...model.plan import Plan
-from ...provider.cloud import Cloud, Machine
+from ...provider.cloud import Cloud
+from ...provider.machine import Machine
 
 
 @dataclass

@@ -17,7 +17,7 @@ from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, wait_for
 from ...manifest.spec import Role
 from ...model.plan import Plan
-from ...provider.cloud import Machine
+from ...provider.machine import Machine
 from ...state.roll_record import Record
 from ..validate.health import THE_API
 from .fleet import patience

@@ -14,8 +14,9 @@ from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, each, wait_for
 from ...manifest.spec import Group
 from ...model.plan import Plan
-from ...provider.cloud import Cloud, Machine
+from ...provider.cloud import Cloud
 from ...provider.context import Restraint
+from ...provider.machine import Machine
 from ..apply.apply import apply_plan
 from ..apply.migration import Progress
 from .fleet import patience, unreachable

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ....module_utils.common.errors import SlipwayError
 from ...core.findings import Findings
 from ...manifest.spec import Role
-from ...provider.cloud import Shortfall
+from ...provider.machine import Shortfall
 from ..apply.apply import Outcome
 from .fleet import not_running, unreachable
 from .review import Review

@@ -8,9 +8,10 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Object
 from ...core.findings import Findings
 from ...core.settings import Settings
+from ...core.versions import numbers, series
 from ...core.waiting import Say
 from ...model.plan import Plan
-from ...state.upgrade import KUBERNETES_FIELD, Versions, numbers, refusals, series
+from ...state.upgrade import KUBERNETES_FIELD, Versions, refusals
 from ..etcd.backup import take_backup
 
 # How many minor versions a kubelet may be behind the API servers, which was one less before 1.28.

@@ -3,33 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from ....module_utils.common.changes import Change
 from ....module_utils.common.pki.keyset import Keyset
-from ...clouds.aws.terraform import render as aws
-from ...clouds.openstack.terraform import render as openstack
+from ...clouds.registry import terraform_renderer
 from ...core.settings import Settings
-from ...manifest.spec import Cluster
 from ...model.node_config import keyset_names
 from ...model.plan import Plan
 from ...provider.terraform import user_data
 from ...provider.terraform.module import Found, Imports, Module
+from ...provider.terraform.renderer import Renderer
 from ...state.nodes import Nodes
-
-
-class Renderer(Protocol):
-    # A description for each kind of reference that may be a variable.
-    INPUTS: dict[str, str]
-
-    def check(self, cluster: Cluster) -> None: ...
-
-    def likely_store(self, cluster: Cluster) -> dict[str, str]: ...
-
-    def fill(self, module: Module, plan: Plan, nodes: Nodes) -> None: ...
-
-
-_RENDERERS: dict[str, Renderer] = {"aws": aws, "openstack": openstack}
 
 
 @dataclass(frozen=True)
@@ -46,7 +30,7 @@ class Generated:
 
 def renderer_of(plan: Plan) -> Renderer:
     """Refuse a Plan that has no place in Terraform."""
-    renderer = _RENDERERS[plan.cluster.cloud]
+    renderer = terraform_renderer(plan.cluster)
     renderer.check(plan.cluster)
     return renderer
 

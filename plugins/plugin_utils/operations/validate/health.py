@@ -17,7 +17,7 @@ from ...core.waiting import Say, TimedOutError, each, wait_for
 from ...manifest.spec import Role
 from ...model.cluster_objects import DNS_DEPLOYMENT, NAMESPACE
 from ...model.plan import Plan
-from ...provider.cloud import Machine
+from ...provider.machine import Machine
 
 CRITICAL = ("system-cluster-critical", "system-node-critical")
 UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"

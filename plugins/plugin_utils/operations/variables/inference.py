@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ...core.versions import minor_version, numbers
 from ...manifest.software import DEFAULTS, usual_version
-from ...manifest.software_spec import minor_version
 from ...manifest.spec import Cluster
 from ...model.api_endpoints import MEMBERS
 from ...model.assets import GITHUB, KUBERNETES_REGISTRY
@@ -17,7 +17,6 @@ from ...state import encryption
 from ...state.control_plane_config import Config, cluster_object
 from ...state.migration_state import read_journal
 from ...state.stored_configs import stored_configs
-from ...state.upgrade import numbers
 
 _VERSION_IN_URL = re.compile(r"(?:/download/|/helm-)v(\d+\.\d+\.\d+(?:-(?!linux)[\w.]+)?)")
 _COREDNS_IMAGE = re.compile(r"(.+)/coredns/coredns:v(\S+)")

@@ -9,14 +9,12 @@ from typing import Any
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.files import write_atomically
 from ....module_utils.common.store import layout
+from ...clouds.registry import CLOUDS, model_for, open_cloud
 from ...core.findings import Findings
 from ...core.settings import PREFIX, REMEMBERED, Memory, Settings, with_values
-from ...manifest.cluster import read_cluster
-from ...manifest.dialect import DIALECTS
 from ...manifest.documents import read_manifest
 from ...manifest.egress import certificates_in
 from ...manifest.spec import Cluster
-from ...provider.cloud import open_cloud
 from ...provider.place import WrongPlaceError, require_same_place
 from ...provider.traces import Inferred, Traces
 from ...state.record import read_cluster_record
@@ -131,5 +129,5 @@ def _as_file(certificates: str, settings: Settings, cluster: Cluster) -> str:
 def _cluster_of(settings: Settings) -> Cluster | None:
     """Read the manifest as far as it leads to a store. It may be valid only once the variables are filled in."""
     manifest = read_manifest(settings, Findings()) if settings.has_manifest else None
-    cluster = manifest and read_cluster(manifest, settings)
-    return cluster if cluster and cluster.cloud in DIALECTS and cluster.store.path else None
+    cluster = manifest and model_for(manifest).read_cluster(manifest, settings)
+    return cluster if cluster and cluster.cloud in CLOUDS and cluster.store.path else None

@@ -11,8 +11,8 @@ from cryptography import x509
 from ....module_utils.common.contract.protocol import config_hash
 from ....module_utils.common.pki.keyset import KUBERNETES_CA
 from ...core.verdicts import Hop, Path, Proof, failed, passed, unknown
+from ...core.versions import series
 from ...manifest.spec import Role
-from ...model.servers import minor_of
 from ...prover.certificates import dates_hop
 from ...prover.world import UnseenError
 from .boot_config import Boot, Boots, dig
@@ -60,9 +60,9 @@ def config_hop(boots: Boots, boot: Boot, source: Source) -> Hop:
 
 def skew_hop(boot: Boot, source: Source, api_servers: dict[str, str]) -> Hop:
     """`api_servers` has each running one's version; empty when it cannot be read."""
-    own, known = minor_of(boot.kubernetes), {name: version for name, version in api_servers.items() if version}
+    own, known = series(boot.kubernetes), {name: version for name, version in api_servers.items() if version}
     for name, version in known.items():
-        if own > minor_of(version):
+        if own > series(version):
             reason = f"Version skew: {source.title} starts Kubernetes {boot.kubernetes}, and {name} runs {version}."
             fix = "A kubelet may not be newer than an API server. Update the control plane first, or go back."
             return failed("version", source.id, reason, fix)

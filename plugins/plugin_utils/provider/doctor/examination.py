@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from ...core.references import Values
 from ...core.verdicts import Proof
 from ...model.plan import Plan
 from ...prover.world import World
+from ..machine import Machine
 from .boot_config import Boot
 
 
@@ -26,3 +27,7 @@ class Examination:
     proofs: list[Proof]
     # The calls that the operator may not make. It grows as the world is read.
     denied: Collection[str]
+
+
+# Given a path, returns that file of each machine that can be reached and has it.
+NodeFiles = Callable[[str], list[tuple[Machine, str]]]

@@ -1,6 +1,7 @@
 """API-server-only groups."""
 
 import pytest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.model.resources import aws_resources
 from botocore.exceptions import ClientError
 
 from support.aws_account import NAME, Account, manifest, plan_offline
@@ -15,7 +16,7 @@ def test_members_register_them_behind_a_network_balancer(account: Account) -> No
     outcome = account.build(text)
     (target_group,) = account.client("elbv2").describe_target_groups()["TargetGroups"]
     arn = target_group["TargetGroupArn"]
-    assert outcome.plan.aws.api_target_groups == [f"${{target_group.{target_group['TargetGroupName']}}}"]
+    assert aws_resources(outcome.plan).api_target_groups == [f"${{target_group.{target_group['TargetGroupName']}}}"]
     assert account.group("servers.apiservers")["TargetGroupARNs"] == []
 
     as_member = account.cloud.instance_client("elbv2", account.instance_id("member.masters"))

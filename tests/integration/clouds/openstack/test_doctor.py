@@ -13,12 +13,12 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.pr
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.connection import BALANCER, DNS, NETWORK
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.owned import owned_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.diagnosis import diagnose
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.manifest import plan_as_far_as_needed
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.ssh_probes import Visits
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
 from support.lab import eventually
 from support.openstack_project import Json, Project, manifest

@@ -5,10 +5,10 @@ import time
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.variables.memory import recall
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
 
 from support.memory import as_of_0_2_0
 from support.openstack_project import NAME, manifest

@@ -6,10 +6,10 @@ from functools import partial
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.destroy import destroy_cluster
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.group_removal import remove_groups
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock, LockedError
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.runs import Runner
 

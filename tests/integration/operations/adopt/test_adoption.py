@@ -15,8 +15,8 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.certifi
 )
 from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.keyset import parse_keyset
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.adopt.adopt import adopt_cluster
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 
 from integration.node.etcd.conftest import programs

@@ -5,9 +5,9 @@ from dataclasses import replace
 from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.report import fingerprint
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.migration import Progress
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
 from support.aws_account import quiet
 from support.lab import eventually

@@ -15,9 +15,9 @@ from urllib.parse import unquote
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.assets.files import FileCopier
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.assets.listing import list_copies
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from slipway_lab.assets import crane, registry
 from slipway_lab.pki import Authority
 

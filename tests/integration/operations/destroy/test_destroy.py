@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy.group_removal import remove_groups
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat

@@ -8,9 +8,9 @@ from unittest import mock
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.session import Aws, AwsError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import claimed_volumes
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import destroy as destroying
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 
 from integration.operations.destroy.test_destroy import BALANCED, ZONE, admit, in_shared_vpc, tagged

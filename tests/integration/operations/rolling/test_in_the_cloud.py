@@ -8,8 +8,8 @@ import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.notes import Notes
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.policy import Policy
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.rounds import Planner

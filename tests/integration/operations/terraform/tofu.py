@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.folder import Folder
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.generate import Generator
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.render import Generated

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.restore_mark import restore_is_awaited
 
 from support.aws_account import NAME, manifest

@@ -2,6 +2,9 @@
 
 import pytest
 import yaml
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.resources import (
+    openstack_resources,
+)
 
 from support.openstack_project import NAME, manifest
 from support.planning import example_with, plan_of
@@ -16,7 +19,7 @@ def planned(cluster=None, settings=None, **groups):
 
 
 def rules(plan, group):
-    (found,) = (one for one in plan.openstack.security_groups if one.name == f"{group}.{NAME}")
+    (found,) = (one for one in openstack_resources(plan).security_groups if one.name == f"{group}.{NAME}")
     return set(map(str, found.rules))
 
 
@@ -36,7 +39,7 @@ def test_the_example_has_no_finding_and_workers_dial_the_members_addresses():
 
 def test_behind_a_proxying_balancer_members_admit_only_its_subnet():
     plan = planned().plan
-    assert plan.openstack.balancer.listeners[0].allowed == ("198.51.100.0/24",)
+    assert openstack_resources(plan).balancer.listeners[0].allowed == ("198.51.100.0/24",)
     assert {rule for rule in rules(plan, "masters") if rule.startswith("tcp 443 ")} == {
         f"tcp 443 from {peer}" for peer in ("10.30.16.0/20", f"nodes.{NAME}", "100.96.0.0/11")
     }
@@ -44,7 +47,7 @@ def test_behind_a_proxying_balancer_members_admit_only_its_subnet():
 
 def test_behind_ovn_members_admit_the_callers_themselves():
     plan = planned(with_balancer(provider="ovn")).plan
-    balancer = plan.openstack.balancer
+    balancer = openstack_resources(plan).balancer
     assert (balancer.method, balancer.idle_timeout, balancer.listeners[0].allowed) == ("SOURCE_IP_PORT", None, ())
     assert "tcp 443 from 198.51.100.0/24" in rules(plan, "masters")
 
@@ -82,10 +85,12 @@ def test_annotations_and_volume_settings_are_honoured():
     }
     result = planned(cluster, nodes={"annotations": {f"openstack.kops.io/{key}": one for key, one in given.items()}})
     assert result.errors == {}
-    (group,) = (one for one in result.plan.openstack.groups if one.spec.name == "nodes")
+    (group,) = (one for one in openstack_resources(result.plan).groups if one.spec.name == "nodes")
     assert (group.name, group.placement.policy, group.placement.boot_volume) == (f"{NAME}-all", "affinity", 40)
     assert group.placement.address_pairs == (("192.0.2.0/24", "fa:16:3e:00:00:01"),)
-    assert [(one.zone, one.type, one.size) for one in result.plan.openstack.volumes] == [("nova", "fast ssd", 7)]
+    assert [(one.zone, one.type, one.size) for one in openstack_resources(result.plan).volumes] == [
+        ("nova", "fast ssd", 7)
+    ]
 
 
 def test_only_a_store_on_swift_and_the_opt_in_let_members_do_without_ssh():

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import pytest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.resources import (
+    openstack_resources,
+)
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.plan import Plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
 from integration.prover.test_plans import flows
 from support.lab import EXAMPLES
@@ -31,14 +34,16 @@ def plan_of(variant: str) -> Plan:
 
 
 def with_rules(plan: Plan, edit) -> Plan:
-    groups = [replace(g, rules=tuple(filter(None, map(edit, g.rules)))) for g in plan.openstack.security_groups]
-    return replace(plan, resources=replace(plan.openstack, security_groups=groups))
+    groups = [
+        replace(g, rules=tuple(filter(None, map(edit, g.rules)))) for g in openstack_resources(plan).security_groups
+    ]
+    return replace(plan, resources=replace(openstack_resources(plan), security_groups=groups))
 
 
 def with_listeners(plan: Plan, **changes: object) -> Plan:
-    balancer = plan.openstack.balancer
+    balancer = openstack_resources(plan).balancer
     listeners = tuple(replace(listener, **changes) for listener in balancer.listeners)
-    return replace(plan, resources=replace(plan.openstack, balancer=replace(balancer, listeners=listeners)))
+    return replace(plan, resources=replace(openstack_resources(plan), balancer=replace(balancer, listeners=listeners)))
 
 
 def mistakes(plan: Plan) -> Iterator[tuple[str, Plan]]:

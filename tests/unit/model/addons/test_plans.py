@@ -4,6 +4,7 @@ import json
 from base64 import b64decode
 
 import pytest
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.model.resources import aws_resources
 
 from support.planning import MEMBER, WORKERS, example_with
 from unit.model.addons.samples import FIELDS, spec_with, specs_for
@@ -36,14 +37,14 @@ def addons_of(result):
 
 
 def actions(result, role):
-    (found,) = (one for one in result.plan.aws.roles if one.name == f"{role}.demo.example.com")
+    (found,) = (one for one in aws_resources(result.plan).roles if one.name == f"{role}.demo.example.com")
     return {a for policy in found.inline_policies.values() for one in policy["Statement"] for a in one["Action"]}
 
 
 @pytest.mark.parametrize("section", sorted({path.rpartition(".")[0] for path in FIELDS}))
 def test_an_honoured_field_changes_what_members_install_or_its_rights(section):
     for path in (path for path in FIELDS if path.rpartition(".")[0] == section):
-        first, second = ((addons_of(one), one.plan.aws.roles) for one in map(planned, specs_for(path)))
+        first, second = ((addons_of(one), aws_resources(one.plan).roles) for one in map(planned, specs_for(path)))
         assert first != second, path
 
 
@@ -104,7 +105,7 @@ def test_controllers_run_on_members_with_their_rights_and_workers_get_none():
     assert actions(result, "nodes") == set()
     assert '"hostNetwork": true' in json.dumps(addons_of(result)["cluster-autoscaler"]["patches"])
     assert {"members-to-autoscaling", "members-to-elasticloadbalancing"} <= {call.name for call in result.plan.outbound}
-    for role in result.plan.aws.roles:
+    for role in aws_resources(result.plan).roles:
         assert len(json.dumps(list(role.inline_policies.values()), separators=",:")) < INLINE_POLICY_LIMIT
 
 

@@ -19,7 +19,7 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.
     from_host,
     from_operator,
 )
-from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.cloud import Machine
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.machine import Machine
 
 NAME = "api.a.example.com"
 OURS, THEIRS = pki.new_authority("kubernetes-ca"), pki.new_authority("another-ca")

@@ -7,7 +7,7 @@ import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.report import Report
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.program import nodeup_sha256
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.fleet import Seen
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.holds import held_groups
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.notes import Notes

@@ -5,7 +5,8 @@ import itertools
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.compiler import compile_plan, require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.versions import numbers
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import compile_plan, require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.steps import (
     Before,
     Outdated,
@@ -16,7 +17,6 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.upgrade import (
     Reach,
     Versions,
-    numbers,
     refusals,
     versions_within,
 )

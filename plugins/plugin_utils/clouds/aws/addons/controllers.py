@@ -7,11 +7,10 @@ from ....core import ports, references
 from ....manifest.addons_spec import Options
 from ....manifest.spec import Cluster
 from ....model.addons.declaration import (
-    EKS_CHARTS,
     GITHUB,
+    MANAGER_FLAGS,
     NAMESPACE,
     AddOn,
-    AwsAccess,
     Object,
     Source,
     Workload,
@@ -24,6 +23,7 @@ from ....model.addons.declaration import (
     resources,
 )
 from . import rights
+from .access import AwsAccess
 
 MANAGER_VERSIONS = {
     25: "1.25.15",
@@ -39,26 +39,13 @@ MANAGER_VERSIONS = {
     35: "1.35.0",
     36: "1.36.1",
 }
-MANAGER_FLAGS = {
-    "allowUntaggedCloud": "allow-untagged-cloud",
-    "clusterName": "cluster-name",
-    "concurrentNodeSyncs": "concurrent-node-syncs",
-    "controllers": "controllers",
-    "leaderElection.leaderElect": "leader-elect",
-    "leaderElection.leaderElectLeaseDuration": "leader-elect-lease-duration",
-    "leaderElection.leaderElectRenewDeadlineDuration": "leader-elect-renew-deadline",
-    "leaderElection.leaderElectResourceName": "leader-elect-resource-name",
-    "leaderElection.leaderElectResourceNamespace": "leader-elect-resource-namespace",
-    "leaderElection.leaderElectRetryPeriod": "leader-elect-retry-period",
-    "logLevel": "v",
-    "nodeStatusUpdateFrequency": "node-status-update-frequency",
-}
 CLOUD_CONFIG = {
     "disableSecurityGroupIngress": "DisableSecurityGroupIngress",
     "elbSecurityGroup": "ElbSecurityGroup",
     "nodeIPFamilies": "NodeIPFamilies",
 }
 
+EKS_CHARTS = "https://aws.github.io/eks-charts"
 _OLD, _NEW = "public.ecr.aws/eks-distro/kubernetes-csi", "public.ecr.aws/csi-components"
 # The chart's version and checksum, the driver's version, the sidecars, and the one for snapshots.
 EBS_RELEASES = {
@@ -120,7 +107,7 @@ def cloud_controller(cluster: Cluster, options: Options) -> AddOn:
         {**values, "serviceAccountName": name},
         images=image("registry.k8s.io/provider-aws/cloud-controller-manager", f"v{version}", options.get("image")),
         objects=({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"cloud.conf": config}},),
-        aws=AwsAccess(manager, rights.cloud_controller(cluster), ("ec2", "elasticloadbalancing"), account=name),
+        access=AwsAccess(manager, rights.cloud_controller(cluster), ("ec2", "elasticloadbalancing"), account=name),
     )
 
 
@@ -135,7 +122,7 @@ def ebs_driver(cluster: Cluster, options: Options) -> AddOn:
     name, account = "aws-ebs-csi-driver", "ebs-csi-controller-sa"
     chart, sha256, version, sidecars, snapshotter = pinned(EBS_RELEASES, cluster)
     if options.get("managed") is False:
-        return AddOn(name, "", aws=AwsAccess(None, rights.volumes(cluster), account=account))
+        return AddOn(name, "", access=AwsAccess(None, rights.volumes(cluster), account=account))
     snapshots = cluster.addons.chosen.get("snapshotController")
     limits = flags(picked(options, {"kubeAPIQPS": "kube-api-qps", "kubeAPIBurst": "kube-api-burst"}))
     values = {
@@ -173,7 +160,7 @@ def ebs_driver(cluster: Cluster, options: Options) -> AddOn:
             **({} if snapshots is None else snapshotter),
         },
         patches=tuple(patches),
-        aws=AwsAccess(controller, rights.volumes(cluster), ("ec2",), account=account),
+        access=AwsAccess(controller, rights.volumes(cluster), ("ec2",), account=account),
     )
 
 
@@ -221,5 +208,5 @@ def balancer_controller(cluster: Cluster, options: Options) -> AddOn:
         (Source(f"{EKS_CHARTS}/{name}-1.17.1.tgz", sha256),),
         values,
         images=image(f"public.ecr.aws/eks/{name}", f"v{version}"),
-        aws=AwsAccess(Workload("Deployment", name, name), statements, ("ec2", "elasticloadbalancing"), account=name),
+        access=AwsAccess(Workload("Deployment", name, name), statements, ("ec2", "elasticloadbalancing"), account=name),
     )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Iterable
 
 from .....module_utils.common.contract import paths
 from ....manifest.spec import Cluster, Group, Role
@@ -53,3 +55,10 @@ def provider_files(cluster: Cluster, group: Group) -> dict[str, str]:
     }
     config = {"apiVersion": "kubelet.config.k8s.io/v1", "kind": "CredentialProviderConfig", "providers": [provider]}
     return {CONFIG: json.dumps(config, indent=2) + "\n"}
+
+
+def registry_logins(cluster: Cluster, registries: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """The kubelet logs in to a registry in ECR by ECR's API, in the registry's region."""
+    if not (cluster.iam.pulls_from_ecr or cluster.network.plugin == "amazonvpc"):
+        return {}
+    return {"ecr": tuple(dict.fromkeys(re.sub(r"\d+\.dkr\.", "api.", url) for url in registries if ".dkr.ecr." in url))}

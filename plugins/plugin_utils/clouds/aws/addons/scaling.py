@@ -1,4 +1,4 @@
-"""The add-ons that measure nodes, add and remove them, and drain them before AWS takes them away."""
+"""The add-ons that add and remove nodes, and drain them before AWS takes them away."""
 
 from __future__ import annotations
 
@@ -8,10 +8,8 @@ import re
 from ....manifest.addons_spec import Options
 from ....manifest.spec import Cluster, Group, Role
 from ....model.addons.declaration import (
-    EKS_CHARTS,
     GITHUB,
     AddOn,
-    AwsAccess,
     Source,
     Workload,
     image,
@@ -23,8 +21,9 @@ from ....model.addons.declaration import (
 )
 from ....model.names import group_name
 from . import rights
+from .access import AwsAccess
+from .controllers import EKS_CHARTS
 
-METRICS_VERSIONS = {25: "0.6.4", 27: "0.7.2", 31: "0.8.1"}
 AUTOSCALER_VERSIONS = {
     25: "1.25.3",
     26: "1.26.8",
@@ -73,21 +72,6 @@ HANDLER_VARIABLES = {
 }
 
 
-def metrics_server(cluster: Cluster, options: Options) -> AddOn:
-    name, version = "metrics-server", pinned(METRICS_VERSIONS, cluster)
-    chart, sha256 = "3.13.1", "084e6edb680cf4e2acc30bd496568c53fdf663cbacf6e17876b25785c35b7a13"
-    release = f"{GITHUB}/kubernetes-sigs/{name}/releases/download/{name}-helm-chart-{chart}"
-    tls = {"type": "helm", "clusterDomain": cluster.network.dns_domain, "helm": {"certDurationDays": 3650}}
-    checked = {"tls": tls, "apiService": {"insecureSkipTLSVerify": False}}
-    return AddOn(
-        name,
-        version,
-        (Source(f"{release}/{name}-{chart}.tgz", sha256),),
-        {"args": ["--kubelet-insecure-tls"]} if options.get("insecure") else checked,
-        images=image(f"registry.k8s.io/{name}/{name}", f"v{version}", options.get("image")),
-    )
-
-
 def scaled_groups(cluster: Cluster) -> list[Group]:
     return [group for group in cluster.groups_of(Role.NODE) if group.name in cluster.addons.scaling_priorities]
 
@@ -118,7 +102,7 @@ def autoscaler(cluster: Cluster, options: Options) -> AddOn | None:
         (Source(f"{GITHUB}/kubernetes/autoscaler/releases/download/{name}-chart-{chart}/{name}-{chart}.tgz", sha256),),
         values,
         images=image(f"registry.k8s.io/autoscaling/{name}", f"v{version}", options.get("image")),
-        aws=AwsAccess(workload, rights.autoscaler(cluster), ("autoscaling", "ec2"), account=name),
+        access=AwsAccess(workload, rights.autoscaler(cluster), ("autoscaling", "ec2"), account=name),
     )
 
 

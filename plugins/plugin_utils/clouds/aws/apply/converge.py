@@ -8,6 +8,7 @@ from functools import partial
 from ....core.waiting import each, together
 from ..model.edge import attachments
 from ..model.machines import MachineGroup
+from ..model.resources import aws_resources
 from .context import Run
 from .control_plane import ensure_interface, ensure_volume
 from .discovery import Survey
@@ -31,7 +32,7 @@ def converge(
 
     def ways_in() -> None:
         edge.grant()
-        each(partial(ensure_interface, run), plan.aws.interfaces)
+        each(partial(ensure_interface, run), aws_resources(plan).interfaces)
         each(edge.open_balancer, plan.balancers)
         if survey.zone is not None:
             ensure_association(run, survey.zone)
@@ -52,12 +53,12 @@ def converge(
         partial(ensure_endpoints, run),
         partial(ensure_key_pair, run),
         partial(ensure_provider, run),
-        *(partial(ensure_role, run, role) for role in plan.aws.roles),
-        *(partial(ensure_volume, run, volume) for volume in plan.aws.volumes),
+        *(partial(ensure_role, run, role) for role in aws_resources(plan).roles),
+        *(partial(ensure_volume, run, volume) for volume in aws_resources(plan).volumes),
     )
     # No machine starts before it has a way out.
     ensure_routes(run)
-    each(partial(machines, held_groups()), plan.aws.groups)
+    each(partial(machines, held_groups()), aws_resources(plan).groups)
     edge.close_what_is_unused()
     remove_unused_endpoints(run)
     remove_unlisted_roles(run)

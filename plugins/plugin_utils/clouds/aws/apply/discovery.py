@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 from .....module_utils.aws.batches import batched, filters
@@ -16,11 +16,12 @@ from ....core.references import Values
 from ....core.settings import Settings
 from ....core.waiting import together
 from ....manifest.spec import Group
-from ....model.compiler import require_plan
+from ....model.compiler import plan_with_fields
 from ....model.flows import API_BALANCER
 from ....model.names import short_name
 from ....model.plan import Plan, build_plan
-from ....provider.cloud import UNLISTED_GROUP
+from ....provider.reconciler import UNLISTED_GROUP
+from ..model.resources import aws_resources
 from .adopted_balancers import as_adopted
 from .context import Owned, associated_ranges, describe
 from .groups import describe_groups
@@ -47,7 +48,8 @@ class Survey:
 
 def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Survey:
     if zones := zones_of_shared_subnets(aws, plan.cluster):
-        plan = require_plan(replace(settings, set={**settings.set, **zones}), findings)
+        plan = plan_with_fields(plan, zones, settings, findings)
+        findings.stop_on_errors()
     plan, cluster = _with_live_balancers(aws, plan, settings), plan.cluster
     if cluster.network.id:
         vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
@@ -71,7 +73,7 @@ def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: S
 
     def groups() -> None:
         survey.groups = describe_groups(aws, plan.cluster.name)
-        for name in sorted(set(survey.groups) - {group.name for group in plan.aws.groups}):
+        for name in sorted(set(survey.groups) - {group.name for group in aws_resources(plan).groups}):
             findings.warning("unlisted-group", name, UNLISTED_GROUP)
 
     images = dict.fromkeys(group.image for group in plan.cluster.groups)
@@ -91,9 +93,9 @@ def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: S
 def _with_live_balancers(aws: Aws, plan: Plan, settings: Settings) -> Plan:
     balancer, name = plan.cluster.api.balancer, short_name(API_BALANCER, plan.cluster.name)
     if is_classic := bool(balancer and not balancer.stated_class and describe_classic(aws, name)):
-        plan = build_plan(plan.cluster, settings, classic_in_service=True)
+        plan = build_plan(plan.cluster, plan.cloud, settings, classic_in_service=True)
     cluster = as_adopted(aws, plan)
-    return plan if cluster is plan.cluster else build_plan(cluster, settings, classic_in_service=is_classic)
+    return plan if cluster is plan.cluster else build_plan(cluster, plan.cloud, settings, classic_in_service=is_classic)
 
 
 def _image(aws: Aws, survey: Survey, name: str, findings: Findings) -> None:

@@ -14,6 +14,7 @@ from .....module_utils.common.errors import SlipwayError
 from ....model.names import owned_tags
 from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
 from ..model.machines import key_pair_name
+from ..model.resources import aws_resources
 from .context import Run
 
 # All of a role's inline policies together, without white space.
@@ -44,7 +45,7 @@ def ensure_role(run: Run, resource: IamRole) -> None:
 
 def remove_unlisted_roles(run: Run) -> None:
     """A service account that is no longer in the manifest must lose its rights."""
-    cluster, listed = run.plan.cluster, {role.name for role in run.plan.aws.roles}
+    cluster, listed = run.plan.cluster, {role.name for role in aws_resources(run.plan).roles}
     if not cluster.iam.issuer:
         return
     provider = run.values.resolve(provider_arn(cluster))

@@ -14,6 +14,7 @@ from ....manifest.spec import Subnet
 from ....model.names import owned_tags
 from ....provider.context import range_in_use, unchangeable
 from ..model.network import NatGateway, SubnetResource
+from ..model.resources import aws_resources
 from .context import KINDS, Run, associated_ranges, describe
 
 VPC_DNS = ("EnableDnsSupport", "EnableDnsHostnames")
@@ -21,7 +22,7 @@ VPC_DNS = ("EnableDnsSupport", "EnableDnsHostnames")
 
 def ensure_network(run: Run, shared_subnets: dict[str, Json], ipv6_blocks: list[str]) -> None:
     """The last two arguments describe a shared VPC."""
-    aws = run.plan.aws
+    aws = aws_resources(run.plan)
     blocks = ipv6_blocks if run.plan.cluster.network.id else _vpc(run)
     together(
         partial(_internet_gateway, run),
@@ -105,7 +106,7 @@ def _once_associated(run: Run, kind: str, **selection: list[references.Pending])
 
 def _internet_gateway(run: Run) -> None:
     cluster = run.plan.cluster
-    if cluster.network.id or not run.plan.aws.needs_internet_gateway:
+    if cluster.network.id or not aws_resources(run.plan).needs_internet_gateway:
         return
     tags = owned_tags(cluster, cluster.name)
     gateway = run.find("internet_gateway", cluster.name, tags)
@@ -124,7 +125,7 @@ def _internet_gateway(run: Run) -> None:
 
 def _egress_only_gateway(run: Run) -> None:
     cluster = run.plan.cluster
-    if cluster.network.id or not run.plan.aws.routes_to(references.EGRESS_ONLY_GATEWAY):
+    if cluster.network.id or not aws_resources(run.plan).routes_to(references.EGRESS_ONLY_GATEWAY):
         return
     tags, kind = owned_tags(cluster, cluster.name), "egress-only-internet-gateway"
     gateway = run.find("egress_only_gateway", cluster.name, tags)
@@ -212,7 +213,7 @@ def nat_public_ip(gateway: Json) -> str:
 
 
 def wait_for_nat_gateways(run: Run) -> None:
-    names = {run.values[gateway.id]: gateway.name for gateway in run.plan.aws.nat_gateways}
+    names = {run.values[gateway.id]: gateway.name for gateway in aws_resources(run.plan).nat_gateways}
 
     def outstanding() -> list[str]:
         found = run.ec2("describe_nat_gateways", NatGatewayIds=list(names))["NatGateways"] if names else []

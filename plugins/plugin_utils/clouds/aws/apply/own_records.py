@@ -21,7 +21,6 @@ from .....module_utils.common.errors import SlipwayError
 from .....module_utils.common.store import layout
 from .....module_utils.common.store.base import Store, read_record, record_text
 from ....core import references
-from ....operations.apply.state import State
 from ....provider.removal import Removal
 from .context import Run
 
@@ -44,12 +43,12 @@ def read_claims(store: Store) -> list[Claim]:
         raise SlipwayError(f"{layout.RECORDS} in the state store {store.url} is damaged. Delete it.") from None
 
 
-def purge_stale_records(run: Run, state: State, zone: Zone | None) -> None:
+def purge_stale_records(run: Run, store: Store, zone: Zone | None) -> None:
     current = []
     for record in run.plan.records:
         targets = run.values.resolve([references.load_balancer(record.balancer)] if record.balancer else record.targets)
         current.append(Claim(zone.id if zone else "", canonical(record.name), record.type, tuple(sorted(targets))))
-    planned, earlier = {(one.zone, one.name, one.type) for one in current}, read_claims(state.store)
+    planned, earlier = {(one.zone, one.name, one.type) for one in current}, read_claims(store)
     with_ipv6_gone = {(one.zone, one.name, "AAAA") for one in current}
     stale = [one for one in earlier if (one.zone, one.name, one.type) not in planned | with_ipv6_gone]
     # Machines with an older config dial these, and resolvers may still ask a former zone. destroy.yml removes them.
@@ -60,7 +59,7 @@ def purge_stale_records(run: Run, state: State, zone: Zone | None) -> None:
             removal.remove()
     if current or earlier:
         text = record_text({"records": [asdict(one) for one in sorted({*current, *kept})]})
-        state.put(run, "DNS records", layout.RECORDS, text)
+        run.put_file(store, "DNS records", layout.RECORDS, text)
 
 
 def record_removals(aws: Aws, claims: Iterable[Claim]) -> list[Removal]:

@@ -21,6 +21,7 @@ from ....prover.world import UnseenError, Zone
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
 from ..model.planned_world import planned_world
+from ..model.resources import aws_resources
 
 
 def prove_plan(
@@ -37,7 +38,7 @@ def prove_plan(
     snapshot = Snapshot(read, values.get(references.VPC, ""))
     snapshot.read_ahead()
     live = snapshot.world()
-    planned = (group for groups in plan.aws.security_groups.values() for group in groups)
+    planned = (group for groups in aws_resources(plan).security_groups.values() for group in groups)
     ids = {group.label if group.shared else values.resolve(references.security_group(group.label)) for group in planned}
     for batch in batched(sorted(one for one in ids if one.startswith("sg-")), FILTER_VALUES):
         with suppress(UnseenError):

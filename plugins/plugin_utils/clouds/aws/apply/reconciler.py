@@ -16,13 +16,13 @@ from ....manifest.spec import Role
 from ....model.api_endpoints import Ways
 from ....model.plan import Plan
 from ....model.stages import Stage
-from ....operations.apply.by_terraform import is_left_to_terraform
-from ....operations.apply.state import State
 from ....provider.context import Pass, Restraint
+from ....provider.reconciler import StoredState, is_left_to_terraform
 from ....state.nodes import Nodes
-from ..cloud import AwsCloud
 from ..machines.launches import Launches
 from ..model.machines import TERRAFORM_TAG
+from ..model.resources import aws_resources
+from ..session import AwsSession
 from ..store import location_for_members
 from . import api_endpoints, readiness
 from .context import Owned, Run, tags_of
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 
 class AwsBuilder:
-    def __init__(self, cloud: AwsCloud, plan: Plan, findings: Findings, say: Say) -> None:
+    def __init__(self, cloud: AwsSession, plan: Plan, findings: Findings, say: Say) -> None:
         self._cloud, self._aws, self._settings = cloud, cloud.aws, cloud.settings
         self._findings, self._say = findings, say
         self._look(plan, findings)
@@ -62,7 +62,7 @@ class AwsBuilder:
 
     @property
     def has_volumes(self) -> bool:
-        return any(self._owned.get("volume", volume.name) for volume in self.plan.aws.volumes)
+        return any(self._owned.get("volume", volume.name) for volume in aws_resources(self.plan).volumes)
 
     @property
     def has_machines(self) -> bool:
@@ -83,7 +83,7 @@ class AwsBuilder:
     def make_pass(
         self,
         plan: Plan,
-        state: State,
+        state: StoredState,
         nodes: Nodes,
         save: Callable[[Pass], None],
         retired: Iterable[str],
@@ -105,13 +105,13 @@ class AwsBuilder:
         shrinks = preview and not self._settings.cloud_only
         converge(run, survey, held_groups, retries=restraint.retries, shrinks=shrinks)
         if not run.for_terraform:
-            purge_stale_records(run, state, survey.zone)
+            purge_stale_records(run, state.store, survey.zone)
         for kind in retired:
             retire_balancer(run, kind)
         self._outdated, self._record_changes = not preview and bool(run.changes), run.record_changes
         return run
 
-    def _start(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+    def _start(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
         survey = self._survey
         run = Run(self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout)
         run.for_terraform = is_left_to_terraform(self, self._settings)
@@ -124,7 +124,7 @@ class AwsBuilder:
     def is_terraforms(self) -> bool:
         return any(TERRAFORM_TAG in tags_of(group) for group in self._survey.groups.values())
 
-    def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+    def fill_store(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
         run = self._start(plan, state, save, preview)
         # Others in a shared VPC may come to rely on it, so Terraform must never undo it.
         if plan.cluster.network.id and self._survey.zone:

@@ -9,6 +9,7 @@ from .....module_utils.common.errors import SlipwayError
 from ....core import references
 from ....core.waiting import each
 from ..model.network import RouteTable
+from ..model.resources import aws_resources
 from .context import Run, describe
 from .network import wait_for_nat_gateways
 
@@ -23,7 +24,7 @@ ROUTE_TARGETS = {
 
 
 def ensure_route_tables(run: Run) -> None:
-    each(partial(_route_table, run), run.plan.aws.route_tables)
+    each(partial(_route_table, run), aws_resources(run.plan).route_tables)
     external = [subnet for subnet in run.plan.cluster.network.subnets if subnet.routed_by_others and not subnet.id]
     if external and references.VPC in run.values:
         tables = describe(run.aws, "route_table", {"vpc-id": run.values[references.VPC]})
@@ -35,7 +36,7 @@ def ensure_route_tables(run: Run) -> None:
 def ensure_routes(run: Run) -> None:
     if not run.preview:
         wait_for_nat_gateways(run)
-    each(partial(_routes, run), run.plan.aws.route_tables)
+    each(partial(_routes, run), aws_resources(run.plan).route_tables)
 
 
 def table_of(subnet_id: str, tables: list[Json]) -> Json | None:

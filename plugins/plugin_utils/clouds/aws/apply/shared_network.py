@@ -11,6 +11,7 @@ from ....manifest.addresses import inside, is_place_in_block, overlap
 from ....manifest.spec import Cluster, Dns, Subnet
 from ....model.firewall import ANYWHERE
 from ....model.plan import Plan
+from ..model.resources import aws_resources
 from .context import associated_ranges, describe, tags_of
 from .network import VPC_DNS, ipv6_range, nat_public_ip, vpc_attribute
 from .routes import table_of
@@ -80,13 +81,13 @@ def _shared_vpc(aws: Aws, plan: Plan, vpc: Json, values: Values, findings: Findi
         for name in VPC_DNS:
             if not vpc_attribute(aws, network.id, name):
                 findings.error("vpc-dns", network.id, f"A private zone answers only with {name} on. Turn it on.")
-    if plan.aws.needs_internet_gateway:
+    if aws_resources(plan).needs_internet_gateway:
         gateways = describe(aws, "internet_gateway", {"attachment.vpc-id": network.id})
         if gateways:
             values[references.INTERNET_GATEWAY] = gateways[0]["InternetGatewayId"]
         else:
             findings.error("no-route", network.id, "Public addresses need an internet gateway in the VPC. Attach one.")
-    if plan.aws.routes_to(references.EGRESS_ONLY_GATEWAY):
+    if aws_resources(plan).routes_to(references.EGRESS_ONLY_GATEWAY):
         # This call has no filter for the VPC.
         for gateway in describe(aws, "egress_only_gateway", {}):
             if any(attachment["VpcId"] == network.id for attachment in gateway.get("Attachments", [])):
@@ -133,7 +134,7 @@ def _check_as_described(subnet: Subnet, field: str, live: Json, findings: Findin
 
 
 def _check_nat_addresses(plan: Plan, values: Values, findings: Findings) -> None:
-    known = {*values, *(references.nat_address(gateway.zone) for gateway in plan.aws.nat_gateways)}
+    known = {*values, *(references.nat_address(gateway.zone) for gateway in aws_resources(plan).nat_gateways)}
     for rule in plan.rules:
         if isinstance(rule.peer, references.Pending) and rule.peer not in known:
             findings.error(

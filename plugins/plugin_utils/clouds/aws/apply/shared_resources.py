@@ -13,6 +13,7 @@ from ....core.waiting import together
 from ....manifest.spec import Balancer, Group
 from ....model.plan import Plan
 from ..manifest.iam import SERVICE_ACCOUNTS
+from ..model.resources import aws_resources
 from .iam import get_entity, has_key_pair
 from .network import find_elastic_ip
 
@@ -117,7 +118,10 @@ class SharedResources:
             return {}
 
     def _addresses(self) -> None:
-        fields = {gateway.existing_address: "the subnet's egress or publicIP" for gateway in self.plan.aws.nat_gateways}
+        fields = {
+            gateway.existing_address: "the subnet's egress or publicIP"
+            for gateway in aws_resources(self.plan).nat_gateways
+        }
         fields.update({entry.allocation_id: "allocationId" for b in self.plan.balancers for entry in b.spec.subnets})
         for address, field in fields.items():
             if address and not find_elastic_ip(self.aws, address):
@@ -125,7 +129,7 @@ class SharedResources:
 
     def _policies(self) -> None:
         fields = {}
-        for role in self.plan.aws.roles:
+        for role in aws_resources(self.plan).roles:
             field = "externalPolicies" if role.for_machines else SERVICE_ACCOUNTS
             fields.update(dict.fromkeys(role.managed_policies, field))
             fields[role.permissions_boundary] = "iam.permissionsBoundary"

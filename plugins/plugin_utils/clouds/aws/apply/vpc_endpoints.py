@@ -15,7 +15,7 @@ from ....core import references
 from ....core.waiting import each, wait_for
 from ..model.edge import endpoint_group
 from ..model.partitions import partition_of
-from ..model.vpc_endpoints import VpcEndpoint
+from ..model.vpc_endpoints import VpcEndpoint, endpoints_of
 from .context import Run, tags_of
 
 _GONE = ("deleting", "deleted", "failed", "rejected", "expired")
@@ -23,17 +23,17 @@ _GONE = ("deleting", "deleted", "failed", "rejected", "expired")
 
 def ensure_endpoints(run: Run) -> None:
     """Return once all of them serve, since machines cannot come up before."""
-    if not run.plan.endpoints:
+    if not endpoints_of(run.plan.cluster):
         return
     group, live = _security_group(run), _live(run)
-    each(partial(_endpoint, run, group, live), run.plan.endpoints)
+    each(partial(_endpoint, run, group, live), endpoints_of(run.plan.cluster))
     if not run.preview:
         wait_for("the VPC endpoints", partial(_not_serving, run), run.timeout, run.say)
 
 
 def remove_unused_endpoints(run: Run) -> None:
     """A run that plans none leaves all alone: forgetting the variable must not cut the machines off."""
-    planned = {endpoint.name for endpoint in run.plan.endpoints}
+    planned = {endpoint.name for endpoint in endpoints_of(run.plan.cluster)}
     for name, endpoint in (_live(run) if planned else {}).items():
         if name not in planned and run.makes(Change("delete", "vpc_endpoint", name, {}, None)):
             run.ec2("delete_vpc_endpoints", VpcEndpointIds=[endpoint["VpcEndpointId"]])
@@ -51,7 +51,7 @@ def live_endpoints(aws: Aws, cluster: str) -> dict[str, Json]:
 
 def _not_serving(run: Run) -> list[str]:
     states = {name: endpoint["State"].lower() for name, endpoint in _live(run).items()}
-    names = [endpoint.name for endpoint in run.plan.endpoints]
+    names = [endpoint.name for endpoint in endpoints_of(run.plan.cluster)]
     return [f"{name} is {states.get(name, 'not listed')}" for name in names if states.get(name) != "available"]
 
 

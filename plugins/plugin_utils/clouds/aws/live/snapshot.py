@@ -9,8 +9,8 @@ from functools import partial
 
 from ....core.waiting import each
 from ....prover.addresses import parsed
-from ....prover.words import AWS
 from ....prover.world import Interface, Table, UnseenError, World, unseen
+from ..model.planned_network import AWS_WORDS
 from .balancers import LiveBalancers
 from .identities import permission
 from .network import LiveNetwork
@@ -44,7 +44,7 @@ class Snapshot:
             region=self._read.aws.region,
             vpc=network.vpc,
             now=datetime.now(UTC),
-            words=AWS,
+            words=AWS_WORDS,
             groups_cover_pods=True,
             group_names={},
             ranges=Table(network.ranges),

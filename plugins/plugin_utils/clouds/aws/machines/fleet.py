@@ -7,9 +7,10 @@ from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common import tags
 from ....model.plan import Plan
-from ....provider.cloud import Machine, Shortfall
+from ....provider.machine import Machine, Shortfall
 from ..apply.groups import describe_groups
 from ..apply.warm_pools import pooled_instances
+from ..model.resources import aws_resources
 
 
 def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
@@ -35,7 +36,7 @@ def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
         if (group := tag_dict(instance.get("Tags")).get(tags.GROUP, "")) in groups
     ]
     present = {machine.group.name for machine in machines}
-    pools = [group.name for group in plan.aws.groups if group.spec.warm_pool and group.spec.name in present]
+    pools = [group.name for group in aws_resources(plan).groups if group.spec.warm_pool and group.spec.name in present]
     pooled = {instance for name in pools for instance in pooled_instances(aws, name)}
     machines = [machine for machine in machines if machine.id not in pooled]
     return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
@@ -45,7 +46,7 @@ def shortfalls(aws: Aws, plan: Plan, machines: list[Machine]) -> list[Shortfall]
     """Say which groups have fewer machines than they want, and why if Auto Scaling knows."""
     live = describe_groups(aws, plan.cluster.name)
     found = []
-    for group in plan.aws.groups:
+    for group in aws_resources(plan).groups:
         own = [machine for machine in machines if machine.group.name == group.spec.name]
         count = sum(machine.state != "pending" for machine in own)
         if group.name not in live:

@@ -11,7 +11,7 @@ from ....manifest.spec import Role
 from ....model import names
 from ....model.balancers import LoadBalancer
 from ....model.plan import Plan
-from ....provider.cloud import Machine
+from ....provider.machine import Machine
 from ..apply.groups import describe_groups
 
 HEALTHY, LEAVING, ABSENT = "healthy", "draining", "unused"

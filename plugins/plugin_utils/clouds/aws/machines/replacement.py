@@ -9,11 +9,12 @@ from .....module_utils.aws.session import Aws
 from .....module_utils.common import tags
 from ....core.references import Values
 from ....model.plan import Plan
-from ....provider.cloud import Machine
 from ....provider.context import UserData
+from ....provider.machine import Machine
 from ....provider.replacer import Drift
 from ..apply.groups import describe_groups, staying_instances, surplus_count
 from ..apply.templates import latest_version
+from ..model.resources import aws_resources
 from .launches import Launches
 from .registration import Registration
 
@@ -25,7 +26,7 @@ class AwsReplacer:
 
     def __init__(self, aws: Aws, plan: Plan) -> None:
         self._aws, self._plan = aws, plan
-        self._groups = {group.spec.name: group for group in plan.aws.groups}
+        self._groups = {group.spec.name: group for group in aws_resources(plan).groups}
 
     def drift(self, machines: list[Machine], values: Values, user_data: UserData) -> dict[str, Drift]:
         launches = Launches(self._aws, self._plan)

@@ -11,6 +11,7 @@ from ....model.firewall import ANYWHERE
 from ....model.flows import API_BALANCER, WORKER_TO_API, WORKER_TO_CONTROLLER, leaves_by_nat
 from ....model.plan import Plan
 from .machines import AUTOSCALER_TAG, ETCD_DEVICES
+from .resources import aws_resources
 
 MOST_TAGS, LONGEST_TAG_KEY = 50, 128
 DEFAULT_ROUTE_QUOTA, HIGHEST_ROUTE_QUOTA = 500, 1000
@@ -24,7 +25,7 @@ def check_aws(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     if settings.vpc_endpoints and plan.cluster.network.id:
         message = "An endpoint's private DNS would change the way of everything else in a shared VPC."
         spec.origin.findings.error("conflict", "slipway_vpc_endpoints", f"{message} Have its owner create them.")
-    for group in plan.aws.groups:
+    for group in aws_resources(plan).groups:
         _check_group(plan.cluster, group.spec, groups[group.spec.name], settings)
         _check_tags(group.tags, groups[group.spec.name])
 

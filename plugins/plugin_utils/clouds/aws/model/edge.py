@@ -16,6 +16,7 @@ from ....model.balancers import LoadBalancer, target_group_name
 from ....model.flows import API_BALANCER, FORMER_API_BALANCER, Listener
 from ....model.plan import Plan
 from . import vpc_endpoints
+from .resources import aws_resources
 
 RECORD_TTL = 60
 CHECK = lb.HealthCheck("TCP", interval=10, healthy_threshold=2, unhealthy_threshold=2)
@@ -31,7 +32,7 @@ def _unresolved(value: Any) -> Any:
 def security_groups(plan: Plan, resolve: Resolve = _unresolved) -> list[SecurityGroup]:
     """One security group may stand for several roles, and then has the rules of all."""
     groups: dict[str, SecurityGroup] = {}
-    for role, members in plan.aws.security_groups.items():
+    for role, members in aws_resources(plan).security_groups.items():
         ingress, egress = (_rules(plan, role, direction, resolve) for direction in ("ingress", "egress"))
         for member in members:
             if first := groups.get(member.label):
@@ -67,7 +68,7 @@ def attachments(plan: Plan, role: Role) -> tuple[list[str], list[Pending]]:
 
 def load_balancer(plan: Plan, balancer: LoadBalancer, resolve: Resolve = _unresolved) -> lb.LoadBalancer:
     cluster, spec, former = plan.cluster, balancer.spec, balancer.role == FORMER_API_BALANCER
-    log, own = spec.access_log, plan.aws.security_groups.get(firewall.balancer_group(balancer.role), [])
+    log, own = spec.access_log, aws_resources(plan).security_groups.get(firewall.balancer_group(balancer.role), [])
     filters = {*(resolve(references.security_group(one.label)) for one in own), *spec.additional_security_groups}
     wanted = lb.LoadBalancer(
         balancer.name,
@@ -100,7 +101,7 @@ def _for_each_peer(plan: Plan, rule: firewall.Rule, resolve: Resolve) -> list[Ru
         address = resolve(Pending(f"{rule.peer}/32"))
         return [Rule(rule.protocol, address, low, high, rule.purpose, peer_label="".join(rule.peer))]
     purpose = rule.purpose if rule.direction == "ingress" else None
-    peers = [group.label for group in plan.aws.security_groups.get(rule.peer, [])] or [rule.peer]
+    peers = [group.label for group in aws_resources(plan).security_groups.get(rule.peer, [])] or [rule.peer]
     return [Rule(rule.protocol, peer, low, high, purpose) for peer in peers]
 
 

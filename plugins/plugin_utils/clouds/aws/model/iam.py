@@ -9,9 +9,9 @@ from .....module_utils.common.store import layout
 from ....core import references
 from ....core.references import Pending
 from ....manifest.spec import Cluster, Role, ServiceAccountRole
-from ....model.addons.credentials import account_roles, machine_statements
 from ....model.addons.declaration import AddOn
 from ....model.names import iam_name, owned_tags, role_tags, service_account_role_name
+from ..addons.access import account_roles, machine_statements
 from .partitions import partition_of
 from .statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
 

@@ -10,11 +10,11 @@ from ....core.references import Values
 from ....model.plan import Plan
 from ....prover.addresses import parsed
 from ....prover.world import ENDPOINT, Endpoint, Filter, Interface, Route, RouteTable, Rule, UnseenError, World
-from .vpc_endpoints import PORT, admitted_ranges, endpoint_group_name
+from .vpc_endpoints import PORT, admitted_ranges, endpoint_group_name, endpoints_of
 
 
 def with_endpoints(plan: Plan, values: Values, world: World) -> World:
-    if not plan.endpoints:
+    if not endpoints_of(plan.cluster):
         return world
     ids = {
         spec.name: spec.id or values.resolve(references.subnet_id(spec.name)) for spec in plan.cluster.network.subnets
@@ -23,7 +23,7 @@ def with_endpoints(plan: Plan, values: Values, world: World) -> World:
     rules = tuple(Rule("tcp", (PORT, PORT), one) for one in ranges)
     endpoints: dict[str, tuple[Endpoint, ...]] = {}
     tables: dict[str, RouteTable] = {}
-    for planned in plan.endpoints:
+    for planned in endpoints_of(plan.cluster):
         # The prover tells a target's kind from the start of its id.
         name, interfaces = f"vpce-{planned.name}", []
         for subnet in (ids[one] for one in planned.subnets):

@@ -12,7 +12,7 @@ from ....manifest.spec import Subnet as SubnetSpec
 from ....model.firewall import ANYWHERE, ANYWHERE_IPV6
 from ....model.plan import Plan
 from ....prover.addresses import Span, parsed, public_address, span, stand_in
-from ....prover.words import AWS
+from ....prover.words import Words
 from ....prover.world import (
     ALL_PORTS,
     NAT,
@@ -30,13 +30,16 @@ from ....prover.world import (
     World,
     unseen_world,
 )
+from .resources import aws_resources
 
 _EVERYWHERE = tuple(map(span, (ANYWHERE, ANYWHERE_IPV6)))
 _OPEN = tuple(Rule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
 
+AWS_WORDS = Words("VPC", "hosted zone", "account", "target", "register", "deregister", "the rule")
+
 
 def nothing_seen(cluster: Cluster) -> World:
-    return unseen_world(OFFLINE, cluster.region, cluster.network.id, AWS, groups_cover_pods=True)
+    return unseen_world(OFFLINE, cluster.region, cluster.network.id, AWS_WORDS, groups_cover_pods=True)
 
 
 def with_network(plan: Plan, values: Values, live: World) -> World:
@@ -108,7 +111,7 @@ def _route_tables(
     local: dict[object, Route] = {one[1:]: Route(one, "local") for one in ranges}
     waiting = RouteTable("the main route table", (*local.values(), *(Route(one, OTHERS) for one in _EVERYWHERE)))
     tables = {subnet: waiting for subnet in ids.values() if subnet.startswith("${")}
-    for table in plan.aws.route_tables:
+    for table in aws_resources(plan).route_tables:
         table_id, routes = values.get(references.route_table_of(table.subnets[0]), table.name), dict[object, Route]()
         with suppress(UnseenError):
             kept = live.route_tables[table_id].routes if table_id != table.name else ()
@@ -127,7 +130,7 @@ def _nat_gateways(
     plan: Plan, values: Values, ids: dict[str, str], subnets: dict[str, Subnet]
 ) -> dict[str, Interface | None]:
     gateways: dict[str, Interface | None] = {}
-    for gateway in plan.aws.nat_gateways:
+    for gateway in aws_resources(plan).nat_gateways:
         name, subnet = values.resolve(gateway.id), subnets[ids[gateway.subnet]]
         address = public_address(values.resolve(references.nat_address(gateway.zone)))
         gateways[name] = Interface(name, NAT, subnet.id, subnet.ranges[:1], None, address)

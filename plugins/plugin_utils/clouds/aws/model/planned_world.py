@@ -37,6 +37,7 @@ from ....prover.world import (
 from .planned_endpoints import with_endpoints
 from .planned_network import with_network
 from .policies import planned_permission
+from .resources import aws_resources
 
 
 def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) -> World:
@@ -95,7 +96,7 @@ class _Planned:
         """The rules that others have added stay."""
         ids = {
             name: [self._group_id(group.label, group.shared) for group in groups]
-            for name, groups in self._plan.aws.security_groups.items()
+            for name, groups in aws_resources(self._plan).security_groups.items()
         }
         filters: dict[str, Filter] = {}
         for name, group_id in ((name, group_id) for name, listed in ids.items() for group_id in listed):
@@ -119,7 +120,7 @@ class _Planned:
 
     def _balancer(self, planned: LoadBalancer) -> Balancer:
         spec, dns_name = planned.spec, self._resolve(references.load_balancer(planned.role))
-        own = self._plan.aws.security_groups.get(firewall.balancer_group(planned.role), [])
+        own = aws_resources(self._plan).security_groups.get(firewall.balancer_group(planned.role), [])
         filters = (*(self._group_id(group.label, group.shared) for group in own), *spec.additional_security_groups)
         filters, nodes = () if spec.unfiltered else filters, []
         for subnet in self._subnets_of(planned, dns_name):
@@ -169,7 +170,7 @@ class _Planned:
         return unlisted(label)
 
     def _permission(self, profile: str, action: str, resource: str) -> Permission:
-        role = next((role for role in self._plan.aws.roles if role.name == profile), None)
+        role = next((role for role in aws_resources(self._plan).roles if role.name == profile), None)
         if role is None:
             return self._base.permissions[profile, action, resource]
         return planned_permission(role, action, resource, self._resolve)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import cast
 
 from ....core import references
 from ....manifest.spec import Cluster, Role
 from ....model.addons.declaration import AddOn
 from ....model.balancers import LoadBalancer, target_group_name
 from ....model.firewall import Rule
+from ....model.plan import Plan
 from . import iam, machines, network
 from .security_groups import SecurityGroup, build_security_groups
 
@@ -68,3 +70,7 @@ def build_resources(
         api_target_groups=[references.target_group(name) for name in target_groups],
         has_public_addresses=any(public) or bool(gateways),
     )
+
+
+def aws_resources(plan: Plan) -> AwsResources:
+    return cast(AwsResources, plan.resources)

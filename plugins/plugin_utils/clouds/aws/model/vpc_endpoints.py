@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import cast
 from urllib.parse import urlsplit
 
 from .....module_utils.common.egress import DEFAULT_PORTS
@@ -41,7 +42,16 @@ def admitted_ranges(cluster: Cluster) -> tuple[str, ...]:
     return (cluster.network.cidr, *cluster.network.additional_cidrs)
 
 
-def build_endpoints(cluster: Cluster, outbound: Iterable[Outbound]) -> list[VpcEndpoint]:
+def endpoints_of(cluster: Cluster) -> list[VpcEndpoint]:
+    return cast(list[VpcEndpoint], cluster.cloud_spec)
+
+
+def with_private_endpoints(cluster: Cluster, outbound: list[Outbound]) -> Cluster:
+    endpoints = _build_endpoints(cluster, outbound)
+    return replace(_around_the_proxy(cluster, endpoints), cloud_spec=endpoints)
+
+
+def _build_endpoints(cluster: Cluster, outbound: Iterable[Outbound]) -> list[VpcEndpoint]:
     groups = [group for group in cluster.groups if group.role != Role.BASTION]
     subnets = {subnet.name: subnet for group in groups for subnet in group.subnets if subnet.cidr}
     # An interface endpoint takes one subnet in a zone, and none in a Local Zone.
@@ -58,7 +68,7 @@ def build_endpoints(cluster: Cluster, outbound: Iterable[Outbound]) -> list[VpcE
     return endpoints
 
 
-def around_the_proxy(cluster: Cluster, endpoints: list[VpcEndpoint]) -> Cluster:
+def _around_the_proxy(cluster: Cluster, endpoints: list[VpcEndpoint]) -> Cluster:
     if cluster.proxy is None:
         return cluster
     domain = f"{cluster.region}.{partition_of(cluster.region).dns_suffix}"

@@ -13,7 +13,9 @@ from ....model.plan import Plan
 from ....provider.removal import Removal, Step
 from ..apply.own_records import Claim, existing_zones, read_claims, record_removals
 from ..apply.zone import zone_selection
-from ..cloud import AwsCloud
+from ..machines.addresses import member_addresses
+from ..model.resources import aws_resources
+from ..session import AwsSession
 from . import balancers, blockers, firewall, identities, machines, network, volumes
 from .account import Account, id_of
 
@@ -21,9 +23,11 @@ Finder = Callable[[Account], list[Removal]]
 Check = Callable[[Account], list[str]]
 
 
-def cluster_steps(cloud: AwsCloud, plan: Plan) -> list[Step]:
+def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
     account = Account(cloud.aws, plan.cluster)
-    shared_groups = [one.label for listed in plan.aws.security_groups.values() for one in listed if one.shared]
+    shared_groups = [
+        one.label for listed in aws_resources(plan).security_groups.values() for one in listed if one.shared
+    ]
     _refuse_if_shared_and_owned(account, shared_groups)
     claims = [*read_claims(cloud.store), *_planned_claims(cloud, account, plan)]
 
@@ -81,7 +85,7 @@ def cluster_steps(cloud: AwsCloud, plan: Plan) -> list[Step]:
     ]
 
 
-def group_steps(cloud: AwsCloud, group: str) -> list[Step]:
+def group_steps(cloud: AwsSession, group: str) -> list[Step]:
     account = Account(cloud.aws, cloud.cluster)
     return [
         Step(f"the machines of {group}", lambda: machines.groups(account, group) + machines.instances(account, group)),
@@ -89,7 +93,7 @@ def group_steps(cloud: AwsCloud, group: str) -> list[Step]:
     ]
 
 
-def _planned_claims(cloud: AwsCloud, account: Account, plan: Plan) -> list[Claim]:
+def _planned_claims(cloud: AwsSession, account: Account, plan: Plan) -> list[Claim]:
     """For records that the store does not list: an earlier release, or a run that was cut off, wrote them."""
     try:
         zone = find_zone(cloud.aws, **zone_selection(plan.cluster)) if plan.records else None
@@ -98,7 +102,10 @@ def _planned_claims(cloud: AwsCloud, account: Account, plan: Plan) -> list[Claim
     if zone is None:
         return []
     fronts = (*balancers.classic_balancers(account), *balancers.other_balancers(account))
-    targets = (*filter(None, cloud.member_addresses().values()), *(one["DNSName"].lower() for one in fronts))
+    targets = (
+        *filter(None, member_addresses(cloud.aws, plan.cluster.name).values()),
+        *(one["DNSName"].lower() for one in fronts),
+    )
     return [Claim(zone.id, canonical(one.name), kind, targets) for one in plan.records for kind in ("A", "AAAA")]
 
 

@@ -18,6 +18,7 @@ from ....model.plan import Plan
 from ....provider.terraform.hcl import Block, Expression
 from ....provider.terraform.module import Module, ignoring
 from ..model import edge
+from ..model.vpc_endpoints import endpoints_of
 from .network import after_internet_gateway
 
 ZONE = reference("zone", "id")
@@ -40,7 +41,10 @@ def classic_name(name: str) -> Pending:
 
 def add_security_groups(module: Module, plan: Plan) -> None:
     owner = {OWNER_TAG: plan.cluster.name}
-    for group in [*edge.security_groups(plan), *([edge.endpoint_group(plan.cluster)] if plan.endpoints else [])]:
+    for group in [
+        *edge.security_groups(plan),
+        *([edge.endpoint_group(plan.cluster)] if endpoints_of(plan.cluster) else []),
+    ]:
         own_id = references.security_group(group.label)
         module.expressions[own_id] = group.id or module.resource(
             "aws_security_group",

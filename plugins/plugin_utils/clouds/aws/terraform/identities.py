@@ -10,6 +10,7 @@ from ....provider.terraform.hcl import Call
 from ....provider.terraform.module import Module, ignoring
 from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
 from ..model.machines import key_pair_name
+from ..model.resources import aws_resources
 
 
 def profile(name: str) -> Pending:
@@ -22,7 +23,7 @@ KEY_PAIR = reference("key_pair", "name")
 def add_identities(module: Module, plan: Plan) -> None:
     cluster = plan.cluster
     module.expressions |= {profile(group.instance_profile): group.instance_profile for group in cluster.groups}
-    for role in plan.aws.roles:
+    for role in aws_resources(plan).roles:
         _role(module, role)
     _key_pair(module, cluster)
     if cluster.iam.audiences:

@@ -16,6 +16,7 @@ from ..apply.context import Owned, tags_of
 from ..apply.discovery import Survey
 from ..apply.vpc_endpoints import live_endpoints
 from ..model import edge
+from ..model.vpc_endpoints import endpoints_of
 
 
 def look_up(aws: Aws, plan: Plan, survey: Survey, owned: Owned, previewed: Values) -> Found:
@@ -29,7 +30,7 @@ def look_up(aws: Aws, plan: Plan, survey: Survey, owned: Owned, previewed: Value
     for block in (owned.get("vpc", plan.cluster.name) or {}).get("CidrBlockAssociationSet", []):
         if block["CidrBlockState"]["State"] == "associated":
             values[reference("vpc_range", block["CidrBlock"])] = block["AssociationId"]
-    for name, endpoint in live_endpoints(aws, plan.cluster.name).items() if plan.endpoints else ():
+    for name, endpoint in live_endpoints(aws, plan.cluster.name).items() if endpoints_of(plan.cluster) else ():
         values[reference("vpc_endpoint", name)] = endpoint["VpcEndpointId"]
     for name in (balancer.name for balancer in plan.balancers if balancer.kind == "network"):
         _balancer(aws, name, values)
@@ -45,7 +46,10 @@ def _balancer(aws: Aws, name: str, values: Values) -> None:
 
 def _rules(aws: Aws, plan: Plan, values: Values) -> frozenset[str]:
     """Note the id of each planned rule that exists, and return those that are someone else's."""
-    groups = [*edge.security_groups(plan, values.resolve), *[edge.endpoint_group(plan.cluster)] * bool(plan.endpoints)]
+    groups = [
+        *edge.security_groups(plan, values.resolve),
+        *[edge.endpoint_group(plan.cluster)] * bool(endpoints_of(plan.cluster)),
+    ]
     own = groups_by_name(aws, values.get(references.VPC), (group.name for group in groups if group.name))
     ids = {**{name: live.id for name, live in own.items()}, **{group.id: group.id for group in groups if group.id}}
     values.update({references.security_group(name): group_id for name, group_id in ids.items()})

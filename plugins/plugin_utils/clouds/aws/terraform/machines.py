@@ -17,6 +17,7 @@ from ....state.nodes import Nodes
 from ..model import machines
 from ..model.edge import attachments
 from ..model.machines import EtcdVolume, MachineGroup, MemberInterface, disk_settings
+from ..model.resources import aws_resources
 from ..model.scaling import LATEST, new_hooks
 from .edge import classic_name
 from .identities import KEY_PAIR, profile
@@ -42,12 +43,12 @@ def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
         for etcd in plan.cluster.etcd
         for member in etcd.members
     }
-    for interface in plan.aws.interfaces:
+    for interface in aws_resources(plan).interfaces:
         _interface(module, interface)
-    for volume in plan.aws.volumes:
+    for volume in aws_resources(plan).volumes:
         _volume(module, volume, zones[owners[volume.name]])
     for role, word in OUTPUT_PREFIXES.items():
-        if groups := [group for group in plan.aws.groups if group.spec.role == role]:
+        if groups := [group for group in aws_resources(plan).groups if group.spec.role == role]:
             made = {_group(module, plan, group, _template(module, plan, nodes, group)).dot("id") for group in groups}
             module.output(f"{word}_autoscaling_group_ids", made)
             used = {one for group in groups for one in machines.security_groups_of(plan.cluster, group.spec)}

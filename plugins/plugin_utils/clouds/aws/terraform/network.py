@@ -12,7 +12,8 @@ from ....provider.terraform.hcl import Expression
 from ....provider.terraform.module import Module
 from ..model.network import NatGateway, RouteTable, SubnetResource
 from ..model.partitions import partition_of
-from ..model.vpc_endpoints import VpcEndpoint, endpoint_group_name
+from ..model.resources import aws_resources
+from ..model.vpc_endpoints import VpcEndpoint, endpoint_group_name, endpoints_of
 
 _TARGETS = {
     "internet_gateway": "gateway_id",
@@ -37,14 +38,14 @@ def add_network(module: Module, plan: Plan) -> None:
     vpc = _vpc(module, plan)
     if not plan.cluster.network.id:
         _gateways(module, plan)
-    for subnet in plan.aws.subnets:
+    for subnet in aws_resources(plan).subnets:
         _subnet(module, subnet, vpc)
     _shared_subnets(module, plan)
-    for gateway in plan.aws.nat_gateways:
+    for gateway in aws_resources(plan).nat_gateways:
         _nat_gateway(module, gateway)
-    for table in plan.aws.route_tables:
+    for table in aws_resources(plan).route_tables:
         _route_table(module, plan.cluster.name, table)
-    for endpoint in plan.endpoints:
+    for endpoint in endpoints_of(plan.cluster):
         _endpoint(module, plan, endpoint)
     workers = plan.cluster.groups_of(Role.NODE)
     module.output("node_subnet_ids", {references.subnet_id(s.name) for group in workers for s in group.subnets})
@@ -89,8 +90,8 @@ def _vpc(module: Module, plan: Plan) -> Expression:
 def _gateways(module: Module, plan: Plan) -> None:
     name, egress_only = plan.cluster.name, references.EGRESS_ONLY_GATEWAY
     for kind, gateway, is_needed in (
-        ("aws_internet_gateway", references.INTERNET_GATEWAY, plan.aws.needs_internet_gateway),
-        ("aws_egress_only_internet_gateway", egress_only, plan.aws.routes_to(egress_only)),
+        ("aws_internet_gateway", references.INTERNET_GATEWAY, aws_resources(plan).needs_internet_gateway),
+        ("aws_egress_only_internet_gateway", egress_only, aws_resources(plan).routes_to(egress_only)),
     ):
         if is_needed:
             made = module.resource(kind, name, gateway, vpc_id=VPC, tags=owned_tags(plan.cluster, name))
@@ -132,7 +133,7 @@ def _ipv6_range(subnet: Subnet) -> Expression | str | None:
 
 def _shared_subnets(module: Module, plan: Plan) -> None:
     """One subnet may be listed twice, under two types; the first listing's type is its tag."""
-    shared = [subnet for subnet in reversed(plan.aws.subnets) if subnet.spec.id]
+    shared = [subnet for subnet in reversed(aws_resources(plan).subnets) if subnet.spec.id]
     tags = {(subnet.spec.id, key): value for subnet in shared for key, value in subnet.tags.items()}
     for (subnet_id, key), value in tags.items():
         module.resource("aws_ec2_tag", f"{subnet_id}-{key}", resource_id=subnet_id, key=key, value=value)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from .....module_utils.node.clouds.openstack.cloud_config import FILE, FOLDER, config_text, secret_name
+from dataclasses import dataclass
+
+from .....module_utils.node.clouds.openstack.cloud_config import CLOUD_CONFIG, FILE, FOLDER, config_text, secret_name
 from ....core import ports, references
 from ....manifest.addons_spec import Options
 from ....manifest.spec import Cluster
 from ....model.addons.credentials import MEMBERS_TAINTS, on_members
 from ....model.addons.declaration import (
     GITHUB_FILES,
+    MANAGER_FLAGS,
     NAMESPACE,
     ON_MEMBERS,
     AddOn,
-    CloudConfig,
+    CloudAccess,
     Object,
     Source,
     Workload,
@@ -24,7 +27,7 @@ from ....model.addons.declaration import (
     pinned,
     resources,
 )
-from ...aws.addons.controllers import MANAGER_FLAGS
+from ..manifest.spec import openstack_spec
 
 # One release's objects serve every version: the others' differ in their images, and in what is patched here.
 MANIFESTS = f"{GITHUB_FILES}/kubernetes/cloud-provider-openstack/v1.34.1/manifests"
@@ -84,6 +87,18 @@ NETWORK_SETTINGS = {
 STORAGE_SETTINGS = {f"blockStorage.{key}": key for key in ("ignore-volume-az", "ignore-volume-microversion")}
 
 
+@dataclass(frozen=True)
+class CloudConfig(CloudAccess):
+    """cloud.conf, but for the credential. The control plane puts both into a Secret."""
+
+    caller: Workload
+    sections: dict[str, Object]
+
+    def node_config(self) -> Object:
+        reader = {"kind": self.caller.kind, "name": self.caller.name}
+        return {CLOUD_CONFIG: {"reader": reader, "sections": self.sections}}
+
+
 def cloud_controller(cluster: Cluster, options: Options) -> AddOn:
     name, version = "openstack-cloud-controller-manager", pinned(MANAGER_VERSIONS, cluster)
     manager, given = Workload("DaemonSet", name, name), cluster.addons.cloud_config
@@ -114,12 +129,12 @@ def cloud_controller(cluster: Cluster, options: Options) -> AddOn:
         _sources("controller-manager", MANAGER_FILES),
         images=image(f"{REGISTRY}/{name}", f"v{version}", options.get("image")),
         patches=(*on_members(manager), manager.patch(pod=pod, args=arguments, resources=resources(options))),
-        cloud_config=CloudConfig(manager, sections),
+        access=CloudConfig(manager, sections),
     )
 
 
 def _balancer_settings(cluster: Cluster) -> Object:
-    openstack, given = cluster.on_openstack, cluster.addons.cloud_config
+    openstack, given = openstack_spec(cluster), cluster.addons.cloud_config
     shared_with_api = {
         "floating-network-id": references.reference("external_network", "id") if openstack.external_network else "",
         "floating-subnet": openstack.octavia.floating_subnet,
@@ -179,7 +194,7 @@ def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
             {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {FILE: of_nodes}},
             *_classes(cluster),
         ),
-        cloud_config=CloudConfig(controller, sections),
+        access=CloudConfig(controller, sections),
     )
 
 

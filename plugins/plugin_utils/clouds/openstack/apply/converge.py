@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from ....core.waiting import each, together
+from ..model.resources import openstack_resources
 from .context import Run
 from .designate import Records
 from .network import ensure_network
@@ -18,7 +19,7 @@ from .volumes import ensure_volume
 
 def converge(run: Run, *, retire: bool, shrinks: bool) -> None:
     """With `shrinks`, servers that no slot wants are deleted even if they have pods, as only a preview may."""
-    resources, firewall, servers = run.plan.openstack, Firewall(run), Servers(run)
+    resources, firewall, servers = openstack_resources(run.plan), Firewall(run), Servers(run)
     balancing = Balancing(run, resources.balancer) if resources.balancer else None
     records = Records(run, run.survey.zone) if run.survey.zone else None
 

@@ -19,6 +19,7 @@ from ....core.settings import Settings
 from ....manifest.egress import certificates_in
 from ....manifest.spec import Cluster
 from ..connection import IDENTITY, Api, Json
+from ..manifest.spec import openstack_spec
 from ..model.names import cluster_tag
 from .context import Run
 
@@ -129,11 +130,11 @@ class MemberCredential:
         config = self._api.sdk.config
         verify, _ = config.get_requests_verify_args()
         return {
-            "auth_url": self._cluster.on_openstack.endpoints["identity"],
+            "auth_url": openstack_spec(self._cluster).endpoints["identity"],
             "region": config.get_region_name() or "",
             "interface": config.get_interface() or "public",
             "ca_bundle": certificates_in(verify) if isinstance(verify, str) and Path(verify).is_file() else "",
-            "insecure": self._cluster.on_openstack.insecure,
+            "insecure": openstack_spec(self._cluster).insecure,
         }
 
 

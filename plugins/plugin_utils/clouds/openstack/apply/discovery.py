@@ -13,13 +13,14 @@ from ....core.settings import Settings
 from ....core.waiting import together
 from ....manifest.spec import Cluster
 from ....model.checks import names_outside
-from ....model.compiler import require_plan
+from ....model.compiler import plan_with_fields
 from ....model.plan import Plan, build_plan
-from ....provider.cloud import UNLISTED_GROUP
+from ....provider.reconciler import UNLISTED_GROUP
 from ..catalogue import choose, find_image
 from ..connection import BALANCER, COMPUTE, DNS, VOLUME, Api, Json
+from ..manifest.spec import openstack_spec
 from ..model.names import GROUP_KEY
-from ..model.resources import PROJECT
+from ..model.resources import PROJECT, openstack_resources
 from ..owned import Owned
 from .shared_network import ranges_of_shared_subnets, survey_network
 
@@ -48,7 +49,8 @@ def survey_project(api: Api, plan: Plan, settings: Settings, findings: Findings)
     _check_catalog(api, plan, findings)
     owned = Owned(api, plan.cluster.name)
     if ranges := ranges_of_shared_subnets(api, plan.cluster):
-        plan = require_plan(replace(settings, set={**settings.set, **ranges}), findings)
+        plan = plan_with_fields(plan, ranges, settings, findings)
+        findings.stop_on_errors()
     survey = Survey(_completed(api, plan, owned, settings, findings), owned, Values({PROJECT: api.project}), ranges)
     together(
         partial(survey_network, api, survey.plan, owned, survey.values, findings),
@@ -83,11 +85,11 @@ def called_endpoints(api: Api, cluster: Cluster) -> dict[str, str]:
 
 def _completed(api: Api, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Plan:
     """Plan again, with the URLs that members will call and the provider that the balancer has or will get."""
-    cluster, openstack = plan.cluster, plan.cluster.on_openstack
+    cluster, openstack = plan.cluster, openstack_spec(plan.cluster)
     endpoints = called_endpoints(api, cluster)
     provider = _provider(api, openstack.octavia.provider, owned, findings) if plan.balancers else ""
     openstack = replace(openstack, endpoints=endpoints, octavia=replace(openstack.octavia, provider=provider))
-    return build_plan(replace(cluster, openstack=openstack), settings)
+    return build_plan(replace(cluster, cloud_spec=openstack), plan.cloud, settings)
 
 
 def _provider(api: Api, stated: str, owned: Owned, findings: Findings) -> str:
@@ -144,7 +146,7 @@ def _images(api: Api, survey: Survey, findings: Findings) -> None:
 
 
 def _check_fit(survey: Survey, findings: Findings) -> None:
-    for group in survey.plan.openstack.groups:
+    for group in openstack_resources(survey.plan).groups:
         spec, place = group.spec, f"InstanceGroup/{group.spec.name}"
         flavor, image = survey.flavors.get(spec.machine_type), survey.images.get(spec.image)
         if flavor is None or image is None:
@@ -166,14 +168,14 @@ def _zone_names(api: Api, service: str) -> list[str]:
 
 def _zones(api: Api, survey: Survey, findings: Findings) -> None:
     known = _zone_names(api, COMPUTE)
-    for slot in survey.plan.openstack.slots:
+    for slot in openstack_resources(survey.plan).slots:
         if slot.zone not in known:
             message = f"Nova has no zone {slot.zone}. Choose from {', '.join(known)}, here or in the subnet."
             findings.error("missing", "spec.zones", message, f"InstanceGroup/{slot.group.spec.name}")
 
 
 def _volumes(api: Api, survey: Survey, findings: Findings) -> None:
-    new = [volume for volume in survey.plan.openstack.volumes if not survey.owned.get("volume", volume.name)]
+    new = [volume for volume in openstack_resources(survey.plan).volumes if not survey.owned.get("volume", volume.name)]
     zones = _zone_names(api, VOLUME) if new else []
     for zone in sorted({volume.zone for volume in new} - set(zones)):
         message = f"Cinder has no zone {zone}. Choose one of {', '.join(zones)} for etcd's volumes here."

@@ -7,8 +7,9 @@ from ....manifest.addresses import overlap
 from ....manifest.spec import Subnet
 from ....provider.context import range_in_use, unchangeable
 from ..connection import NETWORK, Json
+from ..manifest.spec import openstack_spec
 from ..model.names import subnet_name
-from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, ROUTER
+from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, ROUTER, openstack_resources
 from ..model.resources import NETWORK as NETWORK_ID
 from .context import Run
 from .shared_network import is_router_port
@@ -17,13 +18,13 @@ from .shared_network import is_router_port
 def ensure_network(run: Run) -> None:
     cluster = run.plan.cluster
     if not cluster.network.id:
-        fields = _hints(cluster.on_openstack.network_zones)
+        fields = _hints(openstack_spec(cluster).network_zones)
         if network := run.ensure("network", cluster.name, fields, [cluster.name]):
             run.values[NETWORK_ID] = network["id"]
     for subnet in cluster.network.subnets:
         if not subnet.id:
             _ensure_subnet(run, subnet)
-    if run.plan.openstack.router:
+    if openstack_resources(run.plan).router:
         _ensure_router(run)
 
 
@@ -33,7 +34,7 @@ def _hints(zones: tuple[str, ...]) -> Json:
 
 def _ensure_subnet(run: Run, subnet: Subnet) -> None:
     cluster = run.plan.cluster
-    name, servers = subnet_name(cluster, subnet), {"dns_nameservers": list(cluster.on_openstack.dns_servers)}
+    name, servers = subnet_name(cluster, subnet), {"dns_nameservers": list(openstack_spec(cluster).dns_servers)}
     fields = {"network_id": NETWORK_ID, "cidr": subnet.cidr, "ip_version": 4, **servers}
     for other in () if run.owned.get("subnet", name) else run.owned.all["subnet"]:
         if overlap(subnet.cidr, other["cidr"]):
@@ -51,11 +52,13 @@ def _ensure_subnet(run: Run, subnet: Subnet) -> None:
 
 
 def _ensure_router(run: Run) -> None:
-    cluster, name = run.plan.cluster, run.plan.openstack.router
+    cluster, name = run.plan.cluster, openstack_resources(run.plan).router
     gateway: Json = {"network_id": EXTERNAL_NETWORK}
     if EXTERNAL_SUBNET in run.values:
         gateway["external_fixed_ips"] = [{"subnet_id": EXTERNAL_SUBNET}]
-    router = run.ensure("router", name, {"external_gateway_info": gateway, **_hints(cluster.on_openstack.router_zones)})
+    router = run.ensure(
+        "router", name, {"external_gateway_info": gateway, **_hints(openstack_spec(cluster).router_zones)}
+    )
     attached: set[str] = set()
     if router:
         run.values[ROUTER] = router["id"]

@@ -11,6 +11,7 @@ from ....core import references
 from ....core.waiting import wait_for
 from ....provider.context import unchangeable
 from ..connection import BALANCER, Api, Json
+from ..manifest.spec import openstack_spec
 from ..model.resources import FLOATING_SUBNET, MONITOR, OctaviaBalancer, OctaviaListener
 from .context import Run
 from .ports import ensure_floating_ip
@@ -85,7 +86,7 @@ class Balancing:
                 self._write("DELETE", path)
 
     def _ensure_balancer(self) -> Json | None:
-        run, wanted, octavia = self._run, self._wanted, self._run.plan.cluster.on_openstack.octavia
+        run, wanted, octavia = self._run, self._wanted, openstack_spec(self._run.plan.cluster).octavia
         subnet = references.subnet_id(wanted.subnet.name)
         # A new masterPublicName only renames it.
         live = run.owned.get("load_balancer", wanted.name) or next(iter(run.owned.all["load_balancer"]), None)

@@ -6,7 +6,7 @@ from .....module_utils.common.errors import SlipwayError
 from ....core import references
 from ..connection import COMPUTE
 from ..model import names
-from ..model.resources import MachineGroup
+from ..model.resources import MachineGroup, openstack_resources
 from .context import Run
 
 
@@ -21,7 +21,7 @@ def members_quota(group: MachineGroup) -> str:
 def ensure_server_groups(run: Run) -> None:
     """They take no tag, so the name decides; among twins, the one that holds the cluster's servers."""
     own = {server["id"] for server in run.owned.all["server"]}
-    for group in {group.name: group for group in run.plan.openstack.groups}.values():
+    for group in {group.name: group for group in openstack_resources(run.plan).groups}.values():
         found = [one for one in run.survey.server_groups if one["name"] == group.name]
         live = min(found, key=lambda one: (own.isdisjoint(one["members"]), one["id"]), default=None)
         policy = group.placement.policy

@@ -12,7 +12,7 @@ from ....provider.context import unchangeable
 from ..connection import Json
 from ..machines.fleet import address_of
 from ..model import names
-from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, NETWORK, Slot
+from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, NETWORK, Slot, openstack_resources
 from ..owned import name_of
 from .context import Run
 
@@ -81,7 +81,7 @@ def ensure_floating_ip(run: Run, name: str, port: Pending, subnet: Pending) -> s
 
 def remove_unused_ports(run: Run, still_used: set[str]) -> None:
     """`still_used` has the ids of the servers that stay. A member's address stays even when its group has gone."""
-    resources = run.plan.openstack
+    resources = openstack_resources(run.plan)
     slots = {slot.port for slot in resources.slots}
     labels = {f"{names.GROUP_KEY}={group.spec.name}" for group in resources.groups}
     kept = set()

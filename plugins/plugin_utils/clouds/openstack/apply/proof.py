@@ -19,7 +19,7 @@ from ..live.reader import Reader
 from ..live.snapshot import Snapshot
 from ..model.firewall import RULE_MARK
 from ..model.planned_world import planned_world
-from ..model.resources import NETWORK
+from ..model.resources import NETWORK, openstack_resources
 
 
 def prove_plan(
@@ -35,7 +35,7 @@ def prove_plan(
     read = Reader(api)
     snapshot = Snapshot(read, plan, values.get(NETWORK, ""))
     snapshot.read_ahead()
-    own = {values.get(references.security_group(group.name)) for group in plan.openstack.security_groups}
+    own = {values.get(references.security_group(group.name)) for group in openstack_resources(plan).security_groups}
 
     def lasting_rules(group: str) -> Filter:
         return snapshot.network.security_group(

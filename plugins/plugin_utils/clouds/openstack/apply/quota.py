@@ -8,6 +8,7 @@ from http import HTTPStatus
 from ....core.findings import Findings
 from ....core.waiting import each
 from ..connection import BALANCER, COMPUTE, DNS, NETWORK, TITLES, VOLUME, Api, OpenStackError
+from ..model.resources import openstack_resources
 from .context import Run
 from .designate import record_sets
 from .placement import members_quota
@@ -68,7 +69,7 @@ def _nova(run: Run) -> Room:
     limits = run.api.call(COMPUTE, "GET", "/limits")["limits"]["absolute"]
     room = {name: (limits[limit], limits[used]) for name, (limit, used) in _NOVA.items()}
     sizes = {group["name"]: len(group["members"]) for group in run.survey.server_groups}
-    for group in run.plan.openstack.groups:
+    for group in openstack_resources(run.plan).groups:
         room[members_quota(group)] = limits["maxServerGroupMembers"], sizes.get(group.name, 0)
     return room
 

@@ -17,14 +17,15 @@ from ....model.api_endpoints import Ways, ways_of
 from ....model.checks import must_be_pushed
 from ....model.plan import Plan
 from ....model.stages import Stage
-from ....operations.apply.by_terraform import is_left_to_terraform
-from ....operations.apply.state import State
 from ....provider.context import Pass, Restraint
+from ....provider.reconciler import StoredState, is_left_to_terraform
 from ....state.nodes import Nodes
-from ..cloud import OpenStackCloud
+from ..manifest.spec import openstack_spec
 from ..model import names
+from ..model.resources import openstack_resources
 from ..model.servers import BOOT_KEY, boot_digest
 from ..owned import owned_of
+from ..session import OpenStackSession
 from ..store import SwiftStore
 from .context import Run
 from .converge import converge
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 
 
 class OpenStackBuilder:
-    def __init__(self, cloud: OpenStackCloud, plan: Plan, findings: Findings, say: Say) -> None:
+    def __init__(self, cloud: OpenStackSession, plan: Plan, findings: Findings, say: Say) -> None:
         self._cloud, self._api, self._settings = cloud, cloud.api, cloud.settings
         self._findings, self._say = findings, say
         self._survey = survey_project(self._api, plan, self._settings, findings)
@@ -55,7 +56,7 @@ class OpenStackBuilder:
 
     @property
     def has_volumes(self) -> bool:
-        return any(self._survey.owned.get("volume", volume.name) for volume in self.plan.openstack.volumes)
+        return any(self._survey.owned.get("volume", volume.name) for volume in openstack_resources(self.plan).volumes)
 
     @property
     def has_machines(self) -> bool:
@@ -85,7 +86,7 @@ class OpenStackBuilder:
     def make_pass(
         self,
         plan: Plan,
-        state: State,
+        state: StoredState,
         nodes: Nodes,
         save: Callable[[Pass], None],
         retired: Iterable[str],
@@ -101,7 +102,7 @@ class OpenStackBuilder:
         run, credential = self._start(plan, state, save, preview), self._credential
 
         def user_data(group: Group) -> bytes:
-            opted_in = plan.cluster.on_openstack.credential_in_user_data and group.reads_store
+            opted_in = openstack_spec(plan.cluster).credential_in_user_data and group.reads_store
             files = {paths.CLOUD_CREDENTIAL: credential.text().decode()} if opted_in else {}
             return nodes.user_data(run.values, group, files)
 
@@ -113,7 +114,7 @@ class OpenStackBuilder:
         self._outdated = not preview and bool(run.changes)
         return run
 
-    def _start(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+    def _start(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
         survey, credential = self._survey, self._credential
         survey.has_held_data = state.store.get(layout.etcd_cluster("main")) is not None
         run = Run(self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout)
@@ -126,7 +127,7 @@ class OpenStackBuilder:
     def is_terraforms(self) -> bool:
         return any(names.TERRAFORM_KEY in server["metadata"] for server in self._survey.owned.all["server"])
 
-    def fill_store(self, plan: Plan, state: State, save: Callable[[Pass], None], preview: bool) -> Run:
+    def fill_store(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
         return self._start(plan, state, save, preview)
 
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:

@@ -8,6 +8,7 @@ from ....core import ports, references
 from ....model.firewall import ANYWHERE, ANYWHERE_IPV6
 from ..connection import NETWORK, Json
 from ..model.firewall import RULE_MARK, SecurityGroup, SecurityRule
+from ..model.resources import openstack_resources
 from .context import Run
 
 RULES = "/security-group-rules"
@@ -23,13 +24,13 @@ class Firewall:
 
     def grant(self) -> None:
         run = self._run
-        for group in run.plan.openstack.security_groups:
+        for group in openstack_resources(run.plan).security_groups:
             if live := run.ensure("security_group", group.name, {}):
                 self._live[group.name] = live
                 run.values[references.security_group(group.name)] = live["id"]
             else:
                 run.needs.append({"security_group_rule": len(_GIVEN)})
-        for group in run.plan.openstack.security_groups:
+        for group in openstack_resources(run.plan).security_groups:
             have = self._rules_of(group) if group.name in self._live else _GIVEN
             lacking = [rule for rule in group.rules if rule not in have]
             new = [_body(group, rule) for rule in lacking if run.adds("security_group_rule", f"{group.name}: {rule}")]
@@ -39,7 +40,7 @@ class Firewall:
     def revoke(self) -> None:
         """Only its own rules: the cloud controller manager and people add others."""
         run = self._run
-        for group in (group for group in run.plan.openstack.security_groups if group.name in self._live):
+        for group in (group for group in openstack_resources(run.plan).security_groups if group.name in self._live):
             for rule, live in self._rules_of(group).items():
                 is_stale = rule not in group.rules and (live["description"] or "").startswith(RULE_MARK)
                 if is_stale and run.deletes("security_group_rule", f"{group.name}: {rule}"):

@@ -15,8 +15,9 @@ from ....core.waiting import each, wait_for
 from ....manifest.spec import Group, Role
 from ..connection import COMPUTE, Json
 from ..machines.fleet import fault_of, is_leaving, state_of
+from ..manifest.spec import openstack_spec
 from ..model import names
-from ..model.resources import NETWORK_NAME, MachineGroup, Slot
+from ..model.resources import NETWORK_NAME, MachineGroup, Slot, openstack_resources
 from ..model.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, boot_digest, machine_digest
 from ..owned import owned_of
 from .context import Run
@@ -33,7 +34,7 @@ class Servers:
         self._broken: list[Json] = []
         self.surplus: list[Json] = []
         self.removed: set[str] = set()
-        slots = {slot.name: slot for slot in run.plan.openstack.slots if slot.has_server}
+        slots = {slot.name: slot for slot in openstack_resources(run.plan).slots if slot.has_server}
         groups = {group.name for group in run.plan.cluster.groups}
         holders = {port["device_id"] for port in run.owned.all["port"]}
         for server in sorted(run.owned.all["server"], key=lambda one: (one["id"] not in holders, one["created"])):
@@ -52,7 +53,7 @@ class Servers:
         return slot.name in self._in_slot
 
     def remove_broken(self) -> None:
-        groups = {group.spec.name: group for group in self._run.plan.openstack.groups}
+        groups = {group.spec.name: group for group in openstack_resources(self._run.plan).groups}
         for server in self._broken:
             freed = _needs(server["flavor"], groups[server["metadata"][names.GROUP_KEY]])
             self._run.needs.append({key: -amount for key, amount in freed.items()})
@@ -77,7 +78,7 @@ class Servers:
         scripts = {group.name: user_data(group) for group in run.plan.cluster.groups}
         for name, script in scripts.items():
             _fitted(name, script)
-        slots = [slot for slot in run.plan.openstack.slots if slot.has_server]
+        slots = [slot for slot in openstack_resources(run.plan).slots if slot.has_server]
         each(lambda slot: self._ensure(slot, scripts[slot.group.spec.name]), slots)
         building = any(not self.fills(slot) or self._in_slot[slot.name]["status"] == "BUILD" for slot in slots)
         if building and not run.preview:
@@ -101,7 +102,7 @@ class Servers:
 
     def _create(self, slot: Slot, metadata: dict[str, str], user_data: bytes) -> None:
         run, spec = self._run, slot.group.spec
-        own = [volume.name for volume in run.plan.openstack.volumes if volume.group == spec.name]
+        own = [volume.name for volume in openstack_resources(run.plan).volumes if volume.group == spec.name]
         volumes = [run.values[references.volume(name)] for name in own]
         wait_until_free(run, volumes)
         image, size = run.values[references.image(spec.name)], slot.group.placement.boot_volume
@@ -117,7 +118,7 @@ class Servers:
             "networks": [{"port": run.values[port_id(slot)]}],
             "block_device_mapping_v2": [root, *({"uuid": volume, **kept} for volume in volumes)],
             "metadata": metadata,
-            "config_drive": run.plan.cluster.on_openstack.config_drive,
+            "config_drive": openstack_spec(run.plan.cluster).config_drive,
             "key_name": names.key_pair_name(run.plan.cluster),
             "user_data": b64encode(_fitted(spec.name, user_data)).decode(),
         }
@@ -130,7 +131,7 @@ class Servers:
     def _unbuilt(self) -> list[str]:
         """Nova takes a server before it looks for a host."""
         run = self._run
-        slots = {slot.name: slot for slot in run.plan.openstack.slots}
+        slots = {slot.name: slot for slot in openstack_resources(run.plan).slots}
         servers = [
             one
             for one in owned_of(run.api, "server", run.plan.cluster.name)

@@ -11,8 +11,16 @@ from ....manifest.spec import Cluster, Role
 from ....model.plan import Plan
 from ..catalogue import choose
 from ..connection import NETWORK, Api, Json
+from ..manifest.spec import openstack_spec
 from ..model.names import subnet_name
-from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, FLOATING_SUBNET, NETWORK_NAME, ROUTER
+from ..model.resources import (
+    EXTERNAL_NETWORK,
+    EXTERNAL_SUBNET,
+    FLOATING_SUBNET,
+    NETWORK_NAME,
+    ROUTER,
+    openstack_resources,
+)
 from ..model.resources import NETWORK as NETWORK_ID
 from ..owned import Owned
 
@@ -38,7 +46,7 @@ def ranges_of_shared_subnets(api: Api, cluster: Cluster) -> dict[str, str]:
 def survey_network(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findings) -> None:
     cluster = plan.cluster
     values[NETWORK_NAME] = cluster.name
-    if cluster.on_openstack.external_network:
+    if openstack_spec(cluster).external_network:
         with reported(findings, "missing", f"{_CONFIG}.router.externalNetwork"):
             _external(api, cluster, values, findings)
     if cluster.network.id:
@@ -55,7 +63,7 @@ def survey_network(api: Api, plan: Plan, owned: Owned, values: Values, findings:
 
 
 def _external(api: Api, cluster: Cluster, values: Values, findings: Findings) -> None:
-    openstack = cluster.on_openstack
+    openstack = openstack_spec(cluster)
     offered = api.listed(NETWORK, "/networks", "networks", **{"router:external": "true"})
     network = choose(offered, openstack.external_network, "external network")
     values[EXTERNAL_NETWORK] = network["id"]
@@ -97,7 +105,7 @@ def _shared(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findin
             findings.error("conflict", f"{path}.cidr", f"The subnet's range is {live[subnet.id]['cidr']}. Write that.")
         else:
             values[references.subnet_id(subnet.name)] = subnet.id
-    if not plan.openstack.router and cluster.network.has_pod_routes:
+    if not openstack_resources(plan).router and cluster.network.has_pod_routes:
         with reported(findings, "no-route", "spec.networking"):
             values[ROUTER] = _router_of_nodes(cluster, owned)
 

@@ -14,16 +14,17 @@ from ....core.verdicts import Hop, Path, Proof, failed, passed, unknown
 from ....manifest.spec import Role
 from ....model.plan import Plan, build_plan
 from ....model.servers import server_of
-from ....operations.doctor.ssh_probes import Visits
 from ....prover.addresses import span
 from ....prover.claims import OPERATOR
 from ....prover.world import BALANCER, Balancer, Interface, Server, Table, TargetGroup, UnseenError
 from ....provider.doctor import boot_checks
 from ....provider.doctor.boot_config import Boot, Boots, mapping_in
-from ....provider.doctor.examination import Examination
+from ....provider.doctor.examination import Examination, NodeFiles
 from ..apply.discovery import called_endpoints
-from ..cloud import OpenStackCloud
 from ..live.reader import Reader
+from ..manifest.spec import openstack_spec
+from ..model.resources import openstack_resources
+from ..session import OpenStackSession
 from .fleet import Fleet
 from .identities import credential_hop, metadata_hop
 from .pod_routes import pod_routes_proof
@@ -38,10 +39,14 @@ class _Origin(NamedTuple):
 
 
 class OpenStackExaminer:
-    def __init__(self, cloud: OpenStackCloud, plan: Plan, visits: Visits) -> None:
-        known = replace(plan.cluster.on_openstack, endpoints=called_endpoints(cloud.api, plan.cluster))
-        plan = build_plan(replace(plan.cluster, openstack=known), cloud.settings)
-        self._read, self._visits, self._boots = Reader(cloud.api), visits, Boots(lambda: cloud.store, plan.cluster)
+    def __init__(self, cloud: OpenStackSession, plan: Plan, node_files: NodeFiles) -> None:
+        known = replace(openstack_spec(plan.cluster), endpoints=called_endpoints(cloud.api, plan.cluster))
+        plan = build_plan(replace(plan.cluster, cloud_spec=known), plan.cloud, cloud.settings)
+        self._read, self._node_files, self._boots = (
+            Reader(cloud.api),
+            node_files,
+            Boots(lambda: cloud.store, plan.cluster),
+        )
         self._api = cloud.api
         self._staged = self._boots.stage_of(plan)
         self._plan, self._fleet = self._staged or plan, Fleet(self._read, plan)
@@ -84,7 +89,7 @@ class OpenStackExaminer:
         return [boot for boot in self._booted.values() if boot]
 
     def _read_boots(self) -> None:
-        for machine, text in self._visits.read(paths.KUBE_ENV):
+        for machine, text in self._node_files(paths.KUBE_ENV):
             origin = _Origin(machine.id, f"kube_env.yaml on {machine.id}", machine.group.role)
             self._booted[origin] = None
             with suppress(ValueError):
@@ -103,7 +108,7 @@ class OpenStackExaminer:
             self._values.setdefault(references.private_address(machine.owner), own.label)
             self._values.setdefault(references.public_address(machine.owner), (machine.public or own).label)
             self._exposed += [machine] if machine.owner in groups and groups[machine.owner].public_address else []
-        planned = self._plan.openstack.balancer
+        planned = openstack_resources(self._plan).balancer
         with suppress(UnseenError):
             if planned and (node := self._fleet.balancer(planned.name)):
                 if node.public or not planned.floating_ip:

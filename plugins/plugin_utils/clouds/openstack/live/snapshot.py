@@ -12,6 +12,7 @@ from ....prover.addresses import parsed
 from ....prover.world import Interface, Record, Table, UnseenError, World, Zone
 from ..connection import DNS
 from ..model.planned_world import nothing_seen
+from ..model.resources import openstack_resources
 from .balancers import LiveBalancers
 from .network import LiveNetwork
 from .reader import Reader
@@ -23,7 +24,7 @@ class Snapshot:
     ) -> None:
         """`network` is empty while there is none. `machine` finds one of the cluster's by its address."""
         self._read, self._cluster, self._machine = read, plan.cluster, machine
-        self.network = LiveNetwork(read, network, has_own_router=bool(plan.openstack.router))
+        self.network = LiveNetwork(read, network, has_own_router=bool(openstack_resources(plan).router))
         self.balancers = LiveBalancers(read, self.network, machine)
 
     def read_ahead(self, *more: Callable[[], object]) -> None:

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from ....manifest.addresses import inside
 from ....manifest.spec import Group
 from ....model.plan import Plan
-from ....provider.cloud import Machine, Shortfall
+from ....provider.machine import Machine, Shortfall
 from ..connection import COMPUTE, Api, Json
 from ..model.names import GROUP_KEY, SLOT_KEY
 from ..owned import owned_of

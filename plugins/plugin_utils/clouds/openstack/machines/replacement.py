@@ -7,12 +7,13 @@ from http import HTTPStatus
 from ....core.references import Values
 from ....manifest.spec import Role
 from ....model.plan import Plan
-from ....provider.cloud import Machine
 from ....provider.context import UserData
+from ....provider.machine import Machine
 from ....provider.replacer import Drift
 from ..apply.octavia import children, pool_members
 from ..connection import BALANCER, COMPUTE, Api
 from ..model.names import SLOT_KEY
+from ..model.resources import openstack_resources
 from ..model.servers import BOOT_KEY, MACHINE_KEY, boot_digest, machine_digest
 from ..owned import owned_of
 
@@ -26,7 +27,7 @@ class OpenStackReplacer:
         self._api, self._plan = api, plan
 
     def drift(self, machines: list[Machine], values: Values, user_data: UserData) -> dict[str, Drift]:
-        cluster, slots = self._plan.cluster, {slot.name: slot for slot in self._plan.openstack.slots}
+        cluster, slots = self._plan.cluster, {slot.name: slot for slot in openstack_resources(self._plan).slots}
         servers = {server["id"]: server for server in owned_of(self._api, "server", cluster.name)}
         boots = {group.name: boot_digest(user_data(group)) for group in cluster.groups}
         found = {}
@@ -67,7 +68,7 @@ class OpenStackReplacer:
 
     def _enable(self, machine: Machine, *, enabled: bool) -> list[str]:
         """Octavia takes one change at a time. If the run is cut off, the next apply enables the member again."""
-        if machine.group.role != Role.CONTROL_PLANE or self._plan.openstack.balancer is None:
+        if machine.group.role != Role.CONTROL_PLANE or openstack_resources(self._plan).balancer is None:
             return []
         for balancer in owned_of(self._api, "load_balancer", self._plan.cluster.name):
             if balancer["provisioning_status"] != "ACTIVE":
@@ -89,7 +90,7 @@ class OpenStackReplacer:
 
     def surplus(self, machines: list[Machine]) -> list[str]:
         """There is no choice: a smaller group has lost its last slots."""
-        slots = {slot.name for slot in self._plan.openstack.slots if slot.has_server}
+        slots = {slot.name for slot in openstack_resources(self._plan).slots if slot.has_server}
         servers = owned_of(self._api, "server", self._plan.cluster.name)
         unwanted = {server["id"] for server in servers if server["metadata"].get(SLOT_KEY) not in slots}
         # A copy that someone has made, metadata and all, is on none of the cluster's ports.

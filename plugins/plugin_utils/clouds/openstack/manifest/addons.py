@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from ....manifest.addons_spec import Options
-from ....manifest.dialect import UUID
+from dataclasses import replace
+
+from ....manifest.addon_options import read_options
+from ....manifest.addons import NO_CLOUD_CONTROLLER
+from ....manifest.addons_spec import AddOns, Options
 from ....manifest.scaling import whole_number
 from ....manifest.section import Section
 from ....manifest.software import IMAGE
 from ....manifest.units import duration
+from .dialect import UUID
 
+CINDER_DRIVER = "cloudConfig.openstack.blockStorage"
+CALICO = "networking.calico"
 METHODS = ("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT")
 _SWITCHES = (
     *("loadbalancer.enableIngressHostname", "loadbalancer.manageSecurityGroups", "network.ipv6SupportDisabled"),
@@ -25,7 +31,20 @@ _PATTERNS = {
 }
 
 
-def read_cloud_config(config: Section) -> Options:
+def with_openstack_addons(addons: AddOns, spec: Section) -> AddOns:
+    chosen = dict(addons.chosen)
+    config = spec.child("cloudConfig")
+    if addons.cloud_controller:
+        chosen[CINDER_DRIVER] = {}
+    elif config.values.keys() - {"openstack"}:
+        spec.warning("cloudConfig", "no-effect", NO_CLOUD_CONTROLLER)
+    if CALICO in chosen:
+        chosen[CALICO] = _always_tunnelled(spec.child(CALICO), chosen[CALICO])
+    cloud_config = read_options(config, without=("openstack",)) | _read_cloud_config(config.child("openstack"))
+    return replace(addons, chosen=chosen, cloud_config=cloud_config)
+
+
+def _read_cloud_config(config: Section) -> Options:
     """By their paths below `cloudConfig.openstack`. An empty or refused value counts as not given."""
     options: Options = {
         **{key: config.get(key) for key in _SWITCHES},
@@ -43,7 +62,7 @@ def read_cloud_config(config: Section) -> Options:
     return {key: value for key, value in options.items() if value not in ("", None, [])}
 
 
-def always_tunnelled(calico: Section, options: Options) -> Options:
+def _always_tunnelled(calico: Section, options: Options) -> Options:
     """As in kOps, Calico tunnels within a subnet too."""
     asked = [key for key in ("ipipMode", "vxlanMode") if options.get(key) == "CrossSubnet"]
     in_use = "vxlanMode" if options.get("encapsulationMode") == "vxlan" else "ipipMode"

@@ -8,12 +8,15 @@ from ipaddress import ip_network
 
 from ....core.settings import Settings
 from ....manifest.access import SCHEMES
+from ....manifest.cluster import read_common_fields
 from ....manifest.documents import Manifest, Resource
 from ....manifest.network import IPV4_ADDRESS
 from ....manifest.scaling import whole_number
 from ....manifest.schema import convert
 from ....manifest.section import Section
 from ....manifest.spec import Balancer, Cluster, Group, Role
+from .addons import with_openstack_addons
+from .dialect import OPENSTACK
 from .spec import Octavia, OpenStack, Placement
 
 ANNOTATION = "openstack.kops.io/"
@@ -24,7 +27,8 @@ _ADDRESS_PAIR = "allowedAddressPair/"
 _MAC = r"([0-9a-fA-F]{2}:){5}[0-9a-fA-F]{2}"
 
 
-def on_openstack(cluster: Cluster, manifest: Manifest, settings: Settings) -> Cluster:
+def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
+    cluster = read_common_fields(manifest, settings, OPENSTACK)
     spec, resources = manifest.cluster.spec, {resource.name: resource for resource in manifest.groups}
     config = spec.child("cloudConfig.openstack")
     openstack = OpenStack(
@@ -51,7 +55,8 @@ def on_openstack(cluster: Cluster, manifest: Manifest, settings: Settings) -> Cl
         api=replace(cluster.api, balancer=_balancer(spec, openstack)),
         groups=tuple(_group(group, resources[group.name].spec, openstack) for group in cluster.groups),
         push_reason=_push_reason(cluster, openstack),
-        openstack=openstack,
+        addons=with_openstack_addons(cluster.addons, spec),
+        cloud_spec=openstack,
     )
 
 

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import cast
+
+from ....manifest.spec import Cluster
 
 
 @dataclass(frozen=True)
@@ -52,3 +55,7 @@ class OpenStack:
     require_proof: bool
     # The URLs of the services that members call, by type. Only the cloud's catalog can tell them.
     endpoints: dict[str, str] = field(default_factory=dict)
+
+
+def openstack_spec(cluster: Cluster) -> OpenStack:
+    return cast(OpenStack, cluster.cloud_spec)

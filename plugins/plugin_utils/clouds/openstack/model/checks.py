@@ -8,6 +8,8 @@ from ....manifest.section import Section
 from ....manifest.spec import Cluster, Role
 from ....model.checks import has_ssh_key, why_no_ssh
 from ....model.plan import Plan
+from ..manifest.spec import openstack_spec
+from .resources import openstack_resources
 
 # Neutron's defaults; the API does not tell what a site has set.
 USUAL_ROUTE_LIMIT, USUAL_PAIR_LIMIT = 30, 10
@@ -24,7 +26,7 @@ def check_openstack(plan: Plan, manifest: Manifest, settings: Settings) -> None:
             spec.error(key, "value", f"{entry} is a prefix list, which only AWS has. List its ranges.")
     resources = {resource.name: resource for resource in manifest.groups}
     policies: dict[str, str] = {}
-    for group in plan.openstack.groups:
+    for group in openstack_resources(plan).groups:
         resource = resources[group.spec.name]
         if policies.setdefault(group.name, group.placement.policy) != group.placement.policy:
             message = f"Another group shares the server group {group.name}, with another policy. Give both one."
@@ -32,7 +34,7 @@ def check_openstack(plan: Plan, manifest: Manifest, settings: Settings) -> None:
         if len(group.placement.address_pairs) + cluster.network.has_pod_routes > USUAL_PAIR_LIMIT:
             message = f"With the one for its pods, a port has more than the usual {USUAL_PAIR_LIMIT} address pairs."
             resource.top.warning("metadata.annotations", "quota", f"{message} Ask whether this cloud takes more.")
-    for slot in plan.openstack.slots:
+    for slot in openstack_resources(plan).slots:
         for key in (key for key, value in slot.metadata.items() if len(value) > LONGEST_METADATA):
             message = f"Nova takes metadata values of {LONGEST_METADATA} characters, and {key} is longer. Shorten it."
             resources[slot.group.spec.name].spec.error("cloudLabels", "value", message)
@@ -53,15 +55,15 @@ def _check_network(plan: Plan, spec: Section) -> None:
         spec.error("nonMasqueradeCIDR", "unsupported", "Slipway builds IPv4 clusters on OpenStack. Write such a range.")
     if network.pods_in_vpc:
         spec.error("networking", "conflict", "Only AWS can give pods addresses of the network's. Choose another.")
-    if not plan.openstack.router:
+    if not openstack_resources(plan).router:
         for section in (section for section in spec.children("subnets") if not section.text("id")):
             message = "Beside existing subnets the cluster has no router of its own, so nothing would route this one."
             section.error("id", "missing", f"{message} Create it yourself, and give its id.")
-    elif not cluster.on_openstack.external_network:
+    elif not openstack_spec(cluster).external_network:
         message = "Without an external network, the machines reach neither their downloads nor OpenStack's API."
         advice = "Name one (`openstack network list --external`), or use existing subnets that have a way out."
         spec.error("cloudConfig.openstack.router.externalNetwork", "no-route", f"{message} {advice}")
-    nodes = sum(slot.group.spec.role != Role.BASTION for slot in plan.openstack.slots)
+    nodes = sum(slot.group.spec.role != Role.BASTION for slot in openstack_resources(plan).slots)
     if network.has_pod_routes and nodes > USUAL_ROUTE_LIMIT:
         message = f"{network.plugin} needs a route for each of {nodes} nodes, and Neutron's max_routes is usually"
         advice = "Ask whether this cloud takes more, or use a plugin that tunnels, such as calico."

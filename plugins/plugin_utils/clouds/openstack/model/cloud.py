@@ -1,22 +1,22 @@
-"""The model's cloud seam, on OpenStack."""
+"""OpenStack's part of a Plan."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from ....core.references import Values
-from ....core.settings import Settings
-from ....manifest.documents import Manifest
-from ....manifest.spec import Cluster, Role
+from ....manifest.spec import Cluster, Group, Role
 from ....model.addons.declaration import AddOn
 from ....model.balancers import LoadBalancer
 from ....model.cluster_objects import admission_objects
 from ....model.firewall import Rule
-from ....model.flows import Flow
 from ....model.outbound import Outbound, origin_of
-from ....model.plan import Plan
+from ....model.plan import CloudModel, NodeSettings, Plan
 from ....prover.world import World
+from ..addons.catalog import ADDONS
+from ..manifest.cluster import read_cluster
+from ..manifest.dialect import OPENSTACK
+from ..manifest.spec import openstack_spec
 from .checks import check_openstack
 from .firewall import build_openstack_rules
 from .planned_world import nothing_seen, planned_world
@@ -25,49 +25,33 @@ from .resources import NETWORK, PROJECT, ROUTER, OpenStackResources, build_resou
 _CALLED = {"identity": "keystone", "compute": "nova", "network": "neutron", "object-store": "store"}
 
 
-def balancer_name(cluster: Cluster, role: str) -> str:
-    return cluster.api.public_name
+class OpenStackModel(CloudModel):
+    dialect = OPENSTACK
+    addons = ADDONS
+    read_cluster = staticmethod(read_cluster)
+    rules = staticmethod(build_openstack_rules)
+    check = staticmethod(check_openstack)
 
+    def balancer_name(self, cluster: Cluster, role: str) -> str:
+        return cluster.api.public_name
 
-def rules(cluster: Cluster, flows: Iterable[Flow]) -> list[Rule]:
-    return build_openstack_rules(cluster, flows)
+    def resources(
+        self, cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule], addons: list[AddOn]
+    ) -> OpenStackResources:
+        return build_resources(cluster, balancers, rules)
 
+    def calls(self, cluster: Cluster, addons: list[AddOn]) -> Iterator[Outbound]:
+        for service, url in openstack_spec(cluster).endpoints.items():
+            yield Outbound(f"members-to-{_CALLED[service]}", Role.CONTROL_PLANE, (origin_of(url),))
 
-def resources(
-    cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule], addons: list[AddOn]
-) -> OpenStackResources:
-    return build_resources(cluster, balancers, rules)
+    def node_settings(self, plan: Plan, group: Group) -> NodeSettings:
+        controller = {
+            "project_id": PROJECT,
+            "network_id": NETWORK,
+            "router_id": ROUTER if plan.cluster.network.has_pod_routes else "",
+            "require_proof": openstack_spec(plan.cluster).require_proof,
+        }
+        return NodeSettings(controller, admission_objects())
 
-
-def calls(cluster: Cluster) -> Iterator[Outbound]:
-    for service, url in cluster.on_openstack.endpoints.items():
-        yield Outbound(f"members-to-{_CALLED[service]}", Role.CONTROL_PLANE, (origin_of(url),))
-
-
-def boot_keys(cluster: Cluster) -> dict[str, Any]:
-    return {}
-
-
-def controller_keys(plan: Plan) -> dict[str, Any]:
-    return {
-        "project_id": PROJECT,
-        "network_id": NETWORK,
-        "router_id": ROUTER if plan.cluster.network.has_pod_routes else "",
-        "require_proof": plan.cluster.on_openstack.require_proof,
-    }
-
-
-def controller_objects() -> list[dict[str, Any]]:
-    return admission_objects()
-
-
-def etcd_device(etcd_cluster: str) -> str:
-    return ""
-
-
-def check(plan: Plan, manifest: Manifest, settings: Settings) -> None:
-    check_openstack(plan, manifest, settings)
-
-
-def offline_world(plan: Plan) -> World:
-    return planned_world(plan, Values(), nothing_seen(plan.cluster), None)
+    def offline_world(self, plan: Plan) -> World:
+        return planned_world(plan, Values(), nothing_seen(plan.cluster), None)

@@ -10,6 +10,7 @@ from ....manifest.spec import Cluster, Role, Subnet
 from ....model.firewall import ANYWHERE, ANYWHERE_IPV6, Rule, balancer_group, build_rules
 from ....model.flows import API_BALANCER, POD_TO_API, Flow, PortRange
 from ....model.names import security_group_name
+from ..manifest.spec import openstack_spec
 
 BALANCER = balancer_group(API_BALANCER)
 # What the descriptions of the cluster's own rules start with.
@@ -54,7 +55,7 @@ def vip_subnet(cluster: Cluster) -> Subnet | None:
 
 def build_openstack_rules(cluster: Cluster, flows: Iterable[Flow]) -> list[Rule]:
     """The balancer's own rules stand for its listeners' allowed ranges."""
-    direct = cluster.on_openstack.octavia.keeps_client_address
+    direct = openstack_spec(cluster).octavia.keeps_client_address
     seen = [one for flow in flows for one in _as_seen(cluster, flow, direct)]
     rules = [rule for rule in build_rules(seen) if rule.purpose != "path-mtu"]
     return [rule for rule in rules if rule.group != BALANCER or rule.direction == "ingress"]

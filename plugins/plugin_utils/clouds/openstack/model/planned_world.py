@@ -15,7 +15,7 @@ from ....model.names import security_group_name
 from ....model.plan import Plan
 from ....model.planned import with_machines, with_records
 from ....prover.addresses import Span, fixed_address, parsed, public_address, stand_in, unlisted
-from ....prover.words import OPENSTACK
+from ....prover.words import Words
 from ....prover.world import (
     ALL_PORTS,
     BALANCER,
@@ -38,15 +38,20 @@ from ....prover.world import (
     Zone,
     unseen_world,
 )
+from ..manifest.spec import openstack_spec
 from . import neutron
 from .firewall import SecurityRule, range_of
-from .resources import NETWORK, ROUTER, OctaviaBalancer
+from .resources import NETWORK, ROUTER, OctaviaBalancer, openstack_resources
+
+OPENSTACK_WORDS = Words(
+    "network", "Designate zone", "project", "member", "add", "remove", "the rule, or the listener's allowed CIDR,"
+)
 
 
 def nothing_seen(cluster: Cluster, network: str = "") -> World:
     """With all that is the same in every OpenStack cloud."""
     return replace(
-        unseen_world(OFFLINE, cluster.region, network, OPENSTACK, groups_cover_pods=False),
+        unseen_world(OFFLINE, cluster.region, network, OPENSTACK_WORDS, groups_cover_pods=False),
         acls=Table(lambda _: None),
         endpoints=Table(lambda _: ()),
         # Designate's zones are public, so any resolver will do.
@@ -69,7 +74,10 @@ class _Planned:
 
     def world(self, zone: Zone | None) -> World:
         plan, live, resolve = self._plan, self._live, self._values.resolve
-        network, groups = live.vpc or self._cluster.network.id or resolve(NETWORK), plan.openstack.security_groups
+        network, groups = (
+            live.vpc or self._cluster.network.id or resolve(NETWORK),
+            openstack_resources(plan).security_groups,
+        )
         ids = {group.name: self._group_id(group.name) for group in groups}
         world = replace(
             live,
@@ -80,8 +88,8 @@ class _Planned:
             security_groups=live.security_groups.under({ids[g.name]: self._filter(g.name, g.rules) for g in groups}),
         )
         world = with_machines(self._with_router(world), plan, self._values, self._machines)
-        if plan.openstack.balancer:
-            world = self._with_balancer(world, plan.openstack.balancer)
+        if balancer := openstack_resources(plan).balancer:
+            world = self._with_balancer(world, balancer)
         records = [(one.name, Record(one.type, tuple(resolve(one.targets)))) for one in plan.records]
         return with_records(world, records, zone or Zone(self._cluster.dns_zone or "the cluster's zone", "", False))
 
@@ -133,7 +141,7 @@ class _Planned:
         return Rule(rule.protocol or "all", ports, peer)
 
     def _with_router(self, world: World) -> World:
-        if not self._plan.openstack.router:
+        if not openstack_resources(self._plan).router:
             return world
         router, live = self._values.resolve(ROUTER), self._live
         gateway = neutron.gateway(router, unlisted("the router's external address"))
@@ -147,14 +155,14 @@ class _Planned:
                     continue
                 kept = [route for route in table.routes if parsed(route.target)]
             tables[subnet.id] = neutron.router_table(
-                router, self._ranges.values(), kept, has_gateway=bool(self._cluster.on_openstack.external_network)
+                router, self._ranges.values(), kept, has_gateway=bool(openstack_spec(self._cluster).external_network)
             )
         return replace(
             world, route_tables=live.route_tables.under(tables), nat_gateways=live.nat_gateways.under({router: gateway})
         )
 
     def _with_balancer(self, world: World, planned: OctaviaBalancer) -> World:
-        subnet, direct = self._subnets[planned.subnet.name], self._cluster.on_openstack.octavia.keeps_client_address
+        subnet, direct = self._subnets[planned.subnet.name], openstack_spec(self._cluster).octavia.keeps_client_address
         outer, inner = (
             self._values.resolve(kind(planned.role)) for kind in (references.load_balancer, references.inner_address)
         )

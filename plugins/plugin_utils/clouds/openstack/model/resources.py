@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import cast
 
 from .....module_utils.common import tags
 from ....core import references
@@ -10,7 +11,8 @@ from ....manifest.spec import Cluster, Group, Role, Subnet
 from ....model.balancers import LoadBalancer
 from ....model.firewall import Rule
 from ....model.names import etcd_volume_name, role_tags, security_group_name
-from ..manifest.spec import Placement
+from ....model.plan import Plan
+from ..manifest.spec import Placement, openstack_spec
 from . import names
 from .firewall import SecurityGroup, allowed_ranges, build_security_groups, vip_subnet
 
@@ -114,7 +116,7 @@ class OpenStackResources:
 
 
 def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule]) -> OpenStackResources:
-    placements = cluster.on_openstack.placements
+    placements = openstack_spec(cluster).placements
     groups = [
         MachineGroup(group, f"{cluster.name}-{placements[group.name].server_group}", placements[group.name])
         for group in cluster.groups
@@ -159,7 +161,7 @@ def _volumes(cluster: Cluster, zones: dict[str, str]) -> list[EtcdVolume]:
         EtcdVolume(
             name=etcd_volume_name(cluster, etcd.name, member.name),
             group=member.group,
-            zone=cluster.on_openstack.volume_zone or zones[member.group],
+            zone=openstack_spec(cluster).volume_zone or zones[member.group],
             size=member.disk.size,
             type=member.disk.type,
             metadata={
@@ -179,7 +181,7 @@ def _balancer(cluster: Cluster, balancer: LoadBalancer, rules: list[Rule]) -> Oc
     subnet, name = vip_subnet(cluster), balancer.name
     if subnet is None:
         return None
-    direct = cluster.on_openstack.octavia.keeps_client_address
+    direct = openstack_spec(cluster).octavia.keeps_client_address
     listeners = tuple(
         OctaviaListener(
             name=name,
@@ -199,3 +201,7 @@ def _balancer(cluster: Cluster, balancer: LoadBalancer, rules: list[Rule]) -> Oc
         idle_timeout=None if direct else balancer.spec.idle_timeout,
         listeners=listeners,
     )
+
+
+def openstack_resources(plan: Plan) -> OpenStackResources:
+    return cast(OpenStackResources, plan.resources)

@@ -6,6 +6,7 @@ import json
 from hashlib import sha256
 
 from ....manifest.spec import Cluster
+from ..manifest.spec import openstack_spec
 from . import names
 from .resources import Slot
 
@@ -24,7 +25,7 @@ def machine_digest(cluster: Cluster, slot: Slot) -> str:
     group = slot.group
     parts = [
         *(group.spec.machine_type, group.spec.image, slot.zone, slot.subnet.name, names.key_pair_name(cluster)),
-        *(group.name, group.placement.boot_volume, cluster.on_openstack.config_drive),
+        *(group.name, group.placement.boot_volume, openstack_spec(cluster).config_drive),
         *(vars(part) for part in group.spec.user_data),
     ]
     return sha256(json.dumps(parts).encode()).hexdigest()[:16]

@@ -19,6 +19,7 @@ from ..apply.shared_network import is_router_port
 from ..connection import COMPUTE, DNS, IDENTITY, NETWORK, VOLUME, Api, Json, OpenStackError
 from ..machines.fleet import is_leaving
 from ..model import names
+from ..model.resources import openstack_resources
 from ..owned import KINDS, is_owned, name_of, of_project
 
 CSI_CLUSTER_KEY = "cinder.csi.openstack.org/cluster"
@@ -31,7 +32,7 @@ _GOING = ("PENDING_DELETE", "deleting")
 def cluster_steps(api: Api, plan: Plan) -> list[Step]:
     left = Remains(api, plan.cluster)
     left.refuse_if_shared_and_owned()
-    planned = {group.name for group in plan.openstack.groups}
+    planned = {group.name for group in openstack_resources(plan).groups}
     return [
         Step("the servers", left.servers),
         Step("the records", partial(left.records, expected=bool(plan.records))),

@@ -7,9 +7,17 @@ from ....core.references import Pending, reference
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Expression
 from ....provider.terraform.module import Module, ignoring
+from ..manifest.spec import openstack_spec
 from ..model.firewall import RULE_MARK, SecurityGroup, SecurityRule
 from ..model.names import cluster_tag
-from ..model.resources import FLOATING_SUBNET, MONITOR, RECORD_TTL, OctaviaBalancer, OctaviaListener
+from ..model.resources import (
+    FLOATING_SUBNET,
+    MONITOR,
+    RECORD_TTL,
+    OctaviaBalancer,
+    OctaviaListener,
+    openstack_resources,
+)
 from .network import floating_ip, marked
 
 RULE = "openstack_networking_secgroup_rule_v2"
@@ -17,7 +25,7 @@ ZONE = reference("zone", "id")
 
 
 def add_security_groups(module: Module, plan: Plan) -> None:
-    for group in plan.openstack.security_groups:
+    for group in openstack_resources(plan).security_groups:
         own_id = references.security_group(group.name)
         module.expressions[own_id] = module.resource(
             "openstack_networking_secgroup_v2",
@@ -56,7 +64,7 @@ def _rule(module: Module, group: SecurityGroup, rule: SecurityRule) -> None:
 
 
 def add_balancer(module: Module, plan: Plan) -> None:
-    cluster, wanted, octavia = plan.cluster, plan.openstack.balancer, plan.cluster.on_openstack.octavia
+    cluster, wanted, octavia = plan.cluster, openstack_resources(plan).balancer, openstack_spec(plan.cluster).octavia
     if wanted is None:
         return
     balancer = module.resource(
@@ -71,7 +79,7 @@ def add_balancer(module: Module, plan: Plan) -> None:
     )
     address = module.expressions[references.inner_address(wanted.role)] = balancer.dot("vip_address")
     if wanted.floating_ip:
-        subnet = FLOATING_SUBNET if octavia.floating_subnet or cluster.on_openstack.external_subnet else None
+        subnet = FLOATING_SUBNET if octavia.floating_subnet or openstack_spec(cluster).external_subnet else None
         address = floating_ip(module, cluster, wanted.floating_ip, balancer.dot("vip_port_id"), subnet)
     module.expressions[references.load_balancer(wanted.role)] = address
     module.output("api_address", address)

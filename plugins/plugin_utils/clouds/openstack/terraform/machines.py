@@ -10,8 +10,9 @@ from ....provider.terraform.hcl import Block, Call, Expression, quoted
 from ....provider.terraform.module import OUTPUT_PREFIXES, Module, ignoring
 from ....provider.terraform.user_data import in_base64, user_data_of
 from ....state.nodes import Nodes
+from ..manifest.spec import openstack_spec
 from ..model import names
-from ..model.resources import EXTERNAL_SUBNET, NETWORK, NETWORK_NAME, EtcdVolume, Slot
+from ..model.resources import EXTERNAL_SUBNET, NETWORK, NETWORK_NAME, EtcdVolume, Slot, openstack_resources
 from ..model.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, boot_digest, machine_digest
 from .network import INTERFACE, floating_ip, marked
 
@@ -24,7 +25,7 @@ _AT_CREATION = (
 
 
 def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
-    cluster, resources = plan.cluster, plan.openstack
+    cluster, resources = plan.cluster, openstack_resources(plan)
     _key_pair(module, cluster)
     for name, policy in {group.name: group.placement.policy for group in resources.groups}.items():
         own_id = reference("server_group", name)
@@ -90,7 +91,7 @@ def _port(module: Module, cluster: Cluster, slot: Slot) -> Expression:
     )
     addresses = {references.private_address: port.dot("all_fixed_ips[0]")}
     if slot.floating_ip:
-        subnet = EXTERNAL_SUBNET if cluster.on_openstack.external_subnet else None
+        subnet = EXTERNAL_SUBNET if openstack_spec(cluster).external_subnet else None
         addresses[references.public_address] = floating_ip(module, cluster, slot.floating_ip, port.dot("id"), subnet)
     if slot.number == 1:
         module.expressions |= {kind(group.name): address for kind, address in addresses.items()}
@@ -103,7 +104,9 @@ def _server(module: Module, plan: Plan, slot: Slot, port: Expression, user_data:
     root = Block(uuid=image, source_type="image", boot_index=0, delete_on_termination=True)
     root |= {"destination_type": "volume", "volume_size": size} if size else {"destination_type": "local"}
     kept = {"source_type": "volume", "destination_type": "volume", "boot_index": -1, "delete_on_termination": False}
-    volumes = [Block(kept, uuid=references.volume(v.name)) for v in plan.openstack.volumes if v.group == spec.name]
+    volumes = [
+        Block(kept, uuid=references.volume(v.name)) for v in openstack_resources(plan).volumes if v.group == spec.name
+    ]
     prefix = quoted(names.server_prefix(spec))
     module.resource(
         "openstack_compute_instance_v2",
@@ -118,7 +121,7 @@ def _server(module: Module, plan: Plan, slot: Slot, port: Expression, user_data:
         block_device=[root, *volumes],
         scheduler_hints=Block(group=reference("server_group", slot.group.name)),
         key_pair=KEY_PAIR if names.key_pair_name(cluster) else None,
-        config_drive=cluster.on_openstack.config_drive,
+        config_drive=openstack_spec(cluster).config_drive,
         user_data=user_data and in_base64(user_data, USER_DATA_BYTES),
         metadata={
             **slot.metadata,

@@ -10,8 +10,9 @@ from ....manifest.spec import Cluster, Role
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Block, Expression
 from ....provider.terraform.module import Module, ignoring
+from ..manifest.spec import openstack_spec
 from ..model.names import cluster_tag, subnet_name
-from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, NETWORK, NETWORK_NAME, ROUTER
+from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, NETWORK, NETWORK_NAME, ROUTER, openstack_resources
 
 INTERFACE = "openstack_networking_router_interface_v2"
 
@@ -23,7 +24,7 @@ def marked(cluster: Cluster, name: str, *more_tags: str) -> dict[str, Any]:
 
 
 def add_network(module: Module, plan: Plan) -> None:
-    cluster, openstack = plan.cluster, plan.cluster.on_openstack
+    cluster, openstack = plan.cluster, openstack_spec(plan.cluster)
     module.expressions[NETWORK] = cluster.network.id or module.resource(
         "openstack_networking_network_v2",
         cluster.name,
@@ -49,8 +50,8 @@ def add_network(module: Module, plan: Plan) -> None:
         module.output(f"subnet_{subnet.name}_id", own_id)
     workers = cluster.groups_of(Role.NODE)
     module.output("node_subnet_ids", {references.subnet_id(s.name) for group in workers for s in group.subnets})
-    if plan.openstack.router:
-        _router(module, cluster, plan.openstack.router)
+    if openstack_resources(plan).router:
+        _router(module, cluster, openstack_resources(plan).router)
 
 
 def _router(module: Module, cluster: Cluster, name: str) -> None:
@@ -60,8 +61,8 @@ def _router(module: Module, cluster: Cluster, name: str) -> None:
         name,
         ROUTER,
         external_network_id=EXTERNAL_NETWORK,
-        external_fixed_ip=Block(subnet_id=EXTERNAL_SUBNET) if cluster.on_openstack.external_subnet else None,
-        availability_zone_hints=list(cluster.on_openstack.router_zones) or None,
+        external_fixed_ip=Block(subnet_id=EXTERNAL_SUBNET) if openstack_spec(cluster).external_subnet else None,
+        availability_zone_hints=list(openstack_spec(cluster).router_zones) or None,
         **marked(cluster, name),
     ).dot("id")
     module.output("router_id", ROUTER)

@@ -8,6 +8,7 @@ from ....manifest.spec import Cluster
 from ....model.plan import Plan
 from ....provider.terraform.module import Module
 from ....state.nodes import Nodes
+from ..manifest.spec import openstack_spec
 from .edge import add_balancer, add_records, add_security_groups
 from .machines import add_machines
 from .network import add_network
@@ -27,7 +28,7 @@ INPUTS = {
 
 
 def check(cluster: Cluster) -> None:
-    if cluster.on_openstack.credential_in_user_data:
+    if openstack_spec(cluster).credential_in_user_data:
         raise SlipwayError(
             "With slipway_member_credential set to user_data, the members' secret would be in Terraform's files and "
             "state. Unset it, and let site.yml push the credential."
@@ -41,7 +42,7 @@ def likely_store(cluster: Cluster) -> dict[str, str]:
 
 def fill(module: Module, plan: Plan, nodes: Nodes) -> None:
     cluster = plan.cluster
-    given = {"region": cluster.region or None, "insecure": cluster.on_openstack.insecure or None}
+    given = {"region": cluster.region or None, "insecure": openstack_spec(cluster).insecure or None}
     module.provider("openstack", "terraform-provider-openstack/openstack", ">= 1.31", **given)
     add_network(module, plan)
     add_security_groups(module, plan)

@@ -1,0 +1,29 @@
+"""One cluster's connection to OpenStack, and its state store."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from ....module_utils.common.store.base import Store
+from ...core.settings import Settings
+from ...manifest.spec import Cluster
+from ...provider.place import require_same_place
+from .connection import Api
+from .manifest.spec import openstack_spec
+from .traces import OpenStackTraces
+
+
+class OpenStackSession:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.cluster, self.settings = cluster, settings
+        self.api = Api(settings, cluster.region, insecure=openstack_spec(cluster).insecure)
+        self.traces = OpenStackTraces(self.api, cluster, settings)
+
+    @property
+    def account(self) -> str:
+        return self.api.project
+
+    @cached_property
+    def store(self) -> Store:
+        require_same_place(self.traces, self.cluster)
+        return self.traces.store

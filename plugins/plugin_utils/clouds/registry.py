@@ -1,0 +1,55 @@
+"""The one file that names the clouds. Each is imported only when it is used: its SDK may be missing, and is slow."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..core.settings import Settings
+from ..manifest.documents import Manifest
+from ..manifest.spec import Cluster
+from ..model.plan import CloudModel
+
+if TYPE_CHECKING:
+    from ..provider.cloud import Cloud
+    from ..provider.terraform.renderer import Renderer
+
+CLOUDS = ("aws", "openstack")
+
+
+def model_for(manifest: Manifest) -> CloudModel:
+    """A manifest that names no known cloud is read as the first one's, so that its other mistakes are found too."""
+    spec = manifest.cluster.spec
+    name = spec.required("cloudProvider", f"Write {' or '.join(CLOUDS)}.").lower()
+    if name and name not in CLOUDS:
+        spec.error("cloudProvider", "unsupported", f"Slipway builds clusters on {' and '.join(CLOUDS)}, not on {name}.")
+    return model_named(name)
+
+
+def model_named(name: str) -> CloudModel:
+    if name == "openstack":
+        from .openstack.model.cloud import OpenStackModel
+
+        return OpenStackModel()
+    from .aws.model.cloud import AwsModel
+
+    return AwsModel()
+
+
+def open_cloud(cluster: Cluster, settings: Settings) -> Cloud:
+    if cluster.cloud == "openstack":
+        from .openstack.cloud import OpenStackCloud
+
+        return OpenStackCloud(cluster, settings)
+    from .aws.cloud import AwsCloud
+
+    return AwsCloud(cluster, settings)
+
+
+def terraform_renderer(cluster: Cluster) -> Renderer:
+    if cluster.cloud == "openstack":
+        from .openstack.terraform import render as openstack
+
+        return openstack
+    from .aws.terraform import render as aws
+
+    return aws

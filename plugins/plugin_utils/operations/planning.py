@@ -1,0 +1,25 @@
+"""From the manifest that the settings name to its Plan, on whichever cloud it says."""
+
+from __future__ import annotations
+
+from ..clouds.registry import model_for
+from ..core.findings import Findings
+from ..core.settings import Settings
+from ..manifest.documents import read_manifest
+from ..model.compiler import compile_manifest
+from ..model.plan import Plan
+
+
+def compile_plan(settings: Settings, findings: Findings) -> Plan | None:
+    """With error findings the plan is filled as far as it can be; it is None when the manifest has no cluster."""
+    manifest = read_manifest(settings, findings)
+    return compile_manifest(manifest, model_for(manifest), settings) if manifest else None
+
+
+def require_plan(settings: Settings, findings: Findings | None = None) -> Plan:
+    findings = findings or Findings()
+    plan = compile_plan(settings, findings)
+    findings.stop_on_errors()
+    if plan is None:
+        raise AssertionError("a manifest with no cluster has an error finding")
+    return plan

@@ -1,0 +1,33 @@
+"""A cluster's machines, as any cloud lists them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..manifest.spec import Group
+
+
+@dataclass(frozen=True)
+class Machine:
+    # The name of its Node, and of its Ansible host.
+    id: str
+    group: Group
+    # pending, running, stopping, stopped or error.
+    state: str
+    zone: str
+    private_address: str
+    public_address: str
+    image_id: str
+    launched_at: float
+    subnet: str
+    key_name: str
+    # The cloud's own id for it, where that is not the Node's name.
+    cloud_id: str = ""
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    group: Group
+    text: str
+    # Whether the cloud has tried to launch a machine and failed, or will not try.
+    is_stuck: bool = False
