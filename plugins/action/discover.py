@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from ansible.utils.display import Display
 
-from ..plugin_utils.access.hosts import Discovery
+from ..plugin_utils.access.hosts import HostFinder
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.planning import require_plan
@@ -10,7 +10,7 @@ from ..plugin_utils.operations.planning import require_plan
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
-        discovery, pinned = Discovery(require_plan(settings), settings), False
+        discovery, pinned = HostFinder(require_plan(settings), settings), False
         if self._task.check_mode:
             discovery.look()
         else:

@@ -12,7 +12,7 @@ from ..module_utils.common.changes import ansible_diff
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.access.hosts import Inventory
-from ..plugin_utils.access.ssh_commands import visitor_of
+from ..plugin_utils.access.ssh_commands import ssh_runner_for
 from ..plugin_utils.clouds.registry import open_cloud
 from ..plugin_utils.core.findings import Findings, reported
 from ..plugin_utils.core.settings import PREFIX, Settings
@@ -22,7 +22,7 @@ from ..plugin_utils.operations.apply.migration import THROUGH
 from ..plugin_utils.operations.apply.results import nodes_result
 from ..plugin_utils.operations.destroy.group_removal import check_request
 from ..plugin_utils.operations.planning import require_plan
-from ..plugin_utils.operations.rolling.fleet import Seen
+from ..plugin_utils.operations.rolling.fleet import ObservedMachine
 from ..plugin_utils.operations.rolling.listing import describe_awaiting, machine_entries
 from ..plugin_utils.operations.rolling.notes import Notes
 from ..plugin_utils.operations.rolling.policy import Policy
@@ -179,13 +179,13 @@ class ActionModule(ClusterAction):
         else:
             begun = stepper.begin()
             is_new = begun.due and (begun.successors or not step.guarded)
-            hosts = _hosts(visitor_of(plan, settings, admin.cloud).inventory) if is_new else []
+            hosts = _hosts(ssh_runner_for(plan, settings, admin.cloud).inventory) if is_new else []
             result = {"changed": True, "hosts": hosts, "due": begun.due, "waits": begun.waits}
         for name in sorted(notes.left.keys() - left):
             self.say(f"Going on without {name}: {notes.left[name].splitlines()[0]}")
         return result
 
-    def _limited(self, fleet: list[Seen]) -> set[str]:
+    def _limited(self, fleet: list[ObservedMachine]) -> set[str]:
         """Roles are delegated to the machines, which Ansible does not hold against --limit."""
         names = {seen.name for seen in fleet}
         if not (limit := self._variables.get("ansible_limit")):

@@ -60,6 +60,6 @@ def _advice(plan: Plan, settings: Settings, made: Generated, path: Path, changed
     if IMPORTS in made.texts:
         lines.append(f"{IMPORTS} takes what exists of the cluster into Terraform's state.")
     lines.append(f"Apply them with Terraform or OpenTofu: cd {quote(str(path))} && terraform init && terraform apply")
-    if any(must_be_pushed(plan.cluster, group, settings) for group in plan.cluster.members):
+    if any(must_be_pushed(plan.cluster, group, settings) for group in plan.cluster.control_plane):
         lines.append("Then run site.yml, since the members get their config in no other way.")
     return [*lines, "More stages follow: then run terraform.yml again." if made.more_stages else "No stage follows."]

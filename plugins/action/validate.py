@@ -3,7 +3,7 @@ from __future__ import annotations
 from ansible.utils.display import Display
 
 from ..plugin_utils.access.admin import Admin
-from ..plugin_utils.access.ssh_commands import visitor_of
+from ..plugin_utils.access.ssh_commands import ssh_runner_for
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.node_config import keyset_names
 from ..plugin_utils.operations.action import ClusterAction, Result
@@ -21,7 +21,7 @@ class ActionModule(ClusterAction):
         for warning in expiring_authorities(admin.cloud.store, keyset_names(plan.cluster)):
             Display().warning(warning)
         scope = Scope(writes=not self._task.check_mode)
-        validation = Validation(admin, plan, settings.timeout, scope, visitor_of(plan, settings, admin.cloud))
+        validation = Validation(admin, plan, settings.timeout, scope, ssh_runner_for(plan, settings, admin.cloud))
         nodes = validation.wait(self.say)
         for warning in (*validation.warnings, *expiring_leaves(admin), *overdue_backups(admin.cloud, plan)):
             Display().warning(warning)

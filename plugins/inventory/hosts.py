@@ -44,7 +44,7 @@ from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin
 
 from ..module_utils.common.errors import SlipwayError
-from ..plugin_utils.access.hosts import Discovery
+from ..plugin_utils.access.hosts import HostFinder
 from ..plugin_utils.core.settings import Settings, load_settings
 from ..plugin_utils.core.spelling import misspellings
 from ..plugin_utils.operations.planning import require_plan
@@ -62,7 +62,7 @@ class InventoryModule(BaseInventoryPlugin):
         try:
             variables = json.loads(json.dumps(self._read_config_data(path), default=str))
             settings = self._settings(variables, Path(path).parent)
-            discovery = Discovery(require_plan(settings), settings)
+            discovery = HostFinder(require_plan(settings), settings)
             discovery.look()
             found = discovery.inventory(self_contained=self.get_option("self_contained"))
         except SlipwayError as error:

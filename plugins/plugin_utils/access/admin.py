@@ -15,11 +15,11 @@ from ...module_utils.common.web import Server
 from ..clouds.registry import open_cloud
 from ..core import ports, references
 from ..core.settings import Settings
-from ..model.api_endpoints import plan_with, ways_of
+from ..model.api_endpoints import api_endpoints_of, plan_with
 from ..model.flows import ADMIN_TO_API, dialled, internal_api_name
 from ..model.plan import Plan
 from ..provider.cloud import Cloud
-from ..state.migration_state import read_journal
+from ..state.migration_state import read_migration_state
 from ..state.record import read_cluster_record
 
 ADMINISTRATORS = "system:masters"
@@ -34,7 +34,7 @@ class Admin:
             raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
         self.keyset = read_keyset(store, KUBERNETES_CA)
         # The manifest may be ahead of the cluster, and its way in not open yet.
-        if (journal := read_journal(store)) and journal.ways.has_dns == ways_of(plan).has_dns:
+        if (journal := read_migration_state(store)) and journal.ways.has_dns == api_endpoints_of(plan).has_dns:
             plan = plan_with(plan, journal.ways)
         self.urls = _urls(self.cloud, plan)
         # Every API certificate has this name, also one from before a public name was changed.
@@ -62,7 +62,7 @@ def _urls(cloud: Cloud, plan: Plan) -> list[str]:
     if flow.listener and references.references_in(hosts):
         values[hosts[0]] = cloud.balancer_address(plan, flow.listener.balancer)
     elif references.references_in(hosts):
-        values = cloud.member_addresses()
+        values = cloud.control_plane_addresses()
     found = [values.get(host, "") if isinstance(host, references.Pending) else host for host in hosts]
     if not any(found):
         raise SlipwayError(f"The cluster {plan.cluster.name} has no address in the cloud. Run site.yml first.")

@@ -39,7 +39,7 @@ class Inventory:
     stranded: dict[str, str] = field(default_factory=dict)
 
 
-class Discovery:
+class HostFinder:
     def __init__(self, plan: Plan, settings: Settings, cloud: Cloud | None = None) -> None:
         self._plan, self._settings, self._cluster = plan, settings, plan.cluster
         self._cloud = cloud or open_cloud(plan.cluster, settings)

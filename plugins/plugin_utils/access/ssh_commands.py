@@ -19,7 +19,7 @@ from ..core.settings import Settings
 from ..manifest.spec import Cluster
 from ..model.plan import Plan
 from ..provider.cloud import Cloud
-from .hosts import Discovery, Inventory
+from .hosts import HostFinder, Inventory
 from .log_lines import printable
 
 SECONDS = 120
@@ -35,7 +35,7 @@ find {paths.STORE_COPY} {paths.CLOUD_CREDENTIAL} -name backups -prune -o -type f
 
 
 @dataclass(frozen=True)
-class Visit:
+class SshAnswer:
     report: Report
     # The SHA-256 of each file that a role has handed it from the state store, by path.
     handed: dict[str, str] = field(default_factory=dict)
@@ -46,7 +46,7 @@ def published_report(node: Object | None) -> Report | None:
 
 
 @dataclass(frozen=True)
-class Visitor:
+class SshRunner:
     inventory: Inventory
 
     def reaches(self, host: str) -> bool:
@@ -56,12 +56,12 @@ class Visitor:
     def greet(self, host: str) -> None:
         self._run(host, "true")
 
-    def look(self, host: str) -> Visit:
+    def look(self, host: str) -> SshAnswer:
         try:
             found = self._ask(host, _LOOK)
             report = Report.parse(found.get("report", b"").decode()) or _without_reporter(found)
             sums = (line.partition("  ") for line in found.get("sums", b"").decode().splitlines())
-            return Visit(report, {path: digest for digest, _, path in sums})
+            return SshAnswer(report, {path: digest for digest, _, path in sums})
         except (ValueError, TypeError, AttributeError, yaml.YAMLError):
             raise SlipwayError("its config cannot be read") from None
 
@@ -106,11 +106,11 @@ class Visitor:
         return done.stdout.decode(errors="replace")
 
 
-def visitor_of(plan: Plan, settings: Settings, cloud: Cloud) -> Visitor:
+def ssh_runner_for(plan: Plan, settings: Settings, cloud: Cloud) -> SshRunner:
     """Return one that reaches the machines which can be reached now. Nothing is waited for, or written to the store."""
-    discovery = Discovery(plan, settings, cloud)
+    discovery = HostFinder(plan, settings, cloud)
     discovery.look()
-    return Visitor(discovery.inventory_as_it_is())
+    return SshRunner(discovery.inventory_as_it_is())
 
 
 def _without_reporter(found: dict[str, bytes]) -> Report:

@@ -389,7 +389,7 @@ class Cluster:
     cloud_spec: object = None
 
     @cached_property
-    def members(self) -> tuple[Group, ...]:
+    def control_plane(self) -> tuple[Group, ...]:
         """By name, so that their order in the manifest changes no machine's config."""
         return tuple(sorted(self.groups_of(Role.CONTROL_PLANE), key=lambda group: group.name))
 

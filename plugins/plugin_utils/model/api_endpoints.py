@@ -26,23 +26,23 @@ from .plan import Plan
 from .records import build_records
 
 # A path leads straight to the members, or through a balancer and is then named by its class.
-MEMBERS = "members"
+DIRECT = "members"
 # Token callers are not among these: they dial the administrators' name, always on the main port.
 MOVABLE = (ADMIN_TO_API, WORKER_TO_API, WORKER_TO_CONTROLLER)
 
 
-class Path(NamedTuple):
+class ApiPath(NamedTuple):
     flow: str
     via: str
     port: int
 
     def __str__(self) -> str:
-        place = "the members" if self.via == MEMBERS else f"the {self.via.title()} balancer"
+        place = "the members" if self.via == DIRECT else f"the {self.via.title()} balancer"
         return f"{self.flow} at {place}, port {self.port}"
 
 
 @dataclass(frozen=True)
-class Front:
+class BalancerState:
     """What must be remembered of a balancer, to keep it in service once the manifest no longer describes it."""
 
     public: bool
@@ -54,51 +54,53 @@ class Front:
 
 
 @dataclass(frozen=True)
-class Ways:
+class ApiEndpoints:
     has_dns: bool
     # By flow: where its name and its callers' configs lead.
-    dialled: Mapping[str, Path]
+    dialled: Mapping[str, ApiPath]
     # Those, and every other path that a caller may be on or is about to take.
-    open: frozenset[Path]
-    fronts: Mapping[str, Front]
+    open: frozenset[ApiPath]
+    fronts: Mapping[str, BalancerState]
     # The duties that every member is known to have in its config.
     served: frozenset[str]
 
 
-def duties(paths: Iterable[Path], has_dns: bool) -> frozenset[str]:
+def duties(paths: Iterable[ApiPath], has_dns: bool) -> frozenset[str]:
     """What paths ask of the members' config: a forwarded port, or with no DNS, a name in a certificate."""
     asked = set()
     for path in paths:
         if path.port == ports.API_PASSTHROUGH and path.via != "network":
             asked.add(f"forward {path.port}")
-        if not has_dns and (path.via != MEMBERS or path.flow == ADMIN_TO_API):
+        if not has_dns and (path.via != DIRECT or path.flow == ADMIN_TO_API):
             asked.add(f"name {path.via} for {path.flow}")
     return frozenset(asked)
 
 
-def settled(paths: Iterable[Path], fronts: Mapping[str, Front], has_dns: bool) -> Ways:
+def settled(paths: Iterable[ApiPath], fronts: Mapping[str, BalancerState], has_dns: bool) -> ApiEndpoints:
     only = frozenset(paths)
-    return Ways(has_dns, {path.flow: path for path in sorted(only)}, only, fronts, duties(only, has_dns))
+    return ApiEndpoints(has_dns, {path.flow: path for path in sorted(only)}, only, fronts, duties(only, has_dns))
 
 
-def ways_of(plan: Plan) -> Ways:
+def api_endpoints_of(plan: Plan) -> ApiEndpoints:
     """Take the Plan of a manifest, which has one path for each flow."""
     balancer = next((one for one in plan.balancers if one.role == API_BALANCER), None)
     flows = [plan.flows[name] for name in MOVABLE]
-    paths = [Path(flow.name, balancer.kind if balancer and flow.listener else MEMBERS, flow.port) for flow in flows]
+    paths = [ApiPath(flow.name, balancer.kind if balancer and flow.listener else DIRECT, flow.port) for flow in flows]
     fronts = {}
     if balancer:
         spec = balancer.spec
         subnets = (subnet for group in plan.cluster.groups_of(Role.NODE) for subnet in group.subnets)
         as_strangers = spec.public and plan.flows[WORKER_TO_API].listener and not all(map(leaves_by_nat, subnets))
         ranges = plan.cluster.api.access if as_strangers else ()
-        fronts[balancer.kind] = Front(spec.public, spec.certificate, spec.tls_policy, spec.security_group_id, ranges)
+        fronts[balancer.kind] = BalancerState(
+            spec.public, spec.certificate, spec.tls_policy, spec.security_group_id, ranges
+        )
     return settled(paths, fronts, plan.cluster.dns != Dns.NONE)
 
 
-def plan_with(wanted: Plan, ways: Ways) -> Plan:
+def plan_with(wanted: Plan, ways: ApiEndpoints) -> Plan:
     """Return the manifest's Plan with other ways in. A path that is open and not dialled is a further flow."""
-    goal, cluster = ways_of(wanted), wanted.cluster
+    goal, cluster = api_endpoints_of(wanted), wanted.cluster
     if ways == goal:
         return wanted
     dialled = _with_tokens(ways.dialled.values())
@@ -134,9 +136,9 @@ def plan_with(wanted: Plan, ways: Ways) -> Plan:
     )
 
 
-def _with_tokens(paths: Iterable[Path]) -> list[Path]:
+def _with_tokens(paths: Iterable[ApiPath]) -> list[ApiPath]:
     listed = list(paths)
-    return [*(Path(OPERATOR_TO_API, path.via, ports.API) for path in listed if path.flow == ADMIN_TO_API), *listed]
+    return [*(ApiPath(OPERATOR_TO_API, path.via, ports.API) for path in listed if path.flow == ADMIN_TO_API), *listed]
 
 
 def _follows(name: str) -> str:
@@ -145,7 +147,7 @@ def _follows(name: str) -> str:
     return leader if leader in (OPERATOR_TO_API, *MOVABLE) else ""
 
 
-def _fronted(cluster: Cluster, front: Front | None) -> Cluster:
+def _fronted(cluster: Cluster, front: BalancerState | None) -> Cluster:
     """Return the cluster as a manifest would describe it whose callers all use that balancer."""
     if front is None:
         return replace(cluster, api=replace(cluster.api, balancer=None))
@@ -160,7 +162,7 @@ def _fronted(cluster: Cluster, front: Front | None) -> Cluster:
     return replace(cluster, api=replace(cluster.api, balancer=balancer))
 
 
-def _flows(cluster: Cluster, ways: Ways, path: Path) -> list[Flow]:
+def _flows(cluster: Cluster, ways: ApiEndpoints, path: ApiPath) -> list[Flow]:
     """Take a path's flows from the table of a cluster that has settled on it."""
     front = ways.fronts.get(path.via)
     if front and path.flow != OPERATOR_TO_API:
@@ -181,14 +183,14 @@ def _through(role: str, flow: Flow) -> Flow:
     return replace(flow, listener=listener, targets=(target,))
 
 
-def _standing_by(flow: Flow, path: Path, ways: Ways) -> Flow:
+def _standing_by(flow: Flow, path: ApiPath, ways: ApiEndpoints) -> Flow:
     flow = replace(flow, name=f"{flow.name}-via-{path.via}-{path.port}")
     named = ways.dialled[ADMIN_TO_API if path.flow == OPERATOR_TO_API else path.flow]
     # The name leads elsewhere for now. The certificate has it already, for the flow that is dialled.
     return replace(flow, host="", certificate="") if ways.has_dns and path.via != named.via else flow
 
 
-def _balancer(wanted: Plan, ways: Ways, via: str, role: str, flows: list[Flow]) -> LoadBalancer:
+def _balancer(wanted: Plan, ways: ApiEndpoints, via: str, role: str, flows: list[Flow]) -> LoadBalancer:
     built = build_balancers(_fronted(wanted.cluster, ways.fronts[via]), flows, via, wanted.cloud.balancer_name)[0]
     return replace(built, role=role, listeners=tuple(replace(one, balancer=role) for one in built.listeners))
 

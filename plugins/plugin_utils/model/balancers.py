@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..core import ports
 from ..manifest.spec import Balancer, Cluster, Role
-from .flows import API_BALANCER, BASTION_BALANCER, Flow, Listener, is_dual_stack
+from .flows import API_BALANCER, BASTION_BALANCER, Flow, FlowListener, is_dual_stack
 from .names import short_name
 
 BOOTSTRAP_TARGETS = "kops-controller"
@@ -19,7 +19,7 @@ class LoadBalancer:
     kind: str
     name: str
     spec: Balancer
-    listeners: tuple[Listener, ...]
+    listeners: tuple[FlowListener, ...]
     serves: frozenset[Role]
     cross_zone: bool
 
@@ -32,7 +32,7 @@ class LoadBalancer:
         """Only the members have fixed addresses. Auto Scaling registers all other targets, by instance."""
         return self.kind == "network" and Role.CONTROL_PLANE in self.serves and not self.spec.instance_targets
 
-    def takes_api_servers(self, listener: Listener) -> bool:
+    def takes_api_servers(self, listener: FlowListener) -> bool:
         """Whether the controller registers API-server-only instances beside the members."""
         return self.targets_by_address and Role.API_SERVER in self.serves and listener.target_port == ports.API
 
@@ -51,14 +51,14 @@ def build_balancers(
         listeners = tuple(sorted({listener for listener, _ in served if listener.balancer == role}))
         serves = frozenset(destination for listener, destination in served if listener.balancer == role)
         # Without cross-zone balancing, an address in a zone that has no member would lead nowhere.
-        staffed = {subnet.zone for group in cluster.members if group.role in serves for subnet in group.subnets}
+        staffed = {subnet.zone for group in cluster.control_plane if group.role in serves for subnet in group.subnets}
         in_every_zone = all(entry.subnet.zone in staffed for entry in spec.subnets)
         name = name_of(cluster, role)
         balancers.append(LoadBalancer(role, kind, name, spec, listeners, serves, spec.cross_zone or not in_every_zone))
     return balancers
 
 
-def target_group_name(cluster: Cluster, listener: Listener) -> str:
+def target_group_name(cluster: Cluster, listener: FlowListener) -> str:
     if listener.balancer == BASTION_BALANCER:
         return short_name(listener.balancer, cluster.name)
     prefix = BOOTSTRAP_TARGETS if listener.port == ports.BOOTSTRAP else listener.protocol.lower()

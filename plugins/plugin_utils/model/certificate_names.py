@@ -25,7 +25,7 @@ def api_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
 
 def controller_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
     # Older kOps clients that dial an address accept no name in its place.
-    addresses = [references.private_address(member.name) for member in cluster.members]
+    addresses = [references.private_address(member.name) for member in cluster.control_plane]
     return list(dict.fromkeys([*_dialled(cluster, flows, CONTROLLER_CERTIFICATE), *addresses]))
 
 

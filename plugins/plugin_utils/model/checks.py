@@ -77,7 +77,7 @@ def _check_names(plan: Plan, spec: Section) -> None:
 def _check_api_access(plan: Plan, spec: Section) -> None:
     cluster = plan.cluster
     balancer, access = cluster.api.balancer, cluster.api.access
-    public = balancer.public if balancer else any(member.public_address for member in cluster.members)
+    public = balancer.public if balancer else any(member.public_address for member in cluster.control_plane)
     ranges = [ipaddress.IPv4Network(entry) for entry in access if "/" in entry and ":" not in entry]
     private = [str(entry) for entry in ranges if any(entry.subnet_of(outer) for outer in PRIVATE_RANGES)]
     if not access:

@@ -9,7 +9,7 @@ from ..core import ports, references
 from ..core.references import Values
 from ..manifest.spec import Cluster, Dns, Role
 from ..prover.addresses import span
-from ..prover.claims import INTERNET, OUTSIDE, Ban, Claim, Dial
+from ..prover.claims import INTERNET, OUTSIDE, Claim, DenyCheck, Dial
 from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, WORKER_TO_CONTROLLER, Flow, dialled
 from .outbound import Outbound
 from .plan import Plan
@@ -57,7 +57,7 @@ def _of_outbound(call: Outbound) -> Claim:
     return Claim(call.name, call.source, OUTSIDE, "tcp", used, dials, actions=call.actions)
 
 
-def build_bans(plan: Plan, values: Values) -> Iterator[Ban]:
+def build_deny_checks(plan: Plan, values: Values) -> Iterator[DenyCheck]:
     cluster, servers = plan.cluster, (Role.CONTROL_PLANE, Role.API_SERVER)
 
     def balancers(role: str) -> tuple[str, ...]:
@@ -65,10 +65,14 @@ def build_bans(plan: Plan, values: Values) -> Iterator[Ban]:
         return (values.resolve(references.load_balancer(role)),) if planned else ()
 
     api, api_ports = balancers(API_BALANCER), (ports.API, ports.API_PASSTHROUGH)
-    yield Ban("strangers-to-api", INTERNET, servers, api_ports, api, cluster.api.access, "spec.kubernetesApiAccess")
+    yield DenyCheck(
+        "strangers-to-api", INTERNET, servers, api_ports, api, cluster.api.access, "spec.kubernetesApiAccess"
+    )
     bastion = balancers(BASTION_BALANCER)
-    yield Ban("strangers-to-ssh", INTERNET, tuple(Role), (ports.SSH,), bastion, cluster.ssh.access, "spec.sshAccess")
-    yield Ban("strangers-to-controller", INTERNET, (Role.CONTROL_PLANE,), (ports.BOOTSTRAP,), api)
+    yield DenyCheck(
+        "strangers-to-ssh", INTERNET, tuple(Role), (ports.SSH,), bastion, cluster.ssh.access, "spec.sshAccess"
+    )
+    yield DenyCheck("strangers-to-controller", INTERNET, (Role.CONTROL_PLANE,), (ports.BOOTSTRAP,), api)
     etcd = tuple(sorted(port for etcd in cluster.etcd for port in ports.ETCD[etcd.name]))
     pods = span(cluster.network.pod_cidr) if cluster.network.has_pod_routes else None
-    yield Ban("workers-to-etcd", Role.NODE, (Role.CONTROL_PLANE,), etcd, pods=pods)
+    yield DenyCheck("workers-to-etcd", Role.NODE, (Role.CONTROL_PLANE,), etcd, pods=pods)

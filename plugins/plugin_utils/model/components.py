@@ -68,7 +68,7 @@ def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
     }
     # Without this, a server that is told to stop takes no calls for a minute while it waits for its watches to end.
     flags["shutdown-send-retry-after"] = "true"
-    if len(cluster.members) > 1 or cluster.groups_of(Role.API_SERVER):
+    if len(cluster.control_plane) > 1 or cluster.groups_of(Role.API_SERVER):
         # It goes on answering until every kube-proxy has taken it out of the kubernetes Service.
         flags["shutdown-delay-duration"] = "5s"
     if issuer.startswith("https://"):
@@ -87,7 +87,7 @@ def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
     flags.update(asked)
     # The first signs new tokens.
     flags["service-account-issuer"] = list(dict.fromkeys([issuer, *cluster.components.additional_issuers]))
-    addresses = [references.private_address(member.name) for member in cluster.members]
+    addresses = [references.private_address(member.name) for member in cluster.control_plane]
     return {
         "flags": flags,
         "environment": cluster.components.api_server_environment,

@@ -14,7 +14,7 @@ PATH_MTU = {"icmp": (3, 4), "icmpv6": (2, 0)}
 
 
 @dataclass(frozen=True)
-class Rule:
+class FirewallRule:
     group: str
     direction: str
     protocol: str
@@ -29,23 +29,26 @@ def balancer_group(balancer: str) -> str:
     return f"{API_BALANCER if balancer == FORMER_API_BALANCER else balancer}_load_balancer"
 
 
-def build_rules(flows: Iterable[Flow]) -> list[Rule]:
+def build_rules(flows: Iterable[Flow]) -> list[FirewallRule]:
     ingress = list(dict.fromkeys(rule for flow in flows for rule in _ingress(flow)))
     groups = dict.fromkeys([Role.CONTROL_PLANE, Role.NODE, *(rule.group for rule in ingress)])
     groups.update(dict.fromkeys(rule.peer for rule in ingress if rule.peer.endswith("_load_balancer")))
     everywhere = (ANYWHERE, ANYWHERE_IPV6)
-    return [*ingress, *(Rule(group, "egress", "all", None, to, "outbound") for group in groups for to in everywhere)]
+    return [
+        *ingress,
+        *(FirewallRule(group, "egress", "all", None, to, "outbound") for group in groups for to in everywhere),
+    ]
 
 
-def _ingress(flow: Flow) -> Iterator[Rule]:
+def _ingress(flow: Flow) -> Iterator[FirewallRule]:
     first_hop = balancer_group(flow.listener.balancer) if flow.listener else flow.destination
     for peer in flow.peers:
         for ports in flow.ports or (None,):
-            yield Rule(first_hop, "ingress", flow.protocol, ports, peer, flow.name)
+            yield FirewallRule(first_hop, "ingress", flow.protocol, ports, peer, flow.name)
         # A prefix list counts against the group's quota with all its entries, so it gets no second rule.
         if flow.listener and "/" in peer:
             protocol = "icmpv6" if ":" in peer else "icmp"
-            yield Rule(first_hop, "ingress", protocol, PATH_MTU[protocol], peer, "path-mtu")
+            yield FirewallRule(first_hop, "ingress", protocol, PATH_MTU[protocol], peer, "path-mtu")
     if flow.listener:
         target = flow.listener.target_port
-        yield Rule(flow.destination, "ingress", flow.protocol, (target, target), first_hop, flow.name)
+        yield FirewallRule(flow.destination, "ingress", flow.protocol, (target, target), first_hop, flow.name)

@@ -33,7 +33,7 @@ PortRange = tuple[int, int]
 
 
 @dataclass(frozen=True, order=True)
-class Listener:
+class FlowListener:
     balancer: str
     port: int
     protocol: str
@@ -53,7 +53,7 @@ class Flow:
     host: str = ""
     targets: tuple[str, ...] = ()
     certificate: str = ""
-    listener: Listener | None = None
+    listener: FlowListener | None = None
     # Whether the name also leads to the balancer's IPv6 addresses.
     over_ipv6: bool = False
 
@@ -111,23 +111,23 @@ def _between(name: str, source: Role, destination: Role, protocol: str, *ranges:
 def _member_addresses(cluster: Cluster) -> tuple[str, ...]:
     """The workers of an IPv6 cluster may have no IPv4 address to dial from."""
     address = references.ipv6_address if cluster.network.ipv6_only else references.private_address
-    return tuple(address(member.name) for member in cluster.members)
+    return tuple(address(member.name) for member in cluster.control_plane)
 
 
 def _outside_addresses(cluster: Cluster) -> tuple[str, ...]:
-    public = [member for member in cluster.members if member.public_address]
+    public = [member for member in cluster.control_plane if member.public_address]
     address = references.public_address if public else references.private_address
-    members = public or cluster.members
+    members = public or cluster.control_plane
     with_ipv6 = [member for member in members if member.has_ipv6 and _admits_ipv6(cluster.api.access)]
     return (*(address(member.name) for member in members), *(references.ipv6_address(m.name) for m in with_ipv6))
 
 
-def _through(flow: Flow, listener: Listener, over_ipv6: bool) -> Flow:
+def _through(flow: Flow, listener: FlowListener, over_ipv6: bool) -> Flow:
     targets = (references.load_balancer(listener.balancer),)
     return replace(flow, ports=_one(listener.port), targets=targets, listener=listener, over_ipv6=over_ipv6)
 
 
-def _workers_through(cluster: Cluster, flow: Flow, listener: Listener, balancer: Balancer, kind: str) -> Flow:
+def _workers_through(cluster: Cluster, flow: Flow, listener: FlowListener, balancer: Balancer, kind: str) -> Flow:
     """A public balancer has public IPv4 addresses, so private workers arrive there from their zones' NAT gateways."""
     if kind in WITH_INNER_ADDRESS:
         inner = (references.inner_address(listener.balancer),)
@@ -156,12 +156,12 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
     pods = to_api(POD_TO_API, Role.NODE, (Role.NODE,), "", inside)
 
     if balancer := cluster.api.balancer:
-        passthrough = main = Listener(API_BALANCER, ports.API, "TCP", ports.API)
+        passthrough = main = FlowListener(API_BALANCER, ports.API, "TCP", ports.API)
         if balancer.certificate:
             main = replace(main, protocol="TLS")
             # Classic refuses SSL and TCP to one instance port, so there the members forward a second port.
             target = ports.API_PASSTHROUGH if balancer_class == "classic" else ports.API
-            passthrough = Listener(API_BALANCER, ports.API_PASSTHROUGH, "TCP", target)
+            passthrough = FlowListener(API_BALANCER, ports.API_PASSTHROUGH, "TCP", target)
         over_ipv6 = is_dual_stack(balancer, balancer_class) and _admits_ipv6(cluster.api.access)
         tokens, admin = _through(tokens, main, over_ipv6), _through(admin, passthrough, over_ipv6)
         if balancer.serves_internal_api and cluster.dns != Dns.NONE:
@@ -183,7 +183,7 @@ def _bootstrap(cluster: Cluster, balancer_class: str, route: str) -> Flow:
     )
     if route == "direct" or cluster.api.balancer is None:
         return flow
-    listener = Listener(API_BALANCER, ports.BOOTSTRAP, "TCP", ports.BOOTSTRAP)
+    listener = FlowListener(API_BALANCER, ports.BOOTSTRAP, "TCP", ports.BOOTSTRAP)
     return _workers_through(cluster, flow, listener, cluster.api.balancer, balancer_class)
 
 
@@ -240,7 +240,7 @@ def _ssh(cluster: Cluster) -> list[Flow]:
     entry = Flow(OPERATOR_TO_BASTION, OPERATOR, Role.BASTION, ssh.access, host=ssh.bastion_name)
     if ssh.bastion_balancer:
         over_ipv6 = ssh.bastion_balancer.has_ipv6_subnets and _admits_ipv6(ssh.access)
-        entry = _through(entry, Listener(BASTION_BALANCER, ports.SSH, "TCP", ports.SSH), over_ipv6)
+        entry = _through(entry, FlowListener(BASTION_BALANCER, ports.SSH, "TCP", ports.SSH), over_ipv6)
     else:
         address = references.public_address if bastions[0].public_address else references.private_address
         entry = replace(entry, ports=port, targets=(address(bastions[0].name),))

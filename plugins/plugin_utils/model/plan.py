@@ -20,11 +20,11 @@ from .addons.declaration import AddOn
 from .addons.needs import addon_assets, addon_flows, images_of
 from .assets import Asset, build_assets, build_images
 from .balancers import LoadBalancer, build_balancers
-from .firewall import Rule
+from .firewall import FirewallRule
 from .flows import WORKER_TO_API, WORKER_TO_CONTROLLER, Flow, build_flows, urls
 from .interpreter import build_interpreters
 from .outbound import Outbound, build_outbound, registry_urls
-from .records import Record, build_records
+from .records import DnsRecord, build_records
 
 
 class CloudGroup(Protocol):
@@ -49,8 +49,8 @@ class Plan:
     cluster: Cluster
     flows: dict[str, Flow]
     balancers: list[LoadBalancer]
-    rules: list[Rule]
-    records: list[Record]
+    rules: list[FirewallRule]
+    records: list[DnsRecord]
     api_certificate_names: list[str]
     controller_certificate_names: list[str]
     assets: list[Asset]
@@ -106,7 +106,7 @@ class CloudModel(ABC):
     def balancer_name(self, cluster: Cluster, role: str) -> str: ...
 
     @abstractmethod
-    def rules(self, cluster: Cluster, flows: Iterable[Flow]) -> list[Rule]: ...
+    def rules(self, cluster: Cluster, flows: Iterable[Flow]) -> list[FirewallRule]: ...
 
     @abstractmethod
     def calls(self, cluster: Cluster, addons: list[AddOn]) -> Iterable[Outbound]:
@@ -114,7 +114,7 @@ class CloudModel(ABC):
 
     @abstractmethod
     def resources(
-        self, cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule], addons: list[AddOn]
+        self, cluster: Cluster, balancers: list[LoadBalancer], rules: list[FirewallRule], addons: list[AddOn]
     ) -> Resources: ...
 
     @abstractmethod

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..core.references import Values
-from ..prover.world import Interface, Record, Server, Table, UnseenError, World, Zone
+from ..prover.world import Interface, Server, Table, UnseenError, World, Zone, ZoneRecord
 from .plan import Plan
 from .servers import server_of
 
@@ -30,9 +30,9 @@ def with_machines(world: World, plan: Plan, values: Values, machines: Sequence[I
     )
 
 
-def with_records(world: World, records: Sequence[tuple[str, Record]], zone: Zone) -> World:
+def with_records(world: World, records: Sequence[tuple[str, ZoneRecord]], zone: Zone) -> World:
     """`zone` is the one that they go to. It has no name unless it has been looked up."""
-    written: dict[str, tuple[Record, ...]] = {}
+    written: dict[str, tuple[ZoneRecord, ...]] = {}
     for name, record in records:
         written[name.lower()] = (*written.get(name.lower(), ()), record)
 

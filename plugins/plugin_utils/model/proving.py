@@ -14,11 +14,11 @@ from ..core.settings import Settings
 from ..core.verdicts import Hop, Path, Proof
 from ..manifest.spec import Dns
 from ..prover.claims import INTERNET, Claim
-from ..prover.deny_checks import prove_ban
+from ..prover.deny_checks import prove_denied
 from ..prover.dns import delegation_hop
 from ..prover.walk import prove
 from ..prover.world import World
-from .claims import build_bans, build_claims
+from .claims import build_claims, build_deny_checks
 from .plan import Plan
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
 
 def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] | None = None) -> list[Proof]:
     proofs = [prove(world, claim) for claim in (build_claims(plan, values) if claims is None else claims)]
-    proofs += [prove_ban(world, ban) for ban in build_bans(plan, values)]
+    proofs += [prove_denied(world, ban) for ban in build_deny_checks(plan, values)]
     if plan.cluster.dns == Dns.PUBLIC:
         name = plan.cluster.api.public_name
         path = Path(INTERNET, name, (delegation_hop(world, name),))

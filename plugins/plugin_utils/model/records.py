@@ -11,7 +11,7 @@ from .flows import Flow
 
 
 @dataclass(frozen=True)
-class Record:
+class DnsRecord:
     name: str
     type: str
     targets: tuple[str, ...]
@@ -19,17 +19,17 @@ class Record:
     balancer: str
 
 
-def build_records(cluster: Cluster, flows: Iterable[Flow]) -> list[Record]:
+def build_records(cluster: Cluster, flows: Iterable[Flow]) -> list[DnsRecord]:
     if cluster.dns == Dns.NONE:
         return []
     return list(dict.fromkeys(record for flow in flows if flow.host for record in _records(flow)))
 
 
-def _records(flow: Flow) -> Iterator[Record]:
+def _records(flow: Flow) -> Iterator[DnsRecord]:
     if flow.listener:
         for kind in ("A", "AAAA") if flow.over_ipv6 else ("A",):
-            yield Record(flow.host, kind, flow.targets, flow.listener.balancer)
+            yield DnsRecord(flow.host, kind, flow.targets, flow.listener.balancer)
         return
     for kind in ("A", "AAAA"):
         if targets := tuple(target for target in flow.targets if is_ipv6_address(target) == (kind == "AAAA")):
-            yield Record(flow.host, kind, targets, "")
+            yield DnsRecord(flow.host, kind, targets, "")

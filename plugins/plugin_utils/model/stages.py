@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from ..core import ports, references
 from ..manifest.spec import Role
-from .api_endpoints import MOVABLE, Front, Path, Ways, duties, plan_with, ways_of
+from .api_endpoints import MOVABLE, ApiEndpoints, ApiPath, BalancerState, api_endpoints_of, duties, plan_with
 from .flows import ADMIN_TO_API
 from .plan import Plan
 from .records import build_records
@@ -24,7 +24,7 @@ GROW, ANNOUNCE = "grow", "announce"
 class Stage:
     name: str
     summary: str
-    ways: Ways
+    ways: ApiEndpoints
     plan: Plan
     # The roles whose machines must all run this stage's config before the next stage starts.
     awaits: tuple[Role, ...] = ()
@@ -34,9 +34,9 @@ class Stage:
     joining: tuple[str, ...] = ()
 
 
-def stages_between(live: Ways | None, wanted: Plan) -> list[Stage]:
+def stages_between(live: ApiEndpoints | None, wanted: Plan) -> list[Stage]:
     """`live` may be any stage of any earlier change. With nothing to put in order, there is only the last stage."""
-    goal = ways_of(wanted)
+    goal = api_endpoints_of(wanted)
     if live is None or live.open == goal.open or live.has_dns != goal.has_dns:
         return [Stage(CLOSE, "", goal, wanted)]
     paths = live.open | goal.open
@@ -46,7 +46,7 @@ def stages_between(live: Ways | None, wanted: Plan) -> list[Stage]:
     opened = _listed("open", paths - live.open) or "keep the old and the new paths open"
     stages = [Stage(OPEN, opened, ways, plan_with(wanted, ways), members)]
 
-    def dial(name: str, verb: str, moves: list[Path], awaits: tuple[Role, ...] = ()) -> None:
+    def dial(name: str, verb: str, moves: list[ApiPath], awaits: tuple[Role, ...] = ()) -> None:
         if moves:
             now = replace(ways, dialled={**stages[-1].ways.dialled, **{path.flow: path for path in moves}})
             detours = tuple(
@@ -93,11 +93,11 @@ def after_growing(stages: list[Stage], joining: tuple[str, ...]) -> list[Stage]:
     return [grow, *stages]
 
 
-def without_balancer(live: Ways, lost: str, wanted: Plan) -> Ways:
+def without_balancer(live: ApiEndpoints, lost: str, wanted: Plan) -> ApiEndpoints:
     """A balancer that is gone keeps no path open, so its callers go at once to where the manifest wants them."""
-    goal = ways_of(wanted)
+    goal = api_endpoints_of(wanted)
 
-    def moved(path: Path) -> Path:
+    def moved(path: ApiPath) -> ApiPath:
         return path._replace(via=goal.dialled[path.flow].via) if path.via == lost else path
 
     dialled = {flow: moved(path) for flow, path in live.dialled.items()}
@@ -105,12 +105,12 @@ def without_balancer(live: Ways, lost: str, wanted: Plan) -> Ways:
     return replace(live, dialled=dialled, open=frozenset(map(moved, live.open)), fronts=fronts)
 
 
-def _in_config(path: Path, goal: Ways) -> object:
+def _in_config(path: ApiPath, goal: ApiEndpoints) -> object:
     """With no DNS, a config holds the whole path."""
     return path.port if goal.has_dns else path
 
 
-def _config_first(wanted: Path) -> bool:
+def _config_first(wanted: ApiPath) -> bool:
     """Any place can pass client certificates on the second port; on the main one, a balancer may end TLS.
 
     So callers take the second port before their name moves, and leave it afterwards.
@@ -118,13 +118,13 @@ def _config_first(wanted: Path) -> bool:
     return wanted.port == ports.API_PASSTHROUGH
 
 
-def _bridge(path: Path, goal: Ways) -> Path:
+def _bridge(path: ApiPath, goal: ApiEndpoints) -> ApiPath:
     """Return where a caller on this path is once the first of its name and its port has changed."""
     wanted = goal.dialled[path.flow]
     return path._replace(port=wanted.port) if _config_first(wanted) else path._replace(via=wanted.via)
 
 
-def _fronts(live: Ways, goal: Ways, paths: frozenset[Path]) -> dict[str, Front]:
+def _fronts(live: ApiEndpoints, goal: ApiEndpoints, paths: frozenset[ApiPath]) -> dict[str, BalancerState]:
     """A balancer ends TLS only when no client certificate can come to its main port."""
     passing = {path.via for path in paths if path.port == ports.API}
     fronts = {}
@@ -135,7 +135,7 @@ def _fronts(live: Ways, goal: Ways, paths: frozenset[Path]) -> dict[str, Front]:
     return fronts
 
 
-def _closing(ways: Ways, goal: Ways) -> str:
+def _closing(ways: ApiEndpoints, goal: ApiEndpoints) -> str:
     secured = [via for via, front in goal.fronts.items() if front.certificate and not ways.fronts[via].certificate]
     return "; ".join(
         [
@@ -146,6 +146,6 @@ def _closing(ways: Ways, goal: Ways) -> str:
     )
 
 
-def _listed(verb: str, paths: Iterable[Path]) -> str:
+def _listed(verb: str, paths: Iterable[ApiPath]) -> str:
     named = "; ".join(map(str, sorted(paths)))
     return named and f"{verb} {named}"

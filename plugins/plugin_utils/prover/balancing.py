@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..core.verdicts import Hop, Verdict, failed, passed, unknown
 from .filters import allowed_hop, stops_all, tcp
 from .routing import End, Leg, end_of
-from .world import Balancer, Interface, Listener, Target, TargetGroup, UnseenError, World
+from .world import Balancer, BalancerListener, Interface, Target, TargetGroup, UnseenError, World
 
 # From this version on, the API server takes no cipher that a Classic balancer's SSL and HTTPS checks offer.
 NO_CLASSIC_CIPHERS = (1, 30)
@@ -25,7 +25,7 @@ class Onward(NamedTuple):
     flaps: bool = False
 
 
-def listener_of(balancer: Balancer, port: int) -> tuple[Hop, Listener | None]:
+def listener_of(balancer: Balancer, port: int) -> tuple[Hop, BalancerListener | None]:
     if listener := balancer.listeners.get(port):
         return passed("listener", balancer.id, f"It listens on {port}."), listener
     others = ", ".join(map(str, sorted(balancer.listeners))) or "no port"

@@ -55,7 +55,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Ban:
+class DenyCheck:
     name: str
     # A role, or INTERNET.
     source: str

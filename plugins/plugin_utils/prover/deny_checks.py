@@ -9,14 +9,14 @@ from ipaddress import IPv4Address, IPv6Address
 from ..core.verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .addresses import Sort, Span, SpanIndex, parsed, unlisted
 from .balancing import onward
-from .claims import INTERNET, Ban
+from .claims import INTERNET, DenyCheck
 from .filters import security_group_hop, tcp
 from .routing import End, Leg, way_of
 from .walk import between, distinct, title
 from .world import NAT, ROUTER, Balancer, Interface, UnseenError, World
 
 
-def prove_ban(world: World, ban: Ban) -> Proof:
+def prove_denied(world: World, ban: DenyCheck) -> Proof:
     try:
         attempts = _from_internet(world, ban) if ban.source == INTERNET else _from_inside(world, ban)
         paths = [
@@ -30,7 +30,7 @@ def prove_ban(world: World, ban: Ban) -> Proof:
     return Proof(ban.name, ban.source, ban.destinations[0], "tcp", ports, tuple(dict.fromkeys(paths)), True)
 
 
-def _judged(world: World, ban: Ban, source: str, port: int, hops: list[Hop]) -> Hop:
+def _judged(world: World, ban: DenyCheck, source: str, port: int, hops: list[Hop]) -> Hop:
     if stop := next((hop for hop in hops if hop.failed), None):
         return passed(stop.kind, stop.resource, f"Refused, as it must be. {stop.reason}")
     if doubt := next((hop for hop in hops if hop.verdict == Verdict.UNKNOWN), None):
@@ -41,7 +41,7 @@ def _judged(world: World, ban: Ban, source: str, port: int, hops: list[Hop]) -> 
     return failed("ingress", gate.resource, f"TCP {port} is open to {source}{outside}.", gate.fix or fix)
 
 
-def _from_inside(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list[Hop]]]:
+def _from_inside(world: World, ban: DenyCheck) -> Iterator[tuple[str, str, int, list[Hop]]]:
     for sender in distinct(world.machines[ban.source]):
         for machine in _machines(world, ban):
             for port in ban.ports:
@@ -54,11 +54,11 @@ def _from_inside(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list[H
             yield "the pods", title(machine), port, list(hops)
 
 
-def _machines(world: World, ban: Ban) -> list[Interface]:
+def _machines(world: World, ban: DenyCheck) -> list[Interface]:
     return [machine for role in ban.destinations for machine in distinct(world.machines[role])]
 
 
-def _from_internet(world: World, ban: Ban) -> Iterator[tuple[str, str, int, list[Hop]]]:
+def _from_internet(world: World, ban: DenyCheck) -> Iterator[tuple[str, str, int, list[Hop]]]:
     balancers = [balancer for name in ban.balancers if (balancer := world.balancers[name]) and balancer.public]
     doors: list[tuple[Interface, Balancer | None]] = [(node, one) for one in balancers for node in one.nodes]
     doors += [(machine, None) for machine in _machines(world, ban)]
@@ -103,7 +103,7 @@ def _own_addresses(world: World) -> Iterator[Span | None]:
             yield None
 
 
-def _admitted(world: World, ban: Ban, places: list[Interface], port: int) -> Iterator[Span]:
+def _admitted(world: World, ban: DenyCheck, places: list[Interface], port: int) -> Iterator[Span]:
     for group in dict.fromkeys(group for place in places for group in place.security_groups or ()):
         with suppress(UnseenError):
             for rule in world.security_groups[group].inbound:

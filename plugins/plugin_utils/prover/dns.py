@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..core.verdicts import Hop, failed, passed, unknown
-from .world import Record, UnseenError, World, Zone
+from .world import UnseenError, World, Zone, ZoneRecord
 
 LONGEST_CHAIN = 8
 RUN_SITE = "Create it; on a cluster that Slipway built, site.yml does."
@@ -80,7 +80,7 @@ def _parents(name: str, zone: Zone) -> list[str]:
     return [".".join(labels[start:]) for start in range(1, len(labels) - zone.name.count("."))]
 
 
-def _records(world: World, zone: Zone, name: str) -> list[Record]:
+def _records(world: World, zone: Zone, name: str) -> list[ZoneRecord]:
     for candidate in (name, *(f"*.{parent}" for parent in _parents(name, zone))):
         if found := world.records[zone.id, candidate]:
             return [record for record in found if record.type in ("A", "AAAA", "CNAME")]

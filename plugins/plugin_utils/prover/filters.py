@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..core.verdicts import Hop, failed, passed, unknown
 from .addresses import Sort, Span, SpanIndex
-from .world import ALL_PORTS, Interface, Listener, Port, PortRange, Rule, UnseenError, World
+from .world import ALL_PORTS, BalancerListener, FilterRule, Interface, Port, PortRange, UnseenError, World
 
 # Hardened ACLs deny a port or two, such as 3389, that a reply could also be sent to. A retry gets past that.
 HARMLESS_SHARE_OF_REPLIES = 0.001
@@ -49,7 +49,7 @@ def security_group_hop(
     groups = ", ".join(place.security_groups)
     other = _title(world, peer_groups[0]) if peer_groups else peer.label
     what = f"{traffic} {'from' if kind == 'ingress' else 'to'} {other}"
-    rules: list[Rule] = []
+    rules: list[FilterRule] = []
     doubts: list[str] = []
     for group in place.security_groups:
         try:
@@ -93,9 +93,9 @@ def _title(world: World, group: str) -> str:
     return f"{name} ({group})" if name else group
 
 
-def allowed_hop(listener: Listener, client: Span) -> Hop:
+def allowed_hop(listener: BalancerListener, client: Span) -> Hop:
     ranges = listener.allowed or ()
-    rules = [Rule("all", ALL_PORTS, one) for one in listener.allowed_near(client)]
+    rules = [FilterRule("all", ALL_PORTS, one) for one in listener.allowed_near(client)]
     if None not in _deciding(rules, client, Traffic("all", ())):
         return passed("ingress", listener.id, f"The listener admits {client.label}.")
     if any(one.may_hold(client) for one in ranges):
@@ -146,7 +146,7 @@ def stops_all(hop: Hop) -> bool:
     return hop.failed and not (hop.kind == "acl" and SOME in hop.reason)
 
 
-def _denies_a_neighbour(world: World, rule: Rule, subnet: Span, role: str) -> bool:
+def _denies_a_neighbour(world: World, rule: FilterRule, subnet: Span, role: str) -> bool:
     """No machine of the role can get an address that something else in its subnet has."""
     one = _range(rule)
     if rule.allows or one.low != one.high or not subnet.holds(one):
@@ -162,13 +162,13 @@ def _name(place: Interface) -> str:
     return place.owner or place.id
 
 
-def _range(rule: Rule) -> Span:
+def _range(rule: FilterRule) -> Span:
     if isinstance(rule.peer, str):
         raise TypeError(f"{rule.peer} is not a range")
     return rule.peer
 
 
-def _as_ranges(world: World, rule: Rule, peer: Span, peer_groups: Sequence[str]) -> list[Rule]:
+def _as_ranges(world: World, rule: FilterRule, peer: Span, peer_groups: Sequence[str]) -> list[FilterRule]:
     if isinstance(rule.peer, Span):
         return [rule]
     if rule.peer == peer.label or rule.peer in peer_groups:
@@ -177,7 +177,7 @@ def _as_ranges(world: World, rule: Rule, peer: Span, peer_groups: Sequence[str])
     return [rule._replace(peer=entry) for entry in world.prefix_lists[rule.peer]] if listed else []
 
 
-def _concerns(rule: Rule, traffic: Traffic) -> bool:
+def _concerns(rule: FilterRule, traffic: Traffic) -> bool:
     if rule.protocol != "all" and traffic.protocol not in ("all", rule.protocol):
         return False
     return any(rule.ports[0] <= high and low <= rule.ports[1] for low, high in traffic.ports or (ALL_PORTS,))
@@ -189,7 +189,7 @@ def _pieces(low: int, high: int, ranges: Iterable[PortRange]) -> Iterator[tuple[
     return ((start, end - start) for start, end in pairwise(sorted(cuts)))
 
 
-def _deciding(rules: Sequence[Rule], peer: Span, traffic: Traffic) -> Counter[Rule | None]:
+def _deciding(rules: Sequence[FilterRule], peer: Span, traffic: Traffic) -> Counter[FilterRule | None]:
     """Return how much of the traffic each rule is the first to match. None stands for no rule."""
     near = [(rule, _range(rule)) for rule in rules if _range(rule).meets(peer)]
     addresses = _pieces(peer.low, peer.high, ((one.low, one.high) for _, one in near))
@@ -197,7 +197,7 @@ def _deciding(rules: Sequence[Rule], peer: Span, traffic: Traffic) -> Counter[Ru
     ports = [piece for low, high in traffic.ports or (ALL_PORTS,) for piece in _pieces(low, high, edges)]
     protocols = ("tcp", "udp", "any other") if traffic.protocol == "all" else (traffic.protocol,)
     index = SpanIndex(peers for _, peers in near)
-    deciding: Counter[Rule | None] = Counter()
+    deciding: Counter[FilterRule | None] = Counter()
     for (address, addresses_alike), (port, ports_alike), protocol in product(addresses, ports, protocols):
         covering = (near[position][0] for position in index.near(peer._replace(low=address, high=address)))
         matching = (

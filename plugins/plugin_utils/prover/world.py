@@ -77,7 +77,7 @@ class RouteTable:
     disabled: bool = False
 
 
-class Rule(NamedTuple):
+class FilterRule(NamedTuple):
     protocol: str
     ports: PortRange
     # A range, or the id of a security group or prefix list.
@@ -91,14 +91,14 @@ class Filter:
     """A security group, or a network ACL with its rules in order."""
 
     id: str
-    inbound: tuple[Rule, ...]
-    outbound: tuple[Rule, ...]
+    inbound: tuple[FilterRule, ...]
+    outbound: tuple[FilterRule, ...]
 
     @cached_property
     def _indexes(self) -> tuple[SpanIndex, SpanIndex]:
         return SpanIndex(rule.peer for rule in self.inbound), SpanIndex(rule.peer for rule in self.outbound)
 
-    def rules_near(self, peer: Span, *, inbound: bool) -> list[Rule]:
+    def rules_near(self, peer: Span, *, inbound: bool) -> list[FilterRule]:
         """Return the rules of one direction that may concern a peer, in order."""
         rules = self.inbound if inbound else self.outbound
         return [rules[position] for position in self._indexes[0 if inbound else 1].near(peer)]
@@ -169,7 +169,7 @@ class TargetGroup:
 
 
 @dataclass(frozen=True)
-class Listener:
+class BalancerListener:
     # A key of World.target_groups.
     target_group: str
     # The certificates of a listener that ends TLS.
@@ -197,7 +197,7 @@ class Balancer:
     public: bool
     cross_zone: bool
     nodes: tuple[Interface, ...]
-    listeners: Mapping[int, Listener]
+    listeners: Mapping[int, BalancerListener]
     # Whether it sends to all its targets when none is healthy, or to none.
     fails_open: bool = False
     # Whether a target may be sent to itself with its own address as the source, and get an answer.
@@ -228,7 +228,7 @@ class Zone:
     associated: bool = False
 
 
-class Record(NamedTuple):
+class ZoneRecord(NamedTuple):
     type: str
     values: tuple[str, ...] = ()
     alias: str = ""
@@ -289,7 +289,7 @@ class World:
     endpoints: Table[str, tuple[Endpoint, ...]]
     # The zones that a name is within; and a name's records, by zone id and name.
     zones: Table[str, tuple[Zone, ...]]
-    records: Table[tuple[str, str], tuple[Record, ...]]
+    records: Table[tuple[str, str], tuple[ZoneRecord, ...]]
     # By instance profile, action and resource.
     permissions: Table[tuple[str, str, str], Permission]
 

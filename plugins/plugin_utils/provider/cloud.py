@@ -14,7 +14,7 @@ from .machine import Machine, Shortfall
 # Most tasks use none of these, and each task is a process that pays for its imports.
 if TYPE_CHECKING:
     from .doctor.examination import Examination, NodeFiles
-    from .reconciler import Builder
+    from .reconciler import Reconciler
     from .removal import Step
     from .replacer import Replacer
     from .takeover import Takeover
@@ -31,7 +31,7 @@ class Cloud(Protocol):
     @property
     def store(self) -> Store: ...
 
-    def members_use_store(self) -> bool:
+    def control_plane_uses_store(self) -> bool:
         """Whether members reach the store itself, and not a copy that the role pushes."""
 
     def machines(self, plan: Plan) -> list[Machine]:
@@ -48,7 +48,7 @@ class Cloud(Protocol):
     def balancer_address(self, plan: Plan, role: str) -> str:
         """Return an empty string when there is no such balancer yet."""
 
-    def member_addresses(self) -> Values:
+    def control_plane_addresses(self) -> Values:
         """Return the fixed addresses of the members, by reference."""
 
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
@@ -65,7 +65,7 @@ class Cloud(Protocol):
     def group_teardown(self, group: str) -> list[Step]:
         """Likewise for one instance group, which the manifest need not list."""
 
-    def survey(self, plan: Plan, findings: Findings, say: Say) -> Builder:
+    def discover(self, plan: Plan, findings: Findings, say: Say) -> Reconciler:
         """Look up all that the manifest takes for granted, and what the cluster has already."""
 
     def examine(self, plan: Plan, node_files: NodeFiles) -> Examination:

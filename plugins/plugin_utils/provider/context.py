@@ -27,7 +27,7 @@ class Restraint:
     retries: bool = False
 
 
-class Pass:
+class ApplyContext:
     """Each cloud's own pass adds its connection."""
 
     plan: Plan

@@ -20,7 +20,7 @@ class WrongPlaceError(SlipwayError):
 
 def is_built(store: Store) -> bool:
     """Return False for a store that is empty, or holds only what destroy.yml leaves."""
-    return store.get(layout.WAYS) is not None or bool(store.list(layout.GROUPS))
+    return store.get(layout.API_ENDPOINTS) is not None or bool(store.list(layout.GROUPS))
 
 
 def require_same_place(traces: Traces, cluster: Cluster) -> None:

@@ -1,4 +1,4 @@
-"""What apply needs of a cloud. `Cloud.survey` gives one."""
+"""What apply needs of a cloud. `Cloud.discover` gives one."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from ...module_utils.common.store.base import Store
 from ..core.references import Values
 from ..core.settings import Settings
 from ..manifest.spec import Role
-from ..model.api_endpoints import Ways
+from ..model.api_endpoints import ApiEndpoints
 from ..model.plan import Plan
 from ..model.stages import Stage
 from ..state.nodes import Nodes
-from .context import Pass, Restraint
+from .context import ApplyContext, Restraint
 
 if TYPE_CHECKING:
     from .terraform.module import Found
@@ -29,7 +29,7 @@ class StoredState(Protocol):
     keysets: dict[str, Keyset]
 
 
-class Builder(Protocol):
+class Reconciler(Protocol):
     """What apply needs of a cloud, once that has been surveyed."""
 
     @property
@@ -46,34 +46,36 @@ class Builder(Protocol):
     @property
     def has_machines(self) -> bool: ...
 
-    def store_for_members(self) -> dict[str, str]:
+    def store_for_control_plane(self) -> dict[str, str]:
         """Where members find the store: their own way to it, or the folder of the copy that the role pushes."""
 
     def identities(self) -> dict[str, dict[str, Any]]:
         """What the controller knows each group's machines by: that part of the group's record."""
 
-    def observe_ways(self, plan: Plan) -> Ways:
+    def observe_api_endpoints(self, plan: Plan) -> ApiEndpoints:
         """Tell the ways in from the cloud, for a store that does not record them."""
 
     def has_api_balancer(self, kind: str) -> bool: ...
 
-    def make_pass(
+    def reconcile(
         self,
         plan: Plan,
         state: StoredState,
         nodes: Nodes,
-        save: Callable[[Pass], None],
+        save: Callable[[ApplyContext], None],
         retired: Iterable[str],
         preview: bool,
         restraint: Restraint,
-    ) -> Pass:
+    ) -> ApplyContext:
         """Call `save` for the store, bring the cloud in line, and delete the API balancers of the `retired` classes."""
 
     @property
     def is_terraforms(self) -> bool:
         """Whether the machines come from the files of terraform.yml."""
 
-    def fill_store(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Pass:
+    def fill_store(
+        self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
+    ) -> ApplyContext:
         """Do that part of a pass which Terraform does not: call `save`, and make what holds or needs a secret."""
 
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:
@@ -88,12 +90,12 @@ class Builder(Protocol):
     def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
         """Say why the manifest's API balancer is not ready for callers."""
 
-    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+    def booted_otherwise(self, run: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
         """Return the group of each machine, by id, that did not boot with the config that this pass gives its group.
 
         Those that are stopped, wait in a warm pool or are in a group that the manifest has dropped count too.
         """
 
 
-def is_left_to_terraform(builder: Builder, settings: Settings) -> bool:
+def is_left_to_terraform(builder: Reconciler, settings: Settings) -> bool:
     return settings.cloud_by == "terraform" if settings.cloud_by else builder.is_terraforms

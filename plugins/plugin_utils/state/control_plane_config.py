@@ -12,10 +12,10 @@ from ..model.plan import Plan
 Config = dict[str, Any]
 
 
-def planned_member_config(plan: Plan) -> Config:
+def planned_control_plane_config(plan: Plan) -> Config:
     """Return the first member's config, with no keys and no checksums."""
     keysets = {name: Keyset(name, "", {}) for name in keyset_names(plan.cluster)}
-    return node_config(plan, plan.cluster.members[0], keysets, defaultdict(str))
+    return node_config(plan, plan.cluster.control_plane[0], keysets, defaultdict(str))
 
 
 def cluster_object(config: Config, kind: str, name: str) -> dict[str, Any]:

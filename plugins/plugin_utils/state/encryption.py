@@ -49,7 +49,7 @@ def choose_encryption(store: Store, cluster: Cluster, settings: Settings, *, exi
 
     `exists` says whether the cloud has machines or etcd volumes of the cluster's.
     """
-    config = next(stored_configs(store, cluster.members), None)
+    config = next(stored_configs(store, cluster.control_plane), None)
     running = _encryption_in(config) if config else Encryption()
     if own := own_encryption(store, cluster, settings):
         if exists and running.path == MANAGED_FILE:
@@ -104,7 +104,7 @@ def _encryption_in(node_config: dict[str, Any]) -> Encryption:
 
 
 def _file_asset(cluster: Cluster, path: str) -> bytes:
-    return _content_of(host_config(cluster, cluster.members[0]), path)
+    return _content_of(host_config(cluster, cluster.control_plane[0]), path)
 
 
 def _content_of(node_config: dict[str, Any], path: str) -> bytes:

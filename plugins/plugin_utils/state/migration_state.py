@@ -8,14 +8,14 @@ from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import Store, read_record, record_text
 from ..core.settings import Settings
-from ..model.api_endpoints import MEMBERS, MOVABLE, Front, Path, Ways, ways_of
+from ..model.api_endpoints import DIRECT, MOVABLE, ApiEndpoints, ApiPath, BalancerState, api_endpoints_of
 from ..model.flows import ADMIN_TO_API
 from ..model.plan import Plan, build_plan
 
 
 @dataclass(frozen=True)
-class Journal:
-    ways: Ways
+class MigrationState:
+    ways: ApiEndpoints
     # Whether resolvers may still give what a name led to before.
     names_cached: bool = False
     # The classes of the API balancers that serve no path any more, and may still exist.
@@ -38,32 +38,36 @@ class Journal:
         return record_text(record)
 
 
-def read_journal(store: Store) -> Journal | None:
-    record = read_record(store, layout.WAYS)
+def read_migration_state(store: Store) -> MigrationState | None:
+    record = read_record(store, layout.API_ENDPOINTS)
     if record is None:
         return None
     try:
-        dialled, paths = ([Path(**path) for path in record[key]] for key in ("dialled", "open"))
+        dialled, paths = ([ApiPath(**path) for path in record[key]] for key in ("dialled", "open"))
         fronts = {
-            via: Front(**{**front, "worker_ranges": tuple(front["worker_ranges"])})
+            via: BalancerState(**{**front, "worker_ranges": tuple(front["worker_ranges"])})
             for via, front in record["balancers"].items()
         }
         by_flow = {path.flow: path for path in dialled}
-        if set(by_flow) == set(MOVABLE) and {path.via for path in paths} <= {MEMBERS, *fronts}:
-            ways = Ways(record["has_dns"], by_flow, frozenset([*dialled, *paths]), fronts, frozenset(record["served"]))
-            return Journal(ways, record["names_cached"], tuple(record["retired"]), tuple(record.get("joining", ())))
+        if set(by_flow) == set(MOVABLE) and {path.via for path in paths} <= {DIRECT, *fronts}:
+            ways = ApiEndpoints(
+                record["has_dns"], by_flow, frozenset([*dialled, *paths]), fronts, frozenset(record["served"])
+            )
+            return MigrationState(
+                ways, record["names_cached"], tuple(record["retired"]), tuple(record.get("joining", ()))
+            )
     except (KeyError, TypeError, AttributeError):
         pass
     raise SlipwayError(
-        f"{layout.WAYS} in the state store {store.url} is damaged. Restore it; or, if the last site.yml ran to its "
+        f"{layout.API_ENDPOINTS} in the state store {store.url} is damaged. Restore it; or, if the last site.yml ran to its "
         "end with no warning, delete it."
     )
 
 
-def with_class_in_service(plan: Plan, journal: Journal, settings: Settings) -> Plan:
+def with_class_in_service(plan: Plan, journal: MigrationState, settings: Settings) -> Plan:
     """A manifest that names no class keeps the balancer that is dialled, even while there are two."""
     balancer, dialled = plan.cluster.api.balancer, journal.ways.dialled[ADMIN_TO_API].via
-    if balancer is None or balancer.stated_class or dialled in (MEMBERS, *ways_of(plan).fronts):
+    if balancer is None or balancer.stated_class or dialled in (DIRECT, *api_endpoints_of(plan).fronts):
         return plan
     return replace(
         build_plan(plan.cluster, plan.cloud, settings, classic_in_service=dialled == "classic"), addons=plan.addons

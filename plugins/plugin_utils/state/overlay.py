@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ...module_utils.common.store.base import Store
 
 
-class Assuming:
+class OverlayStore:
     def __init__(self, store: Store, files: Mapping[str, bytes]) -> None:
         self.url, self._store, self._files = store.url, store, files
 

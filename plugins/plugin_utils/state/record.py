@@ -27,7 +27,7 @@ def cluster_record(cluster: Cluster) -> dict[str, Any]:
         "pods_in_vpc": cluster.network.pods_in_vpc,
         **({"flannel_backend": flannel.get("backend", "udp")} if flannel is not None else {}),
         "etcd_volumes": fixed_volume_settings(cluster),
-        "stopped_members": stopped_members(cluster),
+        "stopped_members": stopped_control_plane_groups(cluster),
     }
 
 
@@ -63,7 +63,7 @@ def fixed_volume_settings(cluster: Cluster) -> dict[str, dict[str, str]]:
     }
 
 
-def stopped_members(cluster: Cluster) -> list[str]:
+def stopped_control_plane_groups(cluster: Cluster) -> list[str]:
     """Return the control-plane groups whose sizes leave no machine running."""
     scales = cluster.dialect.has_auto_scaling
-    return [group.name for group in cluster.members if not (group.max_size if scales else group.min_size)]
+    return [group.name for group in cluster.control_plane if not (group.max_size if scales else group.min_size)]

@@ -11,7 +11,7 @@ from ...module_utils.common.store.base import Store, read_record, record_text
 
 
 @dataclass
-class Record:
+class RollRecord:
     # slipway_replace, and the machines that it meant when it was first given.
     request: list[str] = field(default_factory=list)
     requested: list[str] = field(default_factory=list)
@@ -21,7 +21,7 @@ class Record:
     ran_before: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, store: Store) -> Record:
+    def read(cls, store: Store) -> RollRecord:
         stored = read_record(store, layout.ROLLING_UPDATE) or {}
         lists = {key: stored.get(key, []) for key in ("request", "requested", "under_way")}
         ran_before = stored.get("ran_before", {})
@@ -40,7 +40,7 @@ class Record:
 
     def save(self, store: Store) -> None:
         stored = store.get(layout.ROLLING_UPDATE)
-        if self == Record():
+        if self == RollRecord():
             if stored is not None:
                 store.delete(layout.ROLLING_UPDATE)
         elif (text := record_text(asdict(self))) != stored:

@@ -23,7 +23,7 @@ KUBERNETES_FIELD, ETCD_FIELD = "spec.kubernetesVersion", "spec.etcdClusters"
 LEAST_ETCD_BEFORE_3_6 = "3.5.26"
 
 
-class Reach(Enum):
+class UpgradeScope(Enum):
     """How far a run may move the versions."""
 
     # The store has them as terraform.yml has left them.
@@ -74,14 +74,14 @@ def _objection(program: str, running: str, wanted: str) -> str:
     return ""
 
 
-def versions_within(reach: Reach, running: Versions, wanted: Versions) -> Versions:
+def versions_within(reach: UpgradeScope, running: Versions, wanted: Versions) -> Versions:
     """A move that is refused is left as it is, for the state store's check to report."""
-    if reach == Reach.EVERYTHING or refusals(running, wanted):
+    if reach == UpgradeScope.EVERYTHING or refusals(running, wanted):
         return wanted
-    if reach == Reach.NOTHING:
+    if reach == UpgradeScope.NOTHING:
         return running
     nodes = min(running.nodes, wanted.nodes, key=numbers)
-    if reach == Reach.API_SERVERS:
+    if reach == UpgradeScope.API_SERVERS:
         return replace(wanted, nodes=nodes)
     etcd = wanted.etcd if series(wanted.etcd) == series(running.etcd) else running.etcd
     if series(wanted.api_servers) != series(running.api_servers):
@@ -89,18 +89,18 @@ def versions_within(reach: Reach, running: Versions, wanted: Versions) -> Versio
     return Versions(wanted.nodes if running.nodes == running.api_servers else nodes, wanted.api_servers, etcd)
 
 
-def plan_within(reach: Reach, running: Versions, plan: Plan, settings: Settings, findings: Findings) -> Plan:
+def plan_within(reach: UpgradeScope, running: Versions, plan: Plan, settings: Settings, findings: Findings) -> Plan:
     wanted = Versions.of(plan.cluster.software)
     versions = versions_within(reach, running, wanted)
     if versions == wanted:
         return plan
-    if reach == Reach.NOTHING:
+    if reach == UpgradeScope.NOTHING:
         message = (
             f"The API servers stay at {versions.api_servers}, the kubelets at {versions.nodes} and etcd at "
             f"{versions.etcd}, until terraform.yml has written the upgrade's next stage and that is applied."
         )
         findings.warning("needs-upgrade", KUBERNETES_FIELD, message)
-    if reach == Reach.PATCHES:
+    if reach == UpgradeScope.PATCHES:
         field, what = (KUBERNETES_FIELD, f"Kubernetes {wanted.nodes}")
         if versions.nodes == wanted.nodes:
             field, what = ETCD_FIELD, f"etcd {wanted.etcd}"

@@ -66,7 +66,7 @@ class Cluster:
         self.write()
 
     @property
-    def members(self):
+    def control_plane(self):
         return [instance for group in MEMBERS for instance in self.lab.instances(group)]
 
     @property

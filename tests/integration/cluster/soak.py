@@ -167,10 +167,10 @@ class Soak:
         settings = {name: value for name, value in self.lab.settings.items() if name != "slipway_ssh_public_key"}
         file = self.cluster.file.with_name("settings.json")
         file.write_text(json.dumps(settings))
-        machines = {*self.cluster.members, *self.cluster.workers}
+        machines = {*self.cluster.control_plane, *self.cluster.workers}
         output = self.succeed("site", slipway_settings_file=file)
         assert "slipway_ssh_public_key" in output and "SSH key" not in output
-        assert machines == {*self.cluster.members, *self.cluster.workers}
+        assert machines == {*self.cluster.control_plane, *self.cluster.workers}
 
     def omitted_set(self):
         self.counter += 1

@@ -35,7 +35,7 @@ def test_a_rotation_gives_every_machine_new_keys_and_mends_a_sick_member_first(c
     def keys():
         return {cluster.lab.sh(name, "sha256sum /srv/kubernetes/kubelet.key") for name in cluster.lab.ready_nodes()}
 
-    before, sick = keys(), cluster.members[1]
+    before, sick = keys(), cluster.control_plane[1]
     cluster.lab.sh(sick, "systemctl stop etcd-events")
     output = cluster.succeed("rotate")
     assert re.findall(r"Begin to (?:bring up|update in place) (i-\w+)", output)[0] == sick
@@ -46,7 +46,7 @@ def test_three_members_go_back_to_a_backup_together(cluster):
     name = re.search(r"Saved \S+/main/(\S+)", cluster.succeed("etcd_backup"))[1]
     cluster.lab.kubectl("create", "configmap", "undone")
     cluster.succeed("etcd_restore", slipway_confirm=NAME, slipway_backup=name)
-    for member in cluster.members:
+    for member in cluster.control_plane:
         keys = [f"get --consistency=s /registry/configmaps/default/{key}" for key in ("kept", "undone")]
         assert [etcdctl(cluster.lab, member, key).get("count", 0) for key in keys] == [1, 0]
     eventually(lambda: len(cluster.lab.ready_nodes()) == 6)

@@ -120,8 +120,8 @@ def test_site_says_which_machines_await_a_roll(cluster):
 
 
 def test_a_sick_member_is_mended_first_and_a_bad_setting_never_costs_the_quorum(cluster):
-    sick = cluster.members[1]
-    with two_clients(cluster.lab, cluster.members[2]) as seen:
+    sick = cluster.control_plane[1]
+    with two_clients(cluster.lab, cluster.control_plane[2]) as seen:
         cluster.lab.sh(sick, "systemctl stop etcd-main")
         cluster.write(CRASHES["etcd"][0])
         assert f"did not turn healthy on {sick}" in cluster.fail("site")
@@ -132,14 +132,15 @@ def test_a_sick_member_is_mended_first_and_a_bad_setting_never_costs_the_quorum(
 
 
 def test_no_member_is_touched_while_another_is_sick_and_out_of_reach(cluster):
-    first, sick, _ = cluster.members
+    first, sick, _ = cluster.control_plane
     cluster.lab.sh(sick, f"systemctl stop etcd-main; {STOP_SSH}")
     cluster.write({"kubeAPIServer.maxRequestsInflight": 456, **sysctl(303)})
     output = cluster.fail("site", slipway_timeout=60)
     cluster.lab.sh(sick, "systemctl start ssh")
     assert f"{first}: it is not touched" in output and f"{sick}: its member of etcd main is not healthy" in output
     assert not any(
-        "456" in re.findall(r"max-requests-inflight: '(\d+)'", cluster.config_of(name)) for name in cluster.members
+        "456" in re.findall(r"max-requests-inflight: '(\d+)'", cluster.config_of(name))
+        for name in cluster.control_plane
     )
     assert having(cluster, 303) == cluster.workers
     cluster.write()
@@ -185,7 +186,7 @@ def test_a_group_that_cannot_launch_does_not_keep_site_from_mending_the_api(clus
     cluster.write({"nodes:suspendProcesses": ["Launch"]})
     scaling.suspend_processes(**group, ScalingProcesses=["Launch"])
     cluster.lab.client("ec2").terminate_instances(InstanceIds=cluster.workers[:1])
-    for member in cluster.members:
+    for member in cluster.control_plane:
         cluster.lab.sh(member, "systemctl stop etcd-main")
     assert "nodes has 2 of 3 machines (its process Launch is suspended)" in cluster.fail("site", slipway_timeout=120)
     cluster.lab.kubectl("create", "configmap", "mended")
@@ -194,7 +195,7 @@ def test_a_group_that_cannot_launch_does_not_keep_site_from_mending_the_api(clus
 
 
 def test_a_full_disk_gets_a_message(cluster):
-    member = cluster.members[0]
+    member = cluster.control_plane[0]
     # A lab host's disk is a folder of the machine that it runs on, so a small one is put in its place.
     folders = "/tmp /var/tmp /usr/tmp /home/ubuntu /root /opt/kops/conf"
     swap = "cp -a $f /run/was; mount -t tmpfs -o size=1m full $f; cp -a /run/was/. $f; rm -r /run/was"

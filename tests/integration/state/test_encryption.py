@@ -168,7 +168,7 @@ def test_terraform_gets_no_key_and_the_store_does(account: Account) -> None:
     account.prepare(manifest())
     first = generate()
     keys = encryption_keys.read_encryption_keys(store_of(account))
-    (config,) = stored_configs(store_of(account), require_plan(settings).cluster.members)
+    (config,) = stored_configs(store_of(account), require_plan(settings).cluster.control_plane)
     (file,) = [file for file in config["Files"] if file["path"] == encryption.MANAGED_FILE]
     assert b64decode(file["base64"]) == keys.configuration()
     output = "".join(first.texts.values())

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_endpoints import ways_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_endpoints import api_endpoints_of
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.stages import stages_between
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
@@ -87,7 +87,7 @@ class Callers:
 @pytest.mark.parametrize("dns", ["Public", "None"])
 def test_no_stage_between_any_two_manifests_cuts_a_caller_off(dns):
     for before, after in itertools.product(edges(dns), repeat=2):
-        stages = stages_between(ways_of(plan_of(before)), plan_of(after))
+        stages = stages_between(api_endpoints_of(plan_of(before)), plan_of(after))
         Callers(plan_of(before)).walk(stages)
         assert stages[-1].plan is plan_of(after)
         assert (len(stages) == 1) == (before == after)
@@ -99,7 +99,7 @@ def test_no_stage_between_any_two_manifests_cuts_a_caller_off(dns):
 def test_a_change_may_be_taken_back_or_turned_elsewhere_in_any_stage(dns):
     choices = edges(dns)
     for number, (before, after) in enumerate(list(itertools.permutations(choices, 2))[::19]):
-        stages = stages_between(ways_of(plan_of(before)), plan_of(after))
+        stages = stages_between(api_endpoints_of(plan_of(before)), plan_of(after))
         for cut, goal in itertools.product(range(len(stages) - 1), (before, choices[number % len(choices)])):
             callers = Callers(plan_of(before))
             callers.walk(stages[:cut])
@@ -134,7 +134,7 @@ def test_going_straight_to_the_end_would_be_noticed():
     ],
 )
 def test_a_change_has_only_the_stages_and_the_waits_that_it_needs(before, after, expected):
-    stages = stages_between(ways_of(plan_of(before)), plan_of(after))
+    stages = stages_between(api_endpoints_of(plan_of(before)), plan_of(after))
     assert ["+".join([stage.name, *stage.awaits[:1]]) for stage in stages] == expected
 
 
@@ -142,7 +142,7 @@ def test_a_change_has_only_the_stages_and_the_waits_that_it_needs(before, after,
 def test_the_prover_finds_no_broken_hop_in_any_stage(dns):
     with_balancer = list(itertools.permutations(edges(dns)[1:], 2))
     for before, after in with_balancer[:: len(with_balancer) // 10]:
-        for stage in stages_between(ways_of(plan_of(before)), plan_of(after))[:-1]:
+        for stage in stages_between(api_endpoints_of(plan_of(before)), plan_of(after))[:-1]:
             findings = Findings()
             prove_offline(stage.plan, Settings(), findings)
             assert findings.errors == [], (before, after, stage.name)
@@ -154,5 +154,5 @@ def test_the_access_list_that_lets_public_workers_in_is_narrowed_only_once_they_
         text = manifest({"api": {"loadBalancer": {"useForInternalApi": internal}}, "kubernetesApiAccess": [access]})
         return require_plan(Settings(manifest_text=text, cloud_controller=False))
 
-    stages = stages_between(ways_of(plan(True, "0.0.0.0/0")), plan(False, "198.51.100.0/24"))
+    stages = stages_between(api_endpoints_of(plan(True, "0.0.0.0/0")), plan(False, "198.51.100.0/24"))
     assert [admits(stage.plan, "api_load_balancer", 443, "0.0.0.0/0") for stage in stages] == [True, True, False]

@@ -5,7 +5,7 @@ from __future__ import annotations
 FORMAT_VERSION = 1
 
 CLUSTER = "slipway/cluster.json"
-WAYS = "slipway/ways-in.json"
+API_ENDPOINTS = "slipway/ways-in.json"
 RECORDS = "slipway/dns-records.json"
 ROLLING_UPDATE = "slipway/rolling-update.json"
 HOST_KEYS = "slipway/host-keys.json"

@@ -13,7 +13,7 @@ from ...common.kube import Kube, Object
 from .api import Api, Name, may_be_pruned, name_of
 from .documents import AddOnError, finish, objects_in, parse
 from .helm import Helm
-from .record import APPLIED, FAILED, WAITING, Record
+from .record import APPLIED, FAILED, WAITING, InstallRecord
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Renderer:
 
 class Installer:
     def __init__(self, kube: Kube, renderer: Renderer, holder: str) -> None:
-        self._api, self._record = Api(kube), Record(kube)
+        self._api, self._record = Api(kube), InstallRecord(kube)
         self._renderer, self._holder = renderer, holder
         self._outcome = Outcome()
 

@@ -22,7 +22,7 @@ LOCK_SECONDS = 120
 _LOCK, _UNWANTED = "_lock", "_unwanted"
 
 
-class Record:
+class InstallRecord:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         found = kube.get(PATH)

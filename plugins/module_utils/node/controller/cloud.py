@@ -11,7 +11,7 @@ from .bootstrap import Verifier
 from .node_cache import NodeOutline
 
 
-class Machine(Protocol):
+class CloudInstance(Protocol):
     @property
     def id(self) -> str: ...
 
@@ -39,7 +39,7 @@ class Machines(Protocol):
     def could_be(self, name: str, node: NodeOutline) -> bool:
         """False for the Node of a machine with no cloud identity."""
 
-    def of_nodes(self, nodes: Mapping[str, NodeOutline]) -> Mapping[str, Machine]:
+    def of_nodes(self, nodes: Mapping[str, NodeOutline]) -> Mapping[str, CloudInstance]:
         """By the Node's name, which its kubelet cannot choose. What the cloud does not know is left out."""
 
     def tidy_up(self) -> None:
@@ -58,7 +58,7 @@ class Routes(Protocol):
 
 
 @dataclass(frozen=True)
-class Cloud:
+class ControllerCloud:
     verifier: Verifier
     machines: Machines
     routes: Routes | None

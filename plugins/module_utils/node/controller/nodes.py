@@ -12,7 +12,7 @@ from ...common import tags
 from ...common.errors import SlipwayError
 from ...common.kube import Kube, KubeError, Object
 from ..clouds.aws.routes import is_node_range
-from .cloud import Cloud, Machine, Routes
+from .cloud import CloudInstance, ControllerCloud, Routes
 from .groups import Groups
 from .node_cache import NETWORK_CONDITION, NODES, NodeCache, NodeOutline
 
@@ -31,11 +31,11 @@ class NodeKeeper:
     cluster: str
     region: str
     kube: Kube
-    cloud: Cloud
+    cloud: ControllerCloud
     groups: Groups
     machine_groups: dict[str, str]
     # What the cloud last said of each node's instance, when, and whether the node was Ready then.
-    _known: dict[str, tuple[Machine | None, float, bool]] = field(default_factory=dict)
+    _known: dict[str, tuple[CloudInstance | None, float, bool]] = field(default_factory=dict)
 
     def run_forever(self, cache: NodeCache) -> None:
         wait: float = RESYNC_SECONDS
@@ -77,7 +77,7 @@ class NodeKeeper:
             targets.reconcile({running[name].addresses[0] for name in serving if roles[name] == "api_server"})
         machines.tidy_up()
 
-    def _instances(self, nodes: dict[str, NodeOutline]) -> dict[str, Machine | None]:
+    def _instances(self, nodes: dict[str, NodeOutline]) -> dict[str, CloudInstance | None]:
         now = time.monotonic()
 
         def is_fresh(name: str) -> bool:
@@ -93,7 +93,7 @@ class NodeKeeper:
         self._known.update({name: (found.get(name), now, nodes[name].ready) for name in stale})
         return {name: instance for name, (instance, _, _) in self._known.items()}
 
-    def _topology(self, instance: Machine) -> dict[str, str]:
+    def _topology(self, instance: CloudInstance) -> dict[str, str]:
         return {
             "topology.kubernetes.io/region": self.region,
             "topology.kubernetes.io/zone": instance.zone,
@@ -106,7 +106,7 @@ class NodeKeeper:
         if not labels.items() <= node.labels.items():
             self._send("PATCH", name, {"metadata": {"labels": labels}})
 
-    def _route(self, routes: Routes, nodes: dict[str, NodeOutline], running: dict[str, Machine]) -> None:
+    def _route(self, routes: Routes, nodes: dict[str, NodeOutline], running: dict[str, CloudInstance]) -> None:
         claims = Counter(nodes[name].pod_cidr for name in running)
         routed = []
         for name in running:

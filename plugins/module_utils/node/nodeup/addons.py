@@ -11,7 +11,7 @@ from ...common.pki.keyset import KUBERNETES_CA
 from ...common.web import Server
 from ..addons.helm import Helm
 from ..addons.installer import Installer, Outcome, Renderer
-from ..addons.record import Record
+from ..addons.record import InstallRecord
 from ..addons.references import resolved
 from ..clouds.openstack.api import read_credential
 from ..clouds.openstack.cloud_config import CLOUD_CONFIG, with_secret
@@ -53,7 +53,7 @@ def one_pass(node: Node) -> Outcome:
     ]
     kube = Kube(Server(config["APIServer"], client_tls(config["CAs"][KUBERNETES_CA], *pair(ADMIN)), timeout=35))
     # A member whose config is older than the others' must not undo, every day, what they have applied.
-    if host.is_done(STEP, addons) and (not addons or Record(kube).exists):
+    if host.is_done(STEP, addons) and (not addons or InstallRecord(kube).exists):
         return Outcome()
     host.mark_done(STEP, None)
     helm = Helm(f"{programs_folder()}/helm", config["KubernetesVersion"], paths.kubeconfig("kubectl"))

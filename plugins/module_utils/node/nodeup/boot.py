@@ -17,7 +17,7 @@ from .host import Host
 
 
 @dataclass(frozen=True)
-class Machine:
+class LocalMachine:
     name: str
     address: str
     # Empty for a machine with no cloud identity.
@@ -25,10 +25,10 @@ class Machine:
     certificate_names: tuple[str, ...]
 
 
-class Cloud(Protocol):
+class NodeupCloud(Protocol):
     """All that nodeup does one way on AWS and another on OpenStack."""
 
-    def describe_machine(self) -> Machine: ...
+    def describe_machine(self) -> LocalMachine: ...
 
     def identify(self, body: bytes) -> dict[str, str]:
         """Return the headers that tell the bootstrap controller who sends this body."""
@@ -45,8 +45,8 @@ class Cloud(Protocol):
 @dataclass(frozen=True)
 class Node:
     host: Host
-    cloud: Cloud
-    machine: Machine
+    cloud: NodeupCloud
+    machine: LocalMachine
     boot: dict[str, Any]
     config: dict[str, Any]
 
@@ -63,9 +63,9 @@ def egress_of(config: dict[str, Any]) -> Egress:
     return Egress(**config.get("Egress", {}))
 
 
-def describe_machine(boot: dict[str, Any], cloud: Cloud) -> Machine:
+def describe_machine(boot: dict[str, Any], cloud: NodeupCloud) -> LocalMachine:
     if given := boot["Slipway"].get("machine"):
-        return Machine(given["name"], given["address"], "", (given["name"], given["address"]))
+        return LocalMachine(given["name"], given["address"], "", (given["name"], given["address"]))
     return cloud.describe_machine()
 
 

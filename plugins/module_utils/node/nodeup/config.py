@@ -11,7 +11,7 @@ from ...common.contract.protocol import config_hash
 from ...common.contract.report import parse_yaml
 from ...common.store import layout
 from ...common.store.base import require
-from .boot import Cloud, Machine, open_store
+from .boot import LocalMachine, NodeupCloud, open_store
 from .handshake import fetch_config
 from .host import Host
 from .status import FatalError
@@ -23,7 +23,7 @@ def load_boot(host: Host) -> dict[str, Any]:
     return parse_yaml(host.path(paths.KUBE_ENV).read_bytes())
 
 
-def load_config(host: Host, boot: dict[str, Any], cloud: Cloud, machine: Machine) -> dict[str, Any]:
+def load_config(host: Host, boot: dict[str, Any], cloud: NodeupCloud, machine: LocalMachine) -> dict[str, Any]:
     wanted = boot["NodeupConfigHash"]
     text = host.read(paths.NODE_CONFIG) or b""
     if config_hash(text) != wanted:

@@ -16,7 +16,7 @@ from ...common.pki.certificates import PrivateKey, key_pem, load_certificate, ne
 from ...common.pki.keyset import KUBERNETES_CA
 from ...common.pki.node_profiles import KUBELET, MACHINE
 from ...common.web import Server, describe_failure
-from .boot import Cloud, Machine, Node
+from .boot import LocalMachine, Node, NodeupCloud
 from .credentials import JOIN, is_current, node_certificate, pair, write_pair
 from .host import Host
 from .status import FatalError
@@ -47,7 +47,9 @@ def _controllers(source: dict[str, Any], failures: list[str]) -> list[tuple[str,
     return random.sample(found, len(found))
 
 
-def ask(boot: dict[str, Any], cloud: Cloud, request: dict[str, Any], proof: tuple[str, ...] = ()) -> dict[str, Any]:
+def ask(
+    boot: dict[str, Any], cloud: NodeupCloud, request: dict[str, Any], proof: tuple[str, ...] = ()
+) -> dict[str, Any]:
     """Try each controller once. `proof` is the files of a client certificate and its key."""
     source, own = boot["ConfigServer"], boot["Slipway"]
     tls = controller_tls(source["CACertificates"])
@@ -78,7 +80,7 @@ def first_request(config_hash: str, keys: dict[str, PrivateKey]) -> dict[str, An
     return {"includeNodeConfig": True, protocol.CONFIG_HASH_MEMBER: config_hash, "certs": _public(keys)}
 
 
-def fetch_config(host: Host, boot: dict[str, Any], cloud: Cloud, machine: Machine) -> bytes:
+def fetch_config(host: Host, boot: dict[str, Any], cloud: NodeupCloud, machine: LocalMachine) -> bytes:
     """A new machine asks for its certificates in the same request, which halves the controller's work in a storm."""
     is_new = machine.provider_id and not host.path(pair(node_certificate(KUBELET))[0]).exists()
     keys = {name: new_ec_key() for name in boot["Slipway"].get("certificates", []) if is_new}

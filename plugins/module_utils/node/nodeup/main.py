@@ -22,7 +22,7 @@ from . import renewal, reporting
 from .addons import STEP, ensure_addons, one_pass
 from .api_server import start_api_server_alone
 from .assets import install_assets, remove_unused_assets
-from .boot import Machine, Node, describe_machine, open_store
+from .boot import LocalMachine, Node, describe_machine, open_store
 from .clouds import open_cloud
 from .config import load_boot, load_config
 from .containerd import start_containerd
@@ -122,7 +122,7 @@ def installed_node(host: Host) -> Node | None:
     """Return the node as its files describe it, with nothing fetched or waited for; or None if they do not yet."""
     try:
         boot = load_boot(host)
-        machine = Machine(**json.loads(host.path(MACHINE).read_bytes()))
+        machine = LocalMachine(**json.loads(host.path(MACHINE).read_bytes()))
         config = parse_yaml(host.path(paths.NODE_CONFIG).read_bytes())
     except OSError:
         return None

@@ -16,13 +16,13 @@ from .session import AwsSession
 if TYPE_CHECKING:
     from ...provider.doctor.examination import Examination, NodeFiles
     from ...provider.removal import Step
-    from .apply.reconciler import AwsBuilder
+    from .apply.reconciler import AwsReconciler
     from .machines.replacement import AwsReplacer
     from .takeover import AwsTakeover
 
 
 class AwsCloud(AwsSession):
-    def members_use_store(self) -> bool:
+    def control_plane_uses_store(self) -> bool:
         return bool(self.cluster.store.bucket)
 
     def machines(self, plan: Plan) -> list[Machine]:
@@ -42,8 +42,8 @@ class AwsCloud(AwsSession):
     def balancer_address(self, plan: Plan, role: str) -> str:
         return addresses.balancer_name(self.aws, plan, role)
 
-    def member_addresses(self) -> Values:
-        return addresses.member_addresses(self.aws, self.cluster.name)
+    def control_plane_addresses(self) -> Values:
+        return addresses.control_plane_addresses(self.aws, self.cluster.name)
 
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
         return bytes(self.aws.call("s3", "get_object", Bucket=bucket, Key=key)["Body"].read(most_bytes))
@@ -73,7 +73,7 @@ class AwsCloud(AwsSession):
 
         return group_steps(self, group)
 
-    def survey(self, plan: Plan, findings: Findings, say: Say) -> AwsBuilder:
-        from .apply.reconciler import AwsBuilder
+    def discover(self, plan: Plan, findings: Findings, say: Say) -> AwsReconciler:
+        from .apply.reconciler import AwsReconciler
 
-        return AwsBuilder(self, plan, findings, say)
+        return AwsReconciler(self, plan, findings, say)

@@ -46,7 +46,7 @@ class S3Store:
     def inspect(self, findings: Findings) -> None:
         BucketChecks(self._aws, self._location, self._owner, findings).run()
 
-    def location_for_members(self) -> dict[str, str]:
+    def location_for_control_plane(self) -> dict[str, str]:
         url = bucket_url(self._location.bucket, quote(self._location.path), self._aws.region)
         return {"url": url, "region": self._aws.region, "owner": self._owner}
 
@@ -92,6 +92,6 @@ def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str, how
     return aws if region == aws.region else connect(settings, region)
 
 
-def location_for_members(store: S3Store | FolderStore) -> dict[str, str]:
+def location_for_control_plane(store: S3Store | FolderStore) -> dict[str, str]:
     """Members cannot reach the operator's folder, so the role gives each a copy of what it needs."""
-    return store.location_for_members() if isinstance(store, S3Store) else {"folder": paths.STORE_COPY}
+    return store.location_for_control_plane() if isinstance(store, S3Store) else {"folder": paths.STORE_COPY}

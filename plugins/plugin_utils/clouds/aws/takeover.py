@@ -52,7 +52,7 @@ class AwsTakeover:
             describe = describe_classic if balancer.kind == "classic" else describe_network
             if groups := (describe(self._aws, balancer.name) or {}).get("SecurityGroups"):
                 return list(groups)
-        more = (group for member in plan.cluster.members for group in member.additional_security_groups)
+        more = (group for member in plan.cluster.control_plane for group in member.additional_security_groups)
         return [*self._group_ids(plan)[Role.CONTROL_PLANE], *more]
 
     def _group_ids(self, plan: Plan) -> dict[str, list[str]]:

@@ -57,7 +57,7 @@ class AwsTraces:
         cluster = self._cluster
         inferred = Inferred({"vpc_endpoints": bool(not cluster.network.id and live_endpoints(self._aws, cluster.name))})
         # With a folder as the store, only workers show the delivery.
-        for group in (*cluster.groups_of(Role.NODE), *cluster.members):
+        for group in (*cluster.groups_of(Role.NODE), *cluster.control_plane):
             version = latest_version(self._aws, group_name(cluster, group))
             if version is None:
                 continue

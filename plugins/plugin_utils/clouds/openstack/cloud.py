@@ -22,12 +22,12 @@ from .store import connect_to_s3
 if TYPE_CHECKING:
     from ...provider.doctor.examination import Examination, NodeFiles
     from ...provider.removal import Step
-    from .apply.reconciler import OpenStackBuilder
+    from .apply.reconciler import OpenStackReconciler
     from .machines.replacement import OpenStackReplacer
 
 
 class OpenStackCloud(OpenStackSession):
-    def members_use_store(self) -> bool:
+    def control_plane_uses_store(self) -> bool:
         return self.cluster.store.scheme == "swift"
 
     def machines(self, plan: Plan) -> list[Machine]:
@@ -52,10 +52,10 @@ class OpenStackCloud(OpenStackSession):
             return str(self._floating_ips().get(balancer["vip_port_id"], balancer["vip_address"]))
         return ""
 
-    def member_addresses(self) -> Values:
+    def control_plane_addresses(self) -> Values:
         values, public = Values(), self._floating_ips()
         ports = {port["name"]: port for port in owned_of(self.api, "port", self.cluster.name)}
-        for member in self.cluster.members:
+        for member in self.cluster.control_plane:
             if port := ports.get(f"port-{slot_name(self.cluster, member, 1)}"):
                 values[references.private_address(member.name)] = fleet.address_of(port)
                 values[references.public_address(member.name)] = public.get(port["id"], "")
@@ -95,7 +95,7 @@ class OpenStackCloud(OpenStackSession):
 
         return group_steps(self.api, self.cluster, group)
 
-    def survey(self, plan: Plan, findings: Findings, say: Say) -> OpenStackBuilder:
-        from .apply.reconciler import OpenStackBuilder
+    def discover(self, plan: Plan, findings: Findings, say: Say) -> OpenStackReconciler:
+        from .apply.reconciler import OpenStackReconciler
 
-        return OpenStackBuilder(self, plan, findings, say)
+        return OpenStackReconciler(self, plan, findings, say)

@@ -9,7 +9,7 @@ from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
 from .declaration import (
     API_HOST,
-    ON_MEMBERS,
+    ON_CONTROL_PLANE,
     AddOn,
     Object,
     Source,
@@ -122,9 +122,9 @@ def _usual(cluster: Cluster, options: Options) -> Object:
         "hubble.peerService.clusterDomain": cluster.network.dns_domain,
         # Nothing renews them, and this is as long as their CA lasts.
         "hubble.tls.auto.certValidityDuration": 1095,
-        "operator.nodeSelector": ON_MEMBERS,
+        "operator.nodeSelector": ON_CONTROL_PLANE,
         "operator.tolerations": [{"operator": "Exists"}],
-        "operator.replicas": min(2, len(cluster.members)),
+        "operator.replicas": min(2, len(cluster.control_plane)),
         "operator.rollOutPods": True,
         "operator.prometheus.enabled": options.get("enablePrometheusMetrics", False),
         "prometheus.port": ports.CILIUM_METRICS,

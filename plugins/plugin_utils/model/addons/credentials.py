@@ -7,9 +7,9 @@ from base64 import b64encode
 from ....module_utils.common.contract.paths import LOOPBACK
 from ...core import ports
 from ...manifest.spec import Cluster, Proxy
-from .declaration import ON_MEMBERS, AddOn, Object, Workload, patch, variables
+from .declaration import ON_CONTROL_PLANE, AddOn, Object, Workload, patch, variables
 
-MEMBERS_TAINTS = [{"key": key, "operator": "Exists"} for key in (*ON_MEMBERS, "CriticalAddonsOnly")]
+CONTROL_PLANE_TAINTS = [{"key": key, "operator": "Exists"} for key in (*ON_CONTROL_PLANE, "CriticalAddonsOnly")]
 
 
 def access_patches(cluster: Cluster, addon: AddOn) -> list[Object]:
@@ -25,13 +25,13 @@ def proxy_secrets(cluster: Cluster, addon: AddOn) -> list[Object]:
     return [{"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}]
 
 
-def on_members(caller: Workload) -> list[Object]:
+def on_control_plane(caller: Workload) -> list[Object]:
     """The metadata service answers one hop only, so a pod gets the member's role only on the member's network."""
     api = variables({"KUBERNETES_SERVICE_HOST": LOOPBACK, "KUBERNETES_SERVICE_PORT": ports.API})
-    pod = {"hostNetwork": True, "dnsPolicy": "Default", "nodeSelector": ON_MEMBERS}
+    pod = {"hostNetwork": True, "dnsPolicy": "Default", "nodeSelector": ON_CONTROL_PLANE}
     if caller.kind == "DaemonSet":
         return [caller.patch(pod=pod, env=api)]
-    pod["tolerations"] = MEMBERS_TAINTS
+    pod["tolerations"] = CONTROL_PLANE_TAINTS
     # A new pod finds its ports free only once the old one is gone.
     strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
     return [caller.patch(pod=pod, env=api), patch(caller.kind, caller.name, spec={"strategy": strategy})]

@@ -15,7 +15,7 @@ Object = dict[str, Any]
 
 NAMESPACE = "kube-system"
 GITHUB, GITHUB_FILES = "https://github.com", "https://raw.githubusercontent.com"
-ON_MEMBERS = {CONTROL_PLANE_LABEL: ""}
+ON_CONTROL_PLANE = {CONTROL_PLANE_LABEL: ""}
 # The name by which a network plugin finds the API while no Service works. nodeup pins it in /etc/hosts.
 API_HOST = "kubernetes.default.svc"
 # The flags of a cloud controller manager, by the manifest's field.
@@ -169,4 +169,4 @@ def resources(options: Options, **defaults: str) -> Object:
 
 def controller_replicas(cluster: Cluster) -> int:
     """On the members' own network, two pods of one controller would want the same ports."""
-    return 2 if cluster.addons.have_own_roles else min(2, len(cluster.members))
+    return 2 if cluster.addons.have_own_roles else min(2, len(cluster.control_plane))

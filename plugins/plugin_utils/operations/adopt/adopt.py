@@ -15,14 +15,14 @@ from ...core.findings import Findings, reported
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say
 from ...manifest.spec import Role
-from ...model.api_endpoints import ways_of
+from ...model.api_endpoints import api_endpoints_of
 from ...model.node_config import keyset_names
 from ...model.plan import Plan
 from ...provider.removal import carry_out, list_removals
 from ...state import encryption
 from ...state.etcd_records import holding_records
 from ...state.lock.lock import Lock
-from ...state.migration_state import Journal
+from ...state.migration_state import MigrationState
 from ...state.record import cluster_record, read_cluster_record
 from ...state.revisions import record_revision
 from ..apply.apply import apply_plan
@@ -66,7 +66,7 @@ def adopt_cluster(
 
     workers = [machine.id for machine in cloud.machines(plan) if machine.group.role == Role.NODE]
     files[layout.ADOPTION] = record_text({"machines": workers})
-    files[layout.WAYS] = Journal(ways_of(plan)).text()
+    files[layout.API_ENDPOINTS] = MigrationState(api_endpoints_of(plan)).text()
     files[layout.KOPS_CLUSTER_COPY] = config
     stop = takeover.control_plane(plan)
     changes = [

@@ -71,7 +71,7 @@ def disagreements(applied: dict[str, Any], cluster: Cluster) -> Iterator[Problem
         if before and not agrees:
             yield f"spec.{field}", f"kOps runs the cluster with {before}. Write that; changes come after the adoption."
 
-    flags = components.api_server(cluster, cluster.members[0])["flags"]
+    flags = components.api_server(cluster, cluster.control_plane[0])["flags"]
     issuers = [was("kubeAPIServer.serviceAccountIssuer"), *(was("kubeAPIServer.additionalServiceAccountIssuers") or ())]
     for field, before, now in (
         ("serviceAccountIssuer", issuers, flags["service-account-issuer"]),

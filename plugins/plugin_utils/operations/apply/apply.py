@@ -15,14 +15,14 @@ from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.plan import Plan
 from ...model.stages import Stage
-from ...provider.context import Pass, Restraint, UserData
+from ...provider.context import ApplyContext, Restraint, UserData
 from ...provider.reconciler import is_left_to_terraform
 from ...state.lock.lock import Lock, NoLock
-from ...state.upgrade import Reach
+from ...state.upgrade import UpgradeScope
 from .approval import plan_digest, require_approved
 from .by_terraform import require_applied
 from .migration import ALL_THE_WAY, Migration, Progress
-from .preflight import lay_groundwork
+from .preflight import run_preflight
 
 UNBUILT = "Nova could not build these servers; the next run tries again:"
 
@@ -59,7 +59,7 @@ def apply_plan(
     check: bool,
     say: Say,
     progress: Progress = ALL_THE_WAY,
-    reach: Reach = Reach.PATCHES,
+    reach: UpgradeScope = UpgradeScope.PATCHES,
     open_lock: Callable[[Store], Lock] = lambda store: NoLock(),
     assumed: Mapping[str, bytes] | None = None,
     approved: str = "",
@@ -70,7 +70,7 @@ def apply_plan(
     Check mode can take files for `assumed` to be in the store already. `approved` is the digest of an earlier check.
     A caller that gives a `restraint` goes on to the machines, and so reports those that could not be built itself.
     """
-    work = lay_groundwork(plan, settings, findings, say, reach, open_lock, assumed=assumed)
+    work = run_preflight(plan, settings, findings, say, reach, open_lock, assumed=assumed)
     plan, stages, passes, lock, state = work.plan, work.stages, work.passes, work.lock, work.passes.state
     passes.restraint = restraint or Restraint()
     migration = Migration(passes, stages, work.journal, findings)
@@ -116,7 +116,7 @@ def apply_plan(
     )
 
 
-def _changes(runs: list[Pass]) -> list[Change]:
+def _changes(runs: list[ApplyContext]) -> list[Change]:
     """What several stages change is listed once, as the last of them leaves it."""
     changes: list[Change] = []
     for run in runs:

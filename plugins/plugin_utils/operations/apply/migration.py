@@ -19,9 +19,9 @@ from ...manifest.spec import Role
 from ...model.checks import why_no_ssh
 from ...model.flows import ADMIN_TO_API, internal_api_name
 from ...model.stages import CLOSE, CONFIGS, NAMES, Stage
-from ...provider.context import Pass
-from ...state.migration_state import Journal
-from .passes import Passes
+from ...provider.context import ApplyContext
+from ...state.migration_state import MigrationState
+from .passes import Applier
 
 # Where site.yml takes over to run the roles: on the members after the first, and on the workers after the second.
 THROUGH = ("open", "move", "close")
@@ -42,7 +42,7 @@ ALL_THE_WAY = Progress()
 
 
 class Migration:
-    def __init__(self, passes: Passes, stages: list[Stage], journal: Journal, findings: Findings) -> None:
+    def __init__(self, passes: Applier, stages: list[Stage], journal: MigrationState, findings: Findings) -> None:
         self._passes, self._stages, self._findings = passes, stages, findings
         self._builder, self._settings, self._say = passes.builder, passes.settings, passes.say
         self._journal = journal
@@ -50,7 +50,7 @@ class Migration:
         # Whether a stage is left that only waits for site.yml to ask for it.
         self.unfinished = False
 
-    def preview(self, *, whole: bool) -> list[Pass]:
+    def preview(self, *, whole: bool) -> list[ApplyContext]:
         """Compare the first stage, or each, with the cloud as it is now."""
         runs, journal = [], self._journal
         for stage in self._stages if whole else self._stages[:1]:
@@ -69,7 +69,7 @@ class Migration:
                     )
                     self._findings.warning("needs-replacement", group.name, message)
 
-    def advance(self, progress: Progress, first_preview: Pass) -> list[Pass]:
+    def advance(self, progress: Progress, first_preview: ApplyContext) -> list[ApplyContext]:
         """Return the passes made. The last is that of the stage which the cluster is then in."""
         runs = [self._enter(self.stage) if first_preview.changes else first_preview]
         for stage in self._stages[1:]:
@@ -84,18 +84,18 @@ class Migration:
             runs.append(self._enter(stage))
         return runs
 
-    def wait_until_ready(self, first: Pass) -> None:
+    def wait_until_ready(self, first: ApplyContext) -> None:
         """For a caller that enters the next stage itself."""
         self._wait_for_paths(first)
         self._outlast_caches()
 
-    def _wait_for_paths(self, first: Pass) -> None:
+    def _wait_for_paths(self, first: ApplyContext) -> None:
         wait_for("the new paths", lambda: self._path_problems(first), self._settings.timeout, self._say)
 
     def _pauses_before(self, stage: Stage, through: str) -> bool:
         return through == "open" or (through == "move" and (stage.name == CLOSE or self.stage.name == CONFIGS))
 
-    def _enter(self, stage: Stage) -> Pass:
+    def _enter(self, stage: Stage) -> ApplyContext:
         if stage.summary and (stage.ways, stage.joining) != (self._journal.ways, self._journal.joining):
             self._say(f"Stage {stage.name}: {stage.summary}")
         self.stage, self._journal = stage, entering(self._journal, stage)
@@ -106,11 +106,11 @@ class Migration:
             self._record(replace(self._journal, retired=()))
         return run
 
-    def _record(self, journal: Journal) -> None:
-        self._passes.state.store.put(layout.WAYS, journal.text())
+    def _record(self, journal: MigrationState) -> None:
+        self._passes.state.store.put(layout.API_ENDPOINTS, journal.text())
         self._journal = journal
 
-    def _is_held(self, run: Pass, converged: Mapping[str, str]) -> bool:
+    def _is_held(self, run: ApplyContext, converged: Mapping[str, str]) -> bool:
         if not self.stage.awaits:
             return False
         behind = self.machines_behind(run, self.stage.awaits, converged)
@@ -124,7 +124,7 @@ class Migration:
             self._findings.warning("unfinished-change", "spec.api", message)
         return bool(behind)
 
-    def machines_behind(self, run: Pass, roles: Collection[Role], converged: Mapping[str, str]) -> list[str]:
+    def machines_behind(self, run: ApplyContext, roles: Collection[Role], converged: Mapping[str, str]) -> list[str]:
         """Name the machines that lack this pass's config. What one says that it runs counts before its user-data."""
         nodes = self._passes.nodes_of(run.plan).for_roles(run.values)
         current = {fingerprint(node["kube_env"]) for node in nodes.values()}
@@ -133,7 +133,7 @@ class Migration:
             machines |= {host: "inventory" for host in converged if not host.startswith("i-")}
         return sorted(f"{host} ({group})" for host, group in machines.items() if converged.get(host) not in current)
 
-    def _path_problems(self, run: Pass) -> list[str]:
+    def _path_problems(self, run: ApplyContext) -> list[str]:
         """An operator who reaches the API now must reach it at every stage. One who does not can tell nothing."""
         problems = self._builder.balancer_problems(run.plan, run.values)
         paths = {stage.ways.dialled[ADMIN_TO_API]: stage for stage in self._stages}
@@ -142,7 +142,7 @@ class Migration:
             return problems
         return [problem for stage in paths.values() for problem in self._silence(run, stage)]
 
-    def _silence(self, run: Pass, stage: Stage) -> list[str]:
+    def _silence(self, run: ApplyContext, stage: Stage) -> list[str]:
         """Only the API server has a certificate of the cluster's CA, so any answer shows that TLS is passed through."""
         flow, failures = stage.plan.flows[ADMIN_TO_API], []
         tls = ssl.create_default_context(cadata=self._passes.state.keysets[KUBERNETES_CA].bundle)
@@ -162,7 +162,7 @@ class Migration:
             self._record(replace(self._journal, names_cached=False))
 
 
-def entering(journal: Journal, stage: Stage) -> Journal:
+def entering(journal: MigrationState, stage: Stage) -> MigrationState:
     retired = {*journal.retired, *journal.ways.fronts} - set(stage.ways.fronts)
     cached = stage.name == NAMES or (journal.names_cached and stage.name != CLOSE)
-    return Journal(stage.ways, cached, tuple(sorted(retired)), stage.joining)
+    return MigrationState(stage.ways, cached, tuple(sorted(retired)), stage.joining)

@@ -10,16 +10,16 @@ from ....module_utils.common.store import layout
 from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.plan import Plan
-from ...provider.context import Pass, Restraint
-from ...provider.reconciler import Builder
-from ...state.migration_state import Journal
+from ...provider.context import ApplyContext, Restraint
+from ...provider.reconciler import Reconciler
+from ...state.migration_state import MigrationState
 from ...state.nodes import Nodes
 from .state import State
 
 
 @dataclass
-class Passes:
-    builder: Builder
+class Applier:
+    builder: Reconciler
     settings: Settings
     say: Say
     state: State
@@ -32,13 +32,13 @@ class Passes:
             self._latest = plan, self.build_nodes(plan)
         return self._latest[1]
 
-    def make(self, plan: Plan, journal: Journal, *, preview: bool) -> Pass:
+    def make(self, plan: Plan, journal: MigrationState, *, preview: bool) -> ApplyContext:
         save = partial(self._save, plan, journal)
         nodes = self.nodes_of(plan)
-        return self.builder.make_pass(plan, self.state, nodes, save, journal.retired, preview, self.restraint)
+        return self.builder.reconcile(plan, self.state, nodes, save, journal.retired, preview, self.restraint)
 
-    def fill_store(self, plan: Plan, journal: Journal, *, preview: bool) -> Pass:
+    def fill_store(self, plan: Plan, journal: MigrationState, *, preview: bool) -> ApplyContext:
         return self.builder.fill_store(plan, self.state, partial(self._save, plan, journal), preview)
 
-    def _save(self, plan: Plan, journal: Journal, run: Pass) -> None:
-        self.state.save(run, [("ways in", layout.WAYS, journal.text())], *self.nodes_of(plan).store_files())
+    def _save(self, plan: Plan, journal: MigrationState, run: ApplyContext) -> None:
+        self.state.save(run, [("ways in", layout.API_ENDPOINTS, journal.text())], *self.nodes_of(plan).store_files())

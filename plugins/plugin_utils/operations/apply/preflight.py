@@ -10,70 +10,70 @@ from ...clouds.registry import open_cloud
 from ...core.findings import Findings, reported
 from ...core.settings import Settings
 from ...core.waiting import Say
-from ...model.api_endpoints import Ways, ways_of
+from ...model.api_endpoints import ApiEndpoints, api_endpoints_of
 from ...model.plan import Plan
 from ...model.stages import Stage, after_growing, stages_between, without_balancer
 from ...provider.cloud import Cloud
-from ...provider.context import Pass
-from ...provider.reconciler import Builder, is_left_to_terraform
+from ...provider.context import ApplyContext
+from ...provider.reconciler import Reconciler, is_left_to_terraform
 from ...provider.store_checks import check_store
 from ...state import encryption
 from ...state.lock.lock import Lock, NoLock
-from ...state.migration_state import Journal, read_journal, with_class_in_service
+from ...state.migration_state import MigrationState, read_migration_state, with_class_in_service
 from ...state.nodes import Nodes
-from ...state.overlay import Assuming
+from ...state.overlay import OverlayStore
 from ...state.record import read_cluster_record
-from ...state.upgrade import Reach, Versions, plan_within
+from ...state.upgrade import UpgradeScope, Versions, plan_within
 from .checksums import fetch_checksums, pin_checksums
 from .own_manifests import with_own_manifests
-from .passes import Passes
+from .passes import Applier
 from .state import State
 
 
 @dataclass(frozen=True)
-class Groundwork:
+class Preflight:
     plan: Plan
     cloud: Cloud
-    builder: Builder
+    builder: Reconciler
     lock: Lock
-    journal: Journal
+    journal: MigrationState
     stages: list[Stage]
-    passes: Passes
+    passes: Applier
 
-    def prove(self, previews: list[Pass]) -> None:
+    def prove(self, previews: list[ApplyContext]) -> None:
         detours = [(stage, run.values) for stage, run in zip(self.stages, previews, strict=True) if stage.detours]
         self.builder.prove(self.plan, previews[-1].values, detours)
 
 
-def lay_groundwork(
+def run_preflight(
     plan: Plan,
     settings: Settings,
     findings: Findings,
     say: Say,
-    reach: Reach,
+    reach: UpgradeScope,
     open_lock: Callable[[Store], Lock],
     *,
     assumed: Mapping[str, bytes] | None = None,
     writes_terraform: bool = False,
-) -> Groundwork:
+) -> Preflight:
     cloud = open_cloud(plan.cluster, settings)
     lock: Lock = NoLock()
     with reported(findings, "store", "spec.configBase"):
         lock = open_lock(cloud.store)
 
     def store() -> Store:
-        return Assuming(cloud.store, assumed) if assumed else cloud.store
+        return OverlayStore(cloud.store, assumed) if assumed else cloud.store
 
     lock.refuse_if_busy()
-    builder = cloud.survey(plan, findings, say)
+    builder = cloud.discover(plan, findings, say)
     if is_left_to_terraform(builder, settings) and not writes_terraform:
-        reach = Reach.NOTHING
+        reach = UpgradeScope.NOTHING
     if (held := _within(reach, store, builder, settings, findings)) is not builder.plan:
-        builder = cloud.survey(held, findings, say)
+        builder = cloud.discover(held, findings, say)
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
-        state, journal = State(store(), plan, settings, cloud), read_journal(store())
+        state, journal = State(store(), plan, settings, cloud), read_migration_state(store())
         state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
         check_store(cloud.store, findings)
         pins = pin_checksums(store(), plan.cluster, checksums, settings, findings)
@@ -81,7 +81,9 @@ def lay_groundwork(
             exists = builder.has_volumes or builder.has_machines
             secrets = encryption.choose_encryption(store(), plan.cluster, settings, exists=exists)
     findings.stop_on_errors()
-    journal = journal or Journal(builder.observe_ways(plan) if builder.has_machines else ways_of(plan))
+    journal = journal or MigrationState(
+        builder.observe_api_endpoints(plan) if builder.has_machines else api_endpoints_of(plan)
+    )
     plan = with_class_in_service(plan, journal, settings)
     in_order = builder.has_machines and settings.ordered_changes
     stages = stages_between(_still_open(builder, journal.ways, plan) if in_order else None, plan)
@@ -90,15 +92,17 @@ def lay_groundwork(
     identities = builder.identities()
 
     def nodes(plan: Plan) -> Nodes:
-        place = builder.store_for_members()
+        place = builder.store_for_control_plane()
         return Nodes(
             plan, state.keysets, checksums, place, identities, settings, secrets, [*secrets.store_files(), *pins]
         )
 
-    return Groundwork(plan, cloud, builder, lock, journal, stages, Passes(builder, settings, say, state, nodes))
+    return Preflight(plan, cloud, builder, lock, journal, stages, Applier(builder, settings, say, state, nodes))
 
 
-def _within(reach: Reach, store: Callable[[], Store], builder: Builder, settings: Settings, findings: Findings) -> Plan:
+def _within(
+    reach: UpgradeScope, store: Callable[[], Store], builder: Reconciler, settings: Settings, findings: Findings
+) -> Plan:
     """A Plan that still left fields to the cloud would be made anew by the survey, at the manifest's versions."""
     plan, record = builder.plan, None
     settings = replace(settings, set={**settings.set, **builder.found_fields})
@@ -107,8 +111,8 @@ def _within(reach: Reach, store: Callable[[], Store], builder: Builder, settings
     return plan if record is None else plan_within(reach, Versions.recorded(record), plan, settings, findings)
 
 
-def _still_open(builder: Builder, live: Ways, plan: Plan) -> Ways:
-    for kind in live.fronts.keys() - ways_of(plan).fronts.keys():
+def _still_open(builder: Reconciler, live: ApiEndpoints, plan: Plan) -> ApiEndpoints:
+    for kind in live.fronts.keys() - api_endpoints_of(plan).fronts.keys():
         if not builder.has_api_balancer(kind):
             live = without_balancer(live, kind, plan)
     return live

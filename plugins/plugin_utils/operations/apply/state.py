@@ -15,12 +15,12 @@ from ...model.compiler import MISPLACED
 from ...model.node_config import keyset_names
 from ...model.plan import Plan
 from ...provider.cloud import Cloud
-from ...provider.context import Pass
+from ...provider.context import ApplyContext
 from ...provider.place import is_built
 from ...provider.restore_mark import mark_is_stale, marked_records, unmarked_records
-from ...state.control_plane_config import Config, planned_member_config
+from ...state.control_plane_config import Config, planned_control_plane_config
 from ...state.etcd_records import awaits_restore
-from ...state.record import cluster_record, read_cluster_record, stopped_members
+from ...state.record import cluster_record, read_cluster_record, stopped_control_plane_groups
 from ...state.revisions import current_revision, record_revision
 from ...state.stored_configs import stored_configs
 from ...state.unchangeable import config_refusals, record_refusals, volume_refusals
@@ -116,8 +116,8 @@ class State:
         refused = list(record_refusals(was, cluster_record(self._cluster)))
         if has_volumes:
             refused += volume_refusals(was, self._cluster)
-        if running := next(stored_configs(self.store, self._cluster.members), None):
-            planned = planned_member_config(self._plan)
+        if running := next(stored_configs(self.store, self._cluster.control_plane), None):
+            planned = planned_control_plane_config(self._plan)
             refused += config_refusals(running, planned)
             self._check_unrecorded(running, planned, findings)
         for field, message in refused:
@@ -140,9 +140,9 @@ class State:
     def _check_sizes(self, was: dict[str, Any], findings: Findings) -> None:
         """Ask for slipway_confirm before members are stopped that etcd needs for its quorum."""
         name = self._cluster.name
-        stopped = stopped_members(self._cluster)
+        stopped = stopped_control_plane_groups(self._cluster)
         stopping = [group for group in stopped if group not in was.get("stopped_members", ())]
-        if not stopping or 2 * len(stopped) < len(self._cluster.members):
+        if not stopping or 2 * len(stopped) < len(self._cluster.control_plane):
             return
         field = "spec.maxSize" if self._cluster.dialect.has_auto_scaling else "spec.minSize"
         message = (
@@ -153,7 +153,7 @@ class State:
         else:
             findings.error("no-control-plane", field, f"{message} To go ahead, set slipway_confirm to {name}.")
 
-    def save(self, run: Pass, *batches: list[tuple[str, str, bytes]]) -> None:
+    def save(self, run: ApplyContext, *batches: list[tuple[str, str, bytes]]) -> None:
         """Write the revision and the keys, then each batch of files in turn. A file is its title, path and content."""
         self._save_revision(run)
         record = {**cluster_record(self._cluster), **vars(self._cloud.traces.place)}
@@ -172,7 +172,7 @@ class State:
         for files in batches:
             each(lambda file: run.put_file(self.store, *file), files)
 
-    def _save_revision(self, run: Pass) -> None:
+    def _save_revision(self, run: ApplyContext) -> None:
         """A manifest that changes nothing is no reason to write. A variable is, or its old value would come back."""
         if self._is_recorded:
             return

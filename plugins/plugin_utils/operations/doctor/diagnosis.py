@@ -12,7 +12,7 @@ from ...model.plan import Plan
 from ...model.proving import prove_all, report, report_denials
 from ...prover.world import UnseenError
 from .probed_flows import with_probes
-from .ssh_probes import Visits
+from .ssh_probes import SshProbes
 from .targets import as_booted
 
 MID_CHANGE = (
@@ -25,7 +25,7 @@ def diagnose(plan: Plan, settings: Settings, findings: Findings) -> None:
     if settings.memory.misplaced:
         return
     cloud = open_cloud(plan.cluster, settings)
-    visits = Visits(cloud, plan, settings)
+    visits = SshProbes(cloud, plan, settings)
     try:
         found = cloud.examine(plan, visits.read)
     except UnseenError as error:

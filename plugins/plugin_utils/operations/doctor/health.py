@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ....module_utils.common.errors import SlipwayError
 from ...access.admin import Admin
-from ...access.ssh_commands import visitor_of
+from ...access.ssh_commands import ssh_runner_for
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, wait_for
@@ -23,7 +23,7 @@ _FROM_OUTSIDE = ("name: it does not resolve", "connection: timed out")
 def judge_health(plan: Plan, settings: Settings, findings: Findings, say: Say) -> None:
     try:
         admin = Admin(plan, settings)
-        validation = Validation(admin, plan, SECONDS, Scope(writes=False), visitor_of(plan, settings, admin.cloud))
+        validation = Validation(admin, plan, SECONDS, Scope(writes=False), ssh_runner_for(plan, settings, admin.cloud))
     except SlipwayError as error:
         # The doctor also sees kOps' clusters, and serves those who may not read the keys.
         say(f"The paths were examined, and not the cluster's health: {error}")

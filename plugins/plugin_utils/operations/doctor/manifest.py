@@ -17,7 +17,7 @@ def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None
     plan = compile_plan(settings, own)
     cluster = plan and plan.cluster
     usable = bool(
-        cluster and cluster.name and cluster.members and (cluster.region or not cluster.dialect.has_zonal_subnets)
+        cluster and cluster.name and cluster.control_plane and (cluster.region or not cluster.dialect.has_zonal_subnets)
     )
     for finding in own.errors:
         if not usable or finding.code == MISPLACED:

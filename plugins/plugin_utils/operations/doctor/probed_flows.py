@@ -10,13 +10,13 @@ from ...core.settings import Settings
 from ...core.verdicts import Path, Proof, Verdict
 from ...prover.claims import OPERATOR, OUTSIDE, Claim
 from .probes import HOSTS_FLOW, Dial, probe
-from .ssh_probes import Visits
+from .ssh_probes import SshProbes
 
 HTTPS = 443
 
 
 def with_probes(
-    visits: Visits, settings: Settings, proofs: list[Proof], claims: list[Claim], bundle: str
+    visits: SshProbes, settings: Settings, proofs: list[Proof], claims: list[Claim], bundle: str
 ) -> list[Proof]:
     found = probe(visits, settings, [dial for claim in claims for dial in _dials(claim, bundle)])
     proofs = [replace(proof, paths=(*proof.paths, *_news(proof, found.get(proof.name, [])))) for proof in proofs]

@@ -17,7 +17,7 @@ from ...core.verdicts import Path, Verdict, unknown
 from ...prover.claims import OPERATOR
 from ...provider.machine import Machine
 from .readings import Dial, Json, clock_hop, dial_paths, nodeup_hop
-from .ssh_probes import Visits, ask
+from .ssh_probes import SshProbes, ask
 
 __all__ = ["HOSTS_FLOW", "Dial", "probe"]
 
@@ -28,7 +28,7 @@ UNITS = (paths.UNIT, "kops-configuration.service")
 Found = list[tuple[str, Path]]
 
 
-def probe(visits: Visits, settings: Settings, dials: list[Dial]) -> dict[str, list[Path]]:
+def probe(visits: SshProbes, settings: Settings, dials: list[Dial]) -> dict[str, list[Path]]:
     """Return the paths that were tried, by flow."""
     with ThreadPoolExecutor(1) as pool:
         own = pool.submit(from_operator, [dial for dial in dials if dial.source == OPERATOR], settings.proxy)

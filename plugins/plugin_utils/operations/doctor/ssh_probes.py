@@ -28,7 +28,7 @@ SSH_SECONDS = 35
 _SSH_OPTIONS = ("BatchMode=yes", "ConnectTimeout=6", "ControlPath=none", "ForwardAgent=no", "RequestTTY=no")
 
 
-class Visits:
+class SshProbes:
     def __init__(self, cloud: Cloud, plan: Plan, settings: Settings) -> None:
         self._cloud, self._plan, self._settings = cloud, plan, settings
 

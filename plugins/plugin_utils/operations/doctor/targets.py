@@ -12,12 +12,12 @@ from ...model.claims import dial_of
 from ...model.flows import WORKER_TO_API, WORKER_TO_CONTROLLER, controller_name, internal_api_name
 from ...prover.addresses import parsed
 from ...prover.claims import Claim, Dial
-from ...provider.doctor.boot_config import Boot, dig, texts
+from ...provider.doctor.boot_config import BootConfig, dig, texts
 
 GOSSIP = "kOps' gossip resolves this name, through each machine's /etc/hosts."
 
 
-def as_booted(claim: Claim, workers: list[Boot], cluster: Cluster) -> Claim:
+def as_booted(claim: Claim, workers: list[BootConfig], cluster: Cluster) -> Claim:
     reader = {WORKER_TO_CONTROLLER: _to_controller, WORKER_TO_API: _to_api}.get(claim.name)
     if reader is None or not workers:
         return claim
@@ -35,7 +35,7 @@ def as_booted(claim: Claim, workers: list[Boot], cluster: Cluster) -> Claim:
     return replace(claim, dials=dials, ports=tuple(sorted({(dial.port, dial.port) for dial in dials})))
 
 
-def _to_controller(boot: Boot, cluster: Cluster) -> Iterator[Dial]:
+def _to_controller(boot: BootConfig, cluster: Cluster) -> Iterator[Dial]:
     server = boot.kube_env.get("ConfigServer")
     for url in texts(dig(server, "servers") or dig(server, "server")):
         dial = replace(dial_of(url), server_name=str(dig(server, "tlsServerName") or ""))
@@ -45,14 +45,14 @@ def _to_controller(boot: Boot, cluster: Cluster) -> Iterator[Dial]:
         yield Dial(controller_name(cluster), ports.BOOTSTRAP)
 
 
-def _to_api(boot: Boot, cluster: Cluster) -> Iterator[Dial]:
+def _to_api(boot: BootConfig, cluster: Cluster) -> Iterator[Dial]:
     if boot.by_kops:
         yield Dial(internal_api_name(cluster), ports.API)
     else:
         yield from map(dial_of, texts(boot.config.get("APIServer")))
 
 
-def _pinned(dial: Dial, boot: Boot, cluster: Cluster) -> list[Dial]:
+def _pinned(dial: Dial, boot: BootConfig, cluster: Cluster) -> list[Dial]:
     names = texts(dig(boot.kube_env, "Slipway", "host_names"))
     names += [internal_api_name(cluster), controller_name(cluster)] * boot.by_kops
     addresses = texts(boot.kube_env.get("APIServerIPs")) if dial.host in names else []

@@ -13,7 +13,7 @@ from typing import Any
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import etcd_requests, layout
 from ....module_utils.common.store.base import Store, read_record, record_text
-from ...access.hosts import Discovery
+from ...access.hosts import HostFinder
 from ...core.settings import Settings
 from ...core.waiting import Say, each, wait_for
 from ...manifest.spec import Role
@@ -54,11 +54,11 @@ class Agents:
         # The etcd volumes that may hold timed backups, and why each member that is out of reach is so.
         self.volumes: list[Store] = []
         self.unreached: list[str] = []
-        self.use_copies = not cloud.members_use_store()
+        self.use_copies = not cloud.control_plane_uses_store()
         if self.use_copies:
-            self._reach_copies(Discovery(plan, settings))
+            self._reach_copies(HostFinder(plan, settings))
 
-    def _reach_copies(self, discovery: Discovery) -> None:
+    def _reach_copies(self, discovery: HostFinder) -> None:
         discovery.look()
         inventory = discovery.inventory_as_it_is()
 

@@ -80,7 +80,7 @@ class Catalog:
 
 def members_volumes(cloud: Cloud, plan: Plan, settings: Settings, say: Say) -> list[Store]:
     """Return the etcd volumes within reach, if that is where the members keep their timed backups."""
-    if cloud.members_use_store():
+    if cloud.control_plane_uses_store():
         return []
     try:
         agents = Agents(cloud, plan, settings, say)

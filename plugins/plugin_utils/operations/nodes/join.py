@@ -44,7 +44,7 @@ def read_machine(given: dict[str, Any]) -> OutsideMachine:
 def join_credentials(plan: Plan, settings: Settings, machine: OutsideMachine, group: str) -> tuple[bytes, bytes]:
     """Return a certificate and its key."""
     cloud = open_cloud(plan.cluster, settings)
-    taken = {*plan.api_certificate_names, *plan.controller_certificate_names, *cloud.member_addresses().values()}
+    taken = {*plan.api_certificate_names, *plan.controller_certificate_names, *cloud.control_plane_addresses().values()}
     for name in {machine.name, machine.address} & taken:
         raise SlipwayError(f"{name} is the control plane's, and a worker must not be able to pose as it. Use another.")
     authority = read_keyset(cloud.store, KUBERNETES_CA).authority()

@@ -17,8 +17,8 @@ from ....module_utils.common.kube import Kube, Object, is_ready
 from ....module_utils.common.store import layout
 from ...access.admin import Admin
 from ...access.drain import NODES, ask_any
-from ...access.hosts import CONSOLE_SECONDS, Discovery, Inventory
-from ...access.ssh_commands import Visit, Visitor, published_report
+from ...access.hosts import CONSOLE_SECONDS, HostFinder, Inventory
+from ...access.ssh_commands import SshAnswer, SshRunner, published_report
 from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, each, wait_for
 from ...manifest.spec import Group, Role
@@ -39,7 +39,7 @@ def patience(settings: Settings) -> int:
 
 
 @dataclass(frozen=True)
-class Seen:
+class ObservedMachine:
     name: str
     group: Group
     # None for a machine of the inventory's, which the cloud does not know.
@@ -93,30 +93,30 @@ class Fleet:
         self._cloud = cloud
         self._uses_api = uses_api and not settings.cloud_only
         self._outside = self._groups_of(outside)
-        self._visits: dict[str, Visit | str] = {}
+        self._visits: dict[str, SshAnswer | str] = {}
         self._configs: dict[str, dict[str, Any]] = {}
         # As the last look has found them. There are no nodes until the API has answered.
         self.inventory = Inventory()
-        self.last_seen: list[Seen] = []
+        self.last_seen: list[ObservedMachine] = []
         self.nodes: dict[str, Object] | None = None
 
     @cached_property
-    def _discovery(self) -> Discovery:
-        return Discovery(self._plan, self._settings, self._cloud)
+    def _discovery(self) -> HostFinder:
+        return HostFinder(self._plan, self._settings, self._cloud)
 
     def clients(self) -> list[Kube]:
         """They are made anew, since the way to the API can move within a round."""
         return Admin(self._plan, self._settings, self._cloud).clients(timedelta(days=1))
 
-    def see(self) -> list[Seen]:
+    def see(self) -> list[ObservedMachine]:
         """Each machine is visited once, until `forget`."""
         if self._settings.cloud_only:
-            return [Seen(machine.id, machine.group, machine) for machine in self._cloud.machines(self._plan)]
+            return [ObservedMachine(machine.id, machine.group, machine) for machine in self._cloud.machines(self._plan)]
         booting = self._discovery.look()
         machines = self._discovery.machines
         self.inventory = self._discovery.inventory_as_it_is()
         self.nodes = self._read_nodes() if machines else None
-        visitor = Visitor(self.inventory)
+        visitor = SshRunner(self.inventory)
         nodes = [machine for machine in machines if machine.group.role != Role.BASTION]
         unvisited = [machine.id for machine in nodes if visitor.reaches(machine.id) and machine.id not in self._visits]
         self._visits.update(zip(unvisited, each(self._visit, unvisited), strict=True))
@@ -176,8 +176,8 @@ class Fleet:
             return ask_any(self.clients(), nodes_of) if self._uses_api else None
         return None
 
-    def _visit(self, name: str) -> Visit | str:
-        visitor = Visitor(self.inventory)
+    def _visit(self, name: str) -> SshAnswer | str:
+        visitor = SshRunner(self.inventory)
         with suppress(SlipwayError):
             return visitor.look(name)
         time.sleep(RETRY_SECONDS)
@@ -186,14 +186,14 @@ class Fleet:
         except SlipwayError as error:
             return str(error)
 
-    def _of_cloud(self, machine: Machine, is_booting: bool, lacks_bastion: bool) -> Seen:
+    def _of_cloud(self, machine: Machine, is_booting: bool, lacks_bastion: bool) -> ObservedMachine:
         node = (self.nodes or {}).get(machine.id)
         visit = self._visits.get(machine.id, "")
         # Such a machine must not pass for one that only a successor can bring up to date.
         if lacks_bastion and machine.id in self.inventory.hosts and not why_no_ssh(self._plan.cluster, machine.group):
             visit = "no bastion is running"
-        report = visit.report if isinstance(visit, Visit) else published_report(node)
-        return Seen(
+        report = visit.report if isinstance(visit, SshAnswer) else published_report(node)
+        return ObservedMachine(
             name=machine.id,
             group=machine.group,
             machine=machine,
@@ -201,16 +201,16 @@ class Fleet:
             report=report,
             config=self._config(machine.group, report),
             has_ssh=bool(visit),
-            ssh_problem="" if isinstance(visit, Visit) else visit,
-            handed=visit.handed if isinstance(visit, Visit) else None,
+            ssh_problem="" if isinstance(visit, SshAnswer) else visit,
+            handed=visit.handed if isinstance(visit, SshAnswer) else None,
             is_starting=is_booting or machine.state == "pending",
         )
 
-    def _of_inventory(self, name: str, group: Group) -> Seen:
+    def _of_inventory(self, name: str, group: Group) -> ObservedMachine:
         node = (self.nodes or {}).get(name)
         # One that has been wiped leaves its Node behind, report and all.
         report = published_report(node) if is_ready(node or {}) else None
-        return Seen(name, group, None, node, report, self._config(group, report), has_ssh=True)
+        return ObservedMachine(name, group, None, node, report, self._config(group, report), has_ssh=True)
 
     def _config(self, group: Group, report: Report | None) -> dict[str, Any]:
         digest = _hex_digest(report) if report else ""
@@ -238,7 +238,7 @@ def _hex_digest(report: Report) -> str:
     return ""
 
 
-def _boots_another(seen: Seen, wanted: Mapping[str, str]) -> bool:
+def _boots_another(seen: ObservedMachine, wanted: Mapping[str, str]) -> bool:
     report = seen.report
     if report is None or report.in_service or report.state in ("done", "failed"):
         return False

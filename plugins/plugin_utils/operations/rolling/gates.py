@@ -14,7 +14,7 @@ from ....module_utils.common.kube import Kube, condition, is_ready
 from ...access.admin import Admin
 from ...access.drain import ask_any, wait_on_api
 from ...access.leases import LEADERS, Leases
-from ...access.ssh_commands import Visitor
+from ...access.ssh_commands import SshRunner
 from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, wait_for
 from ...manifest.spec import Group, Role
@@ -34,7 +34,9 @@ class UnhealthyError(SlipwayError):
 
 
 class Gates:
-    def __init__(self, admin: Admin, plan: Plan, settings: Settings, say: Say, visitor: Visitor, notes: Notes) -> None:
+    def __init__(
+        self, admin: Admin, plan: Plan, settings: Settings, say: Say, visitor: SshRunner, notes: Notes
+    ) -> None:
         self._admin = admin
         self._plan = plan
         self._settings = settings

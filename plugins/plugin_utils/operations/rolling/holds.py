@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from ...manifest.spec import Group
-from ...state.roll_record import Record
-from .fleet import Seen
+from ...state.roll_record import RollRecord
+from .fleet import ObservedMachine
 from .notes import Notes
 from .outdated import Wanted, is_ailing, is_requested
 
@@ -14,8 +14,8 @@ from .outdated import Wanted, is_ailing, is_requested
 def held_groups(
     groups: Sequence[Group],
     wanted: Mapping[str, Wanted],
-    fleet: Sequence[Seen],
-    record: Record,
+    fleet: Sequence[ObservedMachine],
+    record: RollRecord,
     notes: Notes,
     allowed: Collection[str],
 ) -> set[str]:
@@ -41,12 +41,12 @@ def held_groups(
     return untried | {group.name for group in without_means if group.role in roles_on_trial}
 
 
-def can_try(seen: Seen, wanted: Wanted) -> bool:
+def can_try(seen: ObservedMachine, wanted: Wanted) -> bool:
     """A change that cannot be undone is not held back: a new machine with the old config could not join."""
     return seen.has_ssh and seen.in_service and not wanted.irreversible_for(seen) and not wanted.needs_drain(seen)
 
 
-def _has_proved(seen: Seen, wanted: Wanted, record: Record, notes: Notes) -> bool:
+def _has_proved(seen: ObservedMachine, wanted: Wanted, record: RollRecord, notes: Notes) -> bool:
     report = seen.report
     if seen.name in record.under_way:
         return False

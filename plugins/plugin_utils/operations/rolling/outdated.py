@@ -14,9 +14,9 @@ from ...core.versions import series
 from ...manifest.spec import Role
 from ...model.boot.program import nodeup_sha256
 from ...provider.replacer import Drift
-from ...state.roll_record import Record
+from ...state.roll_record import RollRecord
 from ..nodes.node_store import File
-from .fleet import Seen
+from .fleet import ObservedMachine
 from .steps import Before, Outdated, Remedy
 
 NEEDS_UPDATE = "kops.k8s.io/needs-update"
@@ -52,11 +52,11 @@ class Wanted:
     def key(self) -> str:
         return sha256(json.dumps([self.fingerprint, self.handed], sort_keys=True).encode()).hexdigest()
 
-    def needs_drain(self, seen: Seen) -> bool:
+    def needs_drain(self, seen: ObservedMachine) -> bool:
         """Kubernetes supports no other minor version of the kubelet under running pods."""
         return bool(seen.kubelet) and series(seen.kubelet) != series(self.config["KubernetesVersion"])
 
-    def irreversible_for(self, seen: Seen) -> str:
+    def irreversible_for(self, seen: ObservedMachine) -> str:
         return why_irreversible(seen.config, self.config) if seen.config else ""
 
 
@@ -69,7 +69,9 @@ class InCloud:
     is_surplus: bool = False
 
 
-def judge(seen: Seen, cloud: InCloud | None, wanted: Wanted | None, record: Record, done: str = "") -> Outdated | None:
+def judge(
+    seen: ObservedMachine, cloud: InCloud | None, wanted: Wanted | None, record: RollRecord, done: str = ""
+) -> Outdated | None:
     """A machine of the inventory's has no `cloud`, and a bastion no `wanted`. `done` is the key of its last step."""
     if seen.is_starting:
         return None
@@ -124,17 +126,17 @@ def judge(seen: Seen, cloud: InCloud | None, wanted: Wanted | None, record: Reco
     )
 
 
-def is_ailing(seen: Seen) -> bool:
+def is_ailing(seen: ObservedMachine) -> bool:
     has_complaint = seen.report is not None and (bool(seen.report.problems) or seen.report.state == "failed")
     return has_complaint or (seen.node is not None and condition(seen.node, "Ready").get("status") == "Unknown")
 
 
-def is_requested(seen: Seen, record: Record) -> bool:
+def is_requested(seen: ObservedMachine, record: RollRecord) -> bool:
     """Whether the user has asked that it be replaced."""
     return seen.name in record.requested or NEEDS_UPDATE in seen.annotations
 
 
-def _reasons_to_replace(seen: Seen, cloud: InCloud, record: Record) -> list[str]:
+def _reasons_to_replace(seen: ObservedMachine, cloud: InCloud, record: RollRecord) -> list[str]:
     others = {
         "it has left its group for a successor": cloud.is_detached,
         "slipway_replace names it": seen.name in record.requested,
@@ -143,7 +145,7 @@ def _reasons_to_replace(seen: Seen, cloud: InCloud, record: Record) -> list[str]
     return [*cloud.drift.reasons, *(reason for reason, holds in others.items() if holds)]
 
 
-def _changes(seen: Seen, cloud: InCloud | None, wanted: Wanted) -> list[str]:
+def _changes(seen: ObservedMachine, cloud: InCloud | None, wanted: Wanted) -> list[str]:
     """Say how what it runs differs from its group's config. What it booted with counts only if it reports nothing."""
     report = seen.report
     version = wanted.config["KubernetesVersion"]
@@ -165,7 +167,7 @@ def _changes(seen: Seen, cloud: InCloud | None, wanted: Wanted) -> list[str]:
     return kubelet if report.has == wanted.fingerprint else ["it holds another config, which has not turned healthy"]
 
 
-def _ailments(seen: Seen, wanted: Wanted) -> list[str]:
+def _ailments(seen: ObservedMachine, wanted: Wanted) -> list[str]:
     """Say what a run of its role may mend, though its config is the same."""
     report = seen.report
     if report is None or not report.in_service:
@@ -192,7 +194,7 @@ def differing_parts(have: dict[str, Any], want: dict[str, Any]) -> list[str]:
     return parts
 
 
-def _may_restart_api(seen: Seen, wanted: Wanted) -> bool:
+def _may_restart_api(seen: ObservedMachine, wanted: Wanted) -> bool:
     report = seen.report
     if report is None or report.nodeup != nodeup_sha256() or report.altered or report.has != report.runs:
         return True
@@ -200,7 +202,7 @@ def _may_restart_api(seen: Seen, wanted: Wanted) -> bool:
     return not parts <= SPARE_THE_API if parts else report.runs != wanted.fingerprint
 
 
-def _is_down(seen: Seen, remedy: Remedy) -> bool:
+def _is_down(seen: ObservedMachine, remedy: Remedy) -> bool:
     """Whether it serves nothing that must be protected, and the API may be waiting for it."""
     # nodeup may be stuck on a node that runs pods all the same.
     if not seen.has_ssh or (remedy != Remedy.UPDATE and seen.is_ready):

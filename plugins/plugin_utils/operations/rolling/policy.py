@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from ...core.settings import Settings
-from .fleet import Seen
+from .fleet import ObservedMachine
 from .steps import Remedy
 
 
@@ -21,7 +21,7 @@ class Policy:
     # False for an operator who reaches the machines and not the API.
     uses_api: bool = True
     # Returns those of the machines that --limit leaves.
-    within_limit: Callable[[list[Seen]], Collection[str]] = lambda fleet: {seen.name for seen in fleet}
+    within_limit: Callable[[list[ObservedMachine]], Collection[str]] = lambda fleet: {seen.name for seen in fleet}
 
     def remedies(self, settings: Settings) -> set[Remedy]:
         if self.replaces:
@@ -30,7 +30,7 @@ class Policy:
             return set()
         return {Remedy.RETAG, Remedy.UPDATE, Remedy.REMOVE} if self.uses_api else {Remedy.RETAG, Remedy.UPDATE}
 
-    def allowed(self, fleet: list[Seen], settings: Settings) -> set[str]:
+    def allowed(self, fleet: list[ObservedMachine], settings: Settings) -> set[str]:
         groups = settings.only_groups if self.replaces else ()
         limit = self.within_limit(fleet)
         return {seen.name for seen in fleet if seen.name in limit and (not groups or seen.group.name in groups)}

@@ -9,7 +9,7 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
 from ...access.drain import ask_any
 from ...access.leases import Leases
-from ...access.ssh_commands import Visitor, published_report
+from ...access.ssh_commands import SshRunner, published_report
 from ...core.waiting import each
 from ...manifest.spec import Cluster
 from ...provider.machine import Machine
@@ -35,7 +35,7 @@ def is_without_quorum(cluster: Cluster, votes: Votes) -> bool:
 
 
 class Poll:
-    def __init__(self, cluster: Cluster, visitor: Visitor, clients: Sequence[Kube]) -> None:
+    def __init__(self, cluster: Cluster, visitor: SshRunner, clients: Sequence[Kube]) -> None:
         self._cluster = cluster
         self._visitor = visitor
         self._clients = clients

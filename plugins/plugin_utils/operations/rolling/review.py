@@ -10,17 +10,17 @@ from typing import Any
 from ....module_utils.common.store.base import Store
 from ...manifest.spec import Role
 from ...provider.cloud import Cloud
-from ...state.roll_record import Record
+from ...state.roll_record import RollRecord
 from ..apply.apply import Outcome
 from ..nodes.node_store import handed_files
-from .fleet import Fleet, Seen
+from .fleet import Fleet, ObservedMachine
 from .outdated import InCloud, Wanted, judge
 from .steps import Outdated
 
 
 @dataclass(frozen=True)
 class Review:
-    seen: list[Seen]
+    seen: list[ObservedMachine]
     outdated: list[Outdated]
     # How many machines each group has, without those that are detached.
     sizes: dict[str, int]
@@ -32,7 +32,12 @@ def wanted_of(nodes: Mapping[str, dict[str, Any]], store: Store | None) -> dict[
 
 
 def review(
-    cloud: Cloud, fleet: Fleet, outcome: Outcome, wanted: Mapping[str, Wanted], record: Record, done: Mapping[str, str]
+    cloud: Cloud,
+    fleet: Fleet,
+    outcome: Outcome,
+    wanted: Mapping[str, Wanted],
+    record: RollRecord,
+    done: Mapping[str, str],
 ) -> Review:
     seen = fleet.see()
     machines = [found.machine for found in seen if found.machine]
@@ -43,7 +48,7 @@ def review(
     detached = replacer.detached(machines)
     zones = Counter((machine.group.name, machine.zone) for machine in machines)
 
-    def reluctance(found: Seen) -> tuple[object, ...]:
+    def reluctance(found: ObservedMachine) -> tuple[object, ...]:
         """First goes one whose drain has begun, then a sick one, then an old one, then one of the fullest zone."""
         crowd = zones[found.group.name, found.machine.zone if found.machine else ""]
         return found.name not in record.under_way, found.is_ready, not drift[found.name].reasons, -crowd, found.name

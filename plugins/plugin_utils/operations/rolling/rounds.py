@@ -12,7 +12,7 @@ from ....module_utils.common.kube import Kube
 from ...access.admin import Admin
 from ...access.drain import ask_any, wait_on_api
 from ...access.hosts import Inventory
-from ...access.ssh_commands import Visitor
+from ...access.ssh_commands import SshRunner
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import Say
@@ -25,8 +25,8 @@ from ...report.plan_file import summary
 from ...state.lock.lock import Lock, NoLock
 from ...state.record import read_cluster_record
 from ...state.revisions import mark_applied
-from ...state.roll_record import Record
-from ...state.upgrade import Reach, Versions, versions_within
+from ...state.roll_record import RollRecord
+from ...state.upgrade import UpgradeScope, Versions, versions_within
 from ..apply.apply import Outcome, apply_plan
 from ..apply.migration import Progress
 from . import marks, upgrades
@@ -81,12 +81,12 @@ class Planner:
         return Fleet(self.plan, self.settings, self.cloud, self.outside, uses_api=self.policy.uses_api)
 
     @cached_property
-    def _record(self) -> Record:
-        return Record.read(self.cloud.store)
+    def _record(self) -> RollRecord:
+        return RollRecord.read(self.cloud.store)
 
     def preview(self, outcome: Outcome | None = None) -> Round:
         """Compare every machine with the end state, which may have been worked out already. Nothing is written."""
-        reach = Reach.EVERYTHING if self.policy.replaces else Reach.PATCHES
+        reach = UpgradeScope.EVERYTHING if self.policy.replaces else UpgradeScope.PATCHES
         if outcome is None:
             self._start()
             outcome = self._apply(reach, check=True, proves=True)
@@ -98,7 +98,7 @@ class Planner:
         return found
 
     def next_round(self, *, is_first: bool) -> Round:
-        reach = Reach.API_SERVERS if self.policy.replaces else Reach.PATCHES
+        reach = UpgradeScope.API_SERVERS if self.policy.replaces else UpgradeScope.PATCHES
         if is_first:
             self._start()
         if versions := self._upgrade(reach):
@@ -156,7 +156,9 @@ class Planner:
         self._record.request = request
         self._record.requested = [machine for machine, known_as in names.items() if known_as & set(request)]
 
-    def _apply(self, reach: Reach, *, check: bool = False, proves: bool = False, through: str = "open") -> Outcome:
+    def _apply(
+        self, reach: UpgradeScope, *, check: bool = False, proves: bool = False, through: str = "open"
+    ) -> Outcome:
         """Only a run's first call proves the flows, and compares the plan with the approved one."""
         through = self._through if self.settings.cloud_only else through
         converged = None if proves else {} if through == "open" else self._converged()
@@ -196,7 +198,7 @@ class Planner:
         allowed = self.policy.allowed(seen, self.settings)
         return held_groups(plan.cluster.groups, wanted_of(nodes, None), seen, self._record, self.notes, allowed)
 
-    def _upgrade(self, reach: Reach) -> tuple[Versions, Versions] | None:
+    def _upgrade(self, reach: UpgradeScope) -> tuple[Versions, Versions] | None:
         """Return the versions that run and those to come, if this round would begin an upgrade."""
         try:
             record = read_cluster_record(self.cloud.store, self.plan.cluster.name)
@@ -211,7 +213,7 @@ class Planner:
         has_members = has_data and any(machine.group.reads_store for machine in self.cloud.machines(self.plan))
         return (running, wanted) if has_members else None
 
-    def _prepare_upgrade(self, reach: Reach, running: Versions, wanted: Versions) -> None:
+    def _prepare_upgrade(self, reach: UpgradeScope, running: Versions, wanted: Versions) -> None:
         """There is no way back once an API server's config names a new minor version, so all else comes first."""
         if self._apply(reach, check=True, proves=True).by_terraform:
             return
@@ -235,11 +237,11 @@ class Planner:
         if not self.settings.cloud_only:
             self._gates().require_health(but=found.obstacles)
         self.say(f"Every API server runs {software.api_server}; the kubelets follow.")
-        return self._look(self._apply(Reach.EVERYTHING))
+        return self._look(self._apply(UpgradeScope.EVERYTHING))
 
     def _gates(self) -> Gates:
         admin = Admin(self.plan, self.settings, self.cloud)
-        return Gates(admin, self.plan, self.settings, self.say, Visitor(self._fleet.inventory), self.notes)
+        return Gates(admin, self.plan, self.settings, self.say, SshRunner(self._fleet.inventory), self.notes)
 
     def _may_advance(self, found: Round) -> bool:
         """The members get each stage's config before the next begins, and the workers theirs before the last."""
@@ -265,7 +267,7 @@ class Planner:
 
     def _is_control_plane_lost(self) -> bool:
         """Whether the API is away, and a member that could not be mended is why."""
-        members = {group.name for group in self.plan.cluster.members}
+        members = {group.name for group in self.plan.cluster.control_plane}
         is_left = any(seen.name in self.notes.left for seen in self._fleet.last_seen if seen.group.name in members)
         return is_left and self._fleet.nodes is None and self.policy.uses_api
 
@@ -300,7 +302,7 @@ class Planner:
                 obstacles[machine.group.name] = f"a successor is out of date as well: {machine}. {advice}"
         obstacles.update(self.notes.left)
         due = triage.due(obstacles, workers_wait=outcome.awaits_restore or self._is_control_plane_lost())
-        check_replaceable(due, len(self.plan.cluster.members), self.findings)
+        check_replaceable(due, len(self.plan.cluster.control_plane), self.findings)
         can_surge = self.cloud.replacer(self.plan).has_scaling_groups and not self.settings.cloud_only
         steps = order_steps(due, found.sizes, can_surge=can_surge)
         return Round(outcome, found, self._fleet.inventory, steps, obstacles)
@@ -321,7 +323,7 @@ class Planner:
         record.keep_under_way(left)
         if not found.steps and not record.requested:
             record.request = []
-        if record != Record.read(self.cloud.store):
+        if record != RollRecord.read(self.cloud.store):
             self.lock.take()
             record.save(self.cloud.store)
 

@@ -9,7 +9,7 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, is_ready
 from ....module_utils.common.tags import OUT_OF_SERVICE
 from ...access.drain import NODES, cordon, drain, uncordon, wait_on_api
-from ...access.ssh_commands import Visitor
+from ...access.ssh_commands import SshRunner
 from ...core.waiting import Say, wait_for
 from ...model.plan import Plan
 from ...provider.cloud import Cloud
@@ -61,7 +61,7 @@ class Service:
     def enter_balancers(self, names: Collection[str]) -> None:
         self._on_machines(names, self.cloud.replacer(self.plan).restore)
 
-    def stop_serving(self, names: Collection[str], visitor: Visitor) -> None:
+    def stop_serving(self, names: Collection[str], visitor: SshRunner) -> None:
         for name in filter(visitor.reaches, names):
             try:
                 visitor.stop_serving(name)

@@ -12,13 +12,13 @@ from typing import Any
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
 from ...access.admin import Admin
-from ...access.ssh_commands import Visitor, visitor_of
+from ...access.ssh_commands import SshRunner, ssh_runner_for
 from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, wait_for
 from ...manifest.spec import Role
 from ...model.plan import Plan
 from ...provider.machine import Machine
-from ...state.roll_record import Record
+from ...state.roll_record import RollRecord
 from ..validate.health import THE_API
 from .fleet import patience
 from .gates import Gates, UnhealthyError
@@ -63,7 +63,7 @@ class Stepper:
         self._notes = notes
         self._cloud = admin.cloud
         self._replacer = self._cloud.replacer(plan)
-        self._record = Record.read(self._cloud.store)
+        self._record = RollRecord.read(self._cloud.store)
         self._group = {group.name: group for group in plan.cluster.groups}[step.group]
         self._uses_api = uses_api and self._group.role != Role.BASTION and not settings.cloud_only
         self._is_gated = step.guarded and self._uses_api
@@ -73,8 +73,8 @@ class Stepper:
         return self._admin.clients(timedelta(days=1)) if self._uses_api else []
 
     @cached_property
-    def _visitor(self) -> Visitor:
-        return visitor_of(self._plan, self._settings, self._cloud)
+    def _visitor(self) -> SshRunner:
+        return ssh_runner_for(self._plan, self._settings, self._cloud)
 
     @cached_property
     def _service(self) -> Service:
@@ -139,7 +139,7 @@ class Stepper:
 
     def _keeps_quorum(self, begun: Begun) -> bool:
         cluster = self._plan.cluster
-        if self._group.role != Role.CONTROL_PLANE or len(cluster.members) == 1 or self._settings.cloud_only:
+        if self._group.role != Role.CONTROL_PLANE or len(cluster.control_plane) == 1 or self._settings.cloud_only:
             return True
         (name,) = begun.taken
         poll = Poll(cluster, self._visitor, self._clients)
@@ -203,7 +203,9 @@ class Stepper:
         if self._settings.cloud_only:
             return
         drains = self._step.remedy != Remedy.UPDATE
-        has_stand_in = role == Role.API_SERVER or (role == Role.CONTROL_PLANE and len(self._plan.cluster.members) > 1)
+        has_stand_in = role == Role.API_SERVER or (
+            role == Role.CONTROL_PLANE and len(self._plan.cluster.control_plane) > 1
+        )
         stops_serving = has_stand_in and (drains or self._step.restarts_api)
         # The controller keeps a machine that only serves the API in the balancer until it is cordoned.
         if drains or (stops_serving and role == Role.API_SERVER and self._uses_api):

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from ....module_utils.common.errors import SlipwayError
-from ...access.hosts import Discovery
-from ...access.ssh_commands import Visitor
+from ...access.hosts import HostFinder
+from ...access.ssh_commands import SshRunner
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, each, wait_for
@@ -59,13 +59,13 @@ def await_ssh(
     cloud: Cloud, plan: Plan, settings: Settings, say: Say, group: Group, names: Collection[str]
 ) -> dict[str, str]:
     """Return why SSH has not come to reach some of these machines. One that is gone is not waited for."""
-    discovery = Discovery(plan, settings, cloud)
+    discovery = HostFinder(plan, settings, cloud)
     problems = dict.fromkeys(names, "it has not been tried")
     left: dict[str, str] = {}
     # Once the way in is known to work, a machine that is slow is at fault itself.
     way_works_since: list[float] = []
 
-    def attempt(visitor: Visitor, name: str) -> str:
+    def attempt(visitor: SshRunner, name: str) -> str:
         try:
             if visitor.reaches(name):
                 visitor.greet(name)
@@ -78,7 +78,7 @@ def await_ssh(
         booting = {machine.id for machine in discovery.look()}
         live = {machine.id for machine in discovery.machines}
         left.update(dict.fromkeys(problems.keys() - live, "it is gone"))
-        visitor = Visitor(discovery.inventory_as_it_is())
+        visitor = SshRunner(discovery.inventory_as_it_is())
         asked = [name for name in problems if name in live and name not in booting]
         answers = dict(zip(asked, each(lambda name: attempt(visitor, name), asked), strict=True))
         answers.update(dict.fromkeys(problems.keys() & booting, "it has not shown its SSH host key"))

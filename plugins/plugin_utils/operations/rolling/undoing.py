@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import read_record, record_text
-from ...access.ssh_commands import Visitor
+from ...access.ssh_commands import SshRunner
 from ...core.settings import Settings
 from ...core.waiting import Say, each, wait_for
 from ...manifest.spec import Group, Role
@@ -28,7 +28,7 @@ class Undoer:
     notes: Notes
     group: Group
 
-    def undo(self, names: list[str], reason: str, visitor: Visitor) -> tuple[str, list[str]]:
+    def undo(self, names: list[str], reason: str, visitor: SshRunner) -> tuple[str, list[str]]:
         """Have nodeup go back on each. Return the message for the user, and those that are as they were."""
         outcomes = dict(zip(names, each(lambda name: self._undo(name, reason, visitor), names), strict=True))
         restored = [name for name, problem in outcomes.items() if not problem]
@@ -37,7 +37,7 @@ class Undoer:
         lines += [f"{name} keeps what it has: {problem}" for name, problem in outcomes.items() if problem]
         return "\n".join(lines), restored
 
-    def _undo(self, name: str, reason: str, visitor: Visitor) -> str:
+    def _undo(self, name: str, reason: str, visitor: SshRunner) -> str:
         before = self.notes.before_of(name)
         failed = self.notes.wanted[self.group.name]
         if before.irreversible:
@@ -88,7 +88,7 @@ class Undoer:
         lines = [f"{reason}.", *self._put_back(self.notes.before_of(old[0]), config_only=False)]
         self.notes.left[self.group.name] = " ".join(lines)
         # Each further member would be lost to the same cause for as long.
-        for group in self.plan.cluster.members if self.group.role == Role.CONTROL_PLANE else ():
+        for group in self.plan.cluster.control_plane if self.group.role == Role.CONTROL_PLANE else ():
             self.notes.left.setdefault(group.name, f"its member is not replaced, since {self.group.name} cannot launch")
 
     def _record_config(self, before: Before) -> None:

@@ -17,10 +17,10 @@ from ...model.plan import Plan
 from ...provider.terraform.module import Imports
 from ...state.lock.lock import Lock
 from ...state.record import read_cluster_record
-from ...state.upgrade import Reach, Versions
+from ...state.upgrade import UpgradeScope, Versions
 from ..apply.by_terraform import listed
 from ..apply.migration import Migration
-from ..apply.preflight import Groundwork, lay_groundwork
+from ..apply.preflight import Preflight, run_preflight
 from ..etcd.backup import take_backup
 from ..validate.health import Scope, Validation
 from .render import Generated, render
@@ -38,7 +38,7 @@ class Generator:
     open_lock: Callable[[Store], Lock]
 
     def generate(self, plan: Plan) -> Generated:
-        work, chooser, choice = self._choose(plan, Reach.API_SERVERS)
+        work, chooser, choice = self._choose(plan, UpgradeScope.API_SERVERS)
         record = read_cluster_record(work.cloud.store, plan.cluster.name) if work.builder.has_machines else None
         versions = Versions.of(work.plan.cluster.software)
         upgrade_starts = record is not None and Versions.recorded(record) != versions
@@ -54,13 +54,13 @@ class Generator:
             summary = f"move the API servers to {versions.api_servers}"
             return replace(written, stage=API_SERVERS, summary=summary, more_stages=True)
         self._validate(work)
-        work, _, choice = self._choose(plan, Reach.EVERYTHING)
+        work, _, choice = self._choose(plan, UpgradeScope.EVERYTHING)
         summary = f"move the kubelets to {versions.api_servers}"
         return replace(self._write(work, choice, upgrade_starts=False), stage=KUBELETS, summary=summary)
 
-    def _choose(self, plan: Plan, reach: Reach) -> tuple[Groundwork, Chooser, Choice]:
+    def _choose(self, plan: Plan, reach: UpgradeScope) -> tuple[Preflight, Chooser, Choice]:
         settings = replace(self.settings, cloud_by="terraform")
-        work = lay_groundwork(plan, settings, self.findings, self.say, reach, self.open_lock, writes_terraform=True)
+        work = run_preflight(plan, settings, self.findings, self.say, reach, self.open_lock, writes_terraform=True)
         self._refuse_unlisted_groups(work)
         migration = Migration(work.passes, work.stages, work.journal, self.findings)
         previews = migration.preview(whole=True)
@@ -71,7 +71,7 @@ class Generator:
         chooser = Chooser(work, migration, previews, check=self.check)
         return work, chooser, chooser.choose()
 
-    def _refuse_unlisted_groups(self, work: Groundwork) -> None:
+    def _refuse_unlisted_groups(self, work: Preflight) -> None:
         for finding in self.findings.warnings if work.builder.is_terraforms else ():
             if finding.code == "unlisted-group":
                 raise SlipwayError(
@@ -79,7 +79,7 @@ class Generator:
                     "them. Run site.yml with slipway_remove_groups first, with no other change in the manifest."
                 )
 
-    def _refuse_undrained_machines(self, work: Groundwork) -> None:
+    def _refuse_undrained_machines(self, work: Preflight) -> None:
         if self.settings.cloud_only or not work.builder.has_machines:
             return
         machines = [machine for machine in work.cloud.machines(work.plan) if machine.group.role != Role.BASTION]
@@ -89,7 +89,7 @@ class Generator:
                 "them. Run site.yml first, with no other change in the manifest."
             )
 
-    def _require_settled(self, work: Groundwork, changes: list[Change]) -> None:
+    def _require_settled(self, work: Preflight, changes: list[Change]) -> None:
         """Terraform can import only what exists, and would never delete what it has not imported."""
         lacking = [change for change in changes if change.action != "update" and change.kind != "state"]
         if lacking or len(work.stages) > 1:
@@ -98,12 +98,12 @@ class Generator:
                 "Hand it to Terraform with the manifest that it runs, and make changes afterwards."
             )
 
-    def _validate(self, work: Groundwork) -> None:
+    def _validate(self, work: Preflight) -> None:
         if not (self.settings.cloud_only or self.check):
             admin, scope = Admin(work.plan, self.settings, work.cloud), Scope((), addons=False, sizes=False)
             Validation(admin, work.plan, self.settings.timeout, scope).wait(self.say)
 
-    def _write(self, work: Groundwork, choice: Choice, upgrade_starts: bool) -> Generated:
+    def _write(self, work: Preflight, choice: Choice, upgrade_starts: bool) -> Generated:
         plan, builder = choice.stage.plan, work.builder
         # With no machines, a run that was cut off may still have left a network.
         imports = Imports.ALL if builder.has_machines else Imports.FOUND
@@ -119,7 +119,7 @@ class Generator:
             changes = work.passes.fill_store(plan, choice.journal, preview=False).changes
         return Generated(texts, changes, obstacle=choice.obstacle)
 
-    def _back_up(self, work: Groundwork) -> None:
+    def _back_up(self, work: Preflight) -> None:
         if self.settings.cloud_only:
             message = "slipway_cloud_only is set, so etcd is not backed up before the upgrade."
             self.findings.warning("no-backup", "spec.kubernetesVersion", message)

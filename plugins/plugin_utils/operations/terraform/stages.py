@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 from ...manifest.spec import Role
 from ...model.stages import Stage
-from ...provider.context import Pass
-from ...state.migration_state import Journal
+from ...provider.context import ApplyContext
+from ...state.migration_state import MigrationState
 from ..apply.by_terraform import unapplied
 from ..apply.migration import MACHINES_SHOWN, Migration, entering
-from ..apply.preflight import Groundwork
+from ..apply.preflight import Preflight
 from ..rolling.fleet import Fleet
 
 NOT_APPLIED = "Its files have not been applied yet."
@@ -20,15 +20,15 @@ NOT_APPLIED = "Its files have not been applied yet."
 @dataclass(frozen=True)
 class Choice:
     stage: Stage
-    journal: Journal
+    journal: MigrationState
     # The comparison of the stage with the cloud as it is.
-    preview: Pass
+    preview: ApplyContext
     # Why the next stage cannot follow, if this one has been written before.
     obstacle: str = ""
 
 
 class Chooser:
-    def __init__(self, work: Groundwork, migration: Migration, previews: list[Pass], *, check: bool) -> None:
+    def __init__(self, work: Preflight, migration: Migration, previews: list[ApplyContext], *, check: bool) -> None:
         self._work, self._migration, self._previews, self._check = work, migration, previews, check
         self._settings = work.passes.settings
 
@@ -47,7 +47,7 @@ class Chooser:
         # Terraform deletes a balancer that its files no longer have.
         return Choice(stage, replace(entering(journal, stage), retired=()), preview)
 
-    def obstacle(self, preview: Pass, awaited: Collection[Role]) -> str:
+    def obstacle(self, preview: ApplyContext, awaited: Collection[Role]) -> str:
         if unapplied(preview.changes):
             return NOT_APPLIED
         behind = self._machines_behind(preview, awaited) if awaited else []
@@ -55,7 +55,7 @@ class Chooser:
         names = ", ".join(behind[:MACHINES_SHOWN]) + more
         return names and f"{names} may still have the old config. Run rolling_update.yml to bring them up to date."
 
-    def _machines_behind(self, preview: Pass, roles: Collection[Role]) -> list[str]:
+    def _machines_behind(self, preview: ApplyContext, roles: Collection[Role]) -> list[str]:
         """One that did not boot with its group's config may have got it from a role."""
         behind = self._migration.machines_behind(preview, roles, {})
         if not behind or self._settings.cloud_only:

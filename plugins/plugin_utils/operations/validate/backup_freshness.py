@@ -13,7 +13,7 @@ from ...provider.cloud import Cloud
 def overdue_backups(cloud: Cloud, plan: Plan) -> list[str]:
     policy = plan.cluster.components.etcd_backups["main"]
     since = time.time() - policy.interval - HOUR
-    if not cloud.members_use_store():
+    if not cloud.control_plane_uses_store():
         return []
     newest = list_backups(cloud.store, policy.folder)[-1:]
     if newest and newest[0].time > since:

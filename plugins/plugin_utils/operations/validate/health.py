@@ -9,10 +9,10 @@ from datetime import timedelta
 from ....module_utils.common.contract.report import Report
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, KubeError, Object, condition, is_ready
-from ....module_utils.node.addons.record import APPLIED, Record
+from ....module_utils.node.addons.record import APPLIED, InstallRecord
 from ...access.admin import Admin
 from ...access.leases import LEADERS, Leases, try_a_write
-from ...access.ssh_commands import Visitor, published_report
+from ...access.ssh_commands import SshRunner, published_report
 from ...core.waiting import Say, TimedOutError, each, wait_for
 from ...manifest.spec import Role
 from ...model.cluster_objects import DNS_DEPLOYMENT, NAMESPACE
@@ -57,7 +57,7 @@ WHOLE = Scope()
 
 class Validation:
     def __init__(
-        self, admin: Admin, plan: Plan, seconds: int, scope: Scope = WHOLE, visitor: Visitor | None = None
+        self, admin: Admin, plan: Plan, seconds: int, scope: Scope = WHOLE, visitor: SshRunner | None = None
     ) -> None:
         self.scope = scope
         self._cloud = admin.cloud
@@ -188,7 +188,7 @@ class Validation:
             return None
 
     def _addon_problems(self, kube: Kube) -> list[str]:
-        entries = Record(kube).entries
+        entries = InstallRecord(kube).entries
         lacking = {"state": "not installed", "message": "no member has applied it yet"}
         wanted = {addon.name: entries.get(addon.name, lacking) for addon in self._plan.addons if addon.is_installed}
         return [

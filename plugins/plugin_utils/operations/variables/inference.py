@@ -9,13 +9,13 @@ from typing import Any
 from ...core.versions import minor_version, numbers
 from ...manifest.software import DEFAULTS, usual_version
 from ...manifest.spec import Cluster
-from ...model.api_endpoints import MEMBERS
+from ...model.api_endpoints import DIRECT
 from ...model.assets import GITHUB, KUBERNETES_REGISTRY
 from ...model.flows import WORKER_TO_CONTROLLER
 from ...provider.traces import Inferred, Traces
 from ...state import encryption
 from ...state.control_plane_config import Config, cluster_object
-from ...state.migration_state import read_journal
+from ...state.migration_state import read_migration_state
 from ...state.stored_configs import stored_configs
 
 _VERSION_IN_URL = re.compile(r"(?:/download/|/helm-)v(\d+\.\d+\.\d+(?:-(?!linux)[\w.]+)?)")
@@ -24,13 +24,13 @@ _COREDNS_IMAGE = re.compile(r"(.+)/coredns/coredns:v(\S+)")
 
 def infer_variables(traces: Traces, cluster: Cluster) -> Inferred:
     """Read the variables from the store and the cloud. `cluster` is what the manifest and the given variables say."""
-    config = next(stored_configs(traces.store, cluster.members), None)
+    config = next(stored_configs(traces.store, cluster.control_plane), None)
     if config is None:
         return Inferred()
     inferred = traces.variables()
-    journal = read_journal(traces.store)
+    journal = read_migration_state(traces.store)
     has_balancer = cluster.api.balancer is not None
-    if has_balancer and journal and journal.ways.dialled[WORKER_TO_CONTROLLER].via != MEMBERS:
+    if has_balancer and journal and journal.ways.dialled[WORKER_TO_CONTROLLER].via != DIRECT:
         inferred.values["bootstrap_route"] = "load_balancer"
     inferred.values |= {
         "cloud_controller": config["Kubelet"]["flags"].get("cloud-provider") == "external",
@@ -128,7 +128,7 @@ def _versions(config: Config, cluster: Cluster) -> dict[str, str]:
     if image := _coredns_image(config):
         running["coredns"] = image[2]
     software = cluster.software
-    runtimes = [member.host.containerd for member in cluster.members]
+    runtimes = [member.host.containerd for member in cluster.control_plane]
     named = {
         "etcd": software.etcd != _usual("etcd", software.kubernetes),
         "containerd": any(runtime.release.version or runtime.release.by_architecture for runtime in runtimes),

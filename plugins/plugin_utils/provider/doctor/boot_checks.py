@@ -15,7 +15,7 @@ from ...core.versions import series
 from ...manifest.spec import Role
 from ...prover.certificates import dates_hop
 from ...prover.world import UnseenError
-from .boot_config import Boot, Boots, dig
+from .boot_config import BootConfig, BootConfigs, dig
 
 REBUILD = "Run site.yml, or `kops update cluster` on a cluster that kOps manages."
 BOOT_FLOWS = {Role.CONTROL_PLANE: "members-boot", Role.API_SERVER: "api-servers-boot", Role.NODE: "workers-boot"}
@@ -36,12 +36,12 @@ def boot_proofs(paths: list[tuple[Role, Path]]) -> list[Proof]:
     return [Proof(BOOT_FLOWS[role], role, "config", "all", (), own) for role, own in by_role.items() if own]
 
 
-def is_current(boot: Boot) -> bool:
+def is_current(boot: BootConfig) -> bool:
     stated = boot.kube_env.get("NodeupConfigHash")
     return boot.config_text is not None and stated in (None, "", config_hash(boot.config_text))
 
 
-def config_hop(boots: Boots, boot: Boot, source: Source) -> Hop:
+def config_hop(boots: BootConfigs, boot: BootConfig, source: Source) -> Hop:
     try:
         boots.stored(boot.config_path)
     except UnseenError as error:
@@ -58,7 +58,7 @@ def config_hop(boots: Boots, boot: Boot, source: Source) -> Hop:
     return failed("config", source.id, reason, REBUILD)
 
 
-def skew_hop(boot: Boot, source: Source, api_servers: dict[str, str]) -> Hop:
+def skew_hop(boot: BootConfig, source: Source, api_servers: dict[str, str]) -> Hop:
     """`api_servers` has each running one's version; empty when it cannot be read."""
     own, known = series(boot.kubernetes), {name: version for name, version in api_servers.items() if version}
     for name, version in known.items():
@@ -72,7 +72,7 @@ def skew_hop(boot: Boot, source: Source, api_servers: dict[str, str]) -> Hop:
     return passed("version", source.id, f"No API server is older than {boot.kubernetes}.")
 
 
-def authority_hops(boot: Boot, source: Source, boots: Iterable[Boot]) -> Iterator[Hop]:
+def authority_hops(boot: BootConfig, source: Source, boots: Iterable[BootConfig]) -> Iterator[Hop]:
     members = [other for other in boots if other.group.role == Role.CONTROL_PLANE]
     bundles = dig(boot.config, "CAs")
     listed = {**(bundles if isinstance(bundles, dict) else {}), KUBERNETES_CA: boot.ca_bundle}

@@ -24,12 +24,12 @@ from ....module_utils.common.store.base import Store
 from ...core import ports
 from ...core.references import Pending, Values
 from ...manifest.spec import Cluster, Role
-from ...model.api_endpoints import plan_with, ways_of
+from ...model.api_endpoints import api_endpoints_of, plan_with
 from ...model.flows import controller_name, internal_api_name
 from ...model.plan import Plan
 from ...model.servers import server_of
 from ...prover.world import Server, UnseenError
-from ...state.migration_state import read_journal
+from ...state.migration_state import read_migration_state
 
 
 class BootGroup(Protocol):
@@ -61,7 +61,7 @@ def texts(value: Any) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Boot:
+class BootConfig:
     group: BootGroup
     # Empty when it cannot be seen, as when the role pushes it. The config is then the group's newest.
     kube_env: dict[str, Any]
@@ -92,7 +92,7 @@ class Boot:
 _mapping = cache(mapping_in)
 
 
-class Boots:
+class BootConfigs:
     def __init__(self, open_store: Callable[[], Store], cluster: Cluster) -> None:
         self._open_store, self._cluster = cache(open_store), cluster
         self._files: dict[str, bytes | str | None] = {}
@@ -116,14 +116,14 @@ class Boots:
     def stage_of(self, plan: Plan) -> Plan | None:
         """Return the Plan of the stage that an unfinished change has got to."""
         try:
-            journal = read_journal(self._open_store())
+            journal = read_migration_state(self._open_store())
         except SlipwayError:
             return None
-        if journal is None or journal.ways.has_dns != ways_of(plan).has_dns:
+        if journal is None or journal.ways.has_dns != api_endpoints_of(plan).has_dns:
             return None
         return plan_with(plan, journal.ways) if journal.ways.open != set(journal.ways.dialled.values()) else None
 
-    def boot(self, group: BootGroup, kube_env: dict[str, Any]) -> Boot:
+    def boot(self, group: BootGroup, kube_env: dict[str, Any]) -> BootConfig:
         """Raise ValueError for a kube_env.yaml that makes no sense."""
         name = str(kube_env.get("InstanceGroupName") or group.name)
         if kube_env and "Slipway" not in kube_env:
@@ -133,11 +133,11 @@ class Boots:
             stated = b64decode(str(kube_env["NodeupConfigHash"])).hex() if "NodeupConfigHash" in kube_env else ""
             path = layout.node_config(group.role, name, stated or str(self.record(name).get("config_sha256")))
         try:
-            return Boot(group, kube_env, path, self.stored(path))
+            return BootConfig(group, kube_env, path, self.stored(path))
         except UnseenError:
-            return Boot(group, kube_env, path, None)
+            return BootConfig(group, kube_env, path, None)
 
-    def server(self, boot: Boot, planned: Values) -> Server:
+    def server(self, boot: BootConfig, planned: Values) -> Server:
         """`planned` stands in for the values that a pushed member got from its role."""
         config, role = boot.config, boot.group.role
         if role == Role.NODE:
@@ -157,7 +157,7 @@ class Boots:
             controller_names=values.resolve([*map(Pending, controller)]),
         )
 
-    def _kops_server(self, boot: Boot) -> Server:
+    def _kops_server(self, boot: BootConfig) -> Server:
         api = dig(boot.config, "APIServerConfig", "API")
         names = [*texts(dig(api, "publicName")), *texts(dig(api, "additionalSANs"))]
         names += [internal_api_name(self._cluster), "kubernetes.default", LOOPBACK]

@@ -10,7 +10,7 @@ from ...core.verdicts import Proof
 from ...model.plan import Plan
 from ...prover.world import World
 from ..machine import Machine
-from .boot_config import Boot
+from .boot_config import BootConfig
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Examination:
     is_mid_change: bool
     world: World
     values: Values
-    boots: list[Boot]
+    boots: list[BootConfig]
     # The flows that this cluster has no use for.
     unused: Collection[str]
     # Of what only this cloud has.

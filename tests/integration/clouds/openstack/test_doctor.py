@@ -17,7 +17,7 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry im
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.diagnosis import diagnose
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.manifest import plan_as_far_as_needed
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.ssh_probes import Visits
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.ssh_probes import SshProbes
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
 from support.lab import eventually
@@ -44,7 +44,7 @@ class Ward:
     def examine(self, *, over_ssh: bool = True) -> Findings:
         shown = [(self.machines[group], yaml.safe_dump(env)) for group, env in self.kube_envs.items() if over_ssh]
         findings = Findings()
-        with self.project.watching(), mock.patch.object(Visits, "read", return_value=shown):
+        with self.project.watching(), mock.patch.object(SshProbes, "read", return_value=shown):
             diagnose(plan_as_far_as_needed(self.settings, findings), self.settings, findings)
         assert self.project.writes == []
         return findings

@@ -14,7 +14,7 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.errors impo
 from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
 from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.nodeup import OnAws
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import handshake
-from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import Machine, Node
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import LocalMachine, Node
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.host import Host
 from cryptography.hazmat.primitives.serialization import load_der_public_key
 
@@ -40,7 +40,7 @@ def node_of(instance, root, servers, sts, **server_settings):
     source = {"servers": servers, "CACertificates": ca_bundle(), **server_settings}
     own = {"region": REGION, "endpoints": {"sts": sts}, "certificates": CERTIFICATES}
     boot = {"ConfigServer": source, "NodeupConfigHash": "", "Slipway": own}
-    machine = Machine(instance.id, instance.address, f"aws:///a/{instance.id}", ())
+    machine = LocalMachine(instance.id, instance.address, f"aws:///a/{instance.id}", ())
     config = {"NodeCertificates": CERTIFICATES, "KeypairIDs": {"kubernetes-ca": KEYPAIR_ID}}
     return Node(Host(root), OnAws(own, OwnMetadata(instance)), machine, boot, config)
 

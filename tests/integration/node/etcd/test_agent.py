@@ -49,7 +49,7 @@ def operator(members, monkeypatch):
     """Return the arguments of a playbook's work, for a cluster of which only the member a answers."""
     plan = example_with(set={"spec.etcdClusters": example_etcd()}).plan
     machines = [machine_of("a")]
-    cloud = SimpleNamespace(store=members.store, members_use_store=lambda: True, machines=lambda plan: machines)
+    cloud = SimpleNamespace(store=members.store, control_plane_uses_store=lambda: True, machines=lambda plan: machines)
     for module in (backup, restore):
         monkeypatch.setattr(module, "open_cloud", lambda *_: cloud)
     monkeypatch.setattr(agents, "read_cluster_record", lambda *_: {})
@@ -62,7 +62,7 @@ def machine_of(group):
 
 
 def example_etcd():
-    group = example_with().plan.cluster.members[0].name
+    group = example_with().plan.cluster.control_plane[0].name
     return [{"name": "main", "version": "3.6.99", "etcdMembers": [{"name": "a", "instanceGroup": group}]}]
 
 
@@ -191,7 +191,7 @@ def test_with_copies_a_member_out_of_reach_stops_a_restore_but_no_backup(members
     monkeypatch.setattr(agents, "MemberCopy", Copy)
     cloud = backup.open_cloud()
     cloud.store = FolderStore(members.store.root.with_name("home"))
-    cloud.members_use_store = lambda: False
+    cloud.control_plane_uses_store = lambda: False
     operator.machines.append(machine_of("0"))
     with answering(members):
         backup.take_backup(*operator.arguments)

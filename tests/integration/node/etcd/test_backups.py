@@ -136,8 +136,8 @@ def test_validate_warns_when_the_timer_has_missed_an_hour(tmp_path, backup_age, 
     plan, store, now = example_with().plan, FolderStore(tmp_path), int(time.time())
     if backup_age:
         backups.add_backup(store, MAIN, Backup(now - backup_age, backups.BY_TIMER), WHOLE, "3.5.1", 1)
-    member = SimpleNamespace(group=plan.cluster.members[0], launched_at=now - member_age)
-    cloud = SimpleNamespace(store=store, members_use_store=lambda: True, machines=lambda plan: [member])
+    member = SimpleNamespace(group=plan.cluster.control_plane[0], launched_at=now - member_age)
+    cloud = SimpleNamespace(store=store, control_plane_uses_store=lambda: True, machines=lambda plan: [member])
     assert [warning in found for found in overdue_backups(cloud, plan)] == [True] * bool(warning)
 
 

@@ -101,7 +101,7 @@ def test_a_second_member_finds_nothing_to_do():
 def test_one_member_applies_at_a_time_until_its_lock_runs_out(monkeypatch):
     cluster = Cluster()
     rival = installer(cluster, "b")
-    record.Record(cluster).lock("a")
+    record.InstallRecord(cluster).lock("a")
     with pytest.raises(KubeError):
         rival.converge([addon("x", "a")], [])
     with pytest.raises(SlipwayError, match="a is applying"):

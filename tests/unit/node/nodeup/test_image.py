@@ -27,14 +27,16 @@ def test_a_mirror_may_lack_the_interpreter_unless_an_image_is_known_to_need_it(g
         plan, findings = example_with(groups=groups, file_mirror=mirror).plan, Findings()
         checksums = fetch_checksums([asset for asset in plan.assets if asset.name == "python"], Settings(), findings)
     assert len(findings.errors) == errors
-    assert fetch_script(plan.cluster, plan.cluster.members[0], checksums) == ""
+    assert fetch_script(plan.cluster, plan.cluster.control_plane[0], checksums) == ""
 
 
 def test_an_interpreter_with_another_checksum_is_not_unpacked(tmp_path):
     with checksum_mirror() as mirror:
         cluster = example_with(file_mirror=f"{mirror}/$(touch${{IFS}}ran)'").plan.cluster
-        checksums = {asset.url: "ab" * 32 for asset in interpreter_of(cluster, cluster.members[0])}
-        script = fetch_script(cluster, cluster.members[0], checksums).replace(paths.PYTHON_HOME, f"{tmp_path}/python")
+        checksums = {asset.url: "ab" * 32 for asset in interpreter_of(cluster, cluster.control_plane[0])}
+        script = fetch_script(cluster, cluster.control_plane[0], checksums).replace(
+            paths.PYTHON_HOME, f"{tmp_path}/python"
+        )
         done = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert f"lacks the SHA-256 {'ab' * 32}" in done.stdout

@@ -8,13 +8,13 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.re
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.program import nodeup_sha256
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.fleet import Seen
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.fleet import ObservedMachine
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.holds import held_groups
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.notes import Notes
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.outdated import InCloud, Wanted, judge
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.quorum import objections
 from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.replacer import Drift
-from ansible_collections.slipway.cluster.plugins.plugin_utils.state.roll_record import Record
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.roll_record import RollRecord
 
 from support.aws_account import manifest
 from support.lab import EXAMPLES
@@ -31,7 +31,7 @@ BOOTED_CURRENT, BOOTED_OLD = InCloud(Drift((), True)), InCloud(Drift((), False))
 def seen(report, config=None, **more):
     differing = {"Kubelet": {}} if report and report.runs == "old" else {}
     config = {**CONFIG, **(differing if config is None else config)}
-    return Seen("i-1", GROUPS["nodes"], None, READY, report, config, **{"has_ssh": True, **more})
+    return ObservedMachine("i-1", GROUPS["nodes"], None, READY, report, config, **{"has_ssh": True, **more})
 
 
 @pytest.mark.parametrize(
@@ -55,20 +55,20 @@ def seen(report, config=None, **more):
     ],
 )
 def test_what_a_machine_runs_counts_before_what_it_booted_with(machine, cloud, remedy, reason):
-    verdict = judge(machine, cloud, WANTED, Record())
+    verdict = judge(machine, cloud, WANTED, RollRecord())
     assert (verdict and verdict.remedy) == remedy
     assert not verdict or verdict.reasons[0].startswith(reason)
 
 
 def test_a_machine_that_awaits_a_successor_can_still_get_its_config_in_place():
-    verdict = judge(seen(OLD), InCloud(Drift(("its image differs",), False)), WANTED, Record())
+    verdict = judge(seen(OLD), InCloud(Drift(("its image differs",), False)), WANTED, RollRecord())
     assert (verdict.remedy, verdict.in_place) == ("replace", "update")
 
 
 def test_only_a_change_that_may_restart_the_api_takes_a_member_out_of_its_balancer():
-    assert not judge(seen(OLD), BOOTED_OLD, WANTED, Record()).restarts_api
-    assert judge(seen(OLD, {"Files": ["audit policy"]}), BOOTED_OLD, WANTED, Record()).restarts_api
-    assert judge(seen(replace(OLD, nodeup="older")), BOOTED_OLD, WANTED, Record()).restarts_api
+    assert not judge(seen(OLD), BOOTED_OLD, WANTED, RollRecord()).restarts_api
+    assert judge(seen(OLD, {"Files": ["audit policy"]}), BOOTED_OLD, WANTED, RollRecord()).restarts_api
+    assert judge(seen(replace(OLD, nodeup="older")), BOOTED_OLD, WANTED, RollRecord()).restarts_api
 
 
 @pytest.mark.parametrize(
@@ -86,12 +86,12 @@ def test_only_a_change_that_may_restart_the_api_takes_a_member_out_of_its_balanc
 )
 def test_a_template_is_held_until_a_machine_is_healthy_with_its_config(machines, under_way, held):
     wanted = {"nodes": WANTED, "empty": WANTED}
-    assert held_groups(GROUPS.values(), wanted, machines, Record(under_way=under_way), Notes(), {"i-1"}) == held
+    assert held_groups(GROUPS.values(), wanted, machines, RollRecord(under_way=under_way), Notes(), {"i-1"}) == held
 
 
 @pytest.mark.parametrize("machine", [seen(OLD, ssh_problem="refused"), seen(replace(OLD, problems=["a full disk"]))])
 def test_a_machine_that_the_user_has_given_up_does_not_keep_its_successor_away(machine):
-    record = Record(requested=["i-1"])
+    record = RollRecord(requested=["i-1"])
     assert held_groups(GROUPS.values(), {"nodes": WANTED}, [machine], record, Notes(), {"i-1"}) == set()
 
 

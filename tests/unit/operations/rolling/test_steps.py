@@ -15,7 +15,7 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling
     order_steps,
 )
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.upgrade import (
-    Reach,
+    UpgradeScope,
     Versions,
     refusals,
     versions_within,
@@ -163,7 +163,9 @@ def test_no_run_short_of_the_last_lets_a_kubelet_pass_an_api_server_or_site_move
             running, wanted = at(nodes, api_servers, old_etcd), at(goal, etcd=new_etcd)
             if refusals(running, wanted):
                 continue
-            first, site = (versions_within(reach, running, wanted) for reach in (Reach.API_SERVERS, Reach.PATCHES))
+            first, site = (
+                versions_within(reach, running, wanted) for reach in (UpgradeScope.API_SERVERS, UpgradeScope.PATCHES)
+            )
             assert (first.api_servers, first.etcd) == (goal, new_etcd)
             assert numbers(first.nodes) <= min(numbers(nodes), numbers(goal))
             assert numbers(site.nodes) <= numbers(site.api_servers)

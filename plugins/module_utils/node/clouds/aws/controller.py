@@ -10,7 +10,7 @@ from typing import Any
 
 from ....common.egress import Egress
 from ....common.pool import PooledServer
-from ...controller.cloud import Cloud
+from ...controller.cloud import ControllerCloud
 from ...controller.groups import Groups
 from ...controller.metrics import Metrics
 from ...controller.node_cache import NodeOutline
@@ -37,7 +37,7 @@ class _Machines:
         """Nothing is kept of an instance."""
 
 
-def on_aws(config: dict[str, Any], egress: Egress, groups: Groups, metrics: Metrics) -> Cloud:
+def on_aws(config: dict[str, Any], egress: Egress, groups: Groups, metrics: Metrics) -> ControllerCloud:
     cluster, region, endpoints, proxy_for = config["cluster"], config["region"], config["endpoints"], egress.proxy_for
     metadata = Metadata()
     ec2 = Ec2(metadata, region, endpoints["ec2"], proxy_for(endpoints["ec2"]))
@@ -52,4 +52,4 @@ def on_aws(config: dict[str, Any], egress: Egress, groups: Groups, metrics: Metr
         balancing = QueryClient(metadata, region, url, targets.SERVICE, targets.VERSION, proxy_for(url))
         api_targets = targets.ApiTargets(balancing, config["target_groups"], config["member_addresses"])
     verifier = AwsVerifier(cluster, config["partition"], config["account"], sts, instances, groups)
-    return Cloud(verifier, _Machines(instances), routes, api_targets)
+    return ControllerCloud(verifier, _Machines(instances), routes, api_targets)

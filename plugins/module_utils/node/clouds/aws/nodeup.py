@@ -10,7 +10,7 @@ from typing import Any
 
 from ....common.contract import protocol
 from ....common.errors import SlipwayError
-from ...nodeup.boot import Machine, Node
+from ...nodeup.boot import LocalMachine, Node
 from ...nodeup.host import Host
 from .ec2 import Ec2
 from .metadata import Metadata
@@ -23,13 +23,13 @@ class OnAws:
     own: dict[str, Any]
     metadata: Metadata = field(default_factory=Metadata)
 
-    def describe_machine(self) -> Machine:
+    def describe_machine(self) -> LocalMachine:
         get = self.metadata.get
         name, address = get("instance-id"), get("local-ipv4")
         # With several domains in the VPC's DHCP options, this holds several names.
         names = (name, *get("local-hostname").split()[:1], address, get("public-ipv4"))
         provider_id = f"aws:///{get('placement/availability-zone')}/{name}"
-        return Machine(name, address, provider_id, tuple(filter(None, names)))
+        return LocalMachine(name, address, provider_id, tuple(filter(None, names)))
 
     def identify(self, body: bytes) -> dict[str, str]:
         token = aws_token(self.metadata.credentials(), self.own["region"], self.own["endpoints"]["sts"], body)

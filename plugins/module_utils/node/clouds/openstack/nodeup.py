@@ -18,7 +18,7 @@ from ....common.errors import SlipwayError
 from ....common.pki.certificates import key_pem, load_key, new_ec_key
 from ....common.pki.proof import FINGERPRINT_PREFIX, fingerprint, make_proof
 from ....common.web import Server
-from ...nodeup.boot import Machine, Node
+from ...nodeup.boot import LocalMachine, Node
 from ...nodeup.host import Host
 from .api import read_credential
 
@@ -40,9 +40,9 @@ class OnOpenStack:
     def __init__(self, host: Host, metadata_service: str = METADATA_SERVICE) -> None:
         self._host, self._service = host, Server(metadata_service)
 
-    def describe_machine(self) -> Machine:
+    def describe_machine(self) -> LocalMachine:
         server = self._server
-        return Machine(server.name, server.address, f"openstack:///{server.id}", (server.name, server.address))
+        return LocalMachine(server.name, server.address, f"openstack:///{server.id}", (server.name, server.address))
 
     def identify(self, body: bytes) -> dict[str, str]:
         """A kOps controller reads the first header, and ignores the second."""

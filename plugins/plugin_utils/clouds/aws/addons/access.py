@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ....core import references
 from ....manifest.spec import Cluster, Role, ServiceAccountRole
-from ....model.addons.credentials import on_members
+from ....model.addons.credentials import on_control_plane
 from ....model.addons.declaration import NAMESPACE, AddOn, CloudAccess, Object, Workload, variables
 from ....model.names import service_account_role_name
 from ....model.outbound import CALLERS, Outbound
@@ -44,7 +44,7 @@ class AwsAccess(CloudAccess):
         if self.has_own_role(cluster):
             patches.append(_web_identity(cluster, self, self.caller))
         if self.account and self.runs_on(cluster) == (Role.CONTROL_PLANE,):
-            patches += on_members(self.caller)
+            patches += on_control_plane(self.caller)
         return patches
 
 

@@ -11,7 +11,7 @@ from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.records.record_sets import Key, described
 from .....module_utils.aws.session import Aws
 from ....core import ports
-from ....model.api_endpoints import MEMBERS, MOVABLE, Front, Path, Ways, settled, ways_of
+from ....model.api_endpoints import DIRECT, MOVABLE, ApiEndpoints, ApiPath, BalancerState, api_endpoints_of, settled
 from ....model.flows import ADMIN_TO_API, API_BALANCER, WORKER_TO_API, WORKER_TO_CONTROLLER
 from ....model.names import short_name
 from ....model.plan import Plan
@@ -41,24 +41,24 @@ def find_api_balancer(aws: Aws, cluster: str, kind: str) -> LiveBalancer | None:
     return LiveBalancer(found["DNSName"].lower(), found["Scheme"] != "internal", listeners)
 
 
-def observe_ways(aws: Aws, plan: Plan, zone: Zone | None) -> Ways:
-    goal = ways_of(plan)
+def observe_api_endpoints(aws: Aws, plan: Plan, zone: Zone | None) -> ApiEndpoints:
+    goal = api_endpoints_of(plan)
     kinds = sorted(("classic", "network"), key=lambda kind: kind in goal.fronts)
     live = {kind: found for kind in kinds if (found := find_api_balancer(aws, plan.cluster.name, kind))}
     places = _by_names(aws, plan, zone, live) if zone else _by_listeners(live)
-    paths: list[Path] = []
-    fronts: dict[str, Front] = {}
+    paths: list[ApiPath] = []
+    fronts: dict[str, BalancerState] = {}
     for flow in MOVABLE:
         # What the cloud does not show is broken already, and may as well be mended at once.
         via, port = places.get(flow), ports.BOOTSTRAP if flow == WORKER_TO_CONTROLLER else ports.API
         if via is None:
             paths.append(goal.dialled[flow])
-            fronts = {**goal.fronts, **fronts} if paths[-1].via != MEMBERS else fronts
+            fronts = {**goal.fronts, **fronts} if paths[-1].via != DIRECT else fronts
             continue
-        if via != MEMBERS:
-            fronts[via] = Front(live[via].public, live[via].listeners.get(ports.API, ""))
+        if via != DIRECT:
+            fronts[via] = BalancerState(live[via].public, live[via].listeners.get(ports.API, ""))
             port = ports.API_PASSTHROUGH if live[via].listeners.get(port) else port
-        paths.append(Path(flow, via, port))
+        paths.append(ApiPath(flow, via, port))
     return settled(paths, fronts, goal.has_dns)
 
 
@@ -69,12 +69,12 @@ def _by_names(aws: Aws, plan: Plan, zone: Zone, live: dict[str, LiveBalancer]) -
     for flow, host in hosts.items():
         if record := sets.get(Key(host, "A", "")) or sets.get(Key(host, "AAAA", "")):
             alias = described(record).get("alias")
-            if via := kinds.get(alias.removeprefix("dualstack.")) if alias else MEMBERS:
+            if via := kinds.get(alias.removeprefix("dualstack.")) if alias else DIRECT:
                 places[flow] = via
     return places
 
 
 def _by_listeners(live: dict[str, LiveBalancer]) -> dict[str, str]:
-    entry = next(iter(live), MEMBERS)
-    handshake = entry if live and ports.BOOTSTRAP in live[entry].listeners else MEMBERS
-    return {ADMIN_TO_API: entry, WORKER_TO_API: MEMBERS, WORKER_TO_CONTROLLER: handshake}
+    entry = next(iter(live), DIRECT)
+    handshake = entry if live and ports.BOOTSTRAP in live[entry].listeners else DIRECT
+    return {ADMIN_TO_API: entry, WORKER_TO_API: DIRECT, WORKER_TO_CONTROLLER: handshake}

@@ -14,7 +14,7 @@ from .....module_utils.common.errors import SlipwayError
 from ....core.references import Values
 from ....core.waiting import Say, each
 from ....model.plan import Plan
-from ....provider.context import Pass
+from ....provider.context import ApplyContext
 
 # EC2 may not yet show something that was just made.
 NOT_YET_VISIBLE = (
@@ -77,7 +77,7 @@ class Owned:
 
 
 @dataclass
-class Run(Pass):
+class AwsContext(ApplyContext):
     aws: Aws
     plan: Plan
     owned: Owned

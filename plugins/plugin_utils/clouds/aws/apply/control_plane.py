@@ -6,11 +6,11 @@ from .....module_utils.aws.session import Json
 from ....core import references
 from ....provider.context import unchangeable
 from ..model.machines import EtcdVolume, MemberInterface, disk_settings
-from .context import Run
+from .context import AwsContext
 from .network import ensure_elastic_ip
 
 
-def ensure_interface(run: Run, resource: MemberInterface) -> None:
+def ensure_interface(run: AwsContext, resource: MemberInterface) -> None:
     member, groups = resource.group, sorted(run.values.resolve(resource.security_groups))
     subnet = references.subnet_id(member.subnets[0].name)
     interface = run.find("network_interface", resource.name, resource.tags)
@@ -40,7 +40,7 @@ def ipv6_address_of(interface: Json) -> str:
     return next((str(one["Ipv6Address"]) for one in interface.get("Ipv6Addresses", [])), "")
 
 
-def _ipv6_address(run: Run, resource: MemberInterface, interface: Json) -> None:
+def _ipv6_address(run: AwsContext, resource: MemberInterface, interface: Json) -> None:
     address = ipv6_address_of(interface)
     if not address and run.updates("network_interface", resource.name, {"ipv6": False}, {"ipv6": True}):
         request = {"NetworkInterfaceId": interface["NetworkInterfaceId"], "Ipv6AddressCount": 1}
@@ -49,7 +49,7 @@ def _ipv6_address(run: Run, resource: MemberInterface, interface: Json) -> None:
         run.values[references.ipv6_address(resource.group.name)] = address
 
 
-def _public_address(run: Run, resource: MemberInterface) -> None:
+def _public_address(run: AwsContext, resource: MemberInterface) -> None:
     interface = run.values.resolve(references.interface(resource.group.name))
     address = ensure_elastic_ip(run, resource.name, resource.tags)
     if address:
@@ -59,7 +59,7 @@ def _public_address(run: Run, resource: MemberInterface) -> None:
         run.ec2("associate_address", AllowReassociation=True, **ids)
 
 
-def ensure_volume(run: Run, resource: EtcdVolume) -> None:
+def ensure_volume(run: AwsContext, resource: EtcdVolume) -> None:
     settings = {"Size": resource.disk.size, **disk_settings(resource.disk)}
     volume = run.find("volume", resource.name, resource.tags)
     if volume is None:

@@ -9,9 +9,9 @@ from ....core.waiting import each, together
 from ..model.edge import attachments
 from ..model.machines import MachineGroup
 from ..model.resources import aws_resources
-from .context import Run
+from .context import AwsContext
 from .control_plane import ensure_interface, ensure_volume
-from .discovery import Survey
+from .discovery import Discovery
 from .edge import Edge
 from .groups import ensure_group, sparing_machines
 from .iam import ensure_key_pair, ensure_role, remove_unlisted_roles
@@ -25,7 +25,7 @@ from .zone import ensure_association
 
 
 def converge(
-    run: Run, survey: Survey, held_groups: Callable[[], Collection[str]], *, retries: bool, shrinks: bool
+    run: AwsContext, survey: Discovery, held_groups: Callable[[], Collection[str]], *, retries: bool, shrinks: bool
 ) -> None:
     """With `shrinks`, a group's size is lowered even if that would end machines, as only a preview may."""
     plan, edge = run.plan, Edge(run)

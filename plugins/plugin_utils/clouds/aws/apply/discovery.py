@@ -33,7 +33,7 @@ from .zone import cluster_zone
 
 
 @dataclass
-class Survey:
+class Discovery:
     plan: Plan
     values: Values
     found_fields: dict[str, str]
@@ -46,7 +46,9 @@ class Survey:
     discovery_bucket: DiscoveryBucket | None = None
 
 
-def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Survey:
+def discover_account(
+    aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings
+) -> Discovery:
     if zones := zones_of_shared_subnets(aws, plan.cluster):
         plan = plan_with_fields(plan, zones, settings, findings)
         findings.stop_on_errors()
@@ -55,7 +57,7 @@ def survey_account(aws: Aws, account: str, plan: Plan, owned: Owned, settings: S
         vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
     else:
         vpc = owned.get("vpc", cluster.name)
-    survey = Survey(plan, Values({references.ACCOUNT: account}), zones, ipv6_blocks=associated_ranges(vpc or {}, 6))
+    survey = Discovery(plan, Values({references.ACCOUNT: account}), zones, ipv6_blocks=associated_ranges(vpc or {}, 6))
     shared = SharedResources(aws, plan, vpc["VpcId"] if vpc else cluster.network.id, findings)
 
     def zone() -> None:
@@ -98,7 +100,7 @@ def _with_live_balancers(aws: Aws, plan: Plan, settings: Settings) -> Plan:
     return plan if cluster is plan.cluster else build_plan(cluster, plan.cloud, settings, classic_in_service=is_classic)
 
 
-def _image(aws: Aws, survey: Survey, name: str, findings: Findings) -> None:
+def _image(aws: Aws, survey: Discovery, name: str, findings: Findings) -> None:
     with reported(findings, "image", "spec.image"):
         image = find_image(aws, name)
         for group in survey.plan.cluster.groups:

@@ -12,11 +12,11 @@ from .....module_utils.common import tags
 from ....core import references
 from ....model.balancers import LoadBalancer
 from ..model.edge import RECORD_TTL, load_balancer, security_groups
-from .context import Run
+from .context import AwsContext
 
 
 class Edge:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: AwsContext) -> None:
         self._run, self._plan, self._cluster = run, run.plan, run.plan.cluster
         self._balancers: dict[str, LoadBalancerResult] = {}
 

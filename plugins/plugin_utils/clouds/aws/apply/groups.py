@@ -13,7 +13,7 @@ from .....module_utils.common.changes import differing
 from ....manifest.spec import Role
 from ..model.machines import AUTOSCALER_TAG, TERRAFORM_TAG, MachineGroup
 from ..model.scaling import new_hooks
-from .context import Run
+from .context import AwsContext
 
 KIND = "autoscaling_group"
 BALANCERS_PER_CALL = 10
@@ -46,7 +46,7 @@ def surplus_count(group: MachineGroup, live: Json | None) -> int:
     return max(min(too_many, unprotected), 0)
 
 
-def sparing_machines(run: Run, group: MachineGroup, live: Json | None) -> MachineGroup:
+def sparing_machines(run: AwsContext, group: MachineGroup, live: Json | None) -> MachineGroup:
     """Return the group with room for the machines that are still to be drained."""
     if live is None or not surplus_count(group, live):
         return group
@@ -56,7 +56,7 @@ def sparing_machines(run: Run, group: MachineGroup, live: Json | None) -> Machin
 
 
 def ensure_group(
-    run: Run, group: MachineGroup, live: Json | None, classic: list[str], target_groups: list[str]
+    run: AwsContext, group: MachineGroup, live: Json | None, classic: list[str], target_groups: list[str]
 ) -> None:
     """The last two arguments are the cluster's own balancers that serve the group."""
     scaling, settings = group.spec.scaling, run.values.resolve(group.settings)
@@ -75,11 +75,11 @@ def ensure_group(
         _retag(run, group, tag_dict(live.get("Tags")))
 
 
-def _write(run: Run, group: MachineGroup, operation: str, **parameters: Any) -> None:
+def _write(run: AwsContext, group: MachineGroup, operation: str, **parameters: Any) -> None:
     run.aws.eventually(NOT_YET_USABLE, "autoscaling", operation, AutoScalingGroupName=group.name, **parameters)
 
 
-def _create(run: Run, group: MachineGroup, settings: Json, balancers: dict[str, list[str]]) -> None:
+def _create(run: AwsContext, group: MachineGroup, settings: Json, balancers: dict[str, list[str]]) -> None:
     spec, suspended = group.spec, group.spec.scaling.suspended
     if not run.creates(KIND, group.name, min_size=spec.min_size, max_size=spec.max_size):
         return
@@ -95,7 +95,7 @@ def _create(run: Run, group: MachineGroup, settings: Json, balancers: dict[str, 
         _write(run, group, "update_auto_scaling_group", MinSize=spec.min_size)
 
 
-def _update(run: Run, group: MachineGroup, live: Json, settings: Json) -> None:
+def _update(run: AwsContext, group: MachineGroup, live: Json, settings: Json) -> None:
     subnets = ",".join(sorted(live.get("VPCZoneIdentifier", "").split(",")))
     # The desired size is the autoscaler's; AWS moves it only if it falls outside the new bounds.
     if run.updates(KIND, group.name, _as_sent({**live, "VPCZoneIdentifier": subnets}, settings), settings):
@@ -112,7 +112,7 @@ def _as_sent(have: Any, want: Any) -> Any:
     return have
 
 
-def _suspend(run: Run, group: MachineGroup, have: list[str]) -> None:
+def _suspend(run: AwsContext, group: MachineGroup, have: list[str]) -> None:
     want = list(group.spec.scaling.suspended)
     if run.updates(KIND, group.name, {"SuspendedProcesses": have}, {"SuspendedProcesses": want}):
         for operation, names in (("suspend_processes", {*want} - {*have}), ("resume_processes", {*have} - {*want})):
@@ -120,7 +120,7 @@ def _suspend(run: Run, group: MachineGroup, have: list[str]) -> None:
                 _write(run, group, operation, ScalingProcesses=sorted(names))
 
 
-def _attach(run: Run, group: MachineGroup, live: Json, balancers: dict[str, list[str]]) -> None:
+def _attach(run: AwsContext, group: MachineGroup, live: Json, balancers: dict[str, list[str]]) -> None:
     """As in kOps, the manifest lists all that is attached to the cluster's own groups."""
     for key, noun in (("LoadBalancerNames", "load_balancers"), ("TargetGroupARNs", "load_balancer_target_groups")):
         have, want = sorted(live.get(key, [])), balancers[key]
@@ -130,7 +130,7 @@ def _attach(run: Run, group: MachineGroup, live: Json, balancers: dict[str, list
                     _write(run, group, f"{verb}_{noun}", **{key: batch})
 
 
-def _retag(run: Run, group: MachineGroup, have: dict[str, str]) -> None:
+def _retag(run: AwsContext, group: MachineGroup, have: dict[str, str]) -> None:
     lacking = differing(have, group.tags)
     stale = {key: value for key, value in have.items() if key.startswith(AUTOSCALER_TAG) and key not in group.tags}
     stale = {key: value for key, value in stale.items() if "/label/" in key or "/taint/" in key}

@@ -15,13 +15,13 @@ from ....model.names import owned_tags
 from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
 from ..model.machines import key_pair_name
 from ..model.resources import aws_resources
-from .context import Run
+from .context import AwsContext
 
 # All of a role's inline policies together, without white space.
 INLINE_POLICY_LIMIT = 10240
 
 
-def ensure_role(run: Run, resource: IamRole) -> None:
+def ensure_role(run: AwsContext, resource: IamRole) -> None:
     name = resource.name
     size = sum(len("".join(json.dumps(run.values.resolve(p)).split())) for p in resource.inline_policies.values())
     if size > INLINE_POLICY_LIMIT:
@@ -43,7 +43,7 @@ def ensure_role(run: Run, resource: IamRole) -> None:
         _profile(run, resource)
 
 
-def remove_unlisted_roles(run: Run) -> None:
+def remove_unlisted_roles(run: AwsContext) -> None:
     """A service account that is no longer in the manifest must lose its rights."""
     cluster, listed = run.plan.cluster, {role.name for role in aws_resources(run.plan).roles}
     if not cluster.iam.issuer:
@@ -63,7 +63,7 @@ def remove_unlisted_roles(run: Run) -> None:
             run.aws.call("iam", "delete_role", RoleName=name)
 
 
-def ensure_key_pair(run: Run) -> None:
+def ensure_key_pair(run: AwsContext) -> None:
     cluster = run.plan.cluster
     name = key_pair_name(cluster)
     if not cluster.ssh.public_key or has_key_pair(run.aws, name):
@@ -86,7 +86,7 @@ def get_entity(aws: Aws, operation: str, **parameters: str) -> Json | None:
         raise
 
 
-def require_own(run: Run, what: str, have: dict[str, str]) -> None:
+def require_own(run: AwsContext, what: str, have: dict[str, str]) -> None:
     if have.get(tags.CLUSTER) != run.plan.cluster.name:
         raise SlipwayError(
             f"The {what} exists and is not tagged {tags.CLUSTER}={run.plan.cluster.name}, so it is someone else's. "
@@ -94,16 +94,16 @@ def require_own(run: Run, what: str, have: dict[str, str]) -> None:
         )
 
 
-def _get(run: Run, operation: str, key: str, **parameters: str) -> Json | None:
+def _get(run: AwsContext, operation: str, key: str, **parameters: str) -> Json | None:
     answer = get_entity(run.aws, operation, **parameters)
     return answer and dict(answer[key])
 
 
-def _write(run: Run, operation: str, **parameters: Any) -> None:
+def _write(run: AwsContext, operation: str, **parameters: Any) -> None:
     run.aws.briefly("NoSuchEntity", "iam", operation, **parameters)
 
 
-def _update_role(run: Run, resource: IamRole, role: Json, trust: Json) -> None:
+def _update_role(run: AwsContext, resource: IamRole, role: Json, trust: Json) -> None:
     name, have = resource.name, tag_dict(role.get("Tags"))
     require_own(run, f"IAM role {name}", have)
     if (lacking := differing(have, resource.tags)) and run.updates("iam_role", name, {}, {"tags": lacking}):
@@ -116,7 +116,7 @@ def _update_role(run: Run, resource: IamRole, role: Json, trust: Json) -> None:
         _write(run, "put_role_permissions_boundary", RoleName=name, PermissionsBoundary=resource.permissions_boundary)
 
 
-def _inline_policies(run: Run, resource: IamRole, existed: bool) -> None:
+def _inline_policies(run: AwsContext, resource: IamRole, existed: bool) -> None:
     role = resource.name
     present = run.aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=role) if existed else []
     for name, planned in resource.inline_policies.items():
@@ -133,7 +133,7 @@ def _inline_policies(run: Run, resource: IamRole, existed: bool) -> None:
             _write(run, "delete_role_policy", RoleName=role, PolicyName=name)
 
 
-def _managed_policies(run: Run, resource: IamRole, existed: bool) -> None:
+def _managed_policies(run: AwsContext, resource: IamRole, existed: bool) -> None:
     """As in kOps, the manifest lists all that is attached to the cluster's own roles."""
     role = resource.name
     listed = run.aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=role) if existed else []
@@ -146,7 +146,7 @@ def _managed_policies(run: Run, resource: IamRole, existed: bool) -> None:
             _write(run, "detach_role_policy", RoleName=role, PolicyArn=arn)
 
 
-def _profile(run: Run, resource: IamRole) -> None:
+def _profile(run: AwsContext, resource: IamRole) -> None:
     name = resource.name
     profile = _get(run, "get_instance_profile", "InstanceProfile", InstanceProfileName=name)
     if profile is None:

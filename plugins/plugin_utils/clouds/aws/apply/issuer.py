@@ -17,7 +17,7 @@ from ....model.names import owned_tags
 from ..model.iam import provider_arn
 from ..model.partitions import bucket_url
 from ..store import connect_to_bucket
-from .context import Run
+from .context import AwsContext
 from .iam import get_entity, require_own
 
 EVERYONE = "http://acs.amazonaws.com/groups/global/AllUsers"
@@ -83,7 +83,7 @@ def _needs_acl(aws: Aws, location: StoreLocation, owner: str) -> bool:
     return True
 
 
-def publish_keys(run: Run, bucket: DiscoveryBucket, signing_keys: Keyset) -> None:
+def publish_keys(run: AwsContext, bucket: DiscoveryBucket, signing_keys: Keyset) -> None:
     for path, content in discovery_files(run.plan.cluster.iam.issuer, signing_keys).items():
         key = f"{bucket.location.path}/{path}".lstrip("/")
         place = {"Bucket": bucket.location.bucket, "Key": key, "ExpectedBucketOwner": bucket.owner}
@@ -103,7 +103,7 @@ def _is_public(aws: Aws, place: dict[str, str]) -> bool:
     return any(grant["Grantee"].get("URI") == EVERYONE for grant in aws.call("s3", "get_object_acl", **place)["Grants"])
 
 
-def ensure_provider(run: Run) -> None:
+def ensure_provider(run: AwsContext) -> None:
     cluster, kind = run.plan.cluster, "oidc_provider"
     issuer, audiences, tags = cluster.iam.issuer, sorted(cluster.iam.audiences), owned_tags(cluster, cluster.name)
     if not audiences:

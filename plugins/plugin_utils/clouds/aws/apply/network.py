@@ -15,12 +15,12 @@ from ....model.names import owned_tags
 from ....provider.context import range_in_use, unchangeable
 from ..model.network import NatGateway, SubnetResource
 from ..model.resources import aws_resources
-from .context import KINDS, Run, associated_ranges, describe
+from .context import KINDS, AwsContext, associated_ranges, describe
 
 VPC_DNS = ("EnableDnsSupport", "EnableDnsHostnames")
 
 
-def ensure_network(run: Run, shared_subnets: dict[str, Json], ipv6_blocks: list[str]) -> None:
+def ensure_network(run: AwsContext, shared_subnets: dict[str, Json], ipv6_blocks: list[str]) -> None:
     """The last two arguments describe a shared VPC."""
     aws = aws_resources(run.plan)
     blocks = ipv6_blocks if run.plan.cluster.network.id else _vpc(run)
@@ -36,7 +36,7 @@ def ensure_network(run: Run, shared_subnets: dict[str, Json], ipv6_blocks: list[
     each(partial(_nat_gateway, run), aws.nat_gateways)
 
 
-def ensure_elastic_ip(run: Run, name: str, tags: dict[str, str]) -> Json:
+def ensure_elastic_ip(run: AwsContext, name: str, tags: dict[str, str]) -> Json:
     """Return an empty value in a preview, for an address that does not exist yet."""
     address = run.find("elastic_ip", name, tags)
     if address is None and run.creates("elastic_ip", name):
@@ -49,7 +49,7 @@ def vpc_attribute(aws: Aws, vpc_id: str, name: str) -> bool:
     return bool(answer[name]["Value"])
 
 
-def _vpc(run: Run) -> list[str]:
+def _vpc(run: AwsContext) -> list[str]:
     """Return its IPv6 blocks, which a preview may not know yet."""
     cluster, network = run.plan.cluster, run.plan.cluster.network
     tags, wants_ipv6 = owned_tags(cluster, cluster.name), any(subnet.ipv6_cidr for subnet in network.subnets)
@@ -86,7 +86,7 @@ def _lacking_ranges(vpc: Json, additional: tuple[str, ...], wants_ipv6: bool) ->
     return lacking
 
 
-def _once_associated(run: Run, kind: str, **selection: list[references.Pending]) -> Json:
+def _once_associated(run: AwsContext, kind: str, **selection: list[references.Pending]) -> Json:
     """Nothing can be put in a range of a VPC or subnet until AWS has finished adding it."""
     operation, key, _ = KINDS[kind]
     resource: Json = {}
@@ -104,7 +104,7 @@ def _once_associated(run: Run, kind: str, **selection: list[references.Pending])
     return resource
 
 
-def _internet_gateway(run: Run) -> None:
+def _internet_gateway(run: AwsContext) -> None:
     cluster = run.plan.cluster
     if cluster.network.id or not aws_resources(run.plan).needs_internet_gateway:
         return
@@ -123,7 +123,7 @@ def _internet_gateway(run: Run) -> None:
         run.ec2("attach_internet_gateway", InternetGatewayId=references.INTERNET_GATEWAY, VpcId=references.VPC)
 
 
-def _egress_only_gateway(run: Run) -> None:
+def _egress_only_gateway(run: AwsContext) -> None:
     cluster = run.plan.cluster
     if cluster.network.id or not aws_resources(run.plan).routes_to(references.EGRESS_ONLY_GATEWAY):
         return
@@ -141,7 +141,7 @@ def ipv6_range(subnet: Subnet, blocks: list[str]) -> str:
     return next(filter(None, (within_block(subnet.ipv6_cidr, block) for block in blocks if subnet.ipv6_cidr)), "")
 
 
-def _subnet(run: Run, resource: SubnetResource, ipv6_blocks: list[str]) -> None:
+def _subnet(run: AwsContext, resource: SubnetResource, ipv6_blocks: list[str]) -> None:
     spec, ipv6 = resource.spec, ipv6_range(resource.spec, ipv6_blocks)
     subnet = run.find("subnet", resource.name, resource.tags)
     if subnet is None:
@@ -163,7 +163,7 @@ def _subnet(run: Run, resource: SubnetResource, ipv6_blocks: list[str]) -> None:
         run.ec2("modify_subnet_attribute", SubnetId=subnet_id, EnableDns64={"Value": True})
 
 
-def _require_free_range(run: Run, resource: SubnetResource, ipv6: str) -> None:
+def _require_free_range(run: AwsContext, resource: SubnetResource, ipv6: str) -> None:
     """A subnet that has left the manifest stays in the VPC, and keeps its ranges."""
     for other in run.owned.all["subnet"]:
         taken = filter(None, (other.get("CidrBlock"), *associated_ranges(other, 6)))
@@ -172,7 +172,7 @@ def _require_free_range(run: Run, resource: SubnetResource, ipv6: str) -> None:
                 raise range_in_use(resource.name, own, other["SubnetId"])
 
 
-def _subnet_changes(run: Run, resource: SubnetResource, subnet: Json, ipv6: str) -> tuple[bool, bool]:
+def _subnet_changes(run: AwsContext, resource: SubnetResource, subnet: Json, ipv6: str) -> tuple[bool, bool]:
     """Return whether to add the IPv6 range, and whether to turn DNS64 on."""
     spec, present = resource.spec, associated_ranges(subnet, 6)
     have = f"{subnet.get('CidrBlock') or 'IPv6-only'} in {subnet['AvailabilityZone']}"
@@ -190,7 +190,7 @@ def find_elastic_ip(aws: Aws, id_or_address: str) -> Json:
     return next(iter(describe(aws, "elastic_ip", {key: id_or_address})), {})
 
 
-def _nat_gateway(run: Run, resource: NatGateway) -> None:
+def _nat_gateway(run: AwsContext, resource: NatGateway) -> None:
     if resource.existing_address:
         address = find_elastic_ip(run.aws, resource.existing_address)
     else:
@@ -212,7 +212,7 @@ def nat_public_ip(gateway: Json) -> str:
     return next((str(one["PublicIp"]) for one in gateway.get("NatGatewayAddresses", []) if "PublicIp" in one), "")
 
 
-def wait_for_nat_gateways(run: Run) -> None:
+def wait_for_nat_gateways(run: AwsContext) -> None:
     names = {run.values[gateway.id]: gateway.name for gateway in aws_resources(run.plan).nat_gateways}
 
     def outstanding() -> list[str]:

@@ -22,7 +22,7 @@ from .....module_utils.common.store import layout
 from .....module_utils.common.store.base import Store, read_record, record_text
 from ....core import references
 from ....provider.removal import Removal
-from .context import Run
+from .context import AwsContext
 
 
 @dataclass(frozen=True, order=True)
@@ -43,7 +43,7 @@ def read_claims(store: Store) -> list[Claim]:
         raise SlipwayError(f"{layout.RECORDS} in the state store {store.url} is damaged. Delete it.") from None
 
 
-def purge_stale_records(run: Run, store: Store, zone: Zone | None) -> None:
+def purge_stale_records(run: AwsContext, store: Store, zone: Zone | None) -> None:
     current = []
     for record in run.plan.records:
         targets = run.values.resolve([references.load_balancer(record.balancer)] if record.balancer else record.targets)

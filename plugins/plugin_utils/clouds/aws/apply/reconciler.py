@@ -13,21 +13,21 @@ from ....core.findings import Findings
 from ....core.references import Values
 from ....core.waiting import Say
 from ....manifest.spec import Role
-from ....model.api_endpoints import Ways
+from ....model.api_endpoints import ApiEndpoints
 from ....model.plan import Plan
 from ....model.stages import Stage
-from ....provider.context import Pass, Restraint
+from ....provider.context import ApplyContext, Restraint
 from ....provider.reconciler import StoredState, is_left_to_terraform
 from ....state.nodes import Nodes
 from ..machines.launches import Launches
 from ..model.machines import TERRAFORM_TAG
 from ..model.resources import aws_resources
 from ..session import AwsSession
-from ..store import location_for_members
+from ..store import location_for_control_plane
 from . import api_endpoints, readiness
-from .context import Owned, Run, tags_of
+from .context import AwsContext, Owned, tags_of
 from .converge import converge
-from .discovery import survey_account
+from .discovery import discover_account
 from .issuer import publish_keys
 from .own_records import purge_stale_records
 from .profiles import profile_fields
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from ....provider.terraform.module import Found
 
 
-class AwsBuilder:
+class AwsReconciler:
     def __init__(self, cloud: AwsSession, plan: Plan, findings: Findings, say: Say) -> None:
         self._cloud, self._aws, self._settings = cloud, cloud.aws, cloud.settings
         self._findings, self._say = findings, say
@@ -50,7 +50,7 @@ class AwsBuilder:
     def _look(self, plan: Plan, findings: Findings) -> None:
         account = self._cloud.account
         self._owned = Owned(self._aws, plan.cluster.name)
-        self._survey = survey_account(self._aws, account, plan, self._owned, self._settings, findings)
+        self._survey = discover_account(self._aws, account, plan, self._owned, self._settings, findings)
 
     @property
     def plan(self) -> Plan:
@@ -68,28 +68,28 @@ class AwsBuilder:
     def has_machines(self) -> bool:
         return bool(self._survey.groups)
 
-    def store_for_members(self) -> dict[str, str]:
-        return location_for_members(self._cloud.store)
+    def store_for_control_plane(self) -> dict[str, str]:
+        return location_for_control_plane(self._cloud.store)
 
     def identities(self) -> dict[str, dict[str, Any]]:
         return profile_fields(self.plan.cluster, self._cloud.store, self._survey.profile_roles)
 
-    def observe_ways(self, plan: Plan) -> Ways:
-        return api_endpoints.observe_ways(self._aws, plan, self._survey.zone)
+    def observe_api_endpoints(self, plan: Plan) -> ApiEndpoints:
+        return api_endpoints.observe_api_endpoints(self._aws, plan, self._survey.zone)
 
     def has_api_balancer(self, kind: str) -> bool:
         return api_endpoints.find_api_balancer(self._aws, self.plan.cluster.name, kind) is not None
 
-    def make_pass(
+    def reconcile(
         self,
         plan: Plan,
         state: StoredState,
         nodes: Nodes,
-        save: Callable[[Pass], None],
+        save: Callable[[ApplyContext], None],
         retired: Iterable[str],
         preview: bool,
         restraint: Restraint,
-    ) -> Run:
+    ) -> AwsContext:
         if self._outdated:
             self._look(self.plan, findings := Findings())
             if findings.errors:
@@ -111,9 +111,11 @@ class AwsBuilder:
         self._outdated, self._record_changes = not preview and bool(run.changes), run.record_changes
         return run
 
-    def _start(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
+    def _start(self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool) -> AwsContext:
         survey = self._survey
-        run = Run(self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout)
+        run = AwsContext(
+            self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout
+        )
         run.for_terraform = is_left_to_terraform(self, self._settings)
         save(run)
         if survey.discovery_bucket:
@@ -124,7 +126,9 @@ class AwsBuilder:
     def is_terraforms(self) -> bool:
         return any(TERRAFORM_TAG in tags_of(group) for group in self._survey.groups.values())
 
-    def fill_store(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
+    def fill_store(
+        self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
+    ) -> AwsContext:
         run = self._start(plan, state, save, preview)
         # Others in a shared VPC may come to rely on it, so Terraform must never undo it.
         if plan.cluster.network.id and self._survey.zone:
@@ -145,5 +149,5 @@ class AwsBuilder:
     def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
         return readiness.balancer_problems(self._aws, plan, values)
 
-    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+    def booted_otherwise(self, run: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
         return Launches(self._aws, run.plan).booted_otherwise(run.user_data, roles, self._settings)

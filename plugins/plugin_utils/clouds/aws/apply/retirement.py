@@ -13,22 +13,22 @@ from ....core.waiting import wait_for
 from ....model.balancers import api_target_group_names
 from ....model.flows import API_BALANCER
 from ....model.names import short_name
-from .context import Run
+from .context import AwsContext
 
 GOAL = "the old balancer's connections to end"
 
 
-def retire_balancer(run: Run, kind: str) -> None:
+def retire_balancer(run: AwsContext, kind: str) -> None:
     """Its targets leave first. It then closes their connections, where a deletion would leave callers waiting."""
     name = short_name(API_BALANCER, run.plan.cluster.name)
     (_retire_classic if kind == "classic" else _retire_network)(run, name)
 
 
-def _is_ours(run: Run, found: dict[str, str]) -> bool:
+def _is_ours(run: AwsContext, found: dict[str, str]) -> bool:
     return found.get(tags.ownership(run.plan.cluster.name)) == "owned"
 
 
-def _retire_classic(run: Run, name: str) -> None:
+def _retire_classic(run: AwsContext, name: str) -> None:
     def call(operation: str, **parameters: object) -> Json:
         return run.aws.call("elb", operation, LoadBalancerName=name, **parameters)
 
@@ -53,7 +53,7 @@ def _retire_classic(run: Run, name: str) -> None:
         call("delete_load_balancer")
 
 
-def _retire_network(run: Run, name: str) -> None:
+def _retire_network(run: AwsContext, name: str) -> None:
     aws, names = run.aws, api_target_group_names(run.plan.cluster)
     listed = aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE)
     groups = {one["TargetGroupArn"]: one["TargetGroupName"] for one in listed if one["TargetGroupName"] in names}

@@ -10,7 +10,7 @@ from ....core import references
 from ....core.waiting import each
 from ..model.network import RouteTable
 from ..model.resources import aws_resources
-from .context import Run, describe
+from .context import AwsContext, describe
 from .network import wait_for_nat_gateways
 
 ROUTE_TARGETS = {
@@ -23,7 +23,7 @@ ROUTE_TARGETS = {
 }
 
 
-def ensure_route_tables(run: Run) -> None:
+def ensure_route_tables(run: AwsContext) -> None:
     each(partial(_route_table, run), aws_resources(run.plan).route_tables)
     external = [subnet for subnet in run.plan.cluster.network.subnets if subnet.routed_by_others and not subnet.id]
     if external and references.VPC in run.values:
@@ -33,7 +33,7 @@ def ensure_route_tables(run: Run) -> None:
                 run.values[references.route_table_of(subnet.name)] = table["RouteTableId"]
 
 
-def ensure_routes(run: Run) -> None:
+def ensure_routes(run: AwsContext) -> None:
     if not run.preview:
         wait_for_nat_gateways(run)
     each(partial(_routes, run), aws_resources(run.plan).route_tables)
@@ -46,7 +46,7 @@ def table_of(subnet_id: str, tables: list[Json]) -> Json | None:
     return next(own, None) or next((table for association, table in associations if association.get("Main")), None)
 
 
-def _route_table(run: Run, resource: RouteTable) -> None:
+def _route_table(run: AwsContext, resource: RouteTable) -> None:
     table = run.find("route_table", resource.name, resource.tags)
     if table is None and run.creates("route_table", resource.name):
         table = run.create_tagged("create_route_table", "route-table", resource.tags, VpcId=references.VPC)[
@@ -69,7 +69,7 @@ def _route_table(run: Run, resource: RouteTable) -> None:
             run.ec2("associate_route_table", RouteTableId=table_id, SubnetId=subnet)
 
 
-def _routes(run: Run, resource: RouteTable) -> None:
+def _routes(run: AwsContext, resource: RouteTable) -> None:
     table = run.owned.get("route_table", resource.name) or {}
     live = {
         route.get("DestinationCidrBlock") or route.get("DestinationIpv6CidrBlock"): route
@@ -90,7 +90,7 @@ def _routes(run: Run, resource: RouteTable) -> None:
             _put_route(run, operation, resource, destination, target)
 
 
-def _put_route(run: Run, operation: str, table: RouteTable, destination: str, target: str) -> None:
+def _put_route(run: AwsContext, operation: str, table: RouteTable, destination: str, target: str) -> None:
     route = {
         "RouteTableId": references.route_table_of(table.subnets[0]),
         "DestinationIpv6CidrBlock" if ":" in destination else "DestinationCidrBlock": destination,

@@ -15,7 +15,7 @@ from ....model.boot.user_data import split_user_data
 from ....model.boot.user_data import user_data as joined_user_data
 from ..model.machines import BY_TERRAFORM, USER_DATA_BYTES, MachineGroup
 from ..model.scaling import LATEST
-from .context import Run
+from .context import AwsContext
 
 DIGEST_PREFIX = "slipway:"
 # In the description of a version that has taken the place of one with which a machine failed, before that one's.
@@ -28,7 +28,7 @@ OPTIONAL = (
 UNSET: tuple[object, ...] = (None, 0, "", {}, "disabled")
 
 
-def ensure_template(run: Run, group: MachineGroup, *, is_held: bool, retries: bool) -> None:
+def ensure_template(run: AwsContext, group: MachineGroup, *, is_held: bool, retries: bool) -> None:
     """A template that is held keeps the config that it has, and takes all else."""
     data = run.values.resolve(group.template)
     user_data = run.user_data(group.spec)

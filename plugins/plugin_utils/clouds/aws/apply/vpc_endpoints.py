@@ -16,12 +16,12 @@ from ....core.waiting import each, wait_for
 from ..model.edge import endpoint_group
 from ..model.partitions import partition_of
 from ..model.vpc_endpoints import VpcEndpoint, endpoints_of
-from .context import Run, tags_of
+from .context import AwsContext, tags_of
 
 _GONE = ("deleting", "deleted", "failed", "rejected", "expired")
 
 
-def ensure_endpoints(run: Run) -> None:
+def ensure_endpoints(run: AwsContext) -> None:
     """Return once all of them serve, since machines cannot come up before."""
     if not endpoints_of(run.plan.cluster):
         return
@@ -31,7 +31,7 @@ def ensure_endpoints(run: Run) -> None:
         wait_for("the VPC endpoints", partial(_not_serving, run), run.timeout, run.say)
 
 
-def remove_unused_endpoints(run: Run) -> None:
+def remove_unused_endpoints(run: AwsContext) -> None:
     """A run that plans none leaves all alone: forgetting the variable must not cut the machines off."""
     planned = {endpoint.name for endpoint in endpoints_of(run.plan.cluster)}
     for name, endpoint in (_live(run) if planned else {}).items():
@@ -39,7 +39,7 @@ def remove_unused_endpoints(run: Run) -> None:
             run.ec2("delete_vpc_endpoints", VpcEndpointIds=[endpoint["VpcEndpointId"]])
 
 
-def _live(run: Run) -> dict[str, Json]:
+def _live(run: AwsContext) -> dict[str, Json]:
     return live_endpoints(run.aws, run.plan.cluster.name)
 
 
@@ -49,13 +49,13 @@ def live_endpoints(aws: Aws, cluster: str) -> dict[str, Json]:
     return {tags_of(one).get("Name", one["VpcEndpointId"]): one for one in found if one["State"].lower() not in _GONE}
 
 
-def _not_serving(run: Run) -> list[str]:
+def _not_serving(run: AwsContext) -> list[str]:
     states = {name: endpoint["State"].lower() for name, endpoint in _live(run).items()}
     names = [endpoint.name for endpoint in endpoints_of(run.plan.cluster)]
     return [f"{name} is {states.get(name, 'not listed')}" for name in names if states.get(name) != "available"]
 
 
-def _security_group(run: Run) -> str:
+def _security_group(run: AwsContext) -> str:
     cluster = run.plan.cluster
     group = endpoint_group(cluster)
     vpc = run.values.resolve(references.VPC)
@@ -66,7 +66,7 @@ def _security_group(run: Run) -> str:
     return result.ids[group.label]
 
 
-def _endpoint(run: Run, group: str, live: dict[str, Json], planned: VpcEndpoint) -> None:
+def _endpoint(run: AwsContext, group: str, live: dict[str, Json], planned: VpcEndpoint) -> None:
     place = references.route_table_of if planned.is_gateway else references.subnet_id
     places = sorted({run.values.resolve(place(subnet)) for subnet in planned.subnets})
     lists = {"RouteTableIds": places} if planned.is_gateway else {"SubnetIds": places, "SecurityGroupIds": [group]}
@@ -82,7 +82,9 @@ def _endpoint(run: Run, group: str, live: dict[str, Json], planned: VpcEndpoint)
         )
 
 
-def _update(run: Run, planned: VpcEndpoint, live: Json, lists: dict[str, list[str]], switches: dict[str, bool]) -> None:
+def _update(
+    run: AwsContext, planned: VpcEndpoint, live: Json, lists: dict[str, list[str]], switches: dict[str, bool]
+) -> None:
     """Other people's route tables and groups stay. Subnets cannot, as a zone has only one."""
     have = {**live, "SecurityGroupIds": [group["GroupId"] for group in live.get("Groups", [])]}
     request: Json = {f"Add{key}": sorted(set(ids) - set(have.get(key, []))) for key, ids in lists.items()}
@@ -97,7 +99,7 @@ def _update(run: Run, planned: VpcEndpoint, live: Json, lists: dict[str, list[st
         run.ec2("create_tags", Resources=[live["VpcEndpointId"]], Tags=tag_list(lacking))
 
 
-def _service_name(run: Run, service: str, kind: str) -> str:
+def _service_name(run: AwsContext, service: str, kind: str) -> str:
     """Outside the commercial partition the name's start differs, and not alike for every service."""
     region = run.plan.cluster.region
     if partition_of(region).dns_suffix == "amazonaws.com":

@@ -8,7 +8,7 @@ from ....core.waiting import wait_for
 from ....manifest.scaling import WARM_POOL_HOOK
 from ..model.machines import MachineGroup
 from ..model.scaling import new_hooks
-from .context import Run
+from .context import AwsContext
 
 POOL, LEAVING = "WarmPoolConfiguration", "PendingDelete"
 # As MaxGroupPreparedCapacity, it stands for the group's own maximum.
@@ -20,7 +20,7 @@ def pooled_instances(aws: Aws, group_name: str) -> set[str]:
     return {instance["InstanceId"] for instance in found}
 
 
-def remove_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
+def remove_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) -> None:
     """Before the group changes, since AWS refuses spot instances to a group that still has a pool."""
     have, scaling = (live or {}).get(POOL), group.spec.scaling
     if group.spec.warm_pool or not have:
@@ -33,7 +33,7 @@ def remove_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
         _wait_until_gone(run, group.name)
 
 
-def ensure_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
+def ensure_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) -> None:
     pool, have = group.spec.warm_pool, (live or {}).get(POOL)
     if pool is None:
         return
@@ -53,7 +53,7 @@ def ensure_warm_pool(run: Run, group: MachineGroup, live: Json | None) -> None:
         run.aws.call("autoscaling", "put_warm_pool", AutoScalingGroupName=group.name, **sizes)
 
 
-def _wait_until_gone(run: Run, name: str) -> None:
+def _wait_until_gone(run: AwsContext, name: str) -> None:
     def outstanding() -> list[str]:
         answer = run.aws.call("autoscaling", "describe_warm_pool", AutoScalingGroupName=name)
         return ["AWS is still deleting it"] if answer.get(POOL) else []
@@ -61,7 +61,7 @@ def _wait_until_gone(run: Run, name: str) -> None:
     wait_for(f"the former warm pool of {name}", outstanding, run.timeout, run.say)
 
 
-def _hook(run: Run, group: MachineGroup) -> None:
+def _hook(run: AwsContext, group: MachineGroup) -> None:
     title, place = f"{WARM_POOL_HOOK} of {group.name}", {"AutoScalingGroupName": group.name}
     hooks = run.aws.call("autoscaling", "describe_lifecycle_hooks", **place)["LifecycleHooks"]
     have = next((hook for hook in hooks if hook["LifecycleHookName"] == WARM_POOL_HOOK), None)

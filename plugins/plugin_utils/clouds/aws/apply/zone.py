@@ -12,7 +12,7 @@ from ....core import references
 from ....manifest.spec import Cluster, Dns
 from ....model.checks import names_outside
 from ....model.plan import Plan
-from .context import Run
+from .context import AwsContext
 
 
 def zone_selection(cluster: Cluster) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def cluster_zone(aws: Aws, plan: Plan) -> Zone:
     return zone
 
 
-def ensure_association(run: Run, zone: Zone) -> None:
+def ensure_association(run: AwsContext, zone: Zone) -> None:
     """A private zone answers only in the VPCs that it is associated with."""
     if not zone.private:
         return

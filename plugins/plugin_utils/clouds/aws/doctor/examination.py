@@ -19,7 +19,7 @@ from ....model.plan import Plan
 from ....model.servers import server_of
 from ....prover.world import Server, Table, UnseenError
 from ....provider.doctor import boot_checks
-from ....provider.doctor.boot_config import Boot, Boots
+from ....provider.doctor.boot_config import BootConfig, BootConfigs
 from ....provider.doctor.examination import Examination
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
@@ -45,8 +45,8 @@ class AwsExaminer:
         self._snapshot = Snapshot(self._read, vpc, fleet.machine)
         # An ARN's fifth field is the account.
         account = fleet.groups[0].description["AutoScalingGroupARN"].split(":")[4]
-        self._boots = Boots(partial(open_store, aws, settings, cluster.store, account), cluster)
-        self._booted: dict[str, Boot] = {}
+        self._boots = BootConfigs(partial(open_store, aws, settings, cluster.store, account), cluster)
+        self._booted: dict[str, BootConfig] = {}
         self._values = Values()
 
     def examine(self) -> Examination:
@@ -71,7 +71,7 @@ class AwsExaminer:
             denied=self._read.denied,
         )
 
-    def _boot(self, group: LiveGroup, template: Template) -> Boot:
+    def _boot(self, group: LiveGroup, template: Template) -> BootConfig:
         """Raise ValueError for user-data that cannot be read."""
         return self._boots.boot(group, kube_env_in(template.user_data) or {})
 

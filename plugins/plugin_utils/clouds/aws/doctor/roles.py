@@ -9,7 +9,7 @@ from contextlib import suppress
 from ....core.verdicts import Hop, failed, passed, unknown
 from ....prover.world import UnseenError
 from ....provider.doctor.boot_checks import REBUILD
-from ....provider.doctor.boot_config import Boot, Boots, dig, texts
+from ....provider.doctor.boot_config import BootConfig, BootConfigs, dig, texts
 from ..live.identities import role_of
 from ..live.reader import Reader
 from .fleet import Template
@@ -17,7 +17,7 @@ from .fleet import Template
 KOPS_CONTROLLER = "addons/kops-controller.addons.k8s.io/k8s-1.16.yaml"
 
 
-def role_hop(read: Reader, boots: Boots, boot: Boot, template: Template) -> Hop:
+def role_hop(read: Reader, boots: BootConfigs, boot: BootConfig, template: Template) -> Hop:
     if not template.has_metadata:
         reason = f"{template.title} turns the metadata service off, so its machines cannot prove who they are."
         return failed("iam", template.id, reason, REBUILD)
@@ -35,7 +35,7 @@ def role_hop(read: Reader, boots: Boots, boot: Boot, template: Template) -> Hop:
     return failed("iam", name, refusal, f"Name the profile in the group's spec.iam.profile, or put it back. {REBUILD}")
 
 
-def _accepted_roles(boots: Boots, boot: Boot, profile: str) -> list[str]:
+def _accepted_roles(boots: BootConfigs, boot: BootConfig, profile: str) -> list[str]:
     """The roles that the controller accepts from a group's machine with that instance profile."""
     if not boot.by_kops:
         record = boots.record(boot.group.name)

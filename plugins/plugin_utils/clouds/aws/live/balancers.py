@@ -11,10 +11,10 @@ from ....prover.addresses import somewhere
 from ....prover.world import (
     BALANCER,
     Balancer,
+    BalancerListener,
     Certificate,
     HealthCheck,
     Interface,
-    Listener,
     Target,
     TargetGroup,
     UnseenError,
@@ -94,18 +94,18 @@ class LiveBalancers:
         answer = self._read.call("elb", "describe_load_balancer_attributes", LoadBalancerName=_id(found))
         return bool(answer["LoadBalancerAttributes"]["CrossZoneLoadBalancing"]["Enabled"])
 
-    def _listeners(self, found: Json) -> Iterator[tuple[int, Listener]]:
+    def _listeners(self, found: Json) -> Iterator[tuple[int, BalancerListener]]:
         for one in self._read.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=_id(found)):
             action = one["DefaultActions"][0]
             group = action.get("TargetGroupArn") or action["ForwardConfig"]["TargetGroups"][0]["TargetGroupArn"]
             if one["Protocol"] in SPEAKS_TCP:
                 certificates = tuple(c["CertificateArn"] for c in one.get("Certificates", []))
-                yield one["Port"], Listener(group, certificates if one["Protocol"] in ENDS_TLS else ())
+                yield one["Port"], BalancerListener(group, certificates if one["Protocol"] in ENDS_TLS else ())
 
-    def _classic_listeners(self, found: Json) -> Iterator[tuple[int, Listener]]:
+    def _classic_listeners(self, found: Json) -> Iterator[tuple[int, BalancerListener]]:
         for one in (description["Listener"] for description in found["ListenerDescriptions"]):
             certificates = (one.get("SSLCertificateId", ""),) if one["Protocol"].upper() in ENDS_TLS else ()
-            yield one["LoadBalancerPort"], Listener(f"{_id(found)}:{one['InstancePort']}", certificates)
+            yield one["LoadBalancerPort"], BalancerListener(f"{_id(found)}:{one['InstancePort']}", certificates)
 
     def target_group(self, key: str) -> TargetGroup:
         return self._target_group(key) if key.startswith("arn:") else self._instances(*key.split(":"))

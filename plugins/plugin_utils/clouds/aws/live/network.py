@@ -17,11 +17,11 @@ from ....prover.world import (
     NAT,
     Endpoint,
     Filter,
+    FilterRule,
     Interface,
     Resolver,
     Route,
     RouteTable,
-    Rule,
     Subnet,
     UnseenError,
 )
@@ -110,7 +110,7 @@ class LiveNetwork:
         rules = self._read.ec2("describe_security_group_rules", "SecurityGroupRules", {"group-id": groups})
         kept = [rule for rule in rules if tag_dict(rule.get("Tags")).get(OWNER_TAG) != owner]
 
-        def of(group: str, egress: bool) -> tuple[Rule, ...]:
+        def of(group: str, egress: bool) -> tuple[FilterRule, ...]:
             return tuple(_rule(Permission.found(r)) for r in kept if (r["GroupId"], r["IsEgress"]) == (group, egress))
 
         return {group: Filter(group, of(group, False), of(group, True)) for group in groups}
@@ -190,13 +190,13 @@ def _protocol(name: str) -> str:
     return "all" if protocol_name(name) == ALL else protocol_name(name)
 
 
-def _entry(entry: Json) -> Rule:
+def _entry(entry: Json) -> FilterRule:
     protocol, ports = _protocol(entry["Protocol"]), entry.get("PortRange")
     used = (ports["From"], ports["To"]) if ports and protocol in WITH_PORTS else ALL_PORTS
     peer = span(entry.get("CidrBlock") or entry["Ipv6CidrBlock"])
-    return Rule(protocol, used, peer, entry["RuleAction"] == "allow", str(entry["RuleNumber"]))
+    return FilterRule(protocol, used, peer, entry["RuleAction"] == "allow", str(entry["RuleNumber"]))
 
 
-def _rule(rule: Permission) -> Rule:
+def _rule(rule: Permission) -> FilterRule:
     ports = (rule.from_port or 0, rule.to_port or 0) if rule.protocol in WITH_PORTS else ALL_PORTS
-    return Rule(_protocol(rule.protocol), ports, parsed(rule.peer) or rule.peer)
+    return FilterRule(_protocol(rule.protocol), ports, parsed(rule.peer) or rule.peer)

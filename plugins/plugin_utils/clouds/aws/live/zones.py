@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .....module_utils.aws.records.names import canonical, is_within, readable
 from .....module_utils.aws.session import Json
-from ....prover.world import Record, UnseenError, Zone
+from ....prover.world import UnseenError, Zone, ZoneRecord
 from .reader import Reader
 
 # A zone of up to this many records takes one call.
@@ -37,7 +37,7 @@ class LiveZones:
             zones[key] = Zone(key, canonical(zone["Name"]), zone["Config"]["PrivateZone"], key in associated)
         return tuple(zone for zone in zones.values() if is_within(name, zone.name))
 
-    def records(self, key: tuple[str, str]) -> tuple[Record, ...]:
+    def records(self, key: tuple[str, str]) -> tuple[ZoneRecord, ...]:
         zone, name = key
         if zone not in self.own():
             raise UnseenError(f"The zone {zone} is another account's.")
@@ -49,6 +49,6 @@ class LiveZones:
         return tuple(map(_record, [one for one in named if one.get("Weight") != 0] or named))
 
 
-def _record(found: Json) -> Record:
+def _record(found: Json) -> ZoneRecord:
     values = tuple(one["Value"] for one in found.get("ResourceRecords", []))
-    return Record(found["Type"], values, found.get("AliasTarget", {}).get("DNSName", "").rstrip(".").lower())
+    return ZoneRecord(found["Type"], values, found.get("AliasTarget", {}).get("DNSName", "").rstrip(".").lower())

@@ -21,7 +21,7 @@ def balancer_name(aws: Aws, plan: Plan, role: str) -> str:
     return str(found.get("DNSName", "")).lower()
 
 
-def member_addresses(aws: Aws, cluster: str) -> Values:
+def control_plane_addresses(aws: Aws, cluster: str) -> Values:
     values = Values()
     for interface in describe(aws, "network_interface", {f"tag:{tags.ownership(cluster)}": "owned"}):
         group = tags_of(interface).get(tags.GROUP, "")

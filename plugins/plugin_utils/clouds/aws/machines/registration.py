@@ -136,7 +136,7 @@ class Registration:
     def _cross_zones(self, machine: Machine, *, enabled: bool) -> None:
         """If the run is cut off, the next apply sets it back."""
         self._crosses_zones = enabled
-        if machine.group.role != Role.CONTROL_PLANE or len(self._plan.cluster.members) == 1:
+        if machine.group.role != Role.CONTROL_PLANE or len(self._plan.cluster.control_plane) == 1:
             return
         for balancer in (one for one in self._serving(machine) if not one.cross_zone):
             if balancer.kind == "classic":

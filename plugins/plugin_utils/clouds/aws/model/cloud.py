@@ -12,7 +12,7 @@ from ....core.settings import Settings
 from ....manifest.documents import Manifest
 from ....manifest.spec import Cluster, Group, Role
 from ....model.addons.declaration import AddOn
-from ....model.firewall import Rule, build_rules
+from ....model.firewall import FirewallRule, build_rules
 from ....model.flows import Flow
 from ....model.names import group_name, short_name
 from ....model.outbound import CALLERS, Outbound, origin_of
@@ -46,7 +46,7 @@ class AwsModel(CloudModel):
     def balancer_name(self, cluster: Cluster, role: str) -> str:
         return short_name(role, cluster.name)
 
-    def rules(self, cluster: Cluster, flows: Iterable[Flow]) -> list[Rule]:
+    def rules(self, cluster: Cluster, flows: Iterable[Flow]) -> list[FirewallRule]:
         return build_rules(seen for flow in flows for seen in as_filtered(cluster, flow))
 
     def private_endpoints(self, cluster: Cluster) -> list[dict[str, Any]]:
@@ -99,7 +99,7 @@ def _controller_keys(plan: Plan) -> dict[str, Any]:
         "account": references.ACCOUNT,
         "route_tables": aws_resources(plan).pod_route_tables,
         "target_groups": aws_resources(plan).api_target_groups,
-        "member_addresses": [references.private_address(member.name) for member in plan.cluster.members],
+        "member_addresses": [references.private_address(member.name) for member in plan.cluster.control_plane],
         "balancing_endpoint": endpoint("elasticloadbalancing", plan.cluster.region),
     }
 

@@ -13,7 +13,7 @@ from ....core.references import Pending
 from ....manifest.spec import Cluster, Role
 from ....model import components, firewall, names
 from ....model.balancers import LoadBalancer, target_group_name
-from ....model.flows import API_BALANCER, FORMER_API_BALANCER, Listener
+from ....model.flows import API_BALANCER, FORMER_API_BALANCER, FlowListener
 from ....model.plan import Plan
 from . import vpc_endpoints
 from .resources import aws_resources
@@ -95,7 +95,7 @@ def _rules(plan: Plan, group: str, direction: str, resolve: Resolve) -> list[Rul
     return [rule for one in planned for rule in _for_each_peer(plan, one, resolve)]
 
 
-def _for_each_peer(plan: Plan, rule: firewall.Rule, resolve: Resolve) -> list[Rule]:
+def _for_each_peer(plan: Plan, rule: firewall.FirewallRule, resolve: Resolve) -> list[Rule]:
     low, high = rule.ports or (None, None)
     if isinstance(rule.peer, Pending):
         address = resolve(Pending(f"{rule.peer}/32"))
@@ -131,7 +131,7 @@ def _network(cluster: Cluster, balancer: LoadBalancer, wanted: lb.LoadBalancer, 
     return replace(wanted, listeners=listeners, target_groups=list(distinct.values()), ip_address_type=family)
 
 
-def _target_group(cluster: Cluster, balancer: LoadBalancer, listener: Listener, resolve: Resolve) -> lb.TargetGroup:
+def _target_group(cluster: Cluster, balancer: LoadBalancer, listener: FlowListener, resolve: Resolve) -> lb.TargetGroup:
     draining = {
         "deregistration_delay.timeout_seconds": DRAINING_SECONDS,
         "deregistration_delay.connection_termination.enabled": True,
@@ -148,12 +148,12 @@ def _target_group(cluster: Cluster, balancer: LoadBalancer, listener: Listener, 
         health_check=replace(CHECK, protocol="HTTPS", path=components.READY_PATH) if knows_readiness else CHECK,
         # With the client's address kept, a member that calls its own balancer would time out.
         attributes={**draining, "preserve_client_ip.enabled": False},
-        targets=[lb.Target(resolve(references.private_address(member.name))) for member in cluster.members],
+        targets=[lb.Target(resolve(references.private_address(member.name))) for member in cluster.control_plane],
         keep_other_targets=balancer.takes_api_servers(listener),
     )
 
 
-def _listener(balancer: LoadBalancer, listener: Listener) -> lb.Listener:
+def _listener(balancer: LoadBalancer, listener: FlowListener) -> lb.Listener:
     if listener.protocol == "TLS":
         return lb.Listener(
             listener.port, "TLS", certificates=[balancer.spec.certificate], ssl_policy=balancer.spec.tls_policy or None

@@ -115,7 +115,7 @@ def _market(group: Group) -> dict[str, Any] | None:
 
 def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
     interfaces = []
-    for member in cluster.members:
+    for member in cluster.control_plane:
         name = names.group_name(cluster, member)
         own = {**names.owned_tags(cluster, name), tags.GROUP: member.name}
         interfaces.append(MemberInterface(name, member, security_groups_of(cluster, member), own))
@@ -123,7 +123,7 @@ def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
 
 
 def build_volumes(cluster: Cluster) -> list[EtcdVolume]:
-    zones = {member.name: subnet.zone for member in cluster.members for subnet in member.subnets}
+    zones = {member.name: subnet.zone for member in cluster.control_plane for subnet in member.subnets}
     volumes = []
     for etcd in cluster.etcd:
         everyone = ",".join(member.name for member in etcd.members)

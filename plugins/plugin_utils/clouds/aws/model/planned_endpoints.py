@@ -9,7 +9,7 @@ from ....core import references
 from ....core.references import Values
 from ....model.plan import Plan
 from ....prover.addresses import parsed
-from ....prover.world import ENDPOINT, Endpoint, Filter, Interface, Route, RouteTable, Rule, UnseenError, World
+from ....prover.world import ENDPOINT, Endpoint, Filter, FilterRule, Interface, Route, RouteTable, UnseenError, World
 from .vpc_endpoints import PORT, admitted_ranges, endpoint_group_name, endpoints_of
 
 
@@ -20,7 +20,7 @@ def with_endpoints(plan: Plan, values: Values, world: World) -> World:
         spec.name: spec.id or values.resolve(references.subnet_id(spec.name)) for spec in plan.cluster.network.subnets
     }
     group, ranges = endpoint_group_name(plan.cluster), filter(None, map(parsed, admitted_ranges(plan.cluster)))
-    rules = tuple(Rule("tcp", (PORT, PORT), one) for one in ranges)
+    rules = tuple(FilterRule("tcp", (PORT, PORT), one) for one in ranges)
     endpoints: dict[str, tuple[Endpoint, ...]] = {}
     tables: dict[str, RouteTable] = {}
     for planned in endpoints_of(plan.cluster):

@@ -19,11 +19,11 @@ from ....prover.world import (
     OFFLINE,
     OTHERS,
     Filter,
+    FilterRule,
     Interface,
     Resolver,
     Route,
     RouteTable,
-    Rule,
     Subnet,
     Table,
     UnseenError,
@@ -33,7 +33,7 @@ from ....prover.world import (
 from .resources import aws_resources
 
 _EVERYWHERE = tuple(map(span, (ANYWHERE, ANYWHERE_IPV6)))
-_OPEN = tuple(Rule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
+_OPEN = tuple(FilterRule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
 
 AWS_WORDS = Words("VPC", "hosted zone", "account", "target", "register", "deregister", "the rule")
 

@@ -19,13 +19,12 @@ from ....prover.world import (
     ALL_PORTS,
     BALANCER,
     Balancer,
+    BalancerListener,
     Filter,
+    FilterRule,
     HealthCheck,
     Interface,
-    Listener,
     Permission,
-    Record,
-    Rule,
     Subnet,
     Table,
     Target,
@@ -33,6 +32,7 @@ from ....prover.world import (
     UnseenError,
     World,
     Zone,
+    ZoneRecord,
 )
 from .planned_endpoints import with_endpoints
 from .planned_network import with_network
@@ -65,10 +65,10 @@ class _Planned:
         zone = replace(zone or Zone(self._cluster.dns_zone or "the cluster's zone", "", private), associated=private)
         return with_records(world, list(self._records()), zone)
 
-    def _records(self) -> Iterator[tuple[str, Record]]:
+    def _records(self) -> Iterator[tuple[str, ZoneRecord]]:
         for one in self._plan.records:
             targets = tuple(self._resolve(one.targets))
-            yield one.name, Record(one.type, alias=targets[0]) if one.balancer else Record(one.type, targets)
+            yield one.name, ZoneRecord(one.type, alias=targets[0]) if one.balancer else ZoneRecord(one.type, targets)
 
     def _subnet(self, name: str) -> Subnet:
         shared = next(subnet.id for subnet in self._cluster.network.subnets if subnet.name == name)
@@ -108,15 +108,17 @@ class _Planned:
             filters[group_id] = Filter(group_id, (*inbound, *kept.inbound), (*outbound, *kept.outbound))
         return filters
 
-    def _rules(self, group: str, direction: str, ids: dict[str, list[str]]) -> Iterator[Rule]:
+    def _rules(self, group: str, direction: str, ids: dict[str, list[str]]) -> Iterator[FilterRule]:
         for rule in self._plan.rules:
             if (rule.group, rule.direction) != (group, direction):
                 continue
             used = rule.ports if rule.ports and rule.protocol in ("tcp", "udp") else ALL_PORTS
             if isinstance(rule.peer, references.Pending):
-                yield Rule(rule.protocol, used, public_address(self._resolve(rule.peer)))
+                yield FilterRule(rule.protocol, used, public_address(self._resolve(rule.peer)))
             else:
-                yield from (Rule(rule.protocol, used, parsed(one) or one) for one in ids.get(rule.peer, [rule.peer]))
+                yield from (
+                    FilterRule(rule.protocol, used, parsed(one) or one) for one in ids.get(rule.peer, [rule.peer])
+                )
 
     def _balancer(self, planned: LoadBalancer) -> Balancer:
         spec, dns_name = planned.spec, self._resolve(references.load_balancer(planned.role))
@@ -142,7 +144,7 @@ class _Planned:
             keeps_client = not classic and not planned.targets_by_address
             check = HealthCheck("TCP", ports.API if classic else None)
             self._target_groups[key] = TargetGroup(name, targets, check, keeps_client)
-            listeners[listener.port] = Listener(key, (spec.certificate,) if listener.protocol == "TLS" else ())
+            listeners[listener.port] = BalancerListener(key, (spec.certificate,) if listener.protocol == "TLS" else ())
         return Balancer(
             planned.name,
             dns_name,

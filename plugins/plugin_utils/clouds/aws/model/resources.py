@@ -9,7 +9,7 @@ from ....core import references
 from ....manifest.spec import Cluster, Role
 from ....model.addons.declaration import AddOn
 from ....model.balancers import LoadBalancer, target_group_name
-from ....model.firewall import Rule
+from ....model.firewall import FirewallRule
 from ....model.plan import Plan
 from . import iam, machines, network
 from .security_groups import SecurityGroup, build_security_groups
@@ -42,7 +42,7 @@ class AwsResources:
 
 
 def build_resources(
-    cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule], addons: list[AddOn]
+    cluster: Cluster, balancers: list[LoadBalancer], rules: list[FirewallRule], addons: list[AddOn]
 ) -> AwsResources:
     gateways = network.build_nat_gateways(cluster)
     with_nodes = {subnet.name for group in cluster.groups if group.role != Role.BASTION for subnet in group.subnets}
@@ -56,7 +56,7 @@ def build_resources(
         if balancer.takes_api_servers(listener)
     )
     target_groups = list(dict.fromkeys(used))
-    public = [*(b.spec.public for b in balancers), *(member.public_address for member in cluster.members)]
+    public = [*(b.spec.public for b in balancers), *(member.public_address for member in cluster.control_plane)]
     return AwsResources(
         subnets=network.build_subnets(cluster),
         nat_gateways=gateways,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ....manifest.spec import Cluster, Role
 from ....model.balancers import LoadBalancer
-from ....model.firewall import Rule, balancer_group
+from ....model.firewall import FirewallRule, balancer_group
 from ....model.names import security_group_name
 
 
@@ -18,7 +18,7 @@ class SecurityGroup:
 
 
 def build_security_groups(
-    cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule]
+    cluster: Cluster, balancers: list[LoadBalancer], rules: list[FirewallRule]
 ) -> dict[str, list[SecurityGroup]]:
     """A role has one for each securityGroupOverride of its instance groups, and its own unless all override it."""
     overrides = {balancer_group(balancer.role): [balancer.spec.security_group_id] for balancer in balancers}

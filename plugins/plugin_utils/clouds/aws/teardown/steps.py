@@ -13,7 +13,6 @@ from ....model.plan import Plan
 from ....provider.removal import Removal, Step
 from ..apply.own_records import Claim, existing_zones, read_claims, record_removals
 from ..apply.zone import zone_selection
-from ..machines.addresses import member_addresses
 from ..model.resources import aws_resources
 from ..session import AwsSession
 from . import balancers, blockers, firewall, identities, machines, network, volumes
@@ -103,7 +102,7 @@ def _planned_claims(cloud: AwsSession, account: Account, plan: Plan) -> list[Cla
         return []
     fronts = (*balancers.classic_balancers(account), *balancers.other_balancers(account))
     targets = (
-        *filter(None, member_addresses(cloud.aws, plan.cluster.name).values()),
+        *filter(None, control_plane_addresses(cloud.aws, plan.cluster.name).values()),
         *(one["DNSName"].lower() for one in fronts),
     )
     return [Claim(zone.id, canonical(one.name), kind, targets) for one in plan.records for kind in ("A", "AAAA")]

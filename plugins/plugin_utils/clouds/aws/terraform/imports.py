@@ -13,13 +13,13 @@ from ....core.references import Values, reference
 from ....model.plan import Plan
 from ....provider.terraform.module import Found
 from ..apply.context import Owned, tags_of
-from ..apply.discovery import Survey
+from ..apply.discovery import Discovery
 from ..apply.vpc_endpoints import live_endpoints
 from ..model import edge
 from ..model.vpc_endpoints import endpoints_of
 
 
-def look_up(aws: Aws, plan: Plan, survey: Survey, owned: Owned, previewed: Values) -> Found:
+def look_up(aws: Aws, plan: Plan, survey: Discovery, owned: Owned, previewed: Values) -> Found:
     values = Values(previewed)
     if survey.zone:
         values[reference("zone", "id")] = survey.zone.id

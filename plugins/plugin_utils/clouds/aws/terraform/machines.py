@@ -37,7 +37,7 @@ _FIRST = ("aws_iam_role_policy", "aws_route", "aws_route_table_association", "aw
 
 
 def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
-    zones = {member.name: _zone(member) for member in plan.cluster.members}
+    zones = {member.name: _zone(member) for member in plan.cluster.control_plane}
     owners = {
         names.etcd_volume_name(plan.cluster, etcd.name, member.name): member.group
         for etcd in plan.cluster.etcd

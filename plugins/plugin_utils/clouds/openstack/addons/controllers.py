@@ -8,12 +8,12 @@ from .....module_utils.node.clouds.openstack.cloud_config import CLOUD_CONFIG, F
 from ....core import ports, references
 from ....manifest.addons_spec import Options
 from ....manifest.spec import Cluster
-from ....model.addons.credentials import MEMBERS_TAINTS, on_members
+from ....model.addons.credentials import CONTROL_PLANE_TAINTS, on_control_plane
 from ....model.addons.declaration import (
     GITHUB_FILES,
     MANAGER_FLAGS,
     NAMESPACE,
-    ON_MEMBERS,
+    ON_CONTROL_PLANE,
     AddOn,
     CloudAccess,
     Object,
@@ -128,7 +128,7 @@ def cloud_controller(cluster: Cluster, options: Options) -> AddOn:
         version,
         _sources("controller-manager", MANAGER_FILES),
         images=image(f"{REGISTRY}/{name}", f"v{version}", options.get("image")),
-        patches=(*on_members(manager), manager.patch(pod=pod, args=arguments, resources=resources(options))),
+        patches=(*on_control_plane(manager), manager.patch(pod=pod, args=arguments, resources=resources(options))),
         access=CloudConfig(manager, sections),
     )
 
@@ -162,8 +162,8 @@ def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
     }
     arguments, volume, of_nodes = [f"/bin/{program}", *flags(settings)], "secret-cinderplugin", config_text(sections)
     controller_pod = {
-        "nodeSelector": ON_MEMBERS,
-        "tolerations": MEMBERS_TAINTS,
+        "nodeSelector": ON_CONTROL_PLANE,
+        "tolerations": CONTROL_PLANE_TAINTS,
         "dnsPolicy": "Default",
         "priorityClassName": "system-cluster-critical",
         "volumes": [{"name": volume, "secret": {"secretName": secret_name(name)}}],

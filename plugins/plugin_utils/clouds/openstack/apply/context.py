@@ -11,18 +11,18 @@ from .....module_utils.common.changes import Change
 from ....core.references import Values
 from ....core.waiting import Say
 from ....model.plan import Plan
-from ....provider.context import Pass
+from ....provider.context import ApplyContext
 from ..connection import Api, Json
 from ..model.names import cluster_tag
 from ..owned import KINDS, Owned, name_of
-from .discovery import Survey
+from .discovery import Discovery
 
 
 @dataclass
-class Run(Pass):
+class OpenStackContext(ApplyContext):
     api: Api
     plan: Plan
-    survey: Survey
+    survey: Discovery
     values: Values
     preview: bool
     say: Say

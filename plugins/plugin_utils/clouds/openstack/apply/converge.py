@@ -6,7 +6,7 @@ from functools import partial
 
 from ....core.waiting import each, together
 from ..model.resources import openstack_resources
-from .context import Run
+from .context import OpenStackContext
 from .designate import Records
 from .network import ensure_network
 from .octavia import Balancing, delete_balancer
@@ -17,7 +17,7 @@ from .servers import Servers, must_be_drained
 from .volumes import ensure_volume
 
 
-def converge(run: Run, *, retire: bool, shrinks: bool) -> None:
+def converge(run: OpenStackContext, *, retire: bool, shrinks: bool) -> None:
     """With `shrinks`, servers that no slot wants are deleted even if they have pods, as only a preview may."""
     resources, firewall, servers = openstack_resources(run.plan), Firewall(run), Servers(run)
     balancing = Balancing(run, resources.balancer) if resources.balancer else None

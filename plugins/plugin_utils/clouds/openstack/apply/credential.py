@@ -21,7 +21,7 @@ from ....manifest.spec import Cluster
 from ..connection import IDENTITY, Api, Json
 from ..manifest.spec import openstack_spec
 from ..model.names import cluster_tag
-from .context import Run
+from .context import OpenStackContext
 
 # Members never get these, whoever the operator is.
 POWERFUL_ROLES = ("admin", "manager", "service", "load-balancer_admin", "reselleradmin")
@@ -68,7 +68,7 @@ class MemberCredential:
     def text(self) -> bytes:
         return record_text({**self._usable, **self._way_in()})
 
-    def ensure(self, run: Run) -> None:
+    def ensure(self, run: OpenStackContext) -> None:
         if not self._usable and run.creates("application_credential", self._cluster.name):
             self._usable = self._create()
         if self._usable:

@@ -6,7 +6,7 @@ from .....module_utils.common.errors import SlipwayError
 from ....core.waiting import Say, wait_for
 from ..connection import DNS, Api, Json
 from ..model.resources import RECORD_TTL
-from .context import Run
+from .context import OpenStackContext
 
 
 def record_sets(api: Api, zone: Json, **selection: str) -> list[Json]:
@@ -15,7 +15,7 @@ def record_sets(api: Api, zone: Json, **selection: str) -> list[Json]:
 
 
 class Records:
-    def __init__(self, run: Run, zone: Json) -> None:
+    def __init__(self, run: OpenStackContext, zone: Json) -> None:
         self._run, self._path = run, f"/zones/{zone['id']}/recordsets"
         self._live = record_sets(run.api, zone)
 

@@ -29,7 +29,7 @@ _SERVICES = {"compute": "spec.cloudProvider", "network": "spec.cloudProvider", "
 
 
 @dataclass
-class Survey:
+class Discovery:
     plan: Plan
     owned: Owned
     values: Values
@@ -45,13 +45,13 @@ class Survey:
     has_held_data: bool = False
 
 
-def survey_project(api: Api, plan: Plan, settings: Settings, findings: Findings) -> Survey:
+def discover_project(api: Api, plan: Plan, settings: Settings, findings: Findings) -> Discovery:
     _check_catalog(api, plan, findings)
     owned = Owned(api, plan.cluster.name)
     if ranges := ranges_of_shared_subnets(api, plan.cluster):
         plan = plan_with_fields(plan, ranges, settings, findings)
         findings.stop_on_errors()
-    survey = Survey(_completed(api, plan, owned, settings, findings), owned, Values({PROJECT: api.project}), ranges)
+    survey = Discovery(_completed(api, plan, owned, settings, findings), owned, Values({PROJECT: api.project}), ranges)
     together(
         partial(survey_network, api, survey.plan, owned, survey.values, findings),
         *(
@@ -106,7 +106,7 @@ def _provider(api: Api, stated: str, owned: Owned, findings: Findings) -> str:
     return stated or next((name for name in offered if name.startswith("amphora")), next(iter(offered), ""))
 
 
-def _zone(api: Api, survey: Survey, findings: Findings) -> None:
+def _zone(api: Api, survey: Discovery, findings: Findings) -> None:
     cluster = survey.plan.cluster
     if not survey.plan.records:
         return
@@ -125,14 +125,14 @@ def _zone(api: Api, survey: Survey, findings: Findings) -> None:
         findings.error("zone", "spec.dnsZone", message)
 
 
-def _flavors(api: Api, survey: Survey, findings: Findings) -> None:
+def _flavors(api: Api, survey: Discovery, findings: Findings) -> None:
     flavors = api.listed(COMPUTE, "/flavors/detail", "flavors")
     for name in dict.fromkeys(group.machine_type for group in survey.plan.cluster.groups):
         with reported(findings, "missing", "spec.machineType"):
             survey.flavors[name] = choose(flavors, name, "flavor")
 
 
-def _images(api: Api, survey: Survey, findings: Findings) -> None:
+def _images(api: Api, survey: Discovery, findings: Findings) -> None:
     for name in dict.fromkeys(group.image for group in survey.plan.cluster.groups):
         with reported(findings, "image", "spec.image"):
             survey.images[name] = image = find_image(api, name)
@@ -145,7 +145,7 @@ def _images(api: Api, survey: Survey, findings: Findings) -> None:
             survey.values[references.image(group.name)] = survey.images[group.image]["id"]
 
 
-def _check_fit(survey: Survey, findings: Findings) -> None:
+def _check_fit(survey: Discovery, findings: Findings) -> None:
     for group in openstack_resources(survey.plan).groups:
         spec, place = group.spec, f"InstanceGroup/{group.spec.name}"
         flavor, image = survey.flavors.get(spec.machine_type), survey.images.get(spec.image)
@@ -166,7 +166,7 @@ def _zone_names(api: Api, service: str) -> list[str]:
     return sorted(zone["zoneName"] for zone in zones if zone["zoneState"]["available"])
 
 
-def _zones(api: Api, survey: Survey, findings: Findings) -> None:
+def _zones(api: Api, survey: Discovery, findings: Findings) -> None:
     known = _zone_names(api, COMPUTE)
     for slot in openstack_resources(survey.plan).slots:
         if slot.zone not in known:
@@ -174,7 +174,7 @@ def _zones(api: Api, survey: Survey, findings: Findings) -> None:
             findings.error("missing", "spec.zones", message, f"InstanceGroup/{slot.group.spec.name}")
 
 
-def _volumes(api: Api, survey: Survey, findings: Findings) -> None:
+def _volumes(api: Api, survey: Discovery, findings: Findings) -> None:
     new = [volume for volume in openstack_resources(survey.plan).volumes if not survey.owned.get("volume", volume.name)]
     zones = _zone_names(api, VOLUME) if new else []
     for zone in sorted({volume.zone for volume in new} - set(zones)):
@@ -187,7 +187,7 @@ def _volumes(api: Api, survey: Survey, findings: Findings) -> None:
             choose(types, name, "volume type")
 
 
-def _keys(api: Api, survey: Survey, findings: Findings) -> None:
+def _keys(api: Api, survey: Discovery, findings: Findings) -> None:
     survey.key_pairs = {one["keypair"]["name"] for one in api.listed(COMPUTE, "/os-keypairs", "keypairs")}
     name = survey.plan.cluster.ssh.key_name
     if name and name not in survey.key_pairs:
@@ -195,7 +195,7 @@ def _keys(api: Api, survey: Survey, findings: Findings) -> None:
         findings.error("missing", "spec.sshKeyName", message)
 
 
-def _groups(api: Api, survey: Survey, findings: Findings) -> None:
+def _groups(api: Api, survey: Discovery, findings: Findings) -> None:
     survey.server_groups = api.listed(COMPUTE, "/os-server-groups", "server_groups")
     live = {server["metadata"].get(GROUP_KEY, "") for server in survey.owned.all["server"]}
     for name in sorted(live - {group.name for group in survey.plan.cluster.groups} - {""}):

@@ -11,11 +11,11 @@ from ..manifest.spec import openstack_spec
 from ..model.names import subnet_name
 from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, ROUTER, openstack_resources
 from ..model.resources import NETWORK as NETWORK_ID
-from .context import Run
+from .context import OpenStackContext
 from .shared_network import is_router_port
 
 
-def ensure_network(run: Run) -> None:
+def ensure_network(run: OpenStackContext) -> None:
     cluster = run.plan.cluster
     if not cluster.network.id:
         fields = _hints(openstack_spec(cluster).network_zones)
@@ -32,7 +32,7 @@ def _hints(zones: tuple[str, ...]) -> Json:
     return {"availability_zone_hints": list(zones)} if zones else {}
 
 
-def _ensure_subnet(run: Run, subnet: Subnet) -> None:
+def _ensure_subnet(run: OpenStackContext, subnet: Subnet) -> None:
     cluster = run.plan.cluster
     name, servers = subnet_name(cluster, subnet), {"dns_nameservers": list(openstack_spec(cluster).dns_servers)}
     fields = {"network_id": NETWORK_ID, "cidr": subnet.cidr, "ip_version": 4, **servers}
@@ -51,7 +51,7 @@ def _ensure_subnet(run: Run, subnet: Subnet) -> None:
         run.put("subnet", live, servers)
 
 
-def _ensure_router(run: Run) -> None:
+def _ensure_router(run: OpenStackContext) -> None:
     cluster, name = run.plan.cluster, openstack_resources(run.plan).router
     gateway: Json = {"network_id": EXTERNAL_NETWORK}
     if EXTERNAL_SUBNET in run.values:

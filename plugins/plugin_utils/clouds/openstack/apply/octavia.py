@@ -13,7 +13,7 @@ from ....provider.context import unchangeable
 from ..connection import BALANCER, Api, Json
 from ..manifest.spec import openstack_spec
 from ..model.resources import FLOATING_SUBNET, MONITOR, OctaviaBalancer, OctaviaListener
-from .context import Run
+from .context import OpenStackContext
 from .ports import ensure_floating_ip
 
 POLL_SECONDS = 0.25
@@ -33,7 +33,7 @@ def pool_members(api: Api, pool: Json) -> list[Json]:
     return api.listed(BALANCER, f"/lbaas/pools/{pool['id']}/members", "members")
 
 
-def settle(run: Run, balancer: Json) -> str:
+def settle(run: OpenStackContext, balancer: Json) -> str:
     """Wait out the PENDING states, and return the one that follows; DELETED for a balancer that is gone."""
     state = ""
 
@@ -47,7 +47,7 @@ def settle(run: Run, balancer: Json) -> str:
     return state
 
 
-def delete_balancer(run: Run, balancer: Json) -> None:
+def delete_balancer(run: OpenStackContext, balancer: Json) -> None:
     if run.deletes("load_balancer", balancer["name"]) and settle(run, balancer) != "DELETED":
         run.api.delete(BALANCER, f"/lbaas/loadbalancers/{balancer['id']}", cascade="true")
         if settle(run, balancer) != "DELETED":
@@ -55,7 +55,7 @@ def delete_balancer(run: Run, balancer: Json) -> None:
 
 
 class Balancing:
-    def __init__(self, run: Run, wanted: OctaviaBalancer) -> None:
+    def __init__(self, run: OpenStackContext, wanted: OctaviaBalancer) -> None:
         self._run, self._wanted = run, wanted
         self._live: Json | None = None
         # The path and name of each member that is no longer wanted.
@@ -149,7 +149,7 @@ class Balancing:
         live = {(one["address"], one["protocol_port"]): one for one in found}
         # As in kOps, so that the balancer's connections come from its own subnet whichever the member is in.
         subnet = run.values.resolve(references.subnet_id(self._wanted.subnet.name))
-        for member in run.plan.cluster.members:
+        for member in run.plan.cluster.control_plane:
             address, name = (
                 run.values.resolve(references.private_address(member.name)),
                 f"{listener.pool}: {member.name}",

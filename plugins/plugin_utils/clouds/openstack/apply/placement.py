@@ -7,7 +7,7 @@ from ....core import references
 from ..connection import COMPUTE
 from ..model import names
 from ..model.resources import MachineGroup, openstack_resources
-from .context import Run
+from .context import OpenStackContext
 
 
 def server_group_id(group: MachineGroup) -> str:
@@ -18,7 +18,7 @@ def members_quota(group: MachineGroup) -> str:
     return f"server_group_members of {group.name}"
 
 
-def ensure_server_groups(run: Run) -> None:
+def ensure_server_groups(run: OpenStackContext) -> None:
     """They take no tag, so the name decides; among twins, the one that holds the cluster's servers."""
     own = {server["id"] for server in run.owned.all["server"]}
     for group in {group.name: group for group in openstack_resources(run.plan).groups}.values():
@@ -37,7 +37,7 @@ def ensure_server_groups(run: Run) -> None:
             run.values[server_group_id(group)] = live["id"]
 
 
-def ensure_key_pair(run: Run) -> None:
+def ensure_key_pair(run: OpenStackContext) -> None:
     key, name = run.plan.cluster.ssh.public_key, names.key_pair_name(run.plan.cluster)
     if key and name not in run.survey.key_pairs and run.creates("key_pair", name):
         run.api.call(COMPUTE, "POST", "/os-keypairs", {"keypair": {"name": name, "public_key": key}})

@@ -14,14 +14,14 @@ from ..machines.fleet import address_of
 from ..model import names
 from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, NETWORK, Slot, openstack_resources
 from ..owned import name_of
-from .context import Run
+from .context import OpenStackContext
 
 
 def port_id(slot: Slot) -> Pending:
     return references.reference("port", slot.name)
 
 
-def ensure_port(run: Run, slot: Slot, *, is_in_use: bool) -> None:
+def ensure_port(run: OpenStackContext, slot: Slot, *, is_in_use: bool) -> None:
     group, subnet = slot.group.spec, references.subnet_id(slot.subnet.name)
     live = run.owned.get("port", slot.port)
     if live and run.values.resolve(subnet) not in [address["subnet_id"] for address in live["fixed_ips"]]:
@@ -49,7 +49,7 @@ def ensure_port(run: Run, slot: Slot, *, is_in_use: bool) -> None:
         run.values[references.public_address(group.name)] = public
 
 
-def _mend(run: Run, slot: Slot, port: Json, groups: list[Pending], pairs: list[dict[str, str]]) -> None:
+def _mend(run: OpenStackContext, slot: Slot, port: Json, groups: list[Pending], pairs: list[dict[str, str]]) -> None:
     """The controller's pair for the node's pods stays, and so do groups that the cloud controller manager has added."""
     pods, live_pairs = run.plan.cluster.network.pod_cidr, port.get("allowed_address_pairs", [])
     of_pods = [pair for pair in live_pairs if inside(str(ip_network(pair["ip_address"], strict=False)), pods)]
@@ -70,7 +70,7 @@ def _mend(run: Run, slot: Slot, port: Json, groups: list[Pending], pairs: list[d
         run.put("port", port, {key: value for key, value in want.items() if value not in (None, have.get(key))})
 
 
-def ensure_floating_ip(run: Run, name: str, port: Pending, subnet: Pending) -> str:
+def ensure_floating_ip(run: OpenStackContext, name: str, port: Pending, subnet: Pending) -> str:
     """Return its address; nothing, if a preview would make it."""
     fields = {"floating_network_id": EXTERNAL_NETWORK, "port_id": port}
     live = run.ensure("floating_ip", name, {**fields, **({"subnet_id": subnet} if subnet in run.values else {})})
@@ -79,7 +79,7 @@ def ensure_floating_ip(run: Run, name: str, port: Pending, subnet: Pending) -> s
     return str(live["floating_ip_address"]) if live else ""
 
 
-def remove_unused_ports(run: Run, still_used: set[str]) -> None:
+def remove_unused_ports(run: OpenStackContext, still_used: set[str]) -> None:
     """`still_used` has the ids of the servers that stay. A member's address stays even when its group has gone."""
     resources = openstack_resources(run.plan)
     slots = {slot.port for slot in resources.slots}

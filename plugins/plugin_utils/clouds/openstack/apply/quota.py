@@ -9,7 +9,7 @@ from ....core.findings import Findings
 from ....core.waiting import each
 from ..connection import BALANCER, COMPUTE, DNS, NETWORK, TITLES, VOLUME, Api, OpenStackError
 from ..model.resources import openstack_resources
-from .context import Run
+from .context import OpenStackContext
 from .designate import record_sets
 from .placement import members_quota
 
@@ -31,7 +31,7 @@ _OCTAVIA = {
 }
 
 
-def check_quota(run: Run, findings: Findings) -> None:
+def check_quota(run: OpenStackContext, findings: Findings) -> None:
     needed = +run.needed()
     readers: dict[str, Callable[[], Room]] = {
         NETWORK: lambda: _neutron(run.api),
@@ -65,7 +65,7 @@ def _neutron(api: Api) -> Room:
     return {name.replace("floatingip", "floating_ip"): one for name, one in room.items() if name not in _OCTAVIA}
 
 
-def _nova(run: Run) -> Room:
+def _nova(run: OpenStackContext) -> Room:
     limits = run.api.call(COMPUTE, "GET", "/limits")["limits"]["absolute"]
     room = {name: (limits[limit], limits[used]) for name, (limit, used) in _NOVA.items()}
     sizes = {group["name"]: len(group["members"]) for group in run.survey.server_groups}
@@ -96,6 +96,6 @@ def _octavia(api: Api, needed: Mapping[str, int]) -> Room:
     }
 
 
-def _designate(run: Run) -> Room:
+def _designate(run: OpenStackContext) -> Room:
     limit = run.api.call(DNS, "GET", f"/quotas/{run.api.project}")["zone_recordsets"]
     return {"dns_record": (limit, len(record_sets(run.api, run.survey.zone or {})))}

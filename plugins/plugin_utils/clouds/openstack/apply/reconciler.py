@@ -13,11 +13,11 @@ from ....core.findings import Findings, reported
 from ....core.references import Values
 from ....core.waiting import Say
 from ....manifest.spec import Group, Role
-from ....model.api_endpoints import Ways, ways_of
+from ....model.api_endpoints import ApiEndpoints, api_endpoints_of
 from ....model.checks import must_be_pushed
 from ....model.plan import Plan
 from ....model.stages import Stage
-from ....provider.context import Pass, Restraint
+from ....provider.context import ApplyContext, Restraint
 from ....provider.reconciler import StoredState, is_left_to_terraform
 from ....state.nodes import Nodes
 from ..manifest.spec import openstack_spec
@@ -27,11 +27,11 @@ from ..model.servers import BOOT_KEY, boot_digest
 from ..owned import owned_of
 from ..session import OpenStackSession
 from ..store import SwiftStore
-from .context import Run
+from .context import OpenStackContext
 from .converge import converge
 from .credential import MemberCredential
 from .designate import wait_until_served
-from .discovery import survey_project
+from .discovery import discover_project
 from .octavia import children, pool_members
 from .quota import check_quota
 
@@ -39,11 +39,11 @@ if TYPE_CHECKING:
     from ....provider.terraform.module import Found
 
 
-class OpenStackBuilder:
+class OpenStackReconciler:
     def __init__(self, cloud: OpenStackSession, plan: Plan, findings: Findings, say: Say) -> None:
         self._cloud, self._api, self._settings = cloud, cloud.api, cloud.settings
         self._findings, self._say = findings, say
-        self._survey = survey_project(self._api, plan, self._settings, findings)
+        self._survey = discover_project(self._api, plan, self._settings, findings)
         self._outdated = False
 
     @property
@@ -62,7 +62,7 @@ class OpenStackBuilder:
     def has_machines(self) -> bool:
         return bool(self._survey.owned.all["server"])
 
-    def store_for_members(self) -> dict[str, str]:
+    def store_for_control_plane(self) -> dict[str, str]:
         store = self._cloud.store
         return {"swift": store.address} if isinstance(store, SwiftStore) else {"folder": paths.STORE_COPY}
 
@@ -70,9 +70,9 @@ class OpenStackBuilder:
         """A server's own metadata names its group."""
         return {group.name: {} for group in self.plan.cluster.groups}
 
-    def observe_ways(self, plan: Plan) -> Ways:
+    def observe_api_endpoints(self, plan: Plan) -> ApiEndpoints:
         """Every store of an OpenStack cluster records them, unless someone has deleted the record."""
-        return ways_of(plan)
+        return api_endpoints_of(plan)
 
     def has_api_balancer(self, kind: str) -> bool:
         return bool(self._survey.owned.all["load_balancer"])
@@ -83,19 +83,19 @@ class OpenStackBuilder:
             return MemberCredential(self._api, self.plan.cluster, self._settings, self._cloud.store)
         raise SlipwayError(self._findings.summary())
 
-    def make_pass(
+    def reconcile(
         self,
         plan: Plan,
         state: StoredState,
         nodes: Nodes,
-        save: Callable[[Pass], None],
+        save: Callable[[ApplyContext], None],
         retired: Iterable[str],
         preview: bool,
         restraint: Restraint,
-    ) -> Run:
+    ) -> OpenStackContext:
         """There are no templates to restrain."""
         if self._outdated:
-            self._survey = survey_project(self._api, self.plan, self._settings, findings := Findings())
+            self._survey = discover_project(self._api, self.plan, self._settings, findings := Findings())
             if findings.errors:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The project has changed during the run:", *problems]))
@@ -114,10 +114,14 @@ class OpenStackBuilder:
         self._outdated = not preview and bool(run.changes)
         return run
 
-    def _start(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
+    def _start(
+        self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
+    ) -> OpenStackContext:
         survey, credential = self._survey, self._credential
         survey.has_held_data = state.store.get(layout.etcd_cluster("main")) is not None
-        run = Run(self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout)
+        run = OpenStackContext(
+            self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout
+        )
         run.for_terraform = is_left_to_terraform(self, self._settings)
         save(run)
         credential.ensure(run)
@@ -127,7 +131,9 @@ class OpenStackBuilder:
     def is_terraforms(self) -> bool:
         return any(names.TERRAFORM_KEY in server["metadata"] for server in self._survey.owned.all["server"])
 
-    def fill_store(self, plan: Plan, state: StoredState, save: Callable[[Pass], None], preview: bool) -> Run:
+    def fill_store(
+        self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
+    ) -> OpenStackContext:
         return self._start(plan, state, save, preview)
 
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:
@@ -154,7 +160,7 @@ class OpenStackBuilder:
                     problems.append(f"the pool {pool['name']} has no healthy member")
         return problems
 
-    def booted_otherwise(self, run: Pass, roles: Collection[Role]) -> dict[str, str]:
+    def booted_otherwise(self, run: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
         cluster = run.plan.cluster
         wanted = {names.ROLE_VALUES[role] for role in roles}
         booting = [group for group in cluster.groups if not must_be_pushed(cluster, group, self._settings)]

@@ -9,7 +9,7 @@ from ....model.firewall import ANYWHERE, ANYWHERE_IPV6
 from ..connection import NETWORK, Json
 from ..model.firewall import RULE_MARK, SecurityGroup, SecurityRule
 from ..model.resources import openstack_resources
-from .context import Run
+from .context import OpenStackContext
 
 RULES = "/security-group-rules"
 _PROTOCOLS = {"6": "tcp", "17": "udp", "1": "icmp", "0": None, "any": None, "ipip": "4", "esp": "50"}
@@ -18,7 +18,7 @@ _GIVEN = [SecurityRule("egress", family, None, None, None, None) for family in (
 
 
 class Firewall:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: OpenStackContext) -> None:
         self._run = run
         self._live: dict[str, Json] = {}
 

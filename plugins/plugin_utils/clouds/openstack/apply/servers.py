@@ -20,14 +20,14 @@ from ..model import names
 from ..model.resources import NETWORK_NAME, MachineGroup, Slot, openstack_resources
 from ..model.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, boot_digest, machine_digest
 from ..owned import owned_of
-from .context import Run
+from .context import OpenStackContext
 from .placement import members_quota, server_group_id
 from .ports import port_id
 from .volumes import volume_needs, wait_until_free
 
 
 class Servers:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: OpenStackContext) -> None:
         self._run = run
         self._in_slot: dict[str, Json] = {}
         # In ERROR or on their way out; and sound ones that no slot wants.

@@ -9,14 +9,14 @@ from ....core.waiting import wait_for
 from ....provider.context import unchangeable
 from ..connection import VOLUME, Json
 from ..model.resources import EtcdVolume
-from .context import Run
+from .context import OpenStackContext
 
 
 def volume_needs(size: int, kind: str) -> dict[str, int]:
     return {"volumes": 1, "gigabytes": size, **({f"volumes_{kind}": 1, f"gigabytes_{kind}": size} if kind else {})}
 
 
-def ensure_volume(run: Run, volume: EtcdVolume) -> None:
+def ensure_volume(run: OpenStackContext, volume: EtcdVolume) -> None:
     live = run.owned.get("volume", volume.name)
     # Cinder gives this state only to a volume that it could not make, so it has never held data.
     if live and live["status"] == "error" and not live["attachments"] and not run.survey.has_held_data:
@@ -33,7 +33,7 @@ def ensure_volume(run: Run, volume: EtcdVolume) -> None:
     run.values[references.volume(volume.name)] = live["id"]
 
 
-def _compare(run: Run, volume: EtcdVolume, live: Json) -> None:
+def _compare(run: OpenStackContext, volume: EtcdVolume, live: Json) -> None:
     if live["availability_zone"] != volume.zone:
         raise unchangeable(f"The zone of the volume {volume.name}", live["availability_zone"], volume.zone)
     if live["size"] < volume.size:
@@ -46,7 +46,7 @@ def _compare(run: Run, volume: EtcdVolume, live: Json) -> None:
         run.api.call(VOLUME, "POST", f"/volumes/{live['id']}/metadata", {"metadata": lacking})
 
 
-def wait_until_free(run: Run, ids: list[str]) -> None:
+def wait_until_free(run: OpenStackContext, ids: list[str]) -> None:
     def outstanding() -> list[str]:
         volumes = [run.api.call(VOLUME, "GET", f"/volumes/{one}")["volume"] for one in ids]
         for volume in (volume for volume in volumes if volume["status"].startswith("error")):

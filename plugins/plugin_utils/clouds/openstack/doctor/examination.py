@@ -18,7 +18,7 @@ from ....prover.addresses import span
 from ....prover.claims import OPERATOR
 from ....prover.world import BALANCER, Balancer, Interface, Server, Table, TargetGroup, UnseenError
 from ....provider.doctor import boot_checks
-from ....provider.doctor.boot_config import Boot, Boots, mapping_in
+from ....provider.doctor.boot_config import BootConfig, BootConfigs, mapping_in
 from ....provider.doctor.examination import Examination, NodeFiles
 from ..apply.discovery import called_endpoints
 from ..live.reader import Reader
@@ -45,14 +45,14 @@ class OpenStackExaminer:
         self._read, self._node_files, self._boots = (
             Reader(cloud.api),
             node_files,
-            Boots(lambda: cloud.store, plan.cluster),
+            BootConfigs(lambda: cloud.store, plan.cluster),
         )
         self._api = cloud.api
         self._staged = self._boots.stage_of(plan)
         self._plan, self._fleet = self._staged or plan, Fleet(self._read, plan)
         self._snapshot = self._fleet.snapshot
         # By server; or by group, for one whose newest config stands in. None for what is damaged.
-        self._booted: dict[_Origin, Boot | None] = {}
+        self._booted: dict[_Origin, BootConfig | None] = {}
         self._values = Values()
         # Who must have a floating IP.
         self._exposed: list[Interface] = []
@@ -85,7 +85,7 @@ class OpenStackExaminer:
             denied=self._read.denied,
         )
 
-    def _whole(self) -> list[Boot]:
+    def _whole(self) -> list[BootConfig]:
         return [boot for boot in self._booted.values() if boot]
 
     def _read_boots(self) -> None:
@@ -156,7 +156,7 @@ class OpenStackExaminer:
             if hop := metadata_hop(server, self._boots, self._plan.cluster.name):
                 yield Role.NODE, Path(server["name"], "the controller", (hop,))
 
-    def _boot_hops(self, origin: _Origin, boot: Boot) -> Iterator[Hop]:
+    def _boot_hops(self, origin: _Origin, boot: BootConfig) -> Iterator[Hop]:
         if not boot.kube_env:
             yield unknown("config", origin.id, NOT_READ.format(boot.group.name))
         if boot.kube_env or boot.config_text:

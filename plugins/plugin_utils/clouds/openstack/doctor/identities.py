@@ -8,7 +8,7 @@ from .....module_utils.common import tags
 from .....module_utils.common.store import layout
 from ....core.verdicts import Hop, failed, passed, unknown
 from ....prover.world import UnseenError
-from ....provider.doctor.boot_config import Boots
+from ....provider.doctor.boot_config import BootConfigs
 from ..apply.credential import log_in
 from ..connection import Api, Json, OpenStackError
 from ..model.names import GROUP_KEY
@@ -16,7 +16,7 @@ from ..model.names import GROUP_KEY
 NEW_CREDENTIAL = "Run site.yml, which makes a new one."
 
 
-def credential_hop(api: Api, boots: Boots) -> Hop:
+def credential_hop(api: Api, boots: BootConfigs) -> Hop:
     """Only its maker can look a credential up, but anyone who has it can try it."""
     path = layout.CLOUD_CREDENTIAL
     try:
@@ -34,7 +34,7 @@ def credential_hop(api: Api, boots: Boots) -> Hop:
     return failed("identity", credential, reason, NEW_CREDENTIAL)
 
 
-def metadata_hop(server: Json, boots: Boots, cluster: str) -> Hop | None:
+def metadata_hop(server: Json, boots: BootConfigs, cluster: str) -> Hop | None:
     """Return what is wrong with a worker, if anything is."""
     group, replace = server["metadata"].get(GROUP_KEY, ""), "Put its metadata back, or replace the server."
     if server["metadata"].get(tags.CLUSTER) != cluster:

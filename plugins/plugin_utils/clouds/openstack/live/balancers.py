@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ....prover.addresses import span
-from ....prover.world import BALANCER, Balancer, HealthCheck, Interface, Listener, Target, TargetGroup
+from ....prover.world import BALANCER, Balancer, BalancerListener, HealthCheck, Interface, Target, TargetGroup
 from ..connection import BALANCER as OCTAVIA
 from ..connection import Json
 from ..model import neutron
@@ -49,10 +49,10 @@ class LiveBalancers:
                 return Balancer(found["id"], address, False, bool(node.public), True, (node,), listeners, hairpins=True)
         return None
 
-    def _listener(self, balancer: Json, listener: Json) -> Listener:
+    def _listener(self, balancer: Json, listener: Json) -> BalancerListener:
         pool, allowed = listener["default_pool_id"] or "", tuple(map(span, listener.get("allowed_cidrs") or ()))
         self._owners[pool] = balancer
-        return Listener(pool, id=listener["id"], allowed=allowed or None, fault=self._fault(balancer, listener))
+        return BalancerListener(pool, id=listener["id"], allowed=allowed or None, fault=self._fault(balancer, listener))
 
     def _fault(self, balancer: Json, listener: Json) -> tuple[str, str] | None:
         if not listener["default_pool_id"]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from ....prover.addresses import Span, parsed, span
-from ....prover.world import ALL_PORTS, Filter, Interface, Port, Route, RouteTable, Rule, Subnet, UnseenError
+from ....prover.world import ALL_PORTS, Filter, FilterRule, Interface, Port, Route, RouteTable, Subnet, UnseenError
 from ..connection import NETWORK, Json
 from ..model import neutron
 from .reader import Reader
@@ -131,7 +131,7 @@ class LiveNetwork:
         )
         return Filter(group["id"], inbound, outbound)
 
-    def _rules(self, rule: Json) -> Iterator[Rule]:
+    def _rules(self, rule: Json) -> Iterator[FilterRule]:
         written = str(rule["protocol"] or "all").lower()
         protocol, ports = _PROTOCOLS.get(written, written), ALL_PORTS
         if protocol in ("tcp", "udp") and rule["port_range_min"] is not None:
@@ -140,7 +140,7 @@ class LiveNetwork:
         if listed := rule.get("remote_address_group_id"):
             groups = self._read.listed(NETWORK, "/address-groups", "address_groups")
             peers = _by_id(groups, listed, "address group")["addresses"]
-        yield from (Rule(protocol, ports, parsed(peer) or peer) for peer in peers)
+        yield from (FilterRule(protocol, ports, parsed(peer) or peer) for peer in peers)
 
 
 def _routes(listed: list[Json]) -> list[Route]:

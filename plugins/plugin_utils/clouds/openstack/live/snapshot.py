@@ -9,7 +9,7 @@ from dataclasses import replace
 from ....core.waiting import each
 from ....model.plan import Plan
 from ....prover.addresses import parsed
-from ....prover.world import Interface, Record, Table, UnseenError, World, Zone
+from ....prover.world import Interface, Table, UnseenError, World, Zone, ZoneRecord
 from ..connection import DNS
 from ..model.planned_world import nothing_seen
 from ..model.resources import openstack_resources
@@ -65,8 +65,8 @@ class Snapshot:
         zones = (Zone(zone["id"], zone["name"].lower().rstrip("."), private=False) for zone in listed)
         return tuple(zone for zone in zones if f".{name}".endswith(f".{zone.name}"))
 
-    def _records(self, zone: str, name: str) -> tuple[Record, ...]:
+    def _records(self, zone: str, name: str) -> tuple[ZoneRecord, ...]:
         # A star in this filter is a wildcard.
         listed = self._read.listed(DNS, f"/zones/{zone}/recordsets", "recordsets", name=f"{name}.")
         own = (one for one in listed if one["name"].lower() == f"{name}." and one["action"] != "DELETE")
-        return tuple(Record(one["type"], tuple(one["records"])) for one in own if one["records"])
+        return tuple(ZoneRecord(one["type"], tuple(one["records"])) for one in own if one["records"])

@@ -72,7 +72,7 @@ def _check_network(plan: Plan, spec: Section) -> None:
 
 def _check_push(cluster: Cluster, spec: Section, settings: Settings) -> None:
     """Members need SSH by default, and a key is given at run time like any credential, so an offline plan has none."""
-    for member in cluster.members if cluster.push_reason else ():
+    for member in cluster.control_plane if cluster.push_reason else ():
         if reason := why_no_ssh(cluster, member):
             report = spec.warning if settings.offline and not has_ssh_key(cluster) else spec.error
             other = "Or use a store on Swift, and set slipway_member_credential to user_data."

@@ -9,7 +9,7 @@ from ....manifest.spec import Cluster, Group, Role
 from ....model.addons.declaration import AddOn
 from ....model.balancers import LoadBalancer
 from ....model.cluster_objects import admission_objects
-from ....model.firewall import Rule
+from ....model.firewall import FirewallRule
 from ....model.outbound import Outbound, origin_of
 from ....model.plan import CloudModel, NodeSettings, Plan
 from ....prover.world import World
@@ -36,7 +36,7 @@ class OpenStackModel(CloudModel):
         return cluster.api.public_name
 
     def resources(
-        self, cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule], addons: list[AddOn]
+        self, cluster: Cluster, balancers: list[LoadBalancer], rules: list[FirewallRule], addons: list[AddOn]
     ) -> OpenStackResources:
         return build_resources(cluster, balancers, rules)
 

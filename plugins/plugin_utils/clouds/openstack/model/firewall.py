@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ....core import ports, references
 from ....manifest.spec import Cluster, Role, Subnet
-from ....model.firewall import ANYWHERE, ANYWHERE_IPV6, Rule, balancer_group, build_rules
+from ....model.firewall import ANYWHERE, ANYWHERE_IPV6, FirewallRule, balancer_group, build_rules
 from ....model.flows import API_BALANCER, POD_TO_API, Flow, PortRange
 from ....model.names import security_group_name
 from ..manifest.spec import openstack_spec
@@ -53,7 +53,7 @@ def vip_subnet(cluster: Cluster) -> Subnet | None:
     return next((subnet for subnet in subnets if not subnet.public), next(iter(subnets), None))
 
 
-def build_openstack_rules(cluster: Cluster, flows: Iterable[Flow]) -> list[Rule]:
+def build_openstack_rules(cluster: Cluster, flows: Iterable[Flow]) -> list[FirewallRule]:
     """The balancer's own rules stand for its listeners' allowed ranges."""
     direct = openstack_spec(cluster).octavia.keeps_client_address
     seen = [one for flow in flows for one in _as_seen(cluster, flow, direct)]
@@ -74,7 +74,7 @@ def _as_seen(cluster: Cluster, flow: Flow, keeps_client_address: bool) -> Iterat
         yield replace(flow, peers=(cluster.network.pod_cidr,))
 
 
-def build_security_groups(cluster: Cluster, rules: list[Rule]) -> list[SecurityGroup]:
+def build_security_groups(cluster: Cluster, rules: list[FirewallRule]) -> list[SecurityGroup]:
     by_role: dict[Role, dict[SecurityRule, None]] = {}
     for rule in rules:
         if rule.group != BALANCER:
@@ -82,7 +82,7 @@ def build_security_groups(cluster: Cluster, rules: list[Rule]) -> list[SecurityG
     return [SecurityGroup(security_group_name(cluster, role), role, tuple(own)) for role, own in by_role.items()]
 
 
-def _translated(cluster: Cluster, rule: Rule) -> SecurityRule:
+def _translated(cluster: Cluster, rule: FirewallRule) -> SecurityRule:
     peer, subnet = rule.peer, vip_subnet(cluster)
     if peer == BALANCER and subnet:
         peer = range_of(subnet)
@@ -98,7 +98,7 @@ def _translated(cluster: Cluster, rule: Rule) -> SecurityRule:
     )
 
 
-def allowed_ranges(cluster: Cluster, rules: list[Rule], port: int) -> tuple[str, ...]:
+def allowed_ranges(cluster: Cluster, rules: list[FirewallRule], port: int) -> tuple[str, ...]:
     """Who may call the balancer's listener. Its address is IPv4, and Octavia refuses a range of the other family."""
     peers = [rule.peer for rule in rules if rule.group == BALANCER and rule.ports == (port, port)]
     ranges = {peer for peer in peers if "/" in peer and ":" not in peer}

@@ -21,14 +21,13 @@ from ....prover.world import (
     BALANCER,
     OFFLINE,
     Balancer,
+    BalancerListener,
     Filter,
+    FilterRule,
     HealthCheck,
     Interface,
-    Listener,
-    Record,
     Resolver,
     RouteTable,
-    Rule,
     Subnet,
     Table,
     Target,
@@ -36,6 +35,7 @@ from ....prover.world import (
     UnseenError,
     World,
     Zone,
+    ZoneRecord,
     unseen_world,
 )
 from ..manifest.spec import openstack_spec
@@ -90,7 +90,7 @@ class _Planned:
         world = with_machines(self._with_router(world), plan, self._values, self._machines)
         if balancer := openstack_resources(plan).balancer:
             world = self._with_balancer(world, balancer)
-        records = [(one.name, Record(one.type, tuple(resolve(one.targets)))) for one in plan.records]
+        records = [(one.name, ZoneRecord(one.type, tuple(resolve(one.targets)))) for one in plan.records]
         return with_records(world, records, zone or Zone(self._cluster.dns_zone or "the cluster's zone", "", False))
 
     def _subnet(self, spec: SubnetSpec, index: int) -> Subnet:
@@ -135,10 +135,10 @@ class _Planned:
         )
         return Filter(group_id, (*inbound, *kept.inbound), (*outbound, *kept.outbound))
 
-    def _rule(self, rule: SecurityRule) -> Rule:
+    def _rule(self, rule: SecurityRule) -> FilterRule:
         peer = self._group_id(rule.remote_group) if rule.remote_group else self._range(rule.remote_range or ANYWHERE)
         ports = rule.ports if rule.ports and rule.protocol in ("tcp", "udp") else ALL_PORTS
-        return Rule(rule.protocol or "all", ports, peer)
+        return FilterRule(rule.protocol or "all", ports, peer)
 
     def _with_router(self, world: World) -> World:
         if not openstack_resources(self._plan).router:
@@ -176,7 +176,9 @@ class _Planned:
         for one in planned.listeners:
             members = tuple(Target(m.id, one.target_port, m, caller=caller) for m in served)
             pools[one.pool] = TargetGroup(one.pool, members, HealthCheck("TCP"), direct)
-            listeners[one.port] = Listener(one.pool, id=one.name, allowed=tuple(map(self._range, one.allowed)) or None)
+            listeners[one.port] = BalancerListener(
+                one.pool, id=one.name, allowed=tuple(map(self._range, one.allowed)) or None
+            )
         balancer = Balancer(planned.name, outer, False, bool(public), True, (node,), listeners, hairpins=True)
         return replace(
             world,

@@ -9,7 +9,7 @@ from .....module_utils.common import tags
 from ....core import references
 from ....manifest.spec import Cluster, Group, Role, Subnet
 from ....model.balancers import LoadBalancer
-from ....model.firewall import Rule
+from ....model.firewall import FirewallRule
 from ....model.names import etcd_volume_name, role_tags, security_group_name
 from ....model.plan import Plan
 from ..manifest.spec import Placement, openstack_spec
@@ -115,7 +115,7 @@ class OpenStackResources:
         return [slot for slot in self.slots if slot.group.spec.role == Role.CONTROL_PLANE]
 
 
-def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list[Rule]) -> OpenStackResources:
+def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list[FirewallRule]) -> OpenStackResources:
     placements = openstack_spec(cluster).placements
     groups = [
         MachineGroup(group, f"{cluster.name}-{placements[group.name].server_group}", placements[group.name])
@@ -177,7 +177,7 @@ def _volumes(cluster: Cluster, zones: dict[str, str]) -> list[EtcdVolume]:
     ]
 
 
-def _balancer(cluster: Cluster, balancer: LoadBalancer, rules: list[Rule]) -> OctaviaBalancer | None:
+def _balancer(cluster: Cluster, balancer: LoadBalancer, rules: list[FirewallRule]) -> OctaviaBalancer | None:
     subnet, name = vip_subnet(cluster), balancer.name
     if subnet is None:
         return None

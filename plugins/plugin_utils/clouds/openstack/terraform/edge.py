@@ -117,7 +117,7 @@ def _pool(
     ).dot("id")
     monitor = {"name": listener.name, "type": "TCP", "pool_id": pool, **MONITOR}
     module.resource("openstack_lb_monitor_v2", name, reference("monitor", name), **monitor)
-    for member in plan.cluster.members:
+    for member in plan.cluster.control_plane:
         module.resource(
             "openstack_lb_member_v2",
             f"{name}-{member.name}",

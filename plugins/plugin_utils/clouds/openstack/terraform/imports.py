@@ -7,7 +7,7 @@ from ....core.references import Values, reference
 from ....model.plan import Plan
 from ....provider.terraform.module import Found
 from ..apply.designate import record_sets
-from ..apply.discovery import Survey
+from ..apply.discovery import Discovery
 from ..apply.octavia import children, pool_members
 from ..apply.security_groups import rule_of
 from ..apply.shared_network import is_router_port
@@ -18,7 +18,7 @@ from ..model.resources import ROUTER
 from ..owned import name_of
 
 
-def look_up(api: Api, plan: Plan, survey: Survey, previewed: Values) -> Found:
+def look_up(api: Api, plan: Plan, survey: Discovery, previewed: Values) -> Found:
     values, owned = Values(previewed), survey.owned
     for group in plan.cluster.groups:
         values[reference("flavor", group.name)] = survey.flavors[group.machine_type]["id"]
@@ -38,7 +38,7 @@ def look_up(api: Api, plan: Plan, survey: Survey, previewed: Values) -> Found:
     return Found(values, _rules(survey, values))
 
 
-def _balancer(api: Api, survey: Survey, values: Values) -> None:
+def _balancer(api: Api, survey: Discovery, values: Values) -> None:
     for balancer in survey.owned.all["load_balancer"]:
         values[reference("balancer", "id")] = balancer["id"]
         for listener in children(api, balancer, "listeners"):
@@ -49,7 +49,7 @@ def _balancer(api: Api, survey: Survey, values: Values) -> None:
             values.update({reference("pool_member", one["name"]): one["id"] for one in pool_members(api, pool)})
 
 
-def _rules(survey: Survey, values: Values) -> frozenset[str]:
+def _rules(survey: Discovery, values: Values) -> frozenset[str]:
     """Note the id of each rule, and return those that are someone else's. The outbound ones come with a group."""
     groups, of_others = survey.owned.all["security_group"], set()
     names = {group["id"]: group["name"] for group in groups}
