@@ -14,7 +14,8 @@ class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         if settings.offline:
             raise SlipwayError("slipway_offline is set, and adopting a cluster needs the cloud. Unset it.")
-        findings, check = Findings(), self._task.check_mode
+        findings = Findings()
+        check = self._task.check_mode
         try:
             plan = require_plan(settings, findings)
             changes = adopt_cluster(plan, settings, findings, check=check, say=self.say, open_lock=self.lock)

@@ -29,7 +29,8 @@ class ActionModule(ClusterAction):
             raise SlipwayError(
                 "slipway_offline is set, and building a cluster needs the cloud. Run plan.yml, or unset it."
             )
-        findings, options = Findings(), self.validate_argument_spec(OPTIONS)[1]
+        findings = Findings()
+        options = self.validate_argument_spec(OPTIONS)[1]
         # With no role to run, there is nothing to pause for.
         progress = Progress("close" if settings.cloud_only else options["through"], options["converged"])
         try:

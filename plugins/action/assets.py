@@ -32,7 +32,8 @@ class ActionModule(ClusterAction):
         }
 
     def _copy(self, cluster: Cluster, files: list[FileCopy], images: list[ImageCopy], settings: Settings) -> set[str]:
-        software, check = cluster.software, bool(self._task.check_mode)
+        software = cluster.software
+        check = bool(self._task.check_mode)
         has_registry = software.image_proxy or software.image_registry
         if not (software.file_mirror or has_registry):
             raise SlipwayError("There is no mirror to copy to. Set spec.assets.fileRepository and containerRegistry.")

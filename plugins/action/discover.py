@@ -10,7 +10,8 @@ from ..plugin_utils.operations.planning import require_plan
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
-        discovery, pinned = HostFinder(require_plan(settings), settings), False
+        discovery = HostFinder(require_plan(settings), settings)
+        pinned = False
         if self._task.check_mode:
             discovery.look()
         else:

@@ -16,7 +16,8 @@ class ActionModule(ClusterAction):
     takes_options = True
 
     def work(self, settings: Settings) -> Result:
-        plan, check = require_plan(settings), bool(self._task.check_mode)
+        plan = require_plan(settings)
+        check = bool(self._task.check_mode)
         wait = self.validate_argument_spec(OPTIONS)[1]["wait"] and not check
         with self.lock(open_cloud(plan.cluster, settings).store) as lock:
             backups = restore_backup(plan, settings, self.say, lock, check=check)

@@ -34,7 +34,8 @@ class ActionModule(SlipwayAction):
             example = "-e slipway_name=prod.example.com -e slipway_zones=eu-west-1a,eu-west-1b,eu-west-1c"
             raise SlipwayError(f"Name the cluster and its zones, as in: {example}")
         starter = Starter(given["name"], given["cloud"], zones, access, given["state_store"] or "")
-        text, path = starter.text(), Path(given["path"]).absolute()
+        text = starter.text()
+        path = Path(given["path"]).absolute()
         require_plan(Settings(manifest_text=text, offline=True))
         changed = self._write(path, text.encode())
         if not access:

@@ -11,7 +11,9 @@ from ..plugin_utils.operations.planning import require_plan
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
-        plan, path = require_plan(settings), kubeconfig_path(settings)
-        admin, lifetime = Admin(plan, settings), timedelta(hours=settings.admin_hours)
+        plan = require_plan(settings)
+        path = kubeconfig_path(settings)
+        admin = Admin(plan, settings)
+        lifetime = timedelta(hours=settings.admin_hours)
         changed = export_kubeconfig(admin, plan.cluster.name, path, lifetime, check=self._task.check_mode)
         return {"changed": changed, "path": str(path), "context": plan.cluster.name, "server": admin.urls[0]}

@@ -103,7 +103,8 @@ class ActionModule(SlipwayAction):
         from ..plugin_utils.operations.nodes.join import join_credentials, read_machine
         from ..plugin_utils.operations.planning import require_plan
 
-        machine, boot = read_machine(given), yaml.safe_load(str(node["kube_env"]))
+        machine = read_machine(given)
+        boot = yaml.safe_load(str(node["kube_env"]))
         if "ConfigServer" not in boot:
             raise SlipwayError(f"{boot['InstanceGroupName']} is no group of workers. Put {machine.name} in one.")
         boot["Slipway"]["machine"] = vars(machine)

@@ -31,7 +31,9 @@ class ActionModule(ClusterAction):
 
             try:
                 outcome = apply_plan(plan, settings, findings, check=True, say=self.say)
-                plan, changes, stages = outcome.plan, outcome.changes, stage_entries(outcome.stages)
+                plan = outcome.plan
+                changes = outcome.changes
+                stages = stage_entries(outcome.stages)
                 digest = plan_digest(plan, settings, changes)
                 cloud = open_cloud(plan.cluster, settings)
                 planner = Planner(cloud, plan, settings, findings, self.say, policy=Policy(replaces=False))

@@ -97,7 +97,8 @@ class ActionModule(ClusterAction):
         if self._task.check_mode:
             return self._preview(planner.preview(), settings, notes)
         found = planner.next_round(is_first=options["previous"] is None)
-        steps, workers = found.steps, []
+        steps = found.steps
+        workers = []
         if policy.hands_over:
             roles = {group.name: group.role for group in plan.cluster.groups}
             steps = [step for step in found.steps if roles[step.group] != "node"]

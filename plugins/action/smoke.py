@@ -20,7 +20,8 @@ class ActionModule(ClusterAction):
         if self._task.check_mode:
             return {"skipped": True, "msg": "The smoke test creates pods, so it does not run in check mode."}
         plan = require_plan(settings)
-        cluster, checks = plan.cluster, []
+        cluster = plan.cluster
+        checks = []
         kube = _answering(Admin(plan, settings).clients(timedelta(seconds=settings.timeout * WAITS, minutes=10)))
         image = settings.smoke_image or mirrored_image(cluster.software, SMOKE_IMAGE)
         public = all(subnet.public for subnet in cluster.network.subnets)

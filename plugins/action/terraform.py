@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
-        findings, check = Findings(), self._task.check_mode
+        findings = Findings()
+        check = self._task.check_mode
         try:
             plan = require_plan(settings, findings)
             renderer_of(plan)

@@ -91,11 +91,13 @@ def main() -> None:
     module = AnsibleModule(OPTIONS, supports_check_mode=True)
     # On a hardened image, new folders would shut the unprivileged controller out.
     os.umask(0o022)
-    written, in_service = [], Path(paths.IN_SERVICE).exists()
+    written = []
+    in_service = Path(paths.IN_SERVICE).exists()
     running = VERSION_IN_CONFIG.search((read_if_present(Path(paths.NODE_CONFIG)) or b"").decode(errors="replace"))
     held = in_service and running is not None and module.params["series"] not in (None, running[1])
     for file in [] if held or (in_service and module.params["only_new"]) else module.params["files"]:
-        path, content = Path(file["path"]), b64decode(file["content"])
+        path = Path(file["path"])
+        content = b64decode(file["content"])
         try:
             if not holds(path, content, file["mode"]):
                 written.append(str(path))

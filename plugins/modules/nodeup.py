@@ -99,7 +99,8 @@ def read_status() -> dict[str, Any]:
 
 def wait(module: AnsibleModule, seconds: int) -> dict[str, Any]:
     """systemd forgets the id of a run that has ended, and then the status file is that run's."""
-    run, deadline = unit_state(module)["InvocationID"], time.monotonic() + seconds
+    run = unit_state(module)["InvocationID"]
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         status = read_status()
         if run in ("", status.get("run")) and status.get("state") in ("done", "failed"):

@@ -71,7 +71,8 @@ def iam_action(service: str, operation: str) -> str:
 def refusal(action: str, response: dict[str, Any]) -> AwsError:
     """Explain an error that AWS answered with."""
     error = response.get("Error", {})
-    code, detail = str(error.get("Code", "Unknown")), str(error.get("Message") or "")
+    code = str(error.get("Code", "Unknown"))
+    detail = str(error.get("Message") or "")
     if code in _DENIED or code == "403":
         # EC2 appends a kilobyte of ciphertext.
         reason = detail.partition(" Encoded authorization failure message")[0]

@@ -120,13 +120,15 @@ class Aws:
     def attempts(self, seconds: float | None = None) -> Iterator[int]:
         """Yield at once, then after ever longer pauses, until they add up to `seconds` (by default, `patience`)."""
         remaining = self.patience if seconds is None else seconds
-        attempt, longest = 0, _FIRST_PAUSE
+        attempt = 0
+        longest = _FIRST_PAUSE
         yield attempt
         while remaining > 0:
             pause = min(remaining, random.uniform(longest / 2, longest))
             time.sleep(pause)
             remaining -= pause
-            attempt, longest = attempt + 1, min(longest * 2, _LONGEST_PAUSE)
+            attempt = attempt + 1
+            longest = min(longest * 2, _LONGEST_PAUSE)
             yield attempt
 
     def _connect(self, service: str) -> Any:
@@ -151,7 +153,8 @@ class Aws:
 
     def _persist(self, codes: str | Iterable[str], seconds: float, service: str, operation: str, params: Json) -> Json:
         passing = (codes,) if isinstance(codes, str) else tuple(codes)
-        throttled, invisible = islice(self.attempts(), 1, None), islice(self.attempts(seconds), 1, None)
+        throttled = islice(self.attempts(), 1, None)
+        invisible = islice(self.attempts(seconds), 1, None)
         while True:
             try:
                 return self._call_once(service, operation, params)

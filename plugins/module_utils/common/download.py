@@ -29,7 +29,8 @@ _ADVICE = {
 class DownloadError(SlipwayError):
     def __init__(self, url: str, reason: str, status: int = 0) -> None:
         super().__init__(f"{url}: {reason}")
-        self.reason, self.status = reason, status
+        self.reason = reason
+        self.status = status
 
 
 class _Route(urllib.request.BaseHandler):

@@ -22,7 +22,8 @@ PAGE_SIZE = 250
 class KubeError(SlipwayError):
     def __init__(self, status: int, request: str, body: bytes) -> None:
         super().__init__(f"the API server answered {request} with {status}: {body.decode(errors='replace')[:300]}")
-        self.status, self._body = status, body
+        self.status = status
+        self._body = body
 
     @property
     def reason(self) -> str:
@@ -56,7 +57,8 @@ def is_ready(resource: Object) -> bool:
 
 def path_of(resource: Object) -> str:
     """Holds for kinds whose plural is their name and an s."""
-    version, metadata = resource["apiVersion"], resource["metadata"]
+    version = resource["apiVersion"]
+    metadata = resource["metadata"]
     root = f"/apis/{version}" if "/" in version else f"/api/{version}"
     scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
     return f"{root}{scope}/{resource['kind'].lower()}s/{metadata['name']}"
@@ -83,7 +85,8 @@ class Kube:
         return found
 
     def pages(self, path: str, fields: str = "") -> Iterator[Object]:
-        cursor, selection = "", fields and f"&fieldSelector={quote(fields)}"
+        cursor = ""
+        selection = fields and f"&fieldSelector={quote(fields)}"
         while True:
             page = json.loads(self.send("GET", f"{path}?limit={PAGE_SIZE}&continue={quote(cursor)}{selection}"))
             yield page

@@ -28,7 +28,8 @@ _CHAIN_ALONE = 0x80000 | 0x200000
 
 
 def main(request_text: str) -> None:
-    started, request = time.time(), json.loads(request_text)
+    started = time.time()
+    request = json.loads(request_text)
     readings: dict[str, Any]
     if file := request.get("file"):
         readings = {"file": _output(["cat", file]) or _output(["sudo", "-n", "cat", file])}

@@ -57,7 +57,8 @@ class Admin:
 
 
 def _urls(cloud: Cloud, plan: Plan) -> list[str]:
-    flow, values = plan.flows[ADMIN_TO_API], references.Values()
+    flow = plan.flows[ADMIN_TO_API]
+    values = references.Values()
     hosts = dialled(plan.cluster, flow)
     if flow.listener and references.references_in(hosts):
         values[hosts[0]] = cloud.balancer_address(plan, flow.listener.balancer)

@@ -19,7 +19,8 @@ T = TypeVar("T")
 
 NODES = "/api/v1/nodes"
 NOT_BALANCED = "node.kubernetes.io/exclude-from-external-load-balancers"
-CORDONED, UNBALANCED = "was-cordoned", "was-unbalanced"
+CORDONED = "was-cordoned"
+UNBALANCED = "was-unbalanced"
 SYSTEM_PRIORITY = "system-cluster-critical"
 STATIC_POD = "kubernetes.io/config.mirror"
 
@@ -69,7 +70,8 @@ def drain(clients: Sequence[Kube], nodes: Collection[str], seconds: float, say: 
 def cordon(kube: Kube, name: str) -> Object | None:
     """Keep new pods and balancers away from a node, and return it. The label says how to put it back."""
     if node := kube.get(f"{NODES}/{name}"):
-        labels, is_cordoned = node["metadata"].get("labels", {}), node["spec"].get("unschedulable")
+        labels = node["metadata"].get("labels", {})
+        is_cordoned = node["spec"].get("unschedulable")
         if not (is_cordoned and OUT_OF_SERVICE in labels):
             found = [CORDONED] * bool(is_cordoned) + [UNBALANCED] * (NOT_BALANCED in labels)
             added = {
@@ -90,7 +92,8 @@ def uncordon(kube: Kube, node: Object) -> None:
 
 def _are_the_last(kube: Kube, nodes: list[Object]) -> bool:
     """Whether no other node of their kind is left."""
-    names, kinds = {node["metadata"]["name"] for node in nodes}, set(map(_serves_api, nodes))
+    names = {node["metadata"]["name"] for node in nodes}
+    kinds = set(map(_serves_api, nodes))
     return not any(_serves_api(one) in kinds for one in kube.items(NODES) if one["metadata"]["name"] not in names)
 
 

@@ -23,7 +23,8 @@ class HostKeys:
     """The console keeps only its last 64 KB, so the store remembers what it once showed."""
 
     def __init__(self, cloud: Cloud) -> None:
-        self._cloud, self._store = cloud, cloud.store
+        self._cloud = cloud
+        self._store = cloud.store
         self._pinned: dict[str, list[str]] = read_record(self._store, layout.HOST_KEYS) or {}
         self.known = dict(self._pinned)
 

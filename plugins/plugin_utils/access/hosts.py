@@ -41,7 +41,9 @@ class Inventory:
 
 class HostFinder:
     def __init__(self, plan: Plan, settings: Settings, cloud: Cloud | None = None) -> None:
-        self._plan, self._settings, self._cluster = plan, settings, plan.cluster
+        self._plan = plan
+        self._settings = settings
+        self._cluster = plan.cluster
         self._cloud = cloud or open_cloud(plan.cluster, settings)
         self._keys = HostKeys(self._cloud)
         self._obstacles = {group.name: why_no_ssh(plan.cluster, group) for group in plan.cluster.groups}
@@ -86,14 +88,16 @@ class HostFinder:
         return inventory
 
     def inventory_as_it_is(self, *, self_contained: bool = False) -> Inventory:
-        inventory, running = Inventory(), self._own_running()
+        inventory = Inventory()
+        running = self._own_running()
         within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
         hosts = ssh_hosts(self._cloud, self._plan, self._settings, within_reach, self._keys.known)
         if hosts and not self_contained:
             folder = self._settings.work_folder(self._cluster.name)
             inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), self._settings))
         for machine in running:
-            ssh, arguments = hosts.get(machine.id), f"-F {shlex.quote(inventory.ssh_config)}"
+            ssh = hosts.get(machine.id)
+            arguments = f"-F {shlex.quote(inventory.ssh_config)}"
             if ssh and self_contained:
                 arguments = ssh_arguments(ssh, list(hosts.values()), self._settings)
             inventory.hosts[machine.id] = self._variables(machine, ssh, arguments)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-SHOWN, LONGEST = 3, 400
+SHOWN = 3
+LONGEST = 400
 HIDDEN = "[hidden]"
 
 # kOps' nodeup starts a line with its severity, the time and the source file.

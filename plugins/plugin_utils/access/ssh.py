@@ -36,7 +36,8 @@ class SshHost:
 
 
 def write_ssh_config(folder: Path, hosts: list[SshHost], settings: Settings) -> Path:
-    config, known_hosts = folder / "ssh_config", folder / "known_hosts"
+    config = folder / "ssh_config"
+    known_hosts = folder / "known_hosts"
     common = [f"UserKnownHostsFile {_quoted(known_hosts)}", *_COMMON]
     if settings.ssh_private_key_file:
         key = Path(settings.ssh_private_key_file).expanduser().absolute()

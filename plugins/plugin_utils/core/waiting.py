@@ -14,7 +14,8 @@ R = TypeVar("R")
 Say = Callable[[str], None]
 
 THREADS = 8
-QUIET_SECONDS, REPEAT_SECONDS = 3, 20
+QUIET_SECONDS = 3
+REPEAT_SECONDS = 20
 SHOWN = 4
 
 
@@ -34,7 +35,8 @@ def wait_for(goal: str, outstanding: Callable[[], list[str]], seconds: float, sa
         if now - said_at > (REPEAT_SECONDS if reasons == said else QUIET_SECONDS):
             more = f"; and {len(reasons) - SHOWN} more" if len(reasons) > SHOWN else ""
             say(f"Waiting for {goal} ({now - started:.0f} s): {'; '.join(reasons[:SHOWN])}{more}")
-            said, said_at = reasons, now
+            said = reasons
+            said_at = now
         time.sleep(min(first_pause + (now - started) / 30, 10))
 
 

@@ -45,10 +45,12 @@ def is_place_in_block(ipv6_cidr: str) -> bool:
 
 def within_block(ipv6_cidr: str, block: str) -> str:
     """Return a subnet's range in a VPC's IPv6 block, or an empty string if the block does not hold it."""
-    place, outer = _PLACE_IN_BLOCK.fullmatch(ipv6_cidr), ipaddress.IPv6Network(block)
+    place = _PLACE_IN_BLOCK.fullmatch(ipv6_cidr)
+    outer = ipaddress.IPv6Network(block)
     if place is None:
         return ipv6_cidr if inside(ipv6_cidr, block) else ""
-    length, index = int(place[1]), int(place[2], 16)
+    length = int(place[1])
+    index = int(place[2], 16)
     if length < outer.prefixlen or index >> (length - outer.prefixlen):
         return ""
     return f"{outer[index << (outer.max_prefixlen - length)]}/{length}"
@@ -64,7 +66,8 @@ def overlap(first: str, second: str) -> bool:
 
 
 def inside(inner: str, outer: str) -> bool:
-    small, large = ipaddress.ip_network(inner), ipaddress.ip_network(outer)
+    small = ipaddress.ip_network(inner)
+    large = ipaddress.ip_network(outer)
     return small[0] in large and small[-1] in large
 
 

@@ -71,7 +71,8 @@ def admission_plugins(minor: int) -> set[str]:
 
 
 def _plugins(section: Section, field: str, minor: int) -> list[str]:
-    known, names = admission_plugins(minor or PLUGINS_KNOWN_UNTIL), []
+    known = admission_plugins(minor or PLUGINS_KNOWN_UNTIL)
+    names = []
     for name in (part.strip() for entry in section.texts(field) for part in entry.split(",")):
         if name in known or (minor > PLUGINS_KNOWN_UNTIL and name not in PLUGINS_UNTIL):
             names.append(name)
@@ -93,7 +94,8 @@ def _disabled_plugins(section: Section, minor: int) -> list[str]:
 
 
 def _authorization_modes(section: Section) -> tuple[str, ...]:
-    key, usable = "authorizationMode", {mode.lower(): mode for mode in (*REQUIRED_MODES, "Webhook")}
+    key = "authorizationMode"
+    usable = {mode.lower(): mode for mode in (*REQUIRED_MODES, "Webhook")}
     asked = [mode.strip().lower() for mode in section.text(key).split(",") if mode.strip()]
     if unknown := set(asked) - {*usable, "alwaysallow"}:
         section.error(key, "value", f"Slipway has no mode {min(unknown)}. Choose from {', '.join(usable.values())}.")

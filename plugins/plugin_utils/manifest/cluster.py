@@ -29,7 +29,8 @@ _SWIFT = re.compile(r"swift://([\w.-]{1,255})(?:/([\w./=+@-]+))?", re.ASCII)
 
 def read_common_fields(manifest: Manifest, settings: Settings, dialect: Dialect) -> Cluster:
     """Read the fields that all clouds share. The cloud's own reader calls this, and adds the rest."""
-    name, spec = manifest.cluster.name, manifest.cluster.spec
+    name = manifest.cluster.name
+    spec = manifest.cluster.spec
     if not re.fullmatch(DNS_NAME, name):
         message = "A cluster's name is a DNS name in lower case, such as prod.example.com. Rename it."
         manifest.cluster.top.error("metadata.name", "value", message)

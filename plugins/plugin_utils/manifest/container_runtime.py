@@ -15,7 +15,8 @@ from .units import duration
 SANDBOX_IMAGE = "registry.k8s.io/pause:3.10.1"
 LOG_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal", "panic")
 # containerd 2 split the first of these into the other two, and gave its config a new version for them.
-OLD_CRI, NEW_CRI = "io.containerd.grpc.v1.cri", ("io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images")
+OLD_CRI = "io.containerd.grpc.v1.cri"
+NEW_CRI = ("io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images")
 
 _NRI = ("plugins", "io.containerd.nri.v1.nri")
 _NRI_TIMES = {
@@ -61,9 +62,11 @@ def _image(layers: Layers, key: str) -> str:
 
 
 def _release(layers: Layers) -> Release:
-    packages, downloads = layers.child("packages"), {}
+    packages = layers.child("packages")
+    downloads = {}
     for architecture in ("amd64", "arm64"):
-        url_key, hash_key = f"url{architecture.title()}", f"hash{architecture.title()}"
+        url_key = f"url{architecture.title()}"
+        hash_key = f"hash{architecture.title()}"
         if url_key in packages.giving(url_key) or hash_key in packages.giving(hash_key):
             section = packages.giving(url_key if url_key in packages.group else hash_key)
             section.required(url_key, f"It goes together with {hash_key}.")
@@ -105,7 +108,8 @@ def _additions(section: Section) -> Additions:
 
 
 def _check_additions(section: Section, additions: Additions, *, has_mirrors: bool) -> None:
-    key, parts = "configAdditions", {part for path in additions for part in path}
+    key = "configAdditions"
+    parts = {part for path in additions for part in path}
     if OLD_CRI in parts and parts.intersection(NEW_CRI):
         section.error(key, "conflict", f"These name both {OLD_CRI} and its successors. Use one set of names.")
     if has_mirrors and any(path[2:4] == ("registry", "mirrors") for path in additions):

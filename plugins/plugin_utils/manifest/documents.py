@@ -66,7 +66,8 @@ def read_manifest(settings: Settings, findings: Findings) -> Manifest | None:
 
 
 def _parse(settings: Settings, findings: Findings) -> tuple[list[Document], bool]:
-    documents, whole = [], True
+    documents = []
+    whole = True
     for source in read_sources(settings):
         try:
             parsed = parse_documents(source.name, source.text(), findings)
@@ -95,7 +96,8 @@ def _unwrap(document: Document) -> Iterator[Document]:
 
 
 def _kind(document: Document, findings: Findings) -> str | None:
-    value, place = document.value, f"{document.file}:{document.lines.get('', 1)}"
+    value = document.value
+    place = f"{document.file}:{document.lines.get('', 1)}"
     if not isinstance(value, dict) or not isinstance(value.get("kind"), str):
         findings.error(
             "not-a-manifest", "kind", "This document has no kind, so it is no kOps manifest. Add one.", place

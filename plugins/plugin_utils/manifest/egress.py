@@ -62,7 +62,8 @@ def certificates_in(file: str) -> str:
         certificates = _CERTIFICATE.findall(Path(file).expanduser().read_bytes())
         problem = "it holds no PEM certificate"
     except OSError as error:
-        certificates, problem = [], str(error.strerror)
+        certificates = []
+        problem = str(error.strerror)
     if not certificates:
         raise SlipwayError(f"Cannot load {file}: {problem}. Name the file of the mirror's CA.")
     return "".join(certificate.decode().replace("\r", "") + "\n" for certificate in certificates)

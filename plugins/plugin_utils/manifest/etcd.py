@@ -36,7 +36,8 @@ def _members(section: Section, groups: list[str], dialect: Dialect) -> tuple[Etc
     entries = section.children("etcdMembers")
     for entry in entries:
         entry.required("name", "Name the member, such as a.")
-        name, group = entry.matching("name", r"[\w.-]+", "a plain name"), entry.text("instanceGroup")
+        name = entry.matching("name", r"[\w.-]+", "a plain name")
+        group = entry.text("instanceGroup")
         if entry.get("encryptedVolume") is False:
             entry.warning("encryptedVolume", "obsolete", "New etcd volumes are always encrypted.")
         if group not in groups:

@@ -11,7 +11,10 @@ from .units import duration, milliseconds
 
 HOURLY_VARIABLE, DAILY_VARIABLE = (f"ETCD_MANAGER_{kind}_BACKUPS_RETENTION" for kind in ("HOURLY", "DAILY"))
 DAY = 86400
-INTERVAL, SHORTEST_INTERVAL, HOURLY_DAYS, DAILY_DAYS = 900, 60, 7, 90
+INTERVAL = 900
+SHORTEST_INTERVAL = 60
+HOURLY_DAYS = 7
+DAILY_DAYS = 90
 
 
 def read_backup_policies(spec: Section) -> dict[str, BackupPolicy]:
@@ -27,7 +30,8 @@ def read_backup_policies(spec: Section) -> dict[str, BackupPolicy]:
 
 def _folder(section: Section, base: str) -> str:
     """Members may delete in this folder, so it must be clear of everything else in the store."""
-    usual, given = f"{BACKUPS}/etcd/{section.text('name')}", section.text("backups.backupStore").rstrip("/")
+    usual = f"{BACKUPS}/etcd/{section.text('name')}"
+    given = section.text("backups.backupStore").rstrip("/")
     if found := re.fullmatch(rf"{re.escape(base)}/({BACKUPS}(/\w[\w.-]*)+)", given, re.ASCII):
         return found[1]
     if given:

@@ -9,10 +9,13 @@ from .software import URL
 from .software_spec import Flags
 from .units import duration, milliseconds
 
-HEARTBEAT_MS, ELECTION_MS, LONGEST_ELECTION_MS = 100, 1000, 50_000
+HEARTBEAT_MS = 100
+ELECTION_MS = 1000
+LONGEST_ELECTION_MS = 50_000
 # A cluster with nothing in it holds a few MiB.
 SMALLEST_QUOTA = 16 * MIB
-_COUNT, _TIME = r"\d{1,18}", r"(\d+(ms|s|m|h))+"
+_COUNT = r"\d{1,18}"
+_TIME = r"(\d+(ms|s|m|h))+"
 # What etcd-manager would have handed to etcd as ETCD_* variables, with the values that each takes.
 TUNABLE = {
     "auto-compaction-mode": "periodic|revision",

@@ -144,7 +144,8 @@ def _tenancy(spec: Section) -> str:
 
 def _sizes(spec: Section, role: Role) -> tuple[int, int]:
     default = 1 if role in (Role.CONTROL_PLANE, Role.BASTION) else 2
-    low, high = spec.get("minSize", default), spec.get("maxSize", default)
+    low = spec.get("minSize", default)
+    high = spec.get("maxSize", default)
     if low < 0:
         spec.error("minSize", "value", f"{low} is below zero. Raise it.")
     elif low > high:

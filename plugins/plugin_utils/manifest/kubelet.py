@@ -32,7 +32,8 @@ GATED = {
 SAFE = {"anonymousAuth": False, "authenticationTokenWebhook": True, "authorizationMode": "Webhook", "readOnlyPort": 0}
 
 _APART = (*SAFE, "nodeLabels", "taints", "podInfraContainerImage")
-_GC_HIGH, _GC_LOW = 85, 80
+_GC_HIGH = 85
+_GC_LOW = 80
 
 
 def kubelet_layers(cluster: Section, group: Section, role: Role) -> Layers:
@@ -40,7 +41,8 @@ def kubelet_layers(cluster: Section, group: Section, role: Role) -> Layers:
 
 
 def read_kubelet(cluster: Section, group: Section, role: Role) -> Kubelet:
-    layers, minor = kubelet_layers(cluster, group, role), kubernetes_minor(cluster)
+    layers = kubelet_layers(cluster, group, role)
+    minor = kubernetes_minor(cluster)
     options: dict[str, Any] = {}
     for section in (layers.cluster, layers.group):
         _warn_of_unsafe(section)
@@ -72,7 +74,9 @@ def _conflicts(options: dict[str, Any]) -> list[tuple[str, str]]:
     def signals(field: str) -> set[str]:
         return set(re.findall(r"[A-Za-z]+\.[A-Za-z]+", options.get(field, "")))
 
-    high, low, critical = "imageGCHighThresholdPercent", "imageGCLowThresholdPercent", "shutdownGracePeriodCriticalPods"
+    high = "imageGCHighThresholdPercent"
+    low = "imageGCLowThresholdPercent"
+    critical = "shutdownGracePeriodCriticalPods"
     rules = (
         (
             signals("evictionSoft") - signals("evictionSoftGracePeriod"),

@@ -62,7 +62,8 @@ def _plugin(spec: Section, version: int) -> str:
 
 
 def _service_range(spec: Section, version: int) -> str:
-    key, default = "serviceClusterIPRange", DEFAULT_SERVICE_CIDR[version]
+    key = "serviceClusterIPRange"
+    default = DEFAULT_SERVICE_CIDR[version]
     value = cidr(spec, key, default, version)
     if ip_network(value).num_addresses < FEWEST_SERVICE_ADDRESSES:
         spec.error(key, "cidr", f"{value} has fewer than {FEWEST_SERVICE_ADDRESSES} addresses. Widen it.")

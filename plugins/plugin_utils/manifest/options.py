@@ -152,7 +152,8 @@ def _pairs(section: Section, field: str) -> dict[str, str]:
 def _gates(section: Section, minor: int) -> dict[str, str]:
     gates = {}
     for name, text in section.text_map("featureGates").items():
-        key, on = f"featureGates.{name}", convert(text, "boolean")
+        key = f"featureGates.{name}"
+        on = convert(text, "boolean")
         if on is None or not name.isalnum():
             section.error(key, "value", "A feature gate has a plain name, and is true or false. Correct it.")
         elif minor >= REMOVED_GATES.get(name, minor + 1):

@@ -21,7 +21,9 @@ def repaired(text: str) -> str:
 
 def _json_values(text: str) -> list[str]:
     """Split what jq writes, objects one after another. Return nothing for text that is not JSON."""
-    values, start, decoder = [], 0, json.JSONDecoder()
+    values = []
+    start = 0
+    decoder = json.JSONDecoder()
     while (space := _SPACE.match(text, start)) and space.end() < len(text):
         if text[space.end()] not in "{[":
             return []

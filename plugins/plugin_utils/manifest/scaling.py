@@ -20,7 +20,8 @@ PROCESSES = (
     "ScheduledActions",
     "Terminate",
 )
-LOWEST_PRICE, PRIORITIZED = "lowest-price", "prioritized"
+LOWEST_PRICE = "lowest-price"
+PRIORITIZED = "prioritized"
 SPOT_STRATEGIES = (LOWEST_PRICE, "capacity-optimized", "capacity-optimized-prioritized", "price-capacity-optimized")
 LEAST_SPOT_PRICE = 0.001
 MOST_MACHINE_TYPES = 40
@@ -38,11 +39,14 @@ _SUFFIXES = {
 
 
 def read_scaling(spec: Section, role: Role) -> Scaling:
-    mix, price, rebalances = _mix(spec), _spot_price(spec), spec.get("capacityRebalance", False)
+    mix = _mix(spec)
+    price = _spot_price(spec)
+    rebalances = spec.get("capacityRebalance", False)
     if role == Role.CONTROL_PLANE and mix:
         message = "A member is one machine, which launches onto its own network interface from a plain template."
         spec.warning("mixedInstancesPolicy", "obsolete", f"{message} It runs on demand, on its machineType.")
-        mix, price = None, ""
+        mix = None
+        price = ""
     if role == Role.CONTROL_PLANE and rebalances:
         message = "A member's next instance cannot start before the old one has gone, so it is not replaced early."
         spec.warning("capacityRebalance", "obsolete", message)
@@ -65,7 +69,8 @@ def read_scaling(spec: Section, role: Role) -> Scaling:
 
 def read_warm_pool(cluster: Section, spec: Section, role: Role, scaling: Scaling) -> WarmPool | None:
     """The group's fields beat the cluster's, one by one. A maxSize of 0 turns the pool off."""
-    own, shared = spec.child("warmPool"), cluster.child("warmPool")
+    own = spec.child("warmPool")
+    shared = cluster.child("warmPool")
 
     def holder(key: str) -> Section:
         return own if key in own else shared
@@ -135,7 +140,8 @@ def _mix(spec: Section) -> Mix | None:
 
 
 def _requirements(section: Section) -> Requirements:
-    cpus, memory = _bounds(section.child("cpu"), 1), _bounds(section.child("memory"), 1 << 20)
+    cpus = _bounds(section.child("cpu"), 1)
+    memory = _bounds(section.child("memory"), 1 << 20)
     return Requirements(cpus, memory, section.texts("excludedInstanceTypes"))
 
 
@@ -145,7 +151,8 @@ def _bounds(section: Section, unit: int) -> tuple[int, int | None]:
         number = text.rstrip("".join(_SUFFIXES))
         return Fraction(number) * _SUFFIXES[text.removeprefix(number)] / unit if text else None
 
-    least, most = quantity("min") or 0, quantity("max")
+    least = quantity("min") or 0
+    most = quantity("max")
     if most is not None and math.floor(most) < max(math.ceil(least), 1):
         section.error("max", "value", "No instance type is within these bounds. Raise max, or give it a unit.")
     return math.ceil(least), None if most is None else math.floor(most)
@@ -169,7 +176,8 @@ def _suspended(spec: Section) -> tuple[str, ...]:
 
 
 def _external_balancers(spec: Section) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    names, arns = set(), set()
+    names = set()
+    arns = set()
     target_group = r"arn:[\w-]+:elasticloadbalancing:[\w-]+:\d+:targetgroup/[\w-]+/\w+"
     for entry in spec.children("externalLoadBalancers"):
         if not entry.text("loadBalancerName") and not entry.text("targetGroupArn"):

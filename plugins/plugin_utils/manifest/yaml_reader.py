@@ -16,7 +16,8 @@ from ..core.findings import Findings
 
 MAX_DEPTH = 100
 # Counted with aliases expanded, and with a long text as several.
-MAX_VALUES, CHARACTERS_PER_VALUE = 1_000_000, 32
+MAX_VALUES = 1_000_000
+CHARACTERS_PER_VALUE = 32
 # Every value's path is kept, so a longer one is cut short and stands for all that is below it.
 MAX_PATH = 200
 
@@ -50,7 +51,9 @@ class Document:
 class _RefusedError(Exception):
     def __init__(self, code: str, line: int, message: str, path: str = "") -> None:
         super().__init__(message)
-        self.code, self.line, self.path = code, line, path
+        self.code = code
+        self.line = line
+        self.path = path
 
 
 def join(path: str, key: str) -> str:
@@ -99,7 +102,8 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> _RefusedError:
 
 class _Builder:
     def __init__(self, file: str, text: str, findings: Findings) -> None:
-        self._file, self._findings = file, findings
+        self._file = file
+        self._findings = findings
         self._events: Iterator[Any] = yaml.parse(text, _Loader)
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._count = self._deepest = 0
@@ -122,7 +126,9 @@ class _Builder:
             value, size, height = self._anchors[event.anchor]
             self._account(size, depth + height, line)
             return value
-        count_before, deepest_before, self._deepest = self._count, self._deepest, 0
+        count_before = self._count
+        deepest_before = self._deepest
+        self._deepest = 0
         self._account(1, depth, line)
         if event.tag and event.tag not in _PLAIN_TAGS:
             message = (
@@ -170,7 +176,8 @@ class _Builder:
         own: dict[str, Any] = {}
         sources: list[dict[str, Any]] = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            line, key = event.start_mark.line + 1, self._value(event, path, depth)
+            line = event.start_mark.line + 1
+            key = self._value(event, path, depth)
             # To YAML, {{ name }} is a mapping whose key is a mapping.
             if isinstance(key, dict):
                 raise _RefusedError("template", line, _UNRENDERED, path)
@@ -188,6 +195,7 @@ class _Builder:
                 advice = "Put a line with --- between documents." if inner in ("kind", "metadata") else "Keep one."
                 self._findings.error("duplicate-key", inner, f"{message} {advice}", f"{self._file}:{line}")
             else:
-                own[key], self._lines[inner] = value, line
+                own[key] = value
+                self._lines[inner] = line
         # Of the merged mappings, the first wins.
         return {key: value for source in (*reversed(sources), own) for key, value in source.items()}

@@ -100,7 +100,8 @@ def api_endpoints_of(plan: Plan) -> ApiEndpoints:
 
 def plan_with(wanted: Plan, ways: ApiEndpoints) -> Plan:
     """Return the manifest's Plan with other ways in. A path that is open and not dialled is a further flow."""
-    goal, cluster = api_endpoints_of(wanted), wanted.cluster
+    goal = api_endpoints_of(wanted)
+    cluster = wanted.cluster
     if ways == goal:
         return wanted
     dialled = _with_tokens(ways.dialled.values())

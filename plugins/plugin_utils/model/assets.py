@@ -41,7 +41,8 @@ class Asset:
 def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
     if group.role == Role.BASTION:
         return []
-    software, arch = cluster.software, group.architecture
+    software = cluster.software
+    arch = group.architecture
 
     def asset(
         name: str, url: str, checksums: str, folder: str = paths.BIN, members: tuple[str, ...] | None = None

@@ -14,7 +14,8 @@ PRIVATE_RANGES = tuple(map(ipaddress.IPv4Network, ("10.0.0.0/8", "172.16.0.0/12"
 
 
 def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
-    spec, groups = manifest.cluster.spec, {group.name: group.spec for group in manifest.groups}
+    spec = manifest.cluster.spec
+    groups = {group.name: group.spec for group in manifest.groups}
     _check_names(plan, spec)
     _check_api_access(plan, spec)
     _check_pod_capacity(plan.cluster, spec)
@@ -76,7 +77,8 @@ def _check_names(plan: Plan, spec: Section) -> None:
 
 def _check_api_access(plan: Plan, spec: Section) -> None:
     cluster = plan.cluster
-    balancer, access = cluster.api.balancer, cluster.api.access
+    balancer = cluster.api.balancer
+    access = cluster.api.access
     public = balancer.public if balancer else any(member.public_address for member in cluster.control_plane)
     ranges = [ipaddress.IPv4Network(entry) for entry in access if "/" in entry and ":" not in entry]
     private = [str(entry) for entry in ranges if any(entry.subnet_of(outer) for outer in PRIVATE_RANGES)]

@@ -29,7 +29,8 @@ def dial_of(url: str, *, is_proxy: bool = False) -> Dial:
 
 
 def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
-    by_operator, hosts = flow.source == OPERATOR, values.resolve(dialled(cluster, flow))
+    by_operator = flow.source == OPERATOR
+    hosts = values.resolve(dialled(cluster, flow))
     # With no DNS, machines pin the name to these addresses. A pod checks the Service's name, whatever it leads to.
     server_name = "" if by_operator else flow.host or "kubernetes.default"
     # Older kOps clients accept no name in place of the address that they dial.
@@ -58,13 +59,15 @@ def _of_outbound(call: Outbound) -> Claim:
 
 
 def build_deny_checks(plan: Plan, values: Values) -> Iterator[DenyCheck]:
-    cluster, servers = plan.cluster, (Role.CONTROL_PLANE, Role.API_SERVER)
+    cluster = plan.cluster
+    servers = (Role.CONTROL_PLANE, Role.API_SERVER)
 
     def balancers(role: str) -> tuple[str, ...]:
         planned = any(balancer.role == role for balancer in plan.balancers)
         return (values.resolve(references.load_balancer(role)),) if planned else ()
 
-    api, api_ports = balancers(API_BALANCER), (ports.API, ports.API_PASSTHROUGH)
+    api = balancers(API_BALANCER)
+    api_ports = (ports.API, ports.API_PASSTHROUGH)
     yield DenyCheck(
         "strangers-to-api", INTERNET, servers, api_ports, api, cluster.api.access, "spec.kubernetesApiAccess"
     )

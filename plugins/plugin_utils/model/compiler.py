@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..core.findings import Findings
 from ..core.settings import Settings
 from ..manifest.documents import Manifest, read_manifest
-from .addons.checks import check_addons
+from .addon_checks import check_addons
 from .checks import check_plan
 from .plan import CloudModel, Plan, build_plan
 from .software_checks import check_software

@@ -13,7 +13,8 @@ from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.pki.certificates import load_certificate
 from ...module_utils.common.pki.keyset import Keyset
 
-KEYS_PATH, DOCUMENT_PATH = "openid/v1/jwks", ".well-known/openid-configuration"
+KEYS_PATH = "openid/v1/jwks"
+DOCUMENT_PATH = ".well-known/openid-configuration"
 
 
 def discovery_files(issuer: str, signing_keys: Keyset) -> dict[str, bytes]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from ..manifest.spec import Role
 from .flows import API_BALANCER, FORMER_API_BALANCER, Flow, PortRange
 
-ANYWHERE, ANYWHERE_IPV6 = "0.0.0.0/0", "::/0"
+ANYWHERE = "0.0.0.0/0"
+ANYWHERE_IPV6 = "::/0"
 # ICMP's "fragmentation needed" and ICMPv6's "packet too big", as type and code.
 PATH_MTU = {"icmp": (3, 4), "icmpv6": (2, 0)}
 

@@ -11,7 +11,8 @@ from ..core import ports, references
 from ..manifest.spec import Balancer, Cluster, Dns, Role, Subnet
 
 OPERATOR = "operator"
-API_BALANCER, BASTION_BALANCER = "api", "bastion"
+API_BALANCER = "api"
+BASTION_BALANCER = "bastion"
 # An API balancer that the manifest no longer describes, while its callers move off it.
 FORMER_API_BALANCER = "former_api"
 
@@ -24,7 +25,8 @@ MEMBER_TO_API = "member-to-api"
 WORKER_TO_CONTROLLER = "worker-to-controller"
 OPERATOR_TO_BASTION = "operator-to-bastion"
 
-API_CERTIFICATE, CONTROLLER_CERTIFICATE = "api", "controller"
+API_CERTIFICATE = "api"
+CONTROLLER_CERTIFICATE = "controller"
 
 # The classes of balancer that have an address in the cluster's network even when they are public.
 WITH_INNER_ADDRESS = ("octavia",)
@@ -163,7 +165,8 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
             target = ports.API_PASSTHROUGH if balancer_class == "classic" else ports.API
             passthrough = FlowListener(API_BALANCER, ports.API_PASSTHROUGH, "TCP", target)
         over_ipv6 = is_dual_stack(balancer, balancer_class) and _admits_ipv6(cluster.api.access)
-        tokens, admin = _through(tokens, main, over_ipv6), _through(admin, passthrough, over_ipv6)
+        tokens = _through(tokens, main, over_ipv6)
+        admin = _through(admin, passthrough, over_ipv6)
         if balancer.serves_internal_api and cluster.dns != Dns.NONE:
             workers = _workers_through(cluster, workers, passthrough, balancer, balancer_class)
             # An instance target cannot call itself through its balancer.
@@ -195,7 +198,8 @@ def _pod_ports() -> list[PortRange]:
 
 
 def _inside(cluster: Cluster) -> list[Flow]:
-    plane, node = Role.CONTROL_PLANE, Role.NODE
+    plane = Role.CONTROL_PLANE
+    node = Role.NODE
     etcd = [_between(f"etcd-{e.name}-peers", plane, plane, "tcp", *_one(ports.ETCD[e.name].peer)) for e in cluster.etcd]
     return [
         *etcd,
@@ -210,7 +214,9 @@ def _inside(cluster: Cluster) -> list[Flow]:
 
 def _api_servers(cluster: Cluster, flows: list[Flow]) -> list[Flow]:
     """API-server-only machines have no fixed address, so only the balancer and the `kubernetes` Service lead there."""
-    server, plane, node = Role.API_SERVER, Role.CONTROL_PLANE, Role.NODE
+    server = Role.API_SERVER
+    plane = Role.CONTROL_PLANE
+    node = Role.NODE
     balanced = [flow for flow in flows if flow.listener and flow.certificate == API_CERTIFICATE]
     return [
         *(replace(flow, name=f"{flow.name}-servers", destination=server) for flow in balanced),
@@ -230,7 +236,8 @@ def _api_servers(cluster: Cluster, flows: list[Flow]) -> list[Flow]:
 
 
 def _ssh(cluster: Cluster) -> list[Flow]:
-    ssh, port = cluster.ssh, _one(ports.SSH)
+    ssh = cluster.ssh
+    port = _one(ports.SSH)
     machines = {"members": Role.CONTROL_PLANE, "workers": Role.NODE}
     if cluster.groups_of(Role.API_SERVER):
         machines["api-servers"] = Role.API_SERVER

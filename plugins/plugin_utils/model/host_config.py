@@ -36,7 +36,8 @@ def host_config(cluster: Cluster, group: Group) -> dict[str, Any]:
 
 
 def _egress(cluster: Cluster) -> dict[str, Any]:
-    proxy, software = cluster.proxy, cluster.software
+    proxy = cluster.proxy
+    software = cluster.software
     egress = {
         "proxy": proxy and proxy.secret_url,
         "excludes": proxy and proxy.excludes,

@@ -7,7 +7,8 @@ import re
 from ..manifest.spec import Cluster, Group, Role
 from .assets import GITHUB, Asset, mirrored_file
 
-VERSION, BUILD = "3.11.13", "20250818"
+VERSION = "3.11.13"
+BUILD = "20250818"
 PYPI = "https://files.pythonhosted.org/packages"
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 IMAGES_WITHOUT = re.compile(r"flatcar|focal|ubuntu\D*20\.04|buster|debian-10", re.IGNORECASE)
@@ -56,7 +57,8 @@ def interpreter_of(cluster: Cluster, group: Group) -> list[Asset]:
     """Return the interpreter, and then its libraries."""
     if group.role == Role.BASTION:
         return []
-    arch, machine = group.architecture, MACHINES[group.architecture]
+    arch = group.architecture
+    machine = MACHINES[group.architecture]
     optional = not lacks_python(group)
     release = mirrored_file(cluster.software, f"{GITHUB}/astral-sh/python-build-standalone/releases/download/{BUILD}")
     # S3 would read a plus sign as a space.

@@ -57,7 +57,8 @@ def kube_env(
     if group.warm_pool is None:
         own["certificates"] = node_certificates(cluster)
     if cluster.dns == Dns.NONE:
-        to_api, to_controller = plan.flows[WORKER_TO_API], plan.flows[WORKER_TO_CONTROLLER]
+        to_api = plan.flows[WORKER_TO_API]
+        to_controller = plan.flows[WORKER_TO_CONTROLLER]
         boot["ConfigServer"]["tlsServerName"] = to_controller.host
         boot["APIServerIPs"] = plan.api_server_addresses
         own["host_names"] = [flow.host for flow in (to_api, to_controller) if flow.targets == to_api.targets]

@@ -39,8 +39,10 @@ def node_certificates(cluster: Cluster) -> list[str]:
 def node_config(
     plan: Plan, group: Group, keysets: Mapping[str, keyset.Keyset], checksums: Mapping[str, str]
 ) -> dict[str, Any]:
-    cluster, network = plan.cluster, plan.cluster.network
-    serves_api, trusted = group.role != Role.NODE, keyset_names_of(cluster, group)
+    cluster = plan.cluster
+    network = plan.cluster.network
+    serves_api = group.role != Role.NODE
+    trusted = keyset_names_of(cluster, group)
     to_api = plan.flows[WORKER_TO_API]
     forwarded = plan.forwarded_ports if serves_api else []
     of_cloud = plan.cloud.node_settings(plan, group)

@@ -25,7 +25,9 @@ def server_of(
     if role != Role.BASTION:
         listening["node"] = (ports.KUBELET, ports.HEALTH["kube-proxy"], *others)
     if role in (Role.CONTROL_PLANE, Role.API_SERVER):
-        listening[API_CERTIFICATE], names[API_CERTIFICATE] = (ports.API, *forwarded), tuple(api_names)
+        listening[API_CERTIFICATE] = (ports.API, *forwarded)
+        names[API_CERTIFICATE] = tuple(api_names)
     if role == Role.CONTROL_PLANE:
-        listening[CONTROLLER_CERTIFICATE], names[CONTROLLER_CERTIFICATE] = (ports.BOOTSTRAP,), tuple(controller_names)
+        listening[CONTROLLER_CERTIFICATE] = (ports.BOOTSTRAP,)
+        names[CONTROLLER_CERTIFICATE] = tuple(controller_names)
     return Server(series(kubernetes), listening, names)

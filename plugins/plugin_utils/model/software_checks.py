@@ -15,7 +15,8 @@ from .interpreter import interpreter_of, lacks_python
 
 
 def check_software(cluster: Cluster, manifest: Manifest) -> None:
-    spec, sections = manifest.cluster.spec, {group.name: group.spec for group in manifest.groups}
+    spec = manifest.cluster.spec
+    sections = {group.name: group.spec for group in manifest.groups}
     _check_ranges(cluster, spec)
     _check_dns_address(cluster, spec)
     for group in cluster.groups:
@@ -28,7 +29,8 @@ def check_software(cluster: Cluster, manifest: Manifest) -> None:
 
 
 def _check_ranges(cluster: Cluster, spec: Section) -> None:
-    network, manager = cluster.network, spec.child("kubeControllerManager")
+    network = cluster.network
+    manager = spec.child("kubeControllerManager")
     for key, source, used in (
         ("kubeAPIServer.serviceClusterIPRange", "serviceClusterIPRange", network.service_cidr),
         ("kubeControllerManager.clusterCIDR", "podCIDR", network.pod_cidr),
@@ -51,7 +53,8 @@ def _check_ranges(cluster: Cluster, spec: Section) -> None:
 
 
 def _check_dns_address(cluster: Cluster, spec: Section) -> None:
-    services, address = ip_network(cluster.network.service_cidr), cluster.components.dns.address
+    services = ip_network(cluster.network.service_cidr)
+    address = cluster.components.dns.address
     try:
         usable = not address or (ip_address(address) in services and int(ip_address(address)) > int(services[1]))
     except ValueError:

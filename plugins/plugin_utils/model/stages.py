@@ -16,8 +16,12 @@ from .flows import ADMIN_TO_API
 from .plan import Plan
 from .records import build_records
 
-OPEN, NAMES, CONFIGS, CLOSE = "open", "names", "configs", "close"
-GROW, ANNOUNCE = "grow", "announce"
+OPEN = "open"
+NAMES = "names"
+CONFIGS = "configs"
+CLOSE = "close"
+GROW = "grow"
+ANNOUNCE = "announce"
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ def after_growing(stages: list[Stage], joining: tuple[str, ...]) -> list[Stage]:
     """New members join, and every certificate names them, before any caller is told of them."""
     if not joining:
         return stages
-    first, listed = stages[0], ", ".join(joining)
+    first = stages[0]
+    listed = ", ".join(joining)
     kinds = (references.private_address, references.public_address, references.ipv6_address)
     hidden = {address(group) for group in joining for address in kinds}
     flows = {

@@ -162,9 +162,11 @@ def _checks(world: World, balancer: Balancer, group: TargetGroup, node: Interfac
 def _check(
     world: World, balancer: Balancer, group: TargetGroup, node: Interface, target: Target, machine: Interface
 ) -> list[Hop]:
-    port, protocol = group.check.port or target.port, group.check.protocol
+    port = group.check.port or target.port
+    protocol = group.check.protocol
     hops = _leg(world, target.caller or node, machine, port, None)
-    check, use_tcp = f"The health check {protocol}:{port}", f"Use the health check TCP:{target.port}."
+    check = f"The health check {protocol}:{port}"
+    use_tcp = f"Use the health check TCP:{target.port}."
     with suppress(UnseenError):
         server = world.servers[machine.owner]
         program = next((name for name, ports in server.ports.items() if port in ports), "")

@@ -34,7 +34,8 @@ def program_hop(world: World, machine: Interface, program: str, port: int, wante
         server = world.servers[machine.owner]
     except UnseenError as error:
         return unknown("certificate", machine.id, str(error))
-    ports, names = server.ports.get(program, ()), server.certificate_names.get(program, ())
+    ports = server.ports.get(program, ())
+    names = server.certificate_names.get(program, ())
     if port not in ports:
         fix = f"Send the traffic to port {ports[0]}." if ports else "Send the traffic to a control-plane member."
         return failed("listener", machine.id, f"On {machine.owner}, port {port} is not the {program}'s.", fix)

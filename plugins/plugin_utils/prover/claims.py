@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from .addresses import Span
 from .world import PortRange
 
-OPERATOR, INTERNET, OUTSIDE = "operator", "internet", "outside"
+OPERATOR = "operator"
+INTERNET = "internet"
+OUTSIDE = "outside"
 
 
 @dataclass(frozen=True)

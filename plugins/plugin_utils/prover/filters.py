@@ -132,7 +132,8 @@ def acl_hop(
     few_ports = not any(rule and Traffic("tcp", (rule.ports,)).wide for rule in denying)
     if not denying or (replies and few_ports and share < HARMLESS_SHARE_OF_REPLIES):
         return passed("acl", acl.id, f"It lets {traffic} {'into' if direction == 'inbound' else 'out of'} {subnet}.")
-    rule, some = denying[0], SOME * (share < 1)
+    rule = denying[0]
+    some = SOME * (share < 1)
     cause = f"{direction.capitalize()} rule {rule.id} denies" if rule else f"No {direction} rule allows"
     if some and lenient:
         return unknown("acl", acl.id, f"{cause} {some}{what}. Whether those are used cannot be seen.")

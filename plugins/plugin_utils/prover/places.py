@@ -44,7 +44,8 @@ def places_of(world: World, claim: Claim, dial: Dial, *, from_vpc: bool) -> list
 
 
 def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[Place]:
-    host, ours = dial.host, claim.destination != OUTSIDE
+    host = dial.host
+    ours = claim.destination != OUTSIDE
     if _is_loopback(host):
         yield Place(host, (unknown("route", host, "That is each machine itself. What listens there cannot be seen."),))
     elif _is_balancer(host):
@@ -129,7 +130,8 @@ def _outside(world: World, host: str, hops: tuple[Hop, ...]) -> Iterator[Place]:
     try:
         endpoints = world.endpoints[service] if service else ()
     except UnseenError as error:
-        endpoints, hops = (), (*hops, unknown("endpoint", service, str(error)))
+        endpoints = ()
+        hops = (*hops, unknown("endpoint", service, str(error)))
     for endpoint in endpoints:
         if endpoint.private_dns and endpoint.interfaces:
             found = passed("endpoint", endpoint.id, f"{host} gives the endpoint's addresses.")

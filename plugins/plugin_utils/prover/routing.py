@@ -12,7 +12,8 @@ from .addresses import NAT64, Sort, Span, somewhere
 from .filters import Traffic, acl_hop, security_group_hop
 from .world import BALANCER, NAT, OTHERS, ROUTER, Interface, PortRange, Route, UnseenError, World
 
-LINUX_CLIENT_PORTS, ANY_CLIENT_PORTS = (32768, 60999), (1024, 65535)
+LINUX_CLIENT_PORTS = (32768, 60999)
+ANY_CLIENT_PORTS = (1024, 65535)
 NO_ROUTE = "No route leads"
 
 
@@ -43,13 +44,18 @@ class Leg:
     def __init__(
         self, world: World, source: End, target: End, traffic: Traffic, *, on_behalf_of: End | None, pods: Span | None
     ) -> None:
-        self._world, self._target, self._traffic, self._client, self._pods = world, target, traffic, on_behalf_of, pods
+        self._world = world
+        self._target = target
+        self._traffic = traffic
+        self._client = on_behalf_of
+        self._pods = pods
         self.hops: list[Hop] = []
         # The source as the target sees it; None when the packets are lost on the way.
         self.seen: End | None = self._leave(source, source.interface) if source.interface else self._enter(source)
 
     def _leave(self, source: End, place: Interface) -> End | None:
-        world, target = self._world, self._target
+        world = self._world
+        target = self._target
         address = NAT64.named(target.address.label) if source.address.version > target.address.version else None
         address = address or target.address
         self.hops += security_group_hop(world, place, "egress", address, target.groups, self._traffic)
@@ -140,7 +146,8 @@ class Leg:
         return client
 
     def _acls(self, subnet: str, direction: str, peer: Span, client: End) -> Iterator[Hop]:
-        traffic, peer = self._traffic, self._pods or peer
+        traffic = self._traffic
+        peer = self._pods or peer
         lenient = traffic.wide or client.client_ports is None
         far_end = self._target.interface if direction == "outbound" else client.interface
         hop = partial(

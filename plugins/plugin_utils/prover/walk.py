@@ -127,7 +127,8 @@ def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, plac
 def _behind(
     world: World, claim: Claim, dial: Dial, place: Place, balancer: Balancer, node: Interface, client: End
 ) -> Iterator[tuple[str, list[Hop], bool]]:
-    name, listener = dial.server_name or dial.host, balancer.listeners.get(dial.port)
+    name = dial.server_name or dial.host
+    listener = balancer.listeners.get(dial.port)
     if claim.destination == OUTSIDE and listener:
         yield place.label, [unknown("balancer", balancer.id, "What stands behind it is not the cluster's.")], False
         return
@@ -163,7 +164,8 @@ def _with_endpoints_in_mind(world: World, hop: Hop, host: str, end: End) -> Hop:
         endpoints = world.endpoints[service]
     except UnseenError:
         return replace(hop, verdict=Verdict.UNKNOWN, fix="")
-    name, no_way = f"com.amazonaws.{world.region}.{service}", f"{hop.resource} has no route to {host}"
+    name = f"com.amazonaws.{world.region}.{service}"
+    no_way = f"{hop.resource} has no route to {host}"
     if end.gateways:
         fix = f"Add {hop.resource} to the endpoint's route tables."
         return failed("endpoint", end.gateways[0], f"{no_way}, nor to the endpoint for {name}.", fix)

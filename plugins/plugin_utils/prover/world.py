@@ -16,7 +16,9 @@ V = TypeVar("V")
 PortRange = tuple[int, int]
 
 ALL_PORTS = (0, 65535)
-BALANCER, NAT, ENDPOINT = "balancer", "nat", "endpoint"
+BALANCER = "balancer"
+NAT = "nat"
+ENDPOINT = "endpoint"
 # A gateway that is an internet gateway to the machines that have a public address, and a NAT to the others.
 ROUTER = "router"
 # The target of a route that someone else has yet to write.

@@ -98,7 +98,8 @@ def _facts(document: Json) -> str:
 
 
 def _headline(flows: list[Json]) -> str:
-    verdicts, total = Counter(flow["verdict"] for flow in flows), _count(len(flows), "flow")
+    verdicts = Counter(flow["verdict"] for flow in flows)
+    total = _count(len(flows), "flow")
     if verdicts["fail"]:
         return f"{verdicts['fail']} of {total} {'fails' if verdicts['fail'] == 1 else 'fail'}"
     if verdicts["unknown"]:
@@ -169,7 +170,8 @@ def _fold(summary: str, items: Iterable[Child]) -> Element:
 
 
 def _flow(flow: Json, anchor: str) -> Element:
-    state, refused = _flow_state(flow), flow.get("must_be_refused", False)
+    state = _flow_state(flow)
+    refused = flow.get("must_be_refused", False)
     paths = [(path, [flow["hops"][index] for index in path["hops"]]) for path in flow.get("paths") or []]
     paths.sort(key=lambda pair: _rank(_worst(pair[0]["verdict"], pair[1])))
     # Paths that break at the same hops tell the same story, so only the first of them is left unfolded.

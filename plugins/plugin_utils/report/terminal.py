@@ -46,7 +46,8 @@ def _balancer(balancer: dict[str, Any]) -> str:
 
 def describe_flows(plan: dict[str, Any], page: Path, *, with_unknown: bool) -> str:
     """The broken hops come first, each once."""
-    flows, lines = plan["flows"], []
+    flows = plan["flows"]
+    lines = []
     broken = {(h["kind"], h["resource"], h["fix"]): h for f in flows[::-1] for h in f["hops"] if h["verdict"] == "fail"}
     for hop in reversed(broken.values()):
         lines += ["BROKEN {kind}: {resource}\n  {reason}\n  Fix: {fix}".format(**hop)]

@@ -59,14 +59,15 @@ def read_migration_state(store: Store) -> MigrationState | None:
     except (KeyError, TypeError, AttributeError):
         pass
     raise SlipwayError(
-        f"{layout.API_ENDPOINTS} in the state store {store.url} is damaged. Restore it; or, if the last site.yml ran to its "
-        "end with no warning, delete it."
+        f"{layout.API_ENDPOINTS} in the state store {store.url} is damaged. Restore it; or, if the last site.yml "
+        "ran to its end with no warning, delete it."
     )
 
 
 def with_class_in_service(plan: Plan, journal: MigrationState, settings: Settings) -> Plan:
     """A manifest that names no class keeps the balancer that is dialled, even while there are two."""
-    balancer, dialled = plan.cluster.api.balancer, journal.ways.dialled[ADMIN_TO_API].via
+    balancer = plan.cluster.api.balancer
+    dialled = journal.ways.dialled[ADMIN_TO_API].via
     if balancer is None or balancer.stated_class or dialled in (DIRECT, *api_endpoints_of(plan).fronts):
         return plan
     return replace(

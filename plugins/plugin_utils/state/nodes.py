@@ -60,8 +60,12 @@ class Nodes:
     ) -> None:
         """`inputs` are files that the configs were made from, and that the store must hold before they are used."""
         self._inputs = inputs
-        self._plan, self._keysets, self._store, self._settings = plan, keysets, store, settings
-        self._profiles, self.checksums = profiles, checksums
+        self._plan = plan
+        self._keysets = keysets
+        self._store = store
+        self._settings = settings
+        self._profiles = profiles
+        self.checksums = checksums
         self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
         configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
         if encryption:

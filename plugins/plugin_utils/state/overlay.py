@@ -9,7 +9,9 @@ from ...module_utils.common.store.base import Store
 
 class OverlayStore:
     def __init__(self, store: Store, files: Mapping[str, bytes]) -> None:
-        self.url, self._store, self._files = store.url, store, files
+        self.url = store.url
+        self._store = store
+        self._files = files
 
     def get(self, path: str) -> bytes | None:
         return self._files.get(path) or self._store.get(path)

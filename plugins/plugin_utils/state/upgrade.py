@@ -18,7 +18,8 @@ from ..manifest.software_spec import Software
 from ..model.compiler import plan_with_fields
 from ..model.plan import Plan, build_plan
 
-KUBERNETES_FIELD, ETCD_FIELD = "spec.kubernetesVersion", "spec.etcdClusters"
+KUBERNETES_FIELD = "spec.kubernetesVersion"
+ETCD_FIELD = "spec.etcdClusters"
 # Earlier ones can leave members in the data that 3.6 would take for real.
 LEAST_ETCD_BEFORE_3_6 = "3.5.26"
 
@@ -101,9 +102,11 @@ def plan_within(reach: UpgradeScope, running: Versions, plan: Plan, settings: Se
         )
         findings.warning("needs-upgrade", KUBERNETES_FIELD, message)
     if reach == UpgradeScope.PATCHES:
-        field, what = (KUBERNETES_FIELD, f"Kubernetes {wanted.nodes}")
+        field = KUBERNETES_FIELD
+        what = f"Kubernetes {wanted.nodes}"
         if versions.nodes == wanted.nodes:
-            field, what = ETCD_FIELD, f"etcd {wanted.etcd}"
+            field = ETCD_FIELD
+            what = f"etcd {wanted.etcd}"
         message = (
             f"The move to {what} is left to rolling_update.yml. Until then, site.yml applies the rest of the manifest, "
             f"with API servers at {versions.api_servers}, kubelets at {versions.nodes} and etcd at {versions.etcd}."
@@ -113,7 +116,8 @@ def plan_within(reach: UpgradeScope, running: Versions, plan: Plan, settings: Se
 
 
 def _plan_at(versions: Versions, plan: Plan, settings: Settings) -> Plan:
-    new, findings = plan.cluster, Findings()
+    new = plan.cluster
+    findings = Findings()
     release = new.software.kubernetes_url.replace(f"/v{new.software.kubernetes}", f"/v{versions.nodes}")
     old = plan_with_fields(plan, {KUBERNETES_FIELD: release or versions.nodes}, settings, findings)
     if findings.errors:

@@ -30,14 +30,20 @@ def describe_classic(aws: Aws, name: str) -> Json | None:
 
 class ClassicBalancer:
     def __init__(self, aws: Aws, balancer: LoadBalancer, ownership: Ownership, guard_tags: Sequence[str]) -> None:
-        self._aws, self._balancer, self._ownership, self._guard_tags = aws, balancer, ownership, guard_tags
+        self._aws = aws
+        self._balancer = balancer
+        self._ownership = ownership
+        self._guard_tags = guard_tags
         self._where = f"load balancer {balancer.name}"
         self._steps = Steps()
         self._live: Json = describe_classic(aws, balancer.name) or {}
         self._ports_tag = ports_tag(ownership.owner) if ownership.owner else None
 
     def reconcile(self, check: bool) -> LoadBalancerResult:
-        aws, steps, balancer, exists = self._aws, self._steps, self._balancer, bool(self._live)
+        aws = self._aws
+        steps = self._steps
+        balancer = self._balancer
+        exists = bool(self._live)
         tags = self._read_tags() if exists and (balancer.tags or self._ports_tag) else {}
         owned = {int(port) for port in tags.get(self._ports_tag or "", "").split() if port.isdecimal()}
         listeners = ClassicListeners(aws, steps, balancer, self._ownership, self._live, owned)
@@ -110,7 +116,8 @@ class ClassicBalancer:
         self._live = found["LoadBalancerDescriptions"][0]
 
     def _plan_update(self, tags: dict[str, str], claim: dict[str, str]) -> None:
-        steps, balancer = self._steps, self._balancer
+        steps = self._steps
+        balancer = self._balancer
         groups = sorted(self._live.get("SecurityGroups", ()))
         steps.object_to(self._where, placement_problems(balancer, self._live["Scheme"], groups))
         retag = steps.retag(_KIND, balancer.name, tags, balancer.tags, self._guard_tags) | claim

@@ -36,7 +36,9 @@ class ClassicListeners:
     def __init__(
         self, aws: Aws, steps: Steps, balancer: LoadBalancer, ownership: Ownership, live: Json, owned_ports: set[int]
     ) -> None:
-        self._aws, self._steps, self._name = aws, steps, balancer.name
+        self._aws = aws
+        self._steps = steps
+        self._name = balancer.name
         listed = {listener.port: listener for listener in balancer.listeners or ()}
         found = {one["Listener"]["LoadBalancerPort"]: one for one in live.get("ListenerDescriptions", ())}
         self._policies: dict[int, list[str]] = {port: one.get("PolicyNames", []) for port, one in found.items()}
@@ -154,7 +156,8 @@ class ClassicListeners:
 
     def _set_policies(self, port: int) -> None:
         """Give a listener its TLS policy. One that was rebuilt with the same protocol also gets its others back."""
-        want, have = self._want[port], self._have.get(port, {})
+        want = self._want[port]
+        have = self._have.get(port, {})
         names = self._policies[port] if have.get("protocol") == want["protocol"] else []
         reference = want.get("ssl_policy")
         if reference and reference not in map(self._references.get, names):
@@ -164,7 +167,8 @@ class ClassicListeners:
             self._attach_policies(port, names)
 
     def _create_policy(self, reference: str) -> None:
-        name, attributes = f"slipway-{reference}", [{"AttributeName": _REFERENCE, "AttributeValue": reference}]
+        name = f"slipway-{reference}"
+        attributes = [{"AttributeName": _REFERENCE, "AttributeValue": reference}]
         try:
             operation = "create_load_balancer_policy"
             self._write(operation, PolicyName=name, PolicyTypeName=_TLS_POLICY_TYPE, PolicyAttributes=attributes)

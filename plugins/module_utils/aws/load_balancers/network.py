@@ -35,13 +35,18 @@ def describe_network(aws: Aws, name: str) -> Json | None:
 
 class NetworkBalancer:
     def __init__(self, aws: Aws, balancer: LoadBalancer, ownership: Ownership, guard_tags: Sequence[str]) -> None:
-        self._aws, self._balancer, self._ownership, self._guard_tags = aws, balancer, ownership, guard_tags
+        self._aws = aws
+        self._balancer = balancer
+        self._ownership = ownership
+        self._guard_tags = guard_tags
         self._where = f"load balancer {balancer.name}"
         self._steps = Steps()
         self._live: Json = describe_network(aws, balancer.name) or {}
 
     def reconcile(self, check: bool) -> LoadBalancerResult:
-        aws, steps, balancer = self._aws, self._steps, self._balancer
+        aws = self._aws
+        steps = self._steps
+        balancer = self._balancer
         if self._live.get("Type", "network") != "network":
             refuse([f"{self._where}: one of type {self._live['Type']} has that name. Use another."])
         arn = self._live.get("LoadBalancerArn")
@@ -113,7 +118,10 @@ class NetworkBalancer:
         self._live = created["LoadBalancers"][0]
 
     def _plan_update(self, arn: str, tags: dict[str, str]) -> None:
-        aws, steps, balancer, live = self._aws, self._steps, self._balancer, self._live
+        aws = self._aws
+        steps = self._steps
+        balancer = self._balancer
+        live = self._live
         groups = sorted(live.get("SecurityGroups", ()))
         steps.object_to(self._where, placement_problems(balancer, live["Scheme"], groups))
         retag = steps.retag(_KIND, balancer.name, tags, balancer.tags, self._guard_tags)

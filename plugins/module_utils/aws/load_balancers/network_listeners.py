@@ -39,7 +39,11 @@ class NetworkListeners:
         groups: TargetGroups,
         arn: str | None,
     ) -> None:
-        self._aws, self._steps, self._balancer, self._ownership, self._groups = aws, steps, balancer, ownership, groups
+        self._aws = aws
+        self._steps = steps
+        self._balancer = balancer
+        self._ownership = ownership
+        self._groups = groups
         found = arn and aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=arn, PageSize=PAGE_SIZE)
         self._live: dict[int, Json] = {listener["Port"]: listener for listener in found or ()}
         self._is_policy = cache(partial(ssl_policy_exists, aws))
@@ -85,7 +89,8 @@ class NetworkListeners:
             self._steps.then(delete, self._aws, "delete_listener", ListenerArn=self.arns.pop(port))
 
     def _plan_listener(self, listener: Listener, balancer_arn: Callable[[], str]) -> None:
-        port, title = listener.port, self._title(listener.port)
+        port = listener.port
+        title = self._title(listener.port)
         live = self._live.get(port)
         have = self._described(live) if live else {}
         extras: set[str] = set()
@@ -103,7 +108,8 @@ class NetworkListeners:
             self.arns[port] = placeholder(_KIND, title)
             self._steps.note(Change("create", _KIND, title, None, want))
             self._steps.then(self._create, port, want, balancer_arn)
-        existing_arn, arn = live["ListenerArn"] if live else None, partial(self.arns.__getitem__, port)
+        existing_arn = live["ListenerArn"] if live else None
+        arn = partial(self.arns.__getitem__, port)
         plan_attributes(self._aws, self._steps, _KIND, title, listener.attributes, existing_arn, arn)
 
     def _wanted(self, listener: Listener, have: Json) -> Json:
@@ -121,7 +127,8 @@ class NetworkListeners:
         return want
 
     def _problems(self, listener: Listener, have: Json, want: Json) -> list[str]:
-        protocol, group = want["protocol"], want["target_group"]
+        protocol = want["protocol"]
+        group = want["target_group"]
         problems = []
         if protocol == "TLS" and not want["certificates"]:
             problems.append("a TLS listener needs a certificate. Give one, or use TCP to pass TLS through.")
@@ -138,7 +145,8 @@ class NetworkListeners:
         if not group:
             problems.append("it has nowhere to forward to. Give its target_group.")
         elif group in self._groups.arns:
-            found, fitting = self._groups.settings(group).get("protocol"), _GROUP_PROTOCOLS.get(protocol)
+            found = self._groups.settings(group).get("protocol")
+            fitting = _GROUP_PROTOCOLS.get(protocol)
             if fitting and found not in fitting:
                 problems.append(
                     f"a {protocol} listener cannot forward to the {found} group {group}. "
@@ -158,7 +166,8 @@ class NetworkListeners:
 
     def _modify(self, port: int, have: Json, want: Json, changed: Json, extras: set[str]) -> None:
         default, *others = want.get("certificates") or [None]
-        was_tls, recertified = have["protocol"] == "TLS", bool(changed.get("certificates"))
+        was_tls = have["protocol"] == "TLS"
+        recertified = bool(changed.get("certificates"))
         if was_tls and recertified:
             # Before the default changes, so that no name is served the wrong certificate in between.
             self._change_certificates("add", port, set(others) - extras)

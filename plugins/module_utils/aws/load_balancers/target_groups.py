@@ -43,7 +43,10 @@ class TargetGroups:
     """Plans the groups, and tells the listeners what they can forward to."""
 
     def __init__(self, aws: Aws, steps: Steps, balancer: LoadBalancer, ownership: Ownership) -> None:
-        self._aws, self._steps, self._balancer, self._ownership = aws, steps, balancer, ownership
+        self._aws = aws
+        self._steps = steps
+        self._balancer = balancer
+        self._ownership = ownership
         needed = balancer.target_groups is not None or balancer.listeners is not None
         # Asking by name fails as a whole when one is missing, and would not find the groups to purge.
         found = aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE) if needed else []

@@ -47,7 +47,8 @@ def spelled(protocol: str | None, balancer_type: str) -> str | None:
 def request_problems(balancer: LoadBalancer, region: str, check: bool) -> list[str]:
     if balancer.type not in _FOREIGN_FIELDS:
         return choice_problems("type", balancer.type, _FOREIGN_FIELDS)
-    listeners, groups = balancer.listeners or (), balancer.target_groups or ()
+    listeners = balancer.listeners or ()
+    groups = balancer.target_groups or ()
     problems = located(f"load balancer {balancer.name}", _balancer_problems(balancer))
     for listener in listeners:
         problems += located(f"listener {listener.port}", _listener_problems(listener, balancer.type, region))

@@ -27,10 +27,12 @@ def pack(plans: Sequence[NamePlan]) -> list[list[Json]]:
     values = characters = 0
     for plan in _targets_first(plans):
         more_values, more_characters = sizes[plan.name]
-        values, characters = values + more_values, characters + more_characters
+        values = values + more_values
+        characters = characters + more_characters
         if not batches or values > _MOST_VALUES or characters > _MOST_CHARACTERS:
             batches.append([])
-            values, characters = more_values, more_characters
+            values = more_values
+            characters = more_characters
         batches[-1] += plan.edits
     return batches
 

@@ -28,7 +28,8 @@ def listing_position(name: str) -> str:
 
 def surely_before(name: str, other: str) -> bool:
     """Tell whether `name` is listed before `other`. AWS does not say if it sorts escapes as written or as meant."""
-    first, second = listing_position(name), listing_position(other)
+    first = listing_position(name)
+    second = listing_position(other)
     return first < second and _unescaped(first) < _unescaped(second)
 
 

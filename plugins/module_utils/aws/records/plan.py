@@ -76,7 +76,9 @@ class Planner:
             for key in sorted({*have, *marked} - set(wanted))
             if key in listed or any(supersedes(new, key) for new in wanted) or self._is_purged(key, have.get(key, {}))
         ]
-        deletes, writes, changes = [], [], []
+        deletes = []
+        writes = []
+        changes = []
         for key in leaving:
             going = [*([have[key]] if key in have else []), *self.markers.get(key, [])]
             deletes += [_edit("DELETE", record_set) for record_set in going]
@@ -85,7 +87,8 @@ class Planner:
             else:
                 changes.append(Change("delete", "ownership_marker", str(key), {}, None))
         for key, record_set in wanted.items():
-            before, after = described(have[key]) if key in have else None, described(record_set)
+            before = described(have[key]) if key in have else None
+            after = described(record_set)
             if before == after:
                 continue
             changes.append(Change("update" if before else "create", "record", str(key), before, after))

@@ -68,7 +68,8 @@ def _read(
         have = read_domain(aws, zone, canonical(zone.name))
         return have, marked(zone, have)
     listed = {Key.wanted(record): record for record in records}
-    names, owner = {key.name for key in (*listed, *alias_targets(zone, records))}, ownership.owner
+    names = {key.name for key in (*listed, *alias_targets(zone, records))}
+    owner = ownership.owner
     if owner and ownership.purge == "owned":
         markers = marked(zone, read_domain(aws, zone, owner_domain(zone, owner)), owner)
         return read_names(aws, zone, names | {key.name for key in markers}), markers

@@ -37,7 +37,8 @@ def _identity_problems(record: Record, zone: Zone) -> list[str]:
     problems = name_problems(record.name) + choice_problems("type", record.type, TYPES)
     if problems:
         return problems
-    name, apex = canonical(record.name), canonical(zone.name)
+    name = canonical(record.name)
+    apex = canonical(zone.name)
     if not is_within(name, apex):
         return [f"the name is not in the zone {apex}. Give it in full, such as {readable(name).split('.')[0]}.{apex}."]
     if name == apex and record.absent and record.type in ("NS", "SOA"):

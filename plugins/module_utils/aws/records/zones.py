@@ -32,13 +32,16 @@ def find_zone(
     private = True if vpc_id else private
     vpc_id = None if is_placeholder(vpc_id) else vpc_id
     if zone_id:
-        zones, wanted = _by_id(aws, zone_id, vpc_id), f"with the id {zone_id}"
+        zones = _by_id(aws, zone_id, vpc_id)
+        wanted = f"with the id {zone_id}"
     elif name:
         zones = _by_vpc(aws, vpc_id) if vpc_id else _by_name(aws, canonical(name))
-        zones, wanted = [zone for zone in zones if zone.name == canonical(name)], f"named {name}"
+        zones = [zone for zone in zones if zone.name == canonical(name)]
+        wanted = f"named {name}"
     elif containing:
         zones = _by_vpc(aws, vpc_id) if vpc_id else _everything(aws)
-        zones, wanted = [zone for zone in zones if is_within(canonical(containing), zone.name)], f"for {containing}"
+        zones = [zone for zone in zones if is_within(canonical(containing), zone.name)]
+        wanted = f"for {containing}"
     else:
         raise SlipwayError("No hosted zone is named. Give its name or its id.")
 

@@ -37,7 +37,8 @@ class RulePlan:
             for permission, rule in self.grants.items()
         ]
         for permission, rule in self.descriptions.items():
-            before, after = {"description": self.have[permission].description}, {"description": rule.description}
+            before = {"description": self.have[permission].description}
+            after = {"description": rule.description}
             changes.append(Change("update", kind, self.title(permission, labels, rule.peer_label), before, after))
         for permission in self.revokes:
             before = _shown(self.have[permission].description)

@@ -33,9 +33,11 @@ def quota_problems(aws: Aws, plans: Sequence[RulePlan], labels: dict[str, str], 
             if peak <= quota or not _count(plan.grants, family, lists, new):
                 continue
             if peak - _count(plan.revokes, family, lists, new) <= quota:
-                cause, fix = " until the old ones are revoked", "Remove the old rules in a run of their own"
+                cause = " until the old ones are revoked"
+                fix = "Remove the old rules in a run of their own"
             else:
-                cause, fix = "", "Merge ranges or spread the rules over more groups"
+                cause = ""
+                fix = "Merge ranges or spread the rules over more groups"
             problems.append(
                 f"{where}: it would hold {peak} {family} rules{cause}, and the quota is {quota}. "
                 f"{fix}, or have AWS raise the quota and set rule_quota to match."

@@ -35,7 +35,8 @@ def reconcile_security_groups(
     ownership = Ownership(owner, purge)
     refuse(ownership.problems() + request_problems(groups, vpc_id, check))
     directory = look_up(aws, groups, vpc_id)
-    ids, labels = directory.ids, directory.labels
+    ids = directory.ids
+    labels = directory.labels
     missing = {group.label: group for group in groups if not group.id and ids[group.label] not in directory.live}
     have = _read_rules(aws, groups, directory, ownership)
     plans = _plans(groups, directory, have, ownership)

@@ -54,7 +54,9 @@ def _text_problems(what: str, text: str | None) -> list[str]:
 
 
 def _traffic_problems(rule: Rule) -> list[str]:
-    protocol, first, last = protocol_name(rule.protocol), rule.from_port, rule.to_port
+    protocol = protocol_name(rule.protocol)
+    first = rule.from_port
+    last = rule.to_port
     if protocol in WITH_PORTS:
         if first is None:
             return [f"{protocol} needs ports. For every port, give 0-65535."]

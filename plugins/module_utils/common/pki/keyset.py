@@ -71,7 +71,8 @@ def new_keyset_text(name: str) -> bytes:
 def parse_keyset(name: str, text: bytes) -> Keyset:
     try:
         document = yaml.safe_load(text)
-        spec, notes = document["spec"], (document.get("metadata") or {}).get("annotations") or {}
+        spec = document["spec"]
+        notes = (document.get("metadata") or {}).get("annotations") or {}
         trusted = [item for item in spec["keys"] if not item.get("distrustTimestamp") and str(item["id"]).isdigit()]
         keypairs = {
             str(item["id"]): Keypair(b64decode(item["publicMaterial"]), b64decode(item.get("privateMaterial") or ""))

@@ -13,8 +13,11 @@ KUBE_PROXY = "kube-proxy"
 # Only for a machine with no cloud identity: what it proves itself with when it renews.
 MACHINE = "slipway-machine"
 
-NODE_PREFIX, NODES_GROUP = "system:node:", "system:nodes"
-JOIN_PREFIX, MACHINE_PREFIX, GROUP_PREFIX = "slipway:join:", "slipway:machine:", "slipway:group:"
+NODE_PREFIX = "system:node:"
+NODES_GROUP = "system:nodes"
+JOIN_PREFIX = "slipway:join:"
+MACHINE_PREFIX = "slipway:machine:"
+GROUP_PREFIX = "slipway:group:"
 JOIN_LIFETIME = timedelta(minutes=30)
 
 EXPIRY_SPREAD_HOURS = 720

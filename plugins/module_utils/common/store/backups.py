@@ -15,10 +15,13 @@ from typing import IO
 from ..errors import SlipwayError
 from .base import Store, record_text
 
-DATA, META = "etcd.backup.gz", "_etcd_backup.meta"
+DATA = "etcd.backup.gz"
+META = "_etcd_backup.meta"
 # What follows the time in a name. etcd-manager puts a number there.
-BY_TIMER, ON_REQUEST = "timer", "request"
-HOUR, DAY = 3600, 86400
+BY_TIMER = "timer"
+ON_REQUEST = "request"
+HOUR = 3600
+DAY = 86400
 
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 _NAME = re.compile(r"(.{20})-(\w+)")

@@ -48,8 +48,10 @@ class Renderer:
 
 class Installer:
     def __init__(self, kube: Kube, renderer: Renderer, holder: str) -> None:
-        self._api, self._record = Api(kube), InstallRecord(kube)
-        self._renderer, self._holder = renderer, holder
+        self._api = Api(kube)
+        self._record = InstallRecord(kube)
+        self._renderer = renderer
+        self._holder = holder
         self._outcome = Outcome()
 
     def converge(self, addons: list[Object], protected: list[Object]) -> Outcome:
@@ -100,7 +102,8 @@ class Installer:
         return True
 
     def _note(self, addon: Object, errors: list[SlipwayError]) -> None:
-        entry, outcome = self._record.entries[addon["name"]], self._outcome
+        entry = self._record.entries[addon["name"]]
+        outcome = self._outcome
         if not errors:
             entry.update(digest=_digest(addon), state=APPLIED, message="")
             outcome.changes.append(f"applied the add-on {addon['name']}")

@@ -15,11 +15,14 @@ from ...common.kube import Kube, Object
 NAME = "slipway-addons"
 FOLDER = "/api/v1/namespaces/kube-system/configmaps"
 PATH = f"{FOLDER}/{NAME}"
-APPLIED, WAITING, FAILED = "applied", "waiting", "refused"
+APPLIED = "applied"
+WAITING = "waiting"
+FAILED = "refused"
 LOCK_SECONDS = 120
 
 # No add-on's name starts so.
-_LOCK, _UNWANTED = "_lock", "_unwanted"
+_LOCK = "_lock"
+_UNWANTED = "_unwanted"
 
 
 class InstallRecord:

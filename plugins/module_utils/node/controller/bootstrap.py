@@ -72,7 +72,8 @@ class Bootstrap:
             self.machine_groups[name] = identity.group.name
 
     def _config(self, identity: Identity, request: dict[str, Any]) -> str:
-        group, wanted = identity.group, protocol.member(request, protocol.CONFIG_HASH_MEMBER)
+        group = identity.group
+        wanted = protocol.member(request, protocol.CONFIG_HASH_MEMBER)
         try:
             sha256 = b64decode(wanted, validate=True).hex() if wanted else group.config_sha256
         except (ValueError, TypeError):
@@ -87,7 +88,8 @@ class Bootstrap:
     def _orders(self, identity: Identity, keys: dict[str, str], keypair_ids: dict[str, str]) -> dict[str, _Order]:
         if keypair_ids and keypair_ids.get(KUBERNETES_CA) != self.keypair_id:
             raise malformed(f"failed to issue: this controller signs with keypair {self.keypair_id}")
-        node, names = identity.node_name, identity.certificate_names
+        node = identity.node_name
+        names = identity.certificate_names
         profiles = {name: p for name, p in node_profiles(node, names).items() if name in self.allowed_certificates}
         if not identity.in_cloud:
             profiles[MACHINE] = machine_profile(node, names, identity.group.name)

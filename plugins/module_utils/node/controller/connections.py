@@ -27,7 +27,8 @@ class Connections:
     """A connection is either being worked for, or waiting on its client. Only the second kind is ever cut."""
 
     def __init__(self, limits: Limits, metrics: Metrics) -> None:
-        self._limits, self._metrics = limits, metrics
+        self._limits = limits
+        self._metrics = metrics
         self._open: set[socket.socket] = set()
         # Oldest first, each with its client's address and its deadline.
         self._waiting: dict[socket.socket, tuple[str, float]] = {}

@@ -32,9 +32,11 @@ from .server import ControllerServer, server_tls
 
 def main() -> int:
     folder = Path(os.environ["CREDENTIALS_DIRECTORY"])
-    config, ca_bundle = json.loads((folder / "config.json").read_text()), (folder / "ca.crt").read_text()
+    config = json.loads((folder / "config.json").read_text())
+    ca_bundle = (folder / "ca.crt").read_text()
     credential_file = folder / Path(paths.CLOUD_CREDENTIAL).name
-    egress, metrics = Egress(**config.get("egress", {})), Metrics()
+    egress = Egress(**config.get("egress", {}))
+    metrics = Metrics()
     store = open_store(config["store"], credential_file)
     groups = Groups(store)
     client = client_tls(ca_bundle, str(folder / "client.crt"), str(folder / "client.key"))

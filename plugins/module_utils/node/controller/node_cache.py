@@ -53,7 +53,8 @@ class NodeCache:
 
     def _follow(self) -> None:
         """Return when the API server no longer remembers where the watch was."""
-        nodes, version = {}, ""
+        nodes = {}
+        version = ""
         for page in self._kube.pages(NODES):
             nodes.update({node["metadata"]["name"]: _outline(node) for node in page["items"] or []})
             version = page["metadata"]["resourceVersion"]

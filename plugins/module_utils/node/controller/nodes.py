@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 RESYNC_SECONDS = 20
 # How long what the cloud said of a Ready node's instance is believed.
 TRUSTED_SECONDS = 600
-PAUSE_SECONDS, RETRY_SECONDS = 0.3, 3
+PAUSE_SECONDS = 0.3
+RETRY_SECONDS = 3
 NODES_PER_SECOND = 1000
 NOT_IN_CLOUD = "kubenet routes pods only to the cluster's own instances; this machine needs a network plugin"
 
@@ -53,7 +54,9 @@ class NodeKeeper:
                 time.sleep(RETRY_SECONDS)
 
     def reconcile(self, nodes: dict[str, NodeOutline]) -> None:
-        machines, routes, targets = self.cloud.machines, self.cloud.routes, self.cloud.targets
+        machines = self.cloud.machines
+        routes = self.cloud.routes
+        targets = self.cloud.targets
         instances = self._instances({name: node for name, node in nodes.items() if machines.could_be(name, node)})
         running = {}
         for name, node in nodes.items():

@@ -47,7 +47,9 @@ class ControllerServer(socketserver.ThreadingTCPServer):
     def __init__(self, address: tuple[str, int], tls: ssl.SSLContext, bootstrap: Bootstrap, limits: Limits) -> None:
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
         super().__init__(address, _Handler)
-        self.tls, self.bootstrap, self.limits = tls, bootstrap, limits
+        self.tls = tls
+        self.bootstrap = bootstrap
+        self.limits = limits
         self.connections = Connections(limits, bootstrap.metrics)
         self._next_sweep = 0.0
 
@@ -86,8 +88,10 @@ class _BoundedHead:
     """http.server would take a hundred header lines of 64 KB each."""
 
     def __init__(self, stream: Any, limit: int) -> None:
-        self._stream, self._left = stream, limit
-        self.read, self.close = stream.read, stream.close
+        self._stream = stream
+        self._left = limit
+        self.read = stream.read
+        self.close = stream.close
 
     def readline(self, _: int = -1) -> bytes:
         line: bytes = self._stream.readline(self._left + 1)
@@ -110,13 +114,16 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             if not self.parse_request():
                 raise malformed("this is not HTTP")
-            status, body = HTTPStatus.OK, self._route(certificate)
+            status = HTTPStatus.OK
+            body = self._route(certificate)
         except RefusalError as refusal:
             log.warning("refused %s: %s", self.client_address[0], refusal)
-            status, body = refusal.status, f"{refusal.answer}\n".encode()
+            status = refusal.status
+            body = f"{refusal.answer}\n".encode()
         except SlipwayError as error:
             log.error("could not serve %s: %s", self.client_address[0], error)
-            status, body = HTTPStatus.SERVICE_UNAVAILABLE, f"the controller could not finish: {error}\n".encode()
+            status = HTTPStatus.SERVICE_UNAVAILABLE
+            body = f"the controller could not finish: {error}\n".encode()
         self._answer(status, body)
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
@@ -156,7 +163,8 @@ class _Handler(BaseHTTPRequestHandler):
         return program
 
     def _body(self) -> bytes:
-        lengths, limit = self.headers.get_all("Content-Length", ["0"]), self.server.limits.body_bytes
+        lengths = self.headers.get_all("Content-Length", ["0"])
+        limit = self.server.limits.body_bytes
         if "Transfer-Encoding" in self.headers or not re.fullmatch(r"[0-9]{1,18}", ",".join(lengths)):
             raise RefusalError(HTTPStatus.LENGTH_REQUIRED, "the request must state its length once")
         if int(lengths[0]) > limit:

@@ -46,7 +46,9 @@ def ensure_addons(node: Node) -> list[str]:
 
 
 def one_pass(node: Node) -> Outcome:
-    host, config, plane = node.host, node.config, node.config["ControlPlane"]
+    host = node.host
+    config = node.config
+    plane = node.config["ControlPlane"]
     addons = [
         with_secret(addon, read_credential(host.path(paths.CLOUD_CREDENTIAL))) if CLOUD_CONFIG in addon else addon
         for addon in resolved(plane.get("addons", []), node.resolve)

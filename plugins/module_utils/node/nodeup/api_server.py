@@ -67,14 +67,16 @@ def _require_ready(kube: Kube) -> None:
 
 
 def api_server(node: Node, signer: Signer, after: tuple[str, ...]) -> Service:
-    host, spec = node.host, node.config["KubeAPIServer"]
+    host = node.host
+    spec = node.config["KubeAPIServer"]
     own = {"advertise-address": cluster_address(node), **_etcd_flags(node), **_key_flags(node, signer)}
     for flag, content in spec["config_files"].items():
         own[flag] = f"{paths.API_SERVER}/{flag}.json"
         host.write(own[flag], json.dumps(content, indent=2) + "\n")
     flags = {**own, **spec["flags"]}
     # The manifest's keys and names come in addition to the cluster's own.
-    key_files, allowed = "service-account-key-file", "requestheader-allowed-names"
+    key_files = "service-account-key-file"
+    allowed = "requestheader-allowed-names"
     flags[key_files] = [own[key_files], *spec["flags"].get(key_files, [])]
     flags[allowed] = ",".join(dict.fromkeys([AGGREGATOR, *flags.get(allowed, AGGREGATOR).split(",")]))
     read = files_named_in({flag: value for flag, value in flags.items() if flag.endswith(("-file", "-config"))})
@@ -102,7 +104,8 @@ def _etcd_flags(node: Node) -> dict[str, str]:
 
 
 def _key_flags(node: Node, signer: Signer) -> dict[str, Any]:
-    spec, folder = node.config["KubeAPIServer"], paths.API_SERVER
+    spec = node.config["KubeAPIServer"]
+    folder = paths.API_SERVER
     names = tuple(node.resolve(name) for name in spec["certificate_names"])
     flags = {"client-ca-file": paths.CA, "kubelet-certificate-authority": paths.CA}
     for stem, keyset, profile, options in (

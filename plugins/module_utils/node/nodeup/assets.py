@@ -71,7 +71,8 @@ def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     download = draft / (".archive" if "members" in asset else asset["name"])
-    url, wanted = asset["url"], asset["sha256"]
+    url = asset["url"]
+    wanted = asset["sha256"]
     if (found := downloader.save(url, download)) != wanted:
         download.unlink()
         raise FatalError(f"{url} has the SHA-256 {found}, not {wanted}. Check the mirror's copy.")

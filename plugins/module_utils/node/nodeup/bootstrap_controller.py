@@ -35,7 +35,9 @@ CONTROLLER_SANDBOX = (
 
 
 def bootstrap_controller(node: Node, signer: Signer) -> Service:
-    spec, own, folder = node.config["ControlPlane"]["controller"], node.boot["Slipway"], paths.CONTROLLER
+    spec = node.config["ControlPlane"]["controller"]
+    own = node.boot["Slipway"]
+    folder = paths.CONTROLLER
     names = tuple(node.resolve(name) for name in spec["certificate_names"])
     signer.issue(f"{folder}/kops-controller", KUBERNETES_CA, Profile("kops-controller", client=False, names=names))
     signer.issue(f"{folder}/client", KUBERNETES_CA, Profile(spec["user"]))

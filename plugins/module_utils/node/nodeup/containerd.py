@@ -45,7 +45,8 @@ USER_NAMESPACE = ("disable_cgroup", "disable_apparmor", "restrict_oom_score_adj"
 
 
 def start_containerd(host: Host, config: dict[str, Any]) -> None:
-    spec, kubenet = config["Containerd"], config["Network"]["kubenet"]
+    spec = config["Containerd"]
+    kubenet = config["Network"]["kubenet"]
     egress = egress_of(config)
     files = {paths.CNI_TEMPLATE: json.dumps(KUBENET, indent=2) + "\n"} if kubenet else {}
     if spec is not None:
@@ -73,7 +74,8 @@ def start_containerd(host: Host, config: dict[str, Any]) -> None:
 
 
 def _start_the_images_own(host: Host) -> None:
-    unit, step = f"{NAME}.service", "containerd-egress"
+    unit = f"{NAME}.service"
+    step = "containerd-egress"
     inputs = [host.read(path) for path in (paths.PULL_ENVIRONMENT, paths.MIRROR_CA)]
     had_any = host.path(f"{paths.STATE}/done/{step}").exists()
     if (any(inputs) or had_any) and not host.is_done(step, inputs):

@@ -28,7 +28,9 @@ ADMIN = f"{paths.PKI}/admin"
 
 
 def start_control_plane(node: Node) -> None:
-    host, own, plane = node.host, node.boot["Slipway"], node.config["ControlPlane"]
+    host = node.host
+    own = node.boot["Slipway"]
+    plane = node.config["ControlPlane"]
     store = open_store(own["store"])
     signer = Signer(node, store)
 

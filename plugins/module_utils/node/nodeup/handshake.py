@@ -51,7 +51,8 @@ def ask(
     boot: dict[str, Any], cloud: NodeupCloud, request: dict[str, Any], proof: tuple[str, ...] = ()
 ) -> dict[str, Any]:
     """Try each controller once. `proof` is the files of a client certificate and its key."""
-    source, own = boot["ConfigServer"], boot["Slipway"]
+    source = boot["ConfigServer"]
+    own = boot["Slipway"]
     tls = controller_tls(source["CACertificates"])
     if proof:
         tls.load_cert_chain(*proof)
@@ -95,7 +96,8 @@ def fetch_config(host: Host, boot: dict[str, Any], cloud: NodeupCloud, machine: 
 
 def obtain_certificates(node: Node) -> None:
     """Get new ones if any is missing, is for another address or CA, or is near its end."""
-    host, machine = node.host, node.machine
+    host = node.host
+    machine = node.machine
     names = [*node.config["NodeCertificates"], *([] if machine.provider_id else [MACHINE])]
     keypair_id = node.config["KeypairIDs"][KUBERNETES_CA]
     inputs = (machine.name, machine.address, keypair_id)

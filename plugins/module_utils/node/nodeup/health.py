@@ -32,7 +32,8 @@ def wait_until_healthy(host: Host, urls: dict[str, str]) -> None:
 def _probe(url: str) -> None:
     # This stays on loopback and carries nothing; the certificate may be one of the user's.
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    tls.check_hostname = False
+    tls.verify_mode = ssl.CERT_NONE
     status, _ = Server(url, tls).request("GET", HEALTH_PATH)
     # A refusal is an answer too: the manifest may have closed this path to anonymous callers.
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:

@@ -22,7 +22,8 @@ PROVIDERS = "image-credential-provider-bin-dir"
 
 
 def kubelet(node: Node) -> Service:
-    host, machine = node.host, node.machine
+    host = node.host
+    machine = node.machine
     certificate, key = pair(node_certificate(KUBELET_SERVER))
     config = {
         "providerID": machine.provider_id,

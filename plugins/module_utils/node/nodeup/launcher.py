@@ -20,7 +20,8 @@ from ...common.web import Server
 def _fetch(boot: dict[str, Any], attempt: int) -> bytes:
     own = boot["Slipway"]
     if "ConfigServer" not in boot:
-        store, path = own["store"], own["nodeup"]["path"]
+        store = own["store"]
+        path = own["nodeup"]["path"]
         if "folder" in store:
             raise SlipwayError("site.yml has not pushed it, and the state store, yet")
         if "swift" in store:
@@ -43,7 +44,8 @@ def _fetch(boot: dict[str, Any], attempt: int) -> bytes:
 
 def main(kube_env: str, target: str) -> None:
     boot = yaml.safe_load(Path(kube_env).read_text())
-    wanted, program = boot["Slipway"]["nodeup"]["sha256"], Path(target)
+    wanted = boot["Slipway"]["nodeup"]["sha256"]
+    program = Path(target)
     attempt = 0
     while not (program.exists() and sha256(program.read_bytes()).hexdigest() == wanted):
         try:

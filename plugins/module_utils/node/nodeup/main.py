@@ -191,7 +191,8 @@ def converge(host: Host, trial: Trial) -> None:
 
 def prepare_machine(node: Node, hooks: Hooks) -> None:
     """Mounts come first, since any of the rest may be written into one; and files may add package sources."""
-    host, config = node.host, node.config
+    host = node.host
+    config = node.config
     etcd = config["ControlPlane"]["etcd"] if "ControlPlane" in config else []
     ensure_mounts(host, config["Mounts"], {node.resolve(spec["volume"]): spec["device"] for spec in etcd})
     keep_files(host, "files", {file["path"]: (b64decode(file["base64"]), file["mode"]) for file in config["Files"]})
@@ -206,7 +207,8 @@ def prepare_machine(node: Node, hooks: Hooks) -> None:
 
 
 def join_cluster(node: Node) -> None:
-    host, config = node.host, node.config
+    host = node.host
+    config = node.config
     if "ControlPlane" in config:
         start_control_plane(node)
     elif "KubeAPIServer" in config:

@@ -43,7 +43,8 @@ def ensure_mounts(host: Host, mounts: list[dict[str, Any]], etcd_volumes: dict[s
 
 
 def _mount(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> None:
-    path, options = mount["path"], mount["mount_options"]
+    path = mount["path"]
+    options = mount["mount_options"]
     if not is_mounted(host, _escaped(path)):
         device = _device(host, mount, of_etcd)
         format_if_blank(host, host.path(device), (f"mkfs.{mount['filesystem']}", "-q", *mount["format_options"]))

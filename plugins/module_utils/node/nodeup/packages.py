@@ -23,7 +23,8 @@ UPDATES = {
 
 
 def ensure_packages(host: Host, config: dict[str, Any]) -> None:
-    has_apt, updates = host.path("/etc/apt").is_dir(), config["AutomaticUpdates"]
+    has_apt = host.path("/etc/apt").is_dir()
+    updates = config["AutomaticUpdates"]
     keep_files(host, "updates", {UPDATES_FILE: (UPDATES[updates], 0o644)} if has_apt and updates is not None else {})
     wanted = [*config["Packages"], *(["unattended-upgrades"] if has_apt and updates else [])]
     manager = _Apt(host) if has_apt else _Dnf(host)

@@ -47,7 +47,8 @@ def outdate_leaves(host: Host, generation: int) -> None:
 
 def report_expiry(node: Node) -> None:
     """On the Node, where validate sees it with no SSH. Not while joining: there may be no Node yet."""
-    host, config = node.host, node.config
+    host = node.host
+    config = node.config
     if not host.path(paths.IN_SERVICE).exists():
         return
     files = [host.path(pair(node_certificate(name))[0]) for name in config["NodeCertificates"]]

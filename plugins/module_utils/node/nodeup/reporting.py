@@ -24,7 +24,8 @@ from .units import last_words, own_units, recent_crashes, unit_states
 
 log = logging.getLogger(__name__)
 
-PRINT_STEP, PUBLISH_STEP = "report", "publish"
+PRINT_STEP = "report"
+PUBLISH_STEP = "publish"
 # A copy of nodeup that stays when the machine goes back to a release which makes no report.
 PROGRAM = f"{paths.STATE}/reporter.pyz"
 WRITTEN = f"{paths.STATE}/written.json"

@@ -69,7 +69,8 @@ def _pairs(flags: Mapping[str, str | list[str]]) -> list[tuple[str, str]]:
 def ensure_absent(host: Host, name: str, clean_up: list[str] | None = None) -> None:
     """Remove a unit that nodeup once started, and leave alone one of the image's by that name."""
     unit = f"{name}.service"
-    file, mark = host.path(f"{paths.UNITS}/{unit}"), host.path(f"{paths.STATE}/done/{unit}")
+    file = host.path(f"{paths.UNITS}/{unit}")
+    mark = host.path(f"{paths.STATE}/done/{unit}")
     if not mark.exists():
         return
     if file.exists():

@@ -11,7 +11,8 @@ from .credentials import is_current, write_pair
 
 class Signer:
     def __init__(self, node: Node, store: Store) -> None:
-        self._host, self._store = node.host, store
+        self._host = node.host
+        self._store = store
         self._keypair_ids: dict[str, str] = node.config["KeypairIDs"]
         self._keysets: dict[str, Keyset] = {}
         self._authorities: dict[str, Authority] = {}

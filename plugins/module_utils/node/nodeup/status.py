@@ -49,7 +49,9 @@ class Status:
 
     def keep_trying(self, goal: str, attempt: Callable[[], T]) -> T:
         """Whatever is missing may be mended at any time, so only a config on trial gives up on it."""
-        started, said, said_at = time.monotonic(), "", 0.0
+        started = time.monotonic()
+        said = ""
+        said_at = 0.0
         while True:
             try:
                 return attempt()
@@ -58,7 +60,8 @@ class Status:
             except SlipwayError as error:
                 self.give_up(goal, error, time.monotonic() - started)
                 if str(error) != said or time.monotonic() - said_at > REPEAT_SECONDS:
-                    said, said_at = str(error), time.monotonic()
+                    said = str(error)
+                    said_at = time.monotonic()
                     self.report("waiting", f"waiting for {goal}: {error}")
             pause = FIRST_PAUSE_SECONDS + (time.monotonic() - started) / 20
             time.sleep(min(pause, LONGEST_PAUSE_SECONDS) * random.uniform(0.7, 1.3))

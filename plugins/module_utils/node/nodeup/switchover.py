@@ -42,7 +42,8 @@ def await_api(node: Node) -> None:
 
 def await_reloaded_certificate(node: Node, file: str) -> None:
     """The API server watches its serving certificate, and so is not restarted for a new one."""
-    server, wanted = _api(node), ssl.PEM_cert_to_DER_cert((node.host.read(file) or b"").decode())
+    server = _api(node)
+    wanted = ssl.PEM_cert_to_DER_cert((node.host.read(file) or b"").decode())
 
     def attempt() -> None:
         with server.failures_named(), closing(server.connect()) as connection:

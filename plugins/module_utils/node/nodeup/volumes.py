@@ -13,7 +13,8 @@ from .status import FatalError
 # blkid's exit status when it recognises nothing.
 NO_SIGNATURE = 2
 BLANK_PROBE_BYTES = 1 << 20
-KVM_BUSES, KVM_SERIAL_LENGTH = ("virtio-", "scsi-0QEMU_QEMU_HARDDISK_"), 20
+KVM_BUSES = ("virtio-", "scsi-0QEMU_QEMU_HARDDISK_")
+KVM_SERIAL_LENGTH = 20
 
 
 def mount_point(volume_id: str) -> str:

@@ -15,7 +15,8 @@ from .traces import AwsTraces
 
 class AwsSession:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
-        self.cluster, self.settings = cluster, settings
+        self.cluster = cluster
+        self.settings = settings
         self.aws = connect(settings, cluster.region)
         self.traces = AwsTraces(self.aws, cluster, settings)
 

@@ -21,7 +21,9 @@ from .model.partitions import bucket_url
 class S3Store:
     def __init__(self, aws: Aws, location: StoreLocation, owner: str) -> None:
         self.url = f"s3://{location.bucket}/{location.path}"
-        self._aws, self._location, self._owner = aws, location, owner
+        self._aws = aws
+        self._location = location
+        self._owner = owner
 
     def get(self, path: str) -> bytes | None:
         try:

@@ -64,7 +64,8 @@ class AwsTakeover:
 
     def claim_rules(self, plan: Plan, *, check: bool) -> list[Change]:
         """In a shared group, an equal rule may be someone else's."""
-        cluster, claimed = plan.cluster, {}
+        cluster = plan.cluster
+        claimed = {}
         shared = {one.label for listed in aws_resources(plan).security_groups.values() for one in listed if one.shared}
         ids = {role: [one for one in listed if one not in shared] for role, listed in self._group_ids(plan).items()}
         live = rule_sets(self._aws, (one for listed in ids.values() for one in listed))
@@ -93,5 +94,6 @@ class AwsTakeover:
 
 
 def _admits(permission: Permission, port: int) -> bool:
-    low, high = permission.from_port, permission.to_port
+    low = permission.from_port
+    high = permission.to_port
     return permission.protocol == "-1" or (permission.protocol == "tcp" and (low or 0) <= port <= (high or 0))

@@ -53,7 +53,8 @@ class OpenStackCloud(OpenStackSession):
         return ""
 
     def control_plane_addresses(self) -> Values:
-        values, public = Values(), self._floating_ips()
+        values = Values()
+        public = self._floating_ips()
         ports = {port["name"]: port for port in owned_of(self.api, "port", self.cluster.name)}
         for member in self.cluster.control_plane:
             if port := ports.get(f"port-{slot_name(self.cluster, member, 1)}"):

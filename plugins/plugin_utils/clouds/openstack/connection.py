@@ -15,8 +15,14 @@ from ...core.settings import Settings
 
 Json = dict[str, Any]
 
-IDENTITY, COMPUTE, NETWORK, IMAGE = "identity", "compute", "network", "image"
-VOLUME, BALANCER, DNS, OBJECTS = "block_storage", "load_balancer", "dns", "object_store"
+IDENTITY = "identity"
+COMPUTE = "compute"
+NETWORK = "network"
+IMAGE = "image"
+VOLUME = "block_storage"
+BALANCER = "load_balancer"
+DNS = "dns"
+OBJECTS = "object_store"
 TITLES = {
     IDENTITY: "Keystone",
     COMPUTE: "Nova",
@@ -29,7 +35,8 @@ TITLES = {
 }
 # Pike's. It has soft affinity, and servers that name their flavor.
 NOVA_VERSION = {"X-OpenStack-Nova-API-Version": "2.53"}
-REQUEST_SECONDS, RETRIES = 120, 4
+REQUEST_SECONDS = 120
+RETRIES = 4
 _PASSING = (
     HTTPStatus.TOO_MANY_REQUESTS,
     HTTPStatus.BAD_GATEWAY,

@@ -15,7 +15,8 @@ from .traces import OpenStackTraces
 
 class OpenStackSession:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
-        self.cluster, self.settings = cluster, settings
+        self.cluster = cluster
+        self.settings = settings
         self.api = Api(settings, cluster.region, insecure=openstack_spec(cluster).insecure)
         self.traces = OpenStackTraces(self.api, cluster, settings)
 

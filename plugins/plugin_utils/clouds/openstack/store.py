@@ -27,7 +27,9 @@ _NEWEST = {"X-Newest": "true"}
 
 class SwiftStore:
     def __init__(self, api: Api, location: StoreLocation) -> None:
-        self.url, self._api, self._location = location.url, api, location
+        self.url = location.url
+        self._api = api
+        self._location = location
         container = location.bucket
         if not api.url_of("object-store"):
             raise SlipwayError("The cloud's catalog has no object store. Keep the state in s3:// or file://.")

@@ -8,7 +8,9 @@ T = TypeVar("T")
 
 _SIZES = "cpuRequest memoryRequest"
 _LIMITS = f"{_SIZES} cpuLimit memoryLimit"
-_CALICO, _CILIUM, _MANAGER = "networking.calico", "networking.cilium", "cloudControllerManager"
+_CALICO = "networking.calico"
+_CILIUM = "networking.cilium"
+_MANAGER = "cloudControllerManager"
 FIELDS = {
     "awsLoadBalancerController": f"enabled enableShield enableWAF enableWAFv2 {_LIMITS}",
     "certManager": "enabled defaultIssuer featureGates hostedZoneIDs image managed nameservers",

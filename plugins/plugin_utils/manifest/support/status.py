@@ -9,7 +9,9 @@ from functools import cache
 
 from . import addons, cloud, software
 
-HONOURED, OBSOLETE, UNSUPPORTED = "honoured", "obsolete", "unsupported"
+HONOURED = "honoured"
+OBSOLETE = "obsolete"
+UNSUPPORTED = "unsupported"
 TABLES = (addons, cloud, software)
 
 # Here an empty section is a choice, as in `calico: {}`.

@@ -80,7 +80,8 @@ def calico(cluster: Cluster, options: Options) -> AddOn:
     has_typha = options.get("typhaReplicas", 0) > 0
     file, sha256 = ("calico-typha.yaml", with_typha) if has_typha else ("calico.yaml", plain)
     programs = ("cni", "node", "kube-controllers", *(["typha"] if has_typha else []))
-    source, tag = options.get("registry", registry), image_version(options, version)
+    source = options.get("registry", registry)
+    tag = image_version(options, version)
     return AddOn(
         "calico",
         tag,
@@ -112,7 +113,8 @@ def _config(options: Options) -> Object:
 
 
 def _node(cluster: Cluster, options: Options) -> Object:
-    vxlan, mode = uses_vxlan(options), tunnel_mode(options)
+    vxlan = uses_vxlan(options)
+    mode = tunnel_mode(options)
     settings = {
         "CALICO_IPV4POOL_CIDR": cluster.network.pod_cidr,
         "CALICO_IPV4POOL_IPIP": "Never" if vxlan else mode,

@@ -79,7 +79,8 @@ CONFIG = {
 
 def cilium(cluster: Cluster, options: Options) -> AddOn:
     version, sha256 = pinned(RELEASES, cluster)
-    eni, tag = cluster.network.pods_in_vpc, image_version(options, version)
+    eni = cluster.network.pods_in_vpc
+    tag = image_version(options, version)
     relay = ["hubble-relay"] if options.get("hubble.enabled") else []
     programs = ("cilium", "operator-aws" if eni else "operator-generic", *relay)
     registry = options.get("registry", "quay.io")

@@ -14,7 +14,8 @@ T = TypeVar("T")
 Object = dict[str, Any]
 
 NAMESPACE = "kube-system"
-GITHUB, GITHUB_FILES = "https://github.com", "https://raw.githubusercontent.com"
+GITHUB = "https://github.com"
+GITHUB_FILES = "https://raw.githubusercontent.com"
 ON_CONTROL_PLANE = {CONTROL_PLANE_LABEL: ""}
 # The name by which a network plugin finds the API while no Service works. nodeup pins it in /etc/hosts.
 API_HOST = "kubernetes.default.svc"

@@ -26,7 +26,8 @@ CERT_MANAGER_VERSIONS = {25: "1.16.5", 29: "1.18.6", 31: "1.19.5", 36: "1.21.1"}
 METRICS_VERSIONS = {25: "0.6.4", 27: "0.7.2", 31: "0.8.1"}
 JETSTACK = "quay.io/jetstack/cert-manager"
 
-_CRDS, _DEPLOY = "client/config/crd/snapshot.storage.k8s.io_volumesnapshot", "deploy/kubernetes/snapshot-controller"
+_CRDS = "client/config/crd/snapshot.storage.k8s.io_volumesnapshot"
+_DEPLOY = "deploy/kubernetes/snapshot-controller"
 SNAPSHOT_FILES = {
     f"{_CRDS}classes.yaml": "75e6565aac2c0f2949ed13ea884bbaa388cb7be576b558b709cf1168e011828d",
     f"{_CRDS}contents.yaml": "895a3c1e73b60f06a0deb566dd123d01bdf1b2efc5d5ff5231ff8bbcf42dafc7",
@@ -42,7 +43,8 @@ DETECTOR_FILES = {
 
 
 def cert_manager(cluster: Cluster, options: Options) -> AddOn:
-    name, version = "cert-manager", pinned(CERT_MANAGER_VERSIONS, cluster)
+    name = "cert-manager"
+    version = pinned(CERT_MANAGER_VERSIONS, cluster)
     if options.get("managed") is False:
         return AddOn(name, "")
     solver = f"{JETSTACK}-acmesolver:v{version}"
@@ -79,8 +81,10 @@ def cert_manager(cluster: Cluster, options: Options) -> AddOn:
 
 
 def metrics_server(cluster: Cluster, options: Options) -> AddOn:
-    name, version = "metrics-server", pinned(METRICS_VERSIONS, cluster)
-    chart, sha256 = "3.13.1", "084e6edb680cf4e2acc30bd496568c53fdf663cbacf6e17876b25785c35b7a13"
+    name = "metrics-server"
+    version = pinned(METRICS_VERSIONS, cluster)
+    chart = "3.13.1"
+    sha256 = "084e6edb680cf4e2acc30bd496568c53fdf663cbacf6e17876b25785c35b7a13"
     release = f"{GITHUB}/kubernetes-sigs/{name}/releases/download/{name}-helm-chart-{chart}"
     tls = {"type": "helm", "clusterDomain": cluster.network.dns_domain, "helm": {"certDurationDays": 3650}}
     checked = {"tls": tls, "apiService": {"insecureSkipTLSVerify": False}}
@@ -95,7 +99,9 @@ def metrics_server(cluster: Cluster, options: Options) -> AddOn:
 
 def node_local_dns(cluster: Cluster, options: Options) -> AddOn:
     """The manifest is a template for Kubernetes' own scripts. The patches replace each place that they would fill."""
-    name, version, address = "node-local-dns", "1.26.4", pod_dns_address(cluster)
+    name = "node-local-dns"
+    version = "1.26.4"
+    address = pod_dns_address(cluster)
     cache = Workload("DaemonSet", name, "node-cache").patch(
         annotations=options.get("podAnnotations"),
         args=["-localip", address, "-conf", "/etc/Corefile", "-upstreamsvc", "kube-dns-upstream"],
@@ -133,7 +139,8 @@ def _corefile(cluster: Cluster, options: Options, address: str) -> str:
 
 
 def snapshot_controller(cluster: Cluster, options: Options) -> AddOn:
-    root, version = f"{GITHUB_FILES}/kubernetes-csi/external-snapshotter/v8.4.0", "8.2.1"
+    root = f"{GITHUB_FILES}/kubernetes-csi/external-snapshotter/v8.4.0"
+    version = "8.2.1"
     return AddOn(
         "snapshot-controller",
         version,
@@ -143,7 +150,8 @@ def snapshot_controller(cluster: Cluster, options: Options) -> AddOn:
 
 
 def problem_detector(cluster: Cluster, options: Options) -> AddOn:
-    name, version = "node-problem-detector", "0.8.19"
+    name = "node-problem-detector"
+    version = "0.8.19"
     root = f"{GITHUB_FILES}/kubernetes/{name}/v1.35.2/deployment"
     sizes = resources(options, cpuRequest="20m", memoryRequest="100Mi")
     # The makers' limits are below these requests.

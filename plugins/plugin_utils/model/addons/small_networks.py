@@ -33,7 +33,8 @@ KINDNET_FLAGS = {
 
 
 def flannel(cluster: Cluster, options: Options) -> AddOn:
-    version, sha256 = "0.28.9", "e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0"
+    version = "0.28.9"
+    sha256 = "e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0"
     backend = options.get("backend", "udp")
     network = {
         "Network": cluster.network.pod_cidr,
@@ -63,7 +64,8 @@ def flannel(cluster: Cluster, options: Options) -> AddOn:
 
 def kindnet(cluster: Cluster, options: Options) -> AddOn:
     """It has no tunnel: as with kubenet, the bootstrap controller routes each node's range."""
-    version, sha256 = "1.0.0", "f5fdc476fc0bccec0930642397f0b228a6186f1eacbf4d20be8565d75c9d2d5a"
+    version = "1.0.0"
+    sha256 = "f5fdc476fc0bccec0930642397f0b228a6186f1eacbf4d20be8565d75c9d2d5a"
     settings = {
         "hostname-override": "$(NODE_NAME)",
         "no-masquerade-cidr": [cluster.network.pod_cidr, cluster.network.service_cidr],

@@ -37,8 +37,10 @@ FOUND_OR_WRONG = ("vpc", "subnet", "volume", "load_balancer")
 def adopt_cluster(
     plan: Plan, settings: Settings, findings: Findings, *, check: bool, say: Say, open_lock: Callable[[Store], Lock]
 ) -> list[Change]:
-    cloud, name = open_cloud(plan.cluster, settings), plan.cluster.name
-    takeover, store = cloud.takeover(), cloud.store
+    cloud = open_cloud(plan.cluster, settings)
+    name = plan.cluster.name
+    takeover = cloud.takeover()
+    store = cloud.store
     lock = open_lock(store)
     lock.refuse_if_busy()
     if store.get(layout.CLUSTER) is not None and read_cluster_record(store, name):

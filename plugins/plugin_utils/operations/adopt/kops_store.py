@@ -28,7 +28,8 @@ def read_applied_spec(store: Store, name: str) -> dict[str, Any]:
         raise SlipwayError(f"{store.url} has no {COMPLETED}. Run `kops update cluster --yes` with kOps 1.25 or later.")
     try:
         document = yaml.safe_load(text)
-        applied, spec = document["metadata"]["name"], dict(document["spec"])
+        applied = document["metadata"]["name"]
+        spec = dict(document["spec"])
     except (yaml.YAMLError, KeyError, TypeError, ValueError):
         raise SlipwayError(f"{store.url}/{COMPLETED} is damaged. Run `kops update cluster --yes`.") from None
     if applied != name:
@@ -51,7 +52,8 @@ def disagreements(applied: dict[str, Any], cluster: Cluster) -> Iterator[Problem
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
-    network, version = cluster.network, str(was("kubernetesVersion")).removeprefix("v")
+    network = cluster.network
+    version = str(was("kubernetesVersion")).removeprefix("v")
     pods = was("kubeControllerManager.clusterCIDR") or was("podCIDR")
     plugins = list(was("networking") or ())
     members = {

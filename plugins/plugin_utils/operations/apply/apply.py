@@ -71,10 +71,15 @@ def apply_plan(
     A caller that gives a `restraint` goes on to the machines, and so reports those that could not be built itself.
     """
     work = run_preflight(plan, settings, findings, say, reach, open_lock, assumed=assumed)
-    plan, stages, passes, lock, state = work.plan, work.stages, work.passes, work.lock, work.passes.state
+    plan = work.plan
+    stages = work.stages
+    passes = work.passes
+    lock = work.lock
+    state = work.passes.state
     passes.restraint = restraint or Restraint()
     migration = Migration(passes, stages, work.journal, findings)
-    first_call, by_terraform = check or progress.converged is None, is_left_to_terraform(work.builder, settings)
+    first_call = check or progress.converged is None
+    by_terraform = is_left_to_terraform(work.builder, settings)
     runs = migration.preview(whole=first_call)
     if first_call:
         work.prove(runs)

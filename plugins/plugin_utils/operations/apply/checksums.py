@@ -32,7 +32,8 @@ _ABSENT = ("the server answered 404", "the server answered 403")
 def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings) -> dict[str, str]:
     """Return them by the download's URL, leaving out those that the manifest gives and optional ones not to be had."""
     assets = [asset for asset in assets if not asset.sha256]
-    downloader, checksums = operator_downloader(settings), {}
+    downloader = operator_downloader(settings)
+    checksums = {}
     urls = list(dict.fromkeys(asset.checksum_url or asset.url for asset in assets))
     unlisted = frozenset(asset.url for asset in assets if not asset.checksum_url)
     listings = dict(zip(urls, each(partial(_fetch, downloader, unlisted), urls), strict=True))

@@ -43,8 +43,12 @@ ALL_THE_WAY = Progress()
 
 class Migration:
     def __init__(self, passes: Applier, stages: list[Stage], journal: MigrationState, findings: Findings) -> None:
-        self._passes, self._stages, self._findings = passes, stages, findings
-        self._builder, self._settings, self._say = passes.builder, passes.settings, passes.say
+        self._passes = passes
+        self._stages = stages
+        self._findings = findings
+        self._builder = passes.builder
+        self._settings = passes.settings
+        self._say = passes.say
         self._journal = journal
         self.stage = stages[0]
         # Whether a stage is left that only waits for site.yml to ask for it.
@@ -52,7 +56,8 @@ class Migration:
 
     def preview(self, *, whole: bool) -> list[ApplyContext]:
         """Compare the first stage, or each, with the cloud as it is now."""
-        runs, journal = [], self._journal
+        runs = []
+        journal = self._journal
         for stage in self._stages if whole else self._stages[:1]:
             journal = entering(journal, stage)
             runs.append(self._passes.make(stage.plan, journal, preview=True))
@@ -98,7 +103,8 @@ class Migration:
     def _enter(self, stage: Stage) -> ApplyContext:
         if stage.summary and (stage.ways, stage.joining) != (self._journal.ways, self._journal.joining):
             self._say(f"Stage {stage.name}: {stage.summary}")
-        self.stage, self._journal = stage, entering(self._journal, stage)
+        self.stage = stage
+        self._journal = entering(self._journal, stage)
         run = self._passes.make(stage.plan, self._journal, preview=False)
         if self._journal.names_cached:
             self._builder.wait_for_names()
@@ -144,9 +150,11 @@ class Migration:
 
     def _silence(self, run: ApplyContext, stage: Stage) -> list[str]:
         """Only the API server has a certificate of the cluster's CA, so any answer shows that TLS is passed through."""
-        flow, failures = stage.plan.flows[ADMIN_TO_API], []
+        flow = stage.plan.flows[ADMIN_TO_API]
+        failures = []
         tls = ssl.create_default_context(cadata=self._passes.state.keysets[KUBERNETES_CA].bundle)
-        name, proxy = internal_api_name(run.plan.cluster), self._settings.proxy or None
+        name = internal_api_name(run.plan.cluster)
+        proxy = self._settings.proxy or None
         for host in run.values.resolve(flow.targets):
             try:
                 Server(ports.url(host, flow.port), tls, name, proxy, PROBE_SECONDS).request("GET", HEALTH_PATH)

@@ -49,7 +49,9 @@ def with_own_manifests(plan: Plan, cloud: Cloud, settings: Settings, findings: F
 
 class _Reader:
     def __init__(self, cloud: Cloud, settings: Settings, kubernetes: str) -> None:
-        self._cloud, self._settings, self._kubernetes = cloud, settings, numbers(kubernetes)
+        self._cloud = cloud
+        self._settings = settings
+        self._kubernetes = numbers(kubernetes)
 
     def manifests(self, location: str, *, in_channel: bool = False) -> tuple[str, ...]:
         try:
@@ -104,7 +106,8 @@ class _Reader:
 
 
 def _beside(channel: str, manifest: str) -> str:
-    scheme, stated = urlsplit(channel).scheme, urlsplit(manifest).scheme
+    scheme = urlsplit(channel).scheme
+    stated = urlsplit(manifest).scheme
     if not stated:
         # urljoin knows no s3.
         return scheme + urljoin("http" + channel.removeprefix(scheme), manifest).removeprefix("http")

@@ -73,7 +73,8 @@ def run_preflight(
     plan = with_own_manifests(builder.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
-        state, journal = State(store(), plan, settings, cloud), read_migration_state(store())
+        state = State(store(), plan, settings, cloud)
+        journal = read_migration_state(store())
         state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
         check_store(cloud.store, findings)
         pins = pin_checksums(store(), plan.cluster, checksums, settings, findings)
@@ -104,7 +105,8 @@ def _within(
     reach: UpgradeScope, store: Callable[[], Store], builder: Reconciler, settings: Settings, findings: Findings
 ) -> Plan:
     """A Plan that still left fields to the cloud would be made anew by the survey, at the manifest's versions."""
-    plan, record = builder.plan, None
+    plan = builder.plan
+    record = None
     settings = replace(settings, set={**settings.set, **builder.found_fields})
     with reported(findings, "store", "spec.configBase"):
         record = read_cluster_record(store(), plan.cluster.name) if builder.has_machines else None

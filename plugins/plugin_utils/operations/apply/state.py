@@ -101,7 +101,8 @@ class State:
         findings.warning("lost-volumes", "spec.etcdClusters", message)
 
     def _check_members(self, was: dict[str, dict[str, str]], findings: Findings) -> None:
-        now, field = cluster_record(self._cluster)["etcd_members"], "spec.etcdClusters"
+        now = cluster_record(self._cluster)["etcd_members"]
+        field = "spec.etcdClusters"
         if was.keys() != now.keys() or not all(was[name].items() <= now[name].items() for name in was):
             message = "Slipway can add members to a running etcd, but cannot remove, rename or move one."
             findings.error("unchangeable", field, f"{message} Put it back to {was}.")

@@ -78,7 +78,8 @@ class Folder:
 class Bucket:
     def __init__(self, location: StoreLocation, settings: Settings, region: str) -> None:
         # The SDK follows S3 to the bucket's own region.
-        self._aws, self._location = connect(settings, region), location
+        self._aws = connect(settings, region)
+        self._location = location
 
     def sha256(self, path: str) -> str:
         try:
@@ -101,7 +102,8 @@ class Bucket:
 
 class WebServer:
     def __init__(self, url: str, downloader: Downloader) -> None:
-        self._url, self._downloader = url, downloader
+        self._url = url
+        self._downloader = downloader
 
     def sha256(self, path: str) -> str:
         try:

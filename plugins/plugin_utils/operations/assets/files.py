@@ -23,7 +23,10 @@ def _is_listed(asset: Asset) -> bool:
 
 class FileCopier:
     def __init__(self, cluster: Cluster, settings: Settings, *, check: bool, say: Say) -> None:
-        self._mirror, self._settings, self._check, self._say = cluster.software.file_mirror, settings, check, say
+        self._mirror = cluster.software.file_mirror
+        self._settings = settings
+        self._check = check
+        self._say = say
         self._downloader = operator_downloader(settings)
         place = settings.file_destination or self._mirror
         self._destination = open_destination(place, settings, cluster.region, self._downloader)
@@ -73,7 +76,8 @@ class FileCopier:
 
     def _copy_listing(self, url: str, source: str) -> bool:
         with tempfile.TemporaryDirectory() as folder:
-            file, path = Path(folder, "file"), url.removeprefix(self._mirror)
+            file = Path(folder, "file")
+            path = url.removeprefix(self._mirror)
             sha256 = self._downloader.save(source, file)
             is_stale = self._destination.sha256(path) != sha256
             if is_stale and not self._check:

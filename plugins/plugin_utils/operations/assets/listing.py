@@ -37,12 +37,14 @@ def list_copies(plan: Plan, settings: Settings) -> tuple[list[FileCopy], list[Im
 
 def _file_copy(asset: Asset, source: Software, target: Software) -> FileCopy:
     """What the manifest names on the mirror itself is its own source."""
-    origin, place = _from_makers(asset, target), _moved(asset, target)
+    origin = _from_makers(asset, target)
+    place = _moved(asset, target)
     return FileCopy(place if target.file_mirror and origin == place else _moved(origin, source), place)
 
 
 def _image_copy(name: str, source: Software, target: Software) -> ImageCopy:
-    place, has_mirror = mirrored_image(target, name), target.image_proxy or target.image_registry
+    place = mirrored_image(target, name)
+    has_mirror = target.image_proxy or target.image_registry
     return ImageCopy(place if has_mirror and name == place else mirrored_image(source, name), place)
 
 
@@ -53,7 +55,8 @@ def _moved(asset: Asset, software: Software) -> Asset:
 
 def _from_makers(asset: Asset, software: Software) -> Asset:
     """A kubernetesVersion that is the release's usual place on the mirror stands for the release itself."""
-    usual, given = kubernetes_release(software.kubernetes), software.kubernetes_url
+    usual = kubernetes_release(software.kubernetes)
+    given = software.kubernetes_url
     if given != mirrored_file(software, usual):
         return asset
     return replace(asset, url=asset.url.replace(given, usual), checksum_url=asset.checksum_url.replace(given, usual))

@@ -32,8 +32,10 @@ class Destruction:
 def destroy_cluster(
     plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: Callable[[Store], locking.Lock]
 ) -> Destruction:
-    name, cloud = plan.cluster.name, open_cloud(plan.cluster, settings)
-    store, lock = cloud.store, open_lock(cloud.store)
+    name = plan.cluster.name
+    cloud = open_cloud(plan.cluster, settings)
+    store = cloud.store
+    lock = open_lock(cloud.store)
     lock.refuse_if_busy()
     # Without the record, nothing says that the files are this cluster's.
     has_record = read_cluster_record(store, name) is not None

@@ -42,7 +42,8 @@ def remove_groups(
 ) -> list[Change]:
     check_request(plan, settings)
     cloud = open_cloud(plan.cluster, settings)
-    lock, record = open_lock(cloud.store), read_cluster_record(cloud.store, plan.cluster.name) or {}
+    lock = open_lock(cloud.store)
+    record = read_cluster_record(cloud.store, plan.cluster.name) or {}
     if members := sorted({*record.get("etcd_members", {}).get("main", {}).values()} & {*settings.remove_groups}):
         raise SlipwayError(
             f"{members[0]} holds a member of etcd, which cannot be removed. Put it back in the manifest."

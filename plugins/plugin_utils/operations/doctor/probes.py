@@ -47,12 +47,14 @@ def from_operator(dials: list[Dial], proxy: str) -> Found:
 
 
 def _dialled(dials: list[Dial], caller: str, readings: list[Json]) -> Found:
-    now, pairs = datetime.now(UTC), zip(dials, readings, strict=True)
+    now = datetime.now(UTC)
+    pairs = zip(dials, readings, strict=True)
     return [(dial.flow, path) for dial, reading in pairs for path in dial_paths(dial, caller, reading, now)]
 
 
 def from_host(config: File, dials: list[Dial], machine: Machine) -> Found:
-    group, name = machine.group, f"{machine.id} ({machine.group.name})"
+    group = machine.group
+    name = f"{machine.id} ({machine.group.name})"
     own = [dial for dial in dials if dial.source == group.role and (not dial.groups or group.name in dial.groups)]
     try:
         asked = time.time()

@@ -18,7 +18,8 @@ from ...prover.claims import OPERATOR
 Json = dict[str, Any]
 
 # AWS refuses some signed requests from five minutes on, and all from fifteen.
-CLOCK_FAILS_SECONDS, CLOCK_WARNS_SECONDS = 300, 30
+CLOCK_FAILS_SECONDS = 300
+CLOCK_WARNS_SECONDS = 30
 STUCK_SECONDS = 300
 NAMES_SHOWN = 8
 _RENEW = "Renew it: run site.yml, or on a cluster that kOps built replace the machine; for ACM's, import a new one."
@@ -83,7 +84,8 @@ def _attempt_hops(dial: Dial, caller: str, place: str, attempt: Json, now: datet
 
 def _certificate_hops(dial: Dial, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
     certificate = x509.load_pem_x509_certificate(attempt["certificate"].encode())
-    title, names = f"The certificate served at {place}", _names(certificate)
+    title = f"The certificate served at {place}"
+    names = _names(certificate)
     wanted = dict.fromkeys([dial.server_name, *([dial.host] if dial.by_address else [])])
     for name in (name for name in wanted if not covers(names, name)):
         has = ", ".join(map(printable, names[:NAMES_SHOWN])) + ", …" * (len(names) > NAMES_SHOWN)
@@ -113,7 +115,8 @@ def _names(certificate: x509.Certificate) -> list[str]:
 
 def clock_hop(instance: str, readings: Json, asked: float, answered: float) -> Hop:
     """The host read its clock between `asked` and `answered`, so a slow SSH never counts as an offset."""
-    least, most = readings["ended"] - answered, readings["started"] - asked
+    least = readings["ended"] - answered
+    most = readings["started"] - asked
     if least < CLOCK_WARNS_SECONDS and most > -CLOCK_WARNS_SECONDS:
         return passed("probe", instance, "Its clock agrees with the operator's.")
     # Closing a session takes much less time than opening it, so this bound is the nearer.
@@ -129,7 +132,9 @@ def clock_hop(instance: str, readings: Json, asked: float, answered: float) -> H
 def nodeup_hop(instance: str, nodeup: Json | None) -> Hop:
     if nodeup is None:
         return unknown("config", instance, "It has no nodeup unit. Its user-data may not have got that far.")
-    unit, state, seconds = printable(nodeup["unit"]), nodeup["state"], nodeup["seconds"]
+    unit = printable(nodeup["unit"])
+    state = nodeup["state"]
+    seconds = nodeup["seconds"]
     if state in ("dead", "exited"):
         ran = seconds is not None or nodeup["log"]
         return (passed if ran else unknown)("config", instance, f"{unit} has {'finished' if ran else 'not started'}.")

@@ -59,7 +59,8 @@ def take_sample(cloud: Cloud, plan: Plan, settings: Settings) -> Sample:
     keys.look_for(stand_ins)
     candidates = [*(place[0] for place in chosen), *stand_ins]
     hosts = ssh_hosts(cloud, plan, settings, [m for m in (*bastions, *candidates) if m.id in keys.known], keys.known)
-    sample.ssh, sample.machines = list(hosts.values()), [machine for machine in candidates if machine.id in hosts]
+    sample.ssh = list(hosts.values())
+    sample.machines = [machine for machine in candidates if machine.id in hosts]
     keyless = "its console, or the bastion's, shows no SSH host key"
     sample.unreached |= {machine.id: keyless for machine in candidates if machine.id not in hosts}
     return sample

@@ -30,7 +30,9 @@ _SSH_OPTIONS = ("BatchMode=yes", "ConnectTimeout=6", "ControlPath=none", "Forwar
 
 class SshProbes:
     def __init__(self, cloud: Cloud, plan: Plan, settings: Settings) -> None:
-        self._cloud, self._plan, self._settings = cloud, plan, settings
+        self._cloud = cloud
+        self._plan = plan
+        self._settings = settings
 
     @cached_property
     def sample(self) -> Sample:

@@ -28,7 +28,8 @@ class OutsideMachine:
 
 
 def read_machine(given: dict[str, Any]) -> OutsideMachine:
-    name, address = str(given.get("name", "")), str(given.get("address", ""))
+    name = str(given.get("name", ""))
+    address = str(given.get("address", ""))
     if not re.fullmatch(DNS_NAME, name) or len(name) > LONGEST_NAME or re.fullmatch(r"i-[0-9a-f]+|[0-9.]+", name):
         raise SlipwayError(
             f"{name!r} cannot be a node's name. Give the host a DNS name of up to {LONGEST_NAME} lower-case "

@@ -78,7 +78,8 @@ def judge(
     is_cut_off = seen.name in record.under_way
     for_new_machine = _reasons_to_replace(seen, cloud, record) if cloud else []
     if wanted is None or done == wanted.key:
-        changes, ailments = [], []
+        changes = []
+        ailments = []
     else:
         changes = _changes(seen, cloud, wanted)
         ailments = _ailments(seen, wanted) if seen.has_ssh else []
@@ -90,13 +91,16 @@ def judge(
         in_place = Remedy.DRAIN_AND_UPDATE if needs_drain else Remedy.UPDATE
     reasons = [*for_new_machine, *changes, *ailments]
     if cloud and cloud.is_surplus:
-        remedy, reasons, in_place = Remedy.REMOVE, ["its group is above its maxSize"], None
+        remedy = Remedy.REMOVE
+        reasons = ["its group is above its maxSize"]
+        in_place = None
     elif for_new_machine or (changes and not in_place) or (needs_drain and cloud and seen.group.role == Role.NODE):
         remedy = Remedy.REPLACE
     elif in_place:
         remedy = in_place
     elif cloud and cloud.drift.lacks_tags:
-        remedy, reasons = Remedy.RETAG, ["it lacks tags"]
+        remedy = Remedy.RETAG
+        reasons = ["it lacks tags"]
     else:
         return None
     problems = seen.report.problems if seen.report else []

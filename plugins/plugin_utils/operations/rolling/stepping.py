@@ -118,7 +118,8 @@ class Stepper:
             self._finish_without_them(begun, failed)
 
     def _takeable(self, machines: list[Machine]) -> list[str]:
-        step, notes = self._step, self._notes
+        step = self._step
+        notes = self._notes
         if step.group in notes.left and step.remedy in (Remedy.SURGE, Remedy.REPLACE):
             return []
         names = [name for name in step.machines if name not in notes.left]

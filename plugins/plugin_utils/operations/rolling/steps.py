@@ -160,7 +160,8 @@ def _group_steps(machines: list[Outdated], size: int, can_surge: bool) -> Iterat
         guarded = group.role != Role.BASTION and remedy != Remedy.RETAG
         while left:
             count = next(counts)
-            batch, left = left[:count], left[count:]
+            batch = left[:count]
+            left = left[count:]
             restarts_api = any(machine.restarts_api for machine in batch)
             yield Step(remedy, group.name, [machine.name for machine in batch], guarded, restarts_api)
 

@@ -10,7 +10,8 @@ from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store, read_keyset, read_record, record_text, require
 from . import keysets
 
-LEAVES, AUTHORITIES = "leaves", "authorities"
+LEAVES = "leaves"
+AUTHORITIES = "authorities"
 TRUST, SWITCH, DISTRUST = STAGES = ("trust", "switch", "distrust")
 SUMMARIES = {
     LEAVES: "every machine gets new certificates and keys from the CAs that it has",
@@ -22,7 +23,8 @@ SUMMARIES = {
 
 class Rotation:
     def __init__(self, store: Store, keyset_names: Sequence[str]) -> None:
-        self._store, self._names = store, keyset_names
+        self._store = store
+        self._names = keyset_names
         record = read_record(store, layout.ROTATION)
         # Empty when no rotation is under way.
         self.stage: str = record.get("stage", "?") if record else ""
@@ -71,7 +73,9 @@ class Rotation:
             raise SlipwayError(f"The stage {stage} has not begun, so it cannot be finished. Run rotate.yml.")
         if stage == DISTRUST:
             self._store.delete(layout.ROTATION)
-            self.stage, self._is_finished, self._old = "", True, {}
+            self.stage = ""
+            self._is_finished = True
+            self._old = {}
         else:
             self._note(stage, finished=True)
 
@@ -81,7 +85,8 @@ class Rotation:
 
     def _note(self, stage: str, *, finished: bool) -> None:
         self._store.put(layout.ROTATION, record_text({"stage": stage, "finished": finished, "old": self._old}))
-        self.stage, self._is_finished = stage, finished
+        self.stage = stage
+        self._is_finished = finished
 
     def _in_stage(self, name: str, text: bytes) -> bytes:
         keyset = parse_keyset(name, text)

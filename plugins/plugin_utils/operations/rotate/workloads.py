@@ -87,6 +87,7 @@ def reissue_tokens(kube: Kube) -> list[str]:
     """The controller manager fills in a token that is missing."""
     secrets = token_secrets(kube)
     for secret in secrets:
-        namespace, name = secret["metadata"]["namespace"], secret["metadata"]["name"]
+        namespace = secret["metadata"]["namespace"]
+        name = secret["metadata"]["name"]
         kube.patch(f"/api/v1/namespaces/{namespace}/secrets/{name}", {"data": {"token": None}})
     return list(map(name_of, secrets))

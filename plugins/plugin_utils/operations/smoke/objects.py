@@ -6,7 +6,8 @@ from shlex import quote
 
 from ....module_utils.common.kube import Object
 
-PORT, NOBODY = 8080, 65534
+PORT = 8080
+NOBODY = 65534
 SERVER = "server"
 # Seconds in which a pod that has run out of patience can end, and say why.
 GRACE = 30

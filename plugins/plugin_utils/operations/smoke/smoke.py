@@ -11,7 +11,9 @@ from ....module_utils.common.kube import Kube, Object, is_ready
 from ...core.waiting import Say, wait_for
 from . import objects
 
-PASSED, SKIPPED, FAILED = "passed", "skipped", "failed"
+PASSED = "passed"
+SKIPPED = "skipped"
+FAILED = "failed"
 ZONE = "topology.kubernetes.io/zone"
 CLOUD_CONTROLLER_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
@@ -31,8 +33,12 @@ class SkippedError(Exception):
 
 class Smoke:
     def __init__(self, kube: Kube, image: str, dns_domain: str, public: bool, seconds: int, say: Say) -> None:
-        self._kube, self._image, self._domain, self._public = kube, image, dns_domain, public
-        self._seconds, self._say = seconds, say
+        self._kube = kube
+        self._image = image
+        self._domain = dns_domain
+        self._public = public
+        self._seconds = seconds
+        self._say = say
         self._namespace = ""
         self._servers: list[Object] = []
 

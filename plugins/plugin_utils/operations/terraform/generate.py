@@ -26,7 +26,8 @@ from ..validate.health import Scope, Validation
 from .render import Generated, render
 from .stages import Choice, Chooser
 
-API_SERVERS, KUBELETS = "api-servers", "kubelets"
+API_SERVERS = "api-servers"
+KUBELETS = "kubelets"
 
 
 @dataclass
@@ -100,11 +101,13 @@ class Generator:
 
     def _validate(self, work: Preflight) -> None:
         if not (self.settings.cloud_only or self.check):
-            admin, scope = Admin(work.plan, self.settings, work.cloud), Scope((), addons=False, sizes=False)
+            admin = Admin(work.plan, self.settings, work.cloud)
+            scope = Scope((), addons=False, sizes=False)
             Validation(admin, work.plan, self.settings.timeout, scope).wait(self.say)
 
     def _write(self, work: Preflight, choice: Choice, upgrade_starts: bool) -> Generated:
-        plan, builder = choice.stage.plan, work.builder
+        plan = choice.stage.plan
+        builder = work.builder
         # With no machines, a run that was cut off may still have left a network.
         imports = Imports.ALL if builder.has_machines else Imports.FOUND
         if builder.is_terraforms and not self.settings.terraform_import:

@@ -29,11 +29,15 @@ class Choice:
 
 class Chooser:
     def __init__(self, work: Preflight, migration: Migration, previews: list[ApplyContext], *, check: bool) -> None:
-        self._work, self._migration, self._previews, self._check = work, migration, previews, check
+        self._work = work
+        self._migration = migration
+        self._previews = previews
+        self._check = check
         self._settings = work.passes.settings
 
     def choose(self) -> Choice:
-        journal, stages = self._work.journal, self._work.stages
+        journal = self._work.journal
+        stages = self._work.stages
         for stage, preview in zip(stages, self._previews, strict=True):
             is_written = (stage.ways, stage.joining) == (journal.ways, journal.joining)
             if is_written and stage is not stages[-1]:

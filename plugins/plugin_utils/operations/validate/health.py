@@ -22,12 +22,16 @@ from ...provider.machine import Machine
 CRITICAL = ("system-cluster-critical", "system-node-critical")
 UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
-LOG_LINES, LOGS_SHOWN = 15, 3
+LOG_LINES = 15
+LOGS_SHOWN = 3
 # Beyond these, a machine's report is read from its Node, where it can be a minute old.
 MOST_VISITS = 50
 
 # What a problem can be about, besides a machine or a group. No name of either has a space.
-THE_API, THE_LEADERS, THE_PODS, THE_ADDONS = "the API", "the leaders", "the pods", "the add-ons"
+THE_API = "the API"
+THE_LEADERS = "the leaders"
+THE_PODS = "the pods"
+THE_ADDONS = "the add-ons"
 NO_ANSWER = "no answer from the API"
 
 

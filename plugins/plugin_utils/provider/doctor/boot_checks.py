@@ -60,7 +60,8 @@ def config_hop(boots: BootConfigs, boot: BootConfig, source: Source) -> Hop:
 
 def skew_hop(boot: BootConfig, source: Source, api_servers: dict[str, str]) -> Hop:
     """`api_servers` has each running one's version; empty when it cannot be read."""
-    own, known = series(boot.kubernetes), {name: version for name, version in api_servers.items() if version}
+    own = series(boot.kubernetes)
+    known = {name: version for name, version in api_servers.items() if version}
     for name, version in known.items():
         if own > series(version):
             reason = f"Version skew: {source.title} starts Kubernetes {boot.kubernetes}, and {name} runs {version}."

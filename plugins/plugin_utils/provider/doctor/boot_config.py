@@ -94,7 +94,8 @@ _mapping = cache(mapping_in)
 
 class BootConfigs:
     def __init__(self, open_store: Callable[[], Store], cluster: Cluster) -> None:
-        self._open_store, self._cluster = cache(open_store), cluster
+        self._open_store = cache(open_store)
+        self._cluster = cluster
         self._files: dict[str, bytes | str | None] = {}
 
     def stored(self, path: str) -> bytes | None:
@@ -139,7 +140,8 @@ class BootConfigs:
 
     def server(self, boot: BootConfig, planned: Values) -> Server:
         """`planned` stands in for the values that a pushed member got from its role."""
-        config, role = boot.config, boot.group.role
+        config = boot.config
+        role = boot.group.role
         if role == Role.NODE:
             return server_of(role, boot.kubernetes)
         if not config or (boot.by_kops and "API" not in (config.get("APIServerConfig") or {})):

@@ -26,7 +26,8 @@ class Expression:
 
 class Call:
     def __init__(self, function: str, *arguments: Any) -> None:
-        self.function, self.arguments = function, arguments
+        self.function = function
+        self.arguments = arguments
 
 
 class Block(dict[str, Any]):

@@ -13,7 +13,10 @@ from ...core.references import Pending, Values, kind_and_name, references_in
 from ...manifest.spec import Role
 from .hcl import Block, Expression, Writer, quoted
 
-MAIN, VARIABLES, IMPORTS, DATA = "kubernetes.tf", "variables.tf", "imports.tf", "data"
+MAIN = "kubernetes.tf"
+VARIABLES = "variables.tf"
+IMPORTS = "imports.tf"
+DATA = "data"
 HEADING = "# Written by slipway.cluster.terraform, which overwrites it. Put your own changes in other files.\n"
 OUTPUT_PREFIXES = {
     Role.CONTROL_PLANE: "master",
@@ -52,7 +55,8 @@ class Imports(Enum):
 class Module:
     def __init__(self, found: Found | None, inputs: Mapping[str, str]) -> None:
         """`inputs` describes each kind of reference that may be a variable. Offline, nothing is `found`."""
-        self.found, self._inputs = found, inputs
+        self.found = found
+        self._inputs = inputs
         self.expressions: dict[str, Expression | str] = {}
         self.locals: dict[str, Any] = {}
         self.files: dict[str, str] = {}

@@ -50,7 +50,9 @@ class Lock:
     """
 
     def __init__(self, store: Store, runner: Runner, keep: Callable[[Lock], None] = lambda lock: None) -> None:
-        self.runner, self._store, self._keep = runner, store, keep
+        self.runner = runner
+        self._store = store
+        self._keep = keep
         # In this order, a run that begins meanwhile shows in one or the other.
         self._latest = store.get(LATEST)
         self._chain = self._read_chain()
@@ -80,7 +82,8 @@ class Lock:
         self.refuse_if_busy()
         now = int(time.time())
         lease = Lease(secrets.token_hex(8), self.runner, now, now + LEASE_SECONDS)
-        path, text = self._last.successor if self._chain else FIRST, record_text(asdict(lease))
+        path = self._last.successor if self._chain else FIRST
+        text = record_text(asdict(lease))
         # The answer proves nothing: a retried request meets its own first try, and the chain may have been released.
         self._store.put(path, text, replace=False)
         self._chain = self._read_chain()
@@ -132,7 +135,8 @@ class Lock:
         chain: dict[str, Lease] = {}
         path = FIRST
         while path not in chain and (lease := self._read(path)):
-            chain[path], path = lease, lease.successor
+            chain[path] = lease
+            path = lease.successor
         return chain
 
     def _read(self, path: str) -> Lease | None:

@@ -38,7 +38,10 @@ class _Machines:
 
 
 def on_aws(config: dict[str, Any], egress: Egress, groups: Groups, metrics: Metrics) -> ControllerCloud:
-    cluster, region, endpoints, proxy_for = config["cluster"], config["region"], config["endpoints"], egress.proxy_for
+    cluster = config["cluster"]
+    region = config["region"]
+    endpoints = config["endpoints"]
+    proxy_for = egress.proxy_for
     metadata = Metadata()
     ec2 = Ec2(metadata, region, endpoints["ec2"], proxy_for(endpoints["ec2"]))
     instances = Instances(ec2, metrics)

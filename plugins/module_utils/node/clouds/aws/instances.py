@@ -15,7 +15,8 @@ from .query import QueryError
 # EC2 takes 200 filter values in a call. It allows an account 20 filtered calls a second, of which this is a share.
 BATCH_SIZE = 190
 SHARE = BATCH_SIZE // 2
-CALLS_PER_SECOND, BURST = 3, 10
+CALLS_PER_SECOND = 3
+BURST = 10
 # Once the burst is spent, a call waits this long to be half full, so that a slow storm costs few more than a quick one.
 GATHERING_SECONDS = 1
 ATTEMPTS = 4
@@ -34,7 +35,8 @@ class Instances:
     """Nothing is cached: every answer comes from a call that began after the question was asked."""
 
     def __init__(self, ec2: Ec2, metrics: Metrics) -> None:
-        self._ec2, self._metrics = ec2, metrics
+        self._ec2 = ec2
+        self._metrics = metrics
         self._queue: deque[_Batch] = deque()
         self._wake = threading.Condition()
         self._next_call = 0.0

@@ -25,7 +25,8 @@ class OnAws:
 
     def describe_machine(self) -> LocalMachine:
         get = self.metadata.get
-        name, address = get("instance-id"), get("local-ipv4")
+        name = get("instance-id")
+        address = get("local-ipv4")
         # With several domains in the VPC's DHCP options, this holds several names.
         names = (name, *get("local-hostname").split()[:1], address, get("public-ipv4"))
         provider_id = f"aws:///{get('placement/availability-zone')}/{name}"

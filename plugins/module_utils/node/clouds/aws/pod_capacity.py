@@ -19,7 +19,8 @@ def pod_capacity(node: Node) -> dict[str, int]:
     """Return the kubelet's setting, if it needs one. The answer is kept, so that a reboot does not wait for EC2."""
     if not node.config["Kubelet"].get("pods_by_addresses") or not node.machine.provider_id:
         return {}
-    host, own = node.host, node.boot["Slipway"]
+    host = node.host
+    own = node.boot["Slipway"]
     kind = host.status.keep_trying("the instance's type", partial(Metadata().get, "instance-type"))
     kept = f"{paths.STATE}/pod-capacity/{kind}"
     if host.read(kept) is None:

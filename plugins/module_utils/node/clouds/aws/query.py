@@ -40,12 +40,16 @@ def parse_xml(body: bytes) -> ElementTree.Element:
 
 class QueryClient:
     def __init__(self, metadata: Metadata, region: str, endpoint: str, service: str, version: str, proxy: str) -> None:
-        self._metadata, self._region, self._service, self._version = metadata, region, service, version
+        self._metadata = metadata
+        self._region = region
+        self._service = service
+        self._version = version
         self.endpoint = endpoint
         self._server = Server(endpoint, ssl.create_default_context(), proxy=proxy)
 
     def call(self, action: str, parameters: dict[str, str]) -> ElementTree.Element:
-        body, url = urlencode({"Action": action, "Version": self._version, **parameters}).encode(), self.endpoint
+        body = urlencode({"Action": action, "Version": self._version, **parameters}).encode()
+        url = self.endpoint
         headers = sign(
             self._metadata.credentials(), self._region, self._service, "POST", url, {"Content-Type": FORM}, body
         )

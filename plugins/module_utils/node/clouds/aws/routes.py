@@ -24,7 +24,8 @@ class Route:
 
 
 def is_node_range(cidr: str, pod_cidr: str, node_prefix: int) -> bool:
-    claimed, pods = ipaddress.ip_network(cidr, strict=False), ipaddress.ip_network(pod_cidr)
+    claimed = ipaddress.ip_network(cidr, strict=False)
+    pods = ipaddress.ip_network(pod_cidr)
     return claimed.network_address in pods and claimed.prefixlen == node_prefix and str(claimed) == cidr
 
 

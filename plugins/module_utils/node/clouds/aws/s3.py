@@ -16,7 +16,8 @@ from .signing import sign
 class InstanceS3Store:
     def __init__(self, metadata: Metadata, location: dict[str, str]) -> None:
         self.url = location["url"]
-        self._metadata, self._location = metadata, location
+        self._metadata = metadata
+        self._location = location
         # The bucket is the host's first label or, if its name has dots, the path's first folder.
         url = urlsplit(self.url)
         bucket = "/" + url.path.split("/")[1] if url.netloc.startswith("s3.") else ""
@@ -34,7 +35,8 @@ class InstanceS3Store:
         self._send("DELETE", quote(self._root + path), declined=204)
 
     def list(self, folder: str) -> list[str]:
-        query, paths = {"list-type": "2", "prefix": self._root + (folder and f"{folder}/")}, []
+        query = {"list-type": "2", "prefix": self._root + (folder and f"{folder}/")}
+        paths = []
         while True:
             page = fromstring(self._send("GET", "?" + urlencode(sorted(query.items()), quote_via=quote)) or b"")
             paths += [(key.text or "")[len(self._root) :] for key in page.iterfind("{*}Contents/{*}Key")]
@@ -45,7 +47,8 @@ class InstanceS3Store:
     def _send(
         self, method: str, path: str, body: bytes = b"", declined: int = 0, only_new: bool = False
     ) -> bytes | None:
-        url, headers = f"{self._server.url}/{path}", {"If-None-Match": "*"} if only_new else {}
+        url = f"{self._server.url}/{path}"
+        headers = {"If-None-Match": "*"} if only_new else {}
         headers["X-Amz-Content-Sha256"] = sha256(body).hexdigest()
         headers["X-Amz-Expected-Bucket-Owner"] = self._location["owner"]
         headers = sign(self._metadata.credentials(), self._location["region"], "s3", method, url, headers, body)

@@ -9,7 +9,8 @@ from .query import QueryClient
 
 log = logging.getLogger(__name__)
 
-SERVICE, VERSION = "elasticloadbalancing", "2015-12-01"
+SERVICE = "elasticloadbalancing"
+VERSION = "2015-12-01"
 
 
 @dataclass(frozen=True)

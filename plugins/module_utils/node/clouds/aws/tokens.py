@@ -61,7 +61,8 @@ def _read_v1(content: Any) -> tuple[StsRequest, str, str]:
 
 
 def _read_v2(content: Any, sts_endpoint: str) -> tuple[StsRequest, str, str]:
-    url, own = urlsplit(content["url"]), urlsplit(sts_endpoint)
+    url = urlsplit(content["url"])
+    own = urlsplit(sts_endpoint)
     headers = _headers(content["headers"], {"host"})
     if (url.scheme, url.netloc, url.path, headers.pop("host", own.netloc)) != (own.scheme, own.netloc, "/", own.netloc):
         raise unverified(f"the token points somewhere other than {sts_endpoint}")

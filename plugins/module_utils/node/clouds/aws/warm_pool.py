@@ -33,10 +33,12 @@ def report_in_service(node: Node) -> None:
 
 
 def _complete_hook(node: Node, state: str) -> None:
-    pool, step = node.config["WarmPool"], "lifecycle-hook"
+    pool = node.config["WarmPool"]
+    step = "lifecycle-hook"
     if not pool["hook"] or node.host.is_done(step, state):
         return
-    region, url = node.boot["Slipway"]["region"], pool["endpoint"]
+    region = node.boot["Slipway"]["region"]
+    url = pool["endpoint"]
     client = QueryClient(Metadata(), region, url, "autoscaling", API_VERSION, node.egress.proxy_for(url))
     action = {
         "AutoScalingGroupName": pool["group"],

@@ -19,7 +19,8 @@ from ....common.web import Body, Headers, Server
 
 Object = dict[str, Any]
 
-COMPUTE, NETWORK = "compute", "network"
+COMPUTE = "compute"
+NETWORK = "network"
 # Keystone's tokens last an hour unless a cloud says otherwise. One that ends sooner is replaced when it is refused.
 TOKEN_SECONDS = 1800
 # After a failed login, callers hear the same failure for this long, and Keystone is left in peace.
@@ -83,7 +84,8 @@ class Credential:
     def tls(self) -> ssl.SSLContext:
         tls = ssl.create_default_context()
         if self.insecure:
-            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+            tls.check_hostname = False
+            tls.verify_mode = ssl.CERT_NONE
         elif self.ca_bundle:
             try:
                 # Comments in a bundle may have any letters, and this takes only ASCII.
@@ -119,7 +121,9 @@ class OpenStack:
     """It logs in when it is first used, so it can be made while Keystone is away or the credential has yet to come."""
 
     def __init__(self, credential_file: Path, proxy_for: Callable[[str], str], timeout: float = 10) -> None:
-        self._file, self._proxy_for, self._timeout = credential_file, proxy_for, timeout
+        self._file = credential_file
+        self._proxy_for = proxy_for
+        self._timeout = timeout
         self._login: _Login | None = None
         self._failure = (0.0, "")
         self._lock = threading.Lock()
@@ -139,7 +143,8 @@ class OpenStack:
             refused = login
 
     def call(self, service: str, method: str, path: str, body: Object | None = None, headers: Headers = None) -> Object:
-        url, data = self.endpoint(service) + path, None if body is None else json.dumps(body).encode()
+        url = self.endpoint(service) + path
+        data = None if body is None else json.dumps(body).encode()
         usual = {"Content-Type": "application/json", "Accept": "application/json"}
         if service == COMPUTE:
             # From Pike on; a server then names its flavor.
@@ -164,7 +169,8 @@ class OpenStack:
                 return
 
     def endpoint(self, service: str) -> str:
-        catalog, credential = self._current().catalog, self._credential
+        catalog = self._current().catalog
+        credential = self._credential
         for found in (one for entry in catalog if entry["type"] == service for one in entry["endpoints"]):
             in_region = credential.region in ("", found.get("region_id"), found.get("region"))
             if in_region and found["interface"] == credential.interface.removesuffix("URL"):
@@ -195,7 +201,8 @@ class OpenStack:
     def _log_in(self) -> _Login:
         self._credential = credential = read_credential(self._file)
         self._tls = credential.tls()
-        way, url = "application_credential", f"{credential.keystone_url}/auth/tokens"
+        way = "application_credential"
+        url = f"{credential.keystone_url}/auth/tokens"
         request = {"auth": {"identity": {"methods": [way], way: {"id": credential.id, "secret": credential.secret}}}}
         try:
             sent = json.dumps(request).encode()

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 # The add-on's key for its settings, and for the workload that reads them.
 CLOUD_CONFIG = "cloud_config"
 # Where the makers' manifests mount the Secret.
-FOLDER, FILE, CA_FILE = "/etc/config", "cloud.conf", "ca.crt"
+FOLDER = "/etc/config"
+FILE = "cloud.conf"
+CA_FILE = "ca.crt"
 
 
 def secret_name(addon_name: str) -> str:

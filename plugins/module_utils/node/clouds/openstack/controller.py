@@ -21,7 +21,9 @@ def on_openstack(
 ) -> ControllerCloud:
     # Less patient than its callers, who then hear which endpoint it was.
     api = OpenStack(credential_file, egress.proxy_for, timeout=8)
-    cluster, network, admissions = config["cluster"], config["network_id"], Admissions(kube)
+    cluster = config["cluster"]
+    network = config["network_id"]
+    admissions = Admissions(kube)
     servers = Servers(api, cluster, network, admissions)
     verifier = NovaVerifier(cluster, config["project_id"], config["require_proof"], servers, groups, kube, admissions)
     if not config["router_id"]:

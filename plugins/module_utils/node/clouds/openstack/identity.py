@@ -27,7 +27,8 @@ from ..aws.tokens import MAX_AGE_SECONDS
 from .admissions import Admissions
 from .servers import UUID, Server, Servers, id_in
 
-AT_ONCE, FROM_ONE_ADDRESS = 12, 2
+AT_ONCE = 12
+FROM_ONE_ADDRESS = 2
 QUEUE_SECONDS = 6
 _NODE_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?")
 

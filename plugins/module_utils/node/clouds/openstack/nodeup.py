@@ -25,7 +25,8 @@ from .api import read_credential
 log = logging.getLogger(__name__)
 
 METADATA_SERVICE = "http://169.254.169.254"
-DESCRIPTION, PASSWORD = "/openstack/latest/meta_data.json", "/openstack/latest/password"
+DESCRIPTION = "/openstack/latest/meta_data.json"
+PASSWORD = "/openstack/latest/password"
 # The second is a drive in the VFAT format.
 CONFIG_DRIVES = ("/dev/disk/by-label/config-2", "/dev/disk/by-label/CONFIG-2")
 
@@ -38,7 +39,8 @@ class _Description(NamedTuple):
 
 class OnOpenStack:
     def __init__(self, host: Host, metadata_service: str = METADATA_SERVICE) -> None:
-        self._host, self._service = host, Server(metadata_service)
+        self._host = host
+        self._service = Server(metadata_service)
 
     def describe_machine(self) -> LocalMachine:
         server = self._server
@@ -80,7 +82,8 @@ class OnOpenStack:
             if (drive := self._config_drive) is not None:
                 described, address = self._read_drive(drive)
             else:
-                described, address = json.loads(self._get(DESCRIPTION)), self._get("/latest/meta-data/local-ipv4")
+                described = json.loads(self._get(DESCRIPTION))
+                address = self._get("/latest/meta-data/local-ipv4")
             found = _Description(described["uuid"], described["name"].lower(), address)
         except (ValueError, KeyError, FileNotFoundError) as error:
             raise SlipwayError(f"identity: this server's metadata is not Nova's: {error!r}") from None

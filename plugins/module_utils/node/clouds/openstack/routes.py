@@ -41,7 +41,8 @@ class RouterRoutes:
         }
 
         for route in present:
-            cidr, hop = route["destination"], route["nexthop"]
+            cidr = route["destination"]
+            hop = route["nexthop"]
             if hops.get(cidr) == hop:
                 continue
             port = by_address.get(hop)

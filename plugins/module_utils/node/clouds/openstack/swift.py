@@ -35,7 +35,8 @@ class InstanceSwiftStore:
         if not self.url.startswith(f"{account}/"):
             raise SlipwayError(f"state store: {self.url} is not in the project's account, {account}")
         container, _, root = f"{self.url[len(account) + 1 :]}/".partition("/")
-        root, names = unquote(root), [""]
+        root = unquote(root)
+        names = [""]
         while True:
             query = {"format": "json", "prefix": root + f"{folder.strip('/')}/".lstrip("/"), "marker": names[-1]}
             page = json.loads(self._send("GET", f"{account}/{container}?{urlencode(query)}", None, None) or "[]")

@@ -97,7 +97,8 @@ class EtcdMember(LocalMember):
 
     def keep_restored(self, data: Path, cluster_id: str) -> None:
         """Leave it where `follow_restore` looks, once the store records that cluster."""
-        kept, recorded = self.on_volume("restored"), (self.record() or {}).get("cluster_id")
+        kept = self.on_volume("restored")
+        recorded = (self.record() or {}).get("cluster_id")
         kept.mkdir(0o700, exist_ok=True)
         for abandoned in [folder for folder in kept.iterdir() if folder.name != recorded]:
             shutil.rmtree(abandoned)
@@ -143,11 +144,13 @@ class EtcdMember(LocalMember):
             return
         record = self.record()
         if record is None:
-            state, peers = "new", {name: self._peer_url(address) for name, address in self._addresses.items()}
+            state = "new"
+            peers = {name: self._peer_url(address) for name, address in self._addresses.items()}
         elif record.get("awaits_restore"):
             raise AwaitsRestoreError(f"etcd {self.cluster} has no data, and waits for etcd_restore.yml")
         else:
-            state, peers = "existing", self._make_room(record["cluster_id"])
+            state = "existing"
+            peers = self._make_room(record["cluster_id"])
         listed = ",".join(f"{name}={url}" for name, url in sorted(peers.items()))
         self.host.write(self._start_file, f"ETCD_INITIAL_CLUSTER_STATE={state}\nETCD_INITIAL_CLUSTER={listed}\n")
 

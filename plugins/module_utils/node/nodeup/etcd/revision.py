@@ -16,7 +16,8 @@ _PAGE = struct.Struct("=QHHI")  # id, flags, number of elements, overflow
 _META = struct.Struct("=IIIIQQQQQ")  # magic, version, page size, flags, root, sequence, free list, end, transaction
 _ELEMENT = struct.Struct("=IIII")  # flags, the key's distance from here, the key's size, the value's size
 _BUCKET = struct.Struct("=QQ")  # root page, or 0 when the page follows at once; sequence
-_MAGIC, _LEAF = 0xED0CDAED, 2
+_MAGIC = 0xED0CDAED
+_LEAF = 2
 
 
 def raise_revision(database: Path, revision: int) -> None:

@@ -19,7 +19,8 @@ from .revision import raise_revision
 REVISION_STEP = 1_000_000_000
 START_SECONDS = 300
 # Sockets in the scratch folder, which only root can enter. etcd wants their names to look like addresses.
-_CLIENT_URL, _PEER_URL = "unix://client:1", "unix://peer:1"
+_CLIENT_URL = "unix://client:1"
+_PEER_URL = "unix://peer:1"
 _TOUCHED_KEY = "/slipway/restore"
 
 

@@ -44,7 +44,8 @@ def _check_autoscaler(cluster: Cluster, section: Section) -> None:
 
 
 def _check_roles(plan: Plan, spec: Section) -> None:
-    iam, key = plan.cluster.iam, "iam.useServiceAccountExternalPermissions"
+    iam = plan.cluster.iam
+    key = "iam.useServiceAccountExternalPermissions"
     accounts = {role.name for role in account_roles(plan.cluster, plan.addons)}
     if (
         accounts

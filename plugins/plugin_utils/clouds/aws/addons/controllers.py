@@ -46,7 +46,8 @@ CLOUD_CONFIG = {
 }
 
 EKS_CHARTS = "https://aws.github.io/eks-charts"
-_OLD, _NEW = "public.ecr.aws/eks-distro/kubernetes-csi", "public.ecr.aws/csi-components"
+_OLD = "public.ecr.aws/eks-distro/kubernetes-csi"
+_NEW = "public.ecr.aws/csi-components"
 # The chart's version and checksum, the driver's version, the sidecars, and the one for snapshots.
 EBS_RELEASES = {
     25: (
@@ -76,9 +77,12 @@ EBS_VALUES = {"hostNetwork": "node.hostNetwork", "volumeAttachLimit": "node.volu
 
 
 def cloud_controller(cluster: Cluster, options: Options) -> AddOn:
-    name, version = "aws-cloud-controller-manager", pinned(MANAGER_VERSIONS, cluster)
-    chart, sha256 = f"{name}-0.0.11", "3da2227e83bce236b8278903fb87ad0bc33c5d4da8e5dd521b974ec0c740886f"
-    manager, folder = Workload("DaemonSet", name, name), "/etc/cloud-provider"
+    name = "aws-cloud-controller-manager"
+    version = pinned(MANAGER_VERSIONS, cluster)
+    chart = f"{name}-0.0.11"
+    sha256 = "3da2227e83bce236b8278903fb87ad0bc33c5d4da8e5dd521b974ec0c740886f"
+    manager = Workload("DaemonSet", name, name)
+    folder = "/etc/cloud-provider"
     settings = {
         "cloud-provider": "aws",
         "cloud-config": f"{folder}/cloud.conf",
@@ -119,7 +123,8 @@ def _cloud_config(cluster: Cluster) -> str:
 
 
 def ebs_driver(cluster: Cluster, options: Options) -> AddOn:
-    name, account = "aws-ebs-csi-driver", "ebs-csi-controller-sa"
+    name = "aws-ebs-csi-driver"
+    account = "ebs-csi-controller-sa"
     chart, sha256, version, sidecars, snapshotter = pinned(EBS_RELEASES, cluster)
     if options.get("managed") is False:
         return AddOn(name, "", access=AwsAccess(None, rights.volumes(cluster), account=account))
@@ -181,7 +186,8 @@ def _snapshot_class() -> Object:
 
 
 def balancer_controller(cluster: Cluster, options: Options) -> AddOn:
-    name, version = "aws-load-balancer-controller", "2.17.1"
+    name = "aws-load-balancer-controller"
+    version = "2.17.1"
     sha256 = "51ed62aa261a1f5db8e51161641354cbcc5bbdc5a56f628bf0983f5588dec7c0"
     extras = {"enableShield": "enableShield", "enableWAF": "enableWaf", "enableWAFv2": "enableWafv2"}
     values = {

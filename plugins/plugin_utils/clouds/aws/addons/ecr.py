@@ -11,7 +11,8 @@ from ....manifest.spec import Cluster, Group, Role
 from ....model.assets import Asset, mirrored_file
 from ..model.partitions import partition_of
 
-NAME, VERSION = "ecr-credential-provider", "1.31.7"
+NAME = "ecr-credential-provider"
+VERSION = "1.31.7"
 CHECKSUMS = {
     "amd64": "7644623e4ec9ad443ab352a8a5800a5180ee28741288be805286ba72bb8e7164",
     "arm64": "1980e3a038cb16da48a137743b31fb81de6c0b59fa06c206c2bc20ce0a52f849",
@@ -43,7 +44,8 @@ def provider_flags(cluster: Cluster, group: Group) -> dict[str, str]:
 def provider_files(cluster: Cluster, group: Group) -> dict[str, str]:
     if not has_provider(cluster, group):
         return {}
-    suffix, containerd = partition_of(cluster.region).dns_suffix, group.host.containerd
+    suffix = partition_of(cluster.region).dns_suffix
+    containerd = group.host.containerd
     mirrored = list(containerd.mirrors) if containerd.mirrors_in_ecr else []
     provider = {
         "name": NAME,

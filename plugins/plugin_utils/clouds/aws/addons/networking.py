@@ -19,7 +19,8 @@ EKS_REGISTRY = "602401143452.dkr.ecr.us-west-2.amazonaws.com"
 
 
 def amazon_vpc(cluster: Cluster, options: Options) -> AddOn:
-    version, sha256 = "1.22.4", "38128ca8fe6e32aeea82dbd147050a3eee792fb42f37dd8e528e1867089c173c"
+    version = "1.22.4"
+    sha256 = "38128ca8fe6e32aeea82dbd147050a3eee792fb42f37dd8e528e1867089c173c"
     agent = Workload("DaemonSet", "aws-node", "aws-node")
     asked = variables({entry["name"]: entry.get("value", "") for entry in options.get("env", [])})
     tags = json.dumps({f"kubernetes.io/cluster/{cluster.name}": "owned"})

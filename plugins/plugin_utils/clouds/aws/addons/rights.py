@@ -84,7 +84,8 @@ def cloud_controller(cluster: Cluster) -> tuple[Policy, ...]:
 
 def volumes(cluster: Cluster) -> tuple[Policy, ...]:
     """etcd's volumes have the cluster's tag too, so the driver is also held to the tag that it puts on its own."""
-    ours, drivers = _tagged(cluster), {"aws:ResourceTag/ebs.csi.aws.com/cluster": "true"}
+    ours = _tagged(cluster)
+    drivers = {"aws:ResourceTag/ebs.csi.aws.com/cluster": "true"}
     reads = "AvailabilityZones Instances InstanceTypes Snapshots Tags Volumes VolumesModifications VolumeStatus"
     changes = """AttachVolume CopyVolumes CreateSnapshot CreateTags DeleteSnapshot DeleteTags DeleteVolume DetachVolume
         EnableFastSnapshotRestores ModifyVolume"""

@@ -77,8 +77,10 @@ def scaled_groups(cluster: Cluster) -> list[Group]:
 
 
 def autoscaler(cluster: Cluster, options: Options) -> AddOn | None:
-    name, version = "cluster-autoscaler", pinned(AUTOSCALER_VERSIONS, cluster)
-    chart, sha256 = "9.59.0", "90276dafe65cf5d4328ef8313baf6cfb9d130683e0c9f3c28a03b4d8a9ed8f6e"
+    name = "cluster-autoscaler"
+    version = pinned(AUTOSCALER_VERSIONS, cluster)
+    chart = "9.59.0"
+    sha256 = "90276dafe65cf5d4328ef8313baf6cfb9d130683e0c9f3c28a03b4d8a9ed8f6e"
     if not (groups := scaled_groups(cluster)):
         return None
     values = {
@@ -118,14 +120,16 @@ def _priorities(cluster: Cluster, options: Options) -> str:
 
 def termination_handler(cluster: Cluster, options: Options) -> AddOn:
     """Later charts are only in an OCI registry. In metadata mode they set the same variables, and one more."""
-    name, version = "aws-node-termination-handler", "1.25.5"
+    name = "aws-node-termination-handler"
+    version = "1.25.5"
     sha256 = "1ecfd0f542aaf2cf93c31fad72e09ff006c32119653a4ddf8ce4b5f2464f286b"
     values = {
         "excludeFromLoadBalancers": True,
         "resources": resources(options, cpuRequest="50m", memoryRequest="64Mi"),
         **picked(options, HANDLER_VALUES),
     }
-    handler, asked = Workload("DaemonSet", name, name), picked(options, HANDLER_VARIABLES)
+    handler = Workload("DaemonSet", name, name)
+    asked = picked(options, HANDLER_VARIABLES)
     if (webhook := options.get("webhookURL")) and (proxy := cluster.proxy_for(webhook)):
         asked["WEBHOOK_PROXY"] = proxy
     return AddOn(

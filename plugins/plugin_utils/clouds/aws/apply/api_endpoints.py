@@ -50,7 +50,8 @@ def observe_api_endpoints(aws: Aws, plan: Plan, zone: Zone | None) -> ApiEndpoin
     fronts: dict[str, BalancerState] = {}
     for flow in MOVABLE:
         # What the cloud does not show is broken already, and may as well be mended at once.
-        via, port = places.get(flow), ports.BOOTSTRAP if flow == WORKER_TO_CONTROLLER else ports.API
+        via = places.get(flow)
+        port = ports.BOOTSTRAP if flow == WORKER_TO_CONTROLLER else ports.API
         if via is None:
             paths.append(goal.dialled[flow])
             fronts = {**goal.fronts, **fronts} if paths[-1].via != DIRECT else fronts
@@ -64,7 +65,8 @@ def observe_api_endpoints(aws: Aws, plan: Plan, zone: Zone | None) -> ApiEndpoin
 
 def _by_names(aws: Aws, plan: Plan, zone: Zone, live: dict[str, LiveBalancer]) -> dict[str, str]:
     hosts = {flow: plan.flows[flow].host for flow in MOVABLE}
-    sets, places = read_names(aws, zone, hosts.values()), {}
+    sets = read_names(aws, zone, hosts.values())
+    places = {}
     kinds = {balancer.dns_name: kind for kind, balancer in live.items()}
     for flow, host in hosts.items():
         if record := sets.get(Key(host, "A", "")) or sets.get(Key(host, "AAAA", "")):

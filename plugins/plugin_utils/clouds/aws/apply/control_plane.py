@@ -11,7 +11,8 @@ from .network import ensure_elastic_ip
 
 
 def ensure_interface(run: AwsContext, resource: MemberInterface) -> None:
-    member, groups = resource.group, sorted(run.values.resolve(resource.security_groups))
+    member = resource.group
+    groups = sorted(run.values.resolve(resource.security_groups))
     subnet = references.subnet_id(member.subnets[0].name)
     interface = run.find("network_interface", resource.name, resource.tags)
     if interface is None:

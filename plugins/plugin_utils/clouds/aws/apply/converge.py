@@ -28,7 +28,8 @@ def converge(
     run: AwsContext, survey: Discovery, held_groups: Callable[[], Collection[str]], *, retries: bool, shrinks: bool
 ) -> None:
     """With `shrinks`, a group's size is lowered even if that would end machines, as only a preview may."""
-    plan, edge = run.plan, Edge(run)
+    plan = run.plan
+    edge = Edge(run)
 
     def ways_in() -> None:
         edge.grant()

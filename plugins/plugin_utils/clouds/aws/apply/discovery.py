@@ -93,7 +93,8 @@ def discover_account(
 
 
 def _with_live_balancers(aws: Aws, plan: Plan, settings: Settings) -> Plan:
-    balancer, name = plan.cluster.api.balancer, short_name(API_BALANCER, plan.cluster.name)
+    balancer = plan.cluster.api.balancer
+    name = short_name(API_BALANCER, plan.cluster.name)
     if is_classic := bool(balancer and not balancer.stated_class and describe_classic(aws, name)):
         plan = build_plan(plan.cluster, plan.cloud, settings, classic_in_service=True)
     cluster = as_adopted(aws, plan)
@@ -113,7 +114,8 @@ def _image(aws: Aws, survey: Discovery, name: str, findings: Findings) -> None:
 
 
 def _misfits(group: Group, image: Json) -> Iterator[tuple[str, str]]:
-    root, mappings = image["RootDeviceName"], image.get("BlockDeviceMappings", [])
+    root = image["RootDeviceName"]
+    mappings = image.get("BlockDeviceMappings", [])
     size = next((one["Ebs"].get("VolumeSize", 0) for one in mappings if one["DeviceName"] == root and "Ebs" in one), 0)
     if ARCHITECTURES.get(image["Architecture"]) != group.architecture:
         message = f"{group.image} is for {image['Architecture']}, but {group.machine_type} is {group.architecture}."

@@ -17,7 +17,9 @@ from .context import AwsContext
 
 class Edge:
     def __init__(self, run: AwsContext) -> None:
-        self._run, self._plan, self._cluster = run, run.plan, run.plan.cluster
+        self._run = run
+        self._plan = run.plan
+        self._cluster = run.plan.cluster
         self._balancers: dict[str, LoadBalancerResult] = {}
 
     def grant(self) -> None:
@@ -50,7 +52,8 @@ class Edge:
         self._run.note(*result.changes)
 
     def _security_groups(self, purge: Purge) -> None:
-        run, vpc = self._run, self._run.values.resolve(references.VPC)
+        run = self._run
+        vpc = self._run.values.resolve(references.VPC)
         groups = security_groups(self._plan, run.values.resolve)
         result = reconcile_security_groups(
             run.aws, groups, vpc_id=vpc, owner=self._cluster.name, purge=purge, check=run.preview
@@ -59,7 +62,8 @@ class Edge:
         run.note(*result.changes)
 
     def _balancer(self, balancer: LoadBalancer, purge: Purge) -> None:
-        run, wanted = self._run, load_balancer(self._plan, balancer, self._run.values.resolve)
+        run = self._run
+        wanted = load_balancer(self._plan, balancer, self._run.values.resolve)
         result = reconcile_load_balancer(
             run.aws, wanted, owner=self._cluster.name, purge=purge, check=run.preview, guard_tags=[tags.CLUSTER]
         )

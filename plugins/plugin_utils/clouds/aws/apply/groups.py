@@ -59,7 +59,8 @@ def ensure_group(
     run: AwsContext, group: MachineGroup, live: Json | None, classic: list[str], target_groups: list[str]
 ) -> None:
     """The last two arguments are the cluster's own balancers that serve the group."""
-    scaling, settings = group.spec.scaling, run.values.resolve(group.settings)
+    scaling = group.spec.scaling
+    settings = run.values.resolve(group.settings)
     if "VPCZoneIdentifier" in settings:
         settings["VPCZoneIdentifier"] = ",".join(sorted(set(settings["VPCZoneIdentifier"])))
     balancers = {
@@ -80,7 +81,8 @@ def _write(run: AwsContext, group: MachineGroup, operation: str, **parameters: A
 
 
 def _create(run: AwsContext, group: MachineGroup, settings: Json, balancers: dict[str, list[str]]) -> None:
-    spec, suspended = group.spec, group.spec.scaling.suspended
+    spec = group.spec
+    suspended = group.spec.scaling.suspended
     if not run.creates(KIND, group.name, min_size=spec.min_size, max_size=spec.max_size):
         return
     # Processes can be suspended only once the group exists, and it must not launch before that.
@@ -123,7 +125,8 @@ def _suspend(run: AwsContext, group: MachineGroup, have: list[str]) -> None:
 def _attach(run: AwsContext, group: MachineGroup, live: Json, balancers: dict[str, list[str]]) -> None:
     """As in kOps, the manifest lists all that is attached to the cluster's own groups."""
     for key, noun in (("LoadBalancerNames", "load_balancers"), ("TargetGroupARNs", "load_balancer_target_groups")):
-        have, want = sorted(live.get(key, [])), balancers[key]
+        have = sorted(live.get(key, []))
+        want = balancers[key]
         if run.updates(KIND, group.name, {key: have}, {key: want}):
             for verb, names in (("attach", {*want} - {*have}), ("detach", {*have} - {*want})):
                 for batch in batched(sorted(names), BALANCERS_PER_CALL):

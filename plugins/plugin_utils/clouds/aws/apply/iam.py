@@ -45,7 +45,8 @@ def ensure_role(run: AwsContext, resource: IamRole) -> None:
 
 def remove_unlisted_roles(run: AwsContext) -> None:
     """A service account that is no longer in the manifest must lose its rights."""
-    cluster, listed = run.plan.cluster, {role.name for role in aws_resources(run.plan).roles}
+    cluster = run.plan.cluster
+    listed = {role.name for role in aws_resources(run.plan).roles}
     if not cluster.iam.issuer:
         return
     provider = run.values.resolve(provider_arn(cluster))
@@ -104,7 +105,8 @@ def _write(run: AwsContext, operation: str, **parameters: Any) -> None:
 
 
 def _update_role(run: AwsContext, resource: IamRole, role: Json, trust: Json) -> None:
-    name, have = resource.name, tag_dict(role.get("Tags"))
+    name = resource.name
+    have = tag_dict(role.get("Tags"))
     require_own(run, f"IAM role {name}", have)
     if (lacking := differing(have, resource.tags)) and run.updates("iam_role", name, {}, {"tags": lacking}):
         _write(run, "tag_role", RoleName=name, Tags=tag_list(lacking))

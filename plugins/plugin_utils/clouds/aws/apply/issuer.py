@@ -42,7 +42,8 @@ def open_discovery_bucket(
         s3 = connect(owner)
     except SlipwayError:
         # Beside a store in another account, this bucket may still be in the cluster's own.
-        s3, owner = connect(account), account
+        s3 = connect(account)
+        owner = account
 
     def url(region: str) -> str:
         return bucket_url(location.bucket, location.path, region, dual_stack=cluster.network.ipv6_only)
@@ -104,8 +105,11 @@ def _is_public(aws: Aws, place: dict[str, str]) -> bool:
 
 
 def ensure_provider(run: AwsContext) -> None:
-    cluster, kind = run.plan.cluster, "oidc_provider"
-    issuer, audiences, tags = cluster.iam.issuer, sorted(cluster.iam.audiences), owned_tags(cluster, cluster.name)
+    cluster = run.plan.cluster
+    kind = "oidc_provider"
+    issuer = cluster.iam.issuer
+    audiences = sorted(cluster.iam.audiences)
+    tags = owned_tags(cluster, cluster.name)
     if not audiences:
         return
     named = {"OpenIDConnectProviderArn": run.values.resolve(provider_arn(cluster))}
@@ -115,7 +119,8 @@ def ensure_provider(run: AwsContext) -> None:
             request = {"Url": issuer, "ClientIDList": audiences, "Tags": tag_list(tags)}
             run.aws.call("iam", "create_open_id_connect_provider", **request)
         return
-    have_tags, have = tag_dict(provider.get("Tags")), sorted(provider.get("ClientIDList", []))
+    have_tags = tag_dict(provider.get("Tags"))
+    have = sorted(provider.get("ClientIDList", []))
     require_own(run, f"IAM OIDC provider for {issuer}", have_tags)
     if (lacking := differing(have_tags, tags)) and run.updates(kind, issuer, {}, {"tags": lacking}):
         run.aws.call("iam", "tag_open_id_connect_provider", Tags=tag_list(lacking), **named)

@@ -51,22 +51,26 @@ def vpc_attribute(aws: Aws, vpc_id: str, name: str) -> bool:
 
 def _vpc(run: AwsContext) -> list[str]:
     """Return its IPv6 blocks, which a preview may not know yet."""
-    cluster, network = run.plan.cluster, run.plan.cluster.network
-    tags, wants_ipv6 = owned_tags(cluster, cluster.name), any(subnet.ipv6_cidr for subnet in network.subnets)
+    cluster = run.plan.cluster
+    network = run.plan.cluster.network
+    tags = owned_tags(cluster, cluster.name)
+    wants_ipv6 = any(subnet.ipv6_cidr for subnet in network.subnets)
     vpc = run.find("vpc", cluster.name, tags)
     if vpc is None:
         ranges = {"cidr": network.cidr, "additional_cidrs": network.additional_cidrs, "ipv6": wants_ipv6}
         if not run.creates("vpc", cluster.name, **ranges):
             return []
         vpc = run.create_tagged("create_vpc", "vpc", tags, CidrBlock=network.cidr)["Vpc"]
-        off, lacking = list(VPC_DNS), _lacking_ranges(vpc, network.additional_cidrs, wants_ipv6)
+        off = list(VPC_DNS)
+        lacking = _lacking_ranges(vpc, network.additional_cidrs, wants_ipv6)
     else:
         if vpc["CidrBlock"] != network.cidr:
             raise unchangeable(f"The range of {vpc['VpcId']}", vpc["CidrBlock"], network.cidr)
         off = [name for name in VPC_DNS if not vpc_attribute(run.aws, vpc["VpcId"], name)]
         lacking = _lacking_ranges(vpc, network.additional_cidrs, wants_ipv6)
         if not run.updates("vpc", cluster.name, {}, dict.fromkeys([*off, *lacking], True)):
-            off, lacking = [], {}
+            off = []
+            lacking = {}
     run.values[references.VPC] = vpc["VpcId"]
     for name in off:
         run.ec2("modify_vpc_attribute", VpcId=references.VPC, **{name: {"Value": True}})
@@ -127,7 +131,8 @@ def _egress_only_gateway(run: AwsContext) -> None:
     cluster = run.plan.cluster
     if cluster.network.id or not aws_resources(run.plan).routes_to(references.EGRESS_ONLY_GATEWAY):
         return
-    tags, kind = owned_tags(cluster, cluster.name), "egress-only-internet-gateway"
+    tags = owned_tags(cluster, cluster.name)
+    kind = "egress-only-internet-gateway"
     gateway = run.find("egress_only_gateway", cluster.name, tags)
     if gateway is None and run.creates("egress_only_gateway", cluster.name):
         made = run.create_tagged("create_egress_only_internet_gateway", kind, tags, VpcId=references.VPC)
@@ -142,7 +147,8 @@ def ipv6_range(subnet: Subnet, blocks: list[str]) -> str:
 
 
 def _subnet(run: AwsContext, resource: SubnetResource, ipv6_blocks: list[str]) -> None:
-    spec, ipv6 = resource.spec, ipv6_range(resource.spec, ipv6_blocks)
+    spec = resource.spec
+    ipv6 = ipv6_range(resource.spec, ipv6_blocks)
     subnet = run.find("subnet", resource.name, resource.tags)
     if subnet is None:
         _require_free_range(run, resource, ipv6)
@@ -151,7 +157,8 @@ def _subnet(run: AwsContext, resource: SubnetResource, ipv6_blocks: list[str]) -
         ranges = {"CidrBlock": spec.cidr or None, "Ipv6CidrBlock": ipv6 or None, "Ipv6Native": spec.ipv6_only or None}
         place = {"VpcId": references.VPC, "AvailabilityZone": spec.zone}
         subnet = run.create_tagged("create_subnet", "subnet", resource.tags, **place, **ranges)["Subnet"]
-        add_ipv6, add_dns64 = False, spec.ipv6_only
+        add_ipv6 = False
+        add_dns64 = spec.ipv6_only
     else:
         add_ipv6, add_dns64 = _subnet_changes(run, resource, subnet, ipv6)
     subnet_id = run.values[references.subnet_id(spec.name)] = subnet["SubnetId"]
@@ -174,13 +181,15 @@ def _require_free_range(run: AwsContext, resource: SubnetResource, ipv6: str) ->
 
 def _subnet_changes(run: AwsContext, resource: SubnetResource, subnet: Json, ipv6: str) -> tuple[bool, bool]:
     """Return whether to add the IPv6 range, and whether to turn DNS64 on."""
-    spec, present = resource.spec, associated_ranges(subnet, 6)
+    spec = resource.spec
+    present = associated_ranges(subnet, 6)
     have = f"{subnet.get('CidrBlock') or 'IPv6-only'} in {subnet['AvailabilityZone']}"
     if have != (want := f"{spec.cidr or 'IPv6-only'} in {spec.zone}"):
         raise unchangeable(f"Subnet {resource.name}", have, want)
     if spec.ipv6_cidr and present and ipv6 not in present:
         raise unchangeable(f"The IPv6 range of subnet {resource.name}", present[0], spec.ipv6_cidr)
-    add_ipv6, add_dns64 = bool(spec.ipv6_cidr) and not present, spec.ipv6_only and not subnet.get("EnableDns64")
+    add_ipv6 = bool(spec.ipv6_cidr) and not present
+    add_dns64 = spec.ipv6_only and not subnet.get("EnableDns64")
     wanted = {"ipv6_cidr": spec.ipv6_cidr if add_ipv6 else None, "dns64": add_dns64 or None}
     return (add_ipv6, add_dns64) if run.updates("subnet", resource.name, {}, wanted) else (False, False)
 

@@ -48,7 +48,8 @@ def purge_stale_records(run: AwsContext, store: Store, zone: Zone | None) -> Non
     for record in run.plan.records:
         targets = run.values.resolve([references.load_balancer(record.balancer)] if record.balancer else record.targets)
         current.append(Claim(zone.id if zone else "", canonical(record.name), record.type, tuple(sorted(targets))))
-    planned, earlier = {(one.zone, one.name, one.type) for one in current}, read_claims(store)
+    planned = {(one.zone, one.name, one.type) for one in current}
+    earlier = read_claims(store)
     with_ipv6_gone = {(one.zone, one.name, "AAAA") for one in current}
     stale = [one for one in earlier if (one.zone, one.name, one.type) not in planned | with_ipv6_gone]
     # Machines with an older config dial these, and resolvers may still ask a former zone. destroy.yml removes them.
@@ -63,7 +64,8 @@ def purge_stale_records(run: AwsContext, store: Store, zone: Zone | None) -> Non
 
 
 def record_removals(aws: Aws, claims: Iterable[Claim]) -> list[Removal]:
-    claims, removals = list(claims), {}
+    claims = list(claims)
+    removals = {}
     for zone in existing_zones(aws, claims):
         in_zone = [claim for claim in claims if claim.zone == zone.id]
         live = read_names(aws, zone, (claim.name for claim in in_zone))

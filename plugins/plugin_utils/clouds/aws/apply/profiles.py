@@ -16,7 +16,8 @@ def profile_fields(cluster: Cluster, store: Store, existing: Mapping[str, list[s
     """Return that part of each group's record. `existing` has the roles of the profiles that the manifest names."""
 
     def of(group: Group) -> tuple[str, dict[str, Any]]:
-        name, stored = profile_name(cluster, group), read_record(store, layout.group(group.name)) or {}
+        name = profile_name(cluster, group)
+        stored = read_record(store, layout.group(group.name)) or {}
         fields = {"instance_profile": name, "iam_roles": existing.get(name, [name])}
         # Machines from an earlier template keep its profile, and must still join and renew their certificates.
         former = {**stored.get("former_profiles", {}), stored.get("instance_profile", name): stored.get("iam_roles")}

@@ -41,8 +41,11 @@ if TYPE_CHECKING:
 
 class AwsReconciler:
     def __init__(self, cloud: AwsSession, plan: Plan, findings: Findings, say: Say) -> None:
-        self._cloud, self._aws, self._settings = cloud, cloud.aws, cloud.settings
-        self._findings, self._say = findings, say
+        self._cloud = cloud
+        self._aws = cloud.aws
+        self._settings = cloud.settings
+        self._findings = findings
+        self._say = say
         self._look(plan, findings)
         self._outdated = False
         self._record_changes: list[str] = []
@@ -95,7 +98,8 @@ class AwsReconciler:
             if findings.errors:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
-        survey, run = self._survey, self._start(plan, state, save, preview)
+        survey = self._survey
+        run = self._start(plan, state, save, preview)
         run.user_data = partial(nodes.user_data, run.values)
 
         def held_groups() -> Collection[str]:
@@ -108,7 +112,8 @@ class AwsReconciler:
             purge_stale_records(run, state.store, survey.zone)
         for kind in retired:
             retire_balancer(run, kind)
-        self._outdated, self._record_changes = not preview and bool(run.changes), run.record_changes
+        self._outdated = not preview and bool(run.changes)
+        self._record_changes = run.record_changes
         return run
 
     def _start(self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool) -> AwsContext:

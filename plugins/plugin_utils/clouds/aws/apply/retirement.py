@@ -54,7 +54,8 @@ def _retire_classic(run: AwsContext, name: str) -> None:
 
 
 def _retire_network(run: AwsContext, name: str) -> None:
-    aws, names = run.aws, api_target_group_names(run.plan.cluster)
+    aws = run.aws
+    names = api_target_group_names(run.plan.cluster)
     listed = aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE)
     groups = {one["TargetGroupArn"]: one["TargetGroupName"] for one in listed if one["TargetGroupName"] in names}
     balancer = (describe_network(aws, name) or {}).get("LoadBalancerArn")

@@ -54,7 +54,8 @@ def _route_table(run: AwsContext, resource: RouteTable) -> None:
         ]
     associated = {association.get("SubnetId") for association in (table or {}).get("Associations", [])}
     for name in resource.subnets:
-        subnet, table_id = run.values.resolve(references.subnet_id(name)), references.route_table_of(name)
+        subnet = run.values.resolve(references.subnet_id(name))
+        table_id = references.route_table_of(name)
         if table is not None:
             run.values[table_id] = table["RouteTableId"]
         if subnet in associated or not run.creates("route_table_association", f"{name} to {resource.name}"):
@@ -76,7 +77,8 @@ def _routes(run: AwsContext, resource: RouteTable) -> None:
         for route in table.get("Routes", [])
     }
     for destination, planned in resource.routes.items():
-        name, target = f"{destination} in {resource.name}", run.values.resolve(planned)
+        name = f"{destination} in {resource.name}"
+        target = run.values.resolve(planned)
         route = live.get(destination)
         if route is None:
             operation = "create_route" if run.creates("route", name, target=planned) else None

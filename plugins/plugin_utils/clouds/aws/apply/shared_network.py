@@ -27,7 +27,8 @@ def zones_of_shared_subnets(aws: Aws, cluster: Cluster) -> dict[str, str]:
 
 def survey_network(aws: Aws, plan: Plan, vpc: Json | None, values: Values, findings: Findings) -> dict[str, Json]:
     """Fill in the values of what is shared, and return the shared subnets by id. The VPC may be the cluster's own."""
-    network, shared = plan.cluster.network, {}
+    network = plan.cluster.network
+    shared = {}
     if network.id and vpc is None:
         findings.error("missing", "spec.networkID", f"{aws.region} has no VPC {network.id}. Correct the id.")
         return {}
@@ -69,7 +70,8 @@ def _check_ipv6_ranges(cluster: Cluster, blocks: list[str], findings: Findings) 
 
 
 def _shared_vpc(aws: Aws, plan: Plan, vpc: Json, values: Values, findings: Findings) -> None:
-    cluster, network = plan.cluster, plan.cluster.network
+    cluster = plan.cluster
+    network = plan.cluster.network
     values[references.VPC] = network.id
     own_ranges = {"spec.serviceClusterIPRange": network.service_cidr}
     if network.uses_pod_cidr:

@@ -61,7 +61,8 @@ class SharedResources:
         return roles
 
     def _in_ec2(self) -> None:
-        plan, fields = self.plan, {}
+        plan = self.plan
+        fields = {}
         users: list[Balancer | Group] = [*(balancer.spec for balancer in plan.balancers), *plan.cluster.groups]
         for user in users:
             fields.update(dict.fromkeys(user.additional_security_groups, "additionalSecurityGroups"))
@@ -96,7 +97,8 @@ class SharedResources:
             self.findings.error("other-vpc", name, f"This is in {home}, and {own}. {advice}")
 
     def _balancers(self) -> None:
-        groups, field = self.plan.cluster.groups, "externalLoadBalancers"
+        groups = self.plan.cluster.groups
+        field = "externalLoadBalancers"
         for name in sorted({name for group in groups for name in group.scaling.classic_balancers}):
             self._check_place(name, describe_classic(self.aws, name), field)
         for arn in sorted({arn for group in groups for arn in group.scaling.target_groups}):

@@ -25,7 +25,8 @@ def ensure_endpoints(run: AwsContext) -> None:
     """Return once all of them serve, since machines cannot come up before."""
     if not endpoints_of(run.plan.cluster):
         return
-    group, live = _security_group(run), _live(run)
+    group = _security_group(run)
+    live = _live(run)
     each(partial(_endpoint, run, group, live), endpoints_of(run.plan.cluster))
     if not run.preview:
         wait_for("the VPC endpoints", partial(_not_serving, run), run.timeout, run.say)

@@ -10,7 +10,8 @@ from ..model.machines import MachineGroup
 from ..model.scaling import new_hooks
 from .context import AwsContext
 
-POOL, LEAVING = "WarmPoolConfiguration", "PendingDelete"
+POOL = "WarmPoolConfiguration"
+LEAVING = "PendingDelete"
 # As MaxGroupPreparedCapacity, it stands for the group's own maximum.
 NO_OWN_MAXIMUM = -1
 
@@ -22,7 +23,8 @@ def pooled_instances(aws: Aws, group_name: str) -> set[str]:
 
 def remove_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) -> None:
     """Before the group changes, since AWS refuses spot instances to a group that still has a pool."""
-    have, scaling = (live or {}).get(POOL), group.spec.scaling
+    have = (live or {}).get(POOL)
+    scaling = group.spec.scaling
     if group.spec.warm_pool or not have:
         return
     _hook(run, group)
@@ -34,7 +36,8 @@ def remove_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) ->
 
 
 def ensure_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) -> None:
-    pool, have = group.spec.warm_pool, (live or {}).get(POOL)
+    pool = group.spec.warm_pool
+    have = (live or {}).get(POOL)
     if pool is None:
         return
     # A new group is born with its hook.
@@ -62,7 +65,8 @@ def _wait_until_gone(run: AwsContext, name: str) -> None:
 
 
 def _hook(run: AwsContext, group: MachineGroup) -> None:
-    title, place = f"{WARM_POOL_HOOK} of {group.name}", {"AutoScalingGroupName": group.name}
+    title = f"{WARM_POOL_HOOK} of {group.name}"
+    place = {"AutoScalingGroupName": group.name}
     hooks = run.aws.call("autoscaling", "describe_lifecycle_hooks", **place)["LifecycleHooks"]
     have = next((hook for hook in hooks if hook["LifecycleHookName"] == WARM_POOL_HOOK), None)
     want = next(iter(new_hooks(group.spec)), None)

@@ -34,7 +34,9 @@ ONLY_SLIPWAYS = ("pods-workers-to-members-tcp", "pods-workers-to-api-servers-tcp
 
 class AwsExaminer:
     def __init__(self, aws: Aws, plan: Plan, settings: Settings) -> None:
-        self._read, self._plan, cluster = Reader(aws), plan, plan.cluster
+        self._read = Reader(aws)
+        self._plan = plan
+        cluster = plan.cluster
         self._fleet = fleet = Fleet(self._read, cluster.name)
         together(*(partial(_if_seen, fleet, name) for name in ("groups", "running")))
         if not fleet.groups or not (vpc := fleet.vpc()):
@@ -50,7 +52,8 @@ class AwsExaminer:
         self._values = Values()
 
     def examine(self) -> Examination:
-        fleet, snapshot = self._fleet, self._snapshot
+        fleet = self._fleet
+        snapshot = self._snapshot
         snapshot.read_ahead(self._read_boots, snapshot.balancers.modern, snapshot.network.managed_interfaces)
         staged = self._boots.stage_of(self._plan)
         plan = staged or self._plan

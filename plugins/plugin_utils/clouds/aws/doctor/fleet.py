@@ -47,7 +47,8 @@ class LiveGroup:
 
 class Fleet:
     def __init__(self, read: Reader, cluster: str) -> None:
-        self._read, self._cluster = read, cluster
+        self._read = read
+        self._cluster = cluster
 
     @cached_property
     def groups(self) -> list[LiveGroup]:
@@ -68,7 +69,8 @@ class Fleet:
     def running(self) -> list[Interface]:
         machines = []
         for instance in self._instances:
-            own, attached = tag_dict(instance.get("Tags")), instance.get("NetworkInterfaces", [])
+            own = tag_dict(instance.get("Tags"))
+            attached = instance.get("NetworkInterfaces", [])
             first = next((one for one in attached if one["Attachment"]["DeviceIndex"] == 0), None)
             if first and (role := _role(own)):
                 profile = instance.get("IamInstanceProfile", {}).get("Arn", "").rpartition("/")[2]
@@ -99,11 +101,14 @@ class Fleet:
         return (*pools, *(machine for machine in self.running if machine.role == role))
 
     def _pools(self, network: LiveNetwork, group: LiveGroup) -> list[Interface]:
-        template, pools = self.template(group.description), []
+        template = self.template(group.description)
+        pools = []
         subnets = {subnet["SubnetId"]: subnet for subnet in network.listed("describe_subnets", "Subnets")}
         if template is None:
             return []
-        name, groups, given = group.name, template.security_groups, template.public_address
+        name = group.name
+        groups = template.security_groups
+        given = template.public_address
         for subnet in (one for one in group.subnets if one in subnets):
             ranges = network.subnet(subnet).ranges
             own = tuple(one for one in ranges if one.version == 4 or template.has_ipv6) or ranges
@@ -144,7 +149,8 @@ class Fleet:
         for one in self._read.pages(
             "autoscaling", "describe_launch_configurations", "LaunchConfigurations", **selection
         ):
-            profile, groups = one.get("IamInstanceProfile", "").rpartition("/")[2], tuple(sorted(one["SecurityGroups"]))
+            profile = one.get("IamInstanceProfile", "").rpartition("/")[2]
+            groups = tuple(sorted(one["SecurityGroups"]))
             return Template(
                 name, name, one.get("UserData", ""), profile, groups, one.get("AssociatePublicIpAddress"), False
             )

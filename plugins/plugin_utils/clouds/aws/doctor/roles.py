@@ -22,7 +22,8 @@ def role_hop(read: Reader, boots: BootConfigs, boot: BootConfig, template: Templ
         reason = f"{template.title} turns the metadata service off, so its machines cannot prove who they are."
         return failed("iam", template.id, reason, REBUILD)
     try:
-        role, accepted = role_of(read, template.profile), _accepted_roles(boots, boot, template.profile)
+        role = role_of(read, template.profile)
+        accepted = _accepted_roles(boots, boot, template.profile)
     except UnseenError as error:
         return unknown("iam", template.profile, str(error))
     if role is None:

@@ -22,7 +22,8 @@ from ....prover.world import (
 from .network import LiveNetwork, interface_of
 from .reader import Reader
 
-CROSS_ZONE, KEEPS_CLIENT = "load_balancing.cross_zone.enabled", "preserve_client_ip.enabled"
+CROSS_ZONE = "load_balancing.cross_zone.enabled"
+KEEPS_CLIENT = "preserve_client_ip.enabled"
 ENDS_TLS = ("TLS", "SSL", "HTTPS")
 SPEAKS_TCP = ("TCP", "TCP_UDP", "HTTP", *ENDS_TLS)
 
@@ -30,7 +31,9 @@ SPEAKS_TCP = ("TCP", "TCP_UDP", "HTTP", *ENDS_TLS)
 class LiveBalancers:
     def __init__(self, read: Reader, network: LiveNetwork, machine: Callable[[str], Interface | None]) -> None:
         """`machine` finds one of the cluster's running machines by its id or address."""
-        self._read, self._network, self._machine = read, network, machine
+        self._read = read
+        self._network = network
+        self._machine = machine
 
     def modern(self) -> list[Json]:
         return self._read.pages("elbv2", "describe_load_balancers", "LoadBalancers")
@@ -63,7 +66,8 @@ class LiveBalancers:
             return None
         if (found.get("VpcId") or found.get("VPCId")) != self._network.vpc:
             raise UnseenError(f"{found['LoadBalancerName']} is a balancer in another VPC.")
-        classic, nodes = "LoadBalancerArn" not in found, tuple(self._nodes(found))
+        classic = "LoadBalancerArn" not in found
+        nodes = tuple(self._nodes(found))
         if found.get("Type", "network") != "network":
             raise UnseenError(f"{found['LoadBalancerName']} is an {found['Type']} balancer, whose rules are not read.")
         listeners = dict(self._classic_listeners(found) if classic else self._listeners(found))
@@ -72,7 +76,8 @@ class LiveBalancers:
         return Balancer(_id(found), dns_name, classic, public, cross_zone, nodes, listeners, fails_open=not classic)
 
     def _nodes(self, found: Json) -> Iterator[Interface]:
-        groups, owner = tuple(sorted(found.get("SecurityGroups", []))) or None, found["DNSName"].lower()
+        groups = tuple(sorted(found.get("SecurityGroups", []))) or None
+        owner = found["DNSName"].lower()
         own: list[Json] = []
         with suppress(UnseenError):
             own = [one for one in self._network.managed_interfaces() if one["Description"] == _description(found)]
@@ -117,7 +122,8 @@ class LiveBalancers:
             raise UnseenError(f"AWS does not list {arn}.")
         targets = []
         for one in self._read.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]:
-            name, state = one["Target"]["Id"], one["TargetHealth"]["State"]
+            name = one["Target"]["Id"]
+            state = one["TargetHealth"]["State"]
             if "draining" not in state:
                 port = one["Target"].get("Port") or group["Port"]
                 targets.append(Target(name, port, self._machine(name), state == "unhealthy"))

@@ -48,7 +48,8 @@ def interface_of(found: Json, name: str, role: str, owner: str = "", profile: st
 
 class LiveNetwork:
     def __init__(self, read: Reader, vpc: str) -> None:
-        self._read, self.vpc = read, vpc
+        self._read = read
+        self.vpc = vpc
 
     def listed(self, operation: str, key: str) -> list[Json]:
         return self._read.ec2(operation, key, {"vpc-id": self.vpc}) if self.vpc else []
@@ -155,7 +156,8 @@ class LiveNetwork:
         for found in self.listed("describe_vpc_endpoints", "VpcEndpoints"):
             named = found["ServiceName"].endswith(f".{self._read.aws.region}.{service}")
             if named and found["State"].lower() in ("available", "pending"):
-                name, own = found["VpcEndpointId"], found.get("NetworkInterfaceIds", [])
+                name = found["VpcEndpointId"]
+                own = found.get("NetworkInterfaceIds", [])
                 places = [one for one in self.managed_interfaces() if one["NetworkInterfaceId"] in own] if own else []
                 if places or found["VpcEndpointType"] == "Gateway":
                     interfaces = tuple(interface_of(one, name, ENDPOINT) for one in places)
@@ -191,7 +193,8 @@ def _protocol(name: str) -> str:
 
 
 def _entry(entry: Json) -> FilterRule:
-    protocol, ports = _protocol(entry["Protocol"]), entry.get("PortRange")
+    protocol = _protocol(entry["Protocol"])
+    ports = entry.get("PortRange")
     used = (ports["From"], ports["To"]) if ports and protocol in WITH_PORTS else ALL_PORTS
     peer = span(entry.get("CidrBlock") or entry["Ipv6CidrBlock"])
     return FilterRule(protocol, used, peer, entry["RuleAction"] == "allow", str(entry["RuleNumber"]))

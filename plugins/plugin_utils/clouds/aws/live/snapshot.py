@@ -21,13 +21,16 @@ from .zones import LiveZones
 class Snapshot:
     def __init__(self, read: Reader, vpc: str, machine: Callable[[str], Interface | None] = lambda _: None) -> None:
         """`vpc` is empty while there is none. `machine` finds one of the cluster's by its id or address."""
-        self._read, self._machine = read, machine
-        self.network, self._zones = LiveNetwork(read, vpc), LiveZones(read, vpc)
+        self._read = read
+        self._machine = machine
+        self.network = LiveNetwork(read, vpc)
+        self._zones = LiveZones(read, vpc)
         self.balancers = LiveBalancers(read, self.network, machine)
 
     def read_ahead(self, *more: Callable[[], object]) -> None:
         """Make the calls that every cluster needs side by side."""
-        network, vpc = self.network, self.network.vpc
+        network = self.network
+        vpc = self.network.vpc
         tables = (network.resolver, network.route_table, network.acl, network.subnet, network.security_group)
         jobs = [*more, self._zones.own, self._zones.associated]
         jobs += [partial(table, vpc) for table in (*tables, network.endpoints)] if vpc else []
@@ -39,7 +42,8 @@ class Snapshot:
         each(attempt, jobs)
 
     def world(self) -> World:
-        network, no_cluster = self.network, unseen("The cluster's machines have not been read.")
+        network = self.network
+        no_cluster = unseen("The cluster's machines have not been read.")
         return World(
             region=self._read.aws.region,
             vpc=network.vpc,

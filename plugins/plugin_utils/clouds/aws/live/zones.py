@@ -13,7 +13,8 @@ PAGE = 300
 
 class LiveZones:
     def __init__(self, read: Reader, vpc: str) -> None:
-        self._read, self._vpc = read, vpc
+        self._read = read
+        self._vpc = vpc
 
     def own(self) -> dict[str, Json]:
         zones = self._read.pages("route53", "list_hosted_zones", "HostedZones")

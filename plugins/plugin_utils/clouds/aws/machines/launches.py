@@ -130,7 +130,8 @@ def _difference(key: str, have: object, want: object) -> str:
 
 def _placement_reasons(instance: Json, group: MachineGroup, values: Values) -> list[str]:
     """What the group decides, not its template."""
-    reasons, mix = [], group.spec.scaling.mix
+    reasons = []
+    mix = group.spec.scaling.mix
     subnets = values.resolve(group.settings.get("VPCZoneIdentifier", []))
     if subnets and instance.get("SubnetId") not in subnets:
         reasons.append("its subnet is no longer one of its group's")

@@ -14,7 +14,9 @@ from ....model.plan import Plan
 from ....provider.machine import Machine
 from ..apply.groups import describe_groups
 
-HEALTHY, LEAVING, ABSENT = "healthy", "draining", "unused"
+HEALTHY = "healthy"
+LEAVING = "draining"
+ABSENT = "unused"
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ Pool = TargetGroup | Classic
 
 class Registration:
     def __init__(self, aws: Aws, plan: Plan) -> None:
-        self._aws, self._plan = aws, plan
+        self._aws = aws
+        self._plan = plan
         self._groups = describe_groups(aws, plan.cluster.name)
         self._pools: dict[str, list[tuple[Pool, bool]]] = {}
         self._crosses_zones = False
@@ -101,10 +104,8 @@ class Registration:
     def _pools_of(self, machine: Machine) -> list[tuple[Pool, bool]]:
         """Return each with whether it is the cluster's own."""
         if machine.id not in self._pools:
-            live, scaling = (
-                self._groups.get(names.group_name(self._plan.cluster, machine.group), {}),
-                machine.group.scaling,
-            )
+            live = self._groups.get(names.group_name(self._plan.cluster, machine.group), {})
+            scaling = machine.group.scaling
             pools: list[tuple[Pool, bool]] = [
                 (Classic(self._aws, name, machine.id), name not in scaling.classic_balancers)
                 for name in live.get("LoadBalancerNames", [])

@@ -25,7 +25,8 @@ class AwsReplacer:
     has_scaling_groups = True
 
     def __init__(self, aws: Aws, plan: Plan) -> None:
-        self._aws, self._plan = aws, plan
+        self._aws = aws
+        self._plan = plan
         self._groups = {group.spec.name: group for group in aws_resources(plan).groups}
 
     def drift(self, machines: list[Machine], values: Values, user_data: UserData) -> dict[str, Drift]:

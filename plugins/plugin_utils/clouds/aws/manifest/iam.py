@@ -86,7 +86,8 @@ def _service_accounts(spec: Section) -> tuple[ServiceAccountRole, ...]:
         entry.required("namespace", "Name its namespace.")
         name = entry.matching("name", DNS_NAME, "a service account's name")
         namespace = entry.matching("namespace", r"[a-z0-9*-]{1,63}", "a namespace, or a pattern with *")
-        inline, arns = entry.text("aws.inlinePolicy"), entry.get("aws.policyARNs", [])
+        inline = entry.text("aws.inlinePolicy")
+        arns = entry.get("aws.policyARNs", [])
         if not inline and not arns:
             entry.error("aws", "missing", "The role would have no rights. Give it policyARNs or an inlinePolicy.")
         if (name, namespace) in roles:
@@ -108,7 +109,8 @@ def _policy_arns(section: Section, key: str, arns: Any) -> tuple[str, ...]:
 def _by_role(spec: Section, field: str, groups: tuple[Group, ...]) -> Iterator[tuple[str, Role, Any]]:
     roles = {name.lower(): role for name, role in ROLES.items()}
     for name, value in spec.get(field, {}).items():
-        key, role = f"{field}.{name}", roles.get(name.lower())
+        key = f"{field}.{name}"
+        role = roles.get(name.lower())
         if role is None:
             spec.error(key, "value", "This is not a role. Choose control-plane, apiserver, node or bastion.")
         elif value:

@@ -13,12 +13,15 @@ from ....model.plan import Plan
 from .machines import AUTOSCALER_TAG, ETCD_DEVICES
 from .resources import aws_resources
 
-MOST_TAGS, LONGEST_TAG_KEY = 50, 128
-DEFAULT_ROUTE_QUOTA, HIGHEST_ROUTE_QUOTA = 500, 1000
+MOST_TAGS = 50
+LONGEST_TAG_KEY = 128
+DEFAULT_ROUTE_QUOTA = 500
+HIGHEST_ROUTE_QUOTA = 1000
 
 
 def check_aws(plan: Plan, manifest: Manifest, settings: Settings) -> None:
-    spec, groups = manifest.cluster.spec, {group.name: group.spec for group in manifest.groups}
+    spec = manifest.cluster.spec
+    groups = {group.name: group.spec for group in manifest.groups}
     _check_balancer(plan, spec)
     _check_workers_at_balancer(plan, spec, settings)
     _check_route_quota(plan.cluster, spec)
@@ -50,7 +53,8 @@ def _check_balancer(plan: Plan, spec: Section) -> None:
 
 
 def _check_workers_at_balancer(plan: Plan, spec: Section, settings: Settings) -> None:
-    cluster, findings = plan.cluster, spec.origin.findings
+    cluster = plan.cluster
+    findings = spec.origin.findings
     if settings.bootstrap_route == "load_balancer" and cluster.api.balancer is None:
         findings.error("conflict", "slipway_bootstrap_route", "The API has no balancer. Use direct, or add one.")
     if cluster.api.balancer is None:

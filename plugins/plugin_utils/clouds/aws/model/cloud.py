@@ -73,7 +73,8 @@ class AwsModel(CloudModel):
 
     def calls(self, cluster: Cluster, addons: list[AddOn]) -> Iterator[Outbound]:
         """A worker only signs its request to STS. It is the controller that sends it."""
-        region, store = cluster.region, cluster.store
+        region = cluster.region
+        store = cluster.store
         yield Outbound("members-to-sts", Role.CONTROL_PLANE, (endpoint("sts", region),))
         yield Outbound(
             "members-to-ec2", Role.CONTROL_PLANE, (endpoint("ec2", region),), (("ec2:DescribeInstances", "*"),)

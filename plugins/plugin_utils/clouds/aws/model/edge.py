@@ -46,7 +46,8 @@ def security_groups(plan: Plan, resolve: Resolve = _unresolved) -> list[Security
 
 
 def endpoint_group(cluster: Cluster) -> SecurityGroup:
-    name, port = vpc_endpoints.endpoint_group_name(cluster), vpc_endpoints.PORT
+    name = vpc_endpoints.endpoint_group_name(cluster)
+    port = vpc_endpoints.PORT
     ingress = [Rule("tcp", cidr, port, port, "AWS services") for cidr in vpc_endpoints.admitted_ranges(cluster)]
     return SecurityGroup(name, tags=names.owned_tags(cluster, name), ingress=ingress)
 
@@ -67,8 +68,11 @@ def attachments(plan: Plan, role: Role) -> tuple[list[str], list[Pending]]:
 
 
 def load_balancer(plan: Plan, balancer: LoadBalancer, resolve: Resolve = _unresolved) -> lb.LoadBalancer:
-    cluster, spec, former = plan.cluster, balancer.spec, balancer.role == FORMER_API_BALANCER
-    log, own = spec.access_log, aws_resources(plan).security_groups.get(firewall.balancer_group(balancer.role), [])
+    cluster = plan.cluster
+    spec = balancer.spec
+    former = balancer.role == FORMER_API_BALANCER
+    log = spec.access_log
+    own = aws_resources(plan).security_groups.get(firewall.balancer_group(balancer.role), [])
     filters = {*(resolve(references.security_group(one.label)) for one in own), *spec.additional_security_groups}
     wanted = lb.LoadBalancer(
         balancer.name,

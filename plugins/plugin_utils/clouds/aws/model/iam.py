@@ -70,7 +70,8 @@ def _arn(cluster: Cluster, service: str, resource: str) -> Pending:
 
 
 def _service_account_role(cluster: Cluster, account: ServiceAccountRole) -> IamRole:
-    name, issuer = service_account_role_name(cluster, account), cluster.iam.issuer.removeprefix("https://")
+    name = service_account_role_name(cluster, account)
+    issuer = cluster.iam.issuer.removeprefix("https://")
     subject = {f"{issuer}:sub": f"system:serviceaccount:{account.namespace}:{account.name}"}
     trust = {
         "Effect": "Allow",

@@ -18,7 +18,8 @@ AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/node-template"
 ETCD_DEVICES = {"main": "/dev/xvdu", "events": "/dev/xvdv"}
 USER_DATA_BYTES = 16384
 # What Terraform has made shows in a tag of each group, and in the description of each template's version.
-TERRAFORM_TAG, BY_TERRAFORM = "slipway:terraform", "slipway:terraform"
+TERRAFORM_TAG = "slipway:terraform"
+BY_TERRAFORM = "slipway:terraform"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def disk_settings(disk: Disk) -> dict[str, Any]:
 
 
 def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
-    name, own = names.group_name(cluster, group), _tags(cluster, group)
+    name = names.group_name(cluster, group)
+    own = _tags(cluster, group)
     if group.role == Role.CONTROL_PLANE:
         interface: dict[str, Any] = {
             "NetworkInterfaceId": references.interface(group.name),

@@ -94,7 +94,8 @@ def build_nat_gateways(cluster: Cluster) -> list[NatGateway]:
 
 
 def build_route_tables(cluster: Cluster, gateways: list[NatGateway]) -> list[RouteTable]:
-    network, nat = cluster.network, {gateway.zone: gateway.id for gateway in gateways}
+    network = cluster.network
+    nat = {gateway.zone: gateway.id for gateway in gateways}
     by_role: dict[str, list[Subnet]] = {}
     for subnet in network.subnets:
         if not subnet.routed_by_others:
@@ -111,7 +112,8 @@ def build_route_tables(cluster: Cluster, gateways: list[NatGateway]) -> list[Rou
 
 
 def _ways_out(cluster: Cluster, subnets: list[Subnet], nat: str) -> dict[str, str]:
-    first, ipv6_cluster = subnets[0], cluster.network.ipv6_only
+    first = subnets[0]
+    ipv6_cluster = cluster.network.ipv6_only
     routes = {ANYWHERE: references.INTERNET_GATEWAY if first.public else nat}
     if not any(subnet.ipv6_cidr for subnet in subnets):
         return routes

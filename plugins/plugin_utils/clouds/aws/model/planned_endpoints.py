@@ -19,13 +19,15 @@ def with_endpoints(plan: Plan, values: Values, world: World) -> World:
     ids = {
         spec.name: spec.id or values.resolve(references.subnet_id(spec.name)) for spec in plan.cluster.network.subnets
     }
-    group, ranges = endpoint_group_name(plan.cluster), filter(None, map(parsed, admitted_ranges(plan.cluster)))
+    group = endpoint_group_name(plan.cluster)
+    ranges = filter(None, map(parsed, admitted_ranges(plan.cluster)))
     rules = tuple(FilterRule("tcp", (PORT, PORT), one) for one in ranges)
     endpoints: dict[str, tuple[Endpoint, ...]] = {}
     tables: dict[str, RouteTable] = {}
     for planned in endpoints_of(plan.cluster):
         # The prover tells a target's kind from the start of its id.
-        name, interfaces = f"vpce-{planned.name}", []
+        name = f"vpce-{planned.name}"
+        interfaces = []
         for subnet in (ids[one] for one in planned.subnets):
             with suppress(UnseenError):
                 if planned.is_gateway:

@@ -44,7 +44,8 @@ def nothing_seen(cluster: Cluster) -> World:
 
 def with_network(plan: Plan, values: Values, live: World) -> World:
     """`live.vpc` is empty while there is no VPC, or none is known."""
-    network, vpc = plan.cluster.network, live.vpc or values.resolve(references.VPC)
+    network = plan.cluster.network
+    vpc = live.vpc or values.resolve(references.VPC)
     ids = {spec.name: spec.id or values.resolve(references.subnet_id(spec.name)) for spec in network.subnets}
     subnets = {ids[spec.name]: _subnet(spec, ids[spec.name], index, live) for index, spec in enumerate(network.subnets)}
     ranges = tuple(dict.fromkeys([*_vpc_ranges(plan, live), *(one for s in subnets.values() for one in s.ranges)]))
@@ -112,7 +113,8 @@ def _route_tables(
     waiting = RouteTable("the main route table", (*local.values(), *(Route(one, OTHERS) for one in _EVERYWHERE)))
     tables = {subnet: waiting for subnet in ids.values() if subnet.startswith("${")}
     for table in aws_resources(plan).route_tables:
-        table_id, routes = values.get(references.route_table_of(table.subnets[0]), table.name), dict[object, Route]()
+        table_id = values.get(references.route_table_of(table.subnets[0]), table.name)
+        routes = dict[object, Route]()
         with suppress(UnseenError):
             kept = live.route_tables[table_id].routes if table_id != table.name else ()
             routes.update({r.destination[1:] if isinstance(r.destination, Span) else r.destination: r for r in kept})
@@ -131,7 +133,8 @@ def _nat_gateways(
 ) -> dict[str, Interface | None]:
     gateways: dict[str, Interface | None] = {}
     for gateway in aws_resources(plan).nat_gateways:
-        name, subnet = values.resolve(gateway.id), subnets[ids[gateway.subnet]]
+        name = values.resolve(gateway.id)
+        subnet = subnets[ids[gateway.subnet]]
         address = public_address(values.resolve(references.nat_address(gateway.zone)))
         gateways[name] = Interface(name, NAT, subnet.id, subnet.ranges[:1], None, address)
     return gateways

@@ -47,13 +47,17 @@ def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) ->
 
 class _Planned:
     def __init__(self, plan: Plan, values: Values, base: World) -> None:
-        self._plan, self._cluster, self._resolve, self._base = plan, plan.cluster, values.resolve, base
+        self._plan = plan
+        self._cluster = plan.cluster
+        self._resolve = values.resolve
+        self._base = base
         self._values = values
         self._machines = [machine for group in self._cluster.groups for machine in self._machines_of(group)]
         self._target_groups: dict[str, TargetGroup] = {}
 
     def world(self, zone: Zone | None) -> World:
-        base, balancers = self._base, [self._balancer(balancer) for balancer in self._plan.balancers]
+        base = self._base
+        balancers = [self._balancer(balancer) for balancer in self._plan.balancers]
         world = replace(
             with_machines(base, self._plan, self._values, self._machines),
             security_groups=base.security_groups.under(self._security_groups()),
@@ -79,7 +83,8 @@ class _Planned:
 
     def _machines_of(self, group: Group) -> Iterator[Interface]:
         own = group.security_group_id or self._group_id(names.security_group_name(self._cluster, group.role), False)
-        filters, profile = (own, *group.additional_security_groups), names.profile_name(self._cluster, group)
+        filters = (own, *group.additional_security_groups)
+        profile = names.profile_name(self._cluster, group)
         for subnet in (self._subnet(spec.name) for spec in group.subnets):
             ranges = tuple(one for one in subnet.ranges if one.version == 4 or group.has_ipv6) or subnet.ranges
             if group.role != Role.CONTROL_PLANE:
@@ -89,7 +94,8 @@ class _Planned:
             fixed = {4: references.private_address(group.name), 6: references.ipv6_address(group.name)}
             addresses = tuple(fixed_address(self._resolve(fixed[one.version]), one) for one in ranges)
             elastic = public_address(self._resolve(references.public_address(group.name)))
-            name, public = self._resolve(references.interface(group.name)), elastic if group.public_address else None
+            name = self._resolve(references.interface(group.name))
+            public = elastic if group.public_address else None
             yield Interface(name, group.role, subnet.id, addresses, filters, public, group.name, profile)
 
     def _security_groups(self) -> dict[str, Filter]:
@@ -121,21 +127,22 @@ class _Planned:
                 )
 
     def _balancer(self, planned: LoadBalancer) -> Balancer:
-        spec, dns_name = planned.spec, self._resolve(references.load_balancer(planned.role))
+        spec = planned.spec
+        dns_name = self._resolve(references.load_balancer(planned.role))
         own = aws_resources(self._plan).security_groups.get(firewall.balancer_group(planned.role), [])
         filters = (*(self._group_id(group.label, group.shared) for group in own), *spec.additional_security_groups)
-        filters, nodes = () if spec.unfiltered else filters, []
+        filters = () if spec.unfiltered else filters
+        nodes = []
         for subnet in self._subnets_of(planned, dns_name):
             label = f"{planned.name} in {subnet.zone or subnet.id}"
             addresses = tuple(one.named(label) for one in subnet.ranges if one.version == 4 or planned.dual_stack)
             public = self._public_address(dns_name, subnet, label) if spec.public else None
             nodes.append(Interface(planned.name, BALANCER, subnet.id, addresses, filters, public, dns_name))
-        listeners, classic = {}, planned.kind == "classic"
+        listeners = {}
+        classic = planned.kind == "classic"
         for listener in planned.listeners:
-            name, key = (
-                planned.name if classic else target_group_name(self._cluster, listener),
-                f"{planned.name}:{listener.port}" + " (former)" * (planned.role == FORMER_API_BALANCER),
-            )
+            name = planned.name if classic else target_group_name(self._cluster, listener)
+            key = f"{planned.name}:{listener.port}" + " (former)" * (planned.role == FORMER_API_BALANCER)
             roles = (
                 planned.serves if classic or listener.target_port == ports.API else planned.serves - {Role.API_SERVER}
             )

@@ -11,7 +11,8 @@ LATEST = "$Latest"
 
 
 def group_settings(group: Group, name: str) -> dict[str, Any]:
-    scaling, template = group.scaling, {"LaunchTemplateName": name, "Version": LATEST}
+    scaling = group.scaling
+    template = {"LaunchTemplateName": name, "Version": LATEST}
     settings: dict[str, Any] = {
         "MinSize": group.min_size,
         "MaxSize": group.max_size,

@@ -14,7 +14,8 @@ from ....model.names import owned_tags
 from ....model.outbound import Outbound
 from .partitions import partition_of
 
-GATEWAY_SERVICE, PORT = "s3", DEFAULT_PORTS["https"]
+GATEWAY_SERVICE = "s3"
+PORT = DEFAULT_PORTS["https"]
 # An image's layers come from S3, and its login from ECR's API.
 _ECR = ("ecr.dkr", "ecr.api", GATEWAY_SERVICE)
 _SERVICES = ("autoscaling", "ec2", "ecr", "elasticloadbalancing", "kms", "s3", "sqs", "sts")
@@ -63,7 +64,8 @@ def _build_endpoints(cluster: Cluster, outbound: Iterable[Outbound]) -> list[Vpc
     services = {service for call in outbound for url in call.urls for service in _services(url, cluster.region)}
     endpoints = []
     for service in sorted(services):
-        name, places = f"{service}.{cluster.name}", subnets if service == GATEWAY_SERVICE else by_zone.values()
+        name = f"{service}.{cluster.name}"
+        places = subnets if service == GATEWAY_SERVICE else by_zone.values()
         endpoints.append(VpcEndpoint(name, service, tuple(sorted(places)), owned_tags(cluster, name)))
     return endpoints
 

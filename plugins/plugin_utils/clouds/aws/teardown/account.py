@@ -90,7 +90,8 @@ def removal_of(kind: str, resource: Json, remove: partial[None]) -> Removal:
 
 
 def title_of(kind: str, resource: Json) -> str:
-    name, identifier = tags_of(resource).get("Name") or resource.get("GroupName"), id_of(kind, resource)
+    name = tags_of(resource).get("Name") or resource.get("GroupName")
+    identifier = id_of(kind, resource)
     return f"{name} ({identifier})" if name else identifier
 
 

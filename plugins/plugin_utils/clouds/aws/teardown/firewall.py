@@ -28,7 +28,8 @@ def lent_groups(account: Account, named: list[str]) -> list[str]:
 
 def rules_in_shared_groups(account: Account, named: list[str]) -> list[Removal]:
     """Slipway tags its rules. Kubernetes does not, but its rules admit a group that goes with the cluster."""
-    own, name = own_groups(account), account.cluster.name
+    own = own_groups(account)
+    name = account.cluster.name
     found = [
         *_rules(account, {f"tag:{OWNER_TAG}": name}),
         *(rule for rule in _rules_of(account, lent_groups(account, named)) if _peer(rule) in own),

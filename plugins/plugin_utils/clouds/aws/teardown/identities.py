@@ -31,7 +31,8 @@ def roles(account: Account) -> list[Removal]:
     def remove(name: str) -> None:
         if get_entity(account.aws, "get_role", RoleName=name) is None:
             return
-        call, listed = partial(account.delete, "iam", RoleName=name), partial(account.aws.pages, "iam", RoleName=name)
+        call = partial(account.delete, "iam", RoleName=name)
+        listed = partial(account.aws.pages, "iam", RoleName=name)
         for policy in listed("list_role_policies", "PolicyNames"):
             call("delete_role_policy", PolicyName=policy)
         for policy in listed("list_attached_role_policies", "AttachedPolicies"):
@@ -88,7 +89,8 @@ def discovery_files(account: Account, settings: Settings, account_id: str) -> li
             if error.code in ("404", "NoSuchBucket"):
                 return []
     s3 = connect_to_bucket(account.aws, settings, location.bucket, owner, "for everyone to read")
-    place, removals = {"Bucket": location.bucket, "ExpectedBucketOwner": owner}, []
+    place = {"Bucket": location.bucket, "ExpectedBucketOwner": owner}
+    removals = []
     for key in (f"{location.path}/{path}".lstrip("/") for path in (DOCUMENT_PATH, KEYS_PATH)):
         if any(one["Key"] == key for one in s3.pages("s3", "list_objects_v2", "Contents", Prefix=key, **place)):
             delete = partial(s3.call, "s3", "delete_object", Key=key, **place)

@@ -102,7 +102,8 @@ def pod_routes(account: Account) -> list[Removal]:
     every = account.find("route_table", {"vpc-id": sorted({subnet["VpcId"] for subnet in subnets})})
     used = (table_of(one["SubnetId"], [table for table in every if table["VpcId"] == one["VpcId"]]) for one in subnets)
     tables = {table["RouteTableId"]: table for table in used if table and not account.owns(tags_of(table))}
-    pods, machines = IPv4Network(network.pod_cidr), {one.name for one in instances(account)}
+    pods = IPv4Network(network.pod_cidr)
+    machines = {one.name for one in instances(account)}
     delete = partial(account.delete, "ec2", "delete_route")
     return [
         Removal("route", f"{cidr} in {table_id}", partial(delete, RouteTableId=table_id, DestinationCidrBlock=cidr))
@@ -122,7 +123,8 @@ def tags_on_shared_subnets(account: Account) -> list[Removal]:
 
 def zone_associations(account: Account, zones: list[Zone]) -> list[Removal]:
     """A private zone must keep one VPC, even a deleted one."""
-    own, removals = account.own_ids("vpc"), []
+    own = account.own_ids("vpc")
+    removals = []
     for zone in (zone for zone in zones if zone.private):
         vpcs = account.aws.call("route53", "get_hosted_zone", Id=zone.id).get("VPCs", [])
         remove = partial(account.delete, "route53", "disassociate_vpc_from_hosted_zone", HostedZoneId=zone.id)

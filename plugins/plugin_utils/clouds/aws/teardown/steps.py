@@ -13,6 +13,7 @@ from ....model.plan import Plan
 from ....provider.removal import Removal, Step
 from ..apply.own_records import Claim, existing_zones, read_claims, record_removals
 from ..apply.zone import zone_selection
+from ..machines.addresses import control_plane_addresses
 from ..model.resources import aws_resources
 from ..session import AwsSession
 from . import balancers, blockers, firewall, identities, machines, network, volumes
@@ -109,7 +110,8 @@ def _planned_claims(cloud: AwsSession, account: Account, plan: Plan) -> list[Cla
 
 
 def _refuse_if_shared_and_owned(account: Account, shared_groups: list[str]) -> None:
-    cluster, subnets = account.cluster, account.cluster.network.subnets
+    cluster = account.cluster
+    subnets = account.cluster.network.subnets
     named = {cluster.network.id, *shared_groups}
     named.update(value for one in subnets for value in (one.id, one.egress, one.nat_public_ip))
     named.update(value for group in cluster.groups for value in group.additional_security_groups)

@@ -74,10 +74,8 @@ def _is_there_already(module: Module, group: SecurityGroup, direction: str, rule
 
 
 def _rule(rule: Rule) -> dict[str, Any]:
-    traffic, key = (
-        Permission.of(rule.protocol, rule.from_port, rule.to_port, rule.peer),
-        _PEERS.get(peer_kind(rule.peer)),
-    )
+    traffic = Permission.of(rule.protocol, rule.from_port, rule.to_port, rule.peer)
+    key = _PEERS.get(peer_kind(rule.peer))
     is_named = peer_kind(rule.peer) == "group_name"
     return {
         "description": rule.description,
@@ -114,7 +112,8 @@ def add_balancers_and_records(module: Module, plan: Plan) -> None:
         )
     # With a shared VPC, others may rely on the association too.
     if plan.records and plan.cluster.dns == Dns.PRIVATE and not plan.cluster.network.id:
-        title, both = plan.cluster.dns_zone or plan.cluster.name, Pending(f"{ZONE}:{VPC}")
+        title = plan.cluster.dns_zone or plan.cluster.name
+        both = Pending(f"{ZONE}:{VPC}")
         module.resource("aws_route53_zone_association", title, both, zone_id=ZONE, vpc_id=VPC)
 
 
@@ -135,7 +134,9 @@ def _subnets(plan: Plan, wanted: lb.LoadBalancer) -> list[lb.Subnet]:
 
 
 def _classic(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[str, Any]) -> Expression:
-    listeners, check, logs = wanted.listeners or (), wanted.health_check or edge.CHECK, wanted.access_logs
+    listeners = wanted.listeners or ()
+    check = wanted.health_check or edge.CHECK
+    logs = wanted.access_logs
     owned_ports = {ports_tag(plan.cluster.name): " ".join(str(listener.port) for listener in listeners)}
     balancer = module.resource(
         "aws_elb",
@@ -194,7 +195,8 @@ def _tls_policy(module: Module, title: str, balancer: Expression, listener: lb.L
 
 
 def _network(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[str, Any]) -> Expression:
-    logs, tags = wanted.access_logs, {**wanted.tags, OWNER_TAG: plan.cluster.name}
+    logs = wanted.access_logs
+    tags = {**wanted.tags, OWNER_TAG: plan.cluster.name}
     balancer = module.resource(
         "aws_lb",
         tags["Name"],
@@ -231,7 +233,8 @@ def _network(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[s
 
 
 def _target_group(module: Module, group: lb.TargetGroup, tags: dict[str, str]) -> None:
-    arn, check = references.target_group(group.name), group.health_check or edge.CHECK
+    arn = references.target_group(group.name)
+    check = group.health_check or edge.CHECK
     module.expressions[arn] = module.resource(
         "aws_lb_target_group",
         group.name,

@@ -40,7 +40,8 @@ def add_identities(module: Module, plan: Plan) -> None:
 
 
 def _role(module: Module, resource: IamRole) -> None:
-    name, tags = resource.name, resource.tags
+    name = resource.name
+    tags = resource.tags
     role = module.resource(
         "aws_iam_role",
         name,
@@ -61,7 +62,8 @@ def _role(module: Module, resource: IamRole) -> None:
         module.resource("aws_iam_role_policy_attachment", title, f"{name}/{arn}", role=own, policy_arn=arn)
     if resource.for_machines:
         made = module.resource("aws_iam_instance_profile", name, name, name=name, role=own, tags=tags)
-        module.expressions[profile(name)], whose = made.dot("name"), name.partition(".")[0]
+        module.expressions[profile(name)] = made.dot("name")
+        whose = name.partition(".")[0]
     else:
         whose = "-".join(tags[f"{SERVICE_ACCOUNT_TAG}/{key}"] for key in ("namespace", "name"))
     module.output(f"{whose}_role_arn", role.dot("arn"))

@@ -53,7 +53,8 @@ def _rules(aws: Aws, plan: Plan, values: Values) -> frozenset[str]:
     own = groups_by_name(aws, values.get(references.VPC), (group.name for group in groups if group.name))
     ids = {**{name: live.id for name, live in own.items()}, **{group.id: group.id for group in groups if group.id}}
     values.update({references.security_group(name): group_id for name, group_id in ids.items()})
-    live, of_others = rule_sets(aws, ids.values()), set()
+    live = rule_sets(aws, ids.values())
+    of_others = set()
     for group, direction in ((group, way) for group in groups if group.label in ids for way in DIRECTIONS):
         for rule in group.rules(direction) or ():
             permission = Permission.wanted(rule, ids)

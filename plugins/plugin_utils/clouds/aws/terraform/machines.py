@@ -77,7 +77,8 @@ def _translated(request: dict[str, Any]) -> Block:
 
 
 def _interface(module: Module, resource: MemberInterface) -> None:
-    member, own_id = resource.group, references.interface(resource.group.name)
+    member = resource.group
+    own_id = references.interface(resource.group.name)
     interface = module.resource(
         "aws_network_interface",
         resource.name,
@@ -99,7 +100,8 @@ def _interface(module: Module, resource: MemberInterface) -> None:
 
 
 def _volume(module: Module, resource: EtcdVolume, zone: str) -> None:
-    own_id, settings = references.volume(resource.name), _translated(disk_settings(resource.disk))
+    own_id = references.volume(resource.name)
+    settings = _translated(disk_settings(resource.disk))
     module.expressions[own_id] = module.resource(
         "aws_ebs_volume",
         resource.name,
@@ -135,7 +137,9 @@ def _template(module: Module, plan: Plan, nodes: Nodes, group: MachineGroup) -> 
 
 
 def _group(module: Module, plan: Plan, group: MachineGroup, template: Expression) -> Expression:
-    spec, scaling, body = group.spec, group.spec.scaling, _translated(group.settings)
+    spec = group.spec
+    scaling = group.spec.scaling
+    body = _translated(group.settings)
     if scaling.mix:
         specification = body["mixed_instances_policy"]["launch_template"]["launch_template_specification"]
         specification["launch_template_name"] = template.dot("name")

@@ -62,7 +62,8 @@ def elastic_ip(module: Module, name: str, tags: dict[str, str], interface: str |
 
 
 def _vpc(module: Module, plan: Plan) -> Expression:
-    cluster, network = plan.cluster, plan.cluster.network
+    cluster = plan.cluster
+    network = plan.cluster.network
     if network.id:
         vpc = module.data("aws_vpc", cluster.name, id=network.id)
     else:
@@ -88,7 +89,8 @@ def _vpc(module: Module, plan: Plan) -> Expression:
 
 
 def _gateways(module: Module, plan: Plan) -> None:
-    name, egress_only = plan.cluster.name, references.EGRESS_ONLY_GATEWAY
+    name = plan.cluster.name
+    egress_only = references.EGRESS_ONLY_GATEWAY
     for kind, gateway, is_needed in (
         ("aws_internet_gateway", references.INTERNET_GATEWAY, aws_resources(plan).needs_internet_gateway),
         ("aws_egress_only_internet_gateway", egress_only, aws_resources(plan).routes_to(egress_only)),
@@ -99,7 +101,8 @@ def _gateways(module: Module, plan: Plan) -> None:
 
 
 def _subnet(module: Module, resource: SubnetResource, vpc: Expression) -> None:
-    spec, own_id = resource.spec, references.subnet_id(resource.spec.name)
+    spec = resource.spec
+    own_id = references.subnet_id(resource.spec.name)
     module.output(f"subnet_{spec.name}_id", own_id)
     if spec.id:
         module.expressions[own_id] = spec.id
@@ -162,7 +165,8 @@ def _nat_gateway(module: Module, resource: NatGateway) -> None:
 
 def _route_table(module: Module, cluster: str, resource: RouteTable) -> None:
     """Routes are resources of their own, so that Terraform leaves alone those that the controller writes for pods."""
-    own_id, role = references.route_table_of(resource.subnets[0]), resource.role
+    own_id = references.route_table_of(resource.subnets[0])
+    role = resource.role
     table = module.resource("aws_route_table", resource.name, own_id, vpc_id=VPC, tags=resource.tags).dot("id")
     module.output(f"route_table_{role}_id", table)
     for name in resource.subnets:
@@ -186,7 +190,8 @@ def _target(module: Module, target: str) -> dict[str, object]:
 
 
 def _endpoint(module: Module, plan: Plan, endpoint: VpcEndpoint) -> None:
-    region, kind = plan.cluster.region, "Gateway" if endpoint.is_gateway else "Interface"
+    region = plan.cluster.region
+    kind = "Gateway" if endpoint.is_gateway else "Interface"
     service: Expression | str = f"com.amazonaws.{region}.{endpoint.service}"
     if partition_of(region).dns_suffix != "amazonaws.com":
         offer = module.data("aws_vpc_endpoint_service", endpoint.name, service=endpoint.service, service_type=kind)

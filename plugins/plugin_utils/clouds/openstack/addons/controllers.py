@@ -43,7 +43,8 @@ CINDER_FILES = {
     "cinder-csi-nodeplugin": "b102d5615b902a388a436f69733ff9a76b4470a632cbac0fd4da94d3274ad31f",
     "csi-cinder-driver": "3c5caed1cf82eb25b838d85ce7c126fc3a7b67c481ecd2a5b082bed368398397",
 }
-REGISTRY, SIDECAR_REGISTRY = "registry.k8s.io/provider-os", "registry.k8s.io/sig-storage"
+REGISTRY = "registry.k8s.io/provider-os"
+SIDECAR_REGISTRY = "registry.k8s.io/sig-storage"
 MANAGER_VERSIONS = {
     25: "1.25.6",
     26: "1.26.4",
@@ -100,8 +101,10 @@ class CloudConfig(CloudAccess):
 
 
 def cloud_controller(cluster: Cluster, options: Options) -> AddOn:
-    name, version = "openstack-cloud-controller-manager", pinned(MANAGER_VERSIONS, cluster)
-    manager, given = Workload("DaemonSet", name, name), cluster.addons.cloud_config
+    name = "openstack-cloud-controller-manager"
+    version = pinned(MANAGER_VERSIONS, cluster)
+    manager = Workload("DaemonSet", name, name)
+    given = cluster.addons.cloud_config
     settings = {
         "cloud-provider": "openstack",
         "cloud-config": f"{FOLDER}/{FILE}",
@@ -134,7 +137,8 @@ def cloud_controller(cluster: Cluster, options: Options) -> AddOn:
 
 
 def _balancer_settings(cluster: Cluster) -> Object:
-    openstack, given = openstack_spec(cluster), cluster.addons.cloud_config
+    openstack = openstack_spec(cluster)
+    given = cluster.addons.cloud_config
     shared_with_api = {
         "floating-network-id": references.reference("external_network", "id") if openstack.external_network else "",
         "floating-subnet": openstack.octavia.floating_subnet,
@@ -148,7 +152,9 @@ def _balancer_settings(cluster: Cluster) -> Object:
 
 
 def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
-    name, program, given = "cinder-csi-driver", "cinder-csi-plugin", cluster.addons.cloud_config
+    name = "cinder-csi-driver"
+    program = "cinder-csi-plugin"
+    given = cluster.addons.cloud_config
     version, sidecars = pinned(CINDER_RELEASES, cluster)
     controller = Workload("Deployment", "csi-cinder-controllerplugin", program)
     node = Workload("DaemonSet", "csi-cinder-nodeplugin", program)
@@ -160,7 +166,9 @@ def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
         "with-topology": given.get("blockStorage.csiTopologySupport", True),
         **({"http-endpoint": f":{ports.CINDER_METRICS}"} if given.get("blockStorage.metricsEnabled") else {}),
     }
-    arguments, volume, of_nodes = [f"/bin/{program}", *flags(settings)], "secret-cinderplugin", config_text(sections)
+    arguments = [f"/bin/{program}", *flags(settings)]
+    volume = "secret-cinderplugin"
+    of_nodes = config_text(sections)
     controller_pod = {
         "nodeSelector": ON_CONTROL_PLANE,
         "tolerations": CONTROL_PLANE_TAINTS,
@@ -200,7 +208,8 @@ def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
 
 def _classes(cluster: Cluster) -> list[Object]:
     """Under kOps' name, which claims may already hold."""
-    given, classes = cluster.addons.cloud_config, []
+    given = cluster.addons.cloud_config
+    classes = []
     if given.get("manageStorageClasses", True) and given.get("blockStorage.createStorageClass", True):
         details = {"provisioner": DRIVER, "allowVolumeExpansion": True, "volumeBindingMode": "WaitForFirstConsumer"}
         classes.append(_default_class("storage.k8s.io/v1", "StorageClass", "storageclass") | details)

@@ -69,7 +69,8 @@ class OpenStackContext(ApplyContext):
 
     def ensure(self, kind: str, name: str, fields: Json, more_tags: Iterable[str] = ()) -> Json | None:
         """Return one of Neutron's resources, made from `fields` if need be; None if a preview would make it."""
-        resource, wanted = self.owned.get(kind, name), {self.tag, *more_tags}
+        resource = self.owned.get(kind, name)
+        wanted = {self.tag, *more_tags}
         if resource is None:
             if not self.adds(kind, name, **fields):
                 return None

@@ -19,7 +19,9 @@ from .volumes import ensure_volume
 
 def converge(run: OpenStackContext, *, retire: bool, shrinks: bool) -> None:
     """With `shrinks`, servers that no slot wants are deleted even if they have pods, as only a preview may."""
-    resources, firewall, servers = openstack_resources(run.plan), Firewall(run), Servers(run)
+    resources = openstack_resources(run.plan)
+    firewall = Firewall(run)
+    servers = Servers(run)
     balancing = Balancing(run, resources.balancer) if resources.balancer else None
     records = Records(run, run.survey.zone) if run.survey.zone else None
 

@@ -54,7 +54,9 @@ def has_access_rules(store: Store) -> bool:
 
 class MemberCredential:
     def __init__(self, api: Api, cluster: Cluster, settings: Settings, store: Store) -> None:
-        self._api, self._cluster, self._store = api, cluster, store
+        self._api = api
+        self._cluster = cluster
+        self._store = store
         self._rules = _access_rules(cluster, settings)
         self._stored = read_record(store, layout.CLOUD_CREDENTIAL) or {}
         self._usable = self._given(settings) or self._kept()
@@ -107,7 +109,8 @@ class MemberCredential:
         return kept if kept and fits and log_in(self._api, kept) else {}
 
     def _create(self) -> Json:
-        api, cluster = self._api, self._cluster.name
+        api = self._api
+        cluster = self._cluster.name
         # The members work with the last one until they get this. Any other is left from a run that was cut off.
         for old in credentials_of(api, cluster):
             if old["id"] != self._stored.get("id"):

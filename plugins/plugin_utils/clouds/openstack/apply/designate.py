@@ -16,13 +16,15 @@ def record_sets(api: Api, zone: Json, **selection: str) -> list[Json]:
 
 class Records:
     def __init__(self, run: OpenStackContext, zone: Json) -> None:
-        self._run, self._path = run, f"/zones/{zone['id']}/recordsets"
+        self._run = run
+        self._path = f"/zones/{zone['id']}/recordsets"
         self._live = record_sets(run.api, zone)
 
     def point(self) -> None:
         run = self._run
         for record in run.plan.records:
-            name, title = f"{record.name}.", f"{record.name} {record.type}"
+            name = f"{record.name}."
+            title = f"{record.name} {record.type}"
             want = {"records": sorted(run.values.resolve(record.targets)), "ttl": RECORD_TTL}
             live = next(
                 (one for one in self._live if one["name"] == name and one["type"] in (record.type, "CNAME")), None

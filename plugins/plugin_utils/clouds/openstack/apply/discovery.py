@@ -85,7 +85,8 @@ def called_endpoints(api: Api, cluster: Cluster) -> dict[str, str]:
 
 def _completed(api: Api, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Plan:
     """Plan again, with the URLs that members will call and the provider that the balancer has or will get."""
-    cluster, openstack = plan.cluster, openstack_spec(plan.cluster)
+    cluster = plan.cluster
+    openstack = openstack_spec(plan.cluster)
     endpoints = called_endpoints(api, cluster)
     provider = _provider(api, openstack.octavia.provider, owned, findings) if plan.balancers else ""
     openstack = replace(openstack, endpoints=endpoints, octavia=replace(openstack.octavia, provider=provider))
@@ -147,8 +148,10 @@ def _images(api: Api, survey: Discovery, findings: Findings) -> None:
 
 def _check_fit(survey: Discovery, findings: Findings) -> None:
     for group in openstack_resources(survey.plan).groups:
-        spec, place = group.spec, f"InstanceGroup/{group.spec.name}"
-        flavor, image = survey.flavors.get(spec.machine_type), survey.images.get(spec.image)
+        spec = group.spec
+        place = f"InstanceGroup/{group.spec.name}"
+        flavor = survey.flavors.get(spec.machine_type)
+        image = survey.images.get(spec.image)
         if flavor is None or image is None:
             continue
         disk = group.placement.boot_volume or flavor["disk"]

@@ -34,7 +34,8 @@ def _hints(zones: tuple[str, ...]) -> Json:
 
 def _ensure_subnet(run: OpenStackContext, subnet: Subnet) -> None:
     cluster = run.plan.cluster
-    name, servers = subnet_name(cluster, subnet), {"dns_nameservers": list(openstack_spec(cluster).dns_servers)}
+    name = subnet_name(cluster, subnet)
+    servers = {"dns_nameservers": list(openstack_spec(cluster).dns_servers)}
     fields = {"network_id": NETWORK_ID, "cidr": subnet.cidr, "ip_version": 4, **servers}
     for other in () if run.owned.get("subnet", name) else run.owned.all["subnet"]:
         if overlap(subnet.cidr, other["cidr"]):
@@ -52,7 +53,8 @@ def _ensure_subnet(run: OpenStackContext, subnet: Subnet) -> None:
 
 
 def _ensure_router(run: OpenStackContext) -> None:
-    cluster, name = run.plan.cluster, openstack_resources(run.plan).router
+    cluster = run.plan.cluster
+    name = openstack_resources(run.plan).router
     gateway: Json = {"network_id": EXTERNAL_NETWORK}
     if EXTERNAL_SUBNET in run.values:
         gateway["external_fixed_ips"] = [{"subnet_id": EXTERNAL_SUBNET}]
@@ -62,7 +64,8 @@ def _ensure_router(run: OpenStackContext) -> None:
     attached: set[str] = set()
     if router:
         run.values[ROUTER] = router["id"]
-        have, want = (router["external_gateway_info"] or {}).get("network_id"), run.values[EXTERNAL_NETWORK]
+        have = (router["external_gateway_info"] or {}).get("network_id")
+        want = run.values[EXTERNAL_NETWORK]
         if have and have != want:
             raise unchangeable("The router's external network", have, want)
         if run.updates("router", name, {"external_network": have}, {"external_network": want}):

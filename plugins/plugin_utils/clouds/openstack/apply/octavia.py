@@ -56,13 +56,15 @@ def delete_balancer(run: OpenStackContext, balancer: Json) -> None:
 
 class Balancing:
     def __init__(self, run: OpenStackContext, wanted: OctaviaBalancer) -> None:
-        self._run, self._wanted = run, wanted
+        self._run = run
+        self._wanted = wanted
         self._live: Json | None = None
         # The path and name of each member that is no longer wanted.
         self._stale: list[tuple[str, str]] = []
 
     def open(self) -> None:
-        run, wanted = self._run, self._wanted
+        run = self._run
+        wanted = self._wanted
         self._live = live = self._ensure_balancer()
         vip_port = references.reference("port", wanted.name)
         if live:
@@ -86,7 +88,9 @@ class Balancing:
                 self._write("DELETE", path)
 
     def _ensure_balancer(self) -> Json | None:
-        run, wanted, octavia = self._run, self._wanted, openstack_spec(self._run.plan.cluster).octavia
+        run = self._run
+        wanted = self._wanted
+        octavia = openstack_spec(self._run.plan.cluster).octavia
         subnet = references.subnet_id(wanted.subnet.name)
         # A new masterPublicName only renames it.
         live = run.owned.get("load_balancer", wanted.name) or next(iter(run.owned.all["load_balancer"]), None)
@@ -144,16 +148,15 @@ class Balancing:
         return pool
 
     def _ensure_members(self, listener: OctaviaListener, pool: Json | None) -> None:
-        run, path = self._run, f"/lbaas/pools/{pool and pool['id']}/members"
+        run = self._run
+        path = f"/lbaas/pools/{pool and pool['id']}/members"
         found = pool_members(run.api, pool) if pool and pool["members"] else []
         live = {(one["address"], one["protocol_port"]): one for one in found}
         # As in kOps, so that the balancer's connections come from its own subnet whichever the member is in.
         subnet = run.values.resolve(references.subnet_id(self._wanted.subnet.name))
         for member in run.plan.cluster.control_plane:
-            address, name = (
-                run.values.resolve(references.private_address(member.name)),
-                f"{listener.pool}: {member.name}",
-            )
+            address = run.values.resolve(references.private_address(member.name))
+            name = f"{listener.pool}: {member.name}"
             if one := live.pop((address, listener.target_port), None):
                 if run.updates("pool_member", name, one, {"admin_state_up": True}):
                     self._write("PUT", f"{path}/{one['id']}", {"member": {"admin_state_up": True}})

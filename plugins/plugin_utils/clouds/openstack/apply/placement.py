@@ -38,6 +38,7 @@ def ensure_server_groups(run: OpenStackContext) -> None:
 
 
 def ensure_key_pair(run: OpenStackContext) -> None:
-    key, name = run.plan.cluster.ssh.public_key, names.key_pair_name(run.plan.cluster)
+    key = run.plan.cluster.ssh.public_key
+    name = names.key_pair_name(run.plan.cluster)
     if key and name not in run.survey.key_pairs and run.creates("key_pair", name):
         run.api.call(COMPUTE, "POST", "/os-keypairs", {"keypair": {"name": name, "public_key": key}})

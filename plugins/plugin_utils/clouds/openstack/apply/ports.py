@@ -22,7 +22,8 @@ def port_id(slot: Slot) -> Pending:
 
 
 def ensure_port(run: OpenStackContext, slot: Slot, *, is_in_use: bool) -> None:
-    group, subnet = slot.group.spec, references.subnet_id(slot.subnet.name)
+    group = slot.group.spec
+    subnet = references.subnet_id(slot.subnet.name)
     live = run.owned.get("port", slot.port)
     if live and run.values.resolve(subnet) not in [address["subnet_id"] for address in live["fixed_ips"]]:
         if group.role == Role.CONTROL_PLANE:
@@ -51,7 +52,8 @@ def ensure_port(run: OpenStackContext, slot: Slot, *, is_in_use: bool) -> None:
 
 def _mend(run: OpenStackContext, slot: Slot, port: Json, groups: list[Pending], pairs: list[dict[str, str]]) -> None:
     """The controller's pair for the node's pods stays, and so do groups that the cloud controller manager has added."""
-    pods, live_pairs = run.plan.cluster.network.pod_cidr, port.get("allowed_address_pairs", [])
+    pods = run.plan.cluster.network.pod_cidr
+    live_pairs = port.get("allowed_address_pairs", [])
     of_pods = [pair for pair in live_pairs if inside(str(ip_network(pair["ip_address"], strict=False)), pods)]
     of_services = {one["id"] for one in run.owned.project["security_group"] if one["name"].startswith("lb-sg-")}
 

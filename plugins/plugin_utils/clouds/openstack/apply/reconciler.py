@@ -41,8 +41,11 @@ if TYPE_CHECKING:
 
 class OpenStackReconciler:
     def __init__(self, cloud: OpenStackSession, plan: Plan, findings: Findings, say: Say) -> None:
-        self._cloud, self._api, self._settings = cloud, cloud.api, cloud.settings
-        self._findings, self._say = findings, say
+        self._cloud = cloud
+        self._api = cloud.api
+        self._settings = cloud.settings
+        self._findings = findings
+        self._say = say
         self._survey = discover_project(self._api, plan, self._settings, findings)
         self._outdated = False
 
@@ -99,7 +102,8 @@ class OpenStackReconciler:
             if findings.errors:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The project has changed during the run:", *problems]))
-        run, credential = self._start(plan, state, save, preview), self._credential
+        run = self._start(plan, state, save, preview)
+        credential = self._credential
 
         def user_data(group: Group) -> bytes:
             opted_in = openstack_spec(plan.cluster).credential_in_user_data and group.reads_store
@@ -117,7 +121,8 @@ class OpenStackReconciler:
     def _start(
         self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
     ) -> OpenStackContext:
-        survey, credential = self._survey, self._credential
+        survey = self._survey
+        credential = self._credential
         survey.has_held_data = state.store.get(layout.etcd_cluster("main")) is not None
         run = OpenStackContext(
             self._api, plan, survey, Values(survey.values), preview, self._say, self._settings.timeout

@@ -52,7 +52,8 @@ class Firewall:
 
 
 def rule_of(live: Json, group_names: Mapping[str, str]) -> SecurityRule:
-    numbers, peer = (live["port_range_min"], live["port_range_max"]), live["remote_ip_prefix"]
+    numbers = (live["port_range_min"], live["port_range_max"])
+    peer = live["remote_ip_prefix"]
     group = live["remote_group_id"] or live.get("remote_address_group_id")
     return SecurityRule(
         direction=live["direction"],

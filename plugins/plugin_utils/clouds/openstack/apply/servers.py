@@ -85,7 +85,8 @@ class Servers:
             wait_for("Nova", self._unbuilt, run.timeout, run.say)
 
     def _ensure(self, slot: Slot, user_data: bytes) -> None:
-        run, metadata = self._run, {**slot.metadata, names.NETWORK_KEY: self._run.values[NETWORK_NAME]}
+        run = self._run
+        metadata = {**slot.metadata, names.NETWORK_KEY: self._run.values[NETWORK_NAME]}
         if live := self._in_slot.get(slot.name):
             lacking = differing(live["metadata"], metadata)
             if lacking and run.updates("server", live["name"], live["metadata"], lacking):
@@ -94,18 +95,21 @@ class Servers:
             if is_taken_back and run.makes(Change("update", "server", live["name"], {names.TERRAFORM_KEY: "true"}, {})):
                 run.api.delete(COMPUTE, f"/servers/{live['id']}/metadata/{names.TERRAFORM_KEY}")
             return
-        spec, size = slot.group.spec, slot.group.placement.boot_volume
+        spec = slot.group.spec
+        size = slot.group.placement.boot_volume
         run.needs += [_needs(run.survey.flavors[spec.machine_type], slot.group), volume_needs(size, "") if size else {}]
         if run.creates("server", slot.name, flavor=spec.machine_type, image=spec.image, zone=slot.zone):
             digests = {BOOT_KEY: boot_digest(user_data), MACHINE_KEY: machine_digest(run.plan.cluster, slot)}
             self._create(slot, {**metadata, **digests}, user_data)
 
     def _create(self, slot: Slot, metadata: dict[str, str], user_data: bytes) -> None:
-        run, spec = self._run, slot.group.spec
+        run = self._run
+        spec = slot.group.spec
         own = [volume.name for volume in openstack_resources(run.plan).volumes if volume.group == spec.name]
         volumes = [run.values[references.volume(name)] for name in own]
         wait_until_free(run, volumes)
-        image, size = run.values[references.image(spec.name)], slot.group.placement.boot_volume
+        image = run.values[references.image(spec.name)]
+        size = slot.group.placement.boot_volume
         root = {"uuid": image, "source_type": "image", "boot_index": 0, "delete_on_termination": True}
         root |= {"destination_type": "volume", "volume_size": size} if size else {"destination_type": "local"}
         kept = {"source_type": "volume", "destination_type": "volume", "boot_index": -1, "delete_on_termination": False}

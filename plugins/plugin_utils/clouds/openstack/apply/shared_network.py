@@ -89,7 +89,8 @@ def _shared(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findin
     found = api.find(NETWORK, f"/networks/{cluster.network.id}")
     if found is None:
         raise SlipwayError(f"The project sees no network {cluster.network.id}. Correct it, or have it shared with you.")
-    values[NETWORK_ID], values[NETWORK_NAME] = cluster.network.id, found["network"]["name"]
+    values[NETWORK_ID] = cluster.network.id
+    values[NETWORK_NAME] = found["network"]["name"]
     live = {one["id"]: one for one in api.listed(NETWORK, "/subnets", "subnets", network_id=cluster.network.id)}
     for index, subnet in enumerate(cluster.network.subnets):
         path = f"spec.subnets[{index}]"

@@ -42,14 +42,13 @@ class OpenStackExaminer:
     def __init__(self, cloud: OpenStackSession, plan: Plan, node_files: NodeFiles) -> None:
         known = replace(openstack_spec(plan.cluster), endpoints=called_endpoints(cloud.api, plan.cluster))
         plan = build_plan(replace(plan.cluster, cloud_spec=known), plan.cloud, cloud.settings)
-        self._read, self._node_files, self._boots = (
-            Reader(cloud.api),
-            node_files,
-            BootConfigs(lambda: cloud.store, plan.cluster),
-        )
+        self._read = Reader(cloud.api)
+        self._node_files = node_files
+        self._boots = BootConfigs(lambda: cloud.store, plan.cluster)
         self._api = cloud.api
         self._staged = self._boots.stage_of(plan)
-        self._plan, self._fleet = self._staged or plan, Fleet(self._read, plan)
+        self._plan = self._staged or plan
+        self._fleet = Fleet(self._read, plan)
         self._snapshot = self._fleet.snapshot
         # By server; or by group, for one whose newest config stands in. None for what is damaged.
         self._booted: dict[_Origin, BootConfig | None] = {}
@@ -58,7 +57,9 @@ class OpenStackExaminer:
         self._exposed: list[Interface] = []
 
     def examine(self) -> Examination:
-        plan, fleet, network = self._plan, self._fleet, self._plan.cluster.network
+        plan = self._plan
+        fleet = self._fleet
+        network = self._plan.cluster.network
         self._snapshot.read_ahead(self._read_boots)
         self._find_values()
         world = replace(

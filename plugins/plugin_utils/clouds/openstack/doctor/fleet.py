@@ -20,7 +20,8 @@ ROLES = {value: role for role, value in names.ROLE_VALUES.items()}
 
 class Fleet:
     def __init__(self, read: Reader, plan: Plan) -> None:
-        self._read, self._cluster = read, plan.cluster
+        self._read = read
+        self._cluster = plan.cluster
         listed = (server for server in read.listed(COMPUTE, "/servers/detail", "servers") if "metadata" in server)
         own = [one for one in listed if one["metadata"].get(names.CLUSTER_KEY) == plan.cluster.name and _role(one)]
         self._servers = sorted(own, key=lambda server: server["metadata"].get(names.SLOT_KEY, ""))
@@ -73,7 +74,8 @@ class Fleet:
 
     def balancer(self, name: str) -> Interface | None:
         """Names are not unique, so one with the cluster's tag comes first."""
-        tag, balancers = names.cluster_tag(self._cluster.name), self.snapshot.balancers
+        tag = names.cluster_tag(self._cluster.name)
+        balancers = self.snapshot.balancers
         named = sorted((one for one in balancers.all() if one["name"] == name), key=lambda one: tag not in one["tags"])
         return balancers.node_of(named[0]) if named else None
 

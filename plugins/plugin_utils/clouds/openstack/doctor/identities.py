@@ -21,7 +21,8 @@ def credential_hop(api: Api, boots: BootConfigs) -> Hop:
     path = layout.CLOUD_CREDENTIAL
     try:
         stored = json.loads(boots.stored(path) or b"")
-        credential, accepted = str(stored["id"]), log_in(api, stored) is not None
+        credential = str(stored["id"])
+        accepted = log_in(api, stored) is not None
     except (UnseenError, OpenStackError) as error:
         return unknown("identity", path, str(error))
     except (ValueError, LookupError, TypeError):
@@ -36,7 +37,8 @@ def credential_hop(api: Api, boots: BootConfigs) -> Hop:
 
 def metadata_hop(server: Json, boots: BootConfigs, cluster: str) -> Hop | None:
     """Return what is wrong with a worker, if anything is."""
-    group, replace = server["metadata"].get(GROUP_KEY, ""), "Put its metadata back, or replace the server."
+    group = server["metadata"].get(GROUP_KEY, "")
+    replace = "Put its metadata back, or replace the server."
     if server["metadata"].get(tags.CLUSTER) != cluster:
         reason = f"{server['name']} lacks the metadata {tags.CLUSTER}={cluster}. The controller answers 403."
         return failed("identity", server["id"], reason, replace)

@@ -18,7 +18,9 @@ PASS_TLS_ON = ("TCP", "HTTPS")
 class LiveBalancers:
     def __init__(self, read: Reader, network: LiveNetwork, machine: Callable[[str], Interface | None]) -> None:
         """`machine` finds one of the cluster's running servers by its address."""
-        self._read, self._network, self._machine = read, network, machine
+        self._read = read
+        self._network = network
+        self._machine = machine
         # An interface is equal only to itself.
         self._nodes: dict[str, Interface] = {}
         # The balancer of each pool that has been come across.
@@ -30,7 +32,8 @@ class LiveBalancers:
 
     def node_of(self, found: Json) -> Interface:
         """Octavia's own security group is on the port, and mirrors the listeners."""
-        address, public = span(found["vip_address"]), self._network.floating_ip(found["vip_port_id"])
+        address = span(found["vip_address"])
+        public = self._network.floating_ip(found["vip_port_id"])
         node = Interface(
             found["id"], BALANCER, found["vip_subnet_id"], (address,), None, public, (public or address).label
         )
@@ -50,7 +53,8 @@ class LiveBalancers:
         return None
 
     def _listener(self, balancer: Json, listener: Json) -> BalancerListener:
-        pool, allowed = listener["default_pool_id"] or "", tuple(map(span, listener.get("allowed_cidrs") or ()))
+        pool = listener["default_pool_id"] or ""
+        allowed = tuple(map(span, listener.get("allowed_cidrs") or ()))
         self._owners[pool] = balancer
         return BalancerListener(pool, id=listener["id"], allowed=allowed or None, fault=self._fault(balancer, listener))
 
@@ -76,7 +80,8 @@ class LiveBalancers:
         return self._read.one(OCTAVIA, f"/lbaas/pools/{pool_id}", "pool")
 
     def target_group(self, pool_id: str) -> TargetGroup:
-        balancer, check = self._owners[pool_id], HealthCheck("")
+        balancer = self._owners[pool_id]
+        check = HealthCheck("")
         listed = self._read.listed(OCTAVIA, f"/lbaas/pools/{pool_id}/members", "members")
         members = [member for member in listed if member["admin_state_up"] and member["weight"]]
         if monitor_id := self._pool(pool_id)["healthmonitor_id"]:

@@ -23,7 +23,9 @@ _PROTOCOLS = {"0": "all", "any": "all", "6": "tcp", "17": "udp", "1": "icmp", "i
 class LiveNetwork:
     def __init__(self, read: Reader, network: str, *, has_own_router: bool) -> None:
         """Another project's router cannot be seen, so only a cluster that has its own can be said to lack one."""
-        self._read, self.id, self._has_own_router = read, network, has_own_router
+        self._read = read
+        self.id = network
+        self._has_own_router = has_own_router
 
     def ports(self) -> list[Json]:
         return self._read.listed(NETWORK, "/ports", "ports", network_id=self.id) if self.id else []
@@ -57,7 +59,8 @@ class LiveNetwork:
             return None
         # Without that extension, every port has port security.
         own = Port(port["id"], port["admin_state_up"], port.get("port_security_enabled", True))
-        groups, public = tuple(sorted(port["security_groups"])), self.floating_ip(port["id"])
+        groups = tuple(sorted(port["security_groups"]))
+        public = self.floating_ip(port["id"])
         return Interface(name, role, fixed["subnet_id"], (span(fixed["ip_address"]),), groups, public, owner, port=own)
 
     def interface_at(self, address: str) -> Interface | None:
@@ -85,9 +88,11 @@ class LiveNetwork:
         return _by_id(self.routers(), port["device_id"], "router") if port else None
 
     def route_table(self, subnet_id: str) -> RouteTable:
-        subnet, router = _by_id(self.subnets(), subnet_id, "subnet of the network"), self.router_of(subnet_id)
+        subnet = _by_id(self.subnets(), subnet_id, "subnet of the network")
+        router = self.router_of(subnet_id)
         handed_out = [route for route in _routes(subnet["host_routes"]) if route.target != subnet["gateway_ip"]]
-        alone, attachments = (Route(span(subnet["cidr"]), "local"), *handed_out), self._attachments()
+        alone = (Route(span(subnet["cidr"]), "local"), *handed_out)
+        attachments = self._attachments()
         if router is None and subnet["gateway_ip"] and not self._has_own_router:
             return RouteTable(subnet_id, (*alone, Route(neutron.EVERYWHERE, f"the gateway {subnet['gateway_ip']}")))
         if router is None:
@@ -133,7 +138,8 @@ class LiveNetwork:
 
     def _rules(self, rule: Json) -> Iterator[FilterRule]:
         written = str(rule["protocol"] or "all").lower()
-        protocol, ports = _PROTOCOLS.get(written, written), ALL_PORTS
+        protocol = _PROTOCOLS.get(written, written)
+        ports = ALL_PORTS
         if protocol in ("tcp", "udp") and rule["port_range_min"] is not None:
             ports = (rule["port_range_min"], rule["port_range_max"] or rule["port_range_min"])
         peers = [rule["remote_group_id"] or rule["remote_ip_prefix"] or neutron.EVERYWHERE.label]

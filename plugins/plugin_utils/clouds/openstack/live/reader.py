@@ -16,7 +16,8 @@ _OPTIONAL = {BALANCER: "load-balancer", DNS: "dns"}
 
 class Reader:
     def __init__(self, api: Api) -> None:
-        self._api, self.project = api, api.project
+        self._api = api
+        self.project = api.project
         self.denied: set[str] = set()
         self._answers: dict[str, Any] = {}
         self._locks: dict[str, Lock] = {}

@@ -23,7 +23,9 @@ class Snapshot:
         self, read: Reader, plan: Plan, network: str, machine: Callable[[str], Interface | None] = lambda _: None
     ) -> None:
         """`network` is empty while there is none. `machine` finds one of the cluster's by its address."""
-        self._read, self._cluster, self._machine = read, plan.cluster, machine
+        self._read = read
+        self._cluster = plan.cluster
+        self._machine = machine
         self.network = LiveNetwork(read, network, has_own_router=bool(openstack_resources(plan).router))
         self.balancers = LiveBalancers(read, self.network, machine)
 

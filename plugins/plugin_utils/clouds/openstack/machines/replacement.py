@@ -24,10 +24,12 @@ class OpenStackReplacer:
     has_scaling_groups = False
 
     def __init__(self, api: Api, plan: Plan) -> None:
-        self._api, self._plan = api, plan
+        self._api = api
+        self._plan = plan
 
     def drift(self, machines: list[Machine], values: Values, user_data: UserData) -> dict[str, Drift]:
-        cluster, slots = self._plan.cluster, {slot.name: slot for slot in openstack_resources(self._plan).slots}
+        cluster = self._plan.cluster
+        slots = {slot.name: slot for slot in openstack_resources(self._plan).slots}
         servers = {server["id"]: server for server in owned_of(self._api, "server", cluster.name)}
         boots = {group.name: boot_digest(user_data(group)) for group in cluster.groups}
         found = {}
@@ -35,8 +37,10 @@ class OpenStackReplacer:
             if (server := servers.get(machine.cloud_id)) is None:
                 found[machine.id] = Drift((), has_current_user_data=True)
                 continue
-            metadata, flavor = server["metadata"], server["flavor"].get("original_name")
-            slot, reasons = slots.get(metadata[SLOT_KEY]), []
+            metadata = server["metadata"]
+            flavor = server["flavor"].get("original_name")
+            slot = slots.get(metadata[SLOT_KEY])
+            reasons = []
             if machine.state == "error":
                 reasons.append("it is in ERROR")
             if slot and metadata.get(MACHINE_KEY) != machine_digest(cluster, slot):
@@ -78,7 +82,8 @@ class OpenStackReplacer:
                     if member["address"] != machine.private_address:
                         continue
                     if member["admin_state_up"] != enabled:
-                        path, body = f"/lbaas/pools/{pool['id']}/members/{member['id']}", {"admin_state_up": enabled}
+                        path = f"/lbaas/pools/{pool['id']}/members/{member['id']}"
+                        body = {"admin_state_up": enabled}
                         self._api.send(BALANCER, "PUT", path, json={"member": body}, tolerate=(HTTPStatus.CONFLICT,))
                         return [f"{pool['name']} is changing"]
                     if enabled and member["operating_status"] not in ANSWERING:

@@ -29,7 +29,8 @@ _MAC = r"([0-9a-fA-F]{2}:){5}[0-9a-fA-F]{2}"
 
 def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
     cluster = read_common_fields(manifest, settings, OPENSTACK)
-    spec, resources = manifest.cluster.spec, {resource.name: resource for resource in manifest.groups}
+    spec = manifest.cluster.spec
+    resources = {resource.name: resource for resource in manifest.groups}
     config = spec.child("cloudConfig.openstack")
     openstack = OpenStack(
         external_network=_external_network(config),

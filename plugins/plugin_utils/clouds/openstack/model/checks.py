@@ -12,12 +12,14 @@ from ..manifest.spec import openstack_spec
 from .resources import openstack_resources
 
 # Neutron's defaults; the API does not tell what a site has set.
-USUAL_ROUTE_LIMIT, USUAL_PAIR_LIMIT = 30, 10
+USUAL_ROUTE_LIMIT = 30
+USUAL_PAIR_LIMIT = 10
 LONGEST_METADATA = 255
 
 
 def check_openstack(plan: Plan, manifest: Manifest, settings: Settings) -> None:
-    spec, cluster = manifest.cluster.spec, plan.cluster
+    spec = manifest.cluster.spec
+    cluster = plan.cluster
     _check_variables(spec, settings)
     _check_network(plan, spec)
     _check_push(cluster, spec, settings)
@@ -50,7 +52,8 @@ def _check_variables(spec: Section, settings: Settings) -> None:
 
 
 def _check_network(plan: Plan, spec: Section) -> None:
-    cluster, network = plan.cluster, plan.cluster.network
+    cluster = plan.cluster
+    network = plan.cluster.network
     if network.ipv6_only:
         spec.error("nonMasqueradeCIDR", "unsupported", "Slipway builds IPv4 clusters on OpenStack. Write such a range.")
     if network.pods_in_vpc:

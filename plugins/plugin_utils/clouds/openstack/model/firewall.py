@@ -83,7 +83,8 @@ def build_security_groups(cluster: Cluster, rules: list[FirewallRule]) -> list[S
 
 
 def _translated(cluster: Cluster, rule: FirewallRule) -> SecurityRule:
-    peer, subnet = rule.peer, vip_subnet(cluster)
+    peer = rule.peer
+    subnet = vip_subnet(cluster)
     if peer == BALANCER and subnet:
         peer = range_of(subnet)
     is_role = peer in tuple(Role)

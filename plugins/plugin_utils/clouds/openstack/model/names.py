@@ -10,10 +10,15 @@ from ....model.names import within
 from ...aws.model.machines import key_pair_name as ec2_key_pair_name
 
 # A server's name is its host name, which has 63 characters.
-NAME_SUFFIX, LONGEST_NAME = 6, 63
+NAME_SUFFIX = 6
+LONGEST_NAME = 63
 LONGEST_TAG = 255
-CLUSTER_KEY, GROUP_KEY, ROLE_KEY, SLOT_KEY = "k8s", "KopsInstanceGroup", "KopsRole", "KopsName"
-NETWORK_KEY, TERRAFORM_KEY = "KopsNetwork", "slipway-terraform"
+CLUSTER_KEY = "k8s"
+GROUP_KEY = "KopsInstanceGroup"
+ROLE_KEY = "KopsRole"
+SLOT_KEY = "KopsName"
+NETWORK_KEY = "KopsNetwork"
+TERRAFORM_KEY = "slipway-terraform"
 ROLE_VALUES = {
     Role.CONTROL_PLANE: "ControlPlane",
     Role.API_SERVER: "APIServer",

@@ -66,18 +66,21 @@ def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) ->
 
 class _Planned:
     def __init__(self, plan: Plan, values: Values, live: World) -> None:
-        self._plan, self._cluster, self._values, self._live = plan, plan.cluster, values, live
+        self._plan = plan
+        self._cluster = plan.cluster
+        self._values = values
+        self._live = live
         specs = self._cluster.network.subnets
         self._subnets = {spec.name: self._subnet(spec, index) for index, spec in enumerate(specs)}
         self._ranges = {range_of(spec): self._subnets[spec.name].ranges[0] for spec in specs}
         self._machines = [machine for group in self._cluster.groups for machine in self._machines_of(group)]
 
     def world(self, zone: Zone | None) -> World:
-        plan, live, resolve = self._plan, self._live, self._values.resolve
-        network, groups = (
-            live.vpc or self._cluster.network.id or resolve(NETWORK),
-            openstack_resources(plan).security_groups,
-        )
+        plan = self._plan
+        live = self._live
+        resolve = self._values.resolve
+        network = live.vpc or self._cluster.network.id or resolve(NETWORK)
+        groups = openstack_resources(plan).security_groups
         ids = {group.name: self._group_id(group.name) for group in groups}
         world = replace(
             live,
@@ -143,7 +146,8 @@ class _Planned:
     def _with_router(self, world: World) -> World:
         if not openstack_resources(self._plan).router:
             return world
-        router, live = self._values.resolve(ROUTER), self._live
+        router = self._values.resolve(ROUTER)
+        live = self._live
         gateway = neutron.gateway(router, unlisted("the router's external address"))
         with suppress(UnseenError):
             gateway = live.nat_gateways[router] or gateway
@@ -162,7 +166,8 @@ class _Planned:
         )
 
     def _with_balancer(self, world: World, planned: OctaviaBalancer) -> World:
-        subnet, direct = self._subnets[planned.subnet.name], openstack_spec(self._cluster).octavia.keeps_client_address
+        subnet = self._subnets[planned.subnet.name]
+        direct = openstack_spec(self._cluster).octavia.keeps_client_address
         outer, inner = (
             self._values.resolve(kind(planned.role)) for kind in (references.load_balancer, references.inner_address)
         )
@@ -172,7 +177,9 @@ class _Planned:
         public = public_address(outer) if planned.floating_ip else None
         node = Interface(planned.name, BALANCER, subnet.id, addresses, None, public, outer)
         served = [machine for machine in self._machines if machine.role == Role.CONTROL_PLANE]
-        caller, listeners, pools = neutron.balancer_in(subnet, planned.name), {}, {}
+        caller = neutron.balancer_in(subnet, planned.name)
+        listeners = {}
+        pools = {}
         for one in planned.listeners:
             members = tuple(Target(m.id, one.target_port, m, caller=caller) for m in served)
             pools[one.pool] = TargetGroup(one.pool, members, HealthCheck("TCP"), direct)

@@ -17,7 +17,8 @@ from . import names
 from .firewall import SecurityGroup, allowed_ranges, build_security_groups, vip_subnet
 
 NETWORK, ROUTER, PROJECT = (references.reference(kind, "id") for kind in ("network", "router", "project"))
-EXTERNAL_NETWORK, NETWORK_NAME = references.reference("external_network", "id"), references.reference("network", "name")
+EXTERNAL_NETWORK = references.reference("external_network", "id")
+NETWORK_NAME = references.reference("network", "name")
 # The subnets of the external network that routers and servers, and the balancer, get their addresses from.
 EXTERNAL_SUBNET, FLOATING_SUBNET = (references.reference("external_subnet", use) for use in ("servers", "balancer"))
 MONITOR = {"delay": 10, "timeout": 5, "max_retries": 3, "max_retries_down": 3}
@@ -133,12 +134,14 @@ def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list
 
 
 def _slots(cluster: Cluster, group: MachineGroup) -> list[Slot]:
-    spec, zones = group.spec, group.placement.zones
+    spec = group.spec
+    zones = group.placement.zones
     metadata = _server_metadata(cluster, spec)
     count = (1 if spec.role == Role.CONTROL_PLANE else spec.min_size) if spec.subnets else 0
     slots = []
     for index in range(count):
-        name, subnet = names.slot_name(cluster, spec, index + 1), spec.subnets[index % len(spec.subnets)]
+        name = names.slot_name(cluster, spec, index + 1)
+        subnet = spec.subnets[index % len(spec.subnets)]
         zone = zones[index % len(zones)] if zones else subnet.zone or subnet.name.removeprefix("utility-")
         own = {**metadata, names.SLOT_KEY: name}
         slots.append(Slot(name, index + 1, group, subnet, zone, security_group_name(cluster, spec.role), own))
@@ -178,7 +181,8 @@ def _volumes(cluster: Cluster, zones: dict[str, str]) -> list[EtcdVolume]:
 
 
 def _balancer(cluster: Cluster, balancer: LoadBalancer, rules: list[FirewallRule]) -> OctaviaBalancer | None:
-    subnet, name = vip_subnet(cluster), balancer.name
+    subnet = vip_subnet(cluster)
+    name = balancer.name
     if subnet is None:
         return None
     direct = openstack_spec(cluster).octavia.keeps_client_address

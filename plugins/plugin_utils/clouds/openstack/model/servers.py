@@ -13,7 +13,8 @@ from .resources import Slot
 # Of 65,535 in base64.
 USER_DATA_BYTES = 49149
 # In a server's metadata: the digests of its user-data, and of all else that only a new server can change.
-BOOT_KEY, MACHINE_KEY = "slipway-boot", "slipway-machine"
+BOOT_KEY = "slipway-boot"
+MACHINE_KEY = "slipway-machine"
 
 
 def boot_digest(user_data: bytes) -> str:

@@ -67,7 +67,9 @@ def group_steps(api: Api, cluster: Cluster, group: str) -> list[Step]:
 class Remains:
     def __init__(self, api: Api, cluster: Cluster, group: str = "") -> None:
         """With a group, only its servers and ports count."""
-        self._api, self._cluster, self._group = api, cluster, group
+        self._api = api
+        self._cluster = cluster
+        self._group = group
 
     def own(self, kind: str) -> list[Json]:
         found = of_project(self._api, kind)
@@ -143,7 +145,8 @@ class Remains:
         return [Removal("key_pair", name, partial(self._delete, COMPUTE, f"/os-keypairs/{name}")) for name in own]
 
     def credentials(self) -> list[Removal]:
-        delete, path = partial(self._delete, IDENTITY), credentials_path(self._api)
+        delete = partial(self._delete, IDENTITY)
+        path = credentials_path(self._api)
         found = credentials_of(self._api, self._cluster.name)
         return [Removal("application_credential", one["name"], partial(delete, f"{path}/{one['id']}")) for one in found]
 
@@ -155,7 +158,8 @@ class Remains:
             if expected:
                 raise
             zones = []
-        tag, delete = names.cluster_tag(self._cluster.name), partial(self._delete, DNS)
+        tag = names.cluster_tag(self._cluster.name)
+        delete = partial(self._delete, DNS)
         return [
             Removal(
                 "dns_record",

@@ -41,7 +41,8 @@ def add_security_groups(module: Module, plan: Plan) -> None:
 
 
 def _rule(module: Module, group: SecurityGroup, rule: SecurityRule) -> None:
-    own_id, (low, high) = reference("rule", f"{group.name}: {rule}"), rule.ports or (None, None)
+    own_id = reference("rule", f"{group.name}: {rule}")
+    (low, high) = rule.ports or (None, None)
     # Neutron refuses a rule twice.
     if module.found and own_id in module.found.of_others:
         return
@@ -64,7 +65,9 @@ def _rule(module: Module, group: SecurityGroup, rule: SecurityRule) -> None:
 
 
 def add_balancer(module: Module, plan: Plan) -> None:
-    cluster, wanted, octavia = plan.cluster, openstack_resources(plan).balancer, openstack_spec(plan.cluster).octavia
+    cluster = plan.cluster
+    wanted = openstack_resources(plan).balancer
+    octavia = openstack_spec(plan.cluster).octavia
     if wanted is None:
         return
     balancer = module.resource(
@@ -103,7 +106,8 @@ def add_balancer(module: Module, plan: Plan) -> None:
 def _pool(
     module: Module, plan: Plan, wanted: OctaviaBalancer, listener: OctaviaListener, balancer: Expression
 ) -> Expression:
-    name, own_id = listener.pool, reference("pool", listener.pool)
+    name = listener.pool
+    own_id = reference("pool", listener.pool)
     pool = module.resource(
         "openstack_lb_pool_v2",
         name,

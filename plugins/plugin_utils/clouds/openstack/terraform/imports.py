@@ -19,7 +19,8 @@ from ..owned import name_of
 
 
 def look_up(api: Api, plan: Plan, survey: Discovery, previewed: Values) -> Found:
-    values, owned = Values(previewed), survey.owned
+    values = Values(previewed)
+    owned = survey.owned
     for group in plan.cluster.groups:
         values[reference("flavor", group.name)] = survey.flavors[group.machine_type]["id"]
     for server in owned.all["server"]:
@@ -51,7 +52,8 @@ def _balancer(api: Api, survey: Discovery, values: Values) -> None:
 
 def _rules(survey: Discovery, values: Values) -> frozenset[str]:
     """Note the id of each rule, and return those that are someone else's. The outbound ones come with a group."""
-    groups, of_others = survey.owned.all["security_group"], set()
+    groups = survey.owned.all["security_group"]
+    of_others = set()
     names = {group["id"]: group["name"] for group in groups}
     for group in groups:
         for live in group["security_group_rules"]:

@@ -25,7 +25,8 @@ _AT_CREATION = (
 
 
 def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
-    cluster, resources = plan.cluster, openstack_resources(plan)
+    cluster = plan.cluster
+    resources = openstack_resources(plan)
     _key_pair(module, cluster)
     for name, policy in {group.name: group.placement.policy for group in resources.groups}.items():
         own_id = reference("server_group", name)
@@ -99,7 +100,9 @@ def _port(module: Module, cluster: Cluster, slot: Slot) -> Expression:
 
 
 def _server(module: Module, plan: Plan, slot: Slot, port: Expression, user_data: Expression | None) -> None:
-    cluster, spec, size = plan.cluster, slot.group.spec, slot.group.placement.boot_volume
+    cluster = plan.cluster
+    spec = slot.group.spec
+    size = slot.group.placement.boot_volume
     image = references.image(spec.name)
     root = Block(uuid=image, source_type="image", boot_index=0, delete_on_termination=True)
     root |= {"destination_type": "volume", "volume_size": size} if size else {"destination_type": "local"}

@@ -24,7 +24,8 @@ def marked(cluster: Cluster, name: str, *more_tags: str) -> dict[str, Any]:
 
 
 def add_network(module: Module, plan: Plan) -> None:
-    cluster, openstack = plan.cluster, openstack_spec(plan.cluster)
+    cluster = plan.cluster
+    openstack = openstack_spec(plan.cluster)
     module.expressions[NETWORK] = cluster.network.id or module.resource(
         "openstack_networking_network_v2",
         cluster.name,
@@ -36,7 +37,8 @@ def add_network(module: Module, plan: Plan) -> None:
         module.expressions[NETWORK_NAME] = cluster.name
     module.output("network_id", NETWORK)
     for subnet in cluster.network.subnets:
-        own_id, name = references.subnet_id(subnet.name), subnet_name(cluster, subnet)
+        own_id = references.subnet_id(subnet.name)
+        name = subnet_name(cluster, subnet)
         module.expressions[own_id] = subnet.id or module.resource(
             "openstack_networking_subnet_v2",
             name,

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from ...manifest.addons_spec import Options
-from ...manifest.documents import Manifest
-from ...manifest.section import Section
-from ...manifest.spec import Cluster, Role
-from ..plan import Plan
-from . import calico, cilium
+from ..manifest.addons_spec import Options
+from ..manifest.documents import Manifest
+from ..manifest.section import Section
+from ..manifest.spec import Cluster, Role
+from .addons import calico, cilium
+from .plan import Plan
 
 CALICO_NFTABLES_SINCE = 31
 HIGHEST_ID_WITH_ENI = 127
 
 
 def check_addons(plan: Plan, manifest: Manifest) -> None:
-    cluster, spec = plan.cluster, manifest.cluster.spec
-    chosen, plugin = cluster.addons.chosen, cluster.network.plugin
-    section, options = spec.child(f"networking.{plugin}"), chosen.get(f"networking.{plugin}", {})
+    cluster = plan.cluster
+    spec = manifest.cluster.spec
+    chosen = cluster.addons.chosen
+    plugin = cluster.network.plugin
+    section = spec.child(f"networking.{plugin}")
+    options = chosen.get(f"networking.{plugin}", {})
     installed = next((addon.version for addon in plan.addons if addon.name == plugin), "")
     if options.get("version", installed).removeprefix("v") != installed:
         message = f"With Kubernetes {cluster.software.kubernetes}, {plugin} {installed} is installed."
@@ -37,7 +40,8 @@ def check_addons(plan: Plan, manifest: Manifest) -> None:
 
 
 def _check_calico(cluster: Cluster, section: Section, options: Options) -> None:
-    mode, idle = calico.tunnel_mode(options), "ipipMode" if calico.uses_vxlan(options) else "vxlanMode"
+    mode = calico.tunnel_mode(options)
+    idle = "ipipMode" if calico.uses_vxlan(options) else "vxlanMode"
     if options.get(idle, "Never") != "Never":
         section.error(idle, "conflict", "encapsulationMode chooses the other tunnel. Change it, or remove this.")
     if mode != "Always" and calico.source_check(options) == "Enable":
@@ -56,7 +60,8 @@ def _check_calico(cluster: Cluster, section: Section, options: Options) -> None:
 
 
 def _check_cilium(cluster: Cluster, section: Section, options: Options) -> None:
-    eni, tunnel = cluster.network.pods_in_vpc, options.get("tunnel")
+    eni = cluster.network.pods_in_vpc
+    tunnel = options.get("tunnel")
     if tunnel and eni != (tunnel == "disabled"):
         message = "Pods need a tunnel, unless ipam is eni, which takes none. Remove this."
         section.error("tunnel", "conflict", message)
