@@ -68,7 +68,7 @@ def test_pods_are_admitted_by_range_but_not_to_the_members_own_services():
 
 def test_servers_take_subnets_and_zones_in_turn():
     nodes = {"minSize": 3, "maxSize": 3, "zones": ["x", "y"], "cloudLabels": {"Team/Name": "A"}}
-    slots = [slot for slot in planned(nodes=nodes).plan.openstack.slots if slot.group.spec.name == "nodes"]
+    slots = openstack_resources([slot for slot in planned(nodes=nodes).plan).slots if slot.group.spec.name == "nodes"]
     assert [(slot.port, slot.zone, slot.floating_ip) for slot in slots] == [
         (f"port-nodes-{number}-pond-example-com", zone, "") for number, zone in enumerate("xyx", 1)
     ]
