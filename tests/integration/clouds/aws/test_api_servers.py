@@ -35,7 +35,7 @@ def test_members_register_them_behind_a_network_balancer(account: Account) -> No
 def test_auto_scaling_registers_them_behind_a_classic_balancer(account: Account) -> None:
     text = with_balancer("Classic")
     account.prepare(text)
-    assert account.apply(text).plan.aws.api_target_groups == []
+    assert aws_resources(account.apply(text).plan).api_target_groups == []
     (balancer,) = account.client("elb").describe_load_balancers()["LoadBalancerDescriptions"]
     serving = {account.instance_id(group) for group in ("member.masters", "servers.apiservers")}
     assert {instance["InstanceId"] for instance in balancer["Instances"]} == serving

@@ -54,7 +54,9 @@ def test_behind_ovn_members_admit_the_callers_themselves():
 
 @pytest.mark.parametrize("access", [None, ["2001:db8::/32"]])
 def test_a_listener_that_is_to_admit_nobody_is_not_left_open(access):
-    assert planned({"kubernetesApiAccess": access}).plan.openstack.balancer.listeners[0].allowed == ("0.0.0.0/32",)
+    assert openstack_resources(planned({"kubernetesApiAccess": access}).plan).balancer.listeners[0].allowed == (
+        "0.0.0.0/32",
+    )
 
 
 def test_pods_are_admitted_by_range_but_not_to_the_members_own_services():
@@ -68,7 +70,7 @@ def test_pods_are_admitted_by_range_but_not_to_the_members_own_services():
 
 def test_servers_take_subnets_and_zones_in_turn():
     nodes = {"minSize": 3, "maxSize": 3, "zones": ["x", "y"], "cloudLabels": {"Team/Name": "A"}}
-    slots = openstack_resources([slot for slot in planned(nodes=nodes).plan).slots if slot.group.spec.name == "nodes"]
+    slots = [slot for slot in openstack_resources(planned(nodes=nodes).plan).slots if slot.group.spec.name == "nodes"]
     assert [(slot.port, slot.zone, slot.floating_ip) for slot in slots] == [
         (f"port-nodes-{number}-pond-example-com", zone, "") for number, zone in enumerate("xyx", 1)
     ]
