@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ipaddress import ip_network
-from typing import Any
 
 from ...module_utils.common.contract import paths
+from ...module_utils.common.contract.node_config import ApiServerSettings, ComponentConfig, Flags, KubeletConfig
 from ..core import ports, references
-from ..manifest.software_spec import Flags, Taint
+from ..manifest.software_spec import Taint
 from ..manifest.spec import Cluster, Group, Role
 from .flows import internal_api_name
 
@@ -33,9 +33,12 @@ def has_anonymous_health(cluster: Cluster) -> bool:
 
 
 def _opens_only_health(cluster: Cluster) -> bool:
-    """That takes an authentication file, which came with 1.32 and which the API server refuses beside these flags."""
-    rivals = ("anonymous-auth", "authentication-config", "oidc-")
-    return cluster.software.minor >= 32 and not any(flag.startswith(rivals) for flag in cluster.components.api_server)
+    """Tell whether anonymous calls can be limited to the health paths, by a file that 1.32 and later read."""
+    # The API server refuses that file beside these flags.
+    conflicting = ("anonymous-auth", "authentication-config", "oidc-")
+    return cluster.software.minor >= 32 and not any(
+        flag.startswith(conflicting) for flag in cluster.components.api_server
+    )
 
 
 def cluster_dns_address(cluster: Cluster) -> str:
@@ -49,10 +52,10 @@ def pod_dns_address(cluster: Cluster) -> str:
     return str(cache.get("localIP", "fd00:90de:d95::1" if cluster.network.ipv6_only else "169.254.20.10"))
 
 
-def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
+def api_server(cluster: Cluster, group: Group) -> ApiServerSettings:
     asked = cluster.components.api_server
-    own_issuer = cluster.iam.issuer or ports.url(internal_api_name(cluster), ports.API)
-    issuer = str(asked.get("service-account-issuer", own_issuer))
+    default_issuer = cluster.iam.issuer or ports.url(internal_api_name(cluster), ports.API)
+    issuer = str(asked.get("service-account-issuer", default_issuer))
     flags: Flags = {
         "secure-port": str(ports.API),
         "allow-privileged": "true",
@@ -87,7 +90,7 @@ def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
     flags.update(asked)
     # The first signs new tokens.
     flags["service-account-issuer"] = list(dict.fromkeys([issuer, *cluster.components.additional_issuers]))
-    addresses = [references.private_address(member.name) for member in cluster.control_plane]
+    addresses = [references.private_address(node.name) for node in cluster.control_plane]
     return {
         "flags": flags,
         "environment": cluster.components.api_server_environment,
@@ -97,25 +100,26 @@ def api_server(cluster: Cluster, group: Group) -> dict[str, Any]:
     }
 
 
-def controller_manager(cluster: Cluster) -> dict[str, Any]:
+def controller_manager(cluster: Cluster) -> ComponentConfig:
     pods = "" if cluster.network.pods_in_vpc else cluster.network.pod_cidr
-    flags = {
+    flags: Flags = {
         "cluster-name": cluster.name,
-        **({"allocate-node-cidrs": "true", "cluster-cidr": pods} if pods else {}),
         "service-cluster-ip-range": cluster.network.service_cidr,
         "configure-cloud-routes": "false",
         "use-service-account-credentials": "true",
         "profiling": "false",
     }
+    if pods:
+        flags.update({"allocate-node-cidrs": "true", "cluster-cidr": pods})
     return {"flags": {**flags, **cluster.components.controller_manager}}
 
 
-def scheduler(cluster: Cluster) -> dict[str, Any]:
+def scheduler(cluster: Cluster) -> ComponentConfig:
     return {"flags": {"profiling": "false", **cluster.components.scheduler}}
 
 
-def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
-    """A flag wins over the same setting in the config."""
+def kubelet(cluster: Cluster, group: Group) -> KubeletConfig:
+    """Return the kubelet's section. A flag wins over the same setting in the config."""
     config = {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -138,15 +142,14 @@ def kubelet(cluster: Cluster, group: Group) -> dict[str, Any]:
     flags = {"container-runtime-endpoint": f"unix://{containerd_socket(group)}", **group.host.kubelet.flags}
     if cluster.addons.cloud_controller:
         flags["cloud-provider"] = "external"
-    return {
-        "config": config,
-        "flags": flags,
-        **({"pods_by_addresses": True} if _runs_out_of_addresses(cluster) else {}),
-    }
+    section: KubeletConfig = {"config": config, "flags": flags}
+    if _runs_out_of_addresses(cluster):
+        section["pods_by_addresses"] = True
+    return section
 
 
 def _runs_out_of_addresses(cluster: Cluster) -> bool:
-    """With prefix delegation, each address that EC2 counts is sixteen."""
+    """Tell whether addresses limit a node's pods. With prefix delegation, each address stands for sixteen."""
     variables = cluster.addons.chosen.get("networking.amazonvpc", {}).get("env", [])
     has_prefixes = {"name": "ENABLE_PREFIX_DELEGATION", "value": "true"} in variables
     return cluster.network.plugin == "amazonvpc" and not has_prefixes
@@ -156,10 +159,10 @@ def containerd_socket(group: Group) -> str:
     return group.host.containerd.flags.get("address", paths.CONTAINERD_SOCKET)
 
 
-def kube_proxy(cluster: Cluster) -> dict[str, Any] | None:
+def kube_proxy(cluster: Cluster) -> ComponentConfig | None:
     if not cluster.components.proxy_mode:
         return None
-    flags = {"proxy-mode": cluster.components.proxy_mode}
+    flags: Flags = {"proxy-mode": cluster.components.proxy_mode}
     if cluster.network.uses_pod_cidr:
         flags["cluster-cidr"] = cluster.network.pod_cidr
     if cluster.network.ipv6_only:
@@ -168,7 +171,7 @@ def kube_proxy(cluster: Cluster) -> dict[str, Any] | None:
 
 
 def taints(group: Group) -> tuple[Taint, ...]:
-    """A node takes one taint for each key and effect; the group's own comes last, and wins."""
+    """Return one taint for each key and effect. The group's own wins over the kubelet's and the role's."""
     of_role = [Taint(label, "", "NoSchedule") for label in _ROLE_LABELS.get(group.role, ())[:1]]
     every = (*of_role, *group.host.kubelet.taints, *group.taints)
     return tuple({(taint.key, taint.effect): taint for taint in every}.values())

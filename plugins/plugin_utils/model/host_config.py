@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
-from typing import Any
 
 from ...module_utils.common.contract import paths
+from ...module_utils.common.contract.node_config import (
+    ContainerdConfig,
+    EgressConfig,
+    HookConfig,
+    HookStage,
+    HostConfig,
+    MountConfig,
+)
 from ...module_utils.node.nodeup.unit_syntax import command_line
-from ..manifest.software_spec import Container, Hook, HookKind
+from ..manifest.software_spec import Container, Hook, HookKind, Mount
 from ..manifest.spec import Cluster, Group
 from .assets import mirrored_image
 from .components import containerd_socket
@@ -20,14 +27,14 @@ HOST_MOUNTS = (("/", "/rootfs", "rslave"), ("/run/dbus", "/var/run/dbus", "rpriv
 _DEPENDENCY = re.compile(r"^\s*(Requires|Requisite|BindsTo|Wants|After|Before)\s*=(.*)", re.MULTILINE)
 
 
-def host_config(cluster: Cluster, group: Group) -> dict[str, Any]:
+def host_config(cluster: Cluster, group: Group) -> HostConfig:
     host = group.host
     return {
         "Sysctls": host.sysctls,
         "Packages": host.packages,
         "AutomaticUpdates": host.automatic_updates,
         "Files": [{"path": f.path, "mode": f.mode, "base64": b64encode(f.content).decode()} for f in host.files],
-        "Mounts": [vars(mount) for mount in host.mounts],
+        "Mounts": [_mount(mount) for mount in host.mounts],
         "Hooks": [_hook(cluster, group, hook) for hook in host.hooks if hook.kind != HookKind.DISABLED],
         "DisabledUnits": [hook.unit for hook in host.hooks if hook.kind == HookKind.DISABLED],
         "Containerd": _containerd(cluster, group) if host.containerd.install else None,
@@ -35,19 +42,30 @@ def host_config(cluster: Cluster, group: Group) -> dict[str, Any]:
     }
 
 
-def _egress(cluster: Cluster) -> dict[str, Any]:
-    proxy = cluster.proxy
-    software = cluster.software
-    egress = {
-        "proxy": proxy and proxy.secret_url,
-        "excludes": proxy and proxy.excludes,
-        "ca": software.mirror_ca,
-        "logins": software.logins,
+def _mount(mount: Mount) -> MountConfig:
+    return {
+        "device": mount.device,
+        "path": mount.path,
+        "filesystem": mount.filesystem,
+        "format_options": mount.format_options,
+        "mount_options": mount.mount_options,
     }
-    return {key: value for key, value in egress.items() if value}
 
 
-def _containerd(cluster: Cluster, group: Group) -> dict[str, Any]:
+def _egress(cluster: Cluster) -> EgressConfig:
+    egress: EgressConfig = {}
+    if cluster.proxy:
+        egress["proxy"] = cluster.proxy.secret_url
+        if cluster.proxy.excludes:
+            egress["excludes"] = cluster.proxy.excludes
+    if cluster.software.mirror_ca:
+        egress["ca"] = cluster.software.mirror_ca
+    if cluster.software.logins:
+        egress["logins"] = cluster.software.logins
+    return egress
+
+
+def _containerd(cluster: Cluster, group: Group) -> ContainerdConfig:
     containerd = group.host.containerd
     return {
         "flags": {**containerd.flags, "address": containerd_socket(group)},
@@ -61,26 +79,23 @@ def _containerd(cluster: Cluster, group: Group) -> dict[str, Any]:
     }
 
 
-def _hook(cluster: Cluster, group: Group, hook: Hook) -> dict[str, str]:
-    text = hook.text
-    if hook.kind != HookKind.WHOLE_UNIT:
-        # As in kOps, `requires` sets no order. Only a container must wait, for its runtime.
-        runtime = [f"Requires={CONTAINERD_UNIT}", f"After={CONTAINERD_UNIT}"] if hook.container else []
-        environment = paths.PULL_ENVIRONMENT if hook.container else paths.PROXY_ENVIRONMENT
-        needs_environment = cluster.proxy or (hook.container and cluster.software.mirror_ca)
-        lines = [
-            "[Unit]",
-            f"Description=Hook {hook.unit}",
-            *(f"Requires={unit}" for unit in hook.requires),
-            *(f"Before={unit}" for unit in hook.before),
-            *runtime,
-            "",
-            "[Service]",
-            *([f"EnvironmentFile=-{environment}"] if needs_environment else []),
-            *(_container(cluster, group, hook.unit, hook.container) if hook.container else [text.rstrip("\n")]),
-        ]
-        text = "\n".join(lines) + "\n"
+def _hook(cluster: Cluster, group: Group, hook: Hook) -> HookConfig:
+    text = hook.text if hook.kind == HookKind.WHOLE_UNIT else _unit_text(cluster, group, hook)
     return {"unit": hook.unit, "text": text, "stage": _stage(text)}
+
+
+def _unit_text(cluster: Cluster, group: Group, hook: Hook) -> str:
+    lines = ["[Unit]", f"Description=Hook {hook.unit}"]
+    lines += [f"Requires={unit}" for unit in hook.requires]
+    lines += [f"Before={unit}" for unit in hook.before]
+    if hook.container:
+        # As in kOps, `requires` sets no order. Only a container must wait, for its runtime.
+        lines += [f"Requires={CONTAINERD_UNIT}", f"After={CONTAINERD_UNIT}"]
+    lines += ["", "[Service]"]
+    if cluster.proxy or (hook.container and cluster.software.mirror_ca):
+        lines.append(f"EnvironmentFile=-{paths.PULL_ENVIRONMENT if hook.container else paths.PROXY_ENVIRONMENT}")
+    lines += _container(cluster, group, hook.unit, hook.container) if hook.container else [hook.text.rstrip("\n")]
+    return "\n".join(lines) + "\n"
 
 
 def _container(cluster: Cluster, group: Group, unit: str, container: Container) -> list[str]:
@@ -92,7 +107,7 @@ def _container(cluster: Cluster, group: Group, unit: str, container: Container) 
     options = [
         # ctr's default share would need the CPU controller, which a user namespace may lack.
         *("--rm", "--net-host", "--privileged", "--cpu-shares=0"),
-        *(f"--mount=type=bind,src={src},dst={dst or src},options=rbind:{way}" for src, dst, way in HOST_MOUNTS),
+        *(f"--mount=type=bind,src={src},dst={dst or src},options=rbind:{mode}" for src, dst, mode in HOST_MOUNTS),
         *(f"--env={key}={value}" for key, value in sorted(container.environment.items())),
     ]
     return [
@@ -105,8 +120,8 @@ def _container(cluster: Cluster, group: Group, unit: str, container: Container) 
     ]
 
 
-def _stage(text: str) -> str:
-    """A hook that must come before something runs as early as what it needs allows. Any other may expect a node."""
+def _stage(text: str) -> HookStage:
+    """Return when nodeup starts a hook: as early as it can if it has a Before=, and otherwise once the node is up."""
     named = [(relation, unit) for relation, units in _DEPENDENCY.findall(text) for unit in units.split()]
     needed = {unit for relation, unit in named if relation != "Before" and paths.is_own_unit(unit)}
     if needed - {CONTAINERD_UNIT} or not any(relation == "Before" for relation, _ in named):

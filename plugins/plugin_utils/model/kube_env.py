@@ -1,10 +1,12 @@
-"""kube_env.yaml: how a machine finds its config, and the values that only the cloud could tell."""
+"""Builds kube_env.yaml: how a machine finds its config, and the values that only the cloud could tell."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import cast
 
 from ...module_utils.common.contract import protocol
+from ...module_utils.common.contract.kube_env import KubeEnv, SlipwayEnv, StoreLocation
+from ...module_utils.common.contract.node_config import with_cloud_keys
 from ...module_utils.common.contract.paths import LOOPBACK
 from ...module_utils.common.store import layout
 from ..manifest.spec import Dns, Group, Role
@@ -26,40 +28,38 @@ def kube_env(
     ca_bundle: str,
     nodeup_sha256: str,
     store: dict[str, str],
-) -> dict[str, Any]:
-    """The keys outside `Slipway` are kOps' own."""
+) -> KubeEnv:
     cluster = plan.cluster
-    own: dict[str, Any] = {
-        "region": cluster.region,
-        **plan.cloud.boot_keys(cluster),
-        "nodeup": {"sha256": nodeup_sha256},
-    }
-    boot: dict[str, Any] = {
+    is_worker = group.role == Role.NODE
+    nodeup_path = protocol.NODEUP_PATH + nodeup_sha256 if is_worker else layout.nodeup(nodeup_sha256)
+    slipway: SlipwayEnv = {"region": cluster.region, "nodeup": {"sha256": nodeup_sha256, "path": nodeup_path}}
+    slipway = with_cloud_keys(slipway, plan.cloud.boot_keys(cluster))
+    boot: KubeEnv = {
         "CloudProvider": cluster.cloud,
         "ClusterName": cluster.name,
         "InstanceGroupName": group.name,
         "InstanceGroupRole": ROLE_NAMES[group.role],
         "NodeupConfigHash": config_hash,
-        "Slipway": own,
+        "Slipway": slipway,
     }
     if cluster.network.has_plugin_addon and not cluster.components.proxy_mode:
-        own["pinned_hosts"] = {API_HOST: plan.flows[POD_TO_API].targets if group.role == Role.NODE else [LOOPBACK]}
-    if group.role != Role.NODE:
+        slipway["pinned_hosts"] = {API_HOST: plan.flows[POD_TO_API].targets if is_worker else [LOOPBACK]}
+    if not is_worker:
         boot["ConfigBase"] = cluster.store.url
-        own["nodeup"]["path"] = layout.nodeup(nodeup_sha256)
-        url = store.get("url") or store.get("swift")
-        proxy = proxy_to_store(cluster, url) if url else ""
-        own.update(store={**store, "proxy": proxy} if proxy else store, values=config_values)
+        slipway["values"] = config_values
+        location = slipway["store"] = cast(StoreLocation, dict(store))
+        url = location.get("url") or location.get("swift")
+        if url and (proxy := proxy_to_store(cluster, url)):
+            location["proxy"] = proxy
         return boot
-    own["nodeup"]["path"] = protocol.NODEUP_PATH + nodeup_sha256
     boot["ConfigServer"] = {"servers": plan.bootstrap_servers, "CACertificates": ca_bundle}
     # A machine in a warm pool gets none until it is in service.
     if group.warm_pool is None:
-        own["certificates"] = node_certificates(cluster)
+        slipway["certificates"] = node_certificates(cluster)
     if cluster.dns == Dns.NONE:
         to_api = plan.flows[WORKER_TO_API]
         to_controller = plan.flows[WORKER_TO_CONTROLLER]
         boot["ConfigServer"]["tlsServerName"] = to_controller.host
         boot["APIServerIPs"] = plan.api_server_addresses
-        own["host_names"] = [flow.host for flow in (to_api, to_controller) if flow.targets == to_api.targets]
+        slipway["host_names"] = [flow.host for flow in (to_api, to_controller) if flow.targets == to_api.targets]
     return boot

@@ -1,10 +1,20 @@
-"""nodeupconfig.yaml: all that a group's machines are, apart from the values in kube_env.yaml."""
+"""Builds nodeupconfig.yaml, which describes a group's machines apart from the values in kube_env.yaml."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import cast
 
+from ...module_utils.common.contract.node_config import (
+    AssetConfig,
+    CommonConfig,
+    ControllerSpec,
+    ControlPlaneConfig,
+    EtcdConfig,
+    NodeConfig,
+    WarmPoolConfig,
+    with_cloud_keys,
+)
 from ...module_utils.common.contract.paths import LOOPBACK
 from ...module_utils.common.pki import keyset
 from ...module_utils.common.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
@@ -19,39 +29,39 @@ from .host_config import host_config
 from .names import etcd_volume_name
 from .plan import NodeSettings, Plan
 
-_OF_API_SERVERS = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
+_API_SERVER_KEYSETS = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
 
 
 def keyset_names(cluster: Cluster) -> list[str]:
-    return [*_OF_API_SERVERS, *(keyset.etcd_peers_ca(etcd.name) for etcd in cluster.etcd)]
+    return [*_API_SERVER_KEYSETS, *(keyset.etcd_peers_ca(etcd.name) for etcd in cluster.etcd)]
 
 
 def keyset_names_of(cluster: Cluster, group: Group) -> list[str]:
     if group.role == Role.CONTROL_PLANE:
         return keyset_names(cluster)
-    return list(_OF_API_SERVERS) if group.role == Role.API_SERVER else [keyset.KUBERNETES_CA]
+    return list(_API_SERVER_KEYSETS) if group.role == Role.API_SERVER else [keyset.KUBERNETES_CA]
 
 
 def node_certificates(cluster: Cluster) -> list[str]:
-    return [KUBELET, KUBELET_SERVER, *([KUBE_PROXY] if cluster.components.proxy_mode else [])]
+    return [KUBELET, KUBELET_SERVER, KUBE_PROXY] if cluster.components.proxy_mode else [KUBELET, KUBELET_SERVER]
 
 
 def node_config(
     plan: Plan, group: Group, keysets: Mapping[str, keyset.Keyset], checksums: Mapping[str, str]
-) -> dict[str, Any]:
+) -> NodeConfig:
     cluster = plan.cluster
-    network = plan.cluster.network
+    network = cluster.network
     serves_api = group.role != Role.NODE
     trusted = keyset_names_of(cluster, group)
     to_api = plan.flows[WORKER_TO_API]
     forwarded = plan.forwarded_ports if serves_api else []
-    of_cloud = plan.cloud.node_settings(plan, group)
+    cloud_settings = plan.cloud.node_settings(plan, group)
     assets = [
         *assets_of(cluster, group),
         *plan.cloud.assets(cluster, group),
         *addon_assets(cluster, plan.addons, group),
     ]
-    config: dict[str, Any] = {
+    common: CommonConfig = {
         "ClusterName": cluster.name,
         "KubernetesVersion": cluster.software.kubernetes,
         "APIServer": ports.url(LOOPBACK, ports.API) if serves_api else ports.url(to_api.host, to_api.port),
@@ -61,7 +71,7 @@ def node_config(
         "NodeCertificates": node_certificates(cluster),
         "Assets": [_asset(asset, asset.sha256 or checksums[asset.url]) for asset in assets],
         **host_config(cluster, group),
-        "WarmPool": of_cloud.warm_pool,
+        "WarmPool": cast(WarmPoolConfig | None, cloud_settings.warm_pool),
         "Network": {
             "kubenet": network.kubenet,
             "ipv6_only": network.ipv6_only,
@@ -73,11 +83,12 @@ def node_config(
         "HealthChecks": _health_checks(cluster, group),
         "KubeProxy": components.kube_proxy(cluster),
     }
+    config = cast(NodeConfig, common)
     if generation := keysets[keyset.KUBERNETES_CA].leaf_generation:
         config["LeafGeneration"] = generation
     # The manifest's own files come last, and win.
-    config["Files"] = [*addon_files(plan.addons, of_cloud.files), *config["Files"]]
-    config["Kubelet"]["flags"].update(of_cloud.kubelet_flags)
+    config["Files"] = [*addon_files(plan.addons, cloud_settings.files), *config["Files"]]
+    config["Kubelet"]["flags"].update(cloud_settings.kubelet_flags)
     if serves_api:
         config["KubeAPIServer"] = {
             **components.api_server(cluster, group),
@@ -85,60 +96,64 @@ def node_config(
             "kubelet_user": cluster_objects.KUBELET_CLIENT_USER,
         }
     if group.role == Role.CONTROL_PLANE:
-        config["ControlPlane"] = {
-            **_control_plane(plan, group, of_cloud),
-            "addons": addon_configs(cluster, plan.addons, checksums),
-        }
+        config["ControlPlane"] = _control_plane(plan, group, cloud_settings, checksums)
     return config
 
 
 def _health_checks(cluster: Cluster, group: Group) -> dict[str, str]:
-    plain = [KUBELET, *([KUBE_PROXY] if cluster.components.proxy_mode else [])]
+    plain = [KUBELET, KUBE_PROXY] if cluster.components.proxy_mode else [KUBELET]
     urls = {name: f"http://{LOOPBACK}:{ports.HEALTH[name]}" for name in plain}
     if group.role == Role.CONTROL_PLANE:
-        urls.update(
-            {name: ports.url(LOOPBACK, ports.HEALTH[name]) for name in ("kube-controller-manager", "kube-scheduler")}
-        )
+        for name in ("kube-controller-manager", "kube-scheduler"):
+            urls[name] = ports.url(LOOPBACK, ports.HEALTH[name])
         urls["kops-controller"] = ports.url(LOOPBACK, ports.BOOTSTRAP)
     return urls
 
 
-def _asset(asset: Asset, sha256: str) -> dict[str, Any]:
-    entry = {"name": asset.name, "url": asset.url, "sha256": sha256, "folder": asset.folder}
+def _asset(asset: Asset, sha256: str) -> AssetConfig:
+    entry: AssetConfig = {"name": asset.name, "url": asset.url, "sha256": sha256, "folder": asset.folder}
     return entry if asset.members is None else {**entry, "members": asset.members}
 
 
-def _control_plane(plan: Plan, group: Group, of_cloud: NodeSettings) -> dict[str, Any]:
+def _control_plane(
+    plan: Plan, group: Group, cloud_settings: NodeSettings, checksums: Mapping[str, str]
+) -> ControlPlaneConfig:
     cluster = plan.cluster
-    etcd = [
-        {
-            "name": etcd_cluster.name,
-            "member": member.name,
-            "members": {peer.name: references.private_address(peer.group) for peer in etcd_cluster.members},
-            "volume": references.volume(etcd_volume_name(cluster, etcd_cluster.name, member.name)),
-            "device": of_cloud.etcd_devices.get(etcd_cluster.name, ""),
-            "client_port": ports.ETCD[etcd_cluster.name].client,
-            "peer_port": ports.ETCD[etcd_cluster.name].peer,
-            "backups": vars(cluster.components.etcd_backups[etcd_cluster.name]),
-            "flags": {
-                "initial-cluster-token": f"{etcd_cluster.name}.{cluster.name}",
-                **cluster.components.etcd[etcd_cluster.name],
-            },
-        }
-        for etcd_cluster in cluster.etcd
-        for member in etcd_cluster.members
-        if member.group == group.name
-    ]
+    controller: ControllerSpec = {
+        "port": ports.BOOTSTRAP,
+        "user": cluster_objects.CONTROLLER_USER,
+        "certificate_names": plan.controller_certificate_names,
+        "node_prefix": cluster.components.node_prefix,
+    }
     return {
-        "etcd": etcd,
+        "etcd": list(_etcd_members(cluster, group, cloud_settings.etcd_devices)),
         "controller_manager": components.controller_manager(cluster),
         "scheduler": components.scheduler(cluster),
-        "controller": {
-            "port": ports.BOOTSTRAP,
-            "user": cluster_objects.CONTROLLER_USER,
-            "certificate_names": plan.controller_certificate_names,
-            "node_prefix": cluster.components.node_prefix,
-            **of_cloud.controller,
-        },
-        "objects": cluster_objects.build_objects(cluster, of_cloud.controller_objects),
+        "controller": with_cloud_keys(controller, cloud_settings.controller),
+        "objects": cluster_objects.build_objects(cluster, cloud_settings.controller_objects),
+        "addons": addon_configs(cluster, plan.addons, checksums),
     }
+
+
+def _etcd_members(cluster: Cluster, group: Group, devices: Mapping[str, str]) -> Iterator[EtcdConfig]:
+    for etcd in cluster.etcd:
+        policy = cluster.components.etcd_backups[etcd.name]
+        for member in etcd.members:
+            if member.group != group.name:
+                continue
+            yield {
+                "name": etcd.name,
+                "member": member.name,
+                "members": {peer.name: references.private_address(peer.group) for peer in etcd.members},
+                "volume": references.volume(etcd_volume_name(cluster, etcd.name, member.name)),
+                "device": devices.get(etcd.name, ""),
+                "client_port": ports.ETCD[etcd.name].client,
+                "peer_port": ports.ETCD[etcd.name].peer,
+                "backups": {
+                    "folder": policy.folder,
+                    "interval": policy.interval,
+                    "hourly": policy.hourly,
+                    "daily": policy.daily,
+                },
+                "flags": {"initial-cluster-token": f"{etcd.name}.{cluster.name}", **cluster.components.etcd[etcd.name]},
+            }

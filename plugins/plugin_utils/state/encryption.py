@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from ...module_utils.common.contract import paths
+from ...module_utils.common.contract.node_config import HostConfig, NodeConfig
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import Store, read_record
@@ -35,7 +36,7 @@ class Encryption:
     # Keys that the store does not hold yet.
     unsaved: EncryptionKeys | None = None
 
-    def add_to(self, node_config: dict[str, Any]) -> None:
+    def add_to(self, node_config: NodeConfig) -> None:
         if self.content and "KubeAPIServer" in node_config:
             node_config["KubeAPIServer"]["flags"][FLAG] = self.path
             node_config["Files"].append({"path": self.path, "mode": 0o600, "base64": b64encode(self.content).decode()})
@@ -51,10 +52,10 @@ def choose_encryption(store: Store, cluster: Cluster, settings: Settings, *, exi
     """
     config = next(stored_configs(store, cluster.control_plane), None)
     running = _encryption_in(config) if config else Encryption()
-    if own := own_encryption(store, cluster, settings):
+    if requested := own_encryption(store, cluster, settings):
         if exists and running.path == MANAGED_FILE:
-            _require_managed_keys(own.content or _file_asset(cluster, own.path), running, store)
-        return own
+            _require_managed_keys(requested.content or _file_asset(cluster, requested.path), running, store)
+        return requested
     keys = read_encryption_keys(store)
     if running.path == MANAGED_FILE:
         _require_stored(keys, running, store)
@@ -98,7 +99,7 @@ def read_encryption_config(store: Store, cluster: Cluster, settings: Settings) -
     )
 
 
-def _encryption_in(node_config: dict[str, Any]) -> Encryption:
+def _encryption_in(node_config: NodeConfig) -> Encryption:
     path = node_config["KubeAPIServer"]["flags"].get(FLAG, "")
     return Encryption(path, _content_of(node_config, path))
 
@@ -107,7 +108,7 @@ def _file_asset(cluster: Cluster, path: str) -> bytes:
     return _content_of(host_config(cluster, cluster.control_plane[0]), path)
 
 
-def _content_of(node_config: dict[str, Any], path: str) -> bytes:
+def _content_of(node_config: HostConfig, path: str) -> bytes:
     files = {file["path"]: file["base64"] for file in node_config["Files"]}
     return b64decode(files.get(path, ""))
 
@@ -122,8 +123,8 @@ def _require_stored(keys: EncryptionKeys, running: Encryption, store: Store) -> 
     if lost := [name for name, secret in _managed_keys(running).items() if keys.keys.get(name) != secret]:
         raise SlipwayError(
             f"The cluster encrypts its Secrets, and {store.url}/{layout.ENCRYPTION_KEYS} is missing or lacks the key "
-            f"{', '.join(lost)}; the API servers could not read them. Restore that file. The members have the keys "
-            f"in {MANAGED_FILE}."
+            f"{', '.join(lost)}; the API servers could not read them. Restore that file. The control-plane nodes have "
+            f"the keys in {MANAGED_FILE}."
         )
 
 

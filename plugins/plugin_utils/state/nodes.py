@@ -8,7 +8,9 @@ from typing import Any
 
 import yaml
 
+from ...module_utils.common.contract.node_config import with_cloud_keys
 from ...module_utils.common.contract.protocol import config_hash
+from ...module_utils.common.contract.records import GroupRecord
 from ...module_utils.common.pki.keyset import KUBERNETES_CA, Keyset
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import record_text
@@ -31,7 +33,7 @@ StoreFile = tuple[str, str, bytes]
 
 
 class _Dumper(yaml.SafeDumper):
-    """Python's own, since the text is hashed and libyaml folds lines another way."""
+    """The pure-Python dumper, since the text is hashed and libyaml folds lines another way."""
 
 
 def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
@@ -87,13 +89,13 @@ class Nodes:
             text = self._texts[group.name].encode()
             digest = sha256(text).hexdigest()
             hashed.append((f"node config of {group.name}", layout.node_config(group.role, group.name, digest), text))
-            record = {
+            record: GroupRecord = {
                 "name": group.name,
                 "role": group.role,
-                **self._profiles[group.name],
                 "labels": node_labels(group),
                 "config_sha256": digest,
             }
+            record = with_cloud_keys(record, self._profiles[group.name])
             records.append((f"group {group.name}", layout.group(group.name), record_text(record)))
         return hashed, records
 
@@ -114,7 +116,7 @@ class Nodes:
         return user_data(boot_script(files), group.user_data)
 
     def for_roles(self, values: Values) -> dict[str, dict[str, Any]]:
-        """Each group's `node` argument for its role. It names the files to copy from the store, and holds no key."""
+        """Return each group's `node` argument for its role. It names files in the store, and holds no key."""
         return {group.name: self._for_role(values, group) for group in self._groups}
 
     def _for_role(self, values: Values, group: Group) -> dict[str, Any]:
@@ -137,7 +139,8 @@ class Nodes:
         return as_yaml(self.boot(group), values)
 
     def boot(self, group: Group) -> dict[str, Any]:
-        return kube_env(
+        """Return the group's kube_env.yaml as a plain mapping, in which Terraform's variables can be put."""
+        boot = kube_env(
             self._plan,
             group,
             config_hash=config_hash(self._texts[group.name].encode()),
@@ -146,3 +149,4 @@ class Nodes:
             nodeup_sha256=nodeup_sha256(),
             store=self._store,
         )
+        return dict(boot)

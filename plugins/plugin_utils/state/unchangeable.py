@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ...module_utils.common.contract.node_config import NodeConfig
 from ..manifest.spec import Cluster
-from .control_plane_config import Config, cluster_object
+from .control_plane_config import cluster_object
 from .record import fixed_volume_settings
 from .upgrade import Versions, refusals
 
@@ -46,8 +47,8 @@ def volume_refusals(was: dict[str, Any], cluster: Cluster) -> Iterator[Refusal]:
                 yield "spec.etcdClusters", f"{cause} {advice}"
 
 
-def config_refusals(was: Config, now: Config) -> Iterator[Refusal]:
-    """Compare a member's running config with its planned one."""
+def config_refusals(was: NodeConfig, now: NodeConfig) -> Iterator[Refusal]:
+    """Compare a control-plane node's running config with its planned one."""
     domain = was["DNSDomain"]
     cause = f"Running pods would go on asking for Services in {domain}, which DNS would no longer serve."
     if domain != now["DNSDomain"]:
@@ -75,24 +76,24 @@ def config_refusals(was: Config, now: Config) -> Iterator[Refusal]:
         yield "spec.kubeAPIServer.apiAudiences", f"{cause} Keep {audiences[0]} in the list."
 
 
-def _api_flag(config: Config, flag: str) -> list[str]:
+def _api_flag(config: NodeConfig, flag: str) -> list[str]:
     value = config["KubeAPIServer"]["flags"][flag]
     return value.split(",") if isinstance(value, str) else list(value)
 
 
-def _serves(config: Config, domain: str) -> bool:
+def _serves(config: NodeConfig, domain: str) -> bool:
     """Return False if CoreDNS's kubernetes plugin is given zones, and the domain is not among them."""
     corefile = cluster_object(config, "ConfigMap", "coredns")["data"]["Corefile"]
     zones = " ".join(re.findall(r"^\s*kubernetes\b([^{\n]*)", corefile, re.MULTILINE)).split()
     return not zones or domain in (zone.rstrip(".") for zone in zones)
 
 
-def _dns_address(config: Config) -> str:
+def _dns_address(config: NodeConfig) -> str:
     return str(cluster_object(config, "Service", "kube-dns")["spec"]["clusterIP"])
 
 
-def _node_prefix(config: Config) -> int:
+def _node_prefix(config: NodeConfig) -> int:
     """Return 0 where the controller manager hands out no ranges."""
     control_plane = config["ControlPlane"]
     allocates = control_plane["controller_manager"]["flags"].get("allocate-node-cidrs") == "true"
-    return int(control_plane["controller"]["node_prefix"]) if allocates else 0
+    return control_plane["controller"]["node_prefix"] if allocates else 0

@@ -1,4 +1,4 @@
-"""What a node says of itself. The operator reads it over SSH, or from an annotation of the Node."""
+"""A node's report of its state. The operator reads it over SSH, or from an annotation of the Node."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ import json
 import re
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
-from typing import Any
+from typing import Any, cast
 
 import yaml
+
+from .kube_env import KubeEnv
+from .node_config import NodeConfig
+from .records import RunStatus
 
 ANNOTATION = "slipway/report"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -54,18 +58,26 @@ def parse_yaml(text: str | bytes) -> dict[str, Any]:
     return dict(yaml.load(text, _Loader) or {})
 
 
+def parse_kube_env(text: str | bytes) -> KubeEnv:
+    return cast(KubeEnv, parse_yaml(text))
+
+
+def parse_node_config(text: str | bytes) -> NodeConfig:
+    return cast(NodeConfig, parse_yaml(text))
+
+
 def fingerprint(kube_env: str | bytes) -> str:
-    """Stand for a group's whole config: kube_env.yaml names the node config and nodeup by their hashes."""
-    boot = parse_yaml(kube_env)
+    """Return a hash of a group's whole config: kube_env.yaml names the node config and nodeup by their hashes."""
+    boot = parse_kube_env(kube_env)
     # A machine with no cloud identity has its own name and address in there.
     boot.get("Slipway", {}).pop("machine", None)
     return sha256(json.dumps(boot, sort_keys=True).encode()).hexdigest() if boot else ""
 
 
 def report_of_files(good: bytes, installed: bytes, status: bytes, *, in_service: bool) -> Report:
-    """Return as much as the last good and the installed kube_env.yaml, and nodeup's status file, tell."""
-    boot = parse_yaml(good)
-    last_run = json.loads(status or b"{}")
+    """Build a report from the last good kube_env.yaml, the installed one, and nodeup's status file."""
+    boot = parse_kube_env(good)
+    last_run: RunStatus = json.loads(status or b"{}")
     return Report(
         runs=fingerprint(good),
         has=fingerprint(installed),
@@ -78,15 +90,15 @@ def report_of_files(good: bytes, installed: bytes, status: bytes, *, in_service:
     )
 
 
-def why_irreversible(old: dict[str, Any], new: dict[str, Any]) -> str:
+def why_irreversible(old: NodeConfig | dict[str, Any], new: NodeConfig | dict[str, Any]) -> str:
     """Say why a machine cannot go back from the node config `new` to `old`; or nothing, if it can."""
-    if any(old.get(key) != new.get(key) for key in ("CAs", "KeypairIDs")):
+    if old.get("CAs") != new.get("CAs") or old.get("KeypairIDs") != new.get("KeypairIDs"):
         return "a key rotation"
     return "another minor version" if _minor_versions(old) != _minor_versions(new) else ""
 
 
-def _minor_versions(config: dict[str, Any]) -> dict[str, list[str]]:
-    """During an upgrade, only its download tells the API server's version."""
+def _minor_versions(config: NodeConfig | dict[str, Any]) -> dict[str, list[str]]:
+    """Return each component's minor version. During an upgrade, only the URL tells the API server's."""
     urls = {asset["name"]: asset["url"] for asset in config.get("Assets", [])}
-    found = {name: re.findall(r"/v(\d+\.\d+)\.", urls.get(name, ""))[-1:] for name in ("kube-apiserver", "etcd")}
-    return {**found, "kubelet": str(config.get("KubernetesVersion")).split(".")[:2]}
+    minors = {name: re.findall(r"/v(\d+\.\d+)\.", urls.get(name, ""))[-1:] for name in ("kube-apiserver", "etcd")}
+    return {**minors, "kubelet": str(config.get("KubernetesVersion")).split(".")[:2]}

@@ -1,8 +1,10 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Protocol
+from collections.abc import Mapping
+from typing import Any, Protocol, cast
 
+from ..contract.records import EtcdAnswer, EtcdRecord, GroupRecord
 from ..errors import SlipwayError
 from ..pki.keyset import Keyset, parse_keyset
 from . import layout
@@ -44,5 +46,17 @@ def read_record(store: Store, path: str) -> dict[str, Any] | None:
         raise SlipwayError(f"{path} in the state store {store.url} is damaged. Restore it from a backup.") from None
 
 
-def record_text(record: dict[str, Any]) -> bytes:
+def read_group_record(store: Store, group: str) -> GroupRecord | None:
+    return cast("GroupRecord | None", read_record(store, layout.group(group)))
+
+
+def read_etcd_record(store: Store, etcd_cluster: str) -> EtcdRecord | None:
+    return cast("EtcdRecord | None", read_record(store, layout.etcd_cluster(etcd_cluster)))
+
+
+def read_etcd_answer(store: Store, group: str) -> EtcdAnswer | None:
+    return cast("EtcdAnswer | None", read_record(store, layout.etcd_answer(group)))
+
+
+def record_text(record: Mapping[str, object]) -> bytes:
     return json.dumps(record, indent=2, sort_keys=True).encode() + b"\n"

@@ -7,18 +7,22 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import Any
 
+from ....module_utils.common.contract.node_config import AddOnConfig, FileConfig, with_cloud_keys
 from ....module_utils.node.addons.references import JOINED_TEXT
 from ...core.references import Pending
 from ...manifest.spec import Cluster
 from .credentials import access_patches, proxy_secrets
-from .declaration import AddOn, Object
+from .declaration import AddOn
 from .needs import files_of, images_of
 
 
-def addon_configs(cluster: Cluster, addons: list[AddOn], checksums: Mapping[str, str]) -> list[Object]:
-    """It is the same on every member, whatever its architecture."""
-    return [
-        {
+def addon_configs(cluster: Cluster, addons: list[AddOn], checksums: Mapping[str, str]) -> list[AddOnConfig]:
+    """Return the add-ons to install. The list is the same on every control-plane node, whatever its architecture."""
+    configs = []
+    for addon in addons:
+        if not addon.is_installed:
+            continue
+        config: AddOnConfig = {
             "name": addon.name,
             "version": addon.version,
             "namespace": addon.namespace,
@@ -29,15 +33,15 @@ def addon_configs(cluster: Cluster, addons: list[AddOn], checksums: Mapping[str,
             "patches": _with_references([*access_patches(cluster, addon), *addon.patches]),
             "objects": [*addon.objects, *proxy_secrets(cluster, addon)],
             "images": images_of(cluster, addon),
-            **_with_references(addon.access.node_config() if addon.access else {}),
         }
-        for addon in addons
-        if addon.is_installed
-    ]
+        if addon.access:
+            config = with_cloud_keys(config, _with_references(addon.access.node_config()))
+        configs.append(config)
+    return configs
 
 
-def addon_files(addons: list[AddOn], of_cloud: dict[str, str]) -> list[Object]:
-    files = {path: text for addon in addons for path, text in addon.files.items()} | of_cloud
+def addon_files(addons: list[AddOn], cloud_files: dict[str, str]) -> list[FileConfig]:
+    files = {path: text for addon in addons for path, text in addon.files.items()} | cloud_files
     return [{"path": path, "mode": 0o644, "base64": b64encode(text.encode()).decode()} for path, text in files.items()]
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ....module_utils.common.contract.node_config import AddOnConfig, ComponentConfig, NodeConfig
 from ...core.versions import minor_version, numbers
 from ...manifest.software import DEFAULTS, usual_version
 from ...manifest.spec import Cluster
@@ -14,7 +15,7 @@ from ...model.assets import GITHUB, KUBERNETES_REGISTRY
 from ...model.flows import WORKER_TO_CONTROLLER
 from ...provider.traces import Inferred, Traces
 from ...state import encryption
-from ...state.control_plane_config import Config, cluster_object
+from ...state.control_plane_config import cluster_object
 from ...state.migration_state import read_migration_state
 from ...state.stored_configs import stored_configs
 
@@ -28,9 +29,9 @@ def infer_variables(traces: Traces, cluster: Cluster) -> Inferred:
     if config is None:
         return Inferred()
     inferred = traces.variables()
-    journal = read_migration_state(traces.store)
+    migration = read_migration_state(traces.store)
     has_balancer = cluster.api.balancer is not None
-    if has_balancer and journal and journal.ways.dialled[WORKER_TO_CONTROLLER].via != DIRECT:
+    if has_balancer and migration and migration.ways.dialled[WORKER_TO_CONTROLLER].via != DIRECT:
         inferred.values["bootstrap_route"] = "load_balancer"
     inferred.values |= {
         "cloud_controller": config["Kubelet"]["flags"].get("cloud-provider") == "external",
@@ -45,8 +46,8 @@ def infer_variables(traces: Traces, cluster: Cluster) -> Inferred:
     return inferred
 
 
-def removals(was: Config, now: Config) -> list[str]:
-    """Name what a member's running config has and its planned one lacks, which slipway_set may have given."""
+def removals(was: NodeConfig, now: NodeConfig) -> list[str]:
+    """Name what the running config has and the planned one lacks, which slipway_set may have given."""
     planned = set(_contents(now))
     removed = [name for name in _contents(was) if name not in planned]
     if numbers(now["KubernetesVersion"]) < numbers(was["KubernetesVersion"]):
@@ -54,7 +55,7 @@ def removals(was: Config, now: Config) -> list[str]:
     return removed
 
 
-def _contents(config: Config) -> Iterator[str]:
+def _contents(config: NodeConfig) -> Iterator[str]:
     """Yield names only, as values may be secret. The user's charts and the encryption config have their own guards."""
     control_plane = config["ControlPlane"]
     encryption_file = config["KubeAPIServer"]["flags"].get(encryption.FLAG)
@@ -64,26 +65,28 @@ def _contents(config: Config) -> Iterator[str]:
     yield from (f"the package {package}" for package in config["Packages"])
     yield from (f"the sysctl {line.partition('=')[0].strip()}" for line in config["Sysctls"])
     yield from (f"the kubelet's {key}" for key in config["Kubelet"]["config"])
-    for component, section in (
+    sections: list[tuple[str, ComponentConfig | None]] = [
         ("kube-apiserver", config["KubeAPIServer"]),
         ("kube-controller-manager", control_plane["controller_manager"]),
         ("kube-scheduler", control_plane["scheduler"]),
-        ("kube-proxy", config["KubeProxy"] or {"flags": {}}),
+        ("kube-proxy", config["KubeProxy"]),
         ("kubelet", config["Kubelet"]),
         *(("etcd", etcd) for etcd in control_plane["etcd"]),
-    ):
-        yield from (f"{component} --{flag}" for flag in section["flags"] if flag != encryption.FLAG)
+    ]
+    for component, section in sections:
+        if section:
+            yield from (f"{component} --{flag}" for flag in section["flags"] if flag != encryption.FLAG)
 
 
-def _is_chart(addon: dict[str, Any]) -> bool:
+def _is_chart(addon: AddOnConfig) -> bool:
     return not addon["pinned"] and addon["values"] is not None
 
 
-def _urls(config: Config) -> dict[str, str]:
+def _urls(config: NodeConfig) -> dict[str, str]:
     return {asset["name"]: asset["url"] for asset in config["Assets"]}
 
 
-def _charts(config: Config) -> list[dict[str, Any]]:
+def _charts(config: NodeConfig) -> list[dict[str, Any]]:
     return [
         {
             "name": addon["name"],
@@ -97,17 +100,17 @@ def _charts(config: Config) -> list[dict[str, Any]]:
     ]
 
 
-def _file_mirror(config: Config, cluster: Cluster) -> str:
+def _file_mirror(config: NodeConfig, cluster: Cluster) -> str:
     source = _urls(config)["etcd"].rpartition("/etcd-io/etcd/")[0]
     return "" if source == GITHUB or cluster.software.file_mirror else source
 
 
-def _coredns_image(config: Config) -> re.Match[str] | None:
+def _coredns_image(config: NodeConfig) -> re.Match[str] | None:
     pod = cluster_object(config, "Deployment", "coredns")["spec"]["template"]["spec"]
     return _COREDNS_IMAGE.fullmatch(pod["containers"][0]["image"])
 
 
-def _image_mirror(config: Config, cluster: Cluster) -> str:
+def _image_mirror(config: NodeConfig, cluster: Cluster) -> str:
     software = cluster.software
     image = _coredns_image(config)
     if image is None or image[1] == KUBERNETES_REGISTRY or software.image_proxy or software.image_registry:
@@ -118,17 +121,17 @@ def _image_mirror(config: Config, cluster: Cluster) -> str:
     return image[1] if is_mirror else ""
 
 
-def _versions(config: Config, cluster: Cluster) -> dict[str, str]:
+def _versions(config: NodeConfig, cluster: Cluster) -> dict[str, str]:
     """Return the running versions that are neither the usual ones nor named by the manifest."""
     running = {
-        name.replace("-", "_"): found[1]
+        name.replace("-", "_"): match[1]
         for name, url in _urls(config).items()
-        if (found := _VERSION_IN_URL.search(url))
+        if (match := _VERSION_IN_URL.search(url))
     }
     if image := _coredns_image(config):
         running["coredns"] = image[2]
     software = cluster.software
-    runtimes = [member.host.containerd for member in cluster.control_plane]
+    runtimes = [group.host.containerd for group in cluster.control_plane]
     named = {
         "etcd": software.etcd != _usual("etcd", software.kubernetes),
         "containerd": any(runtime.release.version or runtime.release.by_architecture for runtime in runtimes),
