@@ -31,6 +31,7 @@ lint: .venv/installed
 	ruff check .
 	ruff format --check .
 	mypy
+	PYTHONPATH=. lint-imports --no-logo
 	ansible-lint --offline
 
 # Sorted by their number of tests, the files that boot hosts would come last, and leave a core idle.
@@ -48,7 +49,6 @@ scenario-%: .venv/installed
 bench: export PYTHONPATH := collections:extensions/lab:tests
 bench: test-long
 	python tests/benchmarks/cluster_build.py
-	python tests/benchmarks/migrations.py
 	python tests/benchmarks/join_storm.py
 	python tests/benchmarks/join_time.py
 	python tests/benchmarks/offline_plan.py

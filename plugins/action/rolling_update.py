@@ -96,27 +96,27 @@ class ActionModule(ClusterAction):
         planner = Planner(cloud, plan, settings, findings, self.say, notes, policy, lock, options["machines"])
         if self._task.check_mode:
             return self._preview(planner.preview(), settings, notes)
-        found = planner.next_round(is_first=options["previous"] is None)
-        steps = found.steps
+        current = planner.next_round(is_first=options["previous"] is None)
+        steps = current.steps
         workers = []
         if policy.hands_over:
             roles = {group.name: group.role for group in plan.cluster.groups}
-            steps = [step for step in found.steps if roles[step.group] != "node"]
-            workers = [step for step in found.steps if not steps and step.remedy == Remedy.UPDATE]
+            steps = [step for step in current.steps if roles[step.group] != "node"]
+            workers = [step for step in current.steps if not steps and step.remedy == Remedy.UPDATE]
         if (
             steps
             and _step_entries(steps, notes) == options["previous"]
             and not any(step.has_followers for step in steps)
         ):
-            lines = [f"  {machine}" for machine in found.outdated]
+            lines = [f"  {machine}" for machine in current.outdated]
             raise SlipwayError("\n".join(["Their steps have run, and these machines are still out of date:", *lines]))
-        is_open = bool(found.steps or (policy.hands_over and (found.outcome.unfinished or found.obstacles)))
+        is_open = bool(current.steps or (policy.hands_over and (current.outcome.unfinished or current.obstacles)))
         if steps or workers:
-            self.say(_describe(found, steps or workers))
+            self.say(_describe(current, steps or workers))
         elif not is_open:
-            self._conclude(planner, found)
+            self._conclude(planner, current)
         return {
-            **self._result(found, settings),
+            **self._result(current, settings),
             "changed": planner.changed or bool(steps),
             "changes": notes.changes,
             "steps": _step_entries(steps, notes),
@@ -125,35 +125,35 @@ class ActionModule(ClusterAction):
             "locked": lock.held,
         }
 
-    def _conclude(self, planner: Planner, found: Round) -> None:
-        for warning in found.inventory.warnings:
+    def _conclude(self, planner: Planner, current: Round) -> None:
+        for warning in current.inventory.warnings:
             Display().warning(warning)
-        if planner.policy.replaces or found.obstacles:
-            self.say(_describe(found, []))
-        planner.conclude(found)
+        if planner.policy.replaces or current.obstacles:
+            self.say(_describe(current, []))
+        planner.conclude(current)
 
-    def _preview(self, found: Round, settings: Settings, notes: Notes) -> Result:
-        changes = [summary(change) for change in found.outcome.changes]
-        stages = describe_stages(stage_entries(found.outcome.stages))
-        self.say("\n".join([describe_changes(changes), *stages, _describe(found, found.steps)]))
+    def _preview(self, current: Round, settings: Settings, notes: Notes) -> Result:
+        changes = [summary(change) for change in current.outcome.changes]
+        stages = describe_stages(stage_entries(current.outcome.stages))
+        self.say("\n".join([describe_changes(changes), *stages, _describe(current, current.steps)]))
         return {
-            **self._result(found, settings),
-            "changed": bool(changes or found.steps),
+            **self._result(current, settings),
+            "changed": bool(changes or current.steps),
             "changes": changes,
-            "steps": _step_entries(found.steps, notes),
+            "steps": _step_entries(current.steps, notes),
             "worker_steps": [],
             "unfinished": False,
             "locked": False,
         }
 
-    def _result(self, found: Round, settings: Settings) -> Result:
-        outcome = found.outcome
+    def _result(self, current: Round, settings: Settings) -> Result:
+        outcome = current.outcome
         return {
             "cluster": outcome.plan.cluster.name,
-            "outdated": machine_entries(found.outdated),
-            "awaiting": describe_awaiting(machine_entries(found.outdated), outcome.held),
-            "hosts": _hosts(found.inventory),
-            "ssh_config": found.inventory.ssh_config,
+            "outdated": machine_entries(current.outdated),
+            "awaiting": describe_awaiting(machine_entries(current.outdated), outcome.held),
+            "hosts": _hosts(current.inventory),
+            "ssh_config": current.inventory.ssh_config,
             "nodes": nodes_result(outcome.nodes),
             "awaits_restore": outcome.awaits_restore,
             "removes_groups": bool(settings.remove_groups),
@@ -188,7 +188,7 @@ class ActionModule(ClusterAction):
 
     def _limited(self, fleet: list[ObservedMachine]) -> set[str]:
         """Roles are delegated to the machines, which Ansible does not hold against --limit."""
-        names = {seen.name for seen in fleet}
+        names = {observed.name for observed in fleet}
         if not (limit := self._variables.get("ansible_limit")):
             return names
         inventory = InventoryManager(self._loader, parse=False)
@@ -210,11 +210,11 @@ def _step_entries(steps: list[Step], notes: Notes) -> list[dict[str, Any]]:
     ]
 
 
-def _describe(found: Round, steps: list[Step]) -> str:
-    name = found.outcome.plan.cluster.name
-    if not found.outdated:
-        return f"{name}: every machine is up to date." if found.review.seen else f"{name} has no machines yet."
-    lines = [f"{name}: out of date are", *(f"  {machine}" for machine in found.outdated)]
+def _describe(current: Round, steps: list[Step]) -> str:
+    name = current.outcome.plan.cluster.name
+    if not current.outdated:
+        return f"{name}: every machine is up to date." if current.review.observed else f"{name} has no machines yet."
+    lines = [f"{name}: out of date are", *(f"  {machine}" for machine in current.outdated)]
     numbered = [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
     return "\n".join([*lines, "The steps:", *numbered] if steps else lines)
 

@@ -1,5 +1,6 @@
 ---
-- name: Push kube_env.yaml, the node config, the certificates and nodeup
+# The CAs' keys go along only if the node cannot read them from the state store itself.
+- name: Render nodeup's config, and push it with the certificates and nodeup itself
   slipway.cluster.node_config:
     node: "{{ control_plane_node }}"
     drained: "{{ control_plane_drained }}"
@@ -8,7 +9,7 @@
     connect_timeout: "{{ control_plane_connect_timeout }}"
   register: control_plane_pushed
 
-- name: Run nodeup
+- name: Run nodeup, which starts etcd, the Kubernetes control plane and the server of the bootstrap handshake
   slipway.cluster.nodeup:
     node: "{{ control_plane_node }}"
     wait: "{{ control_plane_wait }}"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ....module_utils.common.contract.report import Report, parse_yaml
@@ -31,11 +31,11 @@ from ...provider.restore_mark import restore_is_awaited
 # How long what should already have happened is waited for, before the run goes on without it.
 PATIENCE_SECONDS = 90
 RETRY_SECONDS = 2
-WAY_IN = (Role.BASTION, Role.CONTROL_PLANE)
+NEEDED_FIRST = (Role.BASTION, Role.CONTROL_PLANE)
 
 
-def patience(settings: Settings) -> int:
-    return min(PATIENCE_SECONDS, settings.timeout)
+def patience(timeout: int) -> int:
+    return min(PATIENCE_SECONDS, timeout)
 
 
 @dataclass(frozen=True)
@@ -93,78 +93,86 @@ class Fleet:
         self._cloud = cloud
         self._uses_api = uses_api and not settings.cloud_only
         self._outside = self._groups_of(outside)
-        self._visits: dict[str, SshAnswer | str] = {}
+        self._answers: dict[str, SshAnswer | str] = {}
         self._configs: dict[str, dict[str, Any]] = {}
         # As the last look has found them. There are no nodes until the API has answered.
         self.inventory = Inventory()
-        self.last_seen: list[ObservedMachine] = []
+        self.last_observed: list[ObservedMachine] = []
         self.nodes: dict[str, Object] | None = None
 
     @cached_property
-    def _discovery(self) -> HostFinder:
+    def _finder(self) -> HostFinder:
         return HostFinder(self._plan, self._settings, self._cloud)
 
     def clients(self) -> list[Kube]:
-        """They are made anew, since the way to the API can move within a round."""
+        """Return new API clients, since the API's address can change within a round."""
         return Admin(self._plan, self._settings, self._cloud).clients(timedelta(days=1))
 
-    def see(self) -> list[ObservedMachine]:
-        """Each machine is visited once, until `forget`."""
+    def observe(self) -> list[ObservedMachine]:
+        """Return every machine. Each is asked by SSH only once, until `forget`."""
         if self._settings.cloud_only:
             return [ObservedMachine(machine.id, machine.group, machine) for machine in self._cloud.machines(self._plan)]
-        booting = self._discovery.look()
-        machines = self._discovery.machines
-        self.inventory = self._discovery.inventory_as_it_is()
+        booting = self._finder.look()
+        machines = self._finder.machines
+        self.inventory = self._finder.inventory_as_it_is()
         self.nodes = self._read_nodes() if machines else None
-        visitor = SshRunner(self.inventory)
+        ssh = SshRunner(self.inventory)
         nodes = [machine for machine in machines if machine.group.role != Role.BASTION]
-        unvisited = [machine.id for machine in nodes if visitor.reaches(machine.id) and machine.id not in self._visits]
-        self._visits.update(zip(unvisited, each(self._visit, unvisited), strict=True))
+        unasked = [machine.id for machine in nodes if ssh.reaches(machine.id) and machine.id not in self._answers]
+        self._answers.update(zip(unasked, each(partial(_ask, ssh), unasked), strict=True))
         lacks_bastion = self._lacks_bastion(machines, booting)
-        seen = [self._of_cloud(machine, machine in booting, lacks_bastion) for machine in machines]
-        self.last_seen = seen + [self._of_inventory(name, group) for name, group in self._outside.items()]
-        return self.last_seen
+        of_cloud = [self._of_cloud(machine, machine in booting, lacks_bastion) for machine in machines]
+        self.last_observed = of_cloud + [self._of_inventory(name, group) for name, group in self._outside.items()]
+        return self.last_observed
 
     def forget(self, names: Collection[str]) -> None:
-        self._visits = {name: visit for name, visit in self._visits.items() if name not in names}
+        self._answers = {name: answer for name, answer in self._answers.items() if name not in names}
 
     def fingerprints(self) -> dict[str, str]:
         """Return the config that each machine says that it runs."""
         return {
-            seen.name: seen.report.runs if seen.report else "" for seen in self.see() if seen.report or not seen.machine
+            observed.name: observed.report.runs if observed.report else ""
+            for observed in self.observe()
+            if observed.report or not observed.machine
         }
 
     def await_machines(self, roles: Collection[Role], seconds: float, say: Say, *, with_stuck: bool = False) -> bool:
         """Wait for those that the cloud is starting, but not for ever. Return whether there were any."""
         if self._settings.cloud_only:
             return False
-        waited = _wait(lambda: self._discovery.lacking(roles, with_stuck=with_stuck), seconds, say)
-        self._discovery.pin()
+        waited = _wait(lambda: self._finder.lacking(roles, with_stuck=with_stuck), seconds, say)
+        self._finder.pin()
         if waited:
-            self.forget(list(self._visits))
+            self.forget(list(self._answers))
         return waited
 
-    def await_way_in(self, say: Say) -> None:
-        """Wait for the bastions and the members. In a cluster that runs, a missing one is not waited for long."""
+    def await_control_plane(self, say: Say) -> None:
+        """Wait for the bastions and the control plane. In a running cluster, a missing one is not waited for long."""
         if self._settings.cloud_only:
             return
-        if not self._discovery.lacking(WAY_IN):
-            self._discovery.pin()
+        if not self._finder.lacking(NEEDED_FIRST):
+            self._finder.pin()
         elif self._cloud.store.get(layout.etcd_cluster("main")) is None or restore_is_awaited(self._cloud):
-            self.await_machines(WAY_IN, self._settings.timeout, say, with_stuck=True)
+            self.await_machines(NEEDED_FIRST, self._settings.timeout, say, with_stuck=True)
         else:
-            self.await_machines(WAY_IN, patience(self._settings), say)
+            self.await_machines(NEEDED_FIRST, patience(self._settings.timeout), say)
 
     def await_first_boots(self, wanted: Mapping[str, str], say: Say) -> bool:
-        """Let a new member finish with the config that it has: before that, it has none to go back to."""
+        """Let a new control-plane node finish with its first config, so that it has one to go back to."""
 
         def busy() -> list[str]:
-            found = [seen for seen in self.see() if seen.group.reads_store and _boots_another(seen, wanted)]
-            self.forget([seen.name for seen in found])
-            return [f"{seen.name} ({seen.group.name}) is starting" for seen in found]
+            starting = [
+                observed
+                for observed in self.observe()
+                if observed.group.reads_store and _starts_with_old_config(observed, wanted)
+            ]
+            self.forget([observed.name for observed in starting])
+            return [f"{observed.name} ({observed.group.name}) is starting" for observed in starting]
 
-        is_any = any(seen.group.reads_store and _boots_another(seen, wanted) for seen in self.last_seen)
-        return is_any and _wait(busy, patience(self._settings), say)
+        is_any = any(
+            observed.group.reads_store and _starts_with_old_config(observed, wanted) for observed in self.last_observed
+        )
+        return is_any and _wait(busy, patience(self._settings.timeout), say)
 
     def _lacks_bastion(self, machines: list[Machine], booting: list[Machine]) -> bool:
         bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
@@ -176,23 +184,13 @@ class Fleet:
             return ask_any(self.clients(), nodes_of) if self._uses_api else None
         return None
 
-    def _visit(self, name: str) -> SshAnswer | str:
-        visitor = SshRunner(self.inventory)
-        with suppress(SlipwayError):
-            return visitor.look(name)
-        time.sleep(RETRY_SECONDS)
-        try:
-            return visitor.look(name)
-        except SlipwayError as error:
-            return str(error)
-
     def _of_cloud(self, machine: Machine, is_booting: bool, lacks_bastion: bool) -> ObservedMachine:
         node = (self.nodes or {}).get(machine.id)
-        visit = self._visits.get(machine.id, "")
+        answer = self._answers.get(machine.id, "")
         # Such a machine must not pass for one that only a successor can bring up to date.
         if lacks_bastion and machine.id in self.inventory.hosts and not why_no_ssh(self._plan.cluster, machine.group):
-            visit = "no bastion is running"
-        report = visit.report if isinstance(visit, SshAnswer) else published_report(node)
+            answer = "no bastion is running"
+        report = answer.report if isinstance(answer, SshAnswer) else published_report(node)
         return ObservedMachine(
             name=machine.id,
             group=machine.group,
@@ -200,9 +198,9 @@ class Fleet:
             node=node,
             report=report,
             config=self._config(machine.group, report),
-            has_ssh=bool(visit),
-            ssh_problem="" if isinstance(visit, SshAnswer) else visit,
-            handed=visit.handed if isinstance(visit, SshAnswer) else None,
+            has_ssh=bool(answer),
+            ssh_problem="" if isinstance(answer, SshAnswer) else answer,
+            handed=answer.handed if isinstance(answer, SshAnswer) else None,
             is_starting=is_booting or machine.state == "pending",
         )
 
@@ -227,22 +225,33 @@ class Fleet:
         return {name: groups[group] for name, group in outside.items()}
 
 
+def _ask(ssh: SshRunner, name: str) -> SshAnswer | str:
+    """Return the machine's answer, or why two tries have got none."""
+    with suppress(SlipwayError):
+        return ssh.look(name)
+    time.sleep(RETRY_SECONDS)
+    try:
+        return ssh.look(name)
+    except SlipwayError as error:
+        return str(error)
+
+
 def nodes_of(kube: Kube) -> dict[str, Object]:
     return {node["metadata"]["name"]: node for node in kube.items(NODES)}
 
 
 def _hex_digest(report: Report) -> str:
-    """A node can put anything in its annotation."""
+    """Return the config's hash in hex, or nothing: a node can put anything in its annotation."""
     with suppress(ValueError):
         return b64decode(report.config_hash).hex()
     return ""
 
 
-def _boots_another(seen: ObservedMachine, wanted: Mapping[str, str]) -> bool:
-    report = seen.report
+def _starts_with_old_config(observed: ObservedMachine, wanted: Mapping[str, str]) -> bool:
+    report = observed.report
     if report is None or report.in_service or report.state in ("done", "failed"):
         return False
-    return seen.is_young and report.has not in ("", wanted[seen.group.name])
+    return observed.is_young and report.has not in ("", wanted[observed.group.name])
 
 
 def _wait(outstanding: Callable[[], list[str]], seconds: float, say: Say) -> bool:
@@ -260,6 +269,6 @@ def not_running(group: str, state: str) -> str:
 
 def unreachable(group: str, problem: str) -> str:
     return (
-        f"SSH does not reach it ({group}): {problem.rstrip('.')}. Mend its sshd, or name it in slipway_replace. "
+        f"SSH does not reach it ({group}): {problem.rstrip('.')}. Repair its sshd, or name it in slipway_replace. "
         "If SSH reaches no machine, check spec.sshAccess, slipway_ssh_private_key_file and slipway_ssh_user."
     )

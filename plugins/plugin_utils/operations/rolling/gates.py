@@ -5,9 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
-from datetime import timedelta
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, condition, is_ready
@@ -15,7 +13,6 @@ from ...access.admin import Admin
 from ...access.drain import ask_any, wait_on_api
 from ...access.leases import LEADERS, Leases
 from ...access.ssh_commands import SshRunner
-from ...core.settings import Settings
 from ...core.waiting import Say, TimedOutError, wait_for
 from ...manifest.spec import Group, Role
 from ...model.assets import mirrored_image
@@ -25,7 +22,7 @@ from .fleet import not_running, patience, unreachable
 from .notes import Notes
 from .pod_probe import PodProbe
 
-# The API may be what a member's change is to mend, so it is only given the time to settle.
+# The API may be what a change to the control plane is meant to repair, so it is only given the time to settle.
 SETTLE_SECONDS = 10
 
 
@@ -33,47 +30,41 @@ class UnhealthyError(SlipwayError):
     pass
 
 
+@dataclass
 class Gates:
-    def __init__(
-        self, admin: Admin, plan: Plan, settings: Settings, say: Say, visitor: SshRunner, notes: Notes
-    ) -> None:
-        self._admin = admin
-        self._plan = plan
-        self._settings = settings
-        self._say = say
-        self._visitor = visitor
-        self._notes = notes
-
-    @cached_property
-    def _clients(self) -> list[Kube]:
-        return self._admin.clients(timedelta(days=1))
+    admin: Admin
+    clients: list[Kube]
+    plan: Plan
+    timeout: int
+    say: Say
+    ssh: SshRunner
+    notes: Notes
 
     def require_health(self, changed: Collection[str] = (), but: Collection[str] = ()) -> None:
         """Wait for the whole verdict, without what the run goes on without, and without the subjects in `but`."""
-        cloud = self._admin.cloud
-        stuck = [
-            found.group.name for found in cloud.shortfalls(self._plan, cloud.machines(self._plan)) if found.is_stuck
-        ]
-        excused = {*self._notes.excused(), *stuck, *but} - set(changed)
-        # An add-on that is new in the manifest comes only with the first member's step.
+        cloud = self.admin.cloud
+        shortfalls = cloud.shortfalls(self.plan, cloud.machines(self.plan))
+        stuck = [shortfall.group.name for shortfall in shortfalls if shortfall.is_stuck]
+        excused = {*self.notes.excused(), *stuck, *but} - set(changed)
+        # An add-on that is new in the manifest comes only with the first control-plane node's step.
         validation = self._validation(Scope(excused, addons=False, visited=changed))
         try:
-            wait_for("the cluster", lambda: _texts(self._look(validation, changed)), self._settings.timeout, self._say)
+            wait_for("the cluster", lambda: _texts(self._look(validation, changed)), self.timeout, self.say)
         except TimedOutError as error:
             raise UnhealthyError("\n".join([str(error), *validation.logs()])) from None
 
     def require_leaders(self) -> None:
-        """With no controller manager at work, a Service would go on sending calls to an evicted pod."""
+        """Wait for the leaders. With no controller manager at work, a Service keeps sending calls to evicted pods."""
         leases = Leases()
 
         def idle(kube: Kube) -> list[str]:
             return [f"no {name} is at work" for name in sorted(leases.unmoved(kube)) if name in LEADERS]
 
-        wait_on_api("signs of life", self._clients, idle, self._settings.timeout, self._say)
+        wait_on_api("signs of life", self.clients, idle, self.timeout, self.say)
 
     def what_is_well(self, group: Group) -> list[str]:
         """Return the subjects that a change in place must leave well. A worker's waits for the control plane."""
-        validation = self._validation(Scope(self._notes.excused(), addons=False, sizes=False, visited=()))
+        validation = self._validation(Scope(self.notes.excused(), addons=False, sizes=False, visited=()))
         problems: list[Problem] = []
 
         def of_control_plane() -> list[str]:
@@ -82,8 +73,8 @@ class Gates:
 
         is_worker = group.role == Role.NODE
         try:
-            seconds = patience(self._settings) if is_worker else SETTLE_SECONDS
-            wait_for("the control plane", of_control_plane, seconds, self._say)
+            seconds = patience(self.timeout) if is_worker else SETTLE_SECONDS
+            wait_for("the control plane", of_control_plane, seconds, self.say)
         except TimedOutError as error:
             if is_worker:
                 advice = (
@@ -91,11 +82,11 @@ class Gates:
                 )
                 raise SlipwayError(f"{error}\n{advice}") from None
         subjects = {THE_API, THE_LEADERS, THE_PODS, *(machine.id for machine in validation.machines)}
-        return sorted(subjects - {problem.subject for problem in problems} - self._notes.excused())
+        return sorted(subjects - {problem.subject for problem in problems} - self.notes.excused())
 
     def under_pressure(self, names: Collection[str]) -> list[str]:
         with suppress(SlipwayError):
-            nodes = ask_any(self._clients, lambda kube: [kube.get(f"/api/v1/nodes/{name}") for name in names])
+            nodes = ask_any(self.clients, lambda kube: [kube.get(f"/api/v1/nodes/{name}") for name in names])
             return [node["metadata"]["name"] for node in nodes if node and pressures(node)]
         return []
 
@@ -111,7 +102,7 @@ class Gates:
             nonlocal probe, started
             problems = self._look(validation, changed)
             problems += self._outside_problems(validation, changed)
-            is_overdue = time.monotonic() - started > patience(self._settings)
+            is_overdue = time.monotonic() - started > patience(self.timeout)
             if is_overdue and probe is None and self._leave_the_ailing(validation, problems):
                 started = time.monotonic()
                 return _texts(problems)
@@ -119,48 +110,50 @@ class Gates:
                 probe = self._probe(group, validation, probed)
             if probe is not None:
                 problems += self._probe_problems(probe, validation)
-            own = [problem for problem in problems if problem.subject in changed]
-            if own and ((probe and probe.refusing) or is_overdue):
-                raise UnhealthyError("; ".join(_texts(own)))
+            of_changed = [problem for problem in problems if problem.subject in changed]
+            if of_changed and ((probe and probe.refusing) or is_overdue):
+                raise UnhealthyError("; ".join(_texts(of_changed)))
             return _texts(problems)
 
         try:
-            wait_for("the cluster", outstanding, self._settings.timeout, self._say)
+            wait_for("the cluster", outstanding, self.timeout, self.say)
         except TimedOutError as error:
             raise UnhealthyError(str(error)) from None
         finally:
             if probe is not None:
-                probe.clean_up(self._clients[0])
+                probe.clean_up(self.clients[0])
 
     def _outside_problems(self, validation: Validation, changed: list[str]) -> list[Problem]:
-        """The verdict covers the cloud's machines, and so none of the inventory's."""
-        befores = {name: self._notes.before_of(name) for name in changed if name in validation.nodes}
+        """Check the changed machines of the inventory, which the health verdict does not cover."""
+        befores = {name: self.notes.before_of(name) for name in changed if name in validation.nodes}
         watched = [name for name, before in befores.items() if before.is_sound and not before.is_in_cloud]
         return [Problem(name, f"{name} is not Ready") for name in watched if not is_ready(validation.nodes[name])]
 
     def _leave_the_ailing(self, validation: Validation, problems: list[Problem]) -> bool:
         """Go on without the machines that were unwell before the change too. Return whether there are any."""
         ailing = {
-            problem.subject: problem.text for problem in problems if self._notes.before_of(problem.subject).is_ailing
+            problem.subject: problem.text for problem in problems if self.notes.before_of(problem.subject).is_ailing
         }
-        self._leave(validation, {name: f"its role has not mended it: {text}" for name, text in ailing.items()})
+        self._leave(validation, {name: f"its role has not repaired it: {text}" for name, text in ailing.items()})
         return bool(ailing)
 
     def _leave(self, validation: Validation, reasons: dict[str, str]) -> None:
-        self._notes.left.update(reasons)
+        self.notes.left.update(reasons)
         validation.scope = replace(validation.scope, excused={*validation.scope.excused, *reasons})
 
     def _validation(self, scope: Scope) -> Validation:
-        return Validation(self._admin, self._plan, self._settings.timeout, scope, self._visitor)
+        return Validation(self.admin, self.plan, self.timeout, scope, self.ssh)
 
     def _look(self, validation: Validation, changed: Collection[str]) -> list[Problem]:
-        """A machine that dies meanwhile holds no other back: the run goes on without it."""
+        """Return the cluster's problems. The run goes on without a machine that has died meanwhile."""
         problems = validation.look()
         subjects = {problem.subject for problem in problems}
         # If the API is away, or a machine that has got the change falls silent, the change may be the cause.
         innocent = set() if THE_API in subjects else validation.nodes.keys() - changed
         dead = {}
-        for machine in (machine for machine in validation.machines if machine.id in subjects):
+        for machine in validation.machines:
+            if machine.id not in subjects:
+                continue
             if machine.state not in ("pending", "running"):
                 dead[machine.id] = not_running(machine.group.name, machine.state)
             elif machine.id in innocent and machine.id in validation.unreachable:
@@ -176,18 +169,19 @@ class Gates:
         able = [
             node for node in nodes if is_ready(node) and condition(node, "NetworkUnavailable").get("status") != "True"
         ]
-        return PodProbe(mirrored_image(self._plan.cluster.software, containerd.sandbox_image), able)
+        return PodProbe(mirrored_image(self.plan.cluster.software, containerd.sandbox_image), able)
 
     def _probe_problems(self, probe: PodProbe, validation: Validation) -> list[Problem]:
-        for name in self._notes.left:
+        for name in self.notes.left:
             probe.drop(name)
         try:
-            problems = ask_any(self._clients, probe.problems)
+            problems = ask_any(self.clients, probe.problems)
         except SlipwayError as error:
             return [Problem(THE_API, str(error))]
         # The controller deletes the Node of a machine that is gone.
-        for name in {problem.subject for problem in problems} - validation.nodes.keys() if validation.nodes else ():
-            probe.drop(name)
+        for problem in problems:
+            if validation.nodes and problem.subject not in validation.nodes:
+                probe.drop(problem.subject)
         return problems
 
 

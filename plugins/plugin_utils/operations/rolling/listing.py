@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .steps import Outdated
+from .steps import Outdated, Remedy
 
 # The remedies that site.yml leaves alone.
-_OF_A_ROLL = ("replace", "drain_and_update")
+_OF_A_ROLL = (Remedy.REPLACE, Remedy.DRAIN_AND_UPDATE)
 
 
 def machine_entries(outdated: list[Outdated]) -> list[dict[str, Any]]:
@@ -26,12 +25,12 @@ def machine_entries(outdated: list[Outdated]) -> list[dict[str, Any]]:
 
 
 def describe_awaiting(entries: list[dict[str, Any]], held: Collection[str]) -> str:
-    """Return nothing if nothing is awaited."""
+    """Say which machines await which playbook, and which launch templates lag. The text may be empty."""
     lines = []
     for playbook in ("site.yml", "rolling_update.yml"):
-        own = [entry for entry in entries if (entry["remedy"] in _OF_A_ROLL) == (playbook != "site.yml")]
-        if own:
-            lines += [f"These machines await {playbook}:", *(f"  {entry['summary']}" for entry in own)]
+        waiting = [entry for entry in entries if (entry["remedy"] in _OF_A_ROLL) == (playbook != "site.yml")]
+        if waiting:
+            lines += [f"These machines await {playbook}:", *(f"  {entry['summary']}" for entry in waiting)]
     if held:
         lines.append(
             f"The launch template of {', '.join(sorted(held))} lags until a machine has turned healthy with the change."

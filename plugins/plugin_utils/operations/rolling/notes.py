@@ -43,6 +43,6 @@ class Notes:
         return machine in self.done and self.done[machine] == self.keys.get(group)
 
     def excused(self) -> set[str]:
-        """A machine that is unwell and about to be mended must not hold up its own cure."""
+        """Return what the health verdict may ignore. A sick machine must not hold up its own repair."""
         unsound = {name for name, before in self.before.items() if not before["is_sound"]}
         return {*self.left, *unsound}

@@ -1,4 +1,4 @@
-"""Whether a machine is out of date, why, and the least that mends it. Every playbook goes by `judge`."""
+"""Whether a machine is out of date, why, and the smallest remedy. Every playbook goes by `judge`."""
 
 from __future__ import annotations
 
@@ -52,12 +52,12 @@ class Wanted:
     def key(self) -> str:
         return sha256(json.dumps([self.fingerprint, self.handed], sort_keys=True).encode()).hexdigest()
 
-    def needs_drain(self, seen: ObservedMachine) -> bool:
-        """Kubernetes supports no other minor version of the kubelet under running pods."""
-        return bool(seen.kubelet) and series(seen.kubelet) != series(self.config["KubernetesVersion"])
+    def needs_drain(self, observed: ObservedMachine) -> bool:
+        """Return whether the kubelet's minor version changes, which Kubernetes supports only on a drained node."""
+        return bool(observed.kubelet) and series(observed.kubelet) != series(self.config["KubernetesVersion"])
 
-    def irreversible_for(self, seen: ObservedMachine) -> str:
-        return why_irreversible(seen.config, self.config) if seen.config else ""
+    def irreversible_for(self, observed: ObservedMachine) -> str:
+        return why_irreversible(observed.config, self.config) if observed.config else ""
 
 
 @dataclass(frozen=True)
@@ -70,31 +70,33 @@ class InCloud:
 
 
 def judge(
-    seen: ObservedMachine, cloud: InCloud | None, wanted: Wanted | None, record: RollRecord, done: str = ""
+    observed: ObservedMachine, cloud: InCloud | None, wanted: Wanted | None, record: RollRecord, done: str = ""
 ) -> Outdated | None:
-    """A machine of the inventory's has no `cloud`, and a bastion no `wanted`. `done` is the key of its last step."""
-    if seen.is_starting:
+    """Return why the machine is out of date, and the remedy; or None if it is up to date.
+
+    A machine of the inventory has no `cloud`, and a bastion no `wanted`. `done` is the key of its last step.
+    """
+    if observed.is_starting:
         return None
-    is_cut_off = seen.name in record.under_way
-    for_new_machine = _reasons_to_replace(seen, cloud, record) if cloud else []
-    if wanted is None or done == wanted.key:
-        changes = []
-        ailments = []
-    else:
-        changes = _changes(seen, cloud, wanted)
-        ailments = _ailments(seen, wanted) if seen.has_ssh else []
+    is_cut_off = observed.name in record.under_way
+    for_new_machine = _reasons_to_replace(observed, cloud, record) if cloud else []
+    changes = []
+    ailments = []
+    if wanted and done != wanted.key:
+        changes = _changes(observed, cloud, wanted)
+        ailments = _ailments(observed, wanted) if observed.has_ssh else []
     if is_cut_off:
         ailments.append("its last step has not been seen through")
-    needs_drain = bool(wanted and changes and wanted.needs_drain(seen))
+    needs_drain = bool(wanted and changes and wanted.needs_drain(observed))
     in_place = None
-    if wanted and (changes or ailments) and (seen.has_ssh or not changes):
+    if wanted and (changes or ailments) and (observed.has_ssh or not changes):
         in_place = Remedy.DRAIN_AND_UPDATE if needs_drain else Remedy.UPDATE
     reasons = [*for_new_machine, *changes, *ailments]
     if cloud and cloud.is_surplus:
         remedy = Remedy.REMOVE
         reasons = ["its group is above its maxSize"]
         in_place = None
-    elif for_new_machine or (changes and not in_place) or (needs_drain and cloud and seen.group.role == Role.NODE):
+    elif for_new_machine or (changes and not in_place) or (needs_drain and cloud and observed.group.role == Role.NODE):
         remedy = Remedy.REPLACE
     elif in_place:
         remedy = in_place
@@ -103,77 +105,81 @@ def judge(
         reasons = ["it lacks tags"]
     else:
         return None
-    problems = seen.report.problems if seen.report else []
-    is_sound = seen.group.role == Role.BASTION or (seen.is_ready and not problems and not is_cut_off)
-    runs = record.ran_before.get(seen.name) or (seen.report.runs if seen.report else "")
-    disturbs = bool(changes or is_cut_off or (seen.report and seen.report.altered))
+    problems = observed.report.problems if observed.report else []
+    is_sound = observed.group.role == Role.BASTION or (observed.is_ready and not problems and not is_cut_off)
+    runs = record.ran_before.get(observed.name) or (observed.report.runs if observed.report else "")
+    disturbs = bool(changes or is_cut_off or (observed.report and observed.report.altered))
     return Outdated(
-        name=seen.name,
-        group=seen.group,
+        name=observed.name,
+        group=observed.group,
         remedy=remedy,
         reasons=tuple(reasons),
         in_place=in_place,
         before=Before(
             runs=runs,
-            config_sha256=seen.config_sha256 if seen.config and seen.report and seen.report.runs == runs else "",
+            config_sha256=observed.config_sha256
+            if observed.config and observed.report and observed.report.runs == runs
+            else "",
             origin=cloud.drift.origin if cloud else "",
             is_sound=is_sound,
             disturbs=disturbs,
-            is_ailing=not seen.in_service or (is_ailing(seen) and (not is_cut_off or bool(done))),
-            irreversible=wanted.irreversible_for(seen) if wanted and changes else "",
+            is_ailing=not observed.in_service or (is_ailing(observed) and (not is_cut_off or bool(done))),
+            irreversible=wanted.irreversible_for(observed) if wanted and changes else "",
             is_in_cloud=cloud is not None,
         ),
-        is_down=wanted is not None and done != wanted.key and _is_down(seen, remedy),
+        is_down=wanted is not None and done != wanted.key and _is_down(observed, remedy),
         has_drifted=bool(cloud and cloud.drift.reasons),
         is_detached=bool(cloud and cloud.is_detached),
-        restarts_api=wanted is None or (disturbs and _may_restart_api(seen, wanted)),
+        restarts_api=wanted is None or (disturbs and _may_restart_api(observed, wanted)),
     )
 
 
-def is_ailing(seen: ObservedMachine) -> bool:
-    has_complaint = seen.report is not None and (bool(seen.report.problems) or seen.report.state == "failed")
-    return has_complaint or (seen.node is not None and condition(seen.node, "Ready").get("status") == "Unknown")
+def is_ailing(observed: ObservedMachine) -> bool:
+    has_complaint = observed.report is not None and (
+        bool(observed.report.problems) or observed.report.state == "failed"
+    )
+    return has_complaint or (observed.node is not None and condition(observed.node, "Ready").get("status") == "Unknown")
 
 
-def is_requested(seen: ObservedMachine, record: RollRecord) -> bool:
+def is_requested(observed: ObservedMachine, record: RollRecord) -> bool:
     """Whether the user has asked that it be replaced."""
-    return seen.name in record.requested or NEEDS_UPDATE in seen.annotations
+    return observed.name in record.requested or NEEDS_UPDATE in observed.annotations
 
 
-def _reasons_to_replace(seen: ObservedMachine, cloud: InCloud, record: RollRecord) -> list[str]:
+def _reasons_to_replace(observed: ObservedMachine, cloud: InCloud, record: RollRecord) -> list[str]:
     others = {
         "it has left its group for a successor": cloud.is_detached,
-        "slipway_replace names it": seen.name in record.requested,
-        f"its Node has the annotation {NEEDS_UPDATE}": NEEDS_UPDATE in seen.annotations,
+        "slipway_replace names it": observed.name in record.requested,
+        f"its Node has the annotation {NEEDS_UPDATE}": NEEDS_UPDATE in observed.annotations,
     }
     return [*cloud.drift.reasons, *(reason for reason, holds in others.items() if holds)]
 
 
-def _changes(seen: ObservedMachine, cloud: InCloud | None, wanted: Wanted) -> list[str]:
+def _changes(observed: ObservedMachine, cloud: InCloud | None, wanted: Wanted) -> list[str]:
     """Say how what it runs differs from its group's config. What it booted with counts only if it reports nothing."""
-    report = seen.report
+    report = observed.report
     version = wanted.config["KubernetesVersion"]
-    kubelet = [f"its kubelet is {seen.kubelet}, not {version}"] if wanted.needs_drain(seen) else []
-    if report is None and cloud and not seen.has_ssh:
+    kubelet = [f"its kubelet is {observed.kubelet}, not {version}"] if wanted.needs_drain(observed) else []
+    if report is None and cloud and not observed.has_ssh:
         is_current = cloud.drift.has_current_user_data
         return kubelet if is_current else [*kubelet, "it was started with another config, and no role can reach it"]
     if report is None:
         return [*kubelet, "it has not said what it runs"]
     if not report.in_service:
-        return [] if report.has == wanted.fingerprint and not seen.has_ssh else ["nodeup has never finished on it"]
+        return [] if report.has == wanted.fingerprint and not observed.has_ssh else ["nodeup has never finished on it"]
     if report.runs != wanted.fingerprint:
         # Only names: the values may be secret.
-        parts = differing_parts(seen.config, wanted.config) if seen.config else []
-        undone = (
-            [f"it has gone back from it, since {report.undone_because}"] if report.undone == wanted.fingerprint else []
-        )
-        return [*kubelet, f"its config differs in {', '.join(parts) or 'nodeup or kube_env.yaml'}", *undone]
+        parts = differing_parts(observed.config, wanted.config) if observed.config else []
+        reasons = [*kubelet, f"its config differs in {', '.join(parts) or 'nodeup or kube_env.yaml'}"]
+        if report.undone == wanted.fingerprint:
+            reasons.append(f"it has gone back from it, since {report.undone_because}")
+        return reasons
     return kubelet if report.has == wanted.fingerprint else ["it holds another config, which has not turned healthy"]
 
 
-def _ailments(seen: ObservedMachine, wanted: Wanted) -> list[str]:
-    """Say what a run of its role may mend, though its config is the same."""
-    report = seen.report
+def _ailments(observed: ObservedMachine, wanted: Wanted) -> list[str]:
+    """Say what a run of its role may repair, though its config is the same."""
+    report = observed.report
     if report is None or not report.in_service:
         return []
     ailments = [problem.rstrip(".") for problem in report.problems]
@@ -181,7 +187,7 @@ def _ailments(seen: ObservedMachine, wanted: Wanted) -> list[str]:
         ailments.append(f"nodeup's last run has not ended well ({report.message or 'it left no word'})")
     elif report.altered and report.has == report.runs:
         ailments.append(f"{report.altered[0]} has been altered")
-    if seen.handed is not None and not wanted.handed.items() <= seen.handed.items():
+    if observed.handed is not None and not wanted.handed.items() <= observed.handed.items():
         ailments.append("it lacks files from the state store")
     return ailments
 
@@ -198,18 +204,18 @@ def differing_parts(have: dict[str, Any], want: dict[str, Any]) -> list[str]:
     return parts
 
 
-def _may_restart_api(seen: ObservedMachine, wanted: Wanted) -> bool:
-    report = seen.report
+def _may_restart_api(observed: ObservedMachine, wanted: Wanted) -> bool:
+    report = observed.report
     if report is None or report.nodeup != nodeup_sha256() or report.altered or report.has != report.runs:
         return True
-    parts = set(differing_parts(seen.config, wanted.config))
+    parts = set(differing_parts(observed.config, wanted.config))
     return not parts <= SPARE_THE_API if parts else report.runs != wanted.fingerprint
 
 
-def _is_down(seen: ObservedMachine, remedy: Remedy) -> bool:
+def _is_down(observed: ObservedMachine, remedy: Remedy) -> bool:
     """Whether it serves nothing that must be protected, and the API may be waiting for it."""
     # nodeup may be stuck on a node that runs pods all the same.
-    if not seen.has_ssh or (remedy != Remedy.UPDATE and seen.is_ready):
+    if not observed.has_ssh or (remedy != Remedy.UPDATE and observed.is_ready):
         return False
-    problems = seen.report.problems if seen.report else []
-    return not seen.in_service or any(problem.startswith(SERVING_UNITS) for problem in problems)
+    problems = observed.report.problems if observed.report else []
+    return not observed.in_service or any(problem.startswith(SERVING_UNITS) for problem in problems)

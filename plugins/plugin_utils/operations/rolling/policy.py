@@ -14,14 +14,16 @@ from .steps import Remedy
 class Policy:
     # Without this, no machine is replaced and no minor version moves.
     replaces: bool = True
-    # How far a change of the ways in is taken.
+    # How far a change of the API endpoints is taken.
     through: str = "open"
     # Whether the workers' updates are left to a play of their own, with further rounds after it.
     hands_over: bool = False
     # False for an operator who reaches the machines and not the API.
     uses_api: bool = True
     # Returns those of the machines that --limit leaves.
-    within_limit: Callable[[list[ObservedMachine]], Collection[str]] = lambda fleet: {seen.name for seen in fleet}
+    within_limit: Callable[[list[ObservedMachine]], Collection[str]] = lambda fleet: {
+        observed.name for observed in fleet
+    }
 
     def remedies(self, settings: Settings) -> set[Remedy]:
         if self.replaces:
@@ -33,4 +35,8 @@ class Policy:
     def allowed(self, fleet: list[ObservedMachine], settings: Settings) -> set[str]:
         groups = settings.only_groups if self.replaces else ()
         limit = self.within_limit(fleet)
-        return {seen.name for seen in fleet if seen.name in limit and (not groups or seen.group.name in groups)}
+        return {
+            observed.name
+            for observed in fleet
+            if observed.name in limit and (not groups or observed.group.name in groups)
+        }

@@ -18,16 +18,16 @@ from .fleet import nodes_of
 Votes = dict[str, set[str]]
 
 
-def objections(cluster: Cluster, votes: Votes, member: str) -> list[str]:
-    """`votes` has the etcd clusters in which each running member is healthy."""
-    found = []
+def objections(cluster: Cluster, votes: Votes, touched: str) -> list[str]:
+    """Say why the node may not be touched. `votes` has the etcd clusters in which each running node is healthy."""
+    reasons = []
     for etcd in cluster.etcd:
         size = len(etcd.members)
-        others = {name: etcd.name in healthy for name, healthy in votes.items() if name != member}
-        if size > 1 and etcd.name in votes.get(member, ()) and sum(others.values()) <= size // 2:
+        others = {name: etcd.name in healthy for name, healthy in votes.items() if name != touched}
+        if size > 1 and etcd.name in votes.get(touched, ()) and sum(others.values()) <= size // 2:
             sick = [f"{name}: its member of etcd {etcd.name} is not healthy" for name, ok in others.items() if not ok]
-            found += sick or [f"etcd {etcd.name} has only {len(votes)} of its {size} members running"]
-    return found
+            reasons += sick or [f"etcd {etcd.name} has only {len(votes)} of its {size} members running"]
+    return reasons
 
 
 def is_without_quorum(cluster: Cluster, votes: Votes) -> bool:
@@ -35,16 +35,16 @@ def is_without_quorum(cluster: Cluster, votes: Votes) -> bool:
 
 
 class Poll:
-    def __init__(self, cluster: Cluster, visitor: SshRunner, clients: Sequence[Kube]) -> None:
+    def __init__(self, cluster: Cluster, ssh: SshRunner, clients: Sequence[Kube]) -> None:
         self._cluster = cluster
-        self._visitor = visitor
+        self._ssh = ssh
         self._clients = clients
         self._leases = Leases()
         self._silent: set[str] = set()
 
-    def votes(self, members: list[Machine], touched: str) -> Votes:
-        """Ask over SSH. With no answer there, a member counts if it is seen to write; the touched one counts anyway."""
-        names = [machine.id for machine in members if machine.state == "running"]
+    def votes(self, nodes: list[Machine], touched: str) -> Votes:
+        """Ask each node over SSH. A silent one counts if it is seen to write, and the touched one counts anyway."""
+        names = [machine.id for machine in nodes if machine.state == "running"]
         answers = dict(zip(names, each(self._ask, names), strict=True))
         everywhere = {etcd.name for etcd in self._cluster.etcd}
         unknown = [name for name, answer in answers.items() if answer is None and name != touched]
@@ -53,15 +53,15 @@ class Poll:
         return {name: guessed[name] if answer is None else answer for name, answer in answers.items()}
 
     def _ask(self, name: str) -> set[str] | None:
-        if self._visitor.reaches(name) and name not in self._silent:
+        if self._ssh.reaches(name) and name not in self._silent:
             try:
-                return self._visitor.voting_in(name, self._cluster)
+                return self._ssh.voting_in(name, self._cluster)
             except SlipwayError:
                 self._silent.add(name)
         return None
 
     def _seen_writing(self, names: list[str]) -> list[str]:
-        """A member's kubelet writes through its own API server and its own etcd."""
+        """Return those whose lease moves. Each such kubelet writes through its own API server and its own etcd."""
 
         def look(kube: Kube) -> list[str]:
             self._leases.unmoved(kube)

@@ -20,7 +20,7 @@ from .steps import Outdated
 
 @dataclass(frozen=True)
 class Review:
-    seen: list[ObservedMachine]
+    observed: list[ObservedMachine]
     outdated: list[Outdated]
     # How many machines each group has, without those that are detached.
     sizes: dict[str, int]
@@ -39,27 +39,27 @@ def review(
     record: RollRecord,
     done: Mapping[str, str],
 ) -> Review:
-    seen = fleet.see()
-    machines = [found.machine for found in seen if found.machine]
-    if not seen:
+    observed = fleet.observe()
+    machines = [node.machine for node in observed if node.machine]
+    if not observed:
         return Review([], [], {})
     replacer = cloud.replacer(outcome.plan)
     drift = replacer.drift(machines, outcome.values, outcome.user_data)
     detached = replacer.detached(machines)
     zones = Counter((machine.group.name, machine.zone) for machine in machines)
 
-    def reluctance(found: ObservedMachine) -> tuple[object, ...]:
-        """First goes one whose drain has begun, then a sick one, then an old one, then one of the fullest zone."""
-        crowd = zones[found.group.name, found.machine.zone if found.machine else ""]
-        return found.name not in record.under_way, found.is_ready, not drift[found.name].reasons, -crowd, found.name
+    def reluctance(node: ObservedMachine) -> tuple[object, ...]:
+        """Rank for removal: first a machine whose drain has begun, then a sick, an old, and a crowded one."""
+        crowd = zones[node.group.name, node.machine.zone if node.machine else ""]
+        return node.name not in record.under_way, node.is_ready, not drift[node.name].reasons, -crowd, node.name
 
-    nodes = sorted((found for found in seen if found.machine and found.group.role != Role.BASTION), key=reluctance)
-    surplus = replacer.surplus([found.machine for found in nodes if found.machine])
+    candidates = sorted((node for node in observed if node.machine and node.group.role != Role.BASTION), key=reluctance)
+    surplus = replacer.surplus([node.machine for node in candidates if node.machine])
     outdated = []
-    for found in seen:
-        name = found.name
-        in_cloud = InCloud(drift[name], name in detached, name in surplus) if found.machine else None
-        if verdict := judge(found, in_cloud, wanted.get(found.group.name), record, done.get(name, "")):
+    for node in observed:
+        name = node.name
+        in_cloud = InCloud(drift[name], name in detached, name in surplus) if node.machine else None
+        if verdict := judge(node, in_cloud, wanted.get(node.group.name), record, done.get(name, "")):
             outdated.append(verdict)
     sizes = Counter(machine.group.name for machine in machines if machine.id not in detached)
-    return Review(seen, outdated, dict(sizes))
+    return Review(observed, outdated, dict(sizes))

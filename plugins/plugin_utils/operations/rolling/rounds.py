@@ -86,42 +86,42 @@ class Planner:
 
     def preview(self, outcome: Outcome | None = None) -> Round:
         """Compare every machine with the end state, which may have been worked out already. Nothing is written."""
-        reach = UpgradeScope.EVERYTHING if self.policy.replaces else UpgradeScope.PATCHES
+        scope = UpgradeScope.EVERYTHING if self.policy.replaces else UpgradeScope.PATCHES
         if outcome is None:
             self._start()
-            outcome = self._apply(reach, check=True, proves=True)
-        if versions := self._upgrade(reach):
+            outcome = self._apply(scope, check=True, proves=True)
+        if versions := self._upgrade(scope):
             self.say(upgrades.describe_upgrade(*versions))
-        found = self._look(outcome, check=True)
+        current = self._look(outcome, check=True)
         if self._fleet.nodes is None and self.policy.replaces and not self.settings.cloud_only:
             self.findings.warning("no-api", "", "The API does not answer, so nothing that Nodes tell is shown.")
-        return found
+        return current
 
     def next_round(self, *, is_first: bool) -> Round:
-        reach = UpgradeScope.API_SERVERS if self.policy.replaces else UpgradeScope.PATCHES
+        scope = UpgradeScope.API_SERVERS if self.policy.replaces else UpgradeScope.PATCHES
         if is_first:
             self._start()
-        if versions := self._upgrade(reach):
-            self._prepare_upgrade(reach, *versions)
-        outcome = self._apply(reach, proves=is_first)
-        self._fleet.await_way_in(self.say)
-        found = self._look(outcome)
-        if self._await_the_rest(found):
-            found = self._look(self._apply(reach))
-        if found.outcome.unfinished and self._may_advance(found):
-            found = self._look(self._apply(reach, through=self._through))
-        if found.outcome.plan.cluster.software.api_server and self.policy.replaces and not found.steps:
-            found = self._move_kubelets(found)
-        self._settle(found)
-        return found
+        if versions := self._upgrade(scope):
+            self._prepare_upgrade(scope, *versions)
+        outcome = self._apply(scope, proves=is_first)
+        self._fleet.await_control_plane(self.say)
+        current = self._look(outcome)
+        if self._await_the_rest(current):
+            current = self._look(self._apply(scope))
+        if current.outcome.unfinished and self._may_advance(current):
+            current = self._look(self._apply(scope, through=self._through))
+        if current.outcome.plan.cluster.software.api_server and self.policy.replaces and not current.steps:
+            current = self._move_kubelets(current)
+        self._settle(current)
+        return current
 
-    def conclude(self, found: Round) -> None:
+    def conclude(self, current: Round) -> None:
         """End a run that has no step left: fail, naming what it has had to go on without."""
-        if found.obstacles:
-            lines = [f"{subject}: {reason}" for subject, reason in sorted(found.obstacles.items())]
-            heading = "The run has done what it could, and has had to go on without these. Mend them, and run it again."
+        if current.obstacles:
+            lines = [f"{subject}: {reason}" for subject, reason in sorted(current.obstacles.items())]
+            heading = "The run has done what it could, and has had to go on without these. Repair them, and run again."
             raise SlipwayError("\n  ".join([heading, *lines]))
-        if not any(machine.before.disturbs for machine in found.outdated):
+        if not any(machine.before.disturbs for machine in current.outdated):
             mark_applied(self.cloud.store)
 
     @property
@@ -135,12 +135,12 @@ class Planner:
         Admin(self.plan, self.settings, self.cloud)
         if restore_is_awaited(self.cloud):
             raise SlipwayError(
-                f"{self.plan.cluster.name} has no data, and its members wait. Run etcd_restore.yml first."
+                f"{self.plan.cluster.name} has no data, and its control plane waits. Run etcd_restore.yml first."
             )
         self._take_request()
 
     def _take_request(self) -> None:
-        """The same request again resumes, so that the machines which are new by now are left alone."""
+        """Record which machines slipway_replace names. The same request again resumes, and spares the new machines."""
         groups = [group.name for group in self.plan.cluster.groups]
         if unknown := set(self.settings.only_groups) - set(groups):
             raise SlipwayError(f"slipway_only_groups names {min(unknown)}. The groups are {', '.join(groups)}.")
@@ -157,11 +157,13 @@ class Planner:
         self._record.requested = [machine for machine, known_as in names.items() if known_as & set(request)]
 
     def _apply(
-        self, reach: UpgradeScope, *, check: bool = False, proves: bool = False, through: str = "open"
+        self, scope: UpgradeScope, *, check: bool = False, proves: bool = False, through: str = "open"
     ) -> Outcome:
         """Only a run's first call proves the flows, and compares the plan with the approved one."""
         through = self._through if self.settings.cloud_only else through
-        converged = None if proves else {} if through == "open" else self._converged()
+        converged = None
+        if not proves:
+            converged = {} if through == "open" else self._converged()
         outcome = apply_plan(
             self.plan,
             self.settings,
@@ -169,7 +171,7 @@ class Planner:
             check=check,
             say=self.say,
             progress=Progress(through, converged),
-            reach=reach,
+            reach=scope,
             open_lock=lambda store: self.lock,
             approved=self.settings.approved_plan if proves and not self.policy.replaces else "",
             restraint=Restraint(self._held_groups, retries=proves and self.policy.replaces),
@@ -180,7 +182,7 @@ class Planner:
                 listed for listed in map(summary, outcome.changes) if listed not in self.notes.changes
             ]
         if outcome.stages and self.policy.replaces:
-            message = "The ways in or the members change. Run site.yml to finish that."
+            message = "The API endpoints or the control plane's nodes change. Run site.yml to finish that."
             self.findings.warning("unfinished-change", "spec.api", message)
         return outcome
 
@@ -194,11 +196,11 @@ class Planner:
     def _held_groups(self, plan: Plan, nodes: dict[str, dict[str, Any]]) -> set[str]:
         if self.settings.cloud_only:
             return set()
-        seen = self._fleet.see()
-        allowed = self.policy.allowed(seen, self.settings)
-        return held_groups(plan.cluster.groups, wanted_of(nodes, None), seen, self._record, self.notes, allowed)
+        fleet = self._fleet.observe()
+        allowed = self.policy.allowed(fleet, self.settings)
+        return held_groups(plan.cluster.groups, wanted_of(nodes, None), fleet, self._record, self.notes, allowed)
 
-    def _upgrade(self, reach: UpgradeScope) -> tuple[Versions, Versions] | None:
+    def _upgrade(self, scope: UpgradeScope) -> tuple[Versions, Versions] | None:
         """Return the versions that run and those to come, if this round would begin an upgrade."""
         try:
             record = read_cluster_record(self.cloud.store, self.plan.cluster.name)
@@ -208,14 +210,14 @@ class Planner:
         if record is None:
             return None
         running = Versions.recorded(record)
-        wanted = versions_within(reach, running, Versions.of(self.plan.cluster.software))
+        wanted = versions_within(scope, running, Versions.of(self.plan.cluster.software))
         has_data = upgrades.starts_upgrade(running, wanted) and not restore_is_awaited(self.cloud)
-        has_members = has_data and any(machine.group.reads_store for machine in self.cloud.machines(self.plan))
-        return (running, wanted) if has_members else None
+        has_control_plane = has_data and any(machine.group.reads_store for machine in self.cloud.machines(self.plan))
+        return (running, wanted) if has_control_plane else None
 
-    def _prepare_upgrade(self, reach: UpgradeScope, running: Versions, wanted: Versions) -> None:
-        """There is no way back once an API server's config names a new minor version, so all else comes first."""
-        if self._apply(reach, check=True, proves=True).by_terraform:
+    def _prepare_upgrade(self, scope: UpgradeScope, running: Versions, wanted: Versions) -> None:
+        """Check the cluster and take a snapshot. There is no way back once a config names a new minor version."""
+        if self._apply(scope, check=True, proves=True).by_terraform:
             return
         self.lock.take()
         if upgrades.is_minor(running, wanted) and not self.settings.cloud_only:
@@ -225,78 +227,85 @@ class Planner:
         self.say(upgrades.describe_upgrade(running, wanted))
         upgrades.take_snapshot(self.plan, self.settings, self.findings, self.say)
 
-    def _move_kubelets(self, found: Round) -> Round:
-        software = found.outcome.plan.cluster.software
-        if behind := [machine.name for machine in found.outdated if machine.group.reads_store]:
-            if found.obstacles:
-                return found
+    def _move_kubelets(self, current: Round) -> Round:
+        software = current.outcome.plan.cluster.software
+        if behind := [machine.name for machine in current.outdated if machine.group.reads_store]:
+            if current.obstacles:
+                return current
             raise SlipwayError(
                 f"The kubelets stay at {software.kubernetes} until {', '.join(behind)} are up to date, which "
                 "drainAndTerminate, slipway_only_groups or --limit rules out. Allow it, and run again."
             )
         if not self.settings.cloud_only:
-            self._gates().require_health(but=found.obstacles)
+            self._gates().require_health(but=current.obstacles)
         self.say(f"Every API server runs {software.api_server}; the kubelets follow.")
         return self._look(self._apply(UpgradeScope.EVERYTHING))
 
     def _gates(self) -> Gates:
         admin = Admin(self.plan, self.settings, self.cloud)
-        return Gates(admin, self.plan, self.settings, self.say, SshRunner(self._fleet.inventory), self.notes)
+        ssh = SshRunner(self._fleet.inventory)
+        return Gates(admin, self._fleet.clients(), self.plan, self.settings.timeout, self.say, ssh, self.notes)
 
-    def _may_advance(self, found: Round) -> bool:
-        """The members get each stage's config before the next begins, and the workers theirs before the last."""
+    def _may_advance(self, current: Round) -> bool:
+        """The control plane gets each stage's config before the next begins, and the workers before the last."""
         if self._through == "open":
             return False
-        return found.has_only_workers if self._through == "move" else not found.steps
+        return current.has_only_workers if self._through == "move" else not current.steps
 
-    def _await_the_rest(self, found: Round) -> bool:
+    def _await_the_rest(self, current: Round) -> bool:
         """Wait for the machines that the cloud is starting, once no running machine is kept waiting by that."""
-        if found.outcome.awaits_restore or not found.has_only_workers or any(step.guarded for step in found.steps):
+        if (
+            current.outcome.awaits_restore
+            or not current.has_only_workers
+            or any(step.guarded for step in current.steps)
+        ):
             return False
         if self._is_control_plane_lost():
             return False
         waited = self._fleet.await_machines(tuple(Role), self.settings.timeout, self.say)
-        if not found.steps and not self.policy.hands_over and not found.outcome.unbuilt:
-            # The cloud tries a launch that has failed again, and this run may have mended the cause.
+        if not current.steps and not self.policy.hands_over and not current.outcome.unbuilt:
+            # The cloud tries a launch that has failed again, and this run may have removed the cause.
             roles = {group.role for group in self.plan.cluster.groups if group.name not in self.notes.left}
-            waited |= self._fleet.await_machines(roles, patience(self.settings), self.say, with_stuck=True)
+            waited |= self._fleet.await_machines(roles, patience(self.settings.timeout), self.say, with_stuck=True)
         if self.policy.replaces and self._fleet.nodes is None and not self.settings.cloud_only:
             self._await_api()
             return True
         return waited
 
     def _is_control_plane_lost(self) -> bool:
-        """Whether the API is away, and a member that could not be mended is why."""
-        members = {group.name for group in self.plan.cluster.control_plane}
-        is_left = any(seen.name in self.notes.left for seen in self._fleet.last_seen if seen.group.name in members)
+        """Return whether the API is down because a control-plane node could not be repaired."""
+        control_plane = [node.name for node in self._fleet.last_observed if node.group.role == Role.CONTROL_PLANE]
+        is_left = any(name in self.notes.left for name in control_plane)
         return is_left and self._fleet.nodes is None and self.policy.uses_api
 
     def _await_api(self) -> None:
         try:
             wait_on_api("the API", self._fleet.clients(), _answers, self.settings.timeout, self.say)
         except SlipwayError as error:
-            advice = "site.yml mends members by SSH; slipway_cloud_only replaces machines without asking the API."
+            advice = "site.yml repairs the control plane by SSH; slipway_cloud_only replaces machines without the API."
             raise SlipwayError(f"{error}\n{advice}") from None
 
     def _look(self, outcome: Outcome, *, check: bool = False) -> Round:
         wanted = wanted_of(outcome.nodes, None if check or self.settings.cloud_only else self.cloud.store)
         fingerprints = {name: group.fingerprint for name, group in wanted.items()}
-        found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+        reviewed = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
         if not (check or outcome.awaits_restore) and self._fleet.await_first_boots(fingerprints, self.say):
-            found = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+            reviewed = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
         self.notes.by_terraform = outcome.by_terraform
         self.notes.wanted = fingerprints
         self.notes.keys = {name: group.key for name, group in wanted.items()}
-        self.notes.before = {machine.name: asdict(machine.before) for machine in found.outdated}
+        self.notes.before = {machine.name: asdict(machine.before) for machine in reviewed.outdated}
         remedies = self.policy.remedies(self.settings)
-        allowed = self.policy.allowed(found.seen, self.settings)
+        allowed = self.policy.allowed(reviewed.observed, self.settings)
         has_api = self._fleet.nodes is not None or self.settings.cloud_only
-        triage = Triage(outcome, found, remedies, allowed, has_api)
-        obstacles = {"Nova could not build": " ".join(outcome.unbuilt)} if outcome.unbuilt else {}
+        triage = Triage(outcome, reviewed, remedies, allowed, has_api)
+        obstacles = {"The cloud could not build": " ".join(outcome.unbuilt)} if outcome.unbuilt else {}
         if not (check or outcome.awaits_restore or self.settings.cloud_only):
-            shortfalls = self.cloud.shortfalls(self.plan, [seen.machine for seen in found.seen if seen.machine])
+            shortfalls = self.cloud.shortfalls(
+                self.plan, [observed.machine for observed in reviewed.observed if observed.machine]
+            )
             obstacles.update(triage.obstacles(shortfalls, self._fleet.inventory.stranded))
-        for machine in found.outdated:
+        for machine in reviewed.outdated:
             if machine.has_drifted and machine.name in self.notes.successors:
                 advice = "If the cluster is Terraform's, run terraform.yml and apply its files."
                 obstacles[machine.group.name] = f"a successor is out of date as well: {machine}. {advice}"
@@ -304,32 +313,31 @@ class Planner:
         due = triage.due(obstacles, workers_wait=outcome.awaits_restore or self._is_control_plane_lost())
         check_replaceable(due, len(self.plan.cluster.control_plane), self.findings)
         can_surge = self.cloud.replacer(self.plan).has_scaling_groups and not self.settings.cloud_only
-        steps = order_steps(due, found.sizes, can_surge=can_surge)
-        return Round(outcome, found, self._fleet.inventory, steps, obstacles)
+        steps = order_steps(due, reviewed.sizes, can_surge=can_surge)
+        return Round(outcome, reviewed, self._fleet.inventory, steps, obstacles)
 
-    def _settle(self, found: Round) -> None:
+    def _settle(self, current: Round) -> None:
         """Take the lock for the steps, mark the nodes that will go, and keep only what a later round or run needs."""
-        if found.steps:
+        if current.steps:
             self.lock.take()
         if self.policy.replaces:
             self.changed |= bool(self.cloud.replacer(self.plan).discard_spares())
-        self._mark_nodes(found)
+        self._mark_nodes(current)
         record = self._record
         # One that is starting, as after a stop, is not judged now.
-        left = {machine.name for machine in found.outdated} | {
-            seen.name for seen in found.review.seen if seen.is_starting
-        }
+        left = {machine.name for machine in current.outdated}
+        left |= {observed.name for observed in current.review.observed if observed.is_starting}
         record.requested = [name for name in record.requested if name in left]
         record.keep_under_way(left)
-        if not found.steps and not record.requested:
+        if not current.steps and not record.requested:
             record.request = []
         if record != RollRecord.read(self.cloud.store):
             self.lock.take()
             record.save(self.cloud.store)
 
-    def _mark_nodes(self, found: Round) -> None:
+    def _mark_nodes(self, current: Round) -> None:
         nodes = self._fleet.nodes or {}
-        workers = [machine for machine in found.outdated if machine.group.role == Role.NODE]
+        workers = [machine for machine in current.outdated if machine.group.role == Role.NODE]
         ending = {
             machine.name: machine.remedy for machine in workers if machine.remedy in (Remedy.REPLACE, Remedy.REMOVE)
         }
@@ -339,7 +347,7 @@ class Planner:
         leaving = {name for name, remedy in ending.items() if remedy in remedies or name in marked}
         if names := marks.wrongly_marked(nodes, leaving):
             mark = partial(marks.mark, names, leaving)
-            wait_on_api("the nodes' taints", self._fleet.clients(), mark, patience(self.settings), self.say)
+            wait_on_api("the nodes' taints", self._fleet.clients(), mark, patience(self.settings.timeout), self.say)
 
 
 def _answers(kube: Kube) -> list[str]:

@@ -61,10 +61,10 @@ class Service:
     def enter_balancers(self, names: Collection[str]) -> None:
         self._on_machines(names, self.cloud.replacer(self.plan).restore)
 
-    def stop_serving(self, names: Collection[str], visitor: SshRunner) -> None:
-        for name in filter(visitor.reaches, names):
+    def stop_serving(self, names: Collection[str], ssh: SshRunner) -> None:
+        for name in filter(ssh.reaches, names):
             try:
-                visitor.stop_serving(name)
+                ssh.stop_serving(name)
             except SlipwayError as error:
                 self.say(f"{name} could not be stopped gently, and is ended as it is: {error}")
 

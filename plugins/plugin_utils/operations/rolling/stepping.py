@@ -30,7 +30,7 @@ from .successors import NoLaunchError, await_ssh, await_successors
 from .undoing import Undoer
 
 IN_PLACE = (Remedy.UPDATE, Remedy.DRAIN_AND_UPDATE)
-# A member that SSH does not reach takes this long to be seen writing.
+# A control-plane node that SSH does not reach takes this long to be seen writing.
 LEASE_SECONDS = 15
 # By machine, the result of a role that has failed: its `msg`, and the `outcome` if nodeup was started.
 Failures = Mapping[str, Mapping[str, Any]]
@@ -73,7 +73,7 @@ class Stepper:
         return self._admin.clients(timedelta(days=1)) if self._uses_api else []
 
     @cached_property
-    def _visitor(self) -> SshRunner:
+    def _ssh(self) -> SshRunner:
         return ssh_runner_for(self._plan, self._settings, self._cloud)
 
     @cached_property
@@ -82,24 +82,24 @@ class Stepper:
 
     @cached_property
     def _gates(self) -> Gates:
-        return Gates(self._admin, self._plan, self._settings, self._say, self._visitor, self._notes)
+        return Gates(self._admin, self._clients, self._plan, self._settings.timeout, self._say, self._ssh, self._notes)
 
     @cached_property
     def _undoer(self) -> Undoer:
-        return Undoer(self._cloud, self._plan, self._settings, self._say, self._notes, self._group)
+        return Undoer(self._cloud, self._plan, self._settings.timeout, self._say, self._notes, self._group)
 
     def begin(self) -> Begun:
         """Wait until the cluster can spare the machines, and take them out of service."""
         machines = self._cloud.machines(self._plan)
         begun = Begun(self._takeable(machines))
-        own = [machine for machine in machines if machine.id in begun.taken]
+        taken = [machine for machine in machines if machine.id in begun.taken]
         if self._step.remedy == Remedy.RETAG:
-            for machine in own:
+            for machine in taken:
                 self._replacer.retag(machine)
             begun = Begun()
         elif begun.taken and self._keeps_quorum(begun):
             self._gate_before(begun)
-            self._carry_out(begun, own, known={machine.id for machine in machines})
+            self._carry_out(begun, taken, known={machine.id for machine in machines})
         else:
             begun = Begun()
         self._notes.begun = asdict(begun)
@@ -115,7 +115,7 @@ class Stepper:
         elif begun.taken and self._step.remedy in IN_PLACE:
             self._finish_in_place(begun, failed)
         elif begun.taken:
-            self._finish_without_them(begun, failed)
+            self._finish_replacing(begun, failed)
 
     def _takeable(self, machines: list[Machine]) -> list[str]:
         step = self._step
@@ -123,39 +123,44 @@ class Stepper:
         if step.group in notes.left and step.remedy in (Remedy.SURGE, Remedy.REPLACE):
             return []
         names = [name for name in step.machines if name not in notes.left]
-        names = self._still_running(names) if step.remedy in IN_PLACE else [m.id for m in machines if m.id in names]
+        if step.remedy in IN_PLACE:
+            names = self._still_running(names, machines)
+        else:
+            names = [machine.id for machine in machines if machine.id in names]
         # The machine that was to try the change may have been passed over. The next round has the rest.
         is_tried = notes.keys.get(step.group) in notes.done.values()
         return names[:1] if step.remedy == Remedy.UPDATE and step.guarded and not is_tried else names
 
-    def _still_running(self, names: Collection[str]) -> list[str]:
-        """Go on without those that have been ended or stopped."""
-        states = {machine.id: machine.state for machine in self._cloud.machines(self._plan)}
+    def _still_running(self, names: Collection[str], machines: list[Machine] | None = None) -> list[str]:
+        """Return those that still run. The run goes on without the others."""
+        states = {machine.id: machine.state for machine in machines or self._cloud.machines(self._plan)}
+        running = []
         for name in names:
-            if self._notes.before_of(name).is_in_cloud and (state := states.get(name, "gone")) != "running":
-                self._notes.left[name] = (
-                    f"it is {state} ({self._step.group}). Any successor is seen to by the next run."
-                )
-        return [name for name in names if states.get(name) == "running" or not self._notes.before_of(name).is_in_cloud]
+            state = states.get(name, "gone")
+            if state == "running" or not self._notes.before_of(name).is_in_cloud:
+                running.append(name)
+            else:
+                self._notes.left[name] = f"it is {state} ({self._step.group}). The next run sees to any successor."
+        return running
 
     def _keeps_quorum(self, begun: Begun) -> bool:
         cluster = self._plan.cluster
         if self._group.role != Role.CONTROL_PLANE or len(cluster.control_plane) == 1 or self._settings.cloud_only:
             return True
         (name,) = begun.taken
-        poll = Poll(cluster, self._visitor, self._clients)
-        only_mends = self._step.remedy == Remedy.UPDATE and not self._notes.before_of(name).disturbs
+        poll = Poll(cluster, self._ssh, self._clients)
+        only_starts = self._step.remedy == Remedy.UPDATE and not self._notes.before_of(name).disturbs
         reasons: list[str] = []
 
         def outstanding() -> list[str]:
-            members = [m for m in self._cloud.machines(self._plan) if m.group.role == Role.CONTROL_PLANE]
-            votes = poll.votes(members, name)
-            # nodeup finishes only with a quorum, which may take the members that come next.
+            machines = self._cloud.machines(self._plan)
+            votes = poll.votes([machine for machine in machines if machine.group.role == Role.CONTROL_PLANE], name)
+            # nodeup finishes only with a quorum, which may take the nodes that come next.
             begun.waits = not (self._step.has_followers and is_without_quorum(cluster, votes))
-            reasons[:] = [] if only_mends else objections(cluster, votes, name)
+            reasons[:] = [] if only_starts else objections(cluster, votes, name)
             return reasons.copy()
 
-        seconds = LEASE_SECONDS if self._notes.has_waited_for_quorum else patience(self._settings)
+        seconds = LEASE_SECONDS if self._notes.has_waited_for_quorum else patience(self._settings.timeout)
         with suppress(TimedOutError):
             wait_for(f"etcd to have a quorum without {name}", outstanding, seconds, self._say)
         if reasons:
@@ -172,7 +177,7 @@ class Stepper:
             self._gates.require_health()
             self._gates.require_leaders()
 
-    def _carry_out(self, begun: Begun, own: list[Machine], known: set[str]) -> None:
+    def _carry_out(self, begun: Begun, taken: list[Machine], known: set[str]) -> None:
         remedy = self._step.remedy
         if self._step.guarded and remedy != Remedy.SURGE:
             self._take_out_of_service(begun)
@@ -183,9 +188,13 @@ class Stepper:
         if remedy in IN_PLACE:
             begun.due = begun.taken if self._step.guarded else self._once_reachable(begun.taken)
             return
-        verbs = {Remedy.SURGE: self._replacer.detach, Remedy.REMOVE: self._replacer.remove}
-        for machine in own:
-            verbs.get(Remedy(remedy), self._replacer.terminate)(machine)
+        for machine in taken:
+            if remedy == Remedy.SURGE:
+                self._replacer.detach(machine)
+            elif remedy == Remedy.REMOVE:
+                self._replacer.remove(machine)
+            else:
+                self._replacer.terminate(machine)
 
         def lingering() -> list[str]:
             return [f"{m.id} is still there" for m in self._cloud.machines(self._plan) if m.id in begun.taken]
@@ -218,7 +227,7 @@ class Stepper:
         if drains:
             self._service.drain(names)
         if stops_serving and self._step.remedy not in IN_PLACE:
-            self._service.stop_serving(names, self._visitor)
+            self._service.stop_serving(names, self._ssh)
 
     def _note_under_way(self, names: list[str]) -> None:
         record = self._record
@@ -247,7 +256,7 @@ class Stepper:
     def _finish_in_place(self, begun: Begun, failed: Failures) -> None:
         running = self._still_running(begun.due)
         failed = {name: failure for name, failure in failed.items() if name in running}
-        blamed = {name: failure for name, failure in failed.items() if self._is_the_changes(name, failure)}
+        blamed = {name: failure for name, failure in failed.items() if self._blames_the_change(name, failure)}
         self._notes.left.update({name: failure["msg"] for name, failure in failed.items() if name not in blamed})
         changed = [name for name in running if name not in failed]
         if blamed:
@@ -257,7 +266,7 @@ class Stepper:
             self._put_into_service(begun, changed)
             self._gate_after(begun, changed)
         except (UnhealthyError, TimedOutError) as error:
-            message, restored = self._undoer.undo(changed, str(error), self._visitor)
+            message, restored = self._undoer.undo(changed, str(error), self._ssh)
             self._after_failure(begun, restored)
             raise self._undoer.stop(changed, message) from None
         changed = self._still_running(changed)
@@ -265,8 +274,8 @@ class Stepper:
         self._notes.done.update(dict.fromkeys(well, self._notes.keys[self._step.group]))
         self._end(changed)
 
-    def _is_the_changes(self, name: str, failure: Mapping[str, Any]) -> bool:
-        """Whether the change may be at fault, and not the machine or the way to it."""
+    def _blames_the_change(self, name: str, failure: Mapping[str, Any]) -> bool:
+        """Return whether the change may be at fault, rather than the machine or SSH."""
         before = self._notes.before_of(name)
         outcome = failure.get("outcome")
         return outcome == "undone" or (bool(outcome) and before.disturbs and not before.is_ailing)
@@ -278,7 +287,7 @@ class Stepper:
             probed = [name for name in changed if name in begun.probed and self._notes.before_of(name).disturbs]
             self._gates.require_no_worse(self._group, changed, begun.well, probed)
 
-    def _finish_without_them(self, begun: Begun, failed: Failures) -> None:
+    def _finish_replacing(self, begun: Begun, failed: Failures) -> None:
         ended = [] if self._step.remedy == Remedy.SURGE else begun.taken
         self._end(ended)
         try:
@@ -300,7 +309,7 @@ class Stepper:
             self._service.enter_balancers(names)
 
     def _after_failure(self, begun: Begun, restored: list[str]) -> None:
-        """What has failed matters more than this. The next run goes on with whatever is left under way."""
+        """Put the restored machines back into service. An error here must not hide the failure."""
         with suppress(SlipwayError):
             self._put_into_service(begun, restored)
             self._end(restored)

@@ -1,4 +1,4 @@
-"""The order in which machines are brought up to date, purely."""
+"""Orders the out-of-date machines into steps. It makes no call."""
 
 from __future__ import annotations
 
@@ -52,6 +52,12 @@ class Before:
     irreversible: str = ""
     is_in_cloud: bool = True
 
+    def why_not_undoable(self, failed: str) -> str:
+        """Say why the machine cannot go back from the config with this fingerprint. Return nothing if it can."""
+        if self.irreversible:
+            return f"the change is {self.irreversible}, which cannot be undone."
+        return "it has had no other config." if self.runs in ("", failed) else ""
+
 
 @dataclass(frozen=True)
 class Outdated:
@@ -83,7 +89,7 @@ class Step:
     # Whether the health verdict comes before and after it, and its machines are taken out of service with care.
     guarded: bool = True
     restarts_api: bool = True
-    # Whether other members that are down come next, which this one may need for a quorum.
+    # Whether other control-plane nodes that are down come next, which this one may need for a quorum.
     has_followers: bool = False
 
     def __str__(self) -> str:
@@ -116,8 +122,8 @@ def is_spared(machine: Outdated) -> bool:
 
 
 def order_steps(outdated: Sequence[Outdated], sizes: Mapping[str, int], *, can_surge: bool) -> list[Step]:
-    """`sizes` counts each group's machines, without those that are detached."""
-    # An unsound member goes before the others, which could not be spared while it is away.
+    """Return the steps in the order in which to take them. `sizes` counts each group's attached machines."""
+    # An unsound control-plane node goes before the others, which could not be spared while it is away.
     ranked = sorted(outdated, key=_rank)
     by_group: dict[str, list[Outdated]] = {}
     for machine in ranked:
@@ -130,9 +136,15 @@ def order_steps(outdated: Sequence[Outdated], sizes: Mapping[str, int], *, can_s
         return steps
     # The rest is planned again once these are up, since the API may know nothing until then.
     bastions = [step for step in steps if by_group[step.group][0].group.role == Role.BASTION]
-    members = [machine for machine in down if machine.group.role == Role.CONTROL_PLANE]
+    control_plane = [machine for machine in down if machine.group.role == Role.CONTROL_PLANE]
     return bastions + [
-        Step(machine.remedy, machine.group.name, [machine.name], guarded=False, has_followers=machine in members[:-1])
+        Step(
+            machine.remedy,
+            machine.group.name,
+            [machine.name],
+            guarded=False,
+            has_followers=machine in control_plane[:-1],
+        )
         for machine in down
     ]
 

@@ -44,12 +44,12 @@ def await_successors(
         machines[:] = cloud.machines(plan)
         leaving = {*replacer.detached(machines), *old}
         counted = [machine for machine in machines if machine.id not in leaving]
-        own = [found for found in cloud.shortfalls(plan, counted) if found.group.name == group.name]
+        shortfalls = [shortfall for shortfall in cloud.shortfalls(plan, counted) if shortfall.group.name == group.name]
         # Auto Scaling tries again, and its last failure may be from before.
-        has_had_time = not replacer.has_scaling_groups or time.monotonic() - started > patience(settings) - 1
-        if own and own[0].is_stuck and has_had_time:
-            raise NoLaunchError(own[0].text)
-        return [found.text for found in own]
+        has_had_time = not replacer.has_scaling_groups or time.monotonic() - started > patience(settings.timeout) - 1
+        if shortfalls and shortfalls[0].is_stuck and has_had_time:
+            raise NoLaunchError(shortfalls[0].text)
+        return [shortfall.text for shortfall in shortfalls]
 
     wait_for("the new machines", lacking, settings.timeout, say)
     return machines
@@ -59,38 +59,38 @@ def await_ssh(
     cloud: Cloud, plan: Plan, settings: Settings, say: Say, group: Group, names: Collection[str]
 ) -> dict[str, str]:
     """Return why SSH has not come to reach some of these machines. One that is gone is not waited for."""
-    discovery = HostFinder(plan, settings, cloud)
+    finder = HostFinder(plan, settings, cloud)
     problems = dict.fromkeys(names, "it has not been tried")
     left: dict[str, str] = {}
-    # Once the way in is known to work, a machine that is slow is at fault itself.
-    way_works_since: list[float] = []
+    # Once SSH is known to work, a machine that is slow is at fault itself.
+    ssh_works_since: list[float] = []
 
-    def attempt(visitor: SshRunner, name: str) -> str:
+    def attempt(ssh: SshRunner, name: str) -> str:
         try:
-            if visitor.reaches(name):
-                visitor.greet(name)
-                way_works_since.append(time.monotonic())
+            if ssh.reaches(name):
+                ssh.greet(name)
+                ssh_works_since.append(time.monotonic())
         except SlipwayError as error:
             return str(error)
         return ""
 
     def outstanding() -> list[str]:
-        booting = {machine.id for machine in discovery.look()}
-        live = {machine.id for machine in discovery.machines}
+        booting = {machine.id for machine in finder.look()}
+        live = {machine.id for machine in finder.machines}
         left.update(dict.fromkeys(problems.keys() - live, "it is gone"))
-        visitor = SshRunner(discovery.inventory_as_it_is())
+        ssh = SshRunner(finder.inventory_as_it_is())
         asked = [name for name in problems if name in live and name not in booting]
-        answers = dict(zip(asked, each(lambda name: attempt(visitor, name), asked), strict=True))
+        answers = dict(zip(asked, each(lambda name: attempt(ssh, name), asked), strict=True))
         answers.update(dict.fromkeys(problems.keys() & booting, "it has not shown its SSH host key"))
         left.update({name: unreachable(group.name, text) for name, text in answers.items() if _is_final(text)})
         problems.clear()
         problems.update({name: text for name, text in answers.items() if text and name not in left})
-        is_overdue = way_works_since and time.monotonic() - way_works_since[0] > patience(settings)
+        is_overdue = ssh_works_since and time.monotonic() - ssh_works_since[0] > patience(settings.timeout)
         return [] if is_overdue and not booting else [f"{name}: {text}" for name, text in problems.items()]
 
     with suppress(TimedOutError):
         wait_for("SSH", outstanding, settings.timeout, say)
-    discovery.pin()
+    finder.pin()
     return {**left, **{name: unreachable(group.name, text) for name, text in problems.items()}}
 
 

@@ -27,30 +27,30 @@ class Triage:
 
     def obstacles(self, shortfalls: list[Shortfall], stranded: Mapping[str, str]) -> dict[str, str]:
         """Say, by machine or group, why the run cannot do its work there."""
-        obstacles = {found.group.name: found.text for found in shortfalls if found.is_stuck}
+        obstacles = {shortfall.group.name: shortfall.text for shortfall in shortfalls if shortfall.is_stuck}
         ending = {Remedy.REPLACE, Remedy.REMOVE} & self.remedies
         leaving = {machine.name for machine in self.review.outdated if machine.remedy in ending}
-        for seen in self.review.seen:
-            if seen.name not in self.allowed or seen.name in leaving or seen.is_starting:
+        for observed in self.review.observed:
+            if observed.name not in self.allowed or observed.name in leaving or observed.is_starting:
                 continue
-            if seen.machine and seen.machine.state != "running":
-                obstacles[seen.name] = not_running(seen.group.name, seen.machine.state)
+            if observed.machine and observed.machine.state != "running":
+                obstacles[observed.name] = not_running(observed.group.name, observed.machine.state)
             # A new machine's SSH is waited for in its step.
-            elif seen.ssh_problem and (seen.in_service or not seen.is_young):
-                obstacles[seen.name] = unreachable(seen.group.name, seen.ssh_problem)
-            elif not seen.has_ssh and seen.name in stranded:
-                obstacles[seen.name] = stranded[seen.name]
+            elif observed.ssh_problem and (observed.in_service or not observed.is_young):
+                obstacles[observed.name] = unreachable(observed.group.name, observed.ssh_problem)
+            elif not observed.has_ssh and observed.name in stranded:
+                obstacles[observed.name] = stranded[observed.name]
         return obstacles
 
     def due(self, obstacles: Collection[str], *, workers_wait: bool) -> list[Outdated]:
         """Return the machines that take a step, each with the remedy that it gets."""
         outdated = self.review.outdated
-        members_behind = any(machine.group.reads_store and machine.name in obstacles for machine in outdated)
+        control_plane_behind = any(machine.group.reads_store and machine.name in obstacles for machine in outdated)
         is_upgrading = Remedy.REPLACE in self.remedies and self.outcome.plan.cluster.software.api_server
         due = []
         for machine in outdated:
-            # A worker's turn would come twice in an upgrade; and it must not ask a member for keys that it lacks.
-            is_early = (is_upgrading and not machine.is_down) or (members_behind and machine.before.irreversible)
+            # A worker's turn would come twice in an upgrade; and it must not ask a node for keys that it lacks.
+            is_early = (is_upgrading and not machine.is_down) or (control_plane_behind and machine.before.irreversible)
             if machine.group.role == Role.NODE and (workers_wait or is_early):
                 continue
             if machine.group.role == Role.API_SERVER and self.outcome.awaits_restore:
@@ -75,7 +75,7 @@ class Triage:
         return self.remedies - {Remedy.REPLACE} if has_no_successor else self.remedies
 
 
-def check_replaceable(due: list[Outdated], members: int, findings: Findings) -> None:
+def check_replaceable(due: list[Outdated], control_plane_size: int, findings: Findings) -> None:
     replaced = {machine.group.name: machine.group for machine in due if machine.remedy == Remedy.REPLACE}
     for group in replaced.values():
         if "Launch" in group.scaling.suspended:
@@ -87,6 +87,6 @@ def check_replaceable(due: list[Outdated], members: int, findings: Findings) -> 
         message = "drainAndTerminate is false, so this group's old machines are left for you to drain and end."
         findings.warning("not-replaced", name, message)
     serving = [machine for machine in due if machine.group.role == Role.CONTROL_PLANE and not machine.is_down]
-    if members < 3 and any(machine.remedy == Remedy.REPLACE or machine.restarts_api for machine in serving):
-        message = "With fewer than three members, the API is away while one is replaced or restarts its server."
+    if control_plane_size < 3 and any(machine.remedy == Remedy.REPLACE or machine.restarts_api for machine in serving):
+        message = "With fewer than three control-plane nodes, the API is down while one is replaced or restarts it."
         findings.warning("api-outage", "spec.etcdClusters", message)

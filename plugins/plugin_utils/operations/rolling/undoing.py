@@ -9,7 +9,6 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import read_record, record_text
 from ...access.ssh_commands import SshRunner
-from ...core.settings import Settings
 from ...core.waiting import Say, each, wait_for
 from ...manifest.spec import Group, Role
 from ...model.plan import Plan
@@ -23,38 +22,37 @@ from .steps import Before
 class Undoer:
     cloud: Cloud
     plan: Plan
-    settings: Settings
+    timeout: int
     say: Say
     notes: Notes
     group: Group
 
-    def undo(self, names: list[str], reason: str, visitor: SshRunner) -> tuple[str, list[str]]:
+    def undo(self, names: list[str], reason: str, ssh: SshRunner) -> tuple[str, list[str]]:
         """Have nodeup go back on each. Return the message for the user, and those that are as they were."""
-        outcomes = dict(zip(names, each(lambda name: self._undo(name, reason, visitor), names), strict=True))
+        outcomes = dict(zip(names, each(lambda name: self._undo(name, reason, ssh), names), strict=True))
         restored = [name for name, problem in outcomes.items() if not problem]
         lines = [f"The change did not turn healthy on {', '.join(names)}: {reason}"]
-        lines += [f"nodeup has put the last good config back on {', '.join(restored)}."] if restored else []
+        if restored:
+            lines.append(f"nodeup has put the last good config back on {', '.join(restored)}.")
         lines += [f"{name} keeps what it has: {problem}" for name, problem in outcomes.items() if problem]
         return "\n".join(lines), restored
 
-    def _undo(self, name: str, reason: str, visitor: SshRunner) -> str:
+    def _undo(self, name: str, reason: str, ssh: SshRunner) -> str:
         before = self.notes.before_of(name)
         failed = self.notes.wanted[self.group.name]
-        if before.irreversible:
-            return f"the change is {before.irreversible}, which cannot be undone."
-        if before.runs in ("", failed):
-            return "it has had no other config."
-        if not visitor.reaches(name):
+        if problem := before.why_not_undoable(failed):
+            return problem
+        if not ssh.reaches(name):
             return "only its role reaches it. Put the manifest back, and run again."
 
         def outstanding() -> list[str]:
-            report = visitor.look(name).report
+            report = ssh.look(name).report
             is_back = report.has == before.runs and report.state == "done"
             return [] if is_back else [f"{name}: {report.message or 'it has not begun'}"]
 
         try:
-            visitor.ask_to_undo(name, failed, before.runs, reason)
-            wait_for(f"{name} to go back", outstanding, self.settings.timeout, self.say)
+            ssh.ask_to_undo(name, failed, before.runs, reason)
+            wait_for(f"{name} to go back", outstanding, self.timeout, self.say)
         except SlipwayError as error:
             return str(error)
         return ""
@@ -63,7 +61,7 @@ class Undoer:
         """Return the error that ends a run whose change has failed in place."""
         lines = [message]
         before = self.notes.before_of(names[0])
-        if before.runs not in ("", self.notes.wanted[self.group.name]) and not before.irreversible:
+        if not before.why_not_undoable(self.notes.wanted[self.group.name]):
             lines += self._put_back(before, config_only=True)
             self._record_config(before)
             mark_failed(self.cloud.store)
@@ -87,12 +85,13 @@ class Undoer:
         """Go on without a group that cannot launch."""
         lines = [f"{reason}.", *self._put_back(self.notes.before_of(old[0]), config_only=False)]
         self.notes.left[self.group.name] = " ".join(lines)
-        # Each further member would be lost to the same cause for as long.
-        for group in self.plan.cluster.control_plane if self.group.role == Role.CONTROL_PLANE else ():
-            self.notes.left.setdefault(group.name, f"its member is not replaced, since {self.group.name} cannot launch")
+        if self.group.role == Role.CONTROL_PLANE:
+            # Each further control-plane node would be lost to the same cause.
+            for group in self.plan.cluster.control_plane:
+                self.notes.left.setdefault(group.name, f"it is not replaced, since {self.group.name} cannot launch")
 
     def _record_config(self, before: Before) -> None:
-        """What the next manifest may change is judged by the config in the group's record."""
+        """Put the old config back in the group's record, against which the next manifest is checked."""
         path = layout.group(self.group.name)
         if before.config_sha256 and not self.notes.by_terraform and (record := read_record(self.cloud.store, path)):
             self.cloud.store.put(path, record_text({**record, "config_sha256": before.config_sha256}))

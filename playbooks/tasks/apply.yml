@@ -1,0 +1,13 @@
+---
+- name: Apply the manifest, and find the machines that are out of date
+  slipway.cluster.rolling_update:
+    previous: "{{ omit if roll_previous is none else roll_previous }}"
+    machines: "{{ dict(roll_outside | zip(roll_outside_groups)) }}"
+    replace: "{{ roll_policy.replace | default(omit) }}"
+    through: "{{ roll_policy.through | default(omit) }}"
+    hand_over: "{{ roll_policy.hand_over | default(omit) }}"
+    use_api: "{{ roll_policy.use_api | default(omit) }}"
+  vars:
+    roll_outside: "{{ groups.slipway_machines | default([]) }}"
+    roll_outside_groups: "{{ roll_outside | map('extract', hostvars, 'slipway_instance_group') | map('default', '') }}"
+  register: roll_round

@@ -1,0 +1,33 @@
+---
+- name: Give the launch templates what has turned healthy, shrink the groups, and close the old paths
+  when: roll_round.unfinished
+  block:
+    - name: Go on with the same run
+      ansible.builtin.set_fact:
+        roll_previous: []
+
+    - name: Run rounds until one has no step
+      ansible.builtin.include_tasks: ../roll_round.yml
+
+- name: Hand the result to a workflow's later jobs
+  ansible.builtin.set_stats:
+    aggregate: false
+    data:
+      slipway_site_result:
+        cluster: "{{ roll_round.cluster }}"
+        changes: "{{ roll_round.changes }}"
+        outdated: "{{ roll_round.outdated }}"
+
+- name: Remove the groups that slipway_remove_groups names
+  when: roll_round.removes_groups and not roll_round.awaits_restore
+  block:
+    - name: Wait until the other groups can take their pods
+      slipway.cluster.validate:
+      when: not (roll_round.cloud_only or ansible_check_mode)
+
+    - name: Drain and delete them
+      slipway.cluster.remove_groups:
+
+- name: Release the lock
+  slipway.cluster.unlock:
+  when: roll_round.locked

@@ -1,0 +1,22 @@
+---
+- name: Use the lab, since no manifest is given
+  when:
+    - slipway_manifest | default('', true) | length == 0
+    - slipway_manifest_text is undefined
+    - slipway_settings_file | default(lookup('env', 'SLIPWAY_SETTINGS_FILE'), true) | length == 0
+  vars:
+    site_lab_dir: "{{ lookup('env', 'SLIPWAY_LAB_DIR') | default('.lab', true) | realpath }}"
+  block:
+    - name: Start the lab (the first time, it builds a host image for some minutes)
+      ansible.builtin.command:
+        argv:
+          - "{{ ansible_playbook_python }}"
+          - "{{ playbook_dir | realpath | dirname }}/extensions/lab/lab.py"
+          - up
+          - --dir={{ site_lab_dir }}
+      check_mode: false
+      changed_when: false
+
+    - name: Take the lab's settings
+      ansible.builtin.set_fact:
+        slipway_settings_file: "{{ site_lab_dir }}/settings.json"

@@ -1,0 +1,18 @@
+---
+# Takes the steps that the last apply has listed, and applies again, until a round has no step.
+- name: Take the steps
+  when: roll_round.steps | length > 0 and not ansible_check_mode
+  block:
+    - name: Take each step in turn
+      ansible.builtin.include_tasks: roll_step.yml
+      loop: "{{ roll_round.steps }}"
+      loop_control:
+        loop_var: roll_step
+        label: "{{ roll_step.summary }}"
+
+    - name: Note the steps, so that one which has no effect is not repeated
+      ansible.builtin.set_fact:
+        roll_previous: "{{ roll_round.steps }}"
+
+    - name: Start the next round
+      ansible.builtin.include_tasks: roll_round.yml
