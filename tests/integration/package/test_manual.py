@@ -9,10 +9,19 @@ from support.plugin_reference import PAGE, REPOSITORY, page
 
 README = REPOSITORY / "README.md"
 PAGES = sorted(REPOSITORY.glob("docs/*.md"))
+MANUAL = [*sorted(REPOSITORY.glob("*.md")), *PAGES, *sorted(REPOSITORY.glob("roles/*/README.md"))]
+REPOSITORY_PATH = re.compile(r"(?<![\w/.-])(?:docs|examples|extensions|playbooks|plugins|roles|tests)/[\w./-]*")
+# Paths that the reader creates, or that stand for any name.
+PLACEHOLDERS = ("extensions/molecule/mine", "playbooks/NAME.yml")
+
+
+def relative(file):
+    return str(file.relative_to(REPOSITORY))
 
 
 def anchors(text):
-    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -27,7 +36,19 @@ def test_every_variable_playbook_and_page_is_listed():
     assert [file.name for file in PAGES if f"docs/{file.name}" not in readme] == []
 
 
-@pytest.mark.parametrize("file", [README, *PAGES], ids=lambda file: file.name)
+def test_the_index_lists_every_page():
+    index = (REPOSITORY / "docs/README.md").read_text()
+    assert [file.name for file in PAGES if file.name != "README.md" and f"({file.name}" not in index] == []
+
+
+@pytest.mark.parametrize("file", MANUAL, ids=relative)
+def test_every_repository_path_exists(file):
+    paths = {path.rstrip(".") for path in REPOSITORY_PATH.findall(file.read_text())}
+    missing = [path for path in sorted(paths) if not (REPOSITORY / path).exists()]
+    assert [path for path in missing if not path.startswith(PLACEHOLDERS)] == []
+
+
+@pytest.mark.parametrize("file", MANUAL, ids=relative)
 def test_every_link_leads_somewhere(file):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", file.read_text()):
         target = file.parent / path if path else file
