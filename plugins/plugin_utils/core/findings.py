@@ -20,7 +20,8 @@ class Finding:
     place: str = ""
 
     def __str__(self) -> str:
-        return f"{' '.join(filter(None, (self.place, self.field)))}: {self.message}"
+        location = f"{self.place} {self.field}".strip()
+        return f"{location}: {self.message}"
 
 
 class Findings:

@@ -15,10 +15,10 @@ class EtcdPorts(NamedTuple):
 SSH = 22
 DNS = 53
 API = 443
-# Beside a listener that ends TLS, and so drops client certificates, this one passes it through.
+# A listener that terminates TLS drops client certificates, so this second port passes TLS through.
 API_PASSTHROUGH = 8443
 BOOTSTRAP = 3988
-# Where kOps' members answer a balancer's health check.
+# Where kOps' control-plane nodes answer a load balancer's health check.
 KOPS_API_HEALTH = 3990
 KUBELET = 10250
 HEALTH = {"kubelet": 10248, "kube-proxy": 10256, "kube-controller-manager": 10257, "kube-scheduler": 10259}

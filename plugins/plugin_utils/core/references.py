@@ -9,7 +9,7 @@ _REFERENCE = re.compile(r"\$\{[a-z0-9_]+\.[^}]+\}")
 
 
 class Pending(str):
-    """Text of Slipway's own with references in it. A user's text is never one, so it is never substituted."""
+    """Text that Slipway made, with references in it. Only this type is substituted, so a user's `${...}` is safe."""
 
     __slots__ = ()
 
@@ -80,7 +80,7 @@ def root_device(group: str) -> Pending:
 
 VPC = reference("vpc", "id")
 ACCOUNT = reference("account", "id")
-# The id of the credential that members are given, on a cloud whose machines have none of their own.
+# The id of the control plane's credential, on a cloud whose machines have no identity of their own.
 CREDENTIAL = reference("credential", "id")
 INTERNET_GATEWAY = reference("internet_gateway", "id")
 EGRESS_ONLY_GATEWAY = reference("egress_only_gateway", "id")
@@ -92,25 +92,26 @@ def kind_and_name(text: str) -> tuple[str, str]:
 
 
 def pieces(text: Pending) -> list[str]:
-    """Split it into its references, and the plain text between them."""
+    """Split the text into its references and the plain text between them."""
     parts = re.split(f"({_REFERENCE.pattern})", "".join(text))
     return [Pending(part) if index % 2 else part for index, part in enumerate(parts) if part]
 
 
 def references_in(value: Any) -> set[Pending]:
     if isinstance(value, Pending):
-        return {Pending(found) for found in _REFERENCE.findall(value)}
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ()
-    return {found for item in items for found in references_in(item)}
+        return set(map(Pending, _REFERENCE.findall(value)))
+    if isinstance(value, dict):
+        value = list(value.values())
+    return set().union(*map(references_in, value)) if isinstance(value, (list, tuple)) else set()
 
 
 class Values(dict[str, str]):
-    """What the references have turned out to be, so far."""
+    """The value of each reference that is known so far."""
 
     def resolve(self, value: Any) -> Any:
         """Return a plain copy. A reference with no value yet stays as its text."""
         if isinstance(value, Pending):
-            return _REFERENCE.sub(lambda found: self.get(found[0], found[0]), "".join(value))
+            return _REFERENCE.sub(lambda match: self.get(match[0], match[0]), "".join(value))
         if isinstance(value, dict):
             return {key: self.resolve(item) for key, item in value.items()}
         if isinstance(value, (list, tuple)):

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import BOOLEANS, boolean
 
 from ...module_utils.common.errors import SlipwayError
 
@@ -34,20 +36,19 @@ REMEMBERED = (
     *("ssh_public_key", "file_mirror", "image_mirror", "mirror_ca_file", "logins", "vpc_endpoints"),
     *("member_credential", "access_rules", "require_proof"),
 )
-_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 @dataclass(frozen=True)
 class Memory:
-    """What has come of asking the state store for the variables that a run leaves out."""
+    """The result of looking in the state store for the variables that a run leaves out."""
 
-    # Those that keep their values.
+    # The variables that keep their stored values.
     kept: tuple[str, ...] = ()
-    # For each that the cluster seems to have been built with, to a value that cannot be read: what shows it.
+    # The variables that the cluster seems to have been built with, but whose values are lost; each with the evidence.
     doubts: dict[str, str] = field(default_factory=dict)
     # Whether the cluster has no revision, and so may have been built with a slipway_set.
     set_is_unknown: bool = False
-    # The field and the message, if the run is aimed at another cloud, account or region than the cluster's.
+    # A finding's field and message, if the run is aimed at another cloud, account or region than the cluster's.
     misplaced: tuple[str, str] | None = None
     # Why the store could not be asked.
     failure: str = ""
@@ -111,7 +112,7 @@ class Settings:
     backup: str = ""
     rotate: str = "leaves"
     forget: tuple[str, ...] = ()
-    # These two are no variables. `given` has the name of all that the run or its settings file sets.
+    # These two are not variables. `given` names every variable that the run or its settings file sets.
     given: frozenset[str] = frozenset()
     memory: Memory = field(default_factory=Memory)
 
@@ -127,7 +128,7 @@ VARIABLES = tuple(PREFIX + setting.name for setting in fields(Settings) if setti
 
 
 def load_settings(variables: Mapping[str, Any]) -> Settings:
-    """Variables win over the settings file. None and an empty string mean "not given", as a blank survey answer."""
+    """Read the variables over the settings file. None and "" mean "not given", as AWX sends a blank answer."""
     given = {name: value for name, value in variables.items() if value is not None and value != ""}
     from_file = _read_file(given.get(FILE_VARIABLE) or os.environ.get(FILE_ENVIRONMENT))
     if f"{PREFIX}manifest_text" in given:
@@ -145,12 +146,12 @@ def load_settings(variables: Mapping[str, Any]) -> Settings:
 
 
 def with_values(settings: Settings, values: Mapping[str, Any]) -> Settings:
-    """Check and convert the values, which are by name without the prefix, and put them in."""
+    """Return the settings with these values checked, converted and set. Their names have no prefix."""
     converted = {}
     problems = []
     for name, value in values.items():
         try:
-            converted[name] = _CONVERTERS[type(getattr(Settings(), name))](name, value)
+            converted[name] = _convert(name, value)
         except ValueError as error:
             problems.append(f"{PREFIX}{name} {error}.")
     if problems:
@@ -160,7 +161,7 @@ def with_values(settings: Settings, values: Mapping[str, Any]) -> Settings:
 
 def require_confirmation(settings: Settings, cluster: str, consequence: str) -> None:
     if settings.confirm != cluster:
-        given = f"slipway_confirm is {settings.confirm!r}, which is another name. " * bool(settings.confirm)
+        given = f"slipway_confirm is {settings.confirm!r}, which is another name. " if settings.confirm else ""
         raise SlipwayError(f"{given}{consequence} To go ahead, set slipway_confirm to {cluster}. Nothing was changed.")
 
 
@@ -177,6 +178,31 @@ def _read_file(path: str | None) -> dict[str, Any]:
         ) from None
 
 
+def _convert(name: str, value: Any) -> Any:
+    """Convert a value to the type of the setting's default, or raise ValueError with the fix.
+
+    ArgumentSpecValidator would split a path at its commas, accept a mapping as text, and quote secrets in its errors.
+    """
+    match getattr(Settings(), name):
+        case bool():
+            if str(value).lower() not in BOOLEANS:
+                raise ValueError(f"is {value!r}; write true or false")
+            return boolean(str(value))
+        case int():
+            if not str(value).isdecimal() or int(value) < 1:
+                raise ValueError(f"is {value!r}; write a whole number above zero")
+            return int(value)
+        case list():
+            if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+                raise ValueError("must be a list of mappings")
+            return value
+        case tuple():
+            return _texts(name, value)
+        case dict():
+            return _mapping(name, value)
+    return _text(name, value)
+
+
 def _text(name: str, value: Any) -> str:
     if isinstance(value, (dict, list, bool)):
         raise ValueError("must be text")
@@ -191,35 +217,17 @@ def _texts(name: str, value: Any) -> tuple[str, ...]:
     items = [value] if isinstance(value, str) else value
     if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
         raise ValueError("must be a string or a list of strings")
-    return _forgettable(items) if name == "forget" else tuple(items)
+    return _names_to_forget(items) if name == "forget" else tuple(items)
 
 
-def _forgettable(items: list[str]) -> tuple[str, ...]:
-    """Take names with or without the prefix, and with commas between them as on a command line."""
+def _names_to_forget(items: list[str]) -> tuple[str, ...]:
+    """Accept names with or without the prefix, and with commas between them as on a command line."""
     names = [name.removeprefix(PREFIX) for item in items for name in re.findall(r"[^,\s]+", item)]
     for name in names:
         if name not in REMEMBERED:
             choices = ", ".join(PREFIX + known for known in sorted(REMEMBERED))
             raise ValueError(f"names {PREFIX}{name}, which is never remembered; choose from {choices}")
     return tuple(names)
-
-
-def _mappings(_: str, value: Any) -> list[dict[str, Any]]:
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise ValueError("must be a list of mappings")
-    return value
-
-
-def _boolean(_: str, value: Any) -> bool:
-    if str(value).lower() not in _BOOLEANS:
-        raise ValueError(f"is {value!r}; write true or false")
-    return _BOOLEANS[str(value).lower()]
-
-
-def _count(_: str, value: Any) -> int:
-    if not str(value).isdecimal() or int(value) < 1:
-        raise ValueError(f"is {value!r}; write a whole number above zero")
-    return int(value)
 
 
 def _mapping(name: str, value: Any) -> dict[str, Any]:
@@ -240,13 +248,3 @@ def _logins(given: dict[str, Any]) -> dict[str, str]:
         if not (is_host and isinstance(login, str) and ":" in login and login.isprintable()):
             raise ValueError(f"has a faulty entry, number {position}; write each as HOST[:PORT]: 'USER:PASSWORD'")
     return {re.sub(r"^(?=docker\.io$)", "registry-1.", host.lower()): login for host, login in given.items()}
-
-
-_CONVERTERS: dict[type, Callable[[str, Any], Any]] = {
-    str: _text,
-    tuple: _texts,
-    list: _mappings,
-    bool: _boolean,
-    int: _count,
-    dict: _mapping,
-}

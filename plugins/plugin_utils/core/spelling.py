@@ -11,24 +11,20 @@ from .settings import FILE_VARIABLE, PREFIX, VARIABLES
 _KNOWN = (*VARIABLES, FILE_VARIABLE)
 # In a shorter name, another letter makes another word: aws and awx.
 _SHORTEST_WITH_A_WRONG_LETTER = 6
-_SHORTEST_WITH_TWO_SLIPS = 9
+_SHORTEST_WITH_TWO_TYPOS = 9
 
 
 def misspellings(names: Collection[str]) -> list[str]:
     """Return a message for each misspelt name, with the variable that it was meant to be."""
-    found = {name: _meant(name, names) for name in names if name not in _KNOWN}
-    return [
-        f"{name} is not a variable of Slipway's. Did you mean {meant}?"
-        for name, meant in sorted(found.items())
-        if meant
-    ]
+    meant = {name: _meant(name, names) for name in sorted(names) if name not in _KNOWN}
+    return [f"{name} is not a variable of Slipway's. Did you mean {meant[name]}?" for name in meant if meant[name]]
 
 
 def _meant(name: str, given: Collection[str]) -> str:
     first, *words = re.split(r"[_-]+", name.lower())
-    if not words or first[:1] != PREFIX[0] or _slips(first, PREFIX.rstrip("_")) > 1:
+    if not words or first[:1] != PREFIX[0] or _typos(first, PREFIX.rstrip("_")) > 1:
         return ""
-    near = [known for known in _KNOWN if _is_slip_for(words, _words(known))]
+    near = [known for known in _KNOWN if _is_typo_of(words, _words(known))]
     # slipway_ssh_key may well be the user's own, from which slipway_ssh_public_key is made.
     shortened = [known for known in _KNOWN if len(set(words)) > 1 and set(words) < set(_words(known))]
     if not near and not any(known in given for known in shortened):
@@ -40,18 +36,18 @@ def _words(variable: str) -> list[str]:
     return variable.removeprefix(PREFIX).split("_")
 
 
-def _is_slip_for(words: list[str], known: list[str]) -> bool:
+def _is_typo_of(words: list[str], known: list[str]) -> bool:
     typed = "".join(words)
     meant = "".join(known)
     if sorted(words) == sorted(known):
         return True
     if len(meant) < _SHORTEST_WITH_A_WRONG_LETTER and len(typed) == len(meant) and sorted(typed) != sorted(meant):
         return False
-    return _slips(typed, meant) <= (2 if len(meant) >= _SHORTEST_WITH_TWO_SLIPS else 1)
+    return _typos(typed, meant) <= (2 if len(meant) >= _SHORTEST_WITH_TWO_TYPOS else 1)
 
 
-def _slips(typed: str, meant: str) -> int:
-    """Count the letters that are added, left out, wrong or swapped with the next."""
+def _typos(typed: str, meant: str) -> int:
+    """Count the letters that are added, left out, wrong or swapped with the next (the Damerau-Levenshtein distance)."""
     rows = [list(range(len(meant) + 1))]
     for row, letter in enumerate(typed, 1):
         counts = [row]

@@ -8,6 +8,8 @@ from enum import StrEnum
 
 
 class Verdict(StrEnum):
+    """From best to worst."""
+
     PASS = "pass"
     UNKNOWN = "unknown"
     FAIL = "fail"
@@ -19,7 +21,7 @@ class Hop:
     resource: str
     verdict: Verdict
     reason: str
-    # On a hop that passes, a fix means a warning: it works, but not for long or not in full.
+    # A fix on a hop that passes is a warning: the hop works, but only partly or not for long.
     fix: str = ""
 
     @property
@@ -44,13 +46,12 @@ def unknown(kind: str, resource: str, reason: str) -> Hop:
 
 
 def worst(hops: Iterable[Hop]) -> Verdict:
-    found = {hop.verdict for hop in hops}
-    return next((verdict for verdict in (Verdict.FAIL, Verdict.UNKNOWN) if verdict in found), Verdict.PASS)
+    return max((hop.verdict for hop in hops), key=list(Verdict).index, default=Verdict.PASS)
 
 
 @dataclass(frozen=True)
 class Path:
-    """From one place that the source runs in, to one address that the name gives."""
+    """The hops from one place where the source runs to one address of the destination."""
 
     source: str
     destination: str

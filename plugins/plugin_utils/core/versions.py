@@ -6,9 +6,9 @@ import re
 
 
 def numbers(version: str) -> tuple[int, ...]:
-    """Return (1, 34, 3) for v1.34.3-rc.1 or for a release's URL that ends so, and () for what is no version."""
-    found = re.match(r"v?(\d{1,9}(?:\.\d{1,9}){1,2})", version.rpartition("/")[2])
-    return tuple(map(int, found[1].split("."))) if found else ()
+    """Return (1, 34, 3) for v1.34.3-rc.1 or a URL that ends with it, and () for text that is not a version."""
+    match = re.match(r"v?(\d{1,9}(?:\.\d{1,9}){1,2})", version.rpartition("/")[2])
+    return tuple(map(int, match[1].split("."))) if match else ()
 
 
 def series(version: str) -> tuple[int, ...]:
@@ -16,5 +16,5 @@ def series(version: str) -> tuple[int, ...]:
 
 
 def minor_version(version: str) -> int:
-    """Return 0 for what is no version."""
+    """Return 34 for 1.34.3, and 0 for text that is not a version."""
     return numbers(version)[1] if numbers(version) else 0

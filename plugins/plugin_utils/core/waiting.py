@@ -1,4 +1,4 @@
-"""Waits that say what they are waiting for, and work done side by side."""
+"""Waits that report their progress, and work done in parallel."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class TimedOutError(SlipwayError):
 
 
 def wait_for(goal: str, outstanding: Callable[[], list[str]], seconds: float, say: Say, first_pause: float = 1) -> None:
-    """Return once `outstanding` lists nothing."""
+    """Poll until `outstanding` returns no reason to wait, and report the reasons meanwhile."""
     started = said_at = time.monotonic()
     said: list[str] = []
     while reasons := outstanding():
