@@ -1,4 +1,4 @@
-"""Addresses and ranges, also those that nobody knows yet."""
+"""IP addresses and ranges, including those that the cloud has not assigned yet."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 class Sort(Enum):
     KNOWN = auto()
-    # A public address that the cloud has yet to hand out. No list holds it, unless by this very label.
+    # A public address that the cloud has not assigned yet. An access list matches it only by its label.
     UNLISTED = auto()
-    # A host on the internet. Any list of public ranges may hold it.
+    # Some host on the internet. Any public range may contain it.
     SOMEWHERE = auto()
 
 
 class Span(NamedTuple):
-    """Every address that something may have. A machine that is yet to start may have any of its subnet's."""
+    """The addresses that something may have. A machine that has not started may get any address of its subnet."""
 
     label: str
     version: int
@@ -54,10 +54,10 @@ class Span(NamedTuple):
 
 
 class SpanIndex:
-    """Finds, in a long list, the entries that may meet a range, without going through them all."""
+    """Finds the entries of a long list that may overlap a range, without scanning the list."""
 
     def __init__(self, entries: Iterable[Span | str]) -> None:
-        """An entry that is no known range, such as a group's id, may meet any."""
+        """An entry that is not a known range, such as a group's id, is always a candidate."""
         self._count = 0
         self._unknown: list[int] = []
         # Each range's first address and position, in order, by its IP version and width. There are few widths.
@@ -72,16 +72,16 @@ class SpanIndex:
             ranges.sort()
 
     def near(self, wanted: Span) -> Sequence[int]:
-        """Return the positions of those entries, in order."""
+        """Return the positions of the entries that may overlap `wanted`, in order."""
         if wanted.sort != Sort.KNOWN:
             return range(self._count)
-        found = list(self._unknown)
+        positions = list(self._unknown)
         for (version, width), ranges in self._known.items():
             if version == wanted.version:
                 first = bisect_left(ranges, (wanted.low - width, 0))
                 end = bisect_left(ranges, (wanted.high + 1, 0))
-                found += (position for _, position in ranges[first:end])
-        return sorted(found)
+                positions += (position for _, position in ranges[first:end])
+        return sorted(positions)
 
 
 @cache
@@ -102,7 +102,7 @@ def unlisted(label: str, version: int = 4) -> Span:
 
 
 def public_address(text: str) -> Span:
-    """`text` may be a reference."""
+    """Return the span of a public address, or of a reference to one."""
     return parsed(text) or unlisted(text)
 
 
@@ -115,7 +115,7 @@ def somewhere(label: str, version: int = 4) -> Span:
 
 
 def stand_in(label: str, version: int, index: int) -> Span:
-    """A range for a subnet whose own is not known, from space that no network uses."""
+    """Return a placeholder range for a subnet whose range is not known, from space that no network uses."""
     size = 1 << (12 if version == 4 else 64)
     low = span("240.0.0.0/4" if version == 4 else "3fff::/20").low + index * size
     return Span(label, version, low, low + size - 1)

@@ -1,4 +1,4 @@
-"""From a balancer's node onward: the listener, the health checks, and each target that would get the connection."""
+"""Follow a connection through a load balancer: its listener, the health checks, and each target that may get it."""
 
 from __future__ import annotations
 
@@ -12,61 +12,67 @@ from .filters import allowed_hop, stops_all, tcp
 from .routing import End, Leg, end_of
 from .world import Balancer, BalancerListener, Interface, Target, TargetGroup, UnseenError, World
 
-# From this version on, the API server takes no cipher that a Classic balancer's SSL and HTTPS checks offer.
+# From this version on, the API server accepts no cipher that a Classic balancer's SSL and HTTPS checks offer.
 NO_CLASSIC_CIPHERS = (1, 30)
 
 
-class Onward(NamedTuple):
+class Forwarding(NamedTuple):
+    """One route that a connection may take from a balancer's node to a target."""
+
     hops: list[Hop]
     # None when the connection ends at the balancer.
     machine: Interface | None = None
     port: int = 0
-    # Whether its health check comes and goes while another's holds, so that it may or may not be in use.
+    # Whether its health check passes only at times while another's always does, so that it may or may not be in use.
     flaps: bool = False
 
 
-def listener_of(balancer: Balancer, port: int) -> tuple[Hop, BalancerListener | None]:
-    if listener := balancer.listeners.get(port):
-        return passed("listener", balancer.id, f"It listens on {port}."), listener
-    others = ", ".join(map(str, sorted(balancer.listeners))) or "no port"
-    reason = f"The balancer has no listener on {port}; it listens on {others}."
-    return failed("listener", balancer.id, reason, f"Add a TCP listener on {port}."), None
-
-
-def onward(world: World, balancer: Balancer, node: Interface, port: int, client: End) -> list[Onward]:
-    """Return nothing for a node whose zone has no target while another's has: such a node leaves DNS."""
-    hop, listener = listener_of(balancer, port)
+def forward(world: World, balancer: Balancer, node: Interface, port: int, client: End) -> list[Forwarding]:
+    """Return where a node sends a connection. One that has left DNS, for want of healthy targets, gets none."""
+    listener = balancer.listeners.get(port)
     if listener is None:
-        return [way._replace(hops=[hop, *way.hops]) for way in _once_it_listens(world, balancer, node, port)]
-    hops = [hop] if listener.allowed is None else [hop, allowed_hop(listener, client.address)]
+        others = ", ".join(map(str, sorted(balancer.listeners))) or "no port"
+        reason = f"The balancer has no listener on {port}; it listens on {others}."
+        hops = [failed("listener", balancer.id, reason, f"Add a TCP listener on {port}.")]
+        forwardings = _if_it_listened(world, balancer, node, port)
+    else:
+        hops = [passed("listener", balancer.id, f"It listens on {port}.")]
+        if listener.allowed is not None:
+            hops.append(allowed_hop(listener, client.address))
+        forwardings = _from_listener(world, balancer, listener, node, client)
+    return [forwarding._replace(hops=[*hops, *forwarding.hops]) for forwarding in forwardings]
+
+
+def _from_listener(
+    world: World, balancer: Balancer, listener: BalancerListener, node: Interface, client: End
+) -> list[Forwarding]:
     if listener.fault:
-        return [Onward([*hops, failed("listener", listener.id, *listener.fault)])]
+        return [Forwarding([failed("listener", listener.id, *listener.fault)])]
     try:
         group = world.target_groups[listener.target_group]
-        ways = [*_to_targets(world, balancer, group, node, client), *_left_out(world, group)]
+        return [*_to_targets(world, balancer, group, node, client), *_missing_targets(world, group)]
     except UnseenError as error:
-        ways = [Onward([unknown("target", listener.target_group, str(error))])]
-    return [way._replace(hops=[*hops, *way.hops]) for way in ways]
+        return [Forwarding([unknown("target", listener.target_group, str(error))])]
 
 
-def _left_out(world: World, group: TargetGroup) -> Iterator[Onward]:
+def _missing_targets(world: World, group: TargetGroup) -> Iterator[Forwarding]:
     words = world.words
     for machine in group.missing:
         address = machine.addresses[0].label
         reason = f"The pool has no {words.target} for {machine.id} ({address}), so the balancer never sends there."
         fix = f"{words.add.capitalize()} {address} as a {words.target}; site.yml does."
-        yield Onward([failed("target", group.id, reason, fix)])
+        yield Forwarding([failed("target", group.id, reason, fix)])
 
 
-def _once_it_listens(world: World, balancer: Balancer, node: Interface, port: int) -> list[Onward]:
-    """The hops that would break next, if a listener led to the machines that the others lead to."""
-    machines: dict[Interface, None] = {}
+def _if_it_listened(world: World, balancer: Balancer, node: Interface, port: int) -> list[Forwarding]:
+    """Walk on to the other listeners' targets, so that one run also names the hops that would break next."""
+    targets: list[Target] = []
     with suppress(UnseenError):
         for listener in balancer.listeners.values():
-            machines.update(
-                {t.interface: None for t in world.target_groups[listener.target_group].targets if t.interface}
-            )
-    return [Onward(_leg(world, node, machine, port, None), machine, port) for machine in machines] or [Onward([])]
+            targets += world.target_groups[listener.target_group].targets
+    machines = dict.fromkeys(target.interface for target in targets if target.interface)
+    forwardings = [Forwarding(_leg(world, node, machine, port, None), machine, port) for machine in machines]
+    return forwardings or [Forwarding([])]
 
 
 def _leg(world: World, node: Interface, machine: Interface, port: int, client: End | None) -> list[Hop]:
@@ -75,21 +81,26 @@ def _leg(world: World, node: Interface, machine: Interface, port: int, client: E
     kept = client if client and client.address.version == address.version else None
     key = (node, machine, port, kept)
     if key not in world.walked:
-        world.walked[key] = Leg(world, source, End(address, machine), tcp(port), on_behalf_of=kept, pods=None).hops
+        world.walked[key] = Leg(world, source, End(address, machine), tcp(port), on_behalf_of=kept).hops
     return list(world.walked[key])
 
 
-def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:
+def _to_targets(
+    world: World, balancer: Balancer, group: TargetGroup, node: Interface, client: End
+) -> Iterator[Forwarding]:
     if not group.targets and not group.missing:
         fix = f"{world.words.add.capitalize()} the machines that serve this port."
-        yield Onward([failed("target", group.id, f"It has no {world.words.target}.", fix)])
+        yield Forwarding([failed("target", group.id, f"It has no {world.words.target}.", fix)])
         return
+    kept_client = client if group.keeps_client_address else None
     if not group.check.protocol or not group.targets:
-        yield from _unchecked(world, group, node, client)
+        yield from _unchecked(world, group, node, kept_client)
         return
-    checks = {one: _checks(world, balancer, group, one) for one in balancer.nodes}
+    checks = {other: _checks(world, balancer, group, other) for other in balancer.nodes}
     # A target whose checks get through now and then is in service now and then, and keeps its node in DNS.
-    healthy = {one: [t for t, hops in checks[one].items() if not any(map(stops_all, hops))] for one in checks}
+    healthy = {
+        other: [target for target, hops in checks[other].items() if not any(map(stops_all, hops))] for other in checks
+    }
     if not healthy[node] and any(healthy.values()):
         return
     problems = [hop for hops in checks[node].values() for hop in hops if hop.verdict != Verdict.PASS]
@@ -98,27 +109,31 @@ def _to_targets(world: World, balancer: Balancer, group: TargetGroup, node: Inte
     notes = [replace(hop, verdict=Verdict.PASS) if hop.failed and works_anyway else hop for hop in problems]
     notes = notes or [passed("health-check", group.id, f"Its {group.check.protocol} check gets through.")]
     if not tried:
-        yield Onward(notes if problems else [_empty_zone(balancer)])
-    steady = [(one, t) for one in checks for t, hops in checks[one].items() if not any(hop.failed for hop in hops)]
+        fix = "Turn cross-zone balancing on, or give each zone a target."
+        empty_zone = failed("target", balancer.id, "A zone of the balancer has no target.", fix)
+        yield Forwarding(notes if problems else [empty_zone])
+    has_steady_target = any(_is_steady(hops) for by_target in checks.values() for hops in by_target.values())
     for target in tried:
         if machine := target.interface:
-            kept = client if group.keeps_client_address else None
-            own = [*_hairpin(balancer, group, machine, client), *_silence(group, target, checks[node][target])]
-            flaps = bool(steady) and (node, target) not in steady
-            leg = _leg(world, target.caller or node, machine, target.port, kept)
-            yield Onward([*notes, *own, *leg], machine, target.port, flaps)
+            hops = [*notes, *_hairpin(balancer, group, machine, client)]
+            hops += _no_answer(group, target, checks[node][target])
+            hops += _leg(world, target.caller or node, machine, target.port, kept_client)
+            yield Forwarding(hops, machine, target.port, has_steady_target and not _is_steady(checks[node][target]))
 
 
-def _unchecked(world: World, group: TargetGroup, node: Interface, client: End) -> Iterator[Onward]:
+def _is_steady(check: list[Hop]) -> bool:
+    return not any(hop.failed for hop in check)
+
+
+def _unchecked(world: World, group: TargetGroup, node: Interface, client: End | None) -> Iterator[Forwarding]:
     reason = f"It has no health monitor, so a {world.words.target} that is down still gets its share."
     note = passed("health-check", group.id, reason, "Give it one, or enable its own.")
-    kept = client if group.keeps_client_address else None
     for target in group.targets:
-        machine = target.interface
-        hops = (
-            _leg(world, target.caller or node, machine, target.port, kept) if machine else [_dead(world, group, target)]
-        )
-        yield Onward([note, *hops], machine, target.port)
+        if target.interface:
+            hops = _leg(world, target.caller or node, target.interface, target.port, client)
+        else:
+            hops = [_dead(world, group, target)]
+        yield Forwarding([note, *hops], target.interface, target.port)
 
 
 def _dead(world: World, group: TargetGroup, target: Target) -> Hop:
@@ -128,14 +143,9 @@ def _dead(world: World, group: TargetGroup, target: Target) -> Hop:
 
 
 def while_flapping(hop: Hop) -> Hop:
-    """It keeps its fix, and so is still a warning."""
-    reason = f"{hop.reason} Health checks on this way pass only now and then; how often it is used cannot be seen."
+    """Turn a failed hop on a flapping route into an unknown one. It keeps its fix, and so is still a warning."""
+    reason = f"{hop.reason} Health checks on this path pass only now and then; how often it is used cannot be seen."
     return replace(hop, verdict=Verdict.UNKNOWN, reason=reason) if hop.failed else hop
-
-
-def _empty_zone(balancer: Balancer) -> Hop:
-    fix = "Turn cross-zone balancing on, or give each zone a target."
-    return failed("target", balancer.id, "A zone of the balancer has no target.", fix)
 
 
 def _in_service(world: World, balancer: Balancer, target: Target) -> bool:
@@ -175,9 +185,9 @@ def _check(
         elif (protocol != "TCP" and program == "ssh") or (protocol == "HTTP" and program in server.certificate_names):
             hops.append(failed("health-check", group.id, f"{check} speaks what the {program} does not.", use_tcp))
         elif balancer.classic and protocol != "TCP" and program == "api" and server.kubernetes >= NO_CLASSIC_CIPHERS:
-            reason = f"{check} offers no cipher that Kubernetes 1.30 and later take, so every member is out of service."
+            reason = f"{check} offers no cipher that Kubernetes 1.30 and later take, so every target is out of service."
             hops.append(failed("health-check", group.id, reason, use_tcp))
-    if target.reported_down and not any(hop.failed for hop in hops):
+    if target.reported_down and _is_steady(hops):
         hops.append(_reported_down(group, target))
     return hops
 
@@ -187,8 +197,8 @@ def _reported_down(group: TargetGroup, target: Target) -> Hop:
     return failed("health-check", group.id, reason, f"See on {target.id} why port {target.port} does not answer.")
 
 
-def _silence(group: TargetGroup, target: Target, checks: list[Hop]) -> Iterator[Hop]:
-    """A balancer that fails open still gets no answer from a program that is down."""
+def _no_answer(group: TargetGroup, target: Target, checks: list[Hop]) -> Iterator[Hop]:
+    """Fail a target that is reported down: even a balancer that fails open gets no answer from it."""
     down = _reported_down(group, target)
     if down in checks:
         certain = group.check.protocol == "TCP" and group.check.port in (None, target.port)

@@ -1,4 +1,4 @@
-"""Whether what answers is the program that was meant, with a certificate for the name that was dialled."""
+"""Check that the intended program answers, with a certificate for the name that the client used."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def dates_hop(resource: str, title: str, ends: datetime, now: datetime, fix: str
 
 
 def program_hop(world: World, machine: Interface, program: str, port: int, wanted: tuple[str, ...]) -> Hop:
-    """No name is `wanted` behind a balancer that ends TLS, since that checks no certificate."""
+    """Check the port and the certificate's names. A balancer that terminates TLS checks none, so none is `wanted`."""
     try:
         server = world.servers[machine.owner]
     except UnseenError as error:
@@ -37,33 +37,36 @@ def program_hop(world: World, machine: Interface, program: str, port: int, wante
     ports = server.ports.get(program, ())
     names = server.certificate_names.get(program, ())
     if port not in ports:
-        fix = f"Send the traffic to port {ports[0]}." if ports else "Send the traffic to a control-plane member."
+        fix = f"Send the traffic to port {ports[0]}." if ports else "Send the traffic to a control-plane node."
         return failed("listener", machine.id, f"On {machine.owner}, port {port} is not the {program}'s.", fix)
-    for name in (name for name in wanted if not covers(names, name)):
-        reason = f"The {program} certificate of {machine.owner} lacks {san(name)}."
-        way = " (spec.additionalSans)" if program == "api" else ""
-        return failed("certificate", machine.id, reason, f"Add {name} to it{way}, or dial a name that it has.")
-    return passed("certificate", machine.id, f"The {program} answers{f' as {wanted[0]}' if wanted else ''}.")
+    for name in wanted:
+        if not covers(names, name):
+            reason = f"The {program} certificate of {machine.owner} lacks {san(name)}."
+            field = " (spec.additionalSans)" if program == "api" else ""
+            return failed("certificate", machine.id, reason, f"Add {name} to it{field}, or use a name that it has.")
+    identity = f" as {wanted[0]}" if wanted else ""
+    return passed("certificate", machine.id, f"The {program} answers{identity}.")
 
 
-def listener_certificate_hop(world: World, balancer: Balancer, arns: tuple[str, ...], name: str) -> Hop:
-    hops = [_acm_hop(world, balancer, arn, name) for arn in arns]
+def listener_certificate_hop(world: World, balancer: Balancer, keys: tuple[str, ...], name: str) -> Hop:
+    hops = [_certificate_hop(world, balancer, key, name) for key in keys]
+    # The listener picks the certificate by the name, so the best one counts.
     return min(hops, key=lambda hop: list(Verdict).index(hop.verdict))
 
 
-def _acm_hop(world: World, balancer: Balancer, arn: str, name: str) -> Hop:
+def _certificate_hop(world: World, balancer: Balancer, key: str, name: str) -> Hop:
     try:
-        certificate = world.certificates[arn]
+        certificate = world.certificates[key]
     except UnseenError as error:
-        return unknown("certificate", arn, str(error))
+        return unknown("certificate", key, str(error))
     if certificate is None or certificate.status != "ISSUED":
         state = f"is {certificate.status}" if certificate else "does not exist"
-        return failed("certificate", arn, f"The certificate {state}.", "Use one that is issued (sslCertificate).")
+        return failed("certificate", key, f"The certificate {state}.", "Use one that is issued (sslCertificate).")
     if not covers(certificate.names, name):
         has = f"It covers {', '.join(certificate.names)}"
         if name == balancer.dns_name:
-            return unknown("certificate", arn, f"{has}. Whether that leads to the balancer cannot be seen.")
-        return failed("certificate", arn, f"{has}, and not {name}.", f"Use one that covers {name} (sslCertificate).")
+            return unknown("certificate", key, f"{has}. Whether that leads to the balancer cannot be seen.")
+        return failed("certificate", key, f"{has}, and not {name}.", f"Use one that covers {name} (sslCertificate).")
     if certificate.ends is None:
-        return passed("certificate", arn, f"It covers {name}.")
-    return dates_hop(arn, f"The certificate for {name}", certificate.ends, world.now, "Renew it, or import a new one.")
+        return passed("certificate", key, f"It covers {name}.")
+    return dates_hop(key, f"The certificate for {name}", certificate.ends, world.now, "Renew it, or import a new one.")

@@ -14,28 +14,31 @@ OUTSIDE = "outside"
 
 @dataclass(frozen=True)
 class Dial:
-    # A name or an address.
+    """A host and port that a client connects to."""
+
     host: str
     port: int
-    # What the certificate must have, when that is not the host.
+    # The name that the certificate must have, when that is not the host.
     server_name: str = ""
-    # The instance groups that dial it; empty for all of the source's.
+    # The instance groups that connect to it; empty for all of the source's.
     groups: tuple[str, ...] = ()
     # Why the name cannot be followed, when something other than DNS resolves it.
     opaque: str = ""
     is_proxy: bool = False
-    # Whether the certificate must have the host's address beside the server's name.
+    # Whether the certificate must have the host's address as well as the server's name.
     by_address: bool = False
-    # Why nothing resolves the name unless a zone that can be seen holds it, and the fix.
+    # The reason and the fix to report if no visible zone holds the name.
     needs_zone: tuple[str, str] | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (self.server_name or self.host, *([self.host] if self.by_address else []))
+        return (self.server_name or self.host, self.host) if self.by_address else (self.server_name or self.host,)
 
 
 @dataclass(frozen=True)
 class Claim:
+    """Traffic that must get through."""
+
     name: str
     # Roles; or OPERATOR as the source, or OUTSIDE as the destination.
     source: str
@@ -44,7 +47,7 @@ class Claim:
     ports: tuple[PortRange, ...]
     # With none, the source goes straight to each machine of the destination.
     dials: tuple[Dial, ...] = ()
-    # The operator's ranges and prefix lists, and whether it asks the VPC's resolver.
+    # The operator's ranges and prefix lists, and whether it uses the network's own resolver.
     callers: tuple[str, ...] = ()
     asks_vpc: bool = False
     # The program that must answer, over TLS.
@@ -58,14 +61,16 @@ class Claim:
 
 @dataclass(frozen=True)
 class DenyCheck:
+    """Traffic that must be refused."""
+
     name: str
     # A role, or INTERNET.
     source: str
     destinations: tuple[str, ...]
     ports: tuple[int, ...]
-    # By DNS name.
+    # The balancers to try, by DNS name.
     balancers: tuple[str, ...] = ()
-    # Who may come in all the same, and the manifest's field that says so.
+    # The access list, whose ranges may connect, and the manifest's field that holds it.
     allowed: tuple[str, ...] = ()
     field: str = ""
     # The addresses that the source's pods come from, when they are not their machine's.

@@ -1,147 +1,160 @@
-"""The paths that must be refused. Each is tried as a stranger would try it, and passes when some hop stops it."""
+"""Prove that forbidden traffic is refused. A check tries each entry point, and passes if a hop stops every attempt."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
+from itertools import product
 
 from ..core.verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .addresses import Sort, Span, SpanIndex, parsed, unlisted
-from .balancing import onward
+from .balancing import forward
 from .claims import INTERNET, DenyCheck
 from .filters import security_group_hop, tcp
-from .routing import End, Leg, way_of
+from .routing import End, Leg, gateway_kind
 from .walk import between, distinct, title
 from .world import NAT, ROUTER, Balancer, Interface, UnseenError, World
 
 
-def prove_denied(world: World, ban: DenyCheck) -> Proof:
+def prove_denied(world: World, check: DenyCheck) -> Proof:
+    destination = check.destinations[0]
     try:
-        attempts = _from_internet(world, ban) if ban.source == INTERNET else _from_inside(world, ban)
-        paths = [
-            Path(source, target, (_judged(world, ban, source, port, hops),)) for source, target, port, hops in attempts
-        ]
+        paths = list(_from_internet(world, check) if check.source == INTERNET else _from_inside(world, check))
     except UnseenError as error:
-        paths = [Path(ban.source, ban.destinations[0], (unknown("ingress", world.vpc, str(error)),))]
-    closed = passed("route", world.vpc, "There is no way in that the access list does not allow.")
-    paths = paths or [Path(ban.source, ban.destinations[0], (closed,))]
-    ports = tuple((port, port) for port in ban.ports)
-    return Proof(ban.name, ban.source, ban.destinations[0], "tcp", ports, tuple(dict.fromkeys(paths)), True)
+        paths = [Path(check.source, destination, (unknown("ingress", world.vpc, str(error)),))]
+    if not paths:
+        closed = passed("route", world.vpc, "There is no way in that the access list does not allow.")
+        paths = [Path(check.source, destination, (closed,))]
+    ports = tuple((port, port) for port in check.ports)
+    return Proof(check.name, check.source, destination, "tcp", ports, tuple(dict.fromkeys(paths)), must_be_refused=True)
 
 
-def _judged(world: World, ban: DenyCheck, source: str, port: int, hops: list[Hop]) -> Hop:
-    if stop := next((hop for hop in hops if hop.failed), None):
-        return passed(stop.kind, stop.resource, f"Refused, as it must be. {stop.reason}")
-    if doubt := next((hop for hop in hops if hop.verdict == Verdict.UNKNOWN), None):
-        return doubt
-    gate = next((hop for hop in hops if hop.kind == "ingress"), hops[-1])
-    outside = f", which {ban.field} does not list" if ban.field else ""
-    fix = f"Remove {world.words.opening} that allows it{f', or add the range to {ban.field}' if ban.field else ''}."
-    return failed("ingress", gate.resource, f"TCP {port} is open to {source}{outside}.", gate.fix or fix)
+def _judge(world: World, check: DenyCheck, source: str, target: str, port: int, hops: list[Hop]) -> Path:
+    """Invert the verdict on one attempt to connect: it passes if some hop failed, and fails if all passed."""
+    if refusal := next((hop for hop in hops if hop.failed), None):
+        verdict = passed(refusal.kind, refusal.resource, f"Refused, as it must be. {refusal.reason}")
+    elif doubt := next((hop for hop in hops if hop.verdict == Verdict.UNKNOWN), None):
+        verdict = doubt
+    else:
+        ingress = next((hop for hop in hops if hop.kind == "ingress"), hops[-1])
+        reason = f"TCP {port} is open to {source}"
+        fix = f"Remove {world.words.opening} that allows it"
+        if check.field:
+            reason += f", which {check.field} does not list"
+            fix += f", or add the range to {check.field}"
+        verdict = failed("ingress", ingress.resource, f"{reason}.", ingress.fix or f"{fix}.")
+    return Path(source, target, (verdict,))
 
 
-def _from_inside(world: World, ban: DenyCheck) -> Iterator[tuple[str, str, int, list[Hop]]]:
-    for sender in distinct(world.machines[ban.source]):
-        for machine in _machines(world, ban):
-            for port in ban.ports:
-                yield title(sender), title(machine), port, between(world, sender, machine, tcp(port), None)
-    if ban.pods is None or world.groups_cover_pods:
-        return
-    for machine in _machines(world, ban):
-        for port in ban.ports:
-            hops = security_group_hop(world, machine, "ingress", ban.pods, (), tcp(port))
-            yield "the pods", title(machine), port, list(hops)
+def _destinations(world: World, check: DenyCheck) -> list[Interface]:
+    return [machine for role in check.destinations for machine in distinct(world.machines[role])]
 
 
-def _machines(world: World, ban: DenyCheck) -> list[Interface]:
-    return [machine for role in ban.destinations for machine in distinct(world.machines[role])]
+def _from_inside(world: World, check: DenyCheck) -> Iterator[Path]:
+    """Try each port from each machine of the source's role, and from its pods where they have their own addresses."""
+    for sender in distinct(world.machines[check.source]):
+        for machine, port in product(_destinations(world, check), check.ports):
+            yield _judge(world, check, title(sender), title(machine), port, between(world, sender, machine, tcp(port)))
+    if check.pods and not world.groups_cover_pods:
+        for machine, port in product(_destinations(world, check), check.ports):
+            hops = list(security_group_hop(world, machine, "ingress", check.pods, (), tcp(port)))
+            yield _judge(world, check, "the pods", title(machine), port, hops)
 
 
-def _from_internet(world: World, ban: DenyCheck) -> Iterator[tuple[str, str, int, list[Hop]]]:
-    balancers = [balancer for name in ban.balancers if (balancer := world.balancers[name]) and balancer.public]
-    doors: list[tuple[Interface, Balancer | None]] = [(node, one) for one in balancers for node in one.nodes]
-    doors += [(machine, None) for machine in _machines(world, ban)]
-    own = list(_own_addresses(world))
-    allowed = [*_ranges(world, ban.allowed), *filter(None, own)]
-    filtering = [place for place, _ in doors]
-    for place, balancer in doors:
-        ports = [port for port in ban.ports if balancer is None or port in balancer.listeners]
-        for address in filter(None, (place.public, place.address(6))):
-            for port in ports:
-                listed = (balancer.listeners[port].allowed or ()) if balancer else ()
-                admitted = [*listed, *_admitted(world, ban, filtering, port)]
-                for stranger in _strangers(world, admitted, address.version, allowed):
-                    target = End(address, place, exposed=True)
-                    hops = Leg(world, End(stranger), target, tcp(port), on_behalf_of=None, pods=None).hops
-                    if None in own and stranger.label.endswith("/32)"):
-                        hops.append(unknown("ingress", place.id, f"{stranger.label} may be the workers' own address."))
-                    ways = onward(world, balancer, place, port, End(stranger)) if balancer else None
-                    for further in [[]] if ways is None else [way.hops for way in ways]:
-                        yield stranger.label, balancer.id if balancer else title(place), port, [*hops, *further]
+def _from_internet(world: World, check: DenyCheck) -> Iterator[Path]:
+    """Try each port at each public address of the balancers and the machines, from each untrusted source."""
+    entry_points: dict[Interface, Balancer | None] = {}
+    for name in check.balancers:
+        if (balancer := world.balancers[name]) and balancer.public:
+            entry_points.update(dict.fromkeys(balancer.nodes, balancer))
+    entry_points.update(dict.fromkeys(_destinations(world, check)))
+    groups = list(dict.fromkeys(group for interface in entry_points for group in interface.security_groups or ()))
+    worker_sources = list(_worker_sources(world))
+    trusted = [*_ranges(world, check.allowed), *filter(None, worker_sources)]
+    for interface, balancer in entry_points.items():
+        addresses = filter(None, (interface.public, interface.address(6)))
+        ports = [port for port in check.ports if balancer is None or port in balancer.listeners]
+        for address, port in product(addresses, ports):
+            admitted = list(balancer.listeners[port].allowed or ()) if balancer else []
+            admitted += _admitted(world, check, groups, port)
+            for source in _untrusted_sources(world, admitted, address.version, trusted):
+                hops = Leg(world, End(source), End(address, interface, exposed=True), tcp(port)).hops
+                if None in worker_sources and source.label.endswith("/32)"):
+                    hops.append(unknown("ingress", interface.id, f"{source.label} may be the workers' own address."))
+                if balancer is None:
+                    yield _judge(world, check, source.label, title(interface), port, hops)
+                    continue
+                for forwarding in forward(world, balancer, interface, port, End(source)):
+                    yield _judge(world, check, source.label, balancer.id, port, [*hops, *forwarding.hops])
 
 
-def _ranges(world: World, entries: tuple[str, ...]) -> Iterator[Span]:
-    for entry in entries:
-        if listed := parsed(entry):
-            yield listed
+def _ranges(world: World, access_list: tuple[str, ...]) -> Iterator[Span]:
+    for entry in access_list:
+        if cidr := parsed(entry):
+            yield cidr
         else:
             with suppress(UnseenError):
                 yield from world.prefix_lists[entry]
 
 
-def _own_addresses(world: World) -> Iterator[Span | None]:
-    """Workers come to a public balancer from these. None stands for one that cannot be seen."""
+def _worker_sources(world: World) -> Iterator[Span | None]:
+    """Yield the addresses from which workers reach a public balancer. None stands for one that cannot be seen."""
     with suppress(UnseenError):
         yield from world.ranges[world.vpc]
     for subnet in {machine.subnet for machine in world.machines["node"]}:
         try:
             for route in world.route_tables[subnet].routes:
-                if way_of(route) in (NAT, ROUTER):
-                    yield nat.public if (nat := world.nat_gateways[route.target]) else None
+                if gateway_kind(route) in (NAT, ROUTER):
+                    gateway = world.nat_gateways[route.target]
+                    yield gateway.public if gateway else None
         except UnseenError:
             yield None
 
 
-def _admitted(world: World, ban: DenyCheck, places: list[Interface], port: int) -> Iterator[Span]:
-    for group in dict.fromkeys(group for place in places for group in place.security_groups or ()):
+def _admitted(world: World, check: DenyCheck, groups: list[str], port: int) -> Iterator[Span]:
+    """Yield the ranges that any of these security groups lets in on a port."""
+    for group in groups:
         with suppress(UnseenError):
             for rule in world.security_groups[group].inbound:
                 if rule.protocol not in ("tcp", "all") or not rule.ports[0] <= port <= rule.ports[1]:
                     continue
                 if isinstance(rule.peer, Span):
                     yield rule.peer
-                elif rule.peer.startswith("pl-") and rule.peer not in ban.allowed:
+                elif rule.peer.startswith("pl-") and rule.peer not in check.allowed:
                     yield from world.prefix_lists[rule.peer]
 
 
-def _strangers(world: World, admitted: list[Span], version: int, allowed: list[Span]) -> list[Span]:
-    """Anyone at all; and someone from each range that is let in, and that the access list does not have."""
-    own = sorted((one for one in allowed if one.sort == Sort.KNOWN and one.version == version), key=lambda s: s.low)
-    if any(one.everything for one in own):
+def _untrusted_sources(world: World, admitted: list[Span], version: int, trusted: list[Span]) -> list[Span]:
+    """Return the sources to try: any host on the internet, and one untrusted address of each admitted range."""
+    trusted = [cidr for cidr in trusted if cidr.sort == Sort.KNOWN and cidr.version == version]
+    if any(cidr.everything for cidr in trusted):
         return []
-    strangers = [unlisted("the whole internet", version)]
-    index = SpanIndex(own)
-    for one in admitted:
-        # Nobody has the address 0, which is how a listener admits nobody.
-        if one.version == version and one.sort == Sort.KNOWN and one.high and not (one.private or one.everything):
-            with suppress(UnseenError):
-                near = [own[position] for position in index.near(one)]
-                strangers += [] if _is_own_nat_gateway(world, one) else _first_outside(one, near)
-    return list(dict.fromkeys(strangers))
+    trusted.sort(key=lambda cidr: cidr.low)
+    index = SpanIndex(trusted)
+    sources = [unlisted("the whole internet", version)]
+    for cidr in admitted:
+        # A listener that admits nobody lists the address 0.
+        if cidr.version != version or cidr.sort != Sort.KNOWN or cidr.high == 0 or cidr.private or cidr.everything:
+            continue
+        with suppress(UnseenError):
+            if not _is_own_nat_gateway(world, cidr):
+                sources += _first_untrusted(cidr, [trusted[position] for position in index.near(cidr)])
+    return list(dict.fromkeys(sources))
 
 
 def _is_own_nat_gateway(world: World, admitted: Span) -> bool:
-    """Only the VPC's machines come from there, even when no route leads to it for now."""
+    """Whether this is one of the network's NAT addresses, which is trusted even while no route uses it."""
     holder = world.holders[admitted.label.partition("/")[0]] if admitted.low == admitted.high else None
     return holder is not None and holder.role == NAT
 
 
-def _first_outside(admitted: Span, allowed: list[Span]) -> list[Span]:
+def _first_untrusted(admitted: Span, trusted: list[Span]) -> list[Span]:
+    """Return the lowest address of `admitted` that is in none of the sorted `trusted` ranges, if there is one."""
     first = admitted.low
-    for one in allowed:
-        if one.low <= first <= one.high:
-            first = one.high + 1
+    for cidr in trusted:
+        if cidr.low <= first <= cidr.high:
+            first = cidr.high + 1
     if first > admitted.high:
         return []
     address = IPv4Address(first) if admitted.version == 4 else IPv6Address(first)

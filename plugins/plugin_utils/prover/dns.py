@@ -1,4 +1,4 @@
-"""Which zone answers for a name from where the caller is, and what it says."""
+"""Resolve a name as a client would: find the zone that answers from where the client is, and follow its records."""
 
 from __future__ import annotations
 
@@ -22,24 +22,26 @@ class Answer:
 
 
 def resolver_hops(world: World, *, needs_hostnames: str = "") -> Iterator[Hop]:
-    """`needs_hostnames` names the private zone or endpoint that is to answer."""
+    """Check the network's resolver. `needs_hostnames` names the private zone or endpoint that must answer."""
     try:
         resolver = world.resolvers[world.vpc]
     except UnseenError as error:
         yield unknown("dns", world.vpc, str(error))
         return
+    network = world.words.network
     if resolver.replaced_by:
-        yield unknown("dns", resolver.replaced_by, "The VPC has name servers of its own. What they say cannot be seen.")
+        reason = f"The {network} has name servers of its own. What they say cannot be seen."
+        yield unknown("dns", resolver.replaced_by, reason)
     elif not resolver.enabled:
-        reason = "With enableDnsSupport off, the VPC's resolver answers nothing."
+        reason = f"With enableDnsSupport off, the {network}'s resolver answers nothing."
         yield failed("dns", world.vpc, reason, "Turn enableDnsSupport on.")
     elif needs_hostnames and not resolver.hostnames:
-        reason = f"With enableDnsHostnames off, {needs_hostnames} does not answer in the VPC."
+        reason = f"With enableDnsHostnames off, {needs_hostnames} does not answer in the {network}."
         yield failed("dns", world.vpc, reason, "Turn enableDnsHostnames on.")
 
 
 def resolve(world: World, name: str, *, from_vpc: bool, ours: bool) -> Answer:
-    """A name that is not `ours` may well be served by someone else."""
+    """Resolve a name. One that is not `ours` may be served from a zone that the account does not hold."""
     answer = Answer()
     try:
         _follow(world, name.lower().rstrip("."), {4, 6}, answer, from_vpc, ours, LONGEST_CHAIN)
@@ -55,24 +57,24 @@ def _follow(world: World, name: str, versions: set[int], answer: Answer, from_vp
         answer.hops += resolver_hops(world, needs_hostnames=private[-1].id if private else "")
     zone = private[-1] if private else _public_zone(world, name, [zone for zone in zones if not zone.private])
     records = _records(world, zone, name) if zone else []
-    if not records:
-        if problem := _why_not(world, name, zone, zones, from_vpc, ours):
+    if zone is None or not records:
+        if problem := _why_unresolved(world, name, zone, zones, from_vpc, ours):
             answer.hops.append(problem)
         if not (problem and problem.failed):
             answer.elsewhere.setdefault(name, set()).update(versions)
         return
-    answer.zone = answer.zone or (zone.id if zone else "")
-    said = sorted({value for record in records for value in (*record.values, record.alias) if value})
-    answer.hops.append(passed("dns", zone.id if zone else name, f"{name} gives {', '.join(said)}."))
+    answer.zone = answer.zone or zone.id
+    values = sorted({value for record in records for value in (*record.values, record.alias) if value})
+    answer.hops.append(passed("dns", zone.id, f"{name} gives {', '.join(values)}."))
     for record in records:
         asked = versions & {"A": {4}, "AAAA": {6}}.get(record.type, versions)
-        onward = record.alias or (record.values[0] if record.type == "CNAME" else "")
-        if asked and not onward:
+        next_name = record.alias or (record.values[0] if record.type == "CNAME" else "")
+        if asked and not next_name:
             answer.addresses += record.values
         elif asked and not left:
             answer.hops.append(failed("dns", name, f"{name} leads round in a circle.", "Point it at an address."))
         elif asked:
-            _follow(world, onward.lower().rstrip("."), asked, answer, from_vpc, False, left - 1)
+            _follow(world, next_name.lower().rstrip("."), asked, answer, from_vpc, False, left - 1)
 
 
 def _parents(name: str, zone: Zone) -> list[str]:
@@ -82,8 +84,8 @@ def _parents(name: str, zone: Zone) -> list[str]:
 
 def _records(world: World, zone: Zone, name: str) -> list[ZoneRecord]:
     for candidate in (name, *(f"*.{parent}" for parent in _parents(name, zone))):
-        if found := world.records[zone.id, candidate]:
-            return [record for record in found if record.type in ("A", "AAAA", "CNAME")]
+        if records := world.records[zone.id, candidate]:
+            return [record for record in records if record.type in ("A", "AAAA", "CNAME")]
     return []
 
 
@@ -99,7 +101,8 @@ def _public_zone(world: World, name: str, zones: list[Zone]) -> Zone | None:
     topmost = [zone for zone in zones if zone.name == zones[0].name]
     answering = [zone for zone in topmost if len(topmost) > 1 and _records(world, zone, name)]
     if len(answering) > 1:
-        raise UnseenError(f"{' and '.join(z.id for z in answering)} both hold {name}. Which is in use cannot be seen.")
+        ids = " and ".join(zone.id for zone in answering)
+        raise UnseenError(f"{ids} both hold {name}. Which is in use cannot be seen.")
     current = (answering or topmost)[0]
     for zone in zones[len(topmost) :]:
         delegated = _name_servers(world, current, zone.name) if zone.name != current.name else set()
@@ -108,7 +111,9 @@ def _public_zone(world: World, name: str, zones: list[Zone]) -> Zone | None:
     return current
 
 
-def _why_not(world: World, name: str, zone: Zone | None, zones: list[Zone], from_vpc: bool, ours: bool) -> Hop | None:
+def _why_unresolved(
+    world: World, name: str, zone: Zone | None, zones: list[Zone], from_vpc: bool, ours: bool
+) -> Hop | None:
     words = world.words
     for holder in (other for other in reversed(zones) if other != zone and _records(world, other, name)):
         if holder.private and from_vpc and not holder.associated:
@@ -121,7 +126,7 @@ def _why_not(world: World, name: str, zone: Zone | None, zones: list[Zone], from
             return _not_delegated(world, zone, holder)
     if zone is None:
         return unknown("dns", name, f"No {words.zone} of this {words.account} holds the name.") if ours else None
-    if cut := next((one for one in (name, *_parents(name, zone)[:-1]) if _name_servers(world, zone, one)), ""):
+    if cut := next((domain for domain in (name, *_parents(name, zone)[:-1]) if _name_servers(world, zone, domain)), ""):
         if cut != zone.name and not any(other.name == cut for other in zones):
             return unknown("dns", zone.id, f"{cut} is delegated to name servers outside this {words.account}.")
         zone = next((other for other in zones if other.name == cut), zone)
@@ -138,7 +143,7 @@ def _not_delegated(world: World, parent: Zone, child: Zone) -> Hop:
 
 
 def delegation_hop(world: World, name: str) -> Hop:
-    """A cloud cannot tell what a registrar says. That doubt is stated here once, and not on every flow."""
+    """Say that the registrar's delegation cannot be seen from the cloud. It is said once here, not on every flow."""
     try:
         zones = sorted((zone for zone in world.zones[name] if not zone.private), key=lambda zone: len(zone.name))
         servers = ", ".join(sorted(_name_servers(world, zones[0], zones[0].name))) if zones else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class Traffic(NamedTuple):
 
     @property
     def wide(self) -> bool:
-        """Whether these are ports that something may use, rather than one that it does."""
+        """Whether this is a range of ports that may be used, rather than a port that is known to be."""
         return self.protocol == "all" or any(high - low > 100 for low, high in self.ports)
 
     def __str__(self) -> str:
@@ -40,7 +41,7 @@ def tcp(port: int) -> Traffic:
 def security_group_hop(
     world: World, place: Interface, kind: str, peer: Span, peer_groups: Sequence[str], traffic: Traffic
 ) -> Iterator[Hop]:
-    """`kind` is ingress or egress. A rule that names a group counts only for `peer_groups`."""
+    """Judge an interface's security groups for ingress or egress. A rule for a group matches only `peer_groups`."""
     if place.port and place.is_odd:
         yield _port_hop(place, place.port, kind)
         return
@@ -72,15 +73,14 @@ def security_group_hop(
     else:
         verb = "let in" if kind == "ingress" else "let out"
         titles = ", ".join(_title(world, group) for group in place.security_groups)
-        reason = f"No rule of {titles} would {verb} {traffic} between {_name(place)} and {peer.label}."
+        reason = f"No rule of {titles} would {verb} {traffic} between {place.name} and {peer.label}."
         yield failed(kind, place.security_groups[0], reason, f"Add an {kind} rule for {what}.")
 
 
 def _port_hop(place: Interface, port: Port, kind: str) -> Hop:
     if not port.enabled:
-        return failed(
-            kind, port.id, f"The port of {place.id} is disabled.", f"Run `openstack port set --enable {port.id}`."
-        )
+        fix = f"Run `openstack port set --enable {port.id}`."
+        return failed(kind, port.id, f"The port of {place.id} is disabled.", fix)
     if port.secured:
         reason = f"The port of {place.id} has port security and no security group, so nothing gets in or out."
         return failed(kind, port.id, reason, "Give it its role's group; site.yml does.")
@@ -95,10 +95,10 @@ def _title(world: World, group: str) -> str:
 
 def allowed_hop(listener: BalancerListener, client: Span) -> Hop:
     ranges = listener.allowed or ()
-    rules = [FilterRule("all", ALL_PORTS, one) for one in listener.allowed_near(client)]
+    rules = [FilterRule("all", ALL_PORTS, allowed) for allowed in listener.allowed_near(client)]
     if None not in _deciding(rules, client, Traffic("all", ())):
         return passed("ingress", listener.id, f"The listener admits {client.label}.")
-    if any(one.may_hold(client) for one in ranges):
+    if any(allowed.may_hold(client) for allowed in ranges):
         return unknown("ingress", listener.id, f"{client.label} may be in none of the listener's allowed CIDRs.")
     more = f" and {len(ranges) - RANGES_SHOWN} more" if len(ranges) > RANGES_SHOWN else ""
     listed = ", ".join(allowed.label for allowed in ranges[:RANGES_SHOWN])
@@ -109,7 +109,7 @@ def allowed_hop(listener: BalancerListener, client: Span) -> Hop:
 def acl_hop(
     world: World, subnet: str, direction: str, peer: Span, traffic: Traffic, *, replies: bool, lenient: bool, pool: str
 ) -> Hop | None:
-    """With `lenient`, it is not known which of the addresses and ports are really used.
+    """Judge a subnet's network ACL, if it has one. `lenient` says that only some addresses and ports may be in use.
 
     `pool` is the role of the machines that `peer` stands for, when it is a whole subnet's range.
     """
@@ -121,46 +121,47 @@ def acl_hop(
         return None
     rules = [rule for rule in (acl.inbound if direction == "inbound" else acl.outbound) if _concerns(rule, traffic)]
     rules = [rule for rule in rules if not (pool and _denies_a_neighbour(world, rule, peer, pool))]
-    what = f"{'replies on ' * replies}{traffic} {'from' if direction == 'inbound' else 'to'} {peer.label}"
+    what = f"{traffic} {'from' if direction == 'inbound' else 'to'} {peer.label}"
+    if replies:
+        what = f"replies on {what}"
     deciding = _deciding(rules, peer, traffic)
     denying = [rule for rule in deciding if not (rule and rule.allows)]
     share = sum(deciding[rule] for rule in denying) / deciding.total()
     before = rules[: min(rules.index(rule) if rule else len(rules) for rule in deciding)]
-    if doubt := next((r for r in before if _range(r).may_hold(peer) and r.allows == bool(denying)), None):
-        return unknown("acl", acl.id, f"Its {direction} rule {doubt.id} may or may not cover {peer.label}.")
+    for earlier in before:
+        if _range(earlier).may_hold(peer) and earlier.allows == bool(denying):
+            return unknown("acl", acl.id, f"Its {direction} rule {earlier.id} may or may not cover {peer.label}.")
     # A retry has another port and the same address, so a rule for many ports of one machine is never harmless.
     few_ports = not any(rule and Traffic("tcp", (rule.ports,)).wide for rule in denying)
     if not denying or (replies and few_ports and share < HARMLESS_SHARE_OF_REPLIES):
         return passed("acl", acl.id, f"It lets {traffic} {'into' if direction == 'inbound' else 'out of'} {subnet}.")
     rule = denying[0]
-    some = SOME * (share < 1)
-    cause = f"{direction.capitalize()} rule {rule.id} denies" if rule else f"No {direction} rule allows"
+    some = SOME if share < 1 else ""
+    if rule:
+        cause = f"{direction.capitalize()} rule {rule.id} denies"
+        fix = f"Remove {direction} rule {rule.id}, or allow this at a lower number."
+    else:
+        cause = f"No {direction} rule allows"
+        fix = f"Add an {direction} rule for {'replies' if replies else 'it'}."
     if some and lenient:
         return unknown("acl", acl.id, f"{cause} {some}{what}. Whether those are used cannot be seen.")
-    fix = f"Remove {direction} rule {rule.id}, or allow this at a lower number." if rule else ""
-    fix = fix or f"Add an {direction} rule for {'replies' if replies else 'it'}."
     return failed("acl", acl.id, f"{cause} {some}{what}, at {subnet}.", fix)
 
 
 def stops_all(hop: Hop) -> bool:
-    """An ACL that denies only some ports lets a connection through now and then."""
+    """Whether a hop stops every connection. An ACL that denies only some ports lets one through now and then."""
     return hop.failed and not (hop.kind == "acl" and SOME in hop.reason)
 
 
 def _denies_a_neighbour(world: World, rule: FilterRule, subnet: Span, role: str) -> bool:
-    """No machine of the role can get an address that something else in its subnet has."""
-    one = _range(rule)
-    if rule.allows or one.low != one.high or not subnet.holds(one):
+    """Whether a rule denies one address that another role holds, which no machine of this role can then get."""
+    denied = _range(rule)
+    if rule.allows or denied.low != denied.high or not subnet.holds(denied):
         return False
-    try:
-        holder = world.holders[one.label.partition("/")[0]]
-    except UnseenError:
-        return False
-    return holder is not None and holder.role != role
-
-
-def _name(place: Interface) -> str:
-    return place.owner or place.id
+    with suppress(UnseenError):
+        holder = world.holders[denied.label.partition("/")[0]]
+        return holder is not None and holder.role != role
+    return False
 
 
 def _range(rule: FilterRule) -> Span:
@@ -193,7 +194,7 @@ def _pieces(low: int, high: int, ranges: Iterable[PortRange]) -> Iterator[tuple[
 def _deciding(rules: Sequence[FilterRule], peer: Span, traffic: Traffic) -> Counter[FilterRule | None]:
     """Return how much of the traffic each rule is the first to match. None stands for no rule."""
     near = [(rule, _range(rule)) for rule in rules if _range(rule).meets(peer)]
-    addresses = _pieces(peer.low, peer.high, ((one.low, one.high) for _, one in near))
+    addresses = _pieces(peer.low, peer.high, ((peers.low, peers.high) for _, peers in near))
     edges = [rule.ports for rule, _ in near]
     ports = [piece for low, high in traffic.ports or (ALL_PORTS,) for piece in _pieces(low, high, edges)]
     protocols = ("tcp", "udp", "any other") if traffic.protocol == "all" else (traffic.protocol,)

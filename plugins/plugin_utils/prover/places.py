@@ -1,4 +1,4 @@
-"""Where a dial leads: to machines, a balancer's nodes, a VPC endpoint, or out of the VPC."""
+"""Find what a host name or address leads to: machines, a balancer's nodes, a private endpoint, or the outside."""
 
 from __future__ import annotations
 
@@ -18,19 +18,21 @@ _SERVICES = {"dkr.ecr": "ecr.dkr", "api.ecr": "ecr.api"}
 
 
 class Place(NamedTuple):
+    """One address that a host name gives, and the DNS hops that led to it."""
+
     label: str
     hops: tuple[Hop, ...]
     # None when the name leads nowhere, or cannot be followed.
     end: End | None = None
     balancer: Balancer | None = None
-    # Whether a balancer's own name gave it, and so would not give it if its zone had no target.
+    # Whether it came from a balancer's own name, which drops the address of a zone that has no healthy target.
     by_name: bool = False
 
 
 def service_of(host: str, region: str) -> str:
-    """Return the short name of the regional AWS service at a host, as its VPC endpoint has it."""
-    found = re.fullmatch(rf"(.+)[.-]{re.escape(region)}\.(amazonaws\.[a-z.]+|[a-z0-9.-]+\.(gov|uk))", host)
-    labels = found[1].removesuffix(".dualstack").split(".") if found else [""]
+    """Return the short name of the regional service at a host, such as sts, by which its endpoint is known."""
+    match = re.fullmatch(rf"(.+)[.-]{re.escape(region)}\.(amazonaws\.[a-z.]+|[a-z0-9.-]+\.(gov|uk))", host)
+    labels = match[1].removesuffix(".dualstack").split(".") if match else [""]
     return "" if labels[-1] == "elb" else _SERVICES.get(".".join(labels[-2:]), labels[-1])
 
 
@@ -67,8 +69,10 @@ def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[
             else:
                 yield from _outside(world, name, hops)
         if not answer.addresses and not answer.elsewhere:
-            lost = ours or any(hop.failed for hop in hops)
-            yield from [Place(host, hops)] if lost else _outside(world, host, hops)
+            if ours or any(hop.failed for hop in hops):
+                yield Place(host, hops)
+            else:
+                yield from _outside(world, host, hops)
 
 
 def _is_loopback(host: str) -> bool:
@@ -82,7 +86,7 @@ def _is_balancer(host: str) -> bool:
 def _nodes(world: World, name: str, versions: set[int], hops: tuple[Hop, ...], ours: bool) -> Iterator[Place]:
     balancer = world.balancers[name.removeprefix("dualstack.")]
     if balancer is None and not ours:
-        raise UnseenError(f"{name} is no balancer of this account.")
+        raise UnseenError(f"{name} is no balancer of this {world.words.account}.")
     if balancer is None:
         fix = "Point the name at the cluster's balancer; on a cluster that Slipway built, site.yml does."
         yield Place(name, (*hops, failed("balancer", name, f"{world.vpc} has no balancer {name}.", fix)))
@@ -96,9 +100,9 @@ def _nodes(world: World, name: str, versions: set[int], hops: tuple[Hop, ...], o
 
 def _end(holder: Interface, text: str) -> End:
     address = parsed(text)
-    for own in (holder.public, *holder.addresses):
-        if own and (own.label == text or (address and own[1:] == address[1:])):
-            return End(own, holder, exposed=own == holder.public or (own.version == 6 and holder.public is not None))
+    for held in (holder.public, *holder.addresses):
+        if held and (held.label == text or (address and held[1:] == address[1:])):
+            return End(held, holder, exposed=held == holder.public or (held.version == 6 and holder.public is not None))
     return End(span(text), holder)
 
 
@@ -116,7 +120,7 @@ def _at(world: World, claim: Claim, address: str, hops: tuple[Hop, ...], name: s
         return Place(address, (*hops, unknown("target", address, str(error))))
     outside = claim.source == OPERATOR
     live = ", ".join(((outside and machine.public) or machine.addresses[0]).label for machine in machines)
-    given = f"{name} gives {address}" if name else f"Callers dial {address}"
+    given = f"{name} gives {address}" if name else f"Clients connect to {address}"
     fix = f"Replace {address} with {live}." if live else f"Start a {claim.destination} machine, and use its address."
     if address in KOPS_PLACEHOLDERS:
         problem = f"{given}, kOps' placeholder, which its dns-controller replaces once the control plane is up."
@@ -134,9 +138,9 @@ def _outside(world: World, host: str, hops: tuple[Hop, ...]) -> Iterator[Place]:
         hops = (*hops, unknown("endpoint", service, str(error)))
     for endpoint in endpoints:
         if endpoint.private_dns and endpoint.interfaces:
-            found = passed("endpoint", endpoint.id, f"{host} gives the endpoint's addresses.")
-            own = (*hops, *resolver_hops(world, needs_hostnames=endpoint.id), found)
-            yield from (Place(host, own, End(one.addresses[0], one)) for one in endpoint.interfaces)
+            answered = passed("endpoint", endpoint.id, f"{host} gives the endpoint's addresses.")
+            hops = (*hops, *resolver_hops(world, needs_hostnames=endpoint.id), answered)
+            yield from (Place(host, hops, End(interface.addresses[0], interface)) for interface in endpoint.interfaces)
             return
     gateways = tuple(endpoint.id for endpoint in endpoints if not endpoint.interfaces)
     yield Place(host, hops, End(somewhere(host), gateways=gateways))

@@ -1,4 +1,4 @@
-"""One leg of a connection: from one interface to the next, or out of the VPC, and the replies' way back."""
+"""One leg of a connection: from one interface to the next, or out of the network, and the route of its replies."""
 
 from __future__ import annotations
 
@@ -18,8 +18,10 @@ NO_ROUTE = "No route leads"
 
 
 class End(NamedTuple):
+    """One end of a leg."""
+
     address: Span
-    # None outside the VPC.
+    # None outside the network.
     interface: Interface | None = None
     # Whether it is reached through the internet gateway.
     exposed: bool = False
@@ -39,10 +41,16 @@ def end_of(interface: Interface, address: Span) -> End:
 
 
 class Leg:
-    """Walks on past a broken hop where it can, so that one run names them all."""
+    """Walks one leg into `hops`. It goes on past a broken hop where it can, so that one run names them all."""
 
     def __init__(
-        self, world: World, source: End, target: End, traffic: Traffic, *, on_behalf_of: End | None, pods: Span | None
+        self,
+        world: World,
+        source: End,
+        target: End,
+        traffic: Traffic,
+        on_behalf_of: End | None = None,
+        pods: Span | None = None,
     ) -> None:
         self._world = world
         self._target = target
@@ -56,12 +64,11 @@ class Leg:
     def _leave(self, source: End, place: Interface) -> End | None:
         world = self._world
         target = self._target
-        address = NAT64.named(target.address.label) if source.address.version > target.address.version else None
-        address = address or target.address
+        needs_nat64 = source.address.version > target.address.version
+        address = NAT64.named(target.address.label) if needs_nat64 else target.address
         self.hops += security_group_hop(world, place, "egress", address, target.groups, self._traffic)
-        inside = (
-            target.interface if address == target.address and (address.version == 6 or not target.exposed) else None
-        )
+        is_local = not needs_nat64 and (address.version == 6 or not target.exposed)
+        inside = target.interface if is_local else None
         if inside and inside.subnet == place.subnet:
             return self._admit(source)
         # A balancer that keeps the client's address keeps its port too.
@@ -78,14 +85,15 @@ class Leg:
         return self._beyond(source, place, route)
 
     def _beyond(self, source: End, place: Interface, route: Route | None) -> End | None:
-        gateway, kind = (route.target, way_of(route)) if route else ("", "")
+        gateway = route.target if route else ""
+        kind = gateway_kind(route) if route else ""
         if kind == ROUTER:
             return self._through_router(source, place, gateway)
-        if kind == "nat":
+        if kind == NAT:
             return self._translate(source, place, gateway)
         if kind == "igw" and source.address.version == 4:
             if place.public is None:
-                reason = f"{place.subnet} routes to {gateway}, and {place.owner or place.id} has no public address."
+                reason = f"{place.subnet} routes to {gateway}, and {place.name} has no public address."
                 fix = "Give it one (associatePublicIp), or use a subnet that routes to a NAT gateway."
                 self.hops.append(failed("route", place.subnet if place.role != NAT else place.id, reason, fix))
                 return None
@@ -96,7 +104,7 @@ class Leg:
         gateway = self._world.nat_gateways[router]
         address = place.public or (gateway.public if gateway else None)
         if address is None:
-            reason = f"The router has source NAT off, and {place.owner or place.id} has no floating IP."
+            reason = f"The router has source NAT off, and {place.name} has no floating IP."
             self.hops.append(unknown("nat", router, f"{reason} Whether replies find their way back cannot be seen."))
             return self._enter(End(source.address))
         self.hops.append(passed("nat", router, f"The source becomes {address.label}."))
@@ -126,7 +134,7 @@ class Leg:
         if place is None:
             return source
         if self._target.exposed:
-            self.hops.append(_way_back(self._world, place.subnet, source.address))
+            self.hops.append(_reply_route(self._world, place.subnet, source.address))
         else:
             reason = f"{self._target.address.label} is private. How {source.address.label} gets there cannot be seen."
             self.hops.append(unknown("route", self._world.vpc, reason))
@@ -139,7 +147,7 @@ class Leg:
         groups = tuple(dict.fromkeys((*source.groups, *client.groups)))
         if place := self._target.interface:
             self.hops += security_group_hop(self._world, place, "ingress", client.address, groups, self._traffic)
-            # The range is all pods', so rules for it can allow no more than the least trusted may do.
+            # All pods share one range, so a rule for it can allow only what the workers' pods may do.
             least_trusted = source.interface is not None and source.interface.role == "node"
             if self._pods and least_trusted and not self._world.groups_cover_pods:
                 self.hops += security_group_hop(self._world, place, "ingress", self._pods, (), self._traffic)
@@ -150,9 +158,8 @@ class Leg:
         peer = self._pods or peer
         lenient = traffic.wide or client.client_ports is None
         far_end = self._target.interface if direction == "outbound" else client.interface
-        hop = partial(
-            acl_hop, self._world, subnet, lenient=lenient, pool=far_end.role if far_end and far_end.is_pool else ""
-        )
+        pool = far_end.role if far_end and far_end.is_pool else ""
+        hop = partial(acl_hop, self._world, subnet, lenient=lenient, pool=pool)
         back = "inbound" if direction == "outbound" else "outbound"
         # Tunnels answer to the port that they were called on.
         answers = Traffic("tcp", (client.client_ports or ANY_CLIENT_PORTS,)) if traffic.protocol == "tcp" else traffic
@@ -160,14 +167,10 @@ class Leg:
         yield from filter(None, (there, hop(back, peer, answers, replies=traffic.protocol == "tcp")))
 
 
-def kind_of(target: str) -> str:
-    """Of an id such as nat-0123, or of a stand-in such as ${nat_gateway.eu-west-1a}."""
-    planned = {"${nat_gateway": "nat", "${internet_gateway": "igw", "${egress_only_gateway": "eigw"}
-    return planned.get(target.partition(".")[0]) or target.partition("-")[0]
-
-
-def way_of(route: Route) -> str:
-    return route.kind or kind_of(route.target)
+def gateway_kind(route: Route) -> str:
+    """Return nat, igw and so on, for a target such as nat-0123 or a reference such as ${nat_gateway.eu-west-1a}."""
+    planned = {"${nat_gateway": NAT, "${internet_gateway": "igw", "${egress_only_gateway": "eigw"}
+    return route.kind or planned.get(route.target.partition(".")[0]) or route.target.partition("-")[0]
 
 
 def _route(
@@ -180,7 +183,7 @@ def _route(
     except UnseenError as error:
         return unknown("route", subnet, str(error)), None
     if route is None:
-        if any(isinstance(one.destination, Span) and one.destination.may_hold(address) for one in table.routes):
+        if any(isinstance(other.destination, Span) and other.destination.may_hold(address) for other in table.routes):
             return unknown("route", table.id, f"It has no default route. Another may cover {address.label}."), None
         why, fix = table.lack or ("", "Add a default route, to a NAT gateway or another way out.")
         return failed("route", table.id, f"{NO_ROUTE} from {subnet} to {address.label}. {why}".strip(), fix), None
@@ -191,35 +194,32 @@ def _route(
     if route.target == "local" and not local:
         reason = f"{address.label} is within the {world.words.network}, and nothing there has that address."
         return failed("route", table.id, reason, "Correct the address."), route
-    if route.target == "local" or route.target in gateways:
-        return passed("route", table.id, f"{to} goes to {route.target}."), route
-    if way_of(route) in ("igw", "eigw", "nat", ROUTER) and not local:
+    is_way_out = gateway_kind(route) in ("igw", "eigw", NAT, ROUTER) and not local
+    if route.target == "local" or route.target in gateways or is_way_out:
         return passed("route", table.id, f"{to} goes to {route.target}."), route
     beyond = "Its owner has yet to route this subnet." if route.target == OTHERS else "What that does cannot be seen."
     return unknown("route", table.id, f"{to} goes to {route.target}. {beyond}"), None
 
 
 def _longest_match(world: World, routes: tuple[Route, ...], address: Span) -> Route | None:
-    """A route for only a part of the range wins if it is a blackhole, since some machine may be in that part."""
+    """Return the most specific route. A blackhole for part of the range counts, since a machine may be in that part."""
     matches: list[tuple[Span, Route]] = []
     for route in routes:
         ranges: tuple[Span, ...] = (route.destination,) if isinstance(route.destination, Span) else ()
         # A gateway endpoint's list holds its service's addresses alone.
-        if isinstance(route.destination, str) and kind_of(route.target) != "vpce" and address.sort == Sort.KNOWN:
+        if isinstance(route.destination, str) and gateway_kind(route) != "vpce" and address.sort == Sort.KNOWN:
             with suppress(UnseenError):
                 ranges = world.prefix_lists[route.destination]
         partly = route.blackhole and not address.everything
-        matches += [(one, route) for one in ranges if one.holds(address) or (partly and one.meets(address))]
+        matches += [(cidr, route) for cidr in ranges if cidr.holds(address) or (partly and cidr.meets(address))]
     return min(matches, key=lambda match: match[0].high - match[0].low)[1] if matches else None
 
 
-def _way_back(world: World, subnet: str, caller: Span) -> Hop:
+def _reply_route(world: World, subnet: str, caller: Span) -> Hop:
     hop, route = _route(world, subnet, caller, (), local=False)
-    if route is None and not hop.failed:
+    if route is None and (not hop.failed or world.route_tables[subnet].lack):
         return hop
-    if route and (route.blackhole or way_of(route) in ("igw", ROUTER)):
-        return hop
-    if route is None and world.route_tables[subnet].lack:
+    if route and (route.blackhole or gateway_kind(route) in ("igw", ROUTER)):
         return hop
     reason = f"{subnet} does not route replies for {caller.label} to an internet gateway."
     return failed("route", hop.resource, reason, "Route the subnet to the internet gateway, or use a public subnet.")

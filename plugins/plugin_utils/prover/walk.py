@@ -1,4 +1,4 @@
-"""Walk a claim from every place that its source runs in, to every address that it may be given."""
+"""The prover's entry point: walk a claim from every place where its source runs to every address of its destination."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..core.verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .addresses import Sort, Span, parsed, unlisted
-from .balancing import onward, while_flapping
+from .balancing import forward, while_flapping
 from .certificates import listener_certificate_hop, program_hop
 from .claims import OPERATOR, OUTSIDE, Claim, Dial
 from .filters import Traffic, tcp
@@ -21,15 +21,15 @@ ON_THE_INTERNET = ("k8s.io", "github.com", "docker.io", "quay.io", "ghcr.io", "g
 
 def prove(world: World, claim: Claim) -> Proof:
     try:
-        paths = list(_dialled(world, claim) if claim.dials else _straight(world, claim))
-        paths = paths or [Path(claim.source, claim.destination, (_nobody(world, claim),))]
+        paths = list(_to_hosts(world, claim) if claim.dials else _to_machines(world, claim))
+        paths = paths or [Path(claim.source, claim.destination, (_why_no_path(world, claim),))]
         paths += _permissions(world, claim)
     except UnseenError as error:
         paths = [Path(claim.source, claim.destination, (unknown("route", world.vpc, str(error)),))]
     return Proof(claim.name, claim.source, claim.destination, claim.protocol, claim.ports, tuple(dict.fromkeys(paths)))
 
 
-def _nobody(world: World, claim: Claim) -> Hop:
+def _why_no_path(world: World, claim: Claim) -> Hop:
     if claim.source == OPERATOR:
         return unknown("ingress", claim.destination, "The access list has no range that a caller could come from.")
     for role in (claim.source, claim.destination):
@@ -39,7 +39,7 @@ def _nobody(world: World, claim: Claim) -> Hop:
 
 
 def distinct(machines: Iterable[Interface], groups: tuple[str, ...] = ()) -> list[Interface]:
-    """One of each kind: a pool stands for all the machines that are placed and filtered as it is."""
+    """Return one machine of each kind. A pool stands for all the machines with its subnet and security groups."""
     kinds: dict[object, Interface] = {}
     for machine in sorted(machines, key=lambda machine: not machine.is_pool):
         alike = (machine.subnet, machine.security_groups, machine.public is None, len(machine.addresses))
@@ -59,7 +59,8 @@ def _callers(claim: Claim, target: End) -> Iterator[End]:
             yield End(caller)
 
 
-def _straight(world: World, claim: Claim) -> Iterator[Path]:
+def _to_machines(world: World, claim: Claim) -> Iterator[Path]:
+    """Walk straight to each machine of the destination's role."""
     traffic = Traffic(claim.protocol, claim.ports)
     for machine in distinct(world.machines[claim.destination]):
         if claim.source == OPERATOR:
@@ -67,8 +68,7 @@ def _straight(world: World, claim: Claim) -> Iterator[Path]:
             for address in filter(None, (machine.public or machine.address(4), machine.address(6))):
                 target = End(address, machine, exposed)
                 for caller in _callers(claim, target):
-                    leg = Leg(world, caller, target, traffic, on_behalf_of=None, pods=None)
-                    yield Path(caller.address.label, title(machine), tuple(leg.hops))
+                    yield Path(caller.address.label, title(machine), tuple(Leg(world, caller, target, traffic).hops))
             continue
         for sender in distinct(world.machines[claim.source]):
             if sender is not machine or sender.is_pool:
@@ -76,15 +76,18 @@ def _straight(world: World, claim: Claim) -> Iterator[Path]:
                 yield Path(title(sender), title(machine), tuple(hops))
 
 
-def between(world: World, sender: Interface, machine: Interface, traffic: Traffic, pods: Span | None) -> list[Hop]:
+def between(
+    world: World, sender: Interface, machine: Interface, traffic: Traffic, pods: Span | None = None
+) -> list[Hop]:
     for address in machine.addresses:
-        if own := sender.address(address.version):
-            return Leg(world, end_of(sender, own), End(address, machine), traffic, on_behalf_of=None, pods=pods).hops
+        if source := sender.address(address.version):
+            return Leg(world, end_of(sender, source), End(address, machine), traffic, pods=pods).hops
     reason = f"{title(sender)} and {title(machine)} have no IP version in common."
     return [failed("route", machine.subnet, reason, "Put one of them in a DualStack subnet.")]
 
 
-def _dialled(world: World, claim: Claim) -> Iterator[Path]:
+def _to_hosts(world: World, claim: Claim) -> Iterator[Path]:
+    """Resolve each host that the source connects to, and walk to each address that it gives."""
     for dial in claim.dials:
         places = places_of(world, claim, dial, from_vpc=claim.source != OPERATOR or claim.asks_vpc)
         ends = [(place, place.end) for place in places if place.end]
@@ -93,67 +96,64 @@ def _dialled(world: World, claim: Claim) -> Iterator[Path]:
             for place, end in ends:
                 for caller in _callers(claim, end):
                     yield from _connect(world, claim, dial, caller, caller.address.label, place, end)
-            continue
-        for sender in distinct(world.machines[claim.source], dial.groups) if ends else ():
-            usable = [(p, end, own) for p, end in ends if (own := sender.address(end.address.version))]
-            if not usable and sender.address(6) and world.subnets[sender.subnet].dns64 and not parsed(dial.host):
-                usable = [(place, end, sender.addresses[0]) for place, end in ends]
-            if not usable:
-                reason = f"{dial.host} has no address of an IP version that {title(sender)} has."
-                hop = failed("dns", dial.host, reason, "Give it one; or turn DNS64 on in an IPv6-only subnet.")
-                yield Path(title(sender), dial.host, (hop,))
-            for place, end, own in usable:
-                yield from _connect(world, claim, dial, end_of(sender, own), title(sender), place, end)
+        elif ends:
+            for sender in distinct(world.machines[claim.source], dial.groups):
+                usable = [(place, end) for place, end in ends if sender.address(end.address.version)]
+                if not usable and sender.address(6) and world.subnets[sender.subnet].dns64 and not parsed(dial.host):
+                    usable = ends
+                if not usable:
+                    reason = f"{dial.host} has no address of an IP version that {title(sender)} has."
+                    hop = failed("dns", dial.host, reason, "Give it one; or turn DNS64 on in an IPv6-only subnet.")
+                    yield Path(title(sender), dial.host, (hop,))
+                for place, end in usable:
+                    source = end_of(sender, sender.address(end.address.version) or sender.addresses[0])
+                    yield from _connect(world, claim, dial, source, title(sender), place, end)
 
 
 def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, place: Place, end: End) -> Iterator[Path]:
-    leg = Leg(world, source, end, tcp(dial.port), on_behalf_of=None, pods=None)
+    leg = Leg(world, source, end, tcp(dial.port))
     hops = [*place.hops, *leg.hops]
     if claim.destination == OUTSIDE:
-        hops = [_with_endpoints_in_mind(world, hop, dial.host, end) for hop in hops]
+        hops = [_explain_missing_route(world, hop, dial.host, end) for hop in hops]
         if dial.is_proxy:
             hops.append(unknown("proxy", dial.host, "What the proxy lets through cannot be seen."))
-    if leg.seen is None or end.interface is None:
-        yield Path(who, place.label, tuple(hops))
-    elif place.balancer is None:
-        hops += [program_hop(world, end.interface, claim.program, dial.port, dial.names)] if claim.program else []
-        yield Path(who, place.label, tuple(hops))
-    else:
+    if leg.seen and end.interface and place.balancer:
         for label, further, flaps in _behind(world, claim, dial, place, place.balancer, end.interface, leg.seen):
             whole = (*hops, *further)
             yield Path(who, label, tuple(map(while_flapping, whole)) if flaps else whole)
+        return
+    if leg.seen and end.interface and claim.program:
+        hops.append(program_hop(world, end.interface, claim.program, dial.port, dial.names))
+    yield Path(who, place.label, tuple(hops))
 
 
 def _behind(
     world: World, claim: Claim, dial: Dial, place: Place, balancer: Balancer, node: Interface, client: End
 ) -> Iterator[tuple[str, list[Hop], bool]]:
-    name = dial.server_name or dial.host
+    """Yield the rest of each path behind a balancer's node: its label, its hops, and whether it flaps."""
     listener = balancer.listeners.get(dial.port)
     if claim.destination == OUTSIDE and listener:
         yield place.label, [unknown("balancer", balancer.id, "What stands behind it is not the cluster's.")], False
         return
     tls = []
-    if listener and listener.certificates:
+    if listener and listener.certificates and claim.end_to_end:
         reason = f"The listener on {dial.port} ends TLS, so neither side sees the other's certificate."
-        ends_it = failed("listener", balancer.id, reason, "Make it a TCP listener, or dial one that is.")
-        tls = [ends_it if claim.end_to_end else listener_certificate_hop(world, balancer, listener.certificates, name)]
-    ways = onward(world, balancer, node, dial.port, client)
-    if not ways and not place.by_name:
+        tls = [failed("listener", balancer.id, reason, "Make it a TCP listener, or use one that is.")]
+    elif listener and listener.certificates:
+        tls = [listener_certificate_hop(world, balancer, listener.certificates, dial.names[0])]
+    forwardings = forward(world, balancer, node, dial.port, client)
+    if not forwardings and not place.by_name:
         reason = f"The balancer's node {place.label} has no healthy target in its zone."
         yield place.label, [failed("target", balancer.id, reason, "Turn cross-zone balancing on.")], False
-    for way in ways:
-        hops = [*way.hops[:1], *tls, *way.hops[1:]]
-        if way.machine and claim.program:
-            hops.append(program_hop(world, way.machine, claim.program, way.port, () if tls else dial.names))
-        yield (
-            f"{title(way.machine)} by {place.label}" if way.machine else place.label,
-            hops,
-            way.flaps and place.by_name,
-        )
+    for (listener_hop, *target_hops), machine, port, flaps in forwardings:
+        hops = [listener_hop, *tls, *target_hops]
+        if machine and claim.program:
+            hops.append(program_hop(world, machine, claim.program, port, () if tls else dial.names))
+        yield f"{title(machine)} by {place.label}" if machine else place.label, hops, flaps and place.by_name
 
 
-def _with_endpoints_in_mind(world: World, hop: Hop, host: str, end: End) -> Hop:
-    """In a VPC with no way out, the fix for an AWS service is its endpoint, and a mirror may lie anywhere."""
+def _explain_missing_route(world: World, hop: Hop, host: str, end: End) -> Hop:
+    """Refine a failed route out: a cloud service needs only its endpoint, and a mirror may be on a private network."""
     if not (hop.failed and hop.reason.startswith(NO_ROUTE)) or end.address.sort != Sort.SOMEWHERE:
         return hop
     if not (service := service_of(host, world.region)):
@@ -177,9 +177,9 @@ def _with_endpoints_in_mind(world: World, hop: Hop, host: str, end: End) -> Hop:
 
 
 def _permissions(world: World, claim: Claim) -> Iterator[Path]:
-    profiles = dict.fromkeys(machine.profile for machine in world.machines[claim.source]) if claim.actions else {}
-    for profile in profiles:
-        yield Path(profile, "IAM", tuple(_permission(world, profile, *action) for action in claim.actions))
+    if claim.actions:
+        for profile in dict.fromkeys(machine.profile for machine in world.machines[claim.source]):
+            yield Path(profile, "IAM", tuple(_permission(world, profile, *action) for action in claim.actions))
 
 
 def _permission(world: World, profile: str, action: str, resource: str) -> Hop:

@@ -27,11 +27,11 @@ OFFLINE = "An offline plan does not look at what exists."
 
 
 class UnseenError(Exception):
-    """Its text says why. Whatever depends on the resource is unknown."""
+    """A resource could not be read, for the reason in the text. Every hop that depends on it is unknown."""
 
 
 class Table(dict[K, V]):
-    """Looks up what it lacks, once. So only what some flow crosses is ever read from the cloud."""
+    """A dict that fetches a missing key once, so that only the resources that a flow crosses are read."""
 
     def __init__(self, fetch: Callable[[K], V], known: Mapping[K, V] | None = None) -> None:
         super().__init__(known or {})
@@ -73,9 +73,9 @@ class Route(NamedTuple):
 class RouteTable:
     id: str
     routes: tuple[Route, ...]
-    # Why it has no default route, and the fix; where that is not simply to add one.
+    # Why it has no default route, and the fix, where adding a route is not the fix.
     lack: tuple[str, str] | None = None
-    # Whether someone has switched its router off, which no Plan undoes.
+    # Whether someone has disabled its router, which no Plan undoes.
     disabled: bool = False
 
 
@@ -107,7 +107,7 @@ class Filter:
 
 
 class Port(NamedTuple):
-    """An interface's own switches. With port security, one that has no group takes nothing."""
+    """An interface's own settings. With port security and no security group, it passes no traffic."""
 
     id: str
     enabled: bool = True
@@ -116,7 +116,7 @@ class Port(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Interface:
-    """A place in the VPC: a machine, those that a group may start in a subnet, or a node of a balancer or gateway."""
+    """A network interface: of a machine, of any that a group may start in a subnet, or of a balancer or gateway."""
 
     id: str
     role: str
@@ -131,6 +131,10 @@ class Interface:
     # Whether it stands for any number of machines.
     is_pool: bool = False
     port: Port | None = None
+
+    @property
+    def name(self) -> str:
+        return self.owner or self.id
 
     @property
     def is_odd(self) -> bool:
@@ -154,13 +158,13 @@ class Target(NamedTuple):
     # None when no running machine of the cluster is that target.
     interface: Interface | None
     reported_down: bool = False
-    # Where the balancer calls it from, when that is not the node that the client called.
+    # The interface that the balancer connects from, when that is not the node that the client reached.
     caller: Interface | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class TargetGroup:
-    """Or a Classic balancer's instances, as one of its listeners uses them."""
+    """A target group or a pool; or a Classic balancer's instances, as one of its listeners uses them."""
 
     id: str
     targets: tuple[Target, ...]
@@ -174,7 +178,7 @@ class TargetGroup:
 class BalancerListener:
     # A key of World.target_groups.
     target_group: str
-    # The certificates of a listener that ends TLS.
+    # The certificates of a listener that terminates TLS.
     certificates: tuple[str, ...] = ()
     id: str = ""
     # Who may call a listener that does its own filtering.
@@ -218,7 +222,7 @@ class Endpoint:
 class Resolver:
     enabled: bool = True
     hostnames: bool = True
-    # The DHCP option set, when it names servers other than the VPC's own.
+    # The DHCP option set, when it names servers other than the network's own.
     replaced_by: str = ""
 
 
@@ -268,7 +272,7 @@ class World:
     groups_cover_pods: bool
     # By id, where that alone tells a reader nothing.
     group_names: Mapping[str, str]
-    # By the VPC's id.
+    # By the network's id.
     ranges: Table[str, tuple[Span, ...]]
     resolvers: Table[str, Resolver]
     # By a subnet's id.
@@ -297,7 +301,7 @@ class World:
 
     @cached_property
     def walked(self) -> dict[Hashable, Any]:
-        """The walks that are the same for every caller of a balancer, so that each is made once."""
+        """A cache of the legs behind balancers, which are the same for every client."""
         return {}
 
 
