@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from base64 import b64decode
 
 from ..core.settings import Settings
@@ -22,17 +21,14 @@ _SUBNET_SCORES = {SubnetType.UTILITY: 3, SubnetType.DUAL_STACK: 2}
 
 
 def read_api(name: str, spec: Section, network: Network, groups: tuple[Group, ...], dialect: Dialect) -> Api:
-    members = [group for group in groups if group.role == Role.CONTROL_PLANE]
-    servers = [group for group in groups if group.role == Role.API_SERVER] or members
+    control_plane = [group for group in groups if group.role == Role.CONTROL_PLANE]
+    servers = [group for group in groups if group.role == Role.API_SERVER] or control_plane
     private = any(subnet.type == SubnetType.PRIVATE for group in servers for subnet in group.subnets)
     balanced = dialect.has_elb and ("api.loadBalancer" in spec or ("api.dns" not in spec and private))
-    names = spec.texts("additionalSans")
-    for extra in names:
-        if not re.fullmatch(r"[\w.:*-]+", extra, re.ASCII):
-            spec.error("additionalSans", "value", f"{extra!r} is neither a DNS name nor an address. Correct it.")
+    names = spec.each_matching("additionalSans", r"[\w.:*-]+", "a DNS name or an address")
     return Api(
         public_name=dns_name(spec, "masterPublicName") or f"api.{name}",
-        balancer=_api_balancer(spec.child("api.loadBalancer"), network, members, dialect) if balanced else None,
+        balancer=_api_balancer(spec.child("api.loadBalancer"), network, control_plane, dialect) if balanced else None,
         access=access_list(spec, "kubernetesApiAccess"),
         additional_names=names,
     )
@@ -42,14 +38,14 @@ def dns_name(section: Section, key: str) -> str:
     return section.matching(key, rf"(?i:{DNS_NAME})\.?", "a DNS name").lower().rstrip(".")
 
 
-def _api_balancer(section: Section, network: Network, members: list[Group], dialect: Dialect) -> Balancer:
+def _api_balancer(section: Section, network: Network, served: list[Group], dialect: Dialect) -> Balancer:
     public = section.choice("type", SCHEMES, True)
     certificate = section.matching("sslCertificate", r"arn:[\w-]+:(acm|iam):\S+", "a certificate's ARN")
     if "sslPolicy" in section and "sslCertificate" not in section:
         section.error("sslPolicy", "conflict", "A TLS policy needs a TLS listener. Set sslCertificate, or remove this.")
     return Balancer(
         public=public,
-        subnets=_stated_subnets(section, network, public) or _subnets(section, network, public, members),
+        subnets=_stated_subnets(section, network, public) or _subnets(section, network, public, served),
         additional_security_groups=additional_security_groups(section, dialect),
         stated_class=section.choice("class", {"Classic": "classic", "Network": "network"}, ""),
         certificate=certificate,
@@ -77,9 +73,8 @@ def _stated_subnets(section: Section, network: Network, public: bool) -> tuple[B
         elif _place(subnet) in chosen:
             entry.error("name", "conflict", f"A balancer takes one subnet in {subnet.zone}. Remove one.")
         elif public and not subnet.public:
-            entry.error(
-                "name", "no-route", f"{subnet.name} is private. A public balancer needs Public or Utility ones."
-            )
+            message = f"{subnet.name} is private. A public balancer needs Public or Utility ones."
+            entry.error("name", "no-route", message)
         elif subnet.ipv6_only:
             entry.error("name", "conflict", f"{subnet.name} has no IPv4 range. Choose a DualStack subnet.")
         else:
@@ -88,7 +83,7 @@ def _stated_subnets(section: Section, network: Network, public: bool) -> tuple[B
 
 
 def _place(subnet: Subnet) -> str:
-    """A subnet whose zone is not known yet is taken to be alone in it."""
+    """Return a subnet's zone. One whose zone is not known yet is assumed to be alone in it."""
     return subnet.zone or subnet.id
 
 
@@ -105,7 +100,7 @@ def _fixed_addresses(entry: Section, subnet: Subnet, public: bool) -> BalancerSu
 
 
 def _subnets(section: Section, network: Network, public: bool, served: list[Group]) -> tuple[BalancerSubnet, ...]:
-    """One subnet in each zone, as kOps chooses."""
+    """Choose one subnet in each zone, as kOps does."""
     in_use = {subnet.name for group in served for subnet in group.subnets}
 
     def rank(subnet: Subnet) -> tuple[int, str]:

@@ -48,40 +48,37 @@ RANGES = {
 
 
 def read_options(section: Section, without: tuple[str, ...] = ()) -> Options:
-    """An empty or refused value counts as not given."""
+    """Return a section's checked options by dotted path. An empty or refused value counts as not given."""
     options: Options = {}
     for key in section.values:
         if key in _SECTIONS:
             options.update({f"{key}.{name}": value for name, value in read_options(section.child(key)).items()})
-        elif key not in without and (value := _reader(key, section.values[key])(section, key)) not in ("", None, []):
-            options[key] = value
+        elif key not in without:
+            value = _reader(key, section.values[key])(section, key)
+            if value not in ("", None, []):
+                options[key] = value
     return options
 
 
 def _reader(key: str, value: Any) -> Callable[[Section, str], Any]:
     if key in CHOICES:
-        return lambda section, key: section.choice(key, {word: word for word in CHOICES[key].split()}, "")
+        return partial(Section.one_of, names=CHOICES[key].split())
     for pattern, reader in _BY_NAME.items():
         if re.fullmatch(pattern, key):
             return reader
     if isinstance(value, bool):
         return Section.get
-    return _number if isinstance(value, int) else _words if isinstance(value, list) else _word
+    if isinstance(value, int):
+        return _number
+    return _words if isinstance(value, list) else _matching(_WORD, "a plain word")
 
 
 def _matching(pattern: str, expected: str) -> Callable[[Section, str], str]:
     return partial(Section.matching, pattern=pattern, expected=expected)
 
 
-_word = _matching(_WORD, "a plain word")
-
-
 def _words(section: Section, key: str) -> list[str]:
-    words = section.texts(key)
-    for word in words:
-        if not re.fullmatch(r"[\w*+-][\w.,:;=|/@*+-]*(?<!:)", word, re.ASCII):
-            section.error(key, "value", f"{word!r} is not a plain word. Correct it.")
-    return list(words)
+    return list(section.each_matching(key, r"[\w*+-][\w.,:;=|/@*+-]*(?<!:)", "a plain word"))
 
 
 def _number(section: Section, key: str) -> int | None:

@@ -13,28 +13,41 @@ _PLACE_IN_BLOCK = re.compile(r"/(\d{1,3})#([0-9a-f]{1,5})", re.ASCII)
 
 
 def cidr(section: Section, key: str, default: str = "", version: int | None = 4) -> str:
-    """Return a range of that IP version, or with None of either; or the default, for one that is absent or wrong."""
-    return one_range(section, key, section.text(key), version) or default if section.text(key) else default
+    """Return a range of that IP version (None for either), or the default if it is absent or wrong."""
+    text = section.text(key)
+    return (text and one_range(section, key, text, version)) or default
 
 
 def one_range(section: Section, key: str, text: str, version: int | None = 4) -> str:
-    network = _network(section, key, text)
-    if network and version not in (None, ipaddress.ip_network(network).version):
-        section.error(key, "cidr", f"{text} is not an IPv{version} range, and this must be one. Correct it.")
+    """Return the text as a normalised range, or report it and return ""."""
+    try:
+        given = ipaddress.ip_interface(text.strip())
+    except ValueError:
+        section.error(key, "cidr", f"{text!r} is not an address range. Write it like 192.0.2.0/24.")
         return ""
-    return network
+    single = f"{given.ip}/{given.max_prefixlen}"
+    if "/" not in text:
+        section.error(key, "cidr", f"{text} has no prefix length. For that one address, write {single}.")
+    elif given.ip != given.network.network_address:
+        message = f"{text} has bits set past its prefix, and would mean {given.network}. Write that, or {single}."
+        section.error(key, "cidr", message)
+    elif version not in (None, given.version):
+        section.error(key, "cidr", f"{text} is not an IPv{version} range, and this must be one. Correct it.")
+    else:
+        return str(given.network)
+    return ""
 
 
 def ipv6_subnet(section: Section, key: str) -> str:
-    """Return a range, or a place in the VPC's block: /64#a is the eleventh /64."""
+    """Return a range, or a place in the network's IPv6 block: /64#a is the eleventh /64."""
     text = section.text(key).strip().lower()
     place = _PLACE_IN_BLOCK.fullmatch(text)
     if text.startswith("/") and not place:
-        section.error(key, "cidr", f"{text!r} is not a place in the VPC's IPv6 block. Write it like /64#1.")
+        section.error(key, "cidr", f"{text!r} is not a place in the network's IPv6 block. Write it like /64#1.")
         return ""
     value = text if place else cidr(section, key, version=6)
     if value and int(place[1] if place else value.partition("/")[2]) not in IPV6_SUBNET_PREFIXES:
-        section.error(key, "cidr", f"AWS takes IPv6 subnets of /44 to /64, in steps of 4, not {text}. Use a /64.")
+        section.error(key, "cidr", f"An IPv6 subnet is from /44 to /64, in steps of 4, not {text}. Use a /64.")
         return ""
     return value
 
@@ -44,7 +57,7 @@ def is_place_in_block(ipv6_cidr: str) -> bool:
 
 
 def within_block(ipv6_cidr: str, block: str) -> str:
-    """Return a subnet's range in a VPC's IPv6 block, or an empty string if the block does not hold it."""
+    """Return a subnet's range in the network's IPv6 block, or "" if the block does not hold it."""
     place = _PLACE_IN_BLOCK.fullmatch(ipv6_cidr)
     outer = ipaddress.IPv6Network(block)
     if place is None:
@@ -57,7 +70,7 @@ def within_block(ipv6_cidr: str, block: str) -> str:
 
 
 def access_list(section: Section, key: str) -> tuple[str, ...]:
-    """Ranges of either family, and prefix lists."""
+    """Return the ranges, of either IP version, and the prefix lists."""
     return tuple(dict.fromkeys(filter(None, (_peer(section, key, text) for text in section.texts(key)))))
 
 
@@ -73,25 +86,8 @@ def inside(inner: str, outer: str) -> bool:
 
 def _peer(section: Section, key: str, text: str) -> str:
     if not text.startswith("pl-"):
-        return _network(section, key, text)
+        return one_range(section, key, text, version=None)
     if not re.fullmatch(r"pl-[0-9a-f]+", text):
         section.error(key, "value", f"{text!r} is not a prefix list's id. Write it like pl-0123abcd.")
         return ""
     return text
-
-
-def _network(section: Section, key: str, text: str) -> str:
-    try:
-        given = ipaddress.ip_interface(text.strip())
-    except ValueError:
-        section.error(key, "cidr", f"{text!r} is not an address range. Write it like 192.0.2.0/24.")
-        return ""
-    single = f"{given.ip}/{given.max_prefixlen}"
-    if "/" not in text:
-        section.error(key, "cidr", f"{text} has no prefix length. For that one address, write {single}.")
-    elif given.ip != given.network.network_address:
-        message = f"{text} has bits set past its prefix, and would mean {given.network}. Write that, or {single}."
-        section.error(key, "cidr", message)
-    else:
-        return str(given.network)
-    return ""

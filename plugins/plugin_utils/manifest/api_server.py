@@ -31,13 +31,13 @@ PLUGINS_SINCE = {
 PLUGINS_UNTIL = {"PodSecurityPolicy": 24, "SecurityContextDeny": 29, "PersistentVolumeLabel": 30}
 
 _ENABLING = ("admissionControl", "enableAdmissionPlugins", "appendAdmissionPlugins")
-_APART = (*_ENABLING, "disableAdmissionPlugins", "authorizationMode", "additionalServiceAccountIssuers", "env")
-# The API server does not start with the first and without the second.
+_READ_HERE = (*_ENABLING, "disableAdmissionPlugins", "authorizationMode", "additionalServiceAccountIssuers", "env")
+# The API server does not start if the first of a pair is set without the second.
 _NEEDS = (("oidcIssuerURL", "oidcClientID"), ("oidcClientID", "oidcIssuerURL"))
 
 
 def read_api_server(section: Section, minor: int) -> Flags:
-    options = read_options(section, minor, (*_APART, "serviceNodePortRange", "serviceClusterIPRange"))
+    options = read_options(section, minor, (*_READ_HERE, "serviceNodePortRange", "serviceClusterIPRange"))
     for field, needed in _NEEDS:
         if field in options and needed not in options:
             section.error(needed, "missing", f"The API server does not take {field} without this. Add it.")

@@ -10,5 +10,5 @@ _URL = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/([\w./=+@-]+))?",
 
 
 def bucket_location(url: str) -> StoreLocation | None:
-    found = _URL.fullmatch(url.rstrip("/"))
-    return StoreLocation(found[1], found[2] or "") if found else None
+    match = _URL.fullmatch(url.rstrip("/"))
+    return StoreLocation(match[1], match[2] or "") if match else None

@@ -70,8 +70,8 @@ def _store(spec: Section, name: str, dialect: Dialect) -> StoreLocation:
     url = spec.required("configBase", f"It is where the cluster's keys are kept. {advice}").rstrip("/")
     if place := bucket_location(url):
         return StoreLocation(place.bucket, place.path or name)
-    if dialect.has_swift and (found := _SWIFT.fullmatch(url)):
-        return StoreLocation(found[1], found[2] or name, "swift")
+    if dialect.has_swift and (match := _SWIFT.fullmatch(url)):
+        return StoreLocation(match[1], match[2] or name, "swift")
     if url.startswith(("file:///", "/")):
         return StoreLocation("", unquote(url.removeprefix("file://")), "file")
     if url:

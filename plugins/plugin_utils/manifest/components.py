@@ -21,7 +21,9 @@ def read_components(spec: Section, plugin: str) -> Components:
         message = "kOps before 1.36 reads this as allowing everything. Slipway always uses Node and RBAC authorization."
         spec.warning("authorization", "obsolete", f"{message} Write `authorization: {{rbac: {{}}}}`.")
     minor = kubernetes_minor(spec)
-    api_server, manager, proxy = map(spec.child, ("kubeAPIServer", "kubeControllerManager", "kubeProxy"))
+    api_server = spec.child("kubeAPIServer")
+    manager = spec.child("kubeControllerManager")
+    proxy = spec.child("kubeProxy")
     return Components(
         node_ports=_node_ports(api_server),
         node_prefix=_node_prefix(manager, ipv6=":" in spec.text("nonMasqueradeCIDR")),
@@ -57,7 +59,7 @@ def _node_prefix(section: Section, *, ipv6: bool) -> int:
 
 
 def _proxy_mode(section: Section, minor: int, plugin: str) -> str:
-    mode = section.choice("proxyMode", {mode: mode for mode in ("iptables", "nftables", "ipvs")}, "iptables")
+    mode = section.one_of("proxyMode", ("iptables", "nftables", "ipvs"), "iptables")
     if mode == "nftables" and 0 < minor < NFTABLES_SINCE:
         section.error("proxyMode", "value", f"This mode needs Kubernetes 1.{NFTABLES_SINCE} or later. Use iptables.")
     if section.get("enabled", True):

@@ -1,4 +1,4 @@
-"""A group's containerd: the Cluster's section, under the group's own."""
+"""A group's containerd settings: its own section laid over the Cluster's."""
 
 from __future__ import annotations
 
@@ -30,35 +30,34 @@ Additions = dict[tuple[str, ...], str | int | bool]
 
 
 def read_containerd(layers: Layers, kubelet: Layers) -> Containerd:
-    install = not layers.giving("skipInstall").get("skipInstall", False)
-    override = _override(layers.giving("configOverride"))
+    install = not layers.get("skipInstall")
+    override = _override(layers.source("configOverride"))
     if override or not install:
         cause = "configOverride is the whole config" if install else "With skipInstall, the image sets containerd up"
-        for key in _IN_CONFIG if install else _OF_OUR_INSTALL:
-            if layers.giving(key).get(key):
-                layers.giving(key).warning(key, "no-effect", f"{cause}, so this is not applied.")
+        for key in filter(layers.get, _IN_CONFIG if install else _OF_OUR_INSTALL):
+            layers.source(key).warning(key, "no-effect", f"{cause}, so this is not applied.")
     additions = {**_nri(layers.child("nri")), **_additions(layers.cluster), **_additions(layers.group)}
     mirrors = layers.merged(_mirrors)
-    _check_additions(layers.giving("configAdditions"), additions, has_mirrors=bool(mirrors))
-    flags = {key: layers.giving(key).path_on_node(key) for key in ("address", "root", "state")}
-    flags["log-level"] = layers.giving("logLevel").choice("logLevel", {level: level for level in LOG_LEVELS}, "")
+    _check_additions(layers.source("configAdditions"), additions, has_mirrors=bool(mirrors))
+    flags = {key: layers.source(key).path_on_node(key) for key in ("address", "root", "state")}
+    flags["log-level"] = layers.source("logLevel").one_of("logLevel", LOG_LEVELS)
     return Containerd(
         install=install,
         release=_release(layers),
         runc=_release(layers.child("runc")),
         sandbox_image=_image(layers, "sandboxImage") or _image(kubelet, "podInfraContainerImage") or SANDBOX_IMAGE,
         flags={name: value for name, value in flags.items() if value},
-        selinux=layers.giving("selinuxEnabled").get("selinuxEnabled", False),
+        selinux=layers.get("selinuxEnabled", False),
         config_version=3 if any(part in NEW_CRI for path in additions for part in path) else 2,
         additions=additions,
         override=override,
         mirrors=mirrors,
-        mirrors_in_ecr=layers.giving("useECRCredentialsForMirrors").get("useECRCredentialsForMirrors", False),
+        mirrors_in_ecr=layers.get("useECRCredentialsForMirrors", False),
     )
 
 
 def _image(layers: Layers, key: str) -> str:
-    return layers.giving(key).matching(key, IMAGE, "an image")
+    return layers.source(key).matching(key, IMAGE, "an image")
 
 
 def _release(layers: Layers) -> Release:
@@ -67,15 +66,15 @@ def _release(layers: Layers) -> Release:
     for architecture in ("amd64", "arm64"):
         url_key = f"url{architecture.title()}"
         hash_key = f"hash{architecture.title()}"
-        if url_key in packages.giving(url_key) or hash_key in packages.giving(hash_key):
-            section = packages.giving(url_key if url_key in packages.group else hash_key)
+        if url_key in packages or hash_key in packages:
+            section = packages.source(url_key if url_key in packages.group else hash_key)
             section.required(url_key, f"It goes together with {hash_key}.")
             section.required(hash_key, f"It goes together with {url_key}.")
             url = section.matching(url_key, URL, "an HTTP or HTTPS URL")
             digest = section.matching(hash_key, r"(sha256:)?[0-9a-fA-F]{64}", "a SHA-256")
             if url and digest:
                 downloads[architecture] = Download(url, digest[-64:].lower())
-    return Release(read_version(layers.giving("version"), "version"), downloads)
+    return Release(read_version(layers.source("version"), "version"), downloads)
 
 
 def _override(section: Section) -> str:
@@ -90,9 +89,8 @@ def _override(section: Section) -> str:
 def _nri(layers: Layers) -> Additions:
     if not (layers.cluster.values or layers.group.values):
         return {}
-    times = {(*_NRI, name): duration(layers.giving(key), key) for key, name in _NRI_TIMES.items()}
-    enabled = layers.giving("enabled").get("enabled", True)
-    return {(*_NRI, "disable"): not enabled, **{path: time for path, time in times.items() if time}}
+    times = {(*_NRI, name): duration(layers.source(key), key) for key, name in _NRI_TIMES.items()}
+    return {(*_NRI, "disable"): not layers.get("enabled", True), **{path: time for path, time in times.items() if time}}
 
 
 def _additions(section: Section) -> Additions:

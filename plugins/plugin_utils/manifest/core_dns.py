@@ -13,7 +13,7 @@ _DOMAIN = r"[\w-]+(\.[\w-]+)*\.?"
 
 
 def read_core_dns(section: Section) -> CoreDns:
-    if section.choice("provider", {"CoreDNS": False, "KubeDNS": True}, False):
+    if section.one_of("provider", ("CoreDNS", "KubeDNS")) == "KubeDNS":
         section.warning("provider", "obsolete", "CoreDNS is used in place of kube-dns.")
     if section.get("replicas", 0) < 0:
         section.error("replicas", "value", "This is below zero. Raise it.")

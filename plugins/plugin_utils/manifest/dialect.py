@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ class Dialect:
     bastion_type: str
     image_advice: str
     machine_type_advice: str
-    # The honoured fields that belong to another cloud: a note for each, by kind and by path below `spec`.
-    # kOps leaves out those that are without effect too, so the cluster is the same without them.
+    # The fields that belong to another cloud: a note for each, by kind and by path below `spec`.
+    # kOps also ignores those in `without_effect`, so the cluster is the same without them.
     without_effect: dict[str, dict[str, str]]
     unsupported: dict[str, dict[str, str]]
 
@@ -45,5 +48,9 @@ class Dialect:
         return f"from /{self.prefixes[0]} to /{self.prefixes[-1]}"
 
 
-def each_field(paths: str, note: str) -> dict[str, str]:
-    return dict.fromkeys(paths.split(), note)
+def each_field(paths: str, entry: T) -> dict[str, T]:
+    return dict.fromkeys(paths.split(), entry)
+
+
+def fields_in(section: str, names: str, entry: T) -> dict[str, T]:
+    return {f"{section}.{name}": entry for name in names.split()}

@@ -34,7 +34,7 @@ def read_volumes(group: Section) -> tuple[Volume, ...]:
 
 
 def read_plain_disk(section: Section, default_size: int) -> Disk:
-    """For a cloud whose sites name their own types."""
+    """Read a volume on a cloud where each site names its own volume types."""
     size = section.get("volumeSize") or default_size
     if size < 1:
         section.error("volumeSize", "value", f"A volume has at least 1 GiB, not {size}. Raise it.")
@@ -44,11 +44,11 @@ def read_plain_disk(section: Section, default_size: int) -> Disk:
 def read_disk(
     section: Section, prefix: str, default_size: int, encrypted: bool, key: str, types: tuple[str, ...] = DISK_TYPES
 ) -> Disk:
-    """The fields are named size, type and so on after the prefix. As in kOps, a zero asks for the default."""
+    """Read a volume from <prefix>Size, <prefix>Type and so on. As in kOps, a zero asks for the default."""
     type_key, size_key, iops_key, throughput_key = (
         f"{prefix}{name.title()}" if prefix else name for name in ("type", "size", "iops", "throughput")
     )
-    kind = section.choice(type_key, {name: name for name in types}, "gp3")
+    kind = section.one_of(type_key, types, "gp3")
     size = section.get(size_key) or default_size
     iops = max(section.get(iops_key, 0), LEAST_IOPS[kind]) if kind in LEAST_IOPS else None
     throughput = max(section.get(throughput_key, 0), LEAST_THROUGHPUT) if kind == "gp3" else None

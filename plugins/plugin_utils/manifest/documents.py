@@ -40,43 +40,42 @@ class Manifest:
 
 def read_manifest(settings: Settings, findings: Findings) -> Manifest | None:
     """Return None, and findings, when there is no cluster to plan."""
-    documents, whole = _parse(settings, findings)
-    found: dict[str, list[Resource]] = {kind: [] for kind in known_fields()}
+    documents, all_read = _parse(settings, findings)
+    by_kind: dict[str, list[Resource]] = {kind: [] for kind in known_fields()}
     for document in documents:
-        kind = _kind(document, findings)
-        if kind:
-            found[kind].append(_resource(document, kind, settings, findings))
-    # What one part lacks may be in the part that could not be read.
-    if not whole:
+        if kind := _kind(document, findings):
+            by_kind[kind].append(_resource(document, kind, settings, findings))
+    # Stop here, since whatever seems to be missing may be in the file that could not be read.
+    if not all_read:
         return None
-    if not found["Cluster"]:
+    if not by_kind["Cluster"]:
         advice = "`kops get --name CLUSTER -o yaml` writes the Cluster and its InstanceGroups."
         findings.error("no-cluster", "kind", f"The manifest has no Cluster document. {advice}")
         return None
-    cluster, *others = found["Cluster"]
+    cluster, *others = by_kind["Cluster"]
     for other in others:
         other.top.error("kind", "two-clusters", f"The manifest already has the Cluster {cluster.name}. Keep one.")
-    for resource in (*found["InstanceGroup"], *found["SSHCredential"]):
+    for resource in (*by_kind["InstanceGroup"], *by_kind["SSHCredential"]):
         labels = resource.top.get("metadata.labels")
         owner = labels.get(CLUSTER_LABEL) if isinstance(labels, dict) else None
         if owner and owner != cluster.name:
             message = f"This belongs to the cluster {owner}, not to {cluster.name}. Remove it, or correct the label."
             resource.top.error(f"metadata.labels.{CLUSTER_LABEL}", "other-cluster", message)
-    return Manifest(cluster, sorted(found["InstanceGroup"], key=lambda group: group.name), found["SSHCredential"])
+    return Manifest(cluster, sorted(by_kind["InstanceGroup"], key=lambda group: group.name), by_kind["SSHCredential"])
 
 
 def _parse(settings: Settings, findings: Findings) -> tuple[list[Document], bool]:
     documents = []
-    whole = True
+    all_read = True
     for source in read_sources(settings):
         try:
             parsed = parse_documents(source.name, source.text(), findings)
         except ValueError as error:
             findings.error("unreadable", "", str(error), source.name)
             parsed = None
-        whole &= parsed is not None
+        all_read &= parsed is not None
         documents += [item for document in parsed or [] for item in _unwrap(document)]
-    return documents, whole
+    return documents, all_read
 
 
 def _unwrap(document: Document) -> Iterator[Document]:
@@ -99,24 +98,21 @@ def _kind(document: Document, findings: Findings) -> str | None:
     value = document.value
     place = f"{document.file}:{document.lines.get('', 1)}"
     if not isinstance(value, dict) or not isinstance(value.get("kind"), str):
-        findings.error(
-            "not-a-manifest", "kind", "This document has no kind, so it is no kOps manifest. Add one.", place
-        )
+        message = "This document has no kind, so it is no kOps manifest. Add one."
+        findings.error("not-a-manifest", "kind", message, place)
         return None
-    kind = next((known for known in known_fields() if known.lower() == value["kind"].lower()), None)
     version = str(value.get("apiVersion") or "")
     if version and not version.startswith("kops"):
         message = f"{value['kind']} ({version}) is not a kOps object, and is not applied. Apply it with kubectl."
         findings.warning("foreign-document", "kind", message, place)
-    elif kind is None:
+        return None
+    kind = next((known for known in known_fields() if known.lower() == value["kind"].lower()), None)
+    if kind is None:
         findings.error("unknown-kind", "kind", f"{value['kind']} is not one of {', '.join(known_fields())}.", place)
     elif version not in API_VERSIONS:
         message = f"Slipway reads {API_VERSIONS[0]}, not {version or 'a document with none'}. `kops get` writes that."
         findings.error("api-version", "apiVersion", message, place)
-        return kind
-    else:
-        return kind
-    return None
+    return kind
 
 
 def _resource(document: Document, kind: str, settings: Settings, findings: Findings) -> Resource:
@@ -142,6 +138,7 @@ def _check_keys(section: Section, kind: str, known: tuple[str, ...]) -> None:
 
 
 def _with_overrides(document: Document, overrides: dict[str, Any], findings: Findings) -> Document:
+    """Return the document with slipway_set laid over it."""
     result = Document(document.file, copy.deepcopy(document.value), dict(document.lines))
     for path, value in overrides.items():
         steps = re.findall(r"\[[0-9]{1,9}\]|[^.\[]+", path) or ["?"]
@@ -169,4 +166,6 @@ def _as_text(value: Any) -> Any:
         return {str(key): _as_text(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_as_text(item) for item in value]
-    return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else str(value)

@@ -23,26 +23,26 @@ _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----EN
 
 
 def read_proxy(spec: Section, names: tuple[str, ...], network: Network, settings: Settings) -> Proxy | None:
-    """`names` are the cluster's own DNS names."""
+    """Read spec.egressProxy. `names` are the cluster's own DNS names, which bypass the proxy."""
     section = spec.child("egressProxy")
     if not any(section.values.values()):
         return None
     server = section.child("httpProxy")
     text = server.required("host", "Name the proxy, such as proxy.example.com.").strip()
-    found = _HOST.fullmatch(text)
-    if found is None or "://" in (found["login"] or ""):
+    match = _HOST.fullmatch(text)
+    if match is None or "://" in (match["login"] or ""):
         if text:
             server.error("host", "value", "This is not an HTTP proxy's host. Write it like proxy.example.com.")
         return None
-    port = server.get("port") or int(found["port"] or 80)
+    port = server.get("port") or int(match["port"] or 80)
     if not 0 < port < 1 << 16:
         server.error("port", "value", f"{port} is not a port. Give one from 1 to 65535.")
         return None
-    if found["port"] and int(found["port"]) != port:
-        server.error("port", "conflict", f"The host names the port {found['port']}. Keep one of the two.")
-    host = found["host"].lower()
-    login = settings.logins.get(f"{host}:{port}") or settings.logins.get(host) or unquote(found["login"] or "")
-    excludes = (*_exclusions(section), *_inside(names, network))
+    if match["port"] and int(match["port"]) != port:
+        server.error("port", "conflict", f"The host names the port {match['port']}. Keep one of the two.")
+    host = match["host"].lower()
+    login = settings.logins.get(f"{host}:{port}") or settings.logins.get(host) or unquote(match["login"] or "")
+    excludes = (*_exclusions(section), *_internal_destinations(names, network))
     return Proxy(f"http://{host}:{port}", tuple(dict.fromkeys(excludes)), login)
 
 
@@ -55,17 +55,15 @@ def read_mirror_ca(spec: Section, settings: Settings) -> str:
 
 
 def certificates_in(file: str) -> str:
-    """A key that is kept with them must not reach the nodes."""
+    """Return only the certificates in a PEM file, so that a key kept with them never reaches the nodes."""
     if not file:
         return ""
     try:
         certificates = _CERTIFICATE.findall(Path(file).expanduser().read_bytes())
-        problem = "it holds no PEM certificate"
     except OSError as error:
-        certificates = []
-        problem = str(error.strerror)
+        raise SlipwayError(f"Cannot load {file}: {error.strerror}. Name the file of the mirror's CA.") from None
     if not certificates:
-        raise SlipwayError(f"Cannot load {file}: {problem}. Name the file of the mirror's CA.")
+        raise SlipwayError(f"Cannot load {file}: it holds no PEM certificate. Name the file of the mirror's CA.")
     return "".join(certificate.decode().replace("\r", "") + "\n" for certificate in certificates)
 
 
@@ -78,19 +76,13 @@ def _exclusions(section: Section) -> list[str]:
     return [entry for entry in entries if _EXCLUSION.fullmatch(entry)]
 
 
-def _inside(names: tuple[str, ...], network: Network) -> list[str]:
-    """What the cluster is made of. Some programs read no ranges, so the API's Service address is named as well."""
-    vpc = [network.cidr, *network.additional_cidrs] if network.cidr else [subnet.cidr for subnet in network.subnets]
-    vpc += [subnet.ipv6_cidr for subnet in network.subnets if ":" in subnet.ipv6_cidr]
-    ranges = (network.non_masquerade_cidr, network.pod_cidr, network.service_cidr, *vpc)
+def _internal_destinations(names: tuple[str, ...], network: Network) -> list[str]:
+    """Return what bypasses the proxy. Some programs ignore ranges, so the API's Service address is listed too."""
+    cidrs = [network.cidr, *network.additional_cidrs] if network.cidr else [subnet.cidr for subnet in network.subnets]
+    cidrs += [subnet.ipv6_cidr for subnet in network.subnets if ":" in subnet.ipv6_cidr]
+    ranges = (network.non_masquerade_cidr, network.pod_cidr, network.service_cidr, *cidrs)
     # An IPv6 cluster's nonMasqueradeCIDR is everything.
     bounded = [cidr for cidr in ranges if cidr and not cidr.endswith("/0")]
     local = ("localhost", "127.0.0.1", "::1", *METADATA_SERVICE, *INSTANCE_DOMAINS)
-    return [
-        *local,
-        *filter(None, names),
-        ".svc",
-        network.dns_domain,
-        str(ip_network(network.service_cidr)[1]),
-        *bounded,
-    ]
+    api_service = str(ip_network(network.service_cidr)[1])
+    return [*local, *filter(None, names), ".svc", network.dns_domain, api_service, *bounded]

@@ -12,8 +12,8 @@ DISK_GIB = 20
 
 
 def read_etcd(spec: Section, groups: tuple[Group, ...], dialect: Dialect) -> tuple[EtcdCluster, ...]:
-    members = [group.name for group in groups if group.role == Role.CONTROL_PLANE]
-    if not members:
+    control_plane = [group.name for group in groups if group.role == Role.CONTROL_PLANE]
+    if not control_plane:
         spec.error("etcdClusters", "missing", "No InstanceGroup has the role ControlPlane (or Master). Add one.")
     clusters: dict[str, EtcdCluster] = {}
     for section in spec.children("etcdClusters"):
@@ -21,7 +21,7 @@ def read_etcd(spec: Section, groups: tuple[Group, ...], dialect: Dialect) -> tup
         if name in clusters:
             section.error("name", "duplicate", f"Another etcd cluster is named {name}. Remove one.")
         elif name in CLUSTERS:
-            clusters[name] = EtcdCluster(name, _members(section, members, dialect))
+            clusters[name] = EtcdCluster(name, _members(section, control_plane, dialect))
         elif name == "cilium" and "networking.cilium" in spec:
             section.warning("", "obsolete", "Cilium keeps its state in the API server, so this etcd is not made.")
         elif name:

@@ -9,7 +9,8 @@ from .section import Section
 from .software_spec import BackupPolicy
 from .units import duration, milliseconds
 
-HOURLY_VARIABLE, DAILY_VARIABLE = (f"ETCD_MANAGER_{kind}_BACKUPS_RETENTION" for kind in ("HOURLY", "DAILY"))
+HOURLY_VARIABLE = "ETCD_MANAGER_HOURLY_BACKUPS_RETENTION"
+DAILY_VARIABLE = "ETCD_MANAGER_DAILY_BACKUPS_RETENTION"
 DAY = 86400
 INTERVAL = 900
 SHORTEST_INTERVAL = 60
@@ -29,11 +30,11 @@ def read_backup_policies(spec: Section) -> dict[str, BackupPolicy]:
 
 
 def _folder(section: Section, base: str) -> str:
-    """Members may delete in this folder, so it must be clear of everything else in the store."""
+    """Return the backups' folder. The control plane may delete there, so it must hold nothing else of the store's."""
     usual = f"{BACKUPS}/etcd/{section.text('name')}"
     given = section.text("backups.backupStore").rstrip("/")
-    if found := re.fullmatch(rf"{re.escape(base)}/({BACKUPS}(/\w[\w.-]*)+)", given, re.ASCII):
-        return found[1]
+    if match := re.fullmatch(rf"{re.escape(base)}/({BACKUPS}(/\w[\w.-]*)+)", given, re.ASCII):
+        return match[1]
     if given:
         message = f"Backups are kept only below {BACKUPS}/ in the state store, so these go to its {usual}."
         section.warning("backups.backupStore", "obsolete", f"{message} For a copy elsewhere, replicate that folder.")
@@ -55,8 +56,8 @@ def _retention(section: Section) -> tuple[int, int]:
     spans = {HOURLY_VARIABLE: min(HOURLY_DAYS, days) * DAY, DAILY_VARIABLE: days * DAY}
     for entry in section.children("manager.env"):
         if entry.text("name") in spans:
-            if found := re.fullmatch(r"(\d{1,5})([dy])", entry.text("value"), re.ASCII):
-                spans[entry.text("name")] = int(found[1]) * DAY * (365 if found[2] == "y" else 1)
+            if match := re.fullmatch(r"(\d{1,5})([dy])", entry.text("value"), re.ASCII):
+                spans[entry.text("name")] = int(match[1]) * DAY * (365 if match[2] == "y" else 1)
             elif text := duration(entry, "value"):
                 spans[entry.text("name")] = milliseconds(text) // 1000
     return spans[HOURLY_VARIABLE], spans[DAILY_VARIABLE]

@@ -15,15 +15,15 @@ DEFAULT_MODE = "0440"
 
 
 def read_file_assets(cluster: Section, group: Section, role: Role) -> tuple[FileAsset, ...]:
-    """A group's file takes the place of the cluster's at the same path."""
+    """Return a role's files. A group's file replaces the cluster's at the same path."""
     files: dict[str, FileAsset] = {}
     for spec in (group, cluster):
-        own: dict[str, FileAsset] = {}
+        declared: dict[str, FileAsset] = {}
         for entry in spec.children("fileAssets"):
             file = _file(entry)
-            if applies_to(entry, role) and own.setdefault(file.path, file) != file:
+            if applies_to(entry, role) and declared.setdefault(file.path, file) != file:
                 entry.error("path", "duplicate", f"Another file for the same machines is {file.path}. Keep one.")
-        files = {**own, **files}
+        files = {**declared, **files}
     return tuple(files[path] for path in sorted(files))
 
 

@@ -21,7 +21,7 @@ def remove_foreign_fields(manifest: Manifest, dialect: Dialect) -> None:
 
 
 def _take(section: Section, path: str) -> Iterator[tuple[Section, str]]:
-    """Yield the places where it asked for something."""
+    """Remove a field wherever the path matches, and yield each place where it had a value."""
     key, _, rest = path.partition(".")
     if key.endswith("[]"):
         for item in section.children(key.removesuffix("[]")):

@@ -29,7 +29,7 @@ _GRAVITON = re.compile(r"a1\.|[a-z]+\d+g[a-z-]*\.")
 
 
 def read_groups(resources: list[Resource], network: Network, cluster: Section, dialect: Dialect) -> tuple[Group, ...]:
-    """Return those that the cloud runs."""
+    """Return the groups whose machines the cloud runs, which leaves out Karpenter's."""
     groups: dict[str, Group] = {}
     profile_roles: dict[str, Role] = {}
     for resource in resources:
@@ -39,7 +39,7 @@ def read_groups(resources: list[Resource], network: Network, cluster: Section, d
         if resource.name in groups:
             resource.top.error("metadata.name", "duplicate", "Another InstanceGroup has this name. Rename one.")
         spec = resource.spec
-        if spec.choice("manager", {"CloudGroup": False, "Karpenter": True}, False):
+        if spec.one_of("manager", ("CloudGroup", "Karpenter")) == "Karpenter":
             spec.unsupported("manager", "Slipway does not install Karpenter, so this group would have no machines.")
             continue
         group = groups[resource.name] = _group(resource.name, spec, network, cluster, dialect)
@@ -57,10 +57,11 @@ def _group(name: str, spec: Section, network: Network, cluster: Section, dialect
     architecture = _architecture(machine_type) if dialect.machine_type else "amd64"
     subnets = _subnets(spec, role, network, dialect)
     scaling = read_scaling(spec, role)
-    for other in scaling.mix.machine_types if scaling.mix else ():
-        if _architecture(other) != architecture:
-            message = f"A group has one image, and {other} is not {architecture} as {machine_type} is. Split the group."
-            spec.error("mixedInstancesPolicy.instances", "conflict", message)
+    if scaling.mix:
+        for other in scaling.mix.machine_types:
+            if _architecture(other) != architecture:
+                cause = f"A group has one image, and {other} is not {architecture} as {machine_type} is."
+                spec.error("mixedInstancesPolicy.instances", "conflict", f"{cause} Split the group.")
     profile = spec.matching("iam.profile", r"arn:[\w-]+:iam::\d+:instance-profile/\S*[\w+=,.@-]", "a profile's ARN")
     return Group(
         name=name,
@@ -85,10 +86,10 @@ def _group(name: str, spec: Section, network: Network, cluster: Section, dialect
         taints=read_taints(spec),
         host=read_host(cluster, spec, role),
         user_data=tuple(_user_data(part) for part in spec.children("additionalUserData")),
-        metadata_tokens=spec.choice("instanceMetadata.httpTokens", _same("required", "optional"), "required"),
+        metadata_tokens=spec.one_of("instanceMetadata.httpTokens", ("required", "optional"), "required"),
         metadata_hop_limit=whole_number(spec, "instanceMetadata.httpPutResponseHopLimit", 1, 1, 64),
         detailed_monitoring=spec.get("detailedInstanceMonitoring", False),
-        cpu_credits=spec.choice("cpuCredits", _same("standard", "unlimited"), ""),
+        cpu_credits=spec.one_of("cpuCredits", ("standard", "unlimited")),
         scaling=scaling,
         rolling_update=read_rolling_update(cluster, spec, role),
         warm_pool=read_warm_pool(cluster, spec, role, scaling),
@@ -96,11 +97,7 @@ def _group(name: str, spec: Section, network: Network, cluster: Section, dialect
 
 
 def additional_security_groups(section: Section, dialect: Dialect) -> tuple[str, ...]:
-    ids = section.texts("additionalSecurityGroups")
-    for text in ids:
-        if not re.fullmatch(dialect.security_group, text, re.ASCII):
-            section.error("additionalSecurityGroups", "value", f"{text!r} is not a security group's id. Correct it.")
-    return ids
+    return section.each_matching("additionalSecurityGroups", dialect.security_group, "a security group's id")
 
 
 def read_cloud_labels(section: Section) -> dict[str, str]:
@@ -109,12 +106,8 @@ def read_cloud_labels(section: Section) -> dict[str, str]:
         if key.lower().startswith(("aws:", "kubernetes.io/cluster/")) or key == "KubernetesCluster":
             section.error("cloudLabels", "value", f"The tag {key} is reserved. Remove it.")
         elif not 0 < len(key) <= 128 or len(value) > 256:
-            section.error("cloudLabels", "value", f"AWS takes tag keys to 128 and values to 256 characters: see {key}.")
+            section.error("cloudLabels", "value", f"A tag's key has up to 128 characters, its value 256: see {key}.")
     return labels
-
-
-def _same(*names: str) -> dict[str, str]:
-    return {name: name for name in names}
 
 
 def _or_default(spec: Section, key: str, default: str, advice: str) -> str:
@@ -135,7 +128,7 @@ def _architecture(machine_type: str) -> str:
 
 
 def _tenancy(spec: Section) -> str:
-    tenancy = spec.choice("tenancy", _same("default", "dedicated", "host"), "")
+    tenancy = spec.one_of("tenancy", ("default", "dedicated", "host"))
     if tenancy == "host":
         spec.unsupported("tenancy", "Auto Scaling needs a host resource group for this, and no field names one.")
         return ""
@@ -151,7 +144,7 @@ def _sizes(spec: Section, role: Role) -> tuple[int, int]:
     elif low > high:
         spec.error("minSize", "value", f"{low} is more than maxSize ({high}). Lower minSize or raise maxSize.")
     elif role == Role.CONTROL_PLANE and high > 1:
-        spec.error("maxSize", "value", "A control-plane group is one machine. For more members, add groups.")
+        spec.error("maxSize", "value", "A control-plane group is one machine. For more, add groups.")
     return low, high
 
 
@@ -164,16 +157,18 @@ def _subnets(spec: Section, role: Role, network: Network, dialect: Dialect) -> t
     chosen = [known[name] for name in names if name in known]
     zones = set(spec.texts("zones") if dialect.has_zonal_subnets else ())
     if not names:
-        usable = [s for s in network.subnets if s.type != SubnetType.UTILITY and (not zones or s.zone in zones)]
+        usable = [subnet for subnet in network.subnets if not zones or subnet.zone in zones]
+        usable = [subnet for subnet in usable if subnet.type != SubnetType.UTILITY]
         usable = [subnet for subnet in usable if role == Role.NODE or not subnet.ipv6_only]
         chosen = [subnet for subnet in usable if subnet.type != SubnetType.DUAL_STACK] or usable
         if not chosen:
             spec.error("subnets", "missing", "None of the cluster's subnets suits this group. Name the ones for it.")
-    if zones and chosen and zones != (used := {subnet.zone for subnet in chosen}):
+    used = {subnet.zone for subnet in chosen}
+    if zones and chosen and zones != used:
         spec.warning("zones", "no-effect", f"The group's subnets decide its zones: {', '.join(sorted(used))}.")
     _check_address_families(spec, role, chosen, network)
     if role == Role.CONTROL_PLANE and len({subnet.zone for subnet in chosen} - {""}) > 1:
-        spec.error("subnets", "value", "A control-plane member lives in the zone of its volumes. Name one subnet.")
+        spec.error("subnets", "value", "A control-plane node lives in the zone of its volumes. Name one subnet.")
     if len({subnet.public for subnet in chosen}) > 1:
         spec.error("subnets", "conflict", "A group's subnets must be all public or all private. Split the group.")
     return tuple(chosen[:1] if role == Role.CONTROL_PLANE else chosen)

@@ -12,22 +12,20 @@ from .software_spec import Container, Hook, HookKind
 from .spec import Role
 
 UNIT_NAME = r"[\w:][\w:.@\\-]{0,200}"
-UNIT_SUFFIXES = tuple(
-    f".{kind}" for kind in ("service", "socket", "timer", "path", "mount", "automount", "swap", "target", "slice")
-)
+UNIT_SUFFIXES = (".service", ".socket", ".timer", ".path", ".mount", ".automount", ".swap", ".target", ".slice")
 
 
 def read_hooks(cluster: Section, group: Section, role: Role) -> tuple[Hook, ...]:
-    """A group's hook takes the place of the cluster's by the same name."""
+    """Return a role's hooks. A group's hook replaces the cluster's of the same name."""
     hooks: dict[str, Hook] = {}
     for spec, suffix in ((group, "-ig"), (cluster, "")):
         entries = [entry for entry in spec.children("hooks") if applies_to(entry, role)]
-        own: set[str] = set()
+        declared: set[str] = set()
         for number, entry in enumerate(entries):
             hook = _hook(entry, f"kops-hook-{number}{suffix}")
-            if hook.unit in own:
+            if hook.unit in declared:
                 entry.error("name", "duplicate", f"Another hook for the same machines is {hook.unit}. Rename one.")
-            own.add(hook.unit)
+            declared.add(hook.unit)
             hooks.setdefault(hook.unit, hook)
     return tuple(hooks.values())
 
@@ -75,11 +73,11 @@ def _container(section: Section) -> Container:
     for name in environment:
         if not re.fullmatch(r"[^\s=]+", name):
             section.error("environment", "value", f"{name!r} is not the name of a variable. Correct it.")
-    return Container(_in_full(section.matching("image", IMAGE, "an image")), section.words("command"), environment)
+    return Container(_qualified(section.matching("image", IMAGE, "an image")), section.words("command"), environment)
 
 
-def _in_full(image: str) -> str:
-    """ctr assumes neither a registry nor a tag."""
+def _qualified(image: str) -> str:
+    """Add the default registry and tag to an image's name, since ctr assumes neither."""
     first, slash, _ = image.partition("/")
     if not slash:
         image = f"docker.io/library/{image}"

@@ -26,7 +26,7 @@ def read_host(cluster: Section, group: Section, role: Role) -> HostSettings:
     return HostSettings(
         sysctls=(*_sysctls(cluster), *_sysctls(group)),
         packages=tuple(dict.fromkeys([*_packages(cluster), *_packages(group)])),
-        automatic_updates=layers.giving("updatePolicy").choice("updatePolicy", _UPDATES, None),
+        automatic_updates=layers.source("updatePolicy").choice("updatePolicy", _UPDATES, None),
         files=read_file_assets(cluster, group, role),
         hooks=read_hooks(cluster, group, role),
         mounts=_mounts(group),
@@ -45,11 +45,8 @@ def _sysctls(spec: Section) -> list[str]:
 
 
 def _packages(spec: Section) -> tuple[str, ...]:
-    names = spec.texts("packages")
-    for name in names:
-        if not re.fullmatch(r"[A-Za-z0-9][\w.+:=~-]*(?<!-)", name, re.ASCII):
-            spec.error("packages", "value", f"{name!r} is not the name of a package. List one in each entry.")
-    return names
+    pattern = r"[A-Za-z0-9][\w.+:=~-]*(?<!-)"
+    return spec.each_matching("packages", pattern, "the name of a package", "List one in each entry.")
 
 
 def _mounts(group: Section) -> tuple[Mount, ...]:
@@ -60,7 +57,7 @@ def _mounts(group: Section) -> tuple[Mount, ...]:
         mount = Mount(
             device=entry.matching("device", r"/dev/[\w/:.-]+", "a device such as /dev/nvme1n1"),
             path=entry.path_on_node("path"),
-            filesystem=entry.choice("filesystem", {"ext4": "ext4", "xfs": "xfs"}, "ext4"),
+            filesystem=entry.one_of("filesystem", ("ext4", "xfs"), "ext4"),
             format_options=entry.words("formatOptions"),
             mount_options=entry.texts("mountOptions"),
         )

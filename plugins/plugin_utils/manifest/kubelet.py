@@ -1,8 +1,9 @@
-"""A group's kubelet: the Cluster's kubelet (for members, masterKubelet instead), under the group's own."""
+"""A group's kubelet settings: its own section laid over the Cluster's kubelet, or masterKubelet."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from .labels import read_labels, read_taints
@@ -31,7 +32,7 @@ GATED = {
 # Any other value would let callers past the API server's authorization.
 SAFE = {"anonymousAuth": False, "authenticationTokenWebhook": True, "authorizationMode": "Webhook", "readOnlyPort": 0}
 
-_APART = (*SAFE, "nodeLabels", "taints", "podInfraContainerImage")
+_READ_HERE = (*SAFE, "nodeLabels", "taints", "podInfraContainerImage")
 _GC_HIGH = 85
 _GC_LOW = 80
 
@@ -46,10 +47,10 @@ def read_kubelet(cluster: Section, group: Section, role: Role) -> Kubelet:
     options: dict[str, Any] = {}
     for section in (layers.cluster, layers.group):
         _warn_of_unsafe(section)
-        for field, value in read_options(section, minor, _APART).items():
+        for field, value in read_options(section, minor, _READ_HERE).items():
             options[field] = {**options.get(field, {}), **value} if isinstance(value, dict) else value
     for field, message in _conflicts(options):
-        layers.giving(field).error(field, "conflict", f"The kubelet would not start: {message}")
+        layers.source(field).error(field, "conflict", f"The kubelet would not start: {message}")
     for field, (gate, default_since) in GATED.items():
         if field in options and minor < default_since:
             options["featureGates"] = {gate: "true", **options.get("featureGates", {})}
@@ -57,7 +58,7 @@ def read_kubelet(cluster: Section, group: Section, role: Role) -> Kubelet:
     for field in IN_CONFIG.keys() & options.keys():
         outer, _, inner = IN_CONFIG[field].partition(".")
         config[outer] = {inner: options.pop(field)} if inner else options.pop(field)
-    # Unlike its other fields, the taints of the Cluster's kubelet go on members too.
+    # Unlike its other fields, the taints of the Cluster's kubelet go on control-plane nodes too.
     tainting = (layers.cluster, cluster.child("kubelet"), layers.group)
     taints = tuple(taint for section in tainting for taint in read_taints(section))
     return Kubelet(as_flags(options), dict(sorted(config.items())), layers.merged(read_labels), taints)
@@ -70,39 +71,24 @@ def _warn_of_unsafe(section: Section) -> None:
             section.warning(field, "obsolete", message)
 
 
-def _conflicts(options: dict[str, Any]) -> list[tuple[str, str]]:
+def _conflicts(options: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield the field and the reason for each combination of options that the kubelet refuses."""
+
     def signals(field: str) -> set[str]:
         return set(re.findall(r"[A-Za-z]+\.[A-Za-z]+", options.get(field, "")))
 
+    if signals("evictionSoft") - signals("evictionSoftGracePeriod"):
+        yield "evictionSoft", "each signal here needs a time in evictionSoftGracePeriod. Add it."
     high = "imageGCHighThresholdPercent"
     low = "imageGCLowThresholdPercent"
+    if not 0 <= options.get(low, _GC_LOW) < options.get(high, _GC_HIGH) <= 100:
+        reason = f"the low threshold ({_GC_LOW} by default) must be below the high one ({_GC_HIGH}). Set both."
+        yield high if high in options else low, reason
+    if options.get("maxParallelImagePulls", 1) > 1 and options.get("serializeImagePulls"):
+        yield "maxParallelImagePulls", "pulls are also serialized. Set serializeImagePulls to false."
     critical = "shutdownGracePeriodCriticalPods"
-    rules = (
-        (
-            signals("evictionSoft") - signals("evictionSoftGracePeriod"),
-            "evictionSoft",
-            "each signal here needs a time in evictionSoftGracePeriod. Add it.",
-        ),
-        (
-            not 0 <= options.get(low, _GC_LOW) < options.get(high, _GC_HIGH) <= 100,
-            high if high in options else low,
-            f"the low threshold ({_GC_LOW} by default) must be below the high one ({_GC_HIGH}). Set both.",
-        ),
-        (
-            options.get("maxParallelImagePulls", 1) > 1 and options.get("serializeImagePulls"),
-            "maxParallelImagePulls",
-            "pulls are also serialized. Set serializeImagePulls to false.",
-        ),
-        (
-            milliseconds(options.get(critical, "")) > milliseconds(options.get("shutdownGracePeriod", "")),
-            critical,
-            "this is a part of shutdownGracePeriod, and is longer. Raise that.",
-        ),
-        (
-            options.get("cpuManagerPolicy") == "static"
-            and not any("cpu" in options.get(field, {}) for field in ("kubeReserved", "systemReserved")),
-            "cpuManagerPolicy",
-            "the static policy needs reserved CPU. Set kubeReserved.cpu.",
-        ),
-    )
-    return [(field, message) for broken, field, message in rules if broken]
+    if milliseconds(options.get(critical, "")) > milliseconds(options.get("shutdownGracePeriod", "")):
+        yield critical, "this is a part of shutdownGracePeriod, and is longer. Raise that."
+    reserves_cpu = any("cpu" in options.get(field, {}) for field in ("kubeReserved", "systemReserved"))
+    if options.get("cpuManagerPolicy") == "static" and not reserves_cpu:
+        yield "cpuManagerPolicy", "the static policy needs reserved CPU. Set kubeReserved.cpu."

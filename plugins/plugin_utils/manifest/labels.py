@@ -24,8 +24,8 @@ def read_labels(section: Section) -> dict[str, str]:
 def read_taints(section: Section) -> tuple[Taint, ...]:
     taints = []
     for text in section.texts("taints"):
-        if found := _TAINT.fullmatch(text):
-            taints.append(Taint(found["key"], found["value"] or "", found["effect"]))
+        if match := _TAINT.fullmatch(text):
+            taints.append(Taint(match["key"], match["value"] or "", match["effect"]))
         else:
             section.error("taints", "value", f"{text!r} is not a taint. Write it like key=value:NoSchedule.")
     return tuple(taints)

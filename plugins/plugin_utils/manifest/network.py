@@ -1,4 +1,4 @@
-"""The VPC, its subnets, and the ranges of pods and Services."""
+"""The cluster's network, its subnets, and the ranges of pods and Services."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ DNS_NAME = r"(?=.{1,253}$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-
 IPV4_ADDRESS = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 DEFAULT_SERVICE_CIDR = {4: "100.64.0.0/13", 6: "fd00:5e4f:ce::/108"}
 FEWEST_SERVICE_ADDRESSES = 16
-# It stands for the block that AWS will give a new VPC, which is of this size.
-AMAZON_BLOCK = "::/56"
+# Stands for the IPv6 block that the cloud will give a new network, which is of this size.
+NEW_IPV6_BLOCK = "::/56"
 PLUGIN_ADD_ONS = ("amazonvpc", "calico", "cilium", "flannel", "kindnet")
 
 
 def read_network(spec: Section, dialect: Dialect) -> Network:
     vpc_id = spec.matching("networkID", dialect.network_id, f"a {dialect.network}'s id")
     vpc_cidr = cidr(spec, "networkCIDR", "" if vpc_id else "172.20.0.0/16")
-    additional = tuple(one_range(spec, "additionalNetworkCIDRs", c) for c in spec.texts("additionalNetworkCIDRs"))
+    additional = [one_range(spec, "additionalNetworkCIDRs", text) for text in spec.texts("additionalNetworkCIDRs")]
     sections = spec.children("subnets")
     if not sections:
         spec.error("subnets", "missing", "The cluster has no subnet. Add one, with a name, a zone and a type.")
@@ -50,9 +50,8 @@ def read_network(spec: Section, dialect: Dialect) -> Network:
 
 
 def _plugin(spec: Section, version: int) -> str:
-    first, *others = [name for name in ("kubenet", "cni", *PLUGIN_ADD_ONS) if f"networking.{name}" in spec] or [
-        "kubenet"
-    ]
+    chosen = [name for name in ("kubenet", "cni", *PLUGIN_ADD_ONS) if f"networking.{name}" in spec]
+    first, *others = chosen or ["kubenet"]
     if others:
         spec.error("networking", "conflict", f"Both {first} and {others[0]} are chosen. Keep one.")
     elif version == 6 and first != "cni":
@@ -136,13 +135,13 @@ def _check_ipv4_range(
 
 def _check_ipv6_range(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
     def placed(text: str) -> str:
-        return within_block(text, AMAZON_BLOCK) if is_place_in_block(text) else text
+        return within_block(text, NEW_IPV6_BLOCK) if is_place_in_block(text) else text
 
-    own = placed(subnet.ipv6_cidr)
-    if not own and not network.id:
-        section.error("ipv6CIDR", "cidr", f"The VPC's /56 does not hold {subnet.ipv6_cidr}. Use /64#0 to /64#ff.")
+    ipv6_range = placed(subnet.ipv6_cidr)
+    if not ipv6_range and not network.id:
+        section.error("ipv6CIDR", "cidr", f"The network's /56 does not hold {subnet.ipv6_cidr}. Use /64#0 to /64#ff.")
     for other in earlier:
-        if own and (theirs := placed(other.ipv6_cidr)) and overlap(own, theirs):
+        if ipv6_range and (other_range := placed(other.ipv6_cidr)) and overlap(ipv6_range, other_range):
             section.error("ipv6CIDR", "cidr", f"{subnet.ipv6_cidr} overlaps subnet {other.name}. Choose a free range.")
 
 
@@ -151,14 +150,14 @@ def _check_egress(section: Section, subnet: Subnet, network: Network) -> None:
         for key in filter(section.text, ("egress", "publicIP")):
             section.warning(key, "no-effect", "A public subnet leaves by the internet gateway, so this has no effect.")
         return
-    beside = [other for other in network.subnets if other.zone in (subnet.zone, "")]
-    behind = [other for other in beside if network.needs_nat(other)]
-    if any((other.egress, other.nat_public_ip) != (subnet.egress, subnet.nat_public_ip) for other in behind):
+    in_zone = [other for other in network.subnets if other.zone in (subnet.zone, "")]
+    behind_nat = [other for other in in_zone if network.needs_nat(other)]
+    if any((other.egress, other.nat_public_ip) != (subnet.egress, subnet.nat_public_ip) for other in behind_nat):
         message = f"The private subnets of {subnet.zone} share a route table. Give them the same egress and publicIP."
         section.error("egress", "conflict", message)
     if subnet.egress and subnet.nat_public_ip:
         section.warning("publicIP", "no-effect", f"The subnet leaves by {subnet.egress}, so this has no effect.")
-    if subnet.wants_own_nat and not any(other.public for other in beside):
+    if subnet.wants_own_nat and not any(other.public for other in in_zone):
         message = f"{subnet.zone} has no Utility subnet for this subnet's NAT gateway. Add one, or set egress."
         section.error("egress", "no-route", message)
     if subnet.egress.startswith("i-") and network.ipv6_only:
@@ -166,10 +165,13 @@ def _check_egress(section: Section, subnet: Subnet, network: Network) -> None:
 
 
 def _check_routes(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...], network: Network) -> None:
-    sharing = [o for o in earlier if o.public == subnet.public and (o.public or o.zone == subnet.zone)]
+    # The public subnets share one route table, and so do the private subnets of each zone.
+    sharing = [other for other in earlier if other.public == subnet.public]
+    sharing = [other for other in sharing if other.public or other.zone == subnet.zone]
     for destination, target in subnet.routes.items():
         if any(outer and inside(destination, outer) for outer in (network.cidr, *network.additional_cidrs)):
-            section.error("additionalRoutes", "cidr", f"{destination} is inside the VPC, which routes it. Remove it.")
+            message = f"{destination} is inside the cluster's network, which routes it. Remove it."
+            section.error("additionalRoutes", "cidr", message)
         for other in sharing:
             if other.routes.get(destination, target) != target:
                 message = f"Subnet {other.name} has the same route table, and sends {destination} elsewhere."
@@ -178,11 +180,12 @@ def _check_routes(section: Section, subnet: Subnet, earlier: tuple[Subnet, ...],
 
 def _check_cluster_ranges(spec: Section, network: Network, dialect: Dialect) -> None:
     named = [("podCIDR", network.pod_cidr), ("serviceClusterIPRange", network.service_cidr)]
-    of_vpc = [("networkCIDR", network.cidr), *(("additionalNetworkCIDRs", one) for one in network.additional_cidrs)]
-    for (key, first), (other_key, second) in combinations((pair for pair in named + of_vpc if pair[1]), 2):
+    of_network = [("networkCIDR", network.cidr)]
+    of_network += [("additionalNetworkCIDRs", extra) for extra in network.additional_cidrs]
+    for (key, first), (other_key, second) in combinations((pair for pair in named + of_network if pair[1]), 2):
         if overlap(first, second) and (network.uses_pod_cidr or key != "podCIDR"):
             spec.error(key, "cidr", f"{key} {first} overlaps {other_key} {second}. Move one of them.")
-    for key, value in of_vpc:
+    for key, value in of_network:
         if not network.id and IPv4Network(value).prefixlen not in dialect.prefixes:
             message = f"{dialect.title} takes {dialect.network} ranges {dialect.sizes}, not {value}. Resize it."
             spec.error(key, "cidr", message)

@@ -92,10 +92,10 @@ def flag_name(field: str) -> str:
     return RENAMED.get(field) or _WORD_STARTS.sub("-", field).lower()
 
 
-def read_options(section: Section, minor: int, apart: Collection[str] = ()) -> dict[str, Any]:
-    """Return the checked values by field, leaving out the fields that the caller reads itself."""
+def read_options(section: Section, minor: int, without: Collection[str] = ()) -> dict[str, Any]:
+    """Return the checked values by field, `without` the fields that the caller reads itself."""
     options: dict[str, Any] = {}
-    for field in sorted(section.values.keys() - apart):
+    for field in sorted(section.values.keys() - without):
         if field == "leaderElection":
             options.update(read_options(section.child(field), minor))
         elif 0 < minor < SINCE.get(field, 0):
@@ -127,7 +127,7 @@ def _value(section: Section, field: str, minor: int) -> Any:
     if not isinstance(value, str):
         return value
     if field in CHOICES:
-        return section.choice(field, {name: name for name in CHOICES[field].split()}, "")
+        return section.one_of(field, CHOICES[field].split())
     if field in _LISTS:
         entry, example = _LISTS[field]
         return section.matching(field, rf"{entry}(, *{entry})*,?", f"a list like {example}").replace(" ", "")

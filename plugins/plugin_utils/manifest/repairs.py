@@ -1,4 +1,4 @@
-"""What editors and JSON tools write, and a YAML parser refuses. Every line keeps its number."""
+"""Repair what editors and JSON tools write but a YAML parser refuses. Every line keeps its number."""
 
 from __future__ import annotations
 
@@ -37,6 +37,6 @@ def _json_values(text: str) -> list[str]:
 
 
 def _joined_pair(escape: re.Match[str]) -> str:
-    """JSON writes a character above U+FFFF as two halves, which YAML does not join."""
+    """Join a surrogate pair. JSON writes a character above U+FFFF as two halves, which YAML does not join."""
     character = json.loads(f'"{escape[0]}"')
     return escape[0] if character == "\\" else f"\\U{ord(character):08x}"

@@ -9,10 +9,10 @@ _SPELLINGS = {"master": Role.CONTROL_PLANE, **{role.replace("_", ""): role for r
 
 
 def applies_to(section: Section, role: Role) -> bool:
-    names = section.texts("roles")
-    roles = {name: _SPELLINGS.get(name.lower().replace("-", "")) for name in names}
-    for name in (name for name in names if roles[name] is None):
-        section.error("roles", "value", f"{name!r} is not a role. Choose from ControlPlane, APIServer and Node.")
+    roles = {name: _SPELLINGS.get(name.lower().replace("-", "")) for name in section.texts("roles")}
+    for name in roles:
+        if roles[name] is None:
+            section.error("roles", "value", f"{name!r} is not a role. Choose from ControlPlane, APIServer and Node.")
     if Role.BASTION in roles.values():
         section.warning("roles", "no-effect", "A bastion runs no nodeup, so it does not get this.")
-    return not names or role in roles.values()
+    return not roles or role in roles.values()

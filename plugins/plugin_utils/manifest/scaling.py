@@ -6,6 +6,7 @@ import math
 import re
 from fractions import Fraction
 
+from .layers import Layers
 from .section import Section
 from .spec import Mix, Requirements, Role, Scaling, WarmPool
 
@@ -43,16 +44,16 @@ def read_scaling(spec: Section, role: Role) -> Scaling:
     price = _spot_price(spec)
     rebalances = spec.get("capacityRebalance", False)
     if role == Role.CONTROL_PLANE and mix:
-        message = "A member is one machine, which launches onto its own network interface from a plain template."
+        message = "A control-plane node launches onto its own network interface from a plain template."
         spec.warning("mixedInstancesPolicy", "obsolete", f"{message} It runs on demand, on its machineType.")
         mix = None
         price = ""
     if role == Role.CONTROL_PLANE and rebalances:
-        message = "A member's next instance cannot start before the old one has gone, so it is not replaced early."
+        message = "A control-plane node cannot start before its predecessor has gone, so it is not replaced early."
         spec.warning("capacityRebalance", "obsolete", message)
         rebalances = False
-    endings = {name: name for name in ("terminate", "stop", "hibernate")}
-    if (ending := spec.choice("instanceInterruptionBehavior", endings, "terminate")) != "terminate":
+    ending = spec.one_of("instanceInterruptionBehavior", ("terminate", "stop", "hibernate"), "terminate")
+    if ending != "terminate":
         spec.unsupported("instanceInterruptionBehavior", f"Auto Scaling terminates spot instances; it cannot {ending}.")
     classic, target_groups = _external_balancers(spec)
     return Scaling(
@@ -68,28 +69,24 @@ def read_scaling(spec: Section, role: Role) -> Scaling:
 
 
 def read_warm_pool(cluster: Section, spec: Section, role: Role, scaling: Scaling) -> WarmPool | None:
-    """The group's fields beat the cluster's, one by one. A maxSize of 0 turns the pool off."""
-    own = spec.child("warmPool")
-    shared = cluster.child("warmPool")
-
-    def holder(key: str) -> Section:
-        return own if key in own else shared
-
-    if ("warmPool" not in spec and "warmPool" not in cluster) or holder("maxSize").get("maxSize") == 0:
+    """Read a group's warm pool, whose fields override the cluster's one by one. A maxSize of 0 turns it off."""
+    pool = Layers(cluster, spec).child("warmPool")
+    if ("warmPool" not in spec and "warmPool" not in cluster) or pool.get("maxSize") == 0:
         return None
     if role not in (Role.NODE, Role.API_SERVER):
         if "warmPool" in spec:
             spec.error("warmPool", "conflict", "Only Node and APIServer groups can have a warm pool. Remove it.")
         return None
-    if scaling.mix.on_demand_percent < 100 if scaling.mix else scaling.spot_price:
-        message = "AWS keeps no warm pool for spot instances. Set this group's warmPool.maxSize to 0, or run on demand."
+    uses_spot = scaling.mix.on_demand_percent < 100 if scaling.mix else scaling.spot_price
+    if uses_spot:
+        message = "A warm pool cannot hold spot instances. Set this group's warmPool.maxSize to 0, or run on demand."
         spec.error("warmPool", "conflict", message)
-    low = whole_number(holder("minSize"), "minSize", 0, 0)
-    high = holder("maxSize").get("maxSize")
+    low = whole_number(pool.source("minSize"), "minSize", 0, 0)
+    high = pool.get("maxSize")
     if high is not None and high < low:
-        holder("maxSize").error("maxSize", "value", f"{high} is less than the pool's minSize ({low}). Raise it.")
-    hooked = own.get("enableLifecycleHook") or shared.get("enableLifecycleHook")
-    timeout = whole_number(holder("lifecycleHookTimeout"), "lifecycleHookTimeout", 600, 30, 7200)
+        pool.source("maxSize").error("maxSize", "value", f"{high} is less than the pool's minSize ({low}). Raise it.")
+    hooked = pool.group.get("enableLifecycleHook") or pool.cluster.get("enableLifecycleHook")
+    timeout = whole_number(pool.source("lifecycleHookTimeout"), "lifecycleHookTimeout", 600, 30, 7200)
     return WarmPool(low, high, WARM_POOL_HOOK if hooked else "", timeout)
 
 
@@ -97,7 +94,7 @@ def whole_number(section: Section, key: str, default: int, least: int, most: int
     value: int = section.get(key, default)
     if value < least or (most is not None and value > most):
         bounds = f"{least} or more" if most is None else f"{least} to {most}"
-        section.error(key, "value", f"AWS takes {bounds} here, not {value}. Correct it.")
+        section.error(key, "value", f"The cloud takes {bounds} here, not {value}. Correct it.")
         return default
     return value
 
@@ -105,7 +102,7 @@ def whole_number(section: Section, key: str, default: int, least: int, most: int
 def _spot_price(spec: Section) -> str:
     price = spec.matching("maxPrice", _NUMBER, "a price in dollars an hour, such as 0.10")
     if price and float(price) <= LEAST_SPOT_PRICE:
-        spec.error("maxPrice", "value", f"AWS takes spot prices above {LEAST_SPOT_PRICE}. Raise it.")
+        spec.error("maxPrice", "value", f"The cloud takes spot prices above {LEAST_SPOT_PRICE}. Raise it.")
     return price
 
 
@@ -116,14 +113,14 @@ def _mix(spec: Section) -> Mix | None:
     types = policy.texts("instances")
     requirements = _requirements(policy.child("instanceRequirements")) if "instanceRequirements" in policy else None
     if types and requirements:
-        policy.error("instanceRequirements", "conflict", "AWS takes instances or instanceRequirements. Keep one.")
+        policy.error("instanceRequirements", "conflict", "A group takes instances or instanceRequirements. Keep one.")
     if len(types) > MOST_MACHINE_TYPES:
-        policy.error("instances", "value", f"AWS takes {MOST_MACHINE_TYPES} types, not {len(types)}. Remove some.")
+        policy.error("instances", "value", f"A group takes {MOST_MACHINE_TYPES} types, not {len(types)}. Remove some.")
 
     def strategy(key: str, *names: str) -> str:
-        # Types that are chosen by their size come in no order.
+        # Types that are chosen by their size have no order to prioritize by.
         usable = [name for name in names if not (requirements and name.endswith(PRIORITIZED))]
-        return policy.choice(key, {name: name for name in usable}, usable[0])
+        return policy.one_of(key, usable, usable[0])
 
     spot_strategy = strategy("spotAllocationStrategy", *SPOT_STRATEGIES)
     if spot_strategy != LOWEST_PRICE and policy.get("spotInstancePools"):
@@ -162,7 +159,7 @@ def _lifetime(spec: Section) -> int:
     text = spec.matching("maxInstanceLifetime", rf"0|({_NUMBER}[hms])+", "a duration, such as 48h")
     seconds = int(sum(float(count) * _SECONDS[unit] for count, unit in re.findall(rf"({_NUMBER})([hms])", text)))
     if seconds and not DAY <= seconds <= 365 * DAY:
-        spec.error("maxInstanceLifetime", "value", f"AWS takes 24h to 8760h, or 0 for no limit, not {text}. Change it.")
+        spec.error("maxInstanceLifetime", "value", f"This is 24h to 8760h, or 0 for no limit, not {text}. Change it.")
     return seconds
 
 

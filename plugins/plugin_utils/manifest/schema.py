@@ -22,7 +22,7 @@ _EXPECTED = {"boolean": "true or false", "integer": "a whole number", "list": "a
 
 @cache
 def known_fields() -> Fields:
-    """Return each kind's fields."""
+    """Return each kind's fields, from fields.txt. There a field is indented by one space more than its section."""
     levels: list[Fields] = [{}]
     for line in Path(__file__).with_name("fields.txt").read_text().splitlines()[1:]:
         name, _, kind = line.lstrip().partition(" ")
@@ -41,59 +41,57 @@ def walk(fields: Fields, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def typed(raw: Section, kind: str) -> Section:
-    """Return the spec with only what is honoured left in it."""
-    return _Typer(kind).section(raw, known_fields()[kind]["spec"], "spec")
+    """Return the spec with its values typed, and with only the honoured fields left in it."""
+    return _typed_section(kind, raw, known_fields()[kind]["spec"], "spec", types_only=False)
 
 
-class _Typer:
-    def __init__(self, kind: str) -> None:
-        self._kind = kind
+def _typed_section(kind: str, raw: Section, fields: Fields, path: str, types_only: bool) -> Section:
+    """Type one section, whose `path` has [] for each index. Inside one that is not honoured, check `types_only`."""
+    values = {}
+    for key, given in raw.values.items():
+        name = key if key in fields else f"{key}[]"
+        if name not in fields or key.endswith("[]"):
+            raw.error(key, "unknown-field", advice_for(kind, key, fields, path))
+        elif given is not None:
+            inner = join(path, name)
+            is_kept = types_only or support.status(kind, inner)[0] == support.HONOURED
+            value = _typed_value(kind, raw, key, fields[name], inner, types_only or not is_kept)
+            if value is not None and is_kept:
+                values[key] = value
+            elif value is not None:
+                _report_dropped(kind, raw, key, value, inner)
+    return Section(raw.origin, raw.path, values)
 
-    def section(self, raw: Section, fields: Fields, generic: str, *, judged: bool = False) -> Section:
-        """`judged` is for the inside of a section that is not honoured: there only names and types are checked."""
-        values = {}
-        for key, given in raw.values.items():
-            name = key if key in fields else f"{key}[]"
-            if name not in fields or key.endswith("[]"):
-                raw.error(key, "unknown-field", advice_for(self._kind, key, fields, generic))
-            elif given is not None:
-                path = join(generic, name)
-                is_honoured = judged or support.status(self._kind, path)[0] == support.HONOURED
-                value = self._value(raw, key, fields[name], path, judged=judged or not is_honoured)
-                if value is not None and is_honoured:
-                    values[key] = value
-                elif value is not None:
-                    self._report(raw, key, value, path)
-        return Section(raw.origin, raw.path, values)
 
-    def _report(self, raw: Section, key: str, value: Any, generic: str) -> None:
-        status, note = support.status(self._kind, generic)
-        if status == support.OBSOLETE:
-            raw.warning(key, "obsolete", note)
-        elif value not in support.accepted_values(self._kind, generic) and not _asks_for_nothing(generic, value):
-            raw.unsupported(key, note)
+def _report_dropped(kind: str, raw: Section, key: str, value: Any, path: str) -> None:
+    status, note = support.status(kind, path)
+    if status == support.OBSOLETE:
+        raw.warning(key, "obsolete", note)
+    elif value not in support.accepted_values(kind, path) and not _asks_for_nothing(path, value):
+        raw.unsupported(key, note)
 
-    def _value(self, raw: Section, key: str, kind: Any, generic: str, *, judged: bool) -> Any:
-        value = raw.values[key]
-        if generic.endswith("[]"):
-            if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-                raw.error(key, "type", "This must be a list of sections, each starting with a dash.")
-                return None
-            return [self.section(item, kind, generic, judged=judged).values for item in raw.children(key)]
-        if isinstance(kind, dict) or kind == "object":
-            if not isinstance(value, dict):
-                raw.error(key, "type", f"This must be a section. For an empty one, write {key}: {{}}.")
-                return None
-            return self.section(raw.child(key), {} if kind == "object" else kind, generic, judged=judged).values
-        converted = convert(value, kind)
-        if converted is None:
-            found = repr(value) if isinstance(value, str) else "a list" if isinstance(value, list) else "a mapping"
-            raw.error(key, "type", f"This is {found}. Write {_EXPECTED.get(kind, 'a single value')}.")
+
+def _typed_value(kind: str, raw: Section, key: str, shape: Any, path: str, types_only: bool) -> Any:
+    """Return a value in its field's `shape`, which is a type's name or the fields inside; or None if it is wrong."""
+    value = raw.values[key]
+    if path.endswith("[]"):
+        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+            return [_typed_section(kind, item, shape, path, types_only).values for item in raw.children(key)]
+        raw.error(key, "type", "This must be a list of sections, each starting with a dash.")
+    elif isinstance(shape, dict) or shape == "object":
+        if isinstance(value, dict):
+            return _typed_section(kind, raw.child(key), {} if shape == "object" else shape, path, types_only).values
+        raw.error(key, "type", f"This must be a section. For an empty one, write {key}: {{}}.")
+    elif (converted := convert(value, shape)) is not None:
         return converted
+    else:
+        given = repr(value) if isinstance(value, str) else _EXPECTED["list" if isinstance(value, list) else "map"]
+        raw.error(key, "type", f"This is {given}. Write {_EXPECTED.get(shape, 'a single value')}.")
+    return None
 
 
 def advice_for(kind: str, key: str, beside: Iterable[str], here: str) -> str:
-    """What to do about a key that is none of the fields `beside` it."""
+    """Return advice on a key that is none of the fields `beside` it."""
     names = {name.removesuffix("[]").lower(): name.removesuffix("[]") for name in beside}
     if key.lower() in names:
         return f"kOps has no such field. Did you mean {names[key.lower()]}?"
@@ -132,10 +130,10 @@ def convert(value: Any, kind: str) -> Any:
     return value
 
 
-def _asks_for_nothing(generic: str, value: Any) -> bool:
+def _asks_for_nothing(path: str, value: Any) -> bool:
     if not isinstance(value, dict):
         return value in ("", [])
     if "enabled" in value:
         return value["enabled"] is False
-    inside = (_asks_for_nothing(join(generic, key), entry) for key, entry in value.items())
-    return not generic.startswith(support.CHOSEN_BY_PRESENCE) and all(inside)
+    inside = (_asks_for_nothing(join(path, key), entry) for key, entry in value.items())
+    return not path.startswith(support.CHOSEN_BY_PRESENCE) and all(inside)

@@ -1,10 +1,10 @@
-"""A place in a document: its values, and findings that point at its lines."""
+"""A section of a manifest: read its values, and report findings that point at their lines."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def without_password(text: str) -> str:
-    """For a message that repeats what may be a URL."""
+    """Hide the password in what may be a URL, so that a message can quote it."""
     return re.sub(r"^(\w+://)?[^/:@]*:(?!//).*@(?!sha256:)", r"\1***@", text)
 
 
@@ -45,9 +45,9 @@ class Section:
         return self.get(key) is not None
 
     def get(self, key: str, default: Any = None) -> Any:
-        """The key may be a dotted path."""
+        """Return a value by its key or its dotted path."""
         value: Any = self.values
-        for part in key.split(".") if "." in key else (key,):
+        for part in key.split("."):
             value = value.get(part) if isinstance(value, dict) else None
         return default if value is None else value
 
@@ -55,10 +55,11 @@ class Section:
         return str(self.get(key) or default)
 
     def texts(self, key: str) -> tuple[str, ...]:
+        """Return a list's entries, without repeats."""
         return tuple(dict.fromkeys(self.words(key)))
 
     def words(self, key: str) -> tuple[str, ...]:
-        """Unlike `texts`, this keeps repeats."""
+        """Return a list's entries, with repeats."""
         values = self.get(key, [])
         if not all(isinstance(value, str) for value in values):
             self.error(key, "type", "Every entry must be a single value. Check the indentation, or quote the entry.")
@@ -76,7 +77,7 @@ class Section:
         return self.text(key)
 
     def matching(self, key: str, pattern: str, expected: str) -> str:
-        """Return an empty string for a value that is absent or does not match."""
+        """Return a value that matches the pattern; or "" if it is absent, or is reported for not matching."""
         value = self.text(key)
         if value and not re.fullmatch(pattern, value, re.ASCII):
             advice = "Give the password in slipway_logins." if without_password(value) != value else "Correct it."
@@ -84,11 +85,23 @@ class Section:
             return ""
         return value
 
+    def each_matching(self, key: str, pattern: str, expected: str, advice: str = "Correct it.") -> tuple[str, ...]:
+        """Return a list's entries, and report each that does not match the pattern."""
+        values = self.texts(key)
+        for value in values:
+            if not re.fullmatch(pattern, value, re.ASCII):
+                self.error(key, "value", f"{value!r} is not {expected}. {advice}")
+        return values
+
     def path_on_node(self, key: str) -> str:
         path = self.matching(key, r"(/+(?!\.\.(/|$))[^/\x00-\x1f]+)+/*", "an absolute path")
         return "/" + posixpath.normpath(path).lstrip("/") if path else ""
 
+    def one_of(self, key: str, names: Iterable[str], default: str = "") -> str:
+        return self.choice(key, {name: name for name in names}, default)
+
     def choice(self, key: str, options: Mapping[str, T], default: T) -> T:
+        """Return the option that the value names, in any letter case."""
         value = self.text(key)
         for name, option in options.items():
             if name.lower() == value.lower():
@@ -115,12 +128,11 @@ class Section:
     def unsupported(self, key: str, reason: str) -> None:
         path = self._path(key)
         spellings = (path, re.sub(r"\[\d+\]", "[]", path), re.sub(r"\[\d+\]", "", path))
-        if any(re.match(rf"{re.escape(entry)}($|[.\[])", s) for entry in self.origin.ignored for s in spellings):
+        if any(re.match(rf"{re.escape(entry)}($|[.\[])", form) for entry in self.origin.ignored for form in spellings):
             self.warning(key, "ignored", f"{reason} It is left out, as slipway_ignore_fields asks.")
         else:
-            self.error(
-                key, "unsupported", f"{reason} Remove it, or list {path} in slipway_ignore_fields to do without."
-            )
+            advice = f"Remove it, or list {path} in slipway_ignore_fields to do without."
+            self.error(key, "unsupported", f"{reason} {advice}")
 
     def _path(self, key: str) -> str:
         return join(self.path, key) if key else self.path

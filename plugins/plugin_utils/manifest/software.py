@@ -37,10 +37,11 @@ def read_software(spec: Section, settings: Settings) -> Software:
     etcd = {read_version(section, "version") for section in spec.children("etcdClusters")} - {""}
     if len(etcd) > 1:
         spec.error("etcdClusters", "conflict", "The etcd clusters share one program. Give them the same version.")
-    if spec.choice("containerRuntime", {"containerd": False, "docker": True}, False):
+    if spec.one_of("containerRuntime", ("containerd", "docker")) == "docker":
         spec.warning("containerRuntime", "obsolete", "Kubernetes no longer runs on docker: containerd is used.")
     assets = spec.child("assets")
-    proxy, registry = (assets.matching(key, REGISTRY, "a registry") for key in ("containerProxy", "containerRegistry"))
+    proxy = assets.matching("containerProxy", REGISTRY, "a registry")
+    registry = assets.matching("containerRegistry", REGISTRY, "a registry")
     if proxy and registry:
         assets.error("containerProxy", "conflict", "containerRegistry is set too. Keep one of them.")
     file_mirror = assets.matching("fileRepository", URL, "an HTTP or HTTPS URL") or settings.file_mirror
@@ -67,7 +68,7 @@ def usual_version(component: str, kubernetes_minor: int) -> str:
 
 
 def kubernetes_minor(spec: Section) -> int:
-    """Zero when the manifest names no release."""
+    """Return the Kubernetes minor version, or 0 when the manifest names no release."""
     return minor_version(_kubernetes(spec)[0])
 
 
@@ -79,12 +80,12 @@ def _kubernetes(spec: Section) -> tuple[str, str]:
     key = "kubernetesVersion"
     text = spec.required(key, "Name the release, such as 1.34.3.").strip()
     is_url = re.fullmatch(URL, text) is not None
-    found = re.search(rf"/v({VERSION})", text) if is_url else re.fullmatch(rf"v?({VERSION}|1\.\d{{1,3}})", text)
-    if found is None:
+    match = re.search(rf"/v({VERSION})", text) if is_url else re.fullmatch(rf"v?({VERSION}|1\.\d{{1,3}})", text)
+    if match is None:
         if text:
             spec.error(key, "version", f"{without_password(text)!r} names no Kubernetes release. Write it like 1.34.3.")
         return "", ""
-    version = found[1]
+    version = match[1]
     if version.count(".") == 1:
         spec.error(key, "version", f"{version} lacks the patch release. Write it in full, such as {version}.0.")
     if not version.startswith("1.") or minor_version(version) < OLDEST_MINOR:

@@ -64,7 +64,7 @@ class CoreDns:
 class BackupPolicy:
     # In the state store.
     folder: str
-    # Seconds: between two backups, and for which one an hour and one a day are kept.
+    # In seconds: the time between backups, and how long hourly and daily copies are kept.
     interval: int
     hourly: int
     daily: int

@@ -57,7 +57,7 @@ def read_sources(settings: Settings) -> list[Source]:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    visible = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
+    visible = (file for file in path.rglob("*") if not any(part[0] == "." for part in file.relative_to(path).parts))
     files = sorted(file for file in visible if file.suffix.lower() in SUFFIXES and file.is_file())
     if not files:
         raise SlipwayError(f"The folder {path} has no {', '.join(SUFFIXES)} file. Correct slipway_manifest.")

@@ -44,7 +44,7 @@ class Subnet:
     type: SubnetType
     # Empty for an IPv6-only subnet, and for a shared one whose range only the cloud knows.
     cidr: str
-    # A range, or a place in the VPC's block such as /64#1; empty for an IPv4 subnet.
+    # A range, or a place in the network's IPv6 block such as /64#1; empty for an IPv4 subnet.
     ipv6_cidr: str
     id: str
     egress: str
@@ -78,7 +78,7 @@ class Network:
     tag_subnets: bool
     # The name of the section of `networking`. With cni, the user installs one.
     plugin: str
-    # Whether pods get addresses of the VPC's, and none from pod_cidr.
+    # Whether pods get addresses from the cloud's network, and none from pod_cidr.
     pods_in_vpc: bool
     pod_cidr: str
     service_cidr: str
@@ -95,12 +95,12 @@ class Network:
 
     @property
     def has_pod_routes(self) -> bool:
-        """Whether the VPC's route tables lead to each node's pods."""
+        """Whether the cloud's route tables lead to each node's pods."""
         return self.plugin in ("kubenet", "kindnet")
 
     @property
     def uses_pod_cidr(self) -> bool:
-        """The user's own plugin may well give pods the VPC's addresses."""
+        """Whether pods are known to use pod_cidr. The user's own plugin may give them the network's addresses."""
         return self.plugin != "cni" and not self.pods_in_vpc
 
     @property
@@ -142,7 +142,7 @@ class Balancer:
     idle_timeout: int = 300
     security_group_id: str = ""
     access_log: AccessLog | None = None
-    # No manifest says these. A Network balancer that kOps has made may have no security group, and instance targets.
+    # No manifest sets these. A Network balancer that kOps made may have no security group, and instance targets.
     unfiltered: bool = False
     instance_targets: bool = False
 
@@ -357,7 +357,7 @@ class Proxy:
 
     @property
     def secret_url(self) -> str:
-        """For node config and Secrets only."""
+        """The URL with its password, for node config and Secrets only."""
         user, _, password = (quote(part, safe="") for part in self.login.partition(":"))
         return self.url.replace("://", f"://{user}:{password}@") if self.login else self.url
 
@@ -383,14 +383,14 @@ class Cluster:
     components: Components
     addons: AddOns
     proxy: Proxy | None
-    # Why members cannot come up from user-data alone; empty when they can.
+    # Why the control plane cannot come up from user-data alone; empty when it can.
     push_reason: str = ""
     # The part of the Spec that only its cloud reads. That cloud's folder has the type.
     cloud_spec: object = None
 
     @cached_property
     def control_plane(self) -> tuple[Group, ...]:
-        """By name, so that their order in the manifest changes no machine's config."""
+        """The control-plane groups, sorted by name so that their order in the manifest changes no machine's config."""
         return tuple(sorted(self.groups_of(Role.CONTROL_PLANE), key=lambda group: group.name))
 
     def proxy_for(self, url: str) -> str:

@@ -18,15 +18,19 @@ def with_ranges(spec: Section, subnets: list[Subnet], vpc_cidr: str) -> list[Sub
     if not any(map(_lacks_range, subnets)):
         return subnets
     vpc = IPv4Network(vpc_cidr or "0.0.0.0/32")
-    counted = sorted((s for s in subnets if not s.cidr or inside(s.cidr, str(vpc))), key=lambda subnet: subnet.zone)
+    counted = [subnet for subnet in subnets if not subnet.cidr or inside(subnet.cidr, str(vpc))]
+    counted.sort(key=lambda subnet: subnet.zone)
     small = [subnet for subnet in counted if subnet.type == SubnetType.UTILITY]
     large = [subnet for subnet in counted if subnet.type != SubnetType.UTILITY]
     bits = (min(len(large) + bool(small), MOST_BLOCKS) - 1).bit_length()
     taken = [IPv4Network(subnet.cidr) for subnet in subnets if subnet.cidr]
     blocks = [block for block in _split(vpc, bits) if not any(block.overlaps(other) for other in taken)]
     ranges: dict[str, str] = {}
-    for members, free in ((small, _split(blocks[0], 3) if blocks else []), (large, blocks[bool(small) :])):
-        lacking = [subnet.name for subnet in members if _lacks_range(subnet)]
+    # The Utility subnets share the first block, and each other subnet gets a block of its own.
+    small_blocks = _split(blocks[0], 3) if blocks else []
+    large_blocks = blocks[1:] if small else blocks
+    for takers, free in ((small, small_blocks), (large, large_blocks)):
+        lacking = [subnet.name for subnet in takers if _lacks_range(subnet)]
         ranges.update(zip(lacking, map(str, free), strict=False))
     for subnet in subnets:
         if _lacks_range(subnet) and subnet.name not in ranges:

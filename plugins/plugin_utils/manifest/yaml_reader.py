@@ -67,13 +67,12 @@ def _clipped(path: str) -> str:
 def parse_documents(file: str, text: str, findings: Findings) -> list[Document] | None:
     """Return None, and a finding, for text that cannot be read to its end."""
     if control := _CONTROL.search(text):
-        message = (
-            f"This line holds the control character U+{ord(control[0]):04X}, which YAML does not allow. Remove it."
-        )
-        findings.error("yaml", "", message, f"{file}:{text.count(chr(10), 0, control.start()) + 1}")
+        line = text.count("\n", 0, control.start()) + 1
+        cause = f"This line holds the control character U+{ord(control[0]):04X}, which YAML does not allow."
+        findings.error("yaml", "", f"{cause} Remove it.", f"{file}:{line}")
         return None
     try:
-        return list(_Builder(file, text, findings).documents())
+        return list(_Reader(file, text, findings).documents())
     except _RefusedError as error:
         refusal = error
     except yaml.MarkedYAMLError as error:
@@ -100,13 +99,15 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> _RefusedError:
     return _RefusedError("yaml", suspects[0], f"This is not valid YAML: {error.problem}. {advice}")
 
 
-class _Builder:
+class _Reader:
     def __init__(self, file: str, text: str, findings: Findings) -> None:
         self._file = file
         self._findings = findings
         self._events: Iterator[Any] = yaml.parse(text, _Loader)
         self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._count = self._deepest = 0
+        # The size and the depth so far, with aliases expanded.
+        self._count = 0
+        self._deepest = 0
         self._lines: dict[str, int] = {}
 
     def documents(self) -> Iterator[Document]:
@@ -124,17 +125,15 @@ class _Builder:
             if event.anchor not in self._anchors:
                 raise _RefusedError("yaml", line, f"No anchor &{event.anchor} ends before this. Define it above.")
             value, size, height = self._anchors[event.anchor]
-            self._account(size, depth + height, line)
+            self._add_size(size, depth + height, line)
             return value
         count_before = self._count
         deepest_before = self._deepest
         self._deepest = 0
-        self._account(1, depth, line)
+        self._add_size(1, depth, line)
         if event.tag and event.tag not in _PLAIN_TAGS:
-            message = (
-                f"The tag {event.tag} is for another tool, and Slipway does not act on it. Write the value itself."
-            )
-            self._findings.error("tag", path, message, f"{self._file}:{line}")
+            cause = f"The tag {event.tag} is for another tool, and Slipway does not act on it."
+            self._findings.error("tag", path, f"{cause} Write the value itself.", f"{self._file}:{line}")
         if isinstance(event, yaml.ScalarEvent):
             value = self._scalar(event, path, line)
         elif isinstance(event, yaml.SequenceStartEvent):
@@ -147,22 +146,21 @@ class _Builder:
         return value
 
     def _scalar(self, event: Any, path: str, line: int) -> str | None:
-        self._account(len(event.value) // CHARACTERS_PER_VALUE, 0, line)
+        self._add_size(len(event.value) // CHARACTERS_PER_VALUE, 0, line)
         if "\0" in event.value:
             message = "This holds a NUL character, which no flag or unit can. For a binary file, use isBase64."
             self._findings.error("value", path, message, f"{self._file}:{line}")
         is_null = event.tag == _NULL_TAG or (not event.style and event.tag is None and event.value in _NULLS)
         return None if is_null else str(event.value)
 
-    def _account(self, size: int, depth: int, line: int) -> None:
+    def _add_size(self, size: int, depth: int, line: int) -> None:
         self._count += size
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             raise _RefusedError("too-deep", line, _TOO_DEEP)
         if self._count > MAX_VALUES:
-            raise _RefusedError(
-                "too-large", line, "With its aliases expanded, this outgrows any manifest. Cut it down."
-            )
+            message = "With its aliases expanded, this outgrows any manifest. Cut it down."
+            raise _RefusedError("too-large", line, message)
 
     def _sequence(self, path: str, depth: int) -> list[Any]:
         items: list[Any] = []
@@ -173,7 +171,7 @@ class _Builder:
         return items
 
     def _mapping(self, path: str, depth: int) -> dict[str, Any]:
-        own: dict[str, Any] = {}
+        mapping: dict[str, Any] = {}
         sources: list[dict[str, Any]] = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             line = event.start_mark.line + 1
@@ -190,12 +188,12 @@ class _Builder:
                     if not isinstance(source, dict):
                         raise _RefusedError("yaml", line, "<< merges mappings only. Point it at one.")
                     sources.append(source)
-            elif key in own and own[key] != value:
+            elif key in mapping and mapping[key] != value:
                 message = f"{key} is given twice with different values, first on line {self._lines[inner]}."
                 advice = "Put a line with --- between documents." if inner in ("kind", "metadata") else "Keep one."
                 self._findings.error("duplicate-key", inner, f"{message} {advice}", f"{self._file}:{line}")
             else:
-                own[key] = value
+                mapping[key] = value
                 self._lines[inner] = line
         # Of the merged mappings, the first wins.
-        return {key: value for source in (*reversed(sources), own) for key, value in source.items()}
+        return {key: value for source in (*reversed(sources), mapping) for key, value in source.items()}

@@ -40,17 +40,18 @@ def check_addons(plan: Plan, manifest: Manifest) -> None:
 
 
 def _check_calico(cluster: Cluster, section: Section, options: Options) -> None:
+    unused_key = "ipipMode" if calico.uses_vxlan(options) else "vxlanMode"
     mode = calico.tunnel_mode(options)
-    idle = "ipipMode" if calico.uses_vxlan(options) else "vxlanMode"
-    if options.get(idle, "Never") != "Never":
-        section.error(idle, "conflict", "encapsulationMode chooses the other tunnel. Change it, or remove this.")
+    if options.get(unused_key, "Never") != "Never":
+        section.error(unused_key, "conflict", "encapsulationMode chooses the other tunnel. Change it, or remove this.")
     if mode != "Always" and calico.source_check(options) == "Enable":
-        message = f"In mode {mode}, pods' packets go bare within a subnet, and EC2's source check drops them."
+        message = f"In mode {mode}, pods' packets are not tunnelled within a subnet, and the source check drops them."
         section.error("awsSrcDstCheck", "no-route", f"{message} Write Disable, or use the mode Always.")
     elif mode != "Always" and calico.source_check(options) == "DoNothing":
-        message = f"In mode {mode}, pods reach their subnet's other nodes only if EC2's source check is off."
+        message = f"In mode {mode}, pods reach their subnet's other nodes only if the source check is off."
         section.warning("awsSrcDstCheck", "no-route", f"{message} Turn it off yourself, or write Disable.")
-    subnets = {subnet.id or subnet.name for g in cluster.groups if g.role != Role.BASTION for subnet in g.subnets}
+    nodes = (group for group in cluster.groups if group.role != Role.BASTION)
+    subnets = {subnet.id or subnet.name for group in nodes for subnet in group.subnets}
     if mode == "Never" and len(subnets) > 1:
         key = "vxlanMode" if calico.uses_vxlan(options) else "ipipMode"
         section.error(key, "no-route", "With no tunnel, nothing routes pods between subnets. Use CrossSubnet.")
@@ -63,19 +64,16 @@ def _check_cilium(cluster: Cluster, section: Section, options: Options) -> None:
     eni = cluster.network.pods_in_vpc
     tunnel = options.get("tunnel")
     if tunnel and eni != (tunnel == "disabled"):
-        message = "Pods need a tunnel, unless ipam is eni, which takes none. Remove this."
-        section.error("tunnel", "conflict", message)
-    if options.get("clusterName", name := cilium.cluster_name(cluster, options)) != name:
+        section.error("tunnel", "conflict", "Pods need a tunnel, unless ipam is eni, which takes none. Remove this.")
+    name = cilium.cluster_name(cluster, options)
+    if options.get("clusterName", name) != name:
         section.warning("clusterName", "obsolete", f"Cilium takes no such name any more, so it is told {name}.")
     if eni and options.get("clusterID", 0) > HIGHEST_ID_WITH_ENI:
-        section.error(
-            "clusterID", "conflict", f"With ipam eni, Cilium takes ids up to {HIGHEST_ID_WITH_ENI}. Lower it."
-        )
+        message = f"With ipam eni, Cilium takes ids up to {HIGHEST_ID_WITH_ENI}. Lower it."
+        section.error("clusterID", "conflict", message)
     if cilium.encryption(options) == "ipsec":
-        message = (
-            "The agents start once kube-system has the Secret cilium-ipsec-keys, and Slipway reads no kOps secret."
-        )
-        section.warning("enableEncryption", "no-file", f"{message} Bring it with spec.addons, or use wireguard.")
+        cause = "The agents start once kube-system has the Secret cilium-ipsec-keys, and Slipway reads no kOps secret."
+        section.warning("enableEncryption", "no-file", f"{cause} Bring it with spec.addons, or use wireguard.")
     if options.get("enableBPFMasquerade") and cluster.components.proxy_mode and not options.get("enableNodePort"):
         section.error("enableBPFMasquerade", "conflict", "This works only with enableNodePort. Turn that on too.")
     if options.get("ingress.enabled") and options.get("enableL7Proxy") is False:

@@ -1,4 +1,8 @@
-"""The ways into the control plane, as a value that can also describe a cluster in the middle of a change."""
+"""The API endpoints: where clients reach the control plane, also in the middle of a migration.
+
+A manifest gives each flow one path: a load balancer or the nodes themselves, and a port. A migration keeps the old and
+the new path open together. `ApiEndpoints` describes either state, and `plan_with` turns it into a Plan.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +12,13 @@ from typing import NamedTuple
 
 from ..core import ports, references
 from ..manifest.spec import Balancer, Cluster, Dns, Role
-from . import certificate_names
 from .balancers import LoadBalancer, build_balancers
+from .certificate_names import api_names, controller_names
 from .flows import (
     ADMIN_TO_API,
     API_BALANCER,
+    CONTROL_PLANE_TO_API,
     FORMER_API_BALANCER,
-    MEMBER_TO_API,
     OPERATOR_TO_API,
     WORKER_TO_API,
     WORKER_TO_CONTROLLER,
@@ -25,177 +29,185 @@ from .flows import (
 from .plan import Plan
 from .records import build_records
 
-# A path leads straight to the members, or through a balancer and is then named by its class.
+# The `via` of a path with no load balancer. The state store holds this value.
 DIRECT = "members"
-# Token callers are not among these: they dial the administrators' name, always on the main port.
+# The flows whose path can change. Token clients are not listed: they follow the administrators' name, on port 443.
 MOVABLE = (ADMIN_TO_API, WORKER_TO_API, WORKER_TO_CONTROLLER)
 
 
 class ApiPath(NamedTuple):
     flow: str
+    # The load balancer's class, or DIRECT.
     via: str
     port: int
 
     def __str__(self) -> str:
-        place = "the members" if self.via == DIRECT else f"the {self.via.title()} balancer"
+        place = "the control-plane nodes" if self.via == DIRECT else f"the {self.via.title()} balancer"
         return f"{self.flow} at {place}, port {self.port}"
 
 
 @dataclass(frozen=True)
 class BalancerState:
-    """What must be remembered of a balancer, to keep it in service once the manifest no longer describes it."""
+    """The settings that keep a load balancer in service after the manifest has stopped describing it."""
 
     public: bool
     certificate: str = ""
     tls_policy: str = ""
     security_group_id: str = ""
-    # kubernetesApiAccess, if that is what lets in workers whose addresses Slipway cannot know.
+    # kubernetesApiAccess, when workers rely on it because Slipway cannot know their source addresses.
     worker_ranges: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class ApiEndpoints:
     has_dns: bool
-    # By flow: where its name and its callers' configs lead.
+    # By flow: the path that its DNS name and its clients' configs point to.
     dialled: Mapping[str, ApiPath]
-    # Those, and every other path that a caller may be on or is about to take.
+    # Those paths, and every other that a client may still use or is about to use.
     open: frozenset[ApiPath]
+    # The load balancers in service, by class.
     fronts: Mapping[str, BalancerState]
-    # The duties that every member is known to have in its config.
+    # The `requirements` that every control-plane node's config is known to meet.
     served: frozenset[str]
 
 
-def duties(paths: Iterable[ApiPath], has_dns: bool) -> frozenset[str]:
-    """What paths ask of the members' config: a forwarded port, or with no DNS, a name in a certificate."""
-    asked = set()
+def requirements(paths: Iterable[ApiPath], has_dns: bool) -> frozenset[str]:
+    """Return what paths need in the control plane's config: a forwarded port or, with no DNS, a certificate name."""
+    needed = set()
     for path in paths:
         if path.port == ports.API_PASSTHROUGH and path.via != "network":
-            asked.add(f"forward {path.port}")
+            needed.add(f"forward {path.port}")
         if not has_dns and (path.via != DIRECT or path.flow == ADMIN_TO_API):
-            asked.add(f"name {path.via} for {path.flow}")
-    return frozenset(asked)
+            needed.add(f"name {path.via} for {path.flow}")
+    return frozenset(needed)
 
 
-def settled(paths: Iterable[ApiPath], fronts: Mapping[str, BalancerState], has_dns: bool) -> ApiEndpoints:
-    only = frozenset(paths)
-    return ApiEndpoints(has_dns, {path.flow: path for path in sorted(only)}, only, fronts, duties(only, has_dns))
+def settled(paths: Iterable[ApiPath], balancers: Mapping[str, BalancerState], has_dns: bool) -> ApiEndpoints:
+    """Return the endpoints of a cluster with no migration under way, whose only open paths are those in use."""
+    in_use = frozenset(paths)
+    by_flow = {path.flow: path for path in sorted(in_use)}
+    return ApiEndpoints(has_dns, by_flow, in_use, balancers, requirements(in_use, has_dns))
 
 
 def api_endpoints_of(plan: Plan) -> ApiEndpoints:
-    """Take the Plan of a manifest, which has one path for each flow."""
-    balancer = next((one for one in plan.balancers if one.role == API_BALANCER), None)
+    """Return the endpoints that a manifest's own Plan asks for."""
+    balancer = next((balancer for balancer in plan.balancers if balancer.role == API_BALANCER), None)
     flows = [plan.flows[name] for name in MOVABLE]
     paths = [ApiPath(flow.name, balancer.kind if balancer and flow.listener else DIRECT, flow.port) for flow in flows]
-    fronts = {}
+    states = {}
     if balancer:
         spec = balancer.spec
         subnets = (subnet for group in plan.cluster.groups_of(Role.NODE) for subnet in group.subnets)
-        as_strangers = spec.public and plan.flows[WORKER_TO_API].listener and not all(map(leaves_by_nat, subnets))
-        ranges = plan.cluster.api.access if as_strangers else ()
-        fronts[balancer.kind] = BalancerState(
-            spec.public, spec.certificate, spec.tls_policy, spec.security_group_id, ranges
-        )
-    return settled(paths, fronts, plan.cluster.dns != Dns.NONE)
+        sources_unknown = spec.public and plan.flows[WORKER_TO_API].listener and not all(map(leaves_by_nat, subnets))
+        ranges = plan.cluster.api.access if sources_unknown else ()
+        state = BalancerState(spec.public, spec.certificate, spec.tls_policy, spec.security_group_id, ranges)
+        states[balancer.kind] = state
+    return settled(paths, states, plan.cluster.dns != Dns.NONE)
 
 
-def plan_with(wanted: Plan, ways: ApiEndpoints) -> Plan:
-    """Return the manifest's Plan with other ways in. A path that is open and not dialled is a further flow."""
+def plan_with(wanted: Plan, endpoints: ApiEndpoints) -> Plan:
+    """Return the manifest's Plan with other endpoints. Each path that is open but not in use becomes an extra flow."""
     goal = api_endpoints_of(wanted)
-    cluster = wanted.cluster
-    if ways == goal:
+    if endpoints == goal:
         return wanted
-    dialled = _with_tokens(ways.dialled.values())
-    by_path = {path: _flows(cluster, ways, path) for path in (*dialled, *_with_tokens(sorted(ways.open)))}
-    roles = {via: API_BALANCER if via in goal.fronts else FORMER_API_BALANCER for via in ways.fronts}
+    cluster = wanted.cluster
+    roles = {via: API_BALANCER if via in goal.fronts else FORMER_API_BALANCER for via in endpoints.fronts}
+    in_use = _with_token_paths(list(endpoints.dialled.values()))
+    paths = (*in_use, *_with_token_paths(sorted(endpoints.open)))
+    flows_by_path = {path: _flows_on(path, cluster, endpoints.fronts.get(path.via)) for path in paths}
+
     flows: dict[str, Flow] = {}
-    for path, found in by_path.items():
-        for flow in (_through(roles[path.via], one) if one.listener else one for one in found):
-            if path not in dialled:
-                flow = _standing_by(flow, path, ways)
+    for path, path_flows in flows_by_path.items():
+        for flow in path_flows:
+            if flow.listener:
+                flow = _through_balancer(flow, roles[path.via])
+            if path not in in_use:
+                flow = _as_standby(flow, path, endpoints)
             flows[flow.name] = flow
-    flows.update({name: flow for name, flow in wanted.flows.items() if not _follows(name)})
-    # The manifest's own balancer comes last, and so has the last word on the security group that the two share.
-    balancers = [
-        _balancer(wanted, ways, via, roles[via], [f for path in by_path if path.via == via for f in by_path[path]])
-        for via in sorted(ways.fronts, key=lambda via: via in goal.fronts)
-    ]
+    flows.update({name: flow for name, flow in wanted.flows.items() if not _leader_of(name)})
+
+    balancers = []
+    # The two API balancers share a security group. The manifest's own comes last, so that its settings win.
+    for via in sorted(endpoints.fronts, key=lambda via: via in goal.fronts):
+        carried = [flow for path in flows_by_path if path.via == via for flow in flows_by_path[path]]
+        described = _with_balancer(cluster, endpoints.fronts[via])
+        balancers.append(_in_role(build_balancers(described, carried, via, wanted.cloud.balancer_name)[0], roles[via]))
     balancers += [balancer for balancer in wanted.balancers if balancer.role != API_BALANCER]
+
     rules = wanted.cloud.rules(cluster, flows.values())
+    controller = _extended(wanted.controller_certificate_names, controller_names(cluster, flows.values()))
     return replace(
         wanted,
         flows=flows,
         balancers=balancers,
         rules=rules,
         records=build_records(cluster, flows.values()),
-        api_certificate_names=_extended(
-            wanted.api_certificate_names, certificate_names.api_names(cluster, flows.values())
-        ),
-        controller_certificate_names=_extended(
-            wanted.controller_certificate_names, certificate_names.controller_names(cluster, flows.values())
-        ),
+        api_certificate_names=_extended(wanted.api_certificate_names, api_names(cluster, flows.values())),
+        controller_certificate_names=controller,
         resources=wanted.cloud.resources(cluster, balancers, rules, wanted.addons),
     )
 
 
-def _with_tokens(paths: Iterable[ApiPath]) -> list[ApiPath]:
-    listed = list(paths)
-    return [*(ApiPath(OPERATOR_TO_API, path.via, ports.API) for path in listed if path.flow == ADMIN_TO_API), *listed]
+def _with_token_paths(paths: list[ApiPath]) -> list[ApiPath]:
+    """Add the token clients' path beside each of the administrators'."""
+    return [ApiPath(OPERATOR_TO_API, path.via, ports.API) for path in paths if path.flow == ADMIN_TO_API] + paths
 
 
-def _follows(name: str) -> str:
-    """Return the flow whose path a flow takes, if that can change."""
-    leader = name.removesuffix("-servers").replace(MEMBER_TO_API, WORKER_TO_API)
+def _leader_of(flow: str) -> str:
+    """Return the flow whose path this flow shares, or "" if its path never changes."""
+    leader = flow.removesuffix("-servers").replace(CONTROL_PLANE_TO_API, WORKER_TO_API)
     return leader if leader in (OPERATOR_TO_API, *MOVABLE) else ""
 
 
-def _fronted(cluster: Cluster, front: BalancerState | None) -> Cluster:
-    """Return the cluster as a manifest would describe it whose callers all use that balancer."""
-    if front is None:
-        return replace(cluster, api=replace(cluster.api, balancer=None))
-    balancer = replace(
-        cluster.api.balancer or Balancer(front.public, (), ()),
-        public=front.public,
-        certificate=front.certificate,
-        tls_policy=front.tls_policy,
-        security_group_id=front.security_group_id,
-        serves_internal_api=True,
-    )
+def _with_balancer(cluster: Cluster, state: BalancerState | None) -> Cluster:
+    """Return the cluster as it would be if its manifest sent every client through this balancer, or through none."""
+    balancer = None
+    if state:
+        balancer = replace(
+            cluster.api.balancer or Balancer(state.public, (), ()),
+            public=state.public,
+            certificate=state.certificate,
+            tls_policy=state.tls_policy,
+            security_group_id=state.security_group_id,
+            serves_internal_api=True,
+        )
     return replace(cluster, api=replace(cluster.api, balancer=balancer))
 
 
-def _flows(cluster: Cluster, ways: ApiEndpoints, path: ApiPath) -> list[Flow]:
-    """Take a path's flows from the table of a cluster that has settled on it."""
-    front = ways.fronts.get(path.via)
-    if front and path.flow != OPERATOR_TO_API:
-        # That table has the second port exactly when there is a certificate, whichever it is.
-        front = replace(front, certificate="any" if path.port == ports.API_PASSTHROUGH else "")
-    ranges = front.worker_ranges if front and path.flow == WORKER_TO_API else ()
+def _flows_on(path: ApiPath, cluster: Cluster, state: BalancerState | None) -> list[Flow]:
+    """Return a path's flows, taken from the flow table of a cluster whose manifest asks for that path."""
+    if state and path.flow != OPERATOR_TO_API:
+        # That table uses the passthrough port exactly when the balancer has a certificate, whichever it is.
+        state = replace(state, certificate="any" if path.port == ports.API_PASSTHROUGH else "")
+    ranges = state.worker_ranges if state and path.flow == WORKER_TO_API else ()
     return [
         replace(flow, ports=((path.port, path.port),), peers=(*flow.peers, *ranges))
-        for flow in build_flows(_fronted(cluster, front), path.via, "load_balancer").values()
-        if _follows(flow.name) == path.flow
+        for flow in build_flows(_with_balancer(cluster, state), path.via, "load_balancer").values()
+        if _leader_of(flow.name) == path.flow
     ]
 
 
-def _through(role: str, flow: Flow) -> Flow:
+def _through_balancer(flow: Flow, role: str) -> Flow:
+    """Point a flow that uses the API balancer at the balancer with this role."""
     listener = flow.listener and replace(flow.listener, balancer=role)
     is_inner = flow.targets == (references.inner_address(API_BALANCER),)
     target = references.inner_address(role) if is_inner else references.load_balancer(role)
     return replace(flow, listener=listener, targets=(target,))
 
 
-def _standing_by(flow: Flow, path: ApiPath, ways: ApiEndpoints) -> Flow:
+def _as_standby(flow: Flow, path: ApiPath, endpoints: ApiEndpoints) -> Flow:
+    """Rename the flow of a path that is open but not in use."""
     flow = replace(flow, name=f"{flow.name}-via-{path.via}-{path.port}")
-    named = ways.dialled[ADMIN_TO_API if path.flow == OPERATOR_TO_API else path.flow]
-    # The name leads elsewhere for now. The certificate has it already, for the flow that is dialled.
-    return replace(flow, host="", certificate="") if ways.has_dns and path.via != named.via else flow
+    in_use = endpoints.dialled[ADMIN_TO_API if path.flow == OPERATOR_TO_API else path.flow]
+    # The DNS name points elsewhere for now, and the flow in use has already put it in the certificate.
+    return replace(flow, host="", certificate="") if endpoints.has_dns and path.via != in_use.via else flow
 
 
-def _balancer(wanted: Plan, ways: ApiEndpoints, via: str, role: str, flows: list[Flow]) -> LoadBalancer:
-    built = build_balancers(_fronted(wanted.cluster, ways.fronts[via]), flows, via, wanted.cloud.balancer_name)[0]
-    return replace(built, role=role, listeners=tuple(replace(one, balancer=role) for one in built.listeners))
+def _in_role(balancer: LoadBalancer, role: str) -> LoadBalancer:
+    listeners = tuple(replace(listener, balancer=role) for listener in balancer.listeners)
+    return replace(balancer, role=role, listeners=listeners)
 
 
 def _extended(names: list[str], more: list[str]) -> list[str]:
-    """In one order whatever is dialled, so that the members keep one config through all the stages."""
+    """Add names in an order that no stage changes, so that the control plane keeps one config throughout."""
     return [*names, *sorted(set(more) - set(names))]

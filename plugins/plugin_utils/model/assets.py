@@ -60,8 +60,9 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
         return replace(usual, url=mirrored_file(software, given.url), sha256=given.sha256) if given else usual
 
     kubernetes = software.kubernetes_url or kubernetes_release(software.kubernetes)
+    # During an upgrade, the control plane's programs are a version ahead of the kubelet.
     ahead = kubernetes.replace(f"/v{software.kubernetes}", f"/v{software.api_server or software.kubernetes}")
-    programs = dict.fromkeys(["kubelet", *(["kube-proxy"] if cluster.components.proxy_mode else [])], kubernetes)
+    programs = dict.fromkeys(("kubelet", "kube-proxy") if cluster.components.proxy_mode else ("kubelet",), kubernetes)
     programs |= dict.fromkeys(PROGRAMS.get(group.role, ()), ahead)
     assets = [asset(name, f"{source}/bin/linux/{arch}/{name}", ".sha256") for name, source in programs.items()]
     if (runtime := group.host.containerd).install:
@@ -81,7 +82,7 @@ def assets_of(cluster: Cluster, group: Group) -> list[Asset]:
 
 
 def _cni_plugins(cluster: Cluster) -> tuple[str, ...] | None:
-    """None for an add-on that brings its own copies, which nodeup would keep replacing."""
+    """Return the plugins to install: () for all, and None where the network add-on installs its own copies."""
     if cluster.addons.chosen.get("networking.cilium", {}).get("chainingMode") == "portmap":
         return ("portmap",)
     if cluster.network.plugin in ("amazonvpc", "calico", "cilium"):

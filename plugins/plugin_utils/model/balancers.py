@@ -29,11 +29,11 @@ class LoadBalancer:
 
     @property
     def targets_by_address(self) -> bool:
-        """Only the members have fixed addresses. Auto Scaling registers all other targets, by instance."""
+        """Whether targets are IP addresses. Only control-plane nodes have fixed ones; the rest register by instance."""
         return self.kind == "network" and Role.CONTROL_PLANE in self.serves and not self.spec.instance_targets
 
     def takes_api_servers(self, listener: FlowListener) -> bool:
-        """Whether the controller registers API-server-only instances beside the members."""
+        """Whether the controller registers API-server-only instances beside the control-plane nodes."""
         return self.targets_by_address and Role.API_SERVER in self.serves and listener.target_port == ports.API
 
 
@@ -50,9 +50,9 @@ def build_balancers(
             continue
         listeners = tuple(sorted({listener for listener, _ in served if listener.balancer == role}))
         serves = frozenset(destination for listener, destination in served if listener.balancer == role)
-        # Without cross-zone balancing, an address in a zone that has no member would lead nowhere.
-        staffed = {subnet.zone for group in cluster.control_plane if group.role in serves for subnet in group.subnets}
-        in_every_zone = all(entry.subnet.zone in staffed for entry in spec.subnets)
+        # Without cross-zone balancing, an address in a zone that has no control-plane node would lead nowhere.
+        zones = {subnet.zone for group in cluster.control_plane if group.role in serves for subnet in group.subnets}
+        in_every_zone = all(entry.subnet.zone in zones for entry in spec.subnets)
         name = name_of(cluster, role)
         balancers.append(LoadBalancer(role, kind, name, spec, listeners, serves, spec.cross_zone or not in_every_zone))
     return balancers
@@ -66,5 +66,5 @@ def target_group_name(cluster: Cluster, listener: FlowListener) -> str:
 
 
 def api_target_group_names(cluster: Cluster) -> list[str]:
-    """All that an API balancer can have."""
+    """Return the name of every target group that an API balancer can have."""
     return [short_name(prefix, cluster.name) for prefix in ("tcp", "tls", BOOTSTRAP_TARGETS)]

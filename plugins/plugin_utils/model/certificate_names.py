@@ -17,18 +17,18 @@ def api_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
         *(".".join(service[:length]) for length in range(1, len(service) + 1)),
         str(ip_network(cluster.network.service_cidr)[1]),
         LOOPBACK,
-        *_dialled(cluster, flows, API_CERTIFICATE),
+        *_names_in_use(cluster, flows, API_CERTIFICATE),
         *cluster.api.additional_names,
     ]
     return list(dict.fromkeys(names))
 
 
 def controller_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
-    # Older kOps clients that dial an address accept no name in its place.
-    addresses = [references.private_address(member.name) for member in cluster.control_plane]
-    return list(dict.fromkeys([*_dialled(cluster, flows, CONTROLLER_CERTIFICATE), *addresses]))
+    # Older kOps clients that connect to an address need that address in the certificate.
+    addresses = [references.private_address(group.name) for group in cluster.control_plane]
+    return list(dict.fromkeys([*_names_in_use(cluster, flows, CONTROLLER_CERTIFICATE), *addresses]))
 
 
-def _dialled(cluster: Cluster, flows: Iterable[Flow], certificate: str) -> list[str]:
+def _names_in_use(cluster: Cluster, flows: Iterable[Flow], certificate: str) -> list[str]:
     served = [flow for flow in flows if flow.certificate == certificate]
     return [name for flow in served for name in (flow.host, *dialled(cluster, flow)) if name]

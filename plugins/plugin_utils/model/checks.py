@@ -21,13 +21,15 @@ def check_plan(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     _check_pod_capacity(plan.cluster, spec)
     balancer = plan.cluster.api.balancer
     if balancer and balancer.serves_internal_api and plan.cluster.dns == Dns.NONE:
-        message = "With no DNS, nodes use the members' fixed addresses."
+        message = "With no DNS, nodes use the control plane's fixed addresses."
         spec.warning("api.loadBalancer.useForInternalApi", "no-effect", message)
     if plan.cluster.dns == Dns.NONE and not plan.api_server_addresses:
-        message = "With no DNS, workers need the members' addresses, and there is no member. Add a ControlPlane group."
+        message = "With no DNS, workers need the control plane's addresses, and it has none. Add a ControlPlane group."
         spec.error("topology.dns.type", "no-address", message)
-    for group in plan.cluster.groups if settings.delivery == "push" else ():
-        _check_push(plan.cluster, group, groups[group.name])
+    for group in plan.cluster.groups:
+        if settings.delivery == "push" and group.role != Role.BASTION and (reason := why_no_ssh(plan.cluster, group)):
+            message = f"slipway_delivery is push, so {group.name} gets its config over SSH; but {reason}."
+            groups[group.name].error("role", "no-ssh", message)
     plan.cloud.check(plan, manifest, settings)
 
 
@@ -41,7 +43,7 @@ def has_ssh_key(cluster: Cluster) -> bool:
 
 
 def why_no_ssh(cluster: Cluster, group: Group) -> str:
-    """Return an empty string when the operator has a way to the group's machines."""
+    """Return why the operator cannot reach the group's machines over SSH, or "" if it can."""
     if not has_ssh_key(cluster):
         return "the cluster has no SSH key (set slipway_ssh_public_key, or spec.sshKeyName)"
     if not cluster.ssh.access:
@@ -66,10 +68,8 @@ def _check_names(plan: Plan, spec: Section) -> None:
     zone = plan.cluster.dns_zone.lower().rstrip(".")
     outside = names_outside(plan, zone)
     if "." in zone and outside:
-        message = (
-            f"dnsZone {zone} cannot hold {', '.join(outside)}. Name a zone that they are in, or use DNS type None."
-        )
-        spec.error("dnsZone", "name-outside-zone", message)
+        cause = f"dnsZone {zone} cannot hold {', '.join(outside)}."
+        spec.error("dnsZone", "name-outside-zone", f"{cause} Name a zone that they are in, or use DNS type None.")
     targets = {(record.name, record.type): record.targets for record in plan.records}
     for name in {record.name for record in plan.records if targets[record.name, record.type] != record.targets}:
         spec.error("masterPublicName", "conflict", f"{name} would have to lead to two places. Choose another name.")
@@ -79,7 +79,7 @@ def _check_api_access(plan: Plan, spec: Section) -> None:
     cluster = plan.cluster
     balancer = cluster.api.balancer
     access = cluster.api.access
-    public = balancer.public if balancer else any(member.public_address for member in cluster.control_plane)
+    public = balancer.public if balancer else any(group.public_address for group in cluster.control_plane)
     ranges = [ipaddress.IPv4Network(entry) for entry in access if "/" in entry and ":" not in entry]
     private = [str(entry) for entry in ranges if any(entry.subnet_of(outer) for outer in PRIVATE_RANGES)]
     if not access:
@@ -101,9 +101,3 @@ def _check_pod_capacity(cluster: Cluster, spec: Section) -> None:
     if nodes > ranges:
         message = f"{cluster.network.pod_cidr} has a /{prefix} for {ranges} nodes, and there can be {nodes}."
         spec.error("podCIDR", "quota", f"{message} Widen it.")
-
-
-def _check_push(cluster: Cluster, group: Group, spec: Section) -> None:
-    if group.role != Role.BASTION and (reason := why_no_ssh(cluster, group)):
-        message = f"slipway_delivery is push, so {group.name} gets its config over SSH; but {reason}."
-        spec.error("role", "no-ssh", message)

@@ -18,8 +18,8 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def build_claims(plan: Plan, values: Values) -> list[Claim]:
-    # A flow that only adds API-server-only machines to a balancer's targets is walked with the one that it copies.
-    flows = [f for f in plan.flows.values() if not (f.listener and f.destination == Role.API_SERVER)]
+    # The prover follows every target of a listener, so a flow that only adds API servers as targets needs no claim.
+    flows = [flow for flow in plan.flows.values() if not (flow.listener and flow.destination == Role.API_SERVER)]
     return [*(_of_flow(plan.cluster, flow, values) for flow in flows), *map(_of_outbound, plan.outbound)]
 
 
@@ -33,7 +33,7 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
     hosts = values.resolve(dialled(cluster, flow))
     # With no DNS, machines pin the name to these addresses. A pod checks the Service's name, whatever it leads to.
     server_name = "" if by_operator else flow.host or "kubernetes.default"
-    # Older kOps clients accept no name in place of the address that they dial.
+    # Older kOps clients that connect to an address need that address in the certificate.
     by_address = flow.name == WORKER_TO_CONTROLLER and cluster.dns == Dns.NONE and not flow.listener
     network = cluster.network
     routed_pods = flow.name.startswith("pods-") and network.has_pod_routes
@@ -67,14 +67,12 @@ def build_deny_checks(plan: Plan, values: Values) -> Iterator[DenyCheck]:
         return (values.resolve(references.load_balancer(role)),) if planned else ()
 
     api = balancers(API_BALANCER)
-    api_ports = (ports.API, ports.API_PASSTHROUGH)
-    yield DenyCheck(
-        "strangers-to-api", INTERNET, servers, api_ports, api, cluster.api.access, "spec.kubernetesApiAccess"
-    )
     bastion = balancers(BASTION_BALANCER)
-    yield DenyCheck(
-        "strangers-to-ssh", INTERNET, tuple(Role), (ports.SSH,), bastion, cluster.ssh.access, "spec.sshAccess"
-    )
+    api_ports = (ports.API, ports.API_PASSTHROUGH)
+    api_access = cluster.api.access
+    ssh_access = cluster.ssh.access
+    yield DenyCheck("strangers-to-api", INTERNET, servers, api_ports, api, api_access, "spec.kubernetesApiAccess")
+    yield DenyCheck("strangers-to-ssh", INTERNET, tuple(Role), (ports.SSH,), bastion, ssh_access, "spec.sshAccess")
     yield DenyCheck("strangers-to-controller", INTERNET, (Role.CONTROL_PLANE,), (ports.BOOTSTRAP,), api)
     etcd = tuple(sorted(port for etcd in cluster.etcd for port in ports.ETCD[etcd.name]))
     pods = span(cluster.network.pod_cidr) if cluster.network.has_pod_routes else None

@@ -1,4 +1,4 @@
-"""What the members put into a new cluster: the control plane's own rights, and CoreDNS."""
+"""The Kubernetes objects that a new cluster starts with: RBAC for the control plane, and CoreDNS."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ def build_objects(cluster: Cluster, of_cloud: list[Object]) -> list[Object]:
         _rule("discovery.k8s.io", ["endpointslices"], _READ),
     ]
     dns_account = {"kind": "ServiceAccount", "name": DNS_DEPLOYMENT, "namespace": NAMESPACE}
+    dns_budget = {"maxUnavailable": 1, "selector": {"matchLabels": DNS_LABELS}}
     return [
         _binding("slipway:kubelet-api", "system:kubelet-api-admin", _user(KUBELET_CLIENT_USER)),
         _role("slipway:controller", controller),
@@ -40,14 +41,12 @@ def build_objects(cluster: Cluster, of_cloud: list[Object]) -> list[Object]:
         _dns_object("v1", "ConfigMap", data={"Corefile": _corefile(cluster)}),
         _dns_object("v1", "Service", "kube-dns", spec=_dns_service(cluster)),
         _dns_object("apps/v1", "Deployment", spec=_dns_deployment(cluster)),
-        _dns_object(
-            "policy/v1", "PodDisruptionBudget", spec={"maxUnavailable": 1, "selector": {"matchLabels": DNS_LABELS}}
-        ),
+        _dns_object("policy/v1", "PodDisruptionBudget", spec=dns_budget),
     ]
 
 
 def admission_objects() -> list[Object]:
-    """Where the controller keeps a Lease for each machine that it has let in, on a cloud whose tokens are no secret."""
+    """Return what lets the controller keep a Lease for each machine it admits, where identity tokens are not secret."""
     name = "slipway:controller"
     inside = {"metadata": {"name": name, "namespace": ADMISSIONS_NAMESPACE}}
     role = {"apiGroup": _RBAC, "kind": "Role", "name": name}
@@ -88,7 +87,7 @@ def _dns_object(version: str, kind: str, name: str = DNS_DEPLOYMENT, **body: Obj
 
 def _corefile(cluster: Cluster) -> str:
     dns = cluster.components.dns
-    own = [
+    plugins = [
         f"health :{ports.COREDNS_HEALTH} {{\n        lameduck 5s\n    }}",
         f"ready :{ports.COREDNS_READY}",
         f"kubernetes {dns.domain or cluster.network.dns_domain} in-addr.arpa ip6.arpa {{\n"
@@ -99,11 +98,14 @@ def _corefile(cluster: Cluster) -> str:
         "loadbalance",
     ]
     stubs = [_zone(domain, servers, []) for domain, servers in sorted(dns.stub_domains.items())]
-    return dns.corefile or "".join([_zone(".", dns.upstreams or ("/etc/resolv.conf",), own), *stubs])
+    return dns.corefile or "".join([_zone(".", dns.upstreams or ("/etc/resolv.conf",), plugins), *stubs])
 
 
 def _zone(name: str, servers: tuple[str, ...], more: list[str]) -> str:
-    plugins = ["errors", f"forward . {' '.join(servers)}", "cache 30", *more]
+    return corefile_zone(name, ["errors", f"forward . {' '.join(servers)}", "cache 30", *more])
+
+
+def corefile_zone(name: str, plugins: list[str]) -> str:
     return f"{name}:{ports.DNS} {{\n" + "".join(f"    {plugin}\n" for plugin in plugins) + "}\n"
 
 

@@ -17,7 +17,7 @@ MISPLACED = "other-place"
 
 
 def compile_manifest(manifest: Manifest, cloud: CloudModel, settings: Settings) -> Plan:
-    """With error findings, the plan is filled as far as it can be."""
+    """Compile and check a manifest. Even with error findings, the Plan is filled in as far as it can be."""
     if settings.memory.misplaced:
         manifest.cluster.spec.origin.findings.error(MISPLACED, *settings.memory.misplaced)
     plan = build_plan(cloud.read_cluster(manifest, settings), cloud, settings)

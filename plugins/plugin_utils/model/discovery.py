@@ -18,7 +18,7 @@ DOCUMENT_PATH = ".well-known/openid-configuration"
 
 
 def discovery_files(issuer: str, signing_keys: Keyset) -> dict[str, bytes]:
-    """By path below the issuer. The keys come first, since the document points at them."""
+    """Return the files by their path below the issuer. The keys come first, since the document points at them."""
     document = {
         "issuer": issuer,
         "jwks_uri": f"{issuer.rstrip('/')}/{KEYS_PATH}",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 from ..manifest.spec import Role
 from .flows import API_BALANCER, FORMER_API_BALANCER, Flow, PortRange
@@ -26,7 +27,7 @@ class FirewallRule:
 
 
 def balancer_group(balancer: str) -> str:
-    """An API balancer shares its group with the one that it replaces."""
+    """Return a balancer's security group. An API balancer shares its group with the one that it replaces."""
     return f"{API_BALANCER if balancer == FORMER_API_BALANCER else balancer}_load_balancer"
 
 
@@ -34,11 +35,8 @@ def build_rules(flows: Iterable[Flow]) -> list[FirewallRule]:
     ingress = list(dict.fromkeys(rule for flow in flows for rule in _ingress(flow)))
     groups = dict.fromkeys([Role.CONTROL_PLANE, Role.NODE, *(rule.group for rule in ingress)])
     groups.update(dict.fromkeys(rule.peer for rule in ingress if rule.peer.endswith("_load_balancer")))
-    everywhere = (ANYWHERE, ANYWHERE_IPV6)
-    return [
-        *ingress,
-        *(FirewallRule(group, "egress", "all", None, to, "outbound") for group in groups for to in everywhere),
-    ]
+    egress = product(groups, (ANYWHERE, ANYWHERE_IPV6))
+    return ingress + [FirewallRule(group, "egress", "all", None, peer, "outbound") for group, peer in egress]
 
 
 def _ingress(flow: Flow) -> Iterator[FirewallRule]:

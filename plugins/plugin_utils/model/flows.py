@@ -13,7 +13,7 @@ from ..manifest.spec import Balancer, Cluster, Dns, Role, Subnet
 OPERATOR = "operator"
 API_BALANCER = "api"
 BASTION_BALANCER = "bastion"
-# An API balancer that the manifest no longer describes, while its callers move off it.
+# An API balancer that the manifest no longer describes, while its clients move off it.
 FORMER_API_BALANCER = "former_api"
 
 # The flows that other parts ask for by name.
@@ -21,7 +21,7 @@ OPERATOR_TO_API = "operator-to-api"
 ADMIN_TO_API = "admin-to-api"
 WORKER_TO_API = "worker-to-api"
 POD_TO_API = "pod-to-api"
-MEMBER_TO_API = "member-to-api"
+CONTROL_PLANE_TO_API = "member-to-api"
 WORKER_TO_CONTROLLER = "worker-to-controller"
 OPERATOR_TO_BASTION = "operator-to-bastion"
 
@@ -51,7 +51,7 @@ class Flow:
     peers: tuple[str, ...]
     protocol: str = "tcp"
     ports: tuple[PortRange, ...] = ()
-    # The name that is dialled, and what it must resolve to. With no DNS, the targets are dialled or pinned instead.
+    # The DNS name that clients use, and what it must resolve to. With no DNS, clients use or pin the targets instead.
     host: str = ""
     targets: tuple[str, ...] = ()
     certificate: str = ""
@@ -82,6 +82,7 @@ def urls(cluster: Cluster, flow: Flow) -> list[str]:
 
 
 def dialled(cluster: Cluster, flow: Flow) -> tuple[str, ...]:
+    """Return the hosts that a flow's clients connect to: its DNS name, or else its targets."""
     return (flow.host,) if flow.host and cluster.dns != Dns.NONE else flow.targets
 
 
@@ -98,7 +99,7 @@ def is_dual_stack(balancer: Balancer, balancer_class: str) -> bool:
 
 
 def _admits_ipv6(access: tuple[str, ...]) -> bool:
-    """A client tries a name's IPv6 address first, so it gets one only if the firewall may let it in by it."""
+    """Whether an access list may admit IPv6. Clients try IPv6 first, so a name gets such an address only if so."""
     return any(":" in entry or entry.startswith("pl-") for entry in access)
 
 
@@ -110,18 +111,24 @@ def _between(name: str, source: Role, destination: Role, protocol: str, *ranges:
     return Flow(name, source, destination, (source,), protocol, ranges)
 
 
-def _member_addresses(cluster: Cluster) -> tuple[str, ...]:
-    """The workers of an IPv6 cluster may have no IPv4 address to dial from."""
+def _tcp(name: str, source: Role, destination: Role, port: int) -> Flow:
+    return _between(name, source, destination, "tcp", (port, port))
+
+
+def _internal_addresses(cluster: Cluster) -> tuple[str, ...]:
+    """Return the control plane's addresses for workers, which in an IPv6 cluster may have no IPv4 address."""
     address = references.ipv6_address if cluster.network.ipv6_only else references.private_address
-    return tuple(address(member.name) for member in cluster.control_plane)
+    return tuple(address(group.name) for group in cluster.control_plane)
 
 
 def _outside_addresses(cluster: Cluster) -> tuple[str, ...]:
-    public = [member for member in cluster.control_plane if member.public_address]
+    public = [group for group in cluster.control_plane if group.public_address]
     address = references.public_address if public else references.private_address
-    members = public or cluster.control_plane
-    with_ipv6 = [member for member in members if member.has_ipv6 and _admits_ipv6(cluster.api.access)]
-    return (*(address(member.name) for member in members), *(references.ipv6_address(m.name) for m in with_ipv6))
+    groups = public or cluster.control_plane
+    addresses = [address(group.name) for group in groups]
+    if _admits_ipv6(cluster.api.access):
+        addresses += [references.ipv6_address(group.name) for group in groups if group.has_ipv6]
+    return tuple(addresses)
 
 
 def _through(flow: Flow, listener: FlowListener, over_ipv6: bool) -> Flow:
@@ -130,7 +137,7 @@ def _through(flow: Flow, listener: FlowListener, over_ipv6: bool) -> Flow:
 
 
 def _workers_through(cluster: Cluster, flow: Flow, listener: FlowListener, balancer: Balancer, kind: str) -> Flow:
-    """A public balancer has public IPv4 addresses, so private workers arrive there from their zones' NAT gateways."""
+    """Send a workers' flow through a balancer. Private workers reach a public one from their zones' NAT gateways."""
     if kind in WITH_INNER_ADDRESS:
         inner = (references.inner_address(listener.balancer),)
         return replace(_through(flow, listener, over_ipv6=False), targets=inner)
@@ -138,7 +145,7 @@ def _workers_through(cluster: Cluster, flow: Flow, listener: FlowListener, balan
     peers: list[str] = [Role.NODE] if over_ipv6 or not balancer.public else []
     if balancer.public:
         subnets = [subnet for group in cluster.groups_of(Role.NODE) for subnet in group.subnets]
-        peers += map(references.nat_address, sorted({s.zone for s in subnets if leaves_by_nat(s)}))
+        peers += map(references.nat_address, sorted({subnet.zone for subnet in subnets if leaves_by_nat(subnet)}))
     return replace(_through(flow, listener, over_ipv6), peers=tuple(peers))
 
 
@@ -150,18 +157,20 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
     def to_api(name: str, source: str, peers: tuple[str, ...], host: str, targets: tuple[str, ...]) -> Flow:
         return Flow(name, source, Role.CONTROL_PLANE, peers, "tcp", _one(ports.API), host, targets, API_CERTIFICATE)
 
-    inside = _member_addresses(cluster)
+    inside = _internal_addresses(cluster)
     tokens = to_api(OPERATOR_TO_API, OPERATOR, cluster.api.access, cluster.api.public_name, _outside_addresses(cluster))
     admin = replace(tokens, name=ADMIN_TO_API)
     workers = to_api(WORKER_TO_API, Role.NODE, (Role.NODE,), internal_api_name(cluster), inside)
-    # The `kubernetes` Service leads straight to the members, whatever the kubelets use.
+    # The `kubernetes` Service leads straight to the control-plane nodes, whatever the kubelets use.
     pods = to_api(POD_TO_API, Role.NODE, (Role.NODE,), "", inside)
 
     if balancer := cluster.api.balancer:
-        passthrough = main = FlowListener(API_BALANCER, ports.API, "TCP", ports.API)
+        main = FlowListener(API_BALANCER, ports.API, "TCP", ports.API)
+        passthrough = main
         if balancer.certificate:
+            # Port 443 terminates TLS, so client certificates never reach the API server. Port 8443 passes TLS through.
             main = replace(main, protocol="TLS")
-            # Classic refuses SSL and TCP to one instance port, so there the members forward a second port.
+            # Classic refuses SSL and TCP to one instance port, so there the nodes forward a second port.
             target = ports.API_PASSTHROUGH if balancer_class == "classic" else ports.API
             passthrough = FlowListener(API_BALANCER, ports.API_PASSTHROUGH, "TCP", target)
         over_ipv6 = is_dual_stack(balancer, balancer_class) and _admits_ipv6(cluster.api.access)
@@ -171,17 +180,18 @@ def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
             workers = _workers_through(cluster, workers, passthrough, balancer, balancer_class)
             # An instance target cannot call itself through its balancer.
             if not balancer.public and not balancer.instance_targets:
-                # A member's own components use loopback, but its other programs dial the name as workers do.
-                members = replace(workers, name=MEMBER_TO_API, source=Role.CONTROL_PLANE, peers=(Role.CONTROL_PLANE,))
-                return [tokens, admin, workers, members, pods]
+                # The control plane's components use loopback, but other programs there use the name, as workers do.
+                role = Role.CONTROL_PLANE
+                control_plane = replace(workers, name=CONTROL_PLANE_TO_API, source=role, peers=(role,))
+                return [tokens, admin, workers, control_plane, pods]
     return [tokens, admin, workers, pods]
 
 
 def _bootstrap(cluster: Cluster, balancer_class: str, route: str) -> Flow:
     flow = replace(
-        _between(WORKER_TO_CONTROLLER, Role.NODE, Role.CONTROL_PLANE, "tcp", *_one(ports.BOOTSTRAP)),
+        _tcp(WORKER_TO_CONTROLLER, Role.NODE, Role.CONTROL_PLANE, ports.BOOTSTRAP),
         host=controller_name(cluster),
-        targets=_member_addresses(cluster),
+        targets=_internal_addresses(cluster),
         certificate=CONTROLLER_CERTIFICATE,
     )
     if route == "direct" or cluster.api.balancer is None:
@@ -191,7 +201,7 @@ def _bootstrap(cluster: Cluster, balancer_class: str, route: str) -> Flow:
 
 
 def _pod_ports() -> list[PortRange]:
-    """Pods may listen on any port, but workers get to a member's own services only by the flows named for them."""
+    """Return every port but those of the control plane's own services, which workers reach only by named flows."""
     reserved = sorted({ports.SSH, ports.API, ports.BOOTSTRAP, *(port for pair in ports.ETCD.values() for port in pair)})
     gaps = zip([0, *reserved], [*reserved, ports.HIGHEST + 1], strict=True)
     return [(low + 1, high - 1) for low, high in gaps if high - low > 1]
@@ -200,10 +210,9 @@ def _pod_ports() -> list[PortRange]:
 def _inside(cluster: Cluster) -> list[Flow]:
     plane = Role.CONTROL_PLANE
     node = Role.NODE
-    etcd = [_between(f"etcd-{e.name}-peers", plane, plane, "tcp", *_one(ports.ETCD[e.name].peer)) for e in cluster.etcd]
     return [
-        *etcd,
-        _between("api-to-kubelet", plane, node, "tcp", *_one(ports.KUBELET)),
+        *(_tcp(f"etcd-{etcd.name}-peers", plane, plane, ports.ETCD[etcd.name].peer) for etcd in cluster.etcd),
+        _tcp("api-to-kubelet", plane, node, ports.KUBELET),
         _between("pods-among-members", plane, plane, "all"),
         _between("pods-among-workers", node, node, "all"),
         _between("pods-members-to-workers", plane, node, "all"),
@@ -213,19 +222,19 @@ def _inside(cluster: Cluster) -> list[Flow]:
 
 
 def _api_servers(cluster: Cluster, flows: list[Flow]) -> list[Flow]:
-    """API-server-only machines have no fixed address, so only the balancer and the `kubernetes` Service lead there."""
+    """Return the flows of API-server-only nodes. With no fixed address, they are reached by balancer or Service."""
     server = Role.API_SERVER
     plane = Role.CONTROL_PLANE
     node = Role.NODE
     balanced = [flow for flow in flows if flow.listener and flow.certificate == API_CERTIFICATE]
     return [
         *(replace(flow, name=f"{flow.name}-servers", destination=server) for flow in balanced),
-        _between("pod-to-api-servers", node, server, "tcp", *_one(ports.API)),
+        _tcp("pod-to-api-servers", node, server, ports.API),
         *(
-            _between(f"api-servers-to-etcd-{etcd.name}", server, plane, "tcp", *_one(ports.ETCD[etcd.name].client))
+            _tcp(f"api-servers-to-etcd-{etcd.name}", server, plane, ports.ETCD[etcd.name].client)
             for etcd in cluster.etcd
         ),
-        _between("api-servers-to-kubelet", server, node, "tcp", *_one(ports.KUBELET)),
+        _tcp("api-servers-to-kubelet", server, node, ports.KUBELET),
         _between("pods-among-api-servers", server, server, "all"),
         _between("pods-members-to-api-servers", plane, server, "all"),
         _between("pods-api-servers-to-members", server, plane, "all"),
@@ -251,22 +260,11 @@ def _ssh(cluster: Cluster) -> list[Flow]:
     else:
         address = references.public_address if bastions[0].public_address else references.private_address
         entry = replace(entry, ports=port, targets=(address(bastions[0].name),))
-    return [
-        entry,
-        *(_between(f"ssh-to-{name}", Role.BASTION, role, "tcp", *port) for name, role in machines.items()),
-    ]
+    return [entry, *(_tcp(f"ssh-to-{name}", Role.BASTION, role, ports.SSH) for name, role in machines.items())]
 
 
 def _node_ports(cluster: Cluster) -> list[Flow]:
-    return [
-        Flow(
-            f"node-ports-{protocol}",
-            OPERATOR,
-            Role.NODE,
-            cluster.node_port_access,
-            protocol,
-            (cluster.components.node_ports,),
-        )
-        for protocol in ("tcp", "udp")
-        if cluster.node_port_access
-    ]
+    peers = cluster.node_port_access
+    ranges = (cluster.components.node_ports,)
+    protocols = ("tcp", "udp") if peers else ()
+    return [Flow(f"node-ports-{protocol}", OPERATOR, Role.NODE, peers, protocol, ranges) for protocol in protocols]

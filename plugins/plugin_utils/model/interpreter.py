@@ -49,7 +49,7 @@ WHEELS = {
 
 
 def lacks_python(group: Group) -> bool:
-    """Whether the image's name says so. Any other image is found out when it boots."""
+    """Whether the image's name shows that it has no usable Python. Any other image is checked when it boots."""
     return group.role != Role.BASTION and IMAGES_WITHOUT.search(group.image) is not None
 
 
@@ -73,7 +73,7 @@ def interpreter_of(cluster: Cluster, group: Group) -> list[Asset]:
 
 
 def build_interpreters(cluster: Cluster) -> list[Asset]:
-    """One for each architecture; it is optional unless some group's image is known to need it."""
+    """Return an interpreter for each architecture. It is optional unless some group's image is known to need it."""
     nodes = (group for group in cluster.groups if group.role != Role.BASTION)
     neediest = {group.architecture: group for group in sorted(nodes, key=lacks_python)}
     return [asset for group in neediest.values() for asset in interpreter_of(cluster, group)]

@@ -27,7 +27,7 @@ ROLE_TAGS = {
 
 
 def short_hash(text: str) -> str:
-    """32-bit FNV-1a."""
+    """Return six characters of the text's 32-bit FNV-1a hash, as kOps does."""
     value = 0x811C9DC5
     for byte in text.encode():
         value = (value ^ byte) * 0x01000193 % (1 << 32)
@@ -35,7 +35,7 @@ def short_hash(text: str) -> str:
 
 
 def short_name(prefix: str, cluster: str) -> str:
-    """For balancers and target groups, whose names have at most 32 characters and no dots."""
+    """Return a name for a balancer or a target group, which has at most 32 characters and no dots."""
     name = f"{prefix}-{cluster}".replace(".", "-")
     return f"{name[:25]}-{short_hash(name)}"
 

@@ -36,7 +36,7 @@ def build_outbound(
     registries: tuple[str, ...],
     logins: dict[str, tuple[str, ...]],
 ) -> list[Outbound]:
-    """Of two calls to the cloud that have one name, the first counts."""
+    """Return every call out of the cluster, split by proxy. Of two cloud calls with one name, the first counts."""
     files = tuple(dict.fromkeys(origin_of(asset.url) for asset in assets if not asset.optional))
     calls: dict[str, Outbound] = {}
     for call in to_cloud:
@@ -48,7 +48,7 @@ def build_outbound(
 
 
 def proxy_to_store(cluster: Cluster, url: str) -> str:
-    """A member learns the proxy's password from the store, so it cannot use such a proxy to get there."""
+    """Return the proxy for calls to the state store. One with a password is skipped: the store holds that password."""
     return "" if cluster.proxy and cluster.proxy.login else cluster.proxy_for(url)
 
 

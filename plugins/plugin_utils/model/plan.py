@@ -74,9 +74,10 @@ class Plan:
 
     @property
     def forwarded_ports(self) -> list[int]:
-        """The further ports on which callers arrive at an API server's machine."""
+        """The extra ports that API server nodes must forward to the API."""
         flows = (flow for flow in self.flows.values() if flow.destination == Role.CONTROL_PLANE and flow.ports)
-        return sorted({f.listener.target_port if f.listener else f.port for f in flows} & {ports.API_PASSTHROUGH})
+        arriving = {flow.listener.target_port if flow.listener else flow.port for flow in flows}
+        return sorted(arriving & {ports.API_PASSTHROUGH})
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class CloudModel(ABC):
 
     @abstractmethod
     def calls(self, cluster: Cluster, addons: list[AddOn]) -> Iterable[Outbound]:
-        """Return what the machines and the add-ons call of the cloud's own services."""
+        """Return the calls that the machines and the add-ons make to the cloud's own services."""
 
     @abstractmethod
     def resources(
@@ -136,11 +137,11 @@ class CloudModel(ABC):
         return {}
 
     def with_private_endpoints(self, cluster: Cluster, outbound: list[Outbound]) -> Cluster:
-        """Give the cluster a private way to each of the cloud's services that it calls."""
+        """Give the cluster a private endpoint for each of the cloud's services that it calls."""
         return cluster
 
     def private_endpoints(self, cluster: Cluster) -> list[dict[str, Any]]:
-        """List those for the plan file."""
+        """List the private endpoints for the plan file."""
         return []
 
     def boot_keys(self, cluster: Cluster) -> dict[str, Any]:

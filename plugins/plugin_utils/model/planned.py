@@ -25,26 +25,28 @@ def with_machines(world: World, plan: Plan, values: Values, machines: Sequence[I
     return replace(
         world,
         machines=Table(lambda role: tuple(machine for machine in machines if machine.role == role)),
-        holders=world.holders.under({a.label: m for m in fixed for a in (*m.addresses, m.public) if a}),
+        holders=world.holders.under(
+            {address.label: machine for machine in fixed for address in (*machine.addresses, machine.public) if address}
+        ),
         servers=Table(server),
     )
 
 
 def with_records(world: World, records: Sequence[tuple[str, ZoneRecord]], zone: Zone) -> World:
-    """`zone` is the one that they go to. It has no name unless it has been looked up."""
+    """Add the planned records to a world, in `zone`. The zone has no name unless it has been looked up."""
     written: dict[str, tuple[ZoneRecord, ...]] = {}
     for name, record in records:
         written[name.lower()] = (*written.get(name.lower(), ()), record)
 
     def zones(name: str) -> tuple[Zone, ...]:
-        own = (zone,) if name in written or (zone.name and f".{name}".endswith(f".{zone.name}")) else ()
+        planned = (zone,) if name in written or (zone.name and f".{name}".endswith(f".{zone.name}")) else ()
         try:
-            return (*(other for other in world.zones[name] if other.id != zone.id), *own)
+            return (*(other for other in world.zones[name] if other.id != zone.id), *planned)
         except UnseenError:
             # A network that is yet to be made has no private zones to hide a name.
-            if own or world.vpc.startswith("${"):
-                return own
+            if planned or world.vpc.startswith("${"):
+                return planned
             raise
 
-    known = {(zone.id, name): found for name, found in written.items()}
+    known = {(zone.id, name): planned_records for name, planned_records in written.items()}
     return replace(world, zones=Table(zones), records=world.records.under(known))

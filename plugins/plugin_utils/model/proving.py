@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..core.findings import Findings
 from ..core.ports import DNS
@@ -20,9 +19,7 @@ from ..prover.walk import prove
 from ..prover.world import World
 from .claims import build_claims, build_deny_checks
 from .plan import Plan
-
-if TYPE_CHECKING:
-    from .stages import Stage
+from .stages import Stage
 
 # Errors that leave the plan whole, so that the prover can show the hop that they break.
 ABOUT_PATHS = ("no-route", "no-rule")
@@ -37,7 +34,7 @@ def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
 
 def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] | None = None) -> list[Proof]:
     proofs = [prove(world, claim) for claim in (build_claims(plan, values) if claims is None else claims)]
-    proofs += [prove_denied(world, ban) for ban in build_deny_checks(plan, values)]
+    proofs += [prove_denied(world, check) for check in build_deny_checks(plan, values)]
     if plan.cluster.dns == Dns.PUBLIC:
         name = plan.cluster.api.public_name
         path = Path(INTERNET, name, (delegation_hop(world, name),))
@@ -48,41 +45,41 @@ def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] 
 def prove_stages(
     world_of: Callable[[Plan, Values], World], plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]
 ) -> list[Proof]:
-    """Of a stage on the way, only the paths that no other has count."""
+    """Prove the final Plan, and of each earlier stage the flows that take a path which no other stage has."""
     proofs = prove_all(world_of(plan, values), plan, values)
-    for stage, found in detours:
-        world = world_of(stage.plan, found)
-        claims = (claim for claim in build_claims(stage.plan, found) if claim.name in stage.detours)
+    for stage, stage_values in detours:
+        world = world_of(stage.plan, stage_values)
+        claims = (claim for claim in build_claims(stage.plan, stage_values) if claim.name in stage.detours)
         proofs += [prove(world, replace(claim, name=f"{claim.name}-in-stage-{stage.name}")) for claim in claims]
     return proofs
 
 
 def report(proofs: list[Proof], settings: Settings, findings: Findings) -> None:
-    """One finding for each thing to mend, however many flows cross it."""
+    """Report one finding for each thing to fix, however many flows cross it."""
     findings.proofs = proofs
     names = [proof.name for proof in proofs]
     for name in sorted(set(settings.ignore_flows) - set(names)):
-        near = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, names, 1))
+        near = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, names, 1))
         findings.warning("no-effect", "slipway_ignore_flows", f"The cluster has no flow {name}.{near}")
     crossing: dict[tuple[str, str, str], list[tuple[str, Hop]]] = {}
     for proof in proofs:
         for hop in proof.hops:
             if hop.fix:
                 crossing.setdefault((hop.kind, hop.resource, hop.fix), []).append((proof.name, hop))
-    for (kind, resource, fix), found in crossing.items():
-        broken = [(name, hop) for name, hop in found if hop.failed]
+    for (kind, resource, fix), hops in crossing.items():
+        broken = [(name, hop) for name, hop in hops if hop.failed]
         blocking = [(name, hop) for name, hop in broken if name not in settings.ignore_flows]
-        telling = blocking or broken or found
-        flows = list(dict.fromkeys(name for name, _ in telling))
+        gravest = blocking or broken or hops
+        flows = list(dict.fromkeys(name for name, _ in gravest))
         more = f" and {len(flows) - FLOWS_NAMED} more" if len(flows) > FLOWS_NAMED else ""
-        outcome = "Fails" if blocking else "Fails, and is ignored" if broken else "Concerns"
-        message = f"{telling[0][1].reason} {fix} ({outcome}: {', '.join(flows[:FLOWS_NAMED])}{more}.)"
+        outcome = "Fails" if broken else "Concerns"
+        if broken and not blocking:
+            outcome += ", and is ignored"
+        message = f"{gravest[0][1].reason} {fix} ({outcome}: {', '.join(flows[:FLOWS_NAMED])}{more}.)"
         (findings.error if blocking else findings.warning)(f"path-{kind}", resource, message)
 
 
 def report_denials(denied: Iterable[str], findings: Findings) -> None:
     for action in sorted(denied):
-        message = (
-            f"The operator may not call {action}, so the hops that need it are unknown. Allow it, to have them judged."
-        )
-        findings.warning("unseen", action, message)
+        cause = f"The operator may not call {action}, so the hops that need it are unknown."
+        findings.warning("unseen", action, f"{cause} Allow it, to have them judged.")

@@ -39,9 +39,8 @@ def _check_ranges(cluster: Cluster, spec: Section) -> None:
             spec.error(key, "conflict", f"The cluster's range is {used or 'not set'}. Give this one as spec.{source}.")
     allocates = manager.get("allocateNodeCIDRs")
     if network.uses_pod_cidr and network.plugin != "calico" and allocates is False:
-        manager.error(
-            "allocateNodeCIDRs", "conflict", f"{network.plugin} needs a pod range for each node. Remove this."
-        )
+        message = f"{network.plugin} needs a pod range for each node. Remove this."
+        manager.error("allocateNodeCIDRs", "conflict", message)
     if allocates and not network.pod_cidr:
         manager.error("allocateNodeCIDRs", "conflict", "There is no range to hand out. Set spec.podCIDR.")
     if network.pod_cidr and "nodeCIDRMaskSize" in manager:
@@ -68,19 +67,18 @@ def _check_containerd(cluster: Cluster, group: Group, layers: Layers) -> None:
     version = containerd.release.version or cluster.software.containerd
     if containerd.config_version > 2 and version.startswith("1.") and not containerd.release.by_architecture:
         message = f"These name plugins of containerd 2, and {version} is installed. Set containerd.version."
-        layers.giving("configAdditions").error("configAdditions", "conflict", message)
+        layers.source("configAdditions").error("configAdditions", "conflict", message)
     is_foreign = not containerd.install or (containerd.override and paths.CNI_TEMPLATE not in containerd.override)
     if cluster.network.kubenet and is_foreign:
         key = "configOverride" if containerd.install else "skipInstall"
         message = f"With kubenet, pods get no network unless containerd's conf_template is {paths.CNI_TEMPLATE}."
-        layers.giving(key).warning(key, "no-route", message)
+        layers.source(key).warning(key, "no-route", message)
 
 
 def _check_python(cluster: Cluster, group: Group, spec: Section) -> None:
     url = interpreter_of(cluster, group)[0].url
-    if Egress(logins=cluster.software.logins).login_for(url) or (
-        cluster.proxy and cluster.proxy.login and cluster.proxy_for(url)
-    ):
+    needs_proxy_login = cluster.proxy and cluster.proxy.login and cluster.proxy_for(url)
+    if needs_proxy_login or Egress(logins=cluster.software.logins).login_for(url):
         message = "This image has no Python 3.9, so user-data fetches one, and user-data holds no password."
         spec.warning("image", "no-login", f"{message} Let the python assets be fetched without, or use a later image.")
 
@@ -88,8 +86,9 @@ def _check_python(cluster: Cluster, group: Group, spec: Section) -> None:
 def _check_files(group: Group, api_server: Section) -> None:
     provided = {file.path for file in group.host.files}
     for field in filter(FILE.fullmatch, api_server.values):
-        given = api_server.values[field]
-        for path in api_server.texts(field) if isinstance(given, list) else [api_server.path_on_node(field)]:
+        is_list = isinstance(api_server.values[field], list)
+        paths_given = api_server.texts(field) if is_list else (api_server.path_on_node(field),)
+        for path in paths_given:
             if path and path not in provided:
                 message = f"No fileAsset puts {path} on {group.name}, and the API server waits until it is there."
                 api_server.warning(field, "no-file", f"{message} Add one, unless the image or a hook provides it.")

@@ -1,7 +1,8 @@
-"""The stages that lead from the ways in that a cluster has to those of its manifest, and cut no caller off.
+"""The stages of a migration from a cluster's current API endpoints to its manifest's, with no client cut off.
 
-A caller finds its path in two places: a name in DNS, and a port in its config. Neither changes for all callers at
-once, so every pairing of old and new that can occur is opened first, and stays open until the last stage.
+A client finds its path in two places: a DNS name, and a port in its config. Neither changes for all clients at once.
+So the stage `open` opens every mix of old and new that can occur, `names` and `configs` move the clients, and `close`
+removes what is no longer used. When the control plane gains nodes, `grow` comes first.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from ..core import ports, references
 from ..manifest.spec import Role
-from .api_endpoints import MOVABLE, ApiEndpoints, ApiPath, BalancerState, api_endpoints_of, duties, plan_with
+from .api_endpoints import MOVABLE, ApiEndpoints, ApiPath, BalancerState, api_endpoints_of, plan_with, requirements
 from .flows import ADMIN_TO_API
 from .plan import Plan
 from .records import build_records
@@ -34,52 +35,59 @@ class Stage:
     awaits: tuple[Role, ...] = ()
     # The flows that it sends along a path which the cluster has neither before the change nor after it.
     detours: tuple[str, ...] = ()
-    # The groups of the members that are built, and that no name and no worker's config leads to yet.
+    # The control-plane groups that are built, but that no DNS name and no worker's config points to yet.
     joining: tuple[str, ...] = ()
 
 
 def stages_between(live: ApiEndpoints | None, wanted: Plan) -> list[Stage]:
-    """`live` may be any stage of any earlier change. With nothing to put in order, there is only the last stage."""
+    """Return the stages from `live`, which may be any stage of an earlier migration. The last has the wanted Plan."""
     goal = api_endpoints_of(wanted)
     if live is None or live.open == goal.open or live.has_dns != goal.has_dns:
         return [Stage(CLOSE, "", goal, wanted)]
     paths = live.open | goal.open
-    paths |= {_bridge(path, goal) for path in paths if goal.has_dns}
-    ways = replace(live, open=paths, fronts=_fronts(live, goal, paths))
-    members = () if duties(paths, goal.has_dns) <= live.served else (Role.CONTROL_PLANE, Role.API_SERVER)
-    opened = _listed("open", paths - live.open) or "keep the old and the new paths open"
-    stages = [Stage(OPEN, opened, ways, plan_with(wanted, ways), members)]
+    if goal.has_dns:
+        paths |= {_halfway(path, goal.dialled[path.flow]) for path in paths}
+    opened = replace(live, open=paths, fronts=_balancers_meanwhile(live, goal, paths))
+    awaits = () if requirements(paths, goal.has_dns) <= live.served else (Role.CONTROL_PLANE, Role.API_SERVER)
+    summary = _describe("open", paths - live.open) or "keep the old and the new paths open"
+    stages = [Stage(OPEN, summary, opened, plan_with(wanted, opened), awaits)]
 
-    def dial(name: str, verb: str, moves: list[ApiPath], awaits: tuple[Role, ...] = ()) -> None:
-        if moves:
-            now = replace(ways, dialled={**stages[-1].ways.dialled, **{path.flow: path for path in moves}})
-            detours = tuple(
-                path.flow for path in moves if path not in (live.dialled[path.flow], goal.dialled[path.flow])
-            )
-            stages.append(Stage(name, _listed(verb, moves), now, plan_with(wanted, now), awaits, detours))
+    def current(flow: str) -> ApiPath:
+        return stages[-1].ways.dialled[flow]
+
+    def add_stage(name: str, verb: str, moves: list[ApiPath], awaits: tuple[Role, ...] = ()) -> None:
+        if not moves:
+            return
+        endpoints = replace(opened, dialled={**stages[-1].ways.dialled, **{path.flow: path for path in moves}})
+        detours = tuple(path.flow for path in moves if path not in (live.dialled[path.flow], goal.dialled[path.flow]))
+        stages.append(Stage(name, _describe(verb, moves), endpoints, plan_with(wanted, endpoints), awaits, detours))
 
     def move_names(flows: list[str]) -> None:
-        moves = [stages[-1].ways.dialled[flow]._replace(via=goal.dialled[flow].via) for flow in flows]
-        dial(NAMES, "move DNS, in one change, for", moves)
+        moves = [current(flow)._replace(via=goal.dialled[flow].via) for flow in flows]
+        add_stage(NAMES, "move DNS, in one change, for", moves)
 
-    configured = [flow for flow in MOVABLE if len({_in_config(p, goal) for p in paths if p.flow == flow}) > 1]
-    renamed = [flow for flow in MOVABLE if goal.has_dns and live.dialled[flow].via != goal.dialled[flow].via]
-    before = [flow for flow in renamed if flow in configured and not _config_first(goal.dialled[flow])]
-    early = before if any(flow in configured for flow in set(renamed) - set(before)) else renamed
+    def move_configs(flows: list[str]) -> None:
+        moves = [goal.dialled[flow] for flow in flows]
+        if goal.has_dns:
+            moves = [current(path.flow)._replace(port=path.port) for path in moves]
+        workers = (Role.NODE,) if set(flows) - {ADMIN_TO_API} else ()
+        add_stage(CONFIGS, "move the callers' configs, for", moves, workers)
 
-    move_names(early)
-    now = stages[-1].ways.dialled
-    moves = [
-        now[flow]._replace(port=goal.dialled[flow].port) if goal.has_dns else goal.dialled[flow] for flow in configured
-    ]
-    workers = (Role.NODE,) if set(configured) - {ADMIN_TO_API} else ()
-    dial(CONFIGS, "move the callers' configs, for", moves, workers)
-    move_names([flow for flow in renamed if flow not in early])
-    return [*stages, Stage(CLOSE, _closing(ways, goal), goal, wanted)]
+    new_config = [flow for flow in MOVABLE if _config_changes(flow, paths, goal.has_dns)]
+    new_name = [flow for flow in MOVABLE if goal.has_dns and live.dialled[flow].via != goal.dialled[flow].via]
+    # All names move in one change, before the configs, unless some flow needs its config to move first.
+    names_first = new_name
+    if any(flow in new_config and _config_first(goal.dialled[flow]) for flow in new_name):
+        names_first = [flow for flow in new_name if flow in new_config and not _config_first(goal.dialled[flow])]
+
+    move_names(names_first)
+    move_configs(new_config)
+    move_names([flow for flow in new_name if flow not in names_first])
+    return [*stages, Stage(CLOSE, _describe_closing(opened, goal), goal, wanted)]
 
 
 def after_growing(stages: list[Stage], joining: tuple[str, ...]) -> list[Stage]:
-    """New members join, and every certificate names them, before any caller is told of them."""
+    """Put a stage first in which new control-plane nodes join and enter the certificates, unknown to any client."""
     if not joining:
         return stages
     first = stages[0]
@@ -91,7 +99,7 @@ def after_growing(stages: list[Stage], joining: tuple[str, ...]) -> list[Stage]:
         for name, flow in first.plan.flows.items()
     }
     plan = replace(first.plan, flows=flows, records=build_records(first.plan.cluster, flows.values()))
-    summary = f"build {listed}, and name them in the members' certificates"
+    summary = f"build {listed}, and name them in the control plane's certificates"
     grow = Stage(GROW, summary, first.ways, plan, (Role.CONTROL_PLANE, Role.API_SERVER), joining=joining)
     if len(stages) == 1:
         stages = [replace(first, name=ANNOUNCE, summary=f"lead names and workers to {listed} too")]
@@ -99,58 +107,57 @@ def after_growing(stages: list[Stage], joining: tuple[str, ...]) -> list[Stage]:
 
 
 def without_balancer(live: ApiEndpoints, lost: str, wanted: Plan) -> ApiEndpoints:
-    """A balancer that is gone keeps no path open, so its callers go at once to where the manifest wants them."""
+    """Drop a balancer that is gone. It keeps no path open, so its clients move at once to where the manifest says."""
     goal = api_endpoints_of(wanted)
 
     def moved(path: ApiPath) -> ApiPath:
         return path._replace(via=goal.dialled[path.flow].via) if path.via == lost else path
 
-    dialled = {flow: moved(path) for flow, path in live.dialled.items()}
-    fronts = {via: front for via, front in live.fronts.items() if via != lost}
-    return replace(live, dialled=dialled, open=frozenset(map(moved, live.open)), fronts=fronts)
+    in_use = {flow: moved(path) for flow, path in live.dialled.items()}
+    balancers = {via: state for via, state in live.fronts.items() if via != lost}
+    return replace(live, dialled=in_use, open=frozenset(map(moved, live.open)), fronts=balancers)
 
 
-def _in_config(path: ApiPath, goal: ApiEndpoints) -> object:
-    """With no DNS, a config holds the whole path."""
-    return path.port if goal.has_dns else path
+def _config_changes(flow: str, paths: Iterable[ApiPath], has_dns: bool) -> bool:
+    """Whether a flow's open paths differ in what a config holds: the port, or with no DNS the whole path."""
+    return len({path.port if has_dns else path for path in paths if path.flow == flow}) > 1
 
 
 def _config_first(wanted: ApiPath) -> bool:
-    """Any place can pass client certificates on the second port; on the main one, a balancer may end TLS.
+    """Whether clients change their port before their DNS name moves.
 
-    So callers take the second port before their name moves, and leave it afterwards.
+    Port 8443 passes client certificates everywhere, while on 443 a balancer may terminate TLS. So clients take 8443
+    before their name moves, and leave it only afterwards.
     """
     return wanted.port == ports.API_PASSTHROUGH
 
 
-def _bridge(path: ApiPath, goal: ApiEndpoints) -> ApiPath:
-    """Return where a caller on this path is once the first of its name and its port has changed."""
-    wanted = goal.dialled[path.flow]
+def _halfway(path: ApiPath, wanted: ApiPath) -> ApiPath:
+    """Return the path of a client for which only the first of its name and its port has changed."""
     return path._replace(port=wanted.port) if _config_first(wanted) else path._replace(via=wanted.via)
 
 
-def _fronts(live: ApiEndpoints, goal: ApiEndpoints, paths: frozenset[ApiPath]) -> dict[str, BalancerState]:
-    """A balancer ends TLS only when no client certificate can come to its main port."""
-    passing = {path.via for path in paths if path.port == ports.API}
-    fronts = {}
-    for via, front in {**live.fronts, **goal.fronts}.items():
-        admitted = tuple(dict.fromkeys([*live.fronts.get(via, front).worker_ranges, *front.worker_ranges]))
-        plain = replace(front, certificate="", tls_policy="") if via in passing else front
-        fronts[via] = replace(plain, worker_ranges=admitted)
-    return fronts
+def _balancers_meanwhile(live: ApiEndpoints, goal: ApiEndpoints, paths: Iterable[ApiPath]) -> dict[str, BalancerState]:
+    """Return the old and the new balancers. None terminates TLS while client certificates may come to its port 443."""
+    passing_tls = {path.via for path in paths if path.port == ports.API}
+    balancers = {}
+    for via, state in {**live.fronts, **goal.fronts}.items():
+        ranges = tuple(dict.fromkeys([*live.fronts.get(via, state).worker_ranges, *state.worker_ranges]))
+        if via in passing_tls:
+            state = replace(state, certificate="", tls_policy="")
+        balancers[via] = replace(state, worker_ranges=ranges)
+    return balancers
 
 
-def _closing(ways: ApiEndpoints, goal: ApiEndpoints) -> str:
-    secured = [via for via, front in goal.fronts.items() if front.certificate and not ways.fronts[via].certificate]
-    return "; ".join(
-        [
-            _listed("close", ways.open - goal.open),
-            *(f"end TLS on port {ports.API}, where client certificates then stop working" for _ in secured),
-            *(f"delete the {via.title()} balancer" for via in ways.fronts if via not in goal.fronts),
-        ]
-    )
+def _describe_closing(opened: ApiEndpoints, goal: ApiEndpoints) -> str:
+    steps = [_describe("close", opened.open - goal.open)]
+    for via, state in goal.fronts.items():
+        if state.certificate and not opened.fronts[via].certificate:
+            steps.append(f"end TLS on port {ports.API}, where client certificates then stop working")
+    steps += [f"delete the {via.title()} balancer" for via in opened.fronts if via not in goal.fronts]
+    return "; ".join(steps)
 
 
-def _listed(verb: str, paths: Iterable[ApiPath]) -> str:
-    named = "; ".join(map(str, sorted(paths)))
-    return named and f"{verb} {named}"
+def _describe(verb: str, paths: Iterable[ApiPath]) -> str:
+    listed = "; ".join(map(str, sorted(paths)))
+    return f"{verb} {listed}" if listed else ""

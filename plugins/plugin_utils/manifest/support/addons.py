@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
+from ..dialect import fields_in
 
 _SIZES = "cpuRequest memoryRequest"
 _LIMITS = f"{_SIZES} cpuLimit memoryLimit"
@@ -65,18 +65,9 @@ FIELDS = {
     "snapshotController": "enabled installDefaultClass",
 }
 
-
-def _each(section: str, names: str, entry: T) -> dict[str, T]:
-    return {f"{section}.{name}": entry for name in names.split()}
-
-
+_HONOURED = " ".join(f"{section}.{name}" for section, names in FIELDS.items() for name in names.split())
 HONOURED = {
-    "Cluster": " ".join(
-        [
-            "addons[] iam.useServiceAccountExternalPermissions",
-            *(path for section, names in FIELDS.items() for path in _each(section, names, None)),
-        ]
-    ),
+    "Cluster": f"addons[] iam.useServiceAccountExternalPermissions {_HONOURED}",
     "InstanceGroup": "autoscale autoscalePriority",
 }
 
@@ -98,37 +89,34 @@ _GONE_FROM_CILIUM = """
 """
 OBSOLETE = {
     "Cluster": {
-        **{
-            f"{section}.version": _PINNED
-            for section in (
-                *("awsLoadBalancerController", "cloudConfig.awsEBSCSIDriver"),
-                *("networking.kindnet", "nodeTerminationHandler"),
-            )
-        },
-        **_each("cloudConfig", _OTHER_CLOUDS, "This is for another cloud, and has no effect here."),
+        "awsLoadBalancerController.version": _PINNED,
+        "cloudConfig.awsEBSCSIDriver.version": _PINNED,
+        "networking.kindnet.version": _PINNED,
+        "nodeTerminationHandler.version": _PINNED,
+        **fields_in("cloudConfig", _OTHER_CLOUDS, "This is for another cloud, and has no effect here."),
         f"{_MANAGER}.azureNodeManagerImage": "This is for another cloud, and has no effect here.",
-        **_each(
+        **fields_in(
             _MANAGER,
             "allocateNodeCIDRs cidrAllocatorType clusterCIDR configureCloudRoutes",
             "The controller manager hands out pod ranges, and the bootstrap controller writes their routes.",
         ),
-        **_each(
+        **fields_in(
             _MANAGER,
             "enableLeaderMigration leaderElection.leaderElectResourceLock master useServiceAccountCredentials",
             "The manager runs beside each API server under its chart's one account, and is elected with a lease.",
         ),
         "networking.amazonvpc.networkPolicyAgentImage": "That agent acts only with EKS' controller, so it is left out.",
         f"{_CALICO}.majorVersion": "Calico is always of version 3.",
-        **_each(_CILIUM, _GONE_FROM_CILIUM, "kOps no longer passes this to Cilium, and neither does Slipway."),
-        **_each(
+        **fields_in(_CILIUM, _GONE_FROM_CILIUM, "kOps no longer passes this to Cilium, and neither does Slipway."),
+        **fields_in(
             _CILIUM,
             "disableCNPStatusUpdates enableRemoteNodeIdentity sidecarIstioProxyImage toFqdnsEnablePoller",
             "Cilium has dropped this setting, so it is left out.",
         ),
         f"{_CILIUM}.enableHostReachableServices": "Cilium has replaced this with bpfLBSock, so it is left out.",
-        **_each(_CILIUM, "etcdManaged identityAllocationMode", _IN_CRDS),
-        "networking.flannel.disableTxChecksumOffloading": "This worked round a kernel bug that has been mended.",
-        **_each(
+        **fields_in(_CILIUM, "etcdManaged identityAllocationMode", _IN_CRDS),
+        "networking.flannel.disableTxChecksumOffloading": "This worked round a kernel bug that has been fixed.",
+        **fields_in(
             "nodeTerminationHandler",
             "deleteSQSMsgIfNodeNotFound managedASGTag",
             "This tunes the handler's SQS queue, and Slipway makes none.",
@@ -139,14 +127,14 @@ OBSOLETE = {
 UNSUPPORTED = {
     "Cluster": {
         "cloudConfig.nlbSecurityGroupMode": "Use awsLoadBalancerController for Network balancers with security groups.",
-        **_each("cloudConfig", "spotinstOrientation spotinstProduct", "Slipway does not use Spot Ocean."),
+        **fields_in("cloudConfig", "spotinstOrientation spotinstProduct", "Slipway does not use Spot Ocean."),
         "cloudConfig.useIPBasedNodeNames": "A node is always named by its instance id.",
         f"{_MANAGER}.cloudProvider": "The manager is always that of spec.cloudProvider.",
         f"{_CALICO}.allowIPForwarding": "Calico's manifest has no setting for this.",
-        f"{_CILIUM}.autoDirectNodeRoutes": "Cilium tunnels pods' packets, or gives pods the VPC's addresses.",
+        f"{_CILIUM}.autoDirectNodeRoutes": "Cilium tunnels pods' packets, or gives pods the network's addresses.",
         f"{_CILIUM}.gatewayAPI": "Slipway does not install the Gateway API's definitions.",
         f"{_CILIUM}.IPTablesRulesNoinstall": "Cilium always installs its iptables rules.",
-        **_each(
+        **fields_in(
             "networking.kindnet",
             "adminNetworkPolicies baselineAdminNetworkPolicies",
             "The pinned kindnet has no such policies.",
@@ -159,7 +147,7 @@ ACCEPTED: dict[str, dict[str, tuple[Any, ...]]] = {
         "cloudConfig.useIPBasedNodeNames": (False,),
         f"{_MANAGER}.cloudProvider": ("aws",),
         f"{_CALICO}.allowIPForwarding": (False,),
-        **_each(_CILIUM, "autoDirectNodeRoutes IPTablesRulesNoinstall", (False,)),
-        **_each("networking.kindnet", "adminNetworkPolicies baselineAdminNetworkPolicies", (False,)),
+        **fields_in(_CILIUM, "autoDirectNodeRoutes IPTablesRulesNoinstall", (False,)),
+        **fields_in("networking.kindnet", "adminNetworkPolicies baselineAdminNetworkPolicies", (False,)),
     }
 }

@@ -23,7 +23,7 @@ HONOURED = {
     "SSHCredential": "publicKey",
 }
 
-_NO_GOSSIP = "Members have fixed addresses, so nothing is gossiped."
+_NO_GOSSIP = "Control-plane nodes have fixed addresses, so nothing is gossiped."
 _OTHER_CLOUD = "This is for Google Cloud, and has no effect here."
 _NO_DNS_CONTROLLER = "No DNS controller runs in the cluster: Slipway writes the cluster's own records."
 _IN_BOTH = {
@@ -41,7 +41,7 @@ OBSOLETE = {
         "masterInternalName": "The internal name is always api.internal.<cluster>.",
         "networking.cni.usesSecondaryIP": "The kubelet is always told its node's primary address.",
         "project": _OTHER_CLOUD,
-        "target": "This only shapes kOps' Terraform output. Slipway calls AWS itself.",
+        "target": "This only shapes kOps' Terraform output. Slipway calls the cloud itself.",
         "topology.masters": "The types of the control plane's subnets decide whether it is private.",
         "topology.nodes": "The types of a group's subnets decide whether it is private.",
         "topology.bastion.idleTimeoutSeconds": "The bastion is behind a Network balancer, whose idle timeout is 350 s.",
@@ -56,7 +56,6 @@ OBSOLETE = {
 }
 
 _INSTEAD = "Without it pods use kubenet; to install a network plugin yourself, write cni: {}."
-_NOT_INSTALLED = ("kopeio", "kuberouter")
 _SUCCESSORS = {
     "canal": "calico and cilium",
     "classic": "kubenet and cni",
@@ -67,10 +66,8 @@ _SUCCESSORS = {
 _NO_RECORDS = "Slipway runs neither dns-controller nor external-dns, so Services and Ingresses get no DNS records."
 UNSUPPORTED = {
     "Cluster": {
-        **{
-            f"networking.{name}": f"Slipway installs calico and cilium, not {name}. {_INSTEAD}"
-            for name in _NOT_INSTALLED
-        },
+        "networking.kopeio": f"Slipway installs calico and cilium, not kopeio. {_INSTEAD}",
+        "networking.kuberouter": f"Slipway installs calico and cilium, not kuberouter. {_INSTEAD}",
         **{
             f"networking.{name}": f"kOps has withdrawn {name}; its successors are {successors}. {_INSTEAD}"
             for name, successors in _SUCCESSORS.items()

@@ -6,12 +6,9 @@ from typing import Any, TypeVar
 
 from ....module_utils.common.contract import paths
 from ...core import ports
+from ..dialect import each_field, fields_in
 
 T = TypeVar("T")
-
-
-def _each(section: str, names: str, entry: T) -> dict[str, T]:
-    return {f"{section}.{name}" if section else name: entry for name in names.split()}
 
 
 def _under(section: str, entries: dict[str, T]) -> dict[str, T]:
@@ -51,44 +48,52 @@ OBSOLETE = _by_kind(
         "nodeAuthorization": "Nodes always prove who they are to the bootstrap controller.",
         "ntp": "Machines keep time as their image does.",
         "useHostCertificates": "The components run on the host, and so always trust its certificates.",
-        **_each("", "configStore keyStore secretStore", "All state is kept under configBase."),
-        **_each("etcdClusters[]", "cpuRequest memoryRequest image", _AS_UNIT),
-        **_each("etcdClusters[]", "provider manager.discoveryPollInterval manager.image manager.logLevel", _NO_MANAGER),
+        **each_field("configStore keyStore secretStore", "All state is kept under configBase."),
+        **fields_in("etcdClusters[]", "cpuRequest memoryRequest image", _AS_UNIT),
+        **fields_in(
+            "etcdClusters[]", "provider manager.discoveryPollInterval manager.image manager.logLevel", _NO_MANAGER
+        ),
         "etcdClusters[].backups.image": _NO_MANAGER,
         "etcdClusters[].enableEtcdTLS": "etcd always uses TLS.",
         "etcdClusters[].enableTLSAuth": "etcd always asks for client certificates.",
-        **_each("kubeAPIServer", _OF_A_POD, _AS_UNIT),
-        **_each("kubeAPIServer", "address insecureBindAddress insecurePort", "The API has no port without TLS."),
-        **_each("kubeAPIServer", "auditDynamicConfiguration authorizationRbacSuperUser basicAuthFile", _GONE),
-        **_each("kubeAPIServer", "disableBasicAuth etcdQuorumRead targetRamMb", _GONE),
-        **_each("kubeAPIServer", "etcdCaFile etcdCertFile etcdKeyFile tlsCertFile tlsPrivateKeyFile", _OWN_FILE),
-        **_each("kubeAPIServer", "kubeletCertificateAuthority kubeletClientCertificate kubeletClientKey", _OWN_FILE),
-        **_each("kubeAPIServer", "proxyClientCertFile proxyClientKeyFile requestheaderClientCAFile", _OWN_FILE),
+        **fields_in("kubeAPIServer", _OF_A_POD, _AS_UNIT),
+        **fields_in("kubeAPIServer", "address insecureBindAddress insecurePort", "The API has no port without TLS."),
+        **fields_in("kubeAPIServer", "auditDynamicConfiguration authorizationRbacSuperUser basicAuthFile", _GONE),
+        **fields_in("kubeAPIServer", "disableBasicAuth etcdQuorumRead targetRamMb", _GONE),
+        **fields_in("kubeAPIServer", "etcdCaFile etcdCertFile etcdKeyFile tlsCertFile tlsPrivateKeyFile", _OWN_FILE),
+        **fields_in(
+            "kubeAPIServer", "kubeletCertificateAuthority kubeletClientCertificate kubeletClientKey", _OWN_FILE
+        ),
+        **fields_in("kubeAPIServer", "proxyClientCertFile proxyClientKeyFile requestheaderClientCAFile", _OWN_FILE),
         "kubeAPIServer.serviceAccountSigningKeyFile": _OWN_FILE,
         "kubeAPIServer.apiServerCount": "API servers count each other by their leases.",
         "kubeAPIServer.cloudProvider": _NO_PROVIDER,
-        **_each("kubeControllerManager", _OF_A_POD, _AS_UNIT),
-        **_each("kubeControllerManager", "cloudProvider enableLeaderMigration externalCloudVolumePlugin", _NO_PROVIDER),
-        **_each("kubeControllerManager", "horizontalPodAutoscalerDownscaleDelay podEvictionTimeout", _GONE),
-        **_each("kubeControllerManager", "horizontalPodAutoscalerUpscaleDelay", _GONE),
-        **_each("kubeControllerManager", "horizontalPodAutoscalerUseRestClients", _GONE),
-        **_each("kubeControllerManager", "rootCAFile serviceAccountPrivateKeyFile", _OWN_FILE),
+        **fields_in("kubeControllerManager", _OF_A_POD, _AS_UNIT),
+        **fields_in(
+            "kubeControllerManager", "cloudProvider enableLeaderMigration externalCloudVolumePlugin", _NO_PROVIDER
+        ),
+        **fields_in("kubeControllerManager", "horizontalPodAutoscalerDownscaleDelay podEvictionTimeout", _GONE),
+        **fields_in("kubeControllerManager", "horizontalPodAutoscalerUpscaleDelay", _GONE),
+        **fields_in("kubeControllerManager", "horizontalPodAutoscalerUseRestClients", _GONE),
+        **fields_in("kubeControllerManager", "rootCAFile serviceAccountPrivateKeyFile", _OWN_FILE),
         "kubeControllerManager.configureCloudRoutes": "With kubenet, the bootstrap controller writes the pod routes.",
         "kubeControllerManager.master": _OWN_ADDRESS,
-        **_each("kubeScheduler", _OF_A_POD, _AS_UNIT),
+        **fields_in("kubeScheduler", _OF_A_POD, _AS_UNIT),
         "kubeScheduler.master": _OWN_ADDRESS,
         "kubeScheduler.maxPersistentVolumes": "Each CSI driver reports its own limit.",
-        **_each("kubeProxy", _OF_A_POD, _AS_UNIT),
+        **fields_in("kubeProxy", _OF_A_POD, _AS_UNIT),
         "kubeProxy.hostnameOverride": _OWN_NAME,
         "kubeProxy.master": _OWN_ADDRESS,
-        **_each("kubeDNS", "cacheMaxConcurrent cacheMaxSize image", "This is for kube-dns; CoreDNS is used instead."),
+        **fields_in(
+            "kubeDNS", "cacheMaxConcurrent cacheMaxSize image", "This is for kube-dns; CoreDNS is used instead."
+        ),
         "kubeDNS.cpaImage": "CoreDNS has no autoscaler; kubeDNS.replicas sets its size.",
     },
     kubelet={
-        **_each("", "allowPrivileged babysitDaemons configureCbr0 dockerDisableSharedPID enableCustomMetrics", _GONE),
-        **_each("", "enableCadvisorJsonEndpoints imagePullProgressDeadline networkPluginMTU networkPluginName", _GONE),
-        **_each("", "nonMasqueradeCIDR nvidiaGPUs reconcileCIDR requireKubeconfig seccompProfileRoot", _GONE),
-        **_each("", "bootstrapKubeconfig clientCaFile kubeconfigPath tlsCertFile tlsPrivateKeyFile", _OWN_FILE),
+        **each_field("allowPrivileged babysitDaemons configureCbr0 dockerDisableSharedPID enableCustomMetrics", _GONE),
+        **each_field("enableCadvisorJsonEndpoints imagePullProgressDeadline networkPluginMTU networkPluginName", _GONE),
+        **each_field("nonMasqueradeCIDR nvidiaGPUs reconcileCIDR requireKubeconfig seccompProfileRoot", _GONE),
+        **each_field("bootstrapKubeconfig clientCaFile kubeconfigPath tlsCertFile tlsPrivateKeyFile", _OWN_FILE),
         "apiServers": _OWN_ADDRESS,
         "cloudProvider": _NO_PROVIDER,
         "hostnameOverride": _OWN_NAME,
@@ -96,7 +101,7 @@ OBSOLETE = _by_kind(
         "registerSchedulable": "Nodes register as schedulable; taints keep pods off them.",
         "rotateCertificates": "nodeup renews the kubelet's certificates.",
     },
-    containerd=_each("", "installCriCtl installNerdCtl", "This tool is not installed; ctr is."),
+    containerd=each_field("installCriCtl installNerdCtl", "This tool is not installed; ctr is."),
 )
 
 _NO_ADD_ON = "Slipway does not install this add-on."
@@ -105,23 +110,19 @@ _OWN_ETCD = "The API server uses the cluster's own etcd."
 
 UNSUPPORTED = _by_kind(
     cluster={
-        **_each("", _ADD_ONS, _NO_ADD_ON),
+        **each_field(_ADD_ONS, _NO_ADD_ON),
         "etcdClusters[].manager.listenClientHTTPURLs": "etcd has one client port.",
-        "isolateMasters": "Members are always on the pod network.",
+        "isolateMasters": "Control-plane nodes are always on the pod network.",
         "kubeAPIServer.advertiseAddress": "Each API server advertises its machine's own address.",
         "kubeAPIServer.bindAddress": "The API server listens on all of its machine's addresses.",
         "kubeAPIServer.clientCAFile": "The API server trusts the client certificates of the cluster's own CA.",
         "kubeAPIServer.env[].valueFrom": "The API server is no pod, so its variables need plain values.",
-        **_each("kubeAPIServer", "etcdServers etcdServersOverrides storageBackend", _OWN_ETCD),
+        **fields_in("kubeAPIServer", "etcdServers etcdServersOverrides storageBackend", _OWN_ETCD),
         "kubeAPIServer.securePort": "Listeners, firewall rules and nodes all expect the API on its usual port.",
         "kubeControllerManager.cidrAllocatorType": "Pod ranges are handed out without the cloud's help.",
         "kubeControllerManager.useServiceAccountCredentials": "Under RBAC, each controller needs its own account.",
-        **_each(
-            "",
-            "kubeControllerManager.leaderElection.leaderElectResourceLock "
-            "kubeScheduler.leaderElection.leaderElectResourceLock",
-            "Leaders are elected with leases.",
-        ),
+        "kubeControllerManager.leaderElection.leaderElectResourceLock": "Leaders are elected with leases.",
+        "kubeScheduler.leaderElection.leaderElectResourceLock": "Leaders are elected with leases.",
         "kubeScheduler.usePolicyConfigMap": "Kubernetes no longer has scheduler policies.",
     },
     kubelet={"registerNode": "A machine joins by registering its node."},
@@ -136,7 +137,7 @@ _LOCAL_ETCD = {name: ports.url(paths.LOOPBACK, etcd.client) for name, etcd in po
 # With one of these values, an unsupported field asks only for what Slipway does anyway.
 ACCEPTED: dict[str, dict[str, tuple[Any, ...]]] = _by_kind(
     cluster={
-        **_each("", "isolateMasters kubeScheduler.usePolicyConfigMap", (False,)),
+        **each_field("isolateMasters kubeScheduler.usePolicyConfigMap", (False,)),
         "kubeAPIServer.bindAddress": ("0.0.0.0", "::"),
         "kubeAPIServer.clientCAFile": (paths.CA,),
         "kubeAPIServer.etcdServers": ([_LOCAL_ETCD["main"]],),

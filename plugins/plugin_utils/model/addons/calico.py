@@ -1,4 +1,4 @@
-"""Calico, from its makers' manifest. Their chart installs an operator, whose images no plan could list."""
+"""Calico, from the upstream manifest. The upstream chart installs an operator, whose images no plan could list."""
 
 from __future__ import annotations
 
@@ -79,7 +79,11 @@ def calico(cluster: Cluster, options: Options) -> AddOn:
     version, registry, plain, with_typha = pinned(RELEASES, cluster)
     has_typha = options.get("typhaReplicas", 0) > 0
     file, sha256 = ("calico-typha.yaml", with_typha) if has_typha else ("calico.yaml", plain)
-    programs = ("cni", "node", "kube-controllers", *(["typha"] if has_typha else []))
+    programs = ["cni", "node", "kube-controllers"]
+    patches = [_config(options), _node(cluster, options)]
+    if has_typha:
+        programs.append("typha")
+        patches += _typha(options)
     source = options.get("registry", registry)
     tag = image_version(options, version)
     return AddOn(
@@ -87,7 +91,7 @@ def calico(cluster: Cluster, options: Options) -> AddOn:
         tag,
         (Source(f"{GITHUB_FILES}/projectcalico/calico/v{version}/manifests/{file}", sha256),),
         images={f"{registry}/calico/{name}": f"{source}/calico/{name}:v{tag}" for name in programs},
-        patches=(_config(options), _node(cluster, options), *(_typha(options) if has_typha else ())),
+        patches=tuple(patches),
         objects=() if cluster.components.proxy_mode else (_api_endpoint(),),
         traffic=tuple(_traffic(options)),
     )
@@ -103,7 +107,7 @@ def tunnel_mode(options: Options) -> str:
 
 
 def source_check(options: Options) -> str:
-    """Within a subnet, CrossSubnet sends pods' packets bare, and EC2 drops those unless the check is off."""
+    """Return awsSrcDstCheck. CrossSubnet does not tunnel within a subnet, so by default it turns the check off."""
     return str(options.get("awsSrcDstCheck", "DoNothing" if tunnel_mode(options) == "Always" else "Disable"))
 
 
@@ -120,15 +124,15 @@ def _node(cluster: Cluster, options: Options) -> Object:
         "CALICO_IPV4POOL_IPIP": "Never" if vxlan else mode,
         "CALICO_IPV4POOL_VXLAN": mode if vxlan else "Never",
         "FELIX_AWSSRCDSTCHECK": source_check(options),
-        **({"FELIX_NFTABLESMODE": "Enabled"} if cluster.components.proxy_mode == "nftables" else {}),
-        **picked(options, NODE_VARIABLES),
     }
-    # VXLAN needs no BGP, so there is no BIRD to probe.
-    probes = {
-        f"{probe}Probe": {"exec": {"command": ["/bin/calico-node", f"-felix-{state}"]}}
-        for probe, state in (("liveness", "live"), ("readiness", "ready"))
-        if vxlan
-    }
+    if cluster.components.proxy_mode == "nftables":
+        settings["FELIX_NFTABLESMODE"] = "Enabled"
+    settings.update(picked(options, NODE_VARIABLES))
+    probes: Object = {}
+    if vxlan:
+        # VXLAN needs no BGP, so there is no BIRD to probe.
+        probes["livenessProbe"] = {"exec": {"command": ["/bin/calico-node", "-felix-live"]}}
+        probes["readinessProbe"] = {"exec": {"command": ["/bin/calico-node", "-felix-ready"]}}
     return NODE.patch(env=variables(settings), resources=resources(options, cpuRequest="100m"), **probes)
 
 

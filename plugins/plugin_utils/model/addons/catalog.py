@@ -13,7 +13,7 @@ from .declaration import NAMESPACE, AddOn, Source
 
 Declare = Callable[[Cluster, Options], AddOn | None]
 
-# By the section of the manifest that asks for each. A cloud's catalog puts its own add-ons among these.
+# Keyed by the section of the manifest that enables each. A cloud's catalog puts its own add-ons among these.
 BEFORE_STORAGE: dict[str, Declare] = {
     "networking.calico": calico.calico,
     "networking.cilium": cilium.cilium,
@@ -52,5 +52,5 @@ def _chart(chart: Chart) -> AddOn:
 def _manifest(location: str) -> AddOn:
     stem = re.sub(r"[^a-z0-9]+", "-", location.partition("?")[0].rpartition("/")[2].partition(".")[0].lower())
     name = f"{stem[:40].strip('-') or 'manifest'}-{short_hash(location)}"
-    # As kubectl would have it.
+    # Objects with no namespace go to `default`, as with kubectl.
     return AddOn(name, "", namespace="default", pinned=False, location=location)

@@ -1,4 +1,4 @@
-"""Cilium, from its makers' chart."""
+"""Cilium, from the upstream chart."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ VALUES = {
     "preallocateBPFMaps": "bpf.preallocateMaps",
     "toFqdnsDnsRejectResponseCode": "dnsProxy.dnsRejectResponseCode",
 }
-# Keys of the agent's own config. The chart has no value for the first, and an old one writes 1048576 as 1.048576e+06.
+# Keys of the agent's config. The chart has no value for the first, and an old chart writes 1048576 as 1.048576e+06.
 CONFIG = {
     "enableUnreachableRoutes": "enable-unreachable-routes",
     "bpfCTGlobalAnyMax": "bpf-ct-global-any-max",
@@ -81,14 +81,15 @@ def cilium(cluster: Cluster, options: Options) -> AddOn:
     version, sha256 = pinned(RELEASES, cluster)
     eni = cluster.network.pods_in_vpc
     tag = image_version(options, version)
-    relay = ["hubble-relay"] if options.get("hubble.enabled") else []
-    programs = ("cilium", "operator-aws" if eni else "operator-generic", *relay)
+    programs = ["cilium", "operator-aws" if eni else "operator-generic"]
+    if options.get("hubble.enabled"):
+        programs.append("hubble-relay")
     registry = options.get("registry", "quay.io")
     return AddOn(
         "cilium",
         tag,
         (Source(f"https://helm.cilium.io/cilium-{version}.tgz", sha256),),
-        nested({**_usual(cluster, options), **_routing(cluster, options), **_asked(options)}),
+        nested({**_defaults(cluster, options), **_routing(cluster, options), **_from_options(options)}),
         images={f"quay.io/cilium/{name}": f"{registry}/cilium/{name}:v{tag}" for name in programs},
         traffic=tuple(_traffic(options, eni)),
         files=FOREIGN_ROUTES,
@@ -96,18 +97,15 @@ def cilium(cluster: Cluster, options: Options) -> AddOn:
 
 
 def cluster_name(cluster: Cluster, options: Options) -> str:
-    """Cilium takes up to 32 lower-case letters, digits and dashes, and kOps' manifests often hold a DNS name."""
+    """Return a name that Cilium accepts: up to 32 lower-case letters, digits and dashes. kOps allows a DNS name."""
     name = str(options.get("clusterName", "default"))
     # A cluster with an id needs a name of its own.
-    return (
-        (cluster.name if name == "default" and options.get("clusterID") else name)
-        .lower()
-        .replace(".", "-")[:32]
-        .strip("-")
-    )
+    if name == "default" and options.get("clusterID"):
+        name = cluster.name
+    return name.lower().replace(".", "-")[:32].strip("-")
 
 
-def _usual(cluster: Cluster, options: Options) -> Object:
+def _defaults(cluster: Cluster, options: Options) -> Object:
     replaces_proxy = options.get("enableNodePort", False) or not cluster.components.proxy_mode
     hubble = options.get("hubble.enabled", False)
     return {
@@ -121,7 +119,7 @@ def _usual(cluster: Cluster, options: Options) -> Object:
         "hubble.relay.enabled": hubble,
         "hubble.relay.rollOutPods": True,
         "hubble.peerService.clusterDomain": cluster.network.dns_domain,
-        # Nothing renews them, and this is as long as their CA lasts.
+        # Nothing renews these certificates, so they last as long as their CA.
         "hubble.tls.auto.certValidityDuration": 1095,
         "operator.nodeSelector": ON_CONTROL_PLANE,
         "operator.tolerations": [{"operator": "Exists"}],
@@ -144,7 +142,7 @@ def _routing(cluster: Cluster, options: Options) -> Object:
     return {**masquerade, **interfaces, "ipam.mode": "eni", "eni.enabled": True, "routingMode": "native"}
 
 
-def _asked(options: Options) -> Object:
+def _from_options(options: Options) -> Object:
     values = picked(options, VALUES)
     if options.get("enableEncryption"):
         values.update({"encryption.enabled": True, "encryption.type": encryption(options)})

@@ -1,4 +1,4 @@
-"""How an add-on's pod gets to the cloud: where it runs for that, and the proxy."""
+"""Patches that let an add-on's pods reach the cloud's API: their credentials, and the proxy."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ CONTROL_PLANE_TAINTS = [{"key": key, "operator": "Exists"} for key in (*ON_CONTR
 
 
 def access_patches(cluster: Cluster, addon: AddOn) -> list[Object]:
-    proxied = [_through_proxy(cluster.proxy, addon, addon.caller)] if cluster.proxy and addon.caller else []
-    return [*(addon.access.patches(cluster) if addon.access else ()), *proxied]
+    patches = list(addon.access.patches(cluster)) if addon.access else []
+    if cluster.proxy and addon.caller:
+        patches.append(_through_proxy(cluster.proxy, addon, addon.caller))
+    return patches
 
 
 def proxy_secrets(cluster: Cluster, addon: AddOn) -> list[Object]:
@@ -26,7 +28,7 @@ def proxy_secrets(cluster: Cluster, addon: AddOn) -> list[Object]:
 
 
 def on_control_plane(caller: Workload) -> list[Object]:
-    """The metadata service answers one hop only, so a pod gets the member's role only on the member's network."""
+    """Run pods on the control plane's host network, the only place where the metadata service gives them its role."""
     api = variables({"KUBERNETES_SERVICE_HOST": LOOPBACK, "KUBERNETES_SERVICE_PORT": ports.API})
     pod = {"hostNetwork": True, "dnsPolicy": "Default", "nodeSelector": ON_CONTROL_PLANE}
     if caller.kind == "DaemonSet":

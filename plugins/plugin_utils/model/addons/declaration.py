@@ -34,16 +34,19 @@ MANAGER_FLAGS = {
     "logLevel": "v",
     "nodeStatusUpdateFrequency": "node-status-update-frequency",
 }
+_RESOURCE_FIELDS = {
+    f"{kind}{bound}": f"{bound.lower()}s.{kind}" for kind in ("cpu", "memory") for bound in ("Request", "Limit")
+}
 
 
 class Source(NamedTuple):
     url: str
-    # Empty where the makers publish none: the operator then hashes the file, and members insist on that one.
+    # Empty where upstream publishes none: the operator then hashes the file, and the nodes check against that hash.
     sha256: str = ""
 
 
 class Traffic(NamedTuple):
-    """Between any two nodes."""
+    """Traffic that an add-on sends between any two nodes."""
 
     name: str
     protocol: str
@@ -56,8 +59,12 @@ class Workload(NamedTuple):
     container: str
 
     def patch(self, *, pod: Object | None = None, annotations: Object | None = None, **container: Any) -> Object:
-        spec = {**(pod or {}), **({"containers": [{"name": self.container, **container}]} if container else {})}
-        template = {"spec": spec, **({"metadata": {"annotations": annotations}} if annotations else {})}
+        """Return a patch of the pod's spec, its annotations and its main container."""
+        template: Object = {"spec": dict(pod or {})}
+        if container:
+            template["spec"]["containers"] = [{"name": self.container, **container}]
+        if annotations:
+            template["metadata"] = {"annotations": annotations}
         return patch(self.kind, self.name, spec={"template": template})
 
 
@@ -65,7 +72,7 @@ class Workload(NamedTuple):
 class CloudAccess:
     """How an add-on's pods reach their cloud. Each cloud's subclass adds the credentials."""
 
-    # None when the manifest wants the rights, and leaves the add-on to the user.
+    # None when the manifest asks only for the permissions, and the user installs the add-on.
     caller: Workload | None
 
     def patches(self, cluster: Cluster) -> list[Object]:
@@ -85,14 +92,14 @@ class AddOn:
     # None for manifests.
     values: Object | None = field(default=None, repr=False)
     namespace: str = NAMESPACE
-    # The image to run, by the one that is rendered or by that one's repository.
+    # The image to run, keyed by the image or the repository that the chart or manifest names.
     images: dict[str, str] = field(default_factory=dict)
-    # For what no value reaches.
+    # Changes that no chart value can make.
     patches: tuple[Object, ...] = ()
     objects: tuple[Object, ...] = ()
     traffic: tuple[Traffic, ...] = ()
     access: CloudAccess | None = None
-    # By path, for every node.
+    # Files for every node, by path.
     files: dict[str, str] = field(default_factory=dict)
     # False for the user's own, whose images only the user knows.
     pinned: bool = True
@@ -116,7 +123,7 @@ def pinned(releases: Mapping[int, T], cluster: Cluster) -> T:
 
 
 def image_version(options: Options, version: str) -> str:
-    """The manifest may choose another patch release, which runs with the same objects."""
+    """Return the image's tag. The manifest may choose another patch release, which runs with the same objects."""
     asked = str(options.get("version", "")).removeprefix("v")
     return asked if asked.rpartition(".")[0] == version.rpartition(".")[0] else version
 
@@ -130,12 +137,12 @@ def patch(kind: str, name: str, **change: Any) -> Object:
 
 
 def picked(options: Options, names: Mapping[str, str]) -> Object:
-    """Return the fields that the manifest gives, under their other names."""
+    """Return the options that the manifest sets, renamed as `names` says."""
     return {name: options[key] for key, name in names.items() if key in options}
 
 
 def nested(values: Mapping[str, Any]) -> Object:
-    """Chart values, from their dotted paths."""
+    """Turn dotted paths into nested chart values."""
     tree: Object = {}
     for path, value in values.items():
         *parents, last = path.split(".")
@@ -161,13 +168,10 @@ def variables(values: Mapping[str, Any]) -> list[Object]:
 
 
 def resources(options: Options, **defaults: str) -> Object:
-    given = {**defaults, **options}
-    names = {
-        f"{kind}{bound}": f"{bound.lower()}s.{kind}" for kind in ("cpu", "memory") for bound in ("Request", "Limit")
-    }
-    return nested(picked(given, names))
+    """Return a container's `resources`, from cpuRequest, memoryLimit and so on."""
+    return nested(picked({**defaults, **options}, _RESOURCE_FIELDS))
 
 
 def controller_replicas(cluster: Cluster) -> int:
-    """On the members' own network, two pods of one controller would want the same ports."""
+    """Return 2, or fewer where pods use the control plane's host network and two on a node would share ports."""
     return 2 if cluster.addons.have_own_roles else min(2, len(cluster.control_plane))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from ....module_utils.common.contract import paths
 from ...manifest.spec import Cluster, Group, Role
 from ..assets import Asset, mirrored_file, mirrored_image
@@ -11,37 +13,25 @@ from .declaration import AddOn
 
 
 def addon_flows(cluster: Cluster, addons: list[AddOn]) -> dict[str, Flow]:
-    """Only the ways from workers are listed: between all others, the pods' own flows take every protocol."""
-    flows = [
-        Flow(
-            f"{addon.name}-{traffic.name}-workers-to-{CALLERS[role]}",
-            Role.NODE,
-            role,
-            (Role.NODE,),
-            traffic.protocol,
-            () if traffic.port is None else ((traffic.port, traffic.port),),
-        )
-        for addon in addons
-        for traffic in addon.traffic
-        for role in (Role.CONTROL_PLANE, Role.API_SERVER)
-        if cluster.groups_of(role)
-    ]
-    return {flow.name: flow for flow in flows}
+    """Return the add-ons' flows from workers. Between all other roles, the pods' flows already allow every protocol."""
+    roles = [role for role in (Role.CONTROL_PLANE, Role.API_SERVER) if cluster.groups_of(role)]
+    flows = {}
+    for addon in addons:
+        for traffic, role in product(addon.traffic, roles):
+            name = f"{addon.name}-{traffic.name}-workers-to-{CALLERS[role]}"
+            ports = () if traffic.port is None else ((traffic.port, traffic.port),)
+            flows[name] = Flow(name, Role.NODE, role, (Role.NODE,), traffic.protocol, ports)
+    return flows
 
 
 def files_of(cluster: Cluster, addon: AddOn, architecture: str) -> list[Asset]:
     suffix = "yaml" if addon.values is None else "tgz"
-    return [
-        Asset(
-            f"{addon.name}{f'-{number}' if len(addon.sources) > 1 else ''}.{suffix}",
-            architecture,
-            mirrored_file(cluster.software, source.url),
-            "",
-            paths.ADD_ONS,
-            sha256=source.sha256,
-        )
-        for number, source in enumerate(addon.sources, 1)
-    ]
+    files = []
+    for number, source in enumerate(addon.sources, 1):
+        stem = f"{addon.name}-{number}" if len(addon.sources) > 1 else addon.name
+        url = mirrored_file(cluster.software, source.url)
+        files.append(Asset(f"{stem}.{suffix}", architecture, url, "", paths.ADD_ONS, sha256=source.sha256))
+    return files
 
 
 def addon_assets(cluster: Cluster, addons: list[AddOn], group: Group) -> list[Asset]:

@@ -6,6 +6,7 @@ from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
 from ..assets import mirrored_image
+from ..cluster_objects import corefile_zone
 from ..components import cluster_dns_address, pod_dns_address
 from .declaration import (
     GITHUB,
@@ -98,7 +99,7 @@ def metrics_server(cluster: Cluster, options: Options) -> AddOn:
 
 
 def node_local_dns(cluster: Cluster, options: Options) -> AddOn:
-    """The manifest is a template for Kubernetes' own scripts. The patches replace each place that they would fill."""
+    """Declare the DNS cache. Upstream's manifest is a template, so the patches replace each of its placeholders."""
     name = "node-local-dns"
     version = "1.26.4"
     address = pod_dns_address(cluster)
@@ -131,10 +132,7 @@ def _corefile(cluster: Cluster, options: Options, address: str) -> str:
         ".": [inside if all_inside else "forward . /etc/resolv.conf"],
     }
     shared = ["errors", "cache 30", "reload", "loop", f"bind {address}", f"prometheus :{ports.DNS_CACHE_METRICS}"]
-    blocks = (
-        f"{zone}:{ports.DNS} {{\n" + "".join(f"    {line}\n" for line in (*shared, *own)) + "}\n"
-        for zone, own in zones.items()
-    )
+    blocks = (corefile_zone(zone, [*shared, *plugins]) for zone, plugins in zones.items())
     return "".join(blocks) + str(options.get("additionalConfig", ""))
 
 
@@ -154,7 +152,7 @@ def problem_detector(cluster: Cluster, options: Options) -> AddOn:
     version = "0.8.19"
     root = f"{GITHUB_FILES}/kubernetes/{name}/v1.35.2/deployment"
     sizes = resources(options, cpuRequest="20m", memoryRequest="100Mi")
-    # The makers' limits are below these requests.
+    # Upstream's limits are below these requests.
     sizes["limits"] = {"cpu": None, "memory": sizes["requests"]["memory"], **sizes.get("limits", {})}
     return AddOn(
         name,

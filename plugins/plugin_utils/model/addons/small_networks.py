@@ -7,18 +7,7 @@ import json
 from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster
-from .declaration import (
-    GITHUB_FILES,
-    AddOn,
-    Source,
-    Traffic,
-    Workload,
-    flags,
-    image,
-    patch,
-    picked,
-    variables,
-)
+from .declaration import GITHUB_FILES, AddOn, Source, Traffic, Workload, flags, image, patch, picked, variables
 from .host_files import FOREIGN_ROUTES, STABLE_ADDRESSES
 
 KINDNET_FLAGS = {
@@ -41,8 +30,14 @@ def flannel(cluster: Cluster, options: Options) -> AddOn:
         "EnableNFTables": cluster.components.proxy_mode == "nftables",
         "Backend": {"Type": backend},
     }
-    resync = picked(options, {"iptablesResyncSeconds": "FLANNELD_IPTABLES_RESYNC"})
     agent = Workload("DaemonSet", "kube-flannel-ds", "kube-flannel")
+    patches = [
+        patch("ConfigMap", "kube-flannel-cfg", data={"net-conf.json": json.dumps(network)}),
+        # The udp backend opens /dev/net/tun.
+        agent.patch(securityContext={"privileged": backend == "udp"}),
+    ]
+    if resync := picked(options, {"iptablesResyncSeconds": "FLANNELD_IPTABLES_RESYNC"}):
+        patches.append(agent.patch(env=variables(resync)))
     return AddOn(
         "flannel",
         version,
@@ -51,19 +46,14 @@ def flannel(cluster: Cluster, options: Options) -> AddOn:
             **image("ghcr.io/flannel-io/flannel", f"v{version}"),
             **image("ghcr.io/flannel-io/flannel-cni-plugin", "v1.9.1-flannel3"),
         },
-        patches=(
-            patch("ConfigMap", "kube-flannel-cfg", data={"net-conf.json": json.dumps(network)}),
-            # The udp backend opens /dev/net/tun.
-            agent.patch(securityContext={"privileged": backend == "udp"}),
-            *([agent.patch(env=variables(resync))] if resync else []),
-        ),
+        patches=tuple(patches),
         traffic=(Traffic(backend, "udp", ports.FLANNEL_UDP if backend == "udp" else ports.VXLAN),),
         files=STABLE_ADDRESSES,
     )
 
 
 def kindnet(cluster: Cluster, options: Options) -> AddOn:
-    """It has no tunnel: as with kubenet, the bootstrap controller routes each node's range."""
+    """Declare kindnet. It has no tunnel: as with kubenet, the bootstrap controller routes each node's pod range."""
     version = "1.0.0"
     sha256 = "f5fdc476fc0bccec0930642397f0b228a6186f1eacbf4d20be8565d75c9d2d5a"
     settings = {
