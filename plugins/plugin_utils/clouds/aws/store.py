@@ -15,7 +15,7 @@ from ...core.settings import Settings
 from ...manifest.spec import StoreLocation
 from .bucket_checks import BucketChecks
 from .connection import connect
-from .model.partitions import bucket_url
+from .partitions import bucket_url
 
 
 class S3Store:

@@ -20,7 +20,7 @@ from ...manifest.spec import Role
 from ...model.flows import API_BALANCER
 from ...model.plan import Plan
 from ...provider.removal import Removal, Step
-from .apply.groups import describe_groups
+from .machines.groups import describe_groups
 from .model.resources import aws_resources
 from .teardown import firewall, machines
 from .teardown.account import Account

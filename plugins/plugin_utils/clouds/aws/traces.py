@@ -51,8 +51,8 @@ class AwsTraces:
 
     def variables(self) -> Inferred:
         # Few runs need these, and each task pays for its imports.
-        from .apply.templates import latest_version, user_data_in
-        from .apply.vpc_endpoints import live_endpoints
+        from .live.ec2 import live_endpoints
+        from .machines.templates import latest_version, user_data_in
 
         cluster = self._cluster
         inferred = Inferred({"vpc_endpoints": bool(not cluster.network.id and live_endpoints(self._aws, cluster.name))})

@@ -12,8 +12,8 @@ from ....model.addons.declaration import NAMESPACE, AddOn, CloudAccess, Object, 
 from ....model.names import service_account_role_name
 from ....model.outbound import CALLERS, Outbound
 from ..manifest.iam import DEFAULT_AUDIENCE
-from ..model.partitions import endpoint, partition_of
-from ..model.statements import Policy
+from ..partitions import endpoint, partition_of
+from .statements import Policy
 
 TOKEN_FOLDER = "/var/run/secrets/amazonaws.com"
 

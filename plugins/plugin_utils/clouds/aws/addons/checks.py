@@ -7,7 +7,7 @@ from ....manifest.section import Section
 from ....manifest.spec import Cluster, Role
 from ....model.addons.declaration import NAMESPACE
 from ....model.plan import Plan
-from ..model.partitions import partition_of
+from ..partitions import partition_of
 from .access import account_roles
 from .ecr import NEEDED_SINCE, has_provider
 from .scaling import scaled_groups

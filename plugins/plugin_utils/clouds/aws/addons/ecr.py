@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from .....module_utils.common.contract import paths
 from ....manifest.spec import Cluster, Group, Role
 from ....model.assets import Asset, mirrored_file
-from ..model.partitions import partition_of
+from ..partitions import partition_of
 
 NAME = "ecr-credential-provider"
 VERSION = "1.31.7"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from .....module_utils.common import tags
 from ....manifest.spec import Cluster
-from ..model.partitions import partition_of
-from ..model.statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
+from ..partitions import partition_of
+from .statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
 
 BALANCING = "elasticloadbalancing"
 _FIREWALLS = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .....module_utils.aws.session import Json
 from ....core import references
 from ....provider.context import unchangeable
+from ..live.ec2 import ipv6_address_of
 from ..model.machines import EtcdVolume, MemberInterface, disk_settings
 from .context import AwsContext
 from .network import ensure_elastic_ip
@@ -35,10 +36,6 @@ def ensure_interface(run: AwsContext, resource: MemberInterface) -> None:
             _ipv6_address(run, resource, interface)
     if member.public_address:
         _public_address(run, resource)
-
-
-def ipv6_address_of(interface: Json) -> str:
-    return next((str(one["Ipv6Address"]) for one in interface.get("Ipv6Addresses", [])), "")
 
 
 def _ipv6_address(run: AwsContext, resource: MemberInterface, interface: Json) -> None:

@@ -21,10 +21,10 @@ from ....model.flows import API_BALANCER
 from ....model.names import short_name
 from ....model.plan import Plan, build_plan
 from ....provider.reconciler import UNLISTED_GROUP
+from ..live.ec2 import Owned, associated_ranges, describe
+from ..machines.groups import describe_groups
 from ..model.resources import aws_resources
 from .adopted_balancers import as_adopted
-from .context import Owned, associated_ranges, describe
-from .groups import describe_groups
 from .images import ARCHITECTURES, find_image
 from .issuer import DiscoveryBucket, open_discovery_bucket
 from .shared_network import survey_network, zones_of_shared_subnets

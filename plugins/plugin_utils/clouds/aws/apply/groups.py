@@ -5,45 +5,23 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .....module_utils.aws.batches import batched, filters
-from .....module_utils.aws.session import Aws, Json
+from .....module_utils.aws.batches import batched
+from .....module_utils.aws.session import Json
 from .....module_utils.aws.tags import tag_dict
-from .....module_utils.common import tags
 from .....module_utils.common.changes import differing
-from ....manifest.spec import Role
+from ..machines.groups import staying_instances, surplus_count
 from ..model.machines import AUTOSCALER_TAG, TERRAFORM_TAG, MachineGroup
 from ..model.scaling import new_hooks
 from .context import AwsContext
 
 KIND = "autoscaling_group"
 BALANCERS_PER_CALL = 10
-STAYING = ("Pending", "InService")
 # Auto Scaling tries a launch before it accepts a group, and what was just made takes a while to reach it.
 NOT_YET_USABLE = ("Invalid IAM Instance Profile", "launch template does not exist", "InvalidLaunchTemplate")
 # What a description means by leaving a setting out.
 UNSTATED = {"CapacityRebalance": False, "MaxInstanceLifetime": 0, "SpotMaxPrice": ""}
 # Settings that Slipway sends only when they are asked for. Whatever else AWS describes is its own filling-in.
 OPTIONAL = ("ExcludedInstanceTypes", "Max")
-
-
-def describe_groups(aws: Aws, cluster: str) -> dict[str, Json]:
-    selection = filters({f"tag:{tags.CLUSTER}": cluster})
-    found = aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
-    return {group["AutoScalingGroupName"]: group for group in found if "Status" not in group}
-
-
-def staying_instances(live: Json) -> list[Json]:
-    return [instance for instance in live["Instances"] if instance["LifecycleState"].startswith(STAYING)]
-
-
-def surplus_count(group: MachineGroup, live: Json | None) -> int:
-    """Return how many nodes Auto Scaling would end, undrained, if the group got the manifest's maxSize now."""
-    if live is None or group.spec.role not in (Role.NODE, Role.API_SERVER):
-        return 0
-    staying = staying_instances(live)
-    unprotected = sum(not instance["ProtectedFromScaleIn"] for instance in staying)
-    too_many = min(len(staying), int(live["DesiredCapacity"])) - group.spec.max_size
-    return max(min(too_many, unprotected), 0)
 
 
 def sparing_machines(run: AwsContext, group: MachineGroup, live: Json | None) -> MachineGroup:

@@ -15,7 +15,7 @@ from ....manifest.spec import Cluster, StoreLocation
 from ....model.discovery import discovery_files
 from ....model.names import owned_tags
 from ..model.iam import provider_arn
-from ..model.partitions import bucket_url
+from ..partitions import bucket_url
 from ..store import connect_to_bucket
 from .context import AwsContext
 from .iam import get_entity, require_own

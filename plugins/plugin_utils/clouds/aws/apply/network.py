@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from itertools import product
 
-from .....module_utils.aws.session import Aws, Json
+from .....module_utils.aws.session import Json
 from .....module_utils.common.errors import SlipwayError
 from ....core import references
 from ....core.waiting import each, together, wait_for
@@ -13,9 +13,10 @@ from ....manifest.addresses import overlap, within_block
 from ....manifest.spec import Subnet
 from ....model.names import owned_tags
 from ....provider.context import range_in_use, unchangeable
+from ..live.ec2 import KINDS, associated_ranges, find_elastic_ip, nat_public_ip, vpc_attribute
 from ..model.network import NatGateway, SubnetResource
 from ..model.resources import aws_resources
-from .context import KINDS, AwsContext, associated_ranges, describe
+from .context import AwsContext
 
 VPC_DNS = ("EnableDnsSupport", "EnableDnsHostnames")
 
@@ -42,11 +43,6 @@ def ensure_elastic_ip(run: AwsContext, name: str, tags: dict[str, str]) -> Json:
     if address is None and run.creates("elastic_ip", name):
         address = run.create_tagged("allocate_address", "elastic-ip", tags, Domain="vpc")
     return address or {}
-
-
-def vpc_attribute(aws: Aws, vpc_id: str, name: str) -> bool:
-    answer = aws.call("ec2", "describe_vpc_attribute", VpcId=vpc_id, Attribute=name[0].lower() + name[1:])
-    return bool(answer[name]["Value"])
 
 
 def _vpc(run: AwsContext) -> list[str]:
@@ -194,11 +190,6 @@ def _subnet_changes(run: AwsContext, resource: SubnetResource, subnet: Json, ipv
     return (add_ipv6, add_dns64) if run.updates("subnet", resource.name, {}, wanted) else (False, False)
 
 
-def find_elastic_ip(aws: Aws, id_or_address: str) -> Json:
-    key = "allocation-id" if id_or_address.startswith("eipalloc-") else "public-ip"
-    return next(iter(describe(aws, "elastic_ip", {key: id_or_address})), {})
-
-
 def _nat_gateway(run: AwsContext, resource: NatGateway) -> None:
     if resource.existing_address:
         address = find_elastic_ip(run.aws, resource.existing_address)
@@ -215,10 +206,6 @@ def _nat_gateway(run: AwsContext, resource: NatGateway) -> None:
     # The gateway's own address counts: it keeps the one that it was made with.
     if public_ip := (gateway and nat_public_ip(gateway)) or address.get("PublicIp"):
         run.values[references.nat_address(resource.zone)] = public_ip
-
-
-def nat_public_ip(gateway: Json) -> str:
-    return next((str(one["PublicIp"]) for one in gateway.get("NatGatewayAddresses", []) if "PublicIp" in one), "")
 
 
 def wait_for_nat_gateways(run: AwsContext) -> None:

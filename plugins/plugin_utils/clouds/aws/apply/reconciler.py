@@ -19,13 +19,14 @@ from ....model.stages import Stage
 from ....provider.context import ApplyContext, Restraint
 from ....provider.reconciler import StoredState, is_left_to_terraform
 from ....state.nodes import Nodes
+from ..live.ec2 import Owned, tags_of
 from ..machines.launches import Launches
 from ..model.machines import TERRAFORM_TAG
 from ..model.resources import aws_resources
 from ..session import AwsSession
 from ..store import location_for_control_plane
 from . import api_endpoints, readiness
-from .context import AwsContext, Owned, tags_of
+from .context import AwsContext
 from .converge import converge
 from .discovery import discover_account
 from .issuer import publish_keys
@@ -141,7 +142,7 @@ class AwsReconciler:
         return run
 
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:
-        from ..terraform.imports import look_up
+        from .terraform_imports import look_up
 
         return look_up(self._aws, plan, self._survey, self._owned, values)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from functools import partial
 
-from .....module_utils.aws.session import AwsError, Json
+from .....module_utils.aws.session import AwsError
 from .....module_utils.common.errors import SlipwayError
 from ....core import references
 from ....core.waiting import each
+from ..live.ec2 import describe, table_of
 from ..model.network import RouteTable
 from ..model.resources import aws_resources
-from .context import AwsContext, describe
+from .context import AwsContext
 from .network import wait_for_nat_gateways
 
 ROUTE_TARGETS = {
@@ -37,13 +38,6 @@ def ensure_routes(run: AwsContext) -> None:
     if not run.preview:
         wait_for_nat_gateways(run)
     each(partial(_routes, run), aws_resources(run.plan).route_tables)
-
-
-def table_of(subnet_id: str, tables: list[Json]) -> Json | None:
-    """A subnet with no table of its own has the VPC's main one."""
-    associations = [(association, table) for table in tables for association in table["Associations"]]
-    own = (table for association, table in associations if association.get("SubnetId") == subnet_id)
-    return next(own, None) or next((table for association, table in associations if association.get("Main")), None)
 
 
 def _route_table(run: AwsContext, resource: RouteTable) -> None:

@@ -11,10 +11,9 @@ from ....manifest.addresses import inside, is_place_in_block, overlap
 from ....manifest.spec import Cluster, Dns, Subnet
 from ....model.firewall import ANYWHERE
 from ....model.plan import Plan
+from ..live.ec2 import associated_ranges, describe, nat_public_ip, table_of, tags_of, vpc_attribute
 from ..model.resources import aws_resources
-from .context import associated_ranges, describe, tags_of
-from .network import VPC_DNS, ipv6_range, nat_public_ip, vpc_attribute
-from .routes import table_of
+from .network import VPC_DNS, ipv6_range
 
 
 def zones_of_shared_subnets(aws: Aws, cluster: Cluster) -> dict[str, str]:

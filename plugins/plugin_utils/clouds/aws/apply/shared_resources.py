@@ -12,10 +12,10 @@ from ....core.findings import Findings
 from ....core.waiting import together
 from ....manifest.spec import Balancer, Group
 from ....model.plan import Plan
+from ..live.ec2 import find_elastic_ip
 from ..manifest.iam import SERVICE_ACCOUNTS
 from ..model.resources import aws_resources
 from .iam import get_entity, has_key_pair
-from .network import find_elastic_ip
 
 FILTER_VALUES = 200
 # By the prefix of an id: the call that describes it, the key of its list, its filter, and the key of its id.

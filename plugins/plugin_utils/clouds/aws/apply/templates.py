@@ -2,30 +2,12 @@
 
 from __future__ import annotations
 
-import gzip
-import json
-from base64 import b64decode, b64encode
-from hashlib import sha256
-from typing import Any
-
-from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.common.changes import Change
-from .....module_utils.common.errors import SlipwayError
 from ....model.boot.user_data import split_user_data
 from ....model.boot.user_data import user_data as joined_user_data
-from ..model.machines import BY_TERRAFORM, USER_DATA_BYTES, MachineGroup
-from ..model.scaling import LATEST
+from ..machines.templates import IN_PLACE_OF, differences, latest_version, user_data_in, version_request
+from ..model.machines import BY_TERRAFORM, MachineGroup
 from .context import AwsContext
-
-DIGEST_PREFIX = "slipway:"
-# In the description of a version that has taken the place of one with which a machine failed, before that one's.
-IN_PLACE_OF = " in place of "
-# Settings that Slipway sends only when they are asked for. Whatever else a template has was filled in by others.
-OPTIONAL = (
-    *("KeyName", "EbsOptimized", "Placement", "InstanceMarketOptions", "CreditSpecification"),
-    *("Iops", "Throughput", "KmsKeyId", "Ipv6AddressCount", "HttpProtocolIpv6"),
-)
-UNSET: tuple[object, ...] = (None, 0, "", {}, "disabled")
 
 
 def ensure_template(run: AwsContext, group: MachineGroup, *, is_held: bool, retries: bool) -> None:
@@ -59,52 +41,3 @@ def ensure_template(run: AwsContext, group: MachineGroup, *, is_held: bool, retr
         is_terraforms_own = description == BY_TERRAFORM and not after
         if not is_terraforms_own and run.makes(Change("update", "launch_template", group.name, before, after)):
             run.ec2("create_launch_template_version", **version)
-
-
-def version_request(group: MachineGroup, data: Json, user_data: bytes) -> Json:
-    # AWS fills a template in, so a version is known by the digest of what was sent.
-    digest = DIGEST_PREFIX + sha256(json.dumps(data, sort_keys=True).encode() + user_data).hexdigest()
-    if user_data:
-        data = {**data, "UserData": b64encode(_fitted(group, user_data)).decode()}
-    return {"LaunchTemplateName": group.name, "VersionDescription": digest, "LaunchTemplateData": data}
-
-
-def _fitted(group: MachineGroup, user_data: bytes) -> bytes:
-    fitted = user_data if len(user_data) <= USER_DATA_BYTES else gzip.compress(user_data, mtime=0)
-    if len(fitted) > USER_DATA_BYTES:
-        raise SlipwayError(
-            f"The user-data of {group.spec.name} has {len(fitted)} bytes even when compressed, and EC2 takes "
-            f"{USER_DATA_BYTES}. Shorten its additionalUserData."
-        )
-    return fitted
-
-
-def user_data_in(template: Json) -> bytes:
-    stored = b64decode(template.get("UserData", ""))
-    return gzip.decompress(stored) if stored.startswith(b"\x1f\x8b") else stored
-
-
-def latest_version(aws: Aws, name: str) -> Json | None:
-    try:
-        found = aws.call("ec2", "describe_launch_template_versions", LaunchTemplateName=name, Versions=[LATEST])
-    except AwsError as error:
-        if error.code.startswith("InvalidLaunchTemplateName.NotFound"):
-            return None
-        raise
-    return dict(found["LaunchTemplateVersions"][0])
-
-
-def differences(have: Json, want: Json) -> list[str]:
-    """Return the keys in which a template's data differs from what would be sent. Its user-data is left out."""
-    changed = [key for key, value in want.items() if not _holds(have.get(key), value)]
-    return sorted([*changed, *(key for key in OPTIONAL if key not in want and have.get(key) not in UNSET)])
-
-
-def _holds(have: Any, want: Any) -> bool:
-    if isinstance(want, dict):
-        return isinstance(have, dict) and not differences(have, want)
-    if isinstance(want, list):
-        # Terraform sends sets, in no order.
-        is_alike = isinstance(have, list) and len(have) == len(want)
-        return is_alike and all(any(_holds(found, item) for found in have) for item in want)
-    return bool(have == want)

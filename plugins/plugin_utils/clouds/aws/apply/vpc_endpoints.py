@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from functools import partial
 
-from .....module_utils.aws.batches import filters
 from .....module_utils.aws.security_groups.reconcile import reconcile_security_groups
-from .....module_utils.aws.session import Aws, Json
+from .....module_utils.aws.session import Json
 from .....module_utils.aws.tags import tag_list
 from .....module_utils.common.changes import Change, differing
 from .....module_utils.common.errors import SlipwayError
-from .....module_utils.common.tags import ownership
 from ....core import references
 from ....core.waiting import each, wait_for
+from ..live.ec2 import live_endpoints, tags_of
 from ..model.edge import endpoint_group
-from ..model.partitions import partition_of
 from ..model.vpc_endpoints import VpcEndpoint, endpoints_of
-from .context import AwsContext, tags_of
-
-_GONE = ("deleting", "deleted", "failed", "rejected", "expired")
+from ..partitions import partition_of
+from .context import AwsContext
 
 
 def ensure_endpoints(run: AwsContext) -> None:
@@ -42,12 +39,6 @@ def remove_unused_endpoints(run: AwsContext) -> None:
 
 def _live(run: AwsContext) -> dict[str, Json]:
     return live_endpoints(run.aws, run.plan.cluster.name)
-
-
-def live_endpoints(aws: Aws, cluster: str) -> dict[str, Json]:
-    selection = filters({f"tag:{ownership(cluster)}": "owned"})
-    found = aws.pages("ec2", "describe_vpc_endpoints", "VpcEndpoints", Filters=selection)
-    return {tags_of(one).get("Name", one["VpcEndpointId"]): one for one in found if one["State"].lower() not in _GONE}
 
 
 def _not_serving(run: AwsContext) -> list[str]:

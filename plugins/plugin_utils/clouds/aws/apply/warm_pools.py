@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .....module_utils.aws.session import Aws, Json
+from .....module_utils.aws.session import Json
 from .....module_utils.common.changes import Change
 from ....core.waiting import wait_for
 from ....manifest.scaling import WARM_POOL_HOOK
@@ -14,11 +14,6 @@ POOL = "WarmPoolConfiguration"
 LEAVING = "PendingDelete"
 # As MaxGroupPreparedCapacity, it stands for the group's own maximum.
 NO_OWN_MAXIMUM = -1
-
-
-def pooled_instances(aws: Aws, group_name: str) -> set[str]:
-    found = aws.pages("autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=group_name)
-    return {instance["InstanceId"] for instance in found}
 
 
 def remove_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) -> None:

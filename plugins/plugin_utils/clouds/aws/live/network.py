@@ -25,8 +25,7 @@ from ....prover.world import (
     Subnet,
     UnseenError,
 )
-from ..apply.context import associated_ranges
-from ..apply.routes import table_of
+from .ec2 import associated_ranges, table_of
 from .reader import Reader
 
 AMAZON_DNS = ("AmazonProvidedDNS", "169.254.169.253", "fd00:ec2::253")

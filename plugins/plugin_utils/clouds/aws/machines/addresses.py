@@ -9,8 +9,7 @@ from .....module_utils.common import tags
 from ....core import references
 from ....core.references import Values
 from ....model.plan import Plan
-from ..apply.context import describe, tags_of
-from ..apply.control_plane import ipv6_address_of
+from ..live.ec2 import describe, ipv6_address_of, tags_of
 
 
 def balancer_name(aws: Aws, plan: Plan, role: str) -> str:

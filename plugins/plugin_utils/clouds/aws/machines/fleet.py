@@ -8,9 +8,8 @@ from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common import tags
 from ....model.plan import Plan
 from ....provider.machine import Machine, Shortfall
-from ..apply.groups import describe_groups
-from ..apply.warm_pools import pooled_instances
 from ..model.resources import aws_resources
+from .groups import describe_groups, pooled_instances
 
 
 def find_machines(aws: Aws, plan: Plan) -> list[Machine]:

@@ -19,8 +19,8 @@ from ....model.checks import must_be_pushed
 from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.replacer import Drift
-from ..apply.templates import DIGEST_PREFIX, IN_PLACE_OF, differences, latest_version, user_data_in, version_request
 from ..model.machines import AUTOSCALER_TAG, MachineGroup
+from .templates import DIGEST_PREFIX, IN_PLACE_OF, differences, latest_version, user_data_in, version_request
 
 TEMPLATE_TAG = "aws:ec2launchtemplate:id"
 VERSION_TAG = "aws:ec2launchtemplate:version"

@@ -12,7 +12,7 @@ from ....model import names
 from ....model.balancers import LoadBalancer
 from ....model.plan import Plan
 from ....provider.machine import Machine
-from ..apply.groups import describe_groups
+from .groups import describe_groups
 
 HEALTHY = "healthy"
 LEAVING = "draining"

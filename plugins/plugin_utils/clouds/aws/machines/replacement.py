@@ -12,11 +12,11 @@ from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.machine import Machine
 from ....provider.replacer import Drift
-from ..apply.groups import describe_groups, staying_instances, surplus_count
-from ..apply.templates import latest_version
 from ..model.resources import aws_resources
+from .groups import describe_groups, staying_instances, surplus_count
 from .launches import Launches
 from .registration import Registration
+from .templates import latest_version
 
 DETACHED_TAG = "kops.k8s.io/detached-from-asg"
 

@@ -11,7 +11,7 @@ from ....manifest.groups import ROLES
 from ....manifest.network import DNS_NAME
 from ....manifest.section import Section
 from ....manifest.spec import Group, Iam, Network, Role, ServiceAccountRole, StoreLocation
-from ..model.partitions import bucket_url
+from ..partitions import bucket_url
 
 DEFAULT_AUDIENCE = "amazonaws.com"
 STATED_ISSUER = "kubeAPIServer.serviceAccountIssuer"

@@ -24,9 +24,9 @@ from ..addons.catalog import ADDONS
 from ..addons.checks import check_aws_addons
 from ..manifest.cluster import read_cluster
 from ..manifest.dialect import AWS
+from ..partitions import bucket_url, endpoint, partition_of
 from .checks import check_aws
 from .machines import ETCD_DEVICES
-from .partitions import bucket_url, endpoint, partition_of
 from .planned_network import nothing_seen
 from .planned_world import planned_world
 from .resources import aws_resources, build_resources

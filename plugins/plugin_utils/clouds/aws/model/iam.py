@@ -12,8 +12,8 @@ from ....manifest.spec import Cluster, Role, ServiceAccountRole
 from ....model.addons.declaration import AddOn
 from ....model.names import iam_name, owned_tags, role_tags, service_account_role_name
 from ..addons.access import account_roles, machine_statements
-from .partitions import partition_of
-from .statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
+from ..addons.statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
+from ..partitions import partition_of
 
 SERVICE_ACCOUNT_TAG = "service-account.kops.k8s.io"
 

@@ -12,7 +12,7 @@ from .....module_utils.common.egress import DEFAULT_PORTS
 from ....manifest.spec import Cluster, Role
 from ....model.names import owned_tags
 from ....model.outbound import Outbound
-from .partitions import partition_of
+from ..partitions import partition_of
 
 GATEWAY_SERVICE = "s3"
 PORT = DEFAULT_PORTS["https"]

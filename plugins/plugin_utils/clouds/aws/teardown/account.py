@@ -12,7 +12,7 @@ from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.common import tags
 from ....manifest.spec import Cluster
 from ....provider.removal import InUseError, Removal
-from ..apply.context import KINDS, tags_of
+from ..live.ec2 import KINDS, tags_of
 
 # AWS's load balancer controller marks what it makes with this, and not with the ownership tag.
 BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster"

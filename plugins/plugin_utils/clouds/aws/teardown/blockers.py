@@ -5,7 +5,7 @@ from __future__ import annotations
 from .....module_utils.aws.batches import FILTER_VALUES, batched, filters
 from .....module_utils.aws.load_balancers.network_api import PAGE_SIZE
 from .....module_utils.aws.session import Json
-from ..apply.context import tags_of
+from ..live.ec2 import tags_of
 from . import balancers, firewall, network
 from .account import Account, title_of
 from .machines import others_instances

@@ -10,7 +10,7 @@ from .....module_utils.aws.ownership import OWNER_TAG
 from .....module_utils.aws.session import Json
 from .....module_utils.common import tags
 from ....provider.removal import Removal
-from ..apply.context import tags_of
+from ..live.ec2 import tags_of
 from .account import BALANCER_CONTROLLER_TAG, Account, removal_of
 
 

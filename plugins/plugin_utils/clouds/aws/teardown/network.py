@@ -9,8 +9,7 @@ from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.session import Json
 from .....module_utils.common import tags
 from ....provider.removal import InUseError, Removal
-from ..apply.context import tags_of
-from ..apply.routes import table_of
+from ..live.ec2 import table_of, tags_of
 from .account import Account, removal_of
 from .machines import instances
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from .....module_utils.aws.session import Json
 from ....provider.removal import Removal, Volume
-from ..apply.context import tags_of
+from ..live.ec2 import tags_of
 from .account import Account
 from .machines import others_instances
 

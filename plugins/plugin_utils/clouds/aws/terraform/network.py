@@ -11,9 +11,9 @@ from ....model.plan import Plan
 from ....provider.terraform.hcl import Expression
 from ....provider.terraform.module import Module
 from ..model.network import NatGateway, RouteTable, SubnetResource
-from ..model.partitions import partition_of
 from ..model.resources import aws_resources
 from ..model.vpc_endpoints import VpcEndpoint, endpoint_group_name, endpoints_of
+from ..partitions import partition_of
 
 _TARGETS = {
     "internet_gateway": "gateway_id",

@@ -9,7 +9,7 @@ from ....manifest.spec import Cluster
 from ....model.plan import Plan
 from ....provider.terraform.module import Module
 from ....state.nodes import Nodes
-from ..model.partitions import bucket_url
+from ..partitions import bucket_url
 from .edge import add_balancers_and_records, add_security_groups
 from .identities import add_identities
 from .machines import add_machines

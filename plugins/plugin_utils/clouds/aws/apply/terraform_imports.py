@@ -12,11 +12,10 @@ from ....core import references
 from ....core.references import Values, reference
 from ....model.plan import Plan
 from ....provider.terraform.module import Found
-from ..apply.context import Owned, tags_of
-from ..apply.discovery import Discovery
-from ..apply.vpc_endpoints import live_endpoints
+from ..live.ec2 import Owned, live_endpoints, tags_of
 from ..model import edge
 from ..model.vpc_endpoints import endpoints_of
+from .discovery import Discovery
 
 
 def look_up(aws: Aws, plan: Plan, survey: Discovery, owned: Owned, previewed: Values) -> Found:

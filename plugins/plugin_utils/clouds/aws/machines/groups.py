@@ -1,0 +1,36 @@
+"""Reading Auto Scaling groups."""
+
+from __future__ import annotations
+
+from .....module_utils.aws.batches import filters
+from .....module_utils.aws.session import Aws, Json
+from .....module_utils.common import tags
+from ....manifest.spec import Role
+from ..model.machines import MachineGroup
+
+STAYING = ("Pending", "InService")
+
+
+def describe_groups(aws: Aws, cluster: str) -> dict[str, Json]:
+    selection = filters({f"tag:{tags.CLUSTER}": cluster})
+    found = aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
+    return {group["AutoScalingGroupName"]: group for group in found if "Status" not in group}
+
+
+def staying_instances(live: Json) -> list[Json]:
+    return [instance for instance in live["Instances"] if instance["LifecycleState"].startswith(STAYING)]
+
+
+def surplus_count(group: MachineGroup, live: Json | None) -> int:
+    """Return how many nodes Auto Scaling would end, undrained, if the group got the manifest's maxSize now."""
+    if live is None or group.spec.role not in (Role.NODE, Role.API_SERVER):
+        return 0
+    staying = staying_instances(live)
+    unprotected = sum(not instance["ProtectedFromScaleIn"] for instance in staying)
+    too_many = min(len(staying), int(live["DesiredCapacity"])) - group.spec.max_size
+    return max(min(too_many, unprotected), 0)
+
+
+def pooled_instances(aws: Aws, group_name: str) -> set[str]:
+    found = aws.pages("autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=group_name)
+    return {instance["InstanceId"] for instance in found}
