@@ -49,6 +49,60 @@ def manifest(cluster: Json | None = None, **groups: Json) -> str:
     return yaml.safe_dump_all([document("Cluster", NAME, _CLUSTER | (cluster or {})), *documents])
 
 
+_CERTIFICATE = "arn:aws:acm:eu-west-1:123456789012:certificate/0a1b2c3d"
+_THREE_MEMBERS = [{"name": name, "instanceGroup": name} for name in ("member", "second", "third")]
+_SSH = {"sshAccess": ["198.51.100.0/24"]}
+# Manifests, each with its settings, that between them send every kind of rule, listener, route and record.
+VARIED: dict[str, tuple[str, Json]] = {
+    "private": (
+        manifest(
+            {
+                **_SSH,
+                "subnets": PRIVATE_SUBNETS,
+                "api": {"loadBalancer": {"class": "Network", "type": "Public", "useForInternalApi": True}},
+                "topology": {"bastion": {"loadBalancer": {"type": "Public"}}},
+            },
+            servers={"role": "APIServer"},
+            bastions={"role": "Bastion"},
+        ),
+        {"bootstrap_route": "load_balancer"},
+    ),
+    "classic": (
+        manifest(
+            {
+                "api": {"loadBalancer": {"class": "Classic", "type": "Public", "sslCertificate": _CERTIFICATE}},
+                "etcdClusters": [{"name": "main", "etcdMembers": _THREE_MEMBERS}],
+            },
+            second={"role": "ControlPlane"},
+            third={"role": "ControlPlane"},
+        ),
+        {},
+    ),
+    "dual-stack": (
+        manifest(
+            {
+                **_SSH,
+                "subnets": [{**_CLUSTER["subnets"][0], "ipv6CIDR": "/64#1"}],
+                "kubernetesApiAccess": ["198.51.100.0/24", "2001:db8::/32"],
+                "networking": {"calico": {}},
+            }
+        ),
+        {},
+    ),
+    "endpoints": (
+        manifest(
+            {
+                "subnets": [{**PRIVATE_SUBNETS[0], "egress": "External"}],
+                "topology": {"dns": {"type": "Private"}},
+                "api": {"loadBalancer": {"class": "Network", "type": "Internal"}},
+                "kubernetesApiAccess": ["10.0.0.0/8"],
+            }
+        ),
+        {"vpc_endpoints": True},
+    ),
+}
+
+
 def plan_offline(text: str, **settings: Any) -> Json:
     findings, given = Findings(), Settings(manifest_text=text, cloud_controller=False, **settings)
     if plan := compile_plan(given, findings):

@@ -66,7 +66,7 @@ class AwsTakeover:
         """In a shared group, an equal rule may be someone else's."""
         cluster = plan.cluster
         claimed = {}
-        shared = {one.label for listed in aws_resources(plan).security_groups.values() for one in listed if one.shared}
+        shared = aws_resources(plan).shared_security_groups
         ids = {role: [one for one in listed if one not in shared] for role, listed in self._group_ids(plan).items()}
         live = rule_sets(self._aws, (one for listed in ids.values() for one in listed))
         outsiders = {*cluster.api.access, *cluster.ssh.access, *cluster.node_port_access}

@@ -75,8 +75,8 @@ firewall:
 - {direction: egress, from_port: null, group: bastion, peer: 0.0.0.0/0, protocol: all, to_port: null}
 - {direction: egress, from_port: null, group: bastion, peer: '::/0', protocol: all, to_port: null}
 flows:
-- {destination: control_plane, must_be_refused: false, name: operator-to-api, port: 443, port_ranges: 443-443, protocol: tcp, source: operator, verdict: pass, walk: 2aceb4b7f77b}
-- {destination: control_plane, must_be_refused: false, name: admin-to-api, port: 443, port_ranges: 443-443, protocol: tcp, source: operator, verdict: pass, walk: 2aceb4b7f77b}
+- {destination: control_plane, must_be_refused: false, name: operator-to-api, port: 443, port_ranges: 443-443, protocol: tcp, source: operator, verdict: pass, walk: 3c1ff8c87664}
+- {destination: control_plane, must_be_refused: false, name: admin-to-api, port: 443, port_ranges: 443-443, protocol: tcp, source: operator, verdict: pass, walk: 3c1ff8c87664}
 - {destination: control_plane, must_be_refused: false, name: worker-to-api, port: 443, port_ranges: 443-443, protocol: tcp, source: node, verdict: pass, walk: 56360aa2455c}
 - {destination: control_plane, must_be_refused: false, name: pod-to-api, port: 443, port_ranges: 443-443, protocol: tcp, source: node, verdict: pass, walk: 634e575c6c00}
 - {destination: control_plane, must_be_refused: false, name: worker-to-controller, port: 3988, port_ranges: 3988-3988, protocol: tcp, source: node, verdict: pass,

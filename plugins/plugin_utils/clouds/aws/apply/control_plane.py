@@ -1,4 +1,4 @@
-"""What a control-plane member keeps when its instance goes: its interface, its address and its etcd volumes."""
+"""What a control-plane node keeps when its instance goes: its interface, its address and its etcd volumes."""
 
 from __future__ import annotations
 
@@ -6,70 +6,54 @@ from .....module_utils.aws.session import Json
 from ....core import references
 from ....provider.context import unchangeable
 from ..live.ec2 import ipv6_address_of
-from ..model.machines import EtcdVolume, MemberInterface, disk_settings
+from ..model.machines import ControlPlaneInterface, EtcdVolume
 from .context import AwsContext
-from .network import ensure_elastic_ip
 
 
-def ensure_interface(run: AwsContext, resource: MemberInterface) -> None:
-    member = resource.group
-    groups = sorted(run.values.resolve(resource.security_groups))
-    subnet = references.subnet_id(member.subnets[0].name)
-    interface = run.find("network_interface", resource.name, resource.tags)
-    if interface is None:
-        if run.creates("network_interface", resource.name, subnet=member.subnets[0].name):
-            settings: Json = {"SubnetId": subnet, "Groups": groups, "Description": resource.name}
-            settings["Ipv6AddressCount"] = 1 if member.has_ipv6 else None
-            made = run.create_tagged("create_network_interface", "network-interface", resource.tags, **settings)
-            interface = made["NetworkInterface"]
-    elif interface["SubnetId"] != run.values.resolve(subnet):
-        raise unchangeable(f"The subnet of member {member.name}", interface["SubnetId"], member.subnets[0].name)
-    else:
-        have = {"groups": sorted(group["GroupId"] for group in interface["Groups"])}
-        if run.updates("network_interface", resource.name, have, {"groups": groups}):
-            interface_id = interface["NetworkInterfaceId"]
-            run.ec2("modify_network_interface_attribute", NetworkInterfaceId=interface_id, Groups=groups)
-    if interface is not None:
-        run.values[references.interface(member.name)] = interface["NetworkInterfaceId"]
-        run.values[references.private_address(member.name)] = interface["PrivateIpAddress"]
-        if member.has_ipv6:
-            _ipv6_address(run, resource, interface)
-    if member.public_address:
-        _public_address(run, resource)
+def ensure_interface(context: AwsContext, resource: ControlPlaneInterface) -> None:
+    group = resource.group
+    if interface := context.ensure(resource, subnet=group.subnets[0].name):
+        context.values[references.private_address(group.name)] = interface["PrivateIpAddress"]
+        _update_interface(context, resource, interface)
+    if resource.public_address:
+        address = context.ensure(resource.public_address)
+        if address:
+            context.values[references.public_address(group.name)] = address["PublicIp"]
+        is_associated = address.get("NetworkInterfaceId") == context.values.resolve(resource.id)
+        if not is_associated and context.creates("address_association", resource.name):
+            ids = {"AllocationId": resource.public_address.id, "NetworkInterfaceId": resource.id}
+            context.ec2("associate_address", AllowReassociation=True, **ids)
 
 
-def _ipv6_address(run: AwsContext, resource: MemberInterface, interface: Json) -> None:
+def _update_interface(context: AwsContext, resource: ControlPlaneInterface, interface: Json) -> None:
+    group = resource.group
+    request = context.values.resolve(resource.request)
+    if interface["SubnetId"] != request["SubnetId"]:
+        raise unchangeable(f"The subnet of member {group.name}", interface["SubnetId"], group.subnets[0].name)
+    have = {"groups": sorted(attached["GroupId"] for attached in interface["Groups"])}
+    if context.updates(resource.kind, resource.name, have, {"groups": sorted(request["Groups"])}):
+        context.ec2("modify_network_interface_attribute", NetworkInterfaceId=resource.id, Groups=request["Groups"])
+    if not group.has_ipv6:
+        return
     address = ipv6_address_of(interface)
-    if not address and run.updates("network_interface", resource.name, {"ipv6": False}, {"ipv6": True}):
-        request = {"NetworkInterfaceId": interface["NetworkInterfaceId"], "Ipv6AddressCount": 1}
-        address = run.ec2("assign_ipv6_addresses", **request)["AssignedIpv6Addresses"][0]
+    if not address and context.updates(resource.kind, resource.name, {"ipv6": False}, {"ipv6": True}):
+        answer = context.ec2("assign_ipv6_addresses", NetworkInterfaceId=resource.id, Ipv6AddressCount=1)
+        address = answer["AssignedIpv6Addresses"][0]
     if address:
-        run.values[references.ipv6_address(resource.group.name)] = address
+        context.values[references.ipv6_address(group.name)] = address
 
 
-def _public_address(run: AwsContext, resource: MemberInterface) -> None:
-    interface = run.values.resolve(references.interface(resource.group.name))
-    address = ensure_elastic_ip(run, resource.name, resource.tags)
-    if address:
-        run.values[references.public_address(resource.group.name)] = address["PublicIp"]
-    if address.get("NetworkInterfaceId") != interface and run.creates("address_association", resource.name):
-        ids = {"AllocationId": address["AllocationId"], "NetworkInterfaceId": interface}
-        run.ec2("associate_address", AllowReassociation=True, **ids)
-
-
-def ensure_volume(run: AwsContext, resource: EtcdVolume) -> None:
-    settings = {"Size": resource.disk.size, **disk_settings(resource.disk)}
-    volume = run.find("volume", resource.name, resource.tags)
+def ensure_volume(context: AwsContext, resource: EtcdVolume) -> None:
+    settings = dict(resource.request)
+    zone = settings.pop("AvailabilityZone")
+    volume = context.find(resource)
     if volume is None:
-        if not run.creates("volume", resource.name, zone=resource.zone, **settings):
-            return
-        volume = run.create_tagged("create_volume", "volume", resource.tags, AvailabilityZone=resource.zone, **settings)
-    elif volume["AvailabilityZone"] != resource.zone:
-        raise unchangeable(f"The zone of volume {resource.name}", volume["AvailabilityZone"], resource.zone)
-    elif volume["Size"] > resource.disk.size:
-        raise unchangeable(f"The size of volume {resource.name}", volume["Size"], resource.disk.size)
+        context.create(resource, {"zone": zone, **settings})
+    elif volume["AvailabilityZone"] != zone:
+        raise unchangeable(f"The zone of volume {resource.name}", volume["AvailabilityZone"], zone)
+    elif volume["Size"] > settings["Size"]:
+        raise unchangeable(f"The size of volume {resource.name}", volume["Size"], settings["Size"])
     else:
         adjustable = {key: settings.get(key) for key in ("Size", "VolumeType", "Iops", "Throughput")}
-        if run.updates("volume", resource.name, volume, adjustable):
-            run.ec2("modify_volume", VolumeId=volume["VolumeId"], **adjustable)
-    run.values[references.volume(resource.name)] = volume["VolumeId"]
+        if context.updates("volume", resource.name, volume, adjustable):
+            context.ec2("modify_volume", VolumeId=resource.id, **adjustable)

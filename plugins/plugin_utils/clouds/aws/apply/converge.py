@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from functools import partial
 
+from .....module_utils.aws.ownership import Purge
 from ....core.waiting import each, together
-from ..model.edge import attachments
+from ..model import edge
 from ..model.machines import MachineGroup
 from ..model.resources import aws_resources
 from .context import AwsContext
 from .control_plane import ensure_interface, ensure_volume
 from .discovery import Discovery
-from .edge import Edge
+from .edge import ensure_balancer, ensure_records, ensure_security_groups
 from .groups import ensure_group, sparing_machines
 from .iam import ensure_key_pair, ensure_role, remove_unlisted_roles
 from .issuer import ensure_provider
@@ -25,41 +26,53 @@ from .zone import ensure_association
 
 
 def converge(
-    run: AwsContext, survey: Discovery, held_groups: Callable[[], Collection[str]], *, retries: bool, shrinks: bool
+    context: AwsContext,
+    discovery: Discovery,
+    held_groups: Callable[[], Collection[str]],
+    *,
+    retries: bool,
+    shrinks: bool,
 ) -> None:
     """With `shrinks`, a group's size is lowered even if that would end machines, as only a preview may."""
-    plan = run.plan
-    edge = Edge(run)
+    plan = context.plan
+    # A preview writes nothing, so it finds what to add and what to remove in one step.
+    purge: Purge = "owned" if context.preview else "none"
 
-    def ways_in() -> None:
-        edge.grant()
-        each(partial(ensure_interface, run), aws_resources(plan).interfaces)
-        each(edge.open_balancer, plan.balancers)
-        if survey.zone is not None:
-            ensure_association(run, survey.zone)
-            edge.point_records(survey.zone)
+    def behind_security_groups() -> None:
+        ensure_security_groups(context, purge)
+        together(api_endpoints, partial(ensure_endpoints, context))
+
+    def api_endpoints() -> None:
+        each(partial(ensure_interface, context), aws_resources(plan).interfaces)
+        each(partial(ensure_balancer, context, purge), plan.balancers)
+        if discovery.zone is not None:
+            ensure_association(context, discovery.zone)
+            ensure_records(context, discovery.zone)
 
     def machines(held: Collection[str], group: MachineGroup) -> None:
-        live = survey.groups.get(group.name)
-        remove_warm_pool(run, group, live)
-        ensure_template(run, group, is_held=group.spec.name in held, retries=retries)
-        sized = group if shrinks else sparing_machines(run, group, live)
-        ensure_group(run, sized, live, *run.values.resolve(attachments(plan, group.spec.role)))
-        ensure_warm_pool(run, group, live)
+        live = discovery.groups.get(group.name)
+        remove_warm_pool(context, group, live)
+        ensure_template(context, group, is_held=group.spec.name in held, retries=retries)
+        sized = group if shrinks else sparing_machines(context, group, live)
+        ensure_group(context, sized, live, *context.values.resolve(edge.attachments(plan, group.spec.role)))
+        ensure_warm_pool(context, group, live)
 
-    ensure_network(run, survey.shared_subnets, survey.ipv6_blocks)
-    ensure_route_tables(run)
+    ensure_network(context, discovery.shared_subnets, discovery.ipv6_blocks)
+    ensure_route_tables(context)
     together(
-        ways_in,
-        partial(ensure_endpoints, run),
-        partial(ensure_key_pair, run),
-        partial(ensure_provider, run),
-        *(partial(ensure_role, run, role) for role in aws_resources(plan).roles),
-        *(partial(ensure_volume, run, volume) for volume in aws_resources(plan).volumes),
+        behind_security_groups,
+        partial(ensure_key_pair, context),
+        partial(ensure_provider, context),
+        *(partial(ensure_role, context, role) for role in aws_resources(plan).roles),
+        *(partial(ensure_volume, context, volume) for volume in aws_resources(plan).volumes),
     )
-    # No machine starts before it has a way out.
-    ensure_routes(run)
+    # No machine starts before its routes exist.
+    ensure_routes(context)
     each(partial(machines, held_groups()), aws_resources(plan).groups)
-    edge.close_what_is_unused()
-    remove_unused_endpoints(run)
-    remove_unlisted_roles(run)
+    # Unused listeners and rules go last, once all that replaces them is there.
+    if not context.preview:
+        for balancer in plan.balancers:
+            ensure_balancer(context, "owned", balancer)
+        ensure_security_groups(context, "owned")
+    remove_unused_endpoints(context)
+    remove_unlisted_roles(context)

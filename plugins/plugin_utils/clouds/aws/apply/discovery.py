@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from .....module_utils.aws.batches import batched, filters
+from .....module_utils.aws.batches import FILTER_VALUES, batched, filters
 from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.session import Aws, Json
@@ -27,8 +27,8 @@ from ..model.resources import aws_resources
 from .adopted_balancers import as_adopted
 from .images import ARCHITECTURES, find_image
 from .issuer import DiscoveryBucket, open_discovery_bucket
-from .shared_network import survey_network, zones_of_shared_subnets
-from .shared_resources import FILTER_VALUES, SharedResources
+from .shared_network import discover_network, zones_of_shared_subnets
+from .shared_resources import SharedResources
 from .zone import cluster_zone
 
 
@@ -57,25 +57,27 @@ def discover_account(
         vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
     else:
         vpc = owned.get("vpc", cluster.name)
-    survey = Discovery(plan, Values({references.ACCOUNT: account}), zones, ipv6_blocks=associated_ranges(vpc or {}, 6))
+    discovery = Discovery(
+        plan, Values({references.ACCOUNT: account}), zones, ipv6_blocks=associated_ranges(vpc or {}, 6)
+    )
     shared = SharedResources(aws, plan, vpc["VpcId"] if vpc else cluster.network.id, findings)
 
     def zone() -> None:
         with reported(findings, "zone", "spec.dnsZone"):
-            survey.zone = cluster_zone(aws, plan) if plan.records else None
+            discovery.zone = cluster_zone(aws, plan) if plan.records else None
 
     def network() -> None:
-        survey.shared_subnets = survey_network(aws, plan, vpc, survey.values, findings)
+        discovery.shared_subnets = discover_network(aws, plan, vpc, discovery.values, findings)
 
     def identities() -> None:
-        survey.profile_roles = shared.profile_roles()
+        discovery.profile_roles = shared.profile_roles()
         if location := cluster.iam.discovery_store:
             with reported(findings, "store", "spec.serviceAccountIssuerDiscovery.discoveryStore"):
-                survey.discovery_bucket = open_discovery_bucket(aws, settings, cluster, location, account)
+                discovery.discovery_bucket = open_discovery_bucket(aws, settings, cluster, location, account)
 
     def groups() -> None:
-        survey.groups = describe_groups(aws, plan.cluster.name)
-        for name in sorted(set(survey.groups) - {group.name for group in aws_resources(plan).groups}):
+        discovery.groups = describe_groups(aws, plan.cluster.name)
+        for name in sorted(set(discovery.groups) - {group.name for group in aws_resources(plan).groups}):
             findings.warning("unlisted-group", name, UNLISTED_GROUP)
 
     images = dict.fromkeys(group.image for group in plan.cluster.groups)
@@ -87,9 +89,9 @@ def discover_account(
         shared.check,
         partial(_zones, aws, plan, findings),
         partial(_machine_types, aws, plan, findings),
-        *(partial(_image, aws, survey, image, findings) for image in images),
+        *(partial(_image, aws, discovery, image, findings) for image in images),
     )
-    return survey
+    return discovery
 
 
 def _with_live_balancers(aws: Aws, plan: Plan, settings: Settings) -> Plan:
@@ -101,14 +103,14 @@ def _with_live_balancers(aws: Aws, plan: Plan, settings: Settings) -> Plan:
     return plan if cluster is plan.cluster else build_plan(cluster, plan.cloud, settings, classic_in_service=is_classic)
 
 
-def _image(aws: Aws, survey: Discovery, name: str, findings: Findings) -> None:
+def _image(aws: Aws, discovery: Discovery, name: str, findings: Findings) -> None:
     with reported(findings, "image", "spec.image"):
         image = find_image(aws, name)
-        for group in survey.plan.cluster.groups:
+        for group in discovery.plan.cluster.groups:
             if group.image != name:
                 continue
-            survey.values[references.image(group.name)] = image["ImageId"]
-            survey.values[references.root_device(group.name)] = image["RootDeviceName"]
+            discovery.values[references.image(group.name)] = image["ImageId"]
+            discovery.values[references.root_device(group.name)] = image["RootDeviceName"]
             for key, message in _misfits(group, image):
                 findings.error("image", f"spec.{key}", message, f"InstanceGroup/{group.name}")
 

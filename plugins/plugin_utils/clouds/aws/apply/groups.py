@@ -24,21 +24,21 @@ UNSTATED = {"CapacityRebalance": False, "MaxInstanceLifetime": 0, "SpotMaxPrice"
 OPTIONAL = ("ExcludedInstanceTypes", "Max")
 
 
-def sparing_machines(run: AwsContext, group: MachineGroup, live: Json | None) -> MachineGroup:
+def sparing_machines(context: AwsContext, group: MachineGroup, live: Json | None) -> MachineGroup:
     """Return the group with room for the machines that are still to be drained."""
     if live is None or not surplus_count(group, live):
         return group
-    run.oversized.append(f"{surplus_count(group, live)} of the machines of {group.spec.name}")
+    context.oversized.append(f"{surplus_count(group, live)} of the machines of {group.spec.name}")
     running = min(len(staying_instances(live)), live["DesiredCapacity"])
     return replace(group, settings={**group.settings, "MaxSize": running})
 
 
 def ensure_group(
-    run: AwsContext, group: MachineGroup, live: Json | None, classic: list[str], target_groups: list[str]
+    context: AwsContext, group: MachineGroup, live: Json | None, classic: list[str], target_groups: list[str]
 ) -> None:
     """The last two arguments are the cluster's own balancers that serve the group."""
     scaling = group.spec.scaling
-    settings = run.values.resolve(group.settings)
+    settings = context.values.resolve(group.settings)
     if "VPCZoneIdentifier" in settings:
         settings["VPCZoneIdentifier"] = ",".join(sorted(set(settings["VPCZoneIdentifier"])))
     balancers = {
@@ -46,40 +46,40 @@ def ensure_group(
         "TargetGroupARNs": sorted({*target_groups, *scaling.target_groups}),
     }
     if live is None:
-        _create(run, group, settings, balancers)
+        _create(context, group, settings, balancers)
     else:
-        _suspend(run, group, sorted(one["ProcessName"] for one in live.get("SuspendedProcesses", [])))
-        _update(run, group, live, settings)
-        _attach(run, group, live, balancers)
-        _retag(run, group, tag_dict(live.get("Tags")))
+        _suspend(context, group, sorted(one["ProcessName"] for one in live.get("SuspendedProcesses", [])))
+        _update(context, group, live, settings)
+        _attach(context, group, live, balancers)
+        _retag(context, group, tag_dict(live.get("Tags")))
 
 
-def _write(run: AwsContext, group: MachineGroup, operation: str, **parameters: Any) -> None:
-    run.aws.eventually(NOT_YET_USABLE, "autoscaling", operation, AutoScalingGroupName=group.name, **parameters)
+def _write(context: AwsContext, group: MachineGroup, operation: str, **parameters: Any) -> None:
+    context.aws.eventually(NOT_YET_USABLE, "autoscaling", operation, AutoScalingGroupName=group.name, **parameters)
 
 
-def _create(run: AwsContext, group: MachineGroup, settings: Json, balancers: dict[str, list[str]]) -> None:
+def _create(context: AwsContext, group: MachineGroup, settings: Json, balancers: dict[str, list[str]]) -> None:
     spec = group.spec
     suspended = group.spec.scaling.suspended
-    if not run.creates(KIND, group.name, min_size=spec.min_size, max_size=spec.max_size):
+    if not context.creates(KIND, group.name, min_size=spec.min_size, max_size=spec.max_size):
         return
     # Processes can be suspended only once the group exists, and it must not launch before that.
     held = {"MinSize": 0} if "Launch" in suspended else {}
     first = {**settings, **held, "MaxInstanceLifetime": spec.scaling.lifetime or None}
     first.update({key: names or None for key, names in balancers.items()})
     extras = {"Tags": _tag_list(group.name, group.tags), "LifecycleHookSpecificationList": new_hooks(spec) or None}
-    _write(run, group, "create_auto_scaling_group", **first, **extras)
+    _write(context, group, "create_auto_scaling_group", **first, **extras)
     if suspended:
-        _write(run, group, "suspend_processes", ScalingProcesses=suspended)
+        _write(context, group, "suspend_processes", ScalingProcesses=suspended)
     if held:
-        _write(run, group, "update_auto_scaling_group", MinSize=spec.min_size)
+        _write(context, group, "update_auto_scaling_group", MinSize=spec.min_size)
 
 
-def _update(run: AwsContext, group: MachineGroup, live: Json, settings: Json) -> None:
+def _update(context: AwsContext, group: MachineGroup, live: Json, settings: Json) -> None:
     subnets = ",".join(sorted(live.get("VPCZoneIdentifier", "").split(",")))
     # The desired size is the autoscaler's; AWS moves it only if it falls outside the new bounds.
-    if run.updates(KIND, group.name, _as_sent({**live, "VPCZoneIdentifier": subnets}, settings), settings):
-        _write(run, group, "update_auto_scaling_group", **settings)
+    if context.updates(KIND, group.name, _as_sent({**live, "VPCZoneIdentifier": subnets}, settings), settings):
+        _write(context, group, "update_auto_scaling_group", **settings)
 
 
 def _as_sent(have: Any, want: Any) -> Any:
@@ -92,38 +92,38 @@ def _as_sent(have: Any, want: Any) -> Any:
     return have
 
 
-def _suspend(run: AwsContext, group: MachineGroup, have: list[str]) -> None:
+def _suspend(context: AwsContext, group: MachineGroup, have: list[str]) -> None:
     want = list(group.spec.scaling.suspended)
-    if run.updates(KIND, group.name, {"SuspendedProcesses": have}, {"SuspendedProcesses": want}):
+    if context.updates(KIND, group.name, {"SuspendedProcesses": have}, {"SuspendedProcesses": want}):
         for operation, names in (("suspend_processes", {*want} - {*have}), ("resume_processes", {*have} - {*want})):
             if names:
-                _write(run, group, operation, ScalingProcesses=sorted(names))
+                _write(context, group, operation, ScalingProcesses=sorted(names))
 
 
-def _attach(run: AwsContext, group: MachineGroup, live: Json, balancers: dict[str, list[str]]) -> None:
+def _attach(context: AwsContext, group: MachineGroup, live: Json, balancers: dict[str, list[str]]) -> None:
     """As in kOps, the manifest lists all that is attached to the cluster's own groups."""
     for key, noun in (("LoadBalancerNames", "load_balancers"), ("TargetGroupARNs", "load_balancer_target_groups")):
         have = sorted(live.get(key, []))
         want = balancers[key]
-        if run.updates(KIND, group.name, {key: have}, {key: want}):
+        if context.updates(KIND, group.name, {key: have}, {key: want}):
             for verb, names in (("attach", {*want} - {*have}), ("detach", {*have} - {*want})):
                 for batch in batched(sorted(names), BALANCERS_PER_CALL):
-                    _write(run, group, f"{verb}_{noun}", **{key: batch})
+                    _write(context, group, f"{verb}_{noun}", **{key: batch})
 
 
-def _retag(run: AwsContext, group: MachineGroup, have: dict[str, str]) -> None:
+def _retag(context: AwsContext, group: MachineGroup, have: dict[str, str]) -> None:
     lacking = differing(have, group.tags)
     stale = {key: value for key, value in have.items() if key.startswith(AUTOSCALER_TAG) and key not in group.tags}
     stale = {key: value for key, value in stale.items() if "/label/" in key or "/taint/" in key}
-    if TERRAFORM_TAG in have and not run.for_terraform:
+    if TERRAFORM_TAG in have and not context.for_terraform:
         stale[TERRAFORM_TAG] = have[TERRAFORM_TAG]
     before = {**stale, **{key: have[key] for key in lacking if key in have}}
-    if not run.updates(KIND, group.name, {"tags": before}, {"tags": lacking}):
+    if not context.updates(KIND, group.name, {"tags": before}, {"tags": lacking}):
         return
     if lacking:
-        run.aws.call("autoscaling", "create_or_update_tags", Tags=_tag_list(group.name, lacking))
+        context.aws.call("autoscaling", "create_or_update_tags", Tags=_tag_list(group.name, lacking))
     if stale:
-        run.aws.call("autoscaling", "delete_tags", Tags=_tag_list(group.name, stale))
+        context.aws.call("autoscaling", "delete_tags", Tags=_tag_list(group.name, stale))
 
 
 def _tag_list(group: str, values: dict[str, str]) -> list[Json]:

@@ -21,57 +21,57 @@ from .context import AwsContext
 INLINE_POLICY_LIMIT = 10240
 
 
-def ensure_role(run: AwsContext, resource: IamRole) -> None:
+def ensure_role(context: AwsContext, resource: IamRole) -> None:
     name = resource.name
-    size = sum(len("".join(json.dumps(run.values.resolve(p)).split())) for p in resource.inline_policies.values())
+    size = sum(len("".join(json.dumps(context.values.resolve(p)).split())) for p in resource.inline_policies.values())
     if size > INLINE_POLICY_LIMIT:
         raise SlipwayError(
             f"The policies of role {name} have {size} characters, and IAM takes {INLINE_POLICY_LIMIT}. "
             "Move some of additionalPolicies into a managed policy, and name it in externalPolicies."
         )
-    trust = run.values.resolve(resource.trust)
-    role = _get(run, "get_role", "Role", RoleName=name)
+    trust = context.values.resolve(resource.trust)
+    role = _get(context, "get_role", "Role", RoleName=name)
     if role is not None:
-        _update_role(run, resource, role, trust)
-    elif run.creates("iam_role", name):
+        _update_role(context, resource, role, trust)
+    elif context.creates("iam_role", name):
         boundary = resource.permissions_boundary or None
         settings = {"AssumeRolePolicyDocument": json.dumps(trust), "PermissionsBoundary": boundary}
-        run.aws.call("iam", "create_role", RoleName=name, Tags=tag_list(resource.tags), **settings)
-    _inline_policies(run, resource, role is not None)
-    _managed_policies(run, resource, role is not None)
+        context.aws.call("iam", "create_role", RoleName=name, Tags=tag_list(resource.tags), **settings)
+    _inline_policies(context, resource, role is not None)
+    _managed_policies(context, resource, role is not None)
     if resource.for_machines:
-        _profile(run, resource)
+        _profile(context, resource)
 
 
-def remove_unlisted_roles(run: AwsContext) -> None:
+def remove_unlisted_roles(context: AwsContext) -> None:
     """A service account that is no longer in the manifest must lose its rights."""
-    cluster = run.plan.cluster
-    listed = {role.name for role in aws_resources(run.plan).roles}
+    cluster = context.plan.cluster
+    listed = {role.name for role in aws_resources(context.plan).roles}
     if not cluster.iam.issuer:
         return
-    provider = run.values.resolve(provider_arn(cluster))
-    for role in run.aws.pages("iam", "list_roles", "Roles"):
+    provider = context.values.resolve(provider_arn(cluster))
+    for role in context.aws.pages("iam", "list_roles", "Roles"):
         name = role["RoleName"]
         if name in listed or f'"{provider}"' not in json.dumps(role.get("AssumeRolePolicyDocument")):
             continue
-        have = tag_dict((_get(run, "get_role", "Role", RoleName=name) or {}).get("Tags"))
+        have = tag_dict((_get(context, "get_role", "Role", RoleName=name) or {}).get("Tags"))
         ours = have.get(tags.ownership(cluster.name)) == "owned" and f"{SERVICE_ACCOUNT_TAG}/name" in have
-        if ours and run.makes(Change("delete", "iam_role", name)):
-            for policy in run.aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=name):
-                run.aws.call("iam", "delete_role_policy", RoleName=name, PolicyName=policy)
-            for policy in run.aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=name):
-                run.aws.call("iam", "detach_role_policy", RoleName=name, PolicyArn=policy["PolicyArn"])
-            run.aws.call("iam", "delete_role", RoleName=name)
+        if ours and context.makes(Change("delete", "iam_role", name)):
+            for policy in context.aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=name):
+                context.aws.call("iam", "delete_role_policy", RoleName=name, PolicyName=policy)
+            for policy in context.aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=name):
+                context.aws.call("iam", "detach_role_policy", RoleName=name, PolicyArn=policy["PolicyArn"])
+            context.aws.call("iam", "delete_role", RoleName=name)
 
 
-def ensure_key_pair(run: AwsContext) -> None:
-    cluster = run.plan.cluster
+def ensure_key_pair(context: AwsContext) -> None:
+    cluster = context.plan.cluster
     name = key_pair_name(cluster)
-    if not cluster.ssh.public_key or has_key_pair(run.aws, name):
+    if not cluster.ssh.public_key or has_key_pair(context.aws, name):
         return
-    if run.creates("key_pair", name):
+    if context.creates("key_pair", name):
         key = {"KeyName": name, "PublicKeyMaterial": cluster.ssh.public_key.encode()}
-        run.create_tagged("import_key_pair", "key-pair", owned_tags(cluster, cluster.name), **key)
+        context.create_tagged("key_pair", owned_tags(cluster, cluster.name), **key)
 
 
 def has_key_pair(aws: Aws, name: str) -> bool:
@@ -87,78 +87,88 @@ def get_entity(aws: Aws, operation: str, **parameters: str) -> Json | None:
         raise
 
 
-def require_own(run: AwsContext, what: str, have: dict[str, str]) -> None:
-    if have.get(tags.CLUSTER) != run.plan.cluster.name:
+def require_own(context: AwsContext, what: str, have: dict[str, str]) -> None:
+    if have.get(tags.CLUSTER) != context.plan.cluster.name:
         raise SlipwayError(
-            f"The {what} exists and is not tagged {tags.CLUSTER}={run.plan.cluster.name}, so it is someone else's. "
+            f"The {what} exists and is not tagged {tags.CLUSTER}={context.plan.cluster.name}, so it is someone else's. "
             "Delete it, or give it that tag."
         )
 
 
-def _get(run: AwsContext, operation: str, key: str, **parameters: str) -> Json | None:
-    answer = get_entity(run.aws, operation, **parameters)
+def _get(context: AwsContext, operation: str, key: str, **parameters: str) -> Json | None:
+    answer = get_entity(context.aws, operation, **parameters)
     return answer and dict(answer[key])
 
 
-def _write(run: AwsContext, operation: str, **parameters: Any) -> None:
-    run.aws.briefly("NoSuchEntity", "iam", operation, **parameters)
+def _write(context: AwsContext, operation: str, **parameters: Any) -> None:
+    context.aws.briefly("NoSuchEntity", "iam", operation, **parameters)
 
 
-def _update_role(run: AwsContext, resource: IamRole, role: Json, trust: Json) -> None:
+def _update_role(context: AwsContext, resource: IamRole, role: Json, trust: Json) -> None:
     name = resource.name
     have = tag_dict(role.get("Tags"))
-    require_own(run, f"IAM role {name}", have)
-    if (lacking := differing(have, resource.tags)) and run.updates("iam_role", name, {}, {"tags": lacking}):
-        _write(run, "tag_role", RoleName=name, Tags=tag_list(lacking))
-    if run.updates("iam_role", name, {"trust": role["AssumeRolePolicyDocument"]}, {"trust": trust}):
-        _write(run, "update_assume_role_policy", RoleName=name, PolicyDocument=json.dumps(trust))
+    require_own(context, f"IAM role {name}", have)
+    if (lacking := differing(have, resource.tags)) and context.updates("iam_role", name, {}, {"tags": lacking}):
+        _write(context, "tag_role", RoleName=name, Tags=tag_list(lacking))
+    if context.updates("iam_role", name, {"trust": role["AssumeRolePolicyDocument"]}, {"trust": trust}):
+        _write(context, "update_assume_role_policy", RoleName=name, PolicyDocument=json.dumps(trust))
     # A boundary that the manifest does not name may be the organisation's, and stays.
     boundary = {"boundary": role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")}
-    if run.updates("iam_role", name, boundary, {"boundary": resource.permissions_boundary or None}):
-        _write(run, "put_role_permissions_boundary", RoleName=name, PermissionsBoundary=resource.permissions_boundary)
+    if context.updates("iam_role", name, boundary, {"boundary": resource.permissions_boundary or None}):
+        _write(
+            context, "put_role_permissions_boundary", RoleName=name, PermissionsBoundary=resource.permissions_boundary
+        )
 
 
-def _inline_policies(run: AwsContext, resource: IamRole, existed: bool) -> None:
+def _inline_policies(context: AwsContext, resource: IamRole, existed: bool) -> None:
     role = resource.name
-    present = run.aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=role) if existed else []
+    present = context.aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=role) if existed else []
     for name, planned in resource.inline_policies.items():
-        document = run.values.resolve(planned)
+        document = context.values.resolve(planned)
         if name in present:
-            have = _get(run, "get_role_policy", "PolicyDocument", RoleName=role, PolicyName=name)
-            write = run.updates("iam_policy", name, have or {}, document)
+            have = _get(context, "get_role_policy", "PolicyDocument", RoleName=role, PolicyName=name)
+            write = context.updates("iam_policy", name, have or {}, document)
         else:
-            write = run.creates("iam_policy", name, **planned)
+            write = context.creates("iam_policy", name, **planned)
         if write:
-            _write(run, "put_role_policy", RoleName=role, PolicyName=name, PolicyDocument=json.dumps(document))
+            _write(context, "put_role_policy", RoleName=role, PolicyName=name, PolicyDocument=json.dumps(document))
     for name in (role, f"additional.{role}"):
-        if name in present and name not in resource.inline_policies and run.makes(Change("delete", "iam_policy", name)):
-            _write(run, "delete_role_policy", RoleName=role, PolicyName=name)
+        if (
+            name in present
+            and name not in resource.inline_policies
+            and context.makes(Change("delete", "iam_policy", name))
+        ):
+            _write(context, "delete_role_policy", RoleName=role, PolicyName=name)
 
 
-def _managed_policies(run: AwsContext, resource: IamRole, existed: bool) -> None:
+def _managed_policies(context: AwsContext, resource: IamRole, existed: bool) -> None:
     """As in kOps, the manifest lists all that is attached to the cluster's own roles."""
     role = resource.name
-    listed = run.aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=role) if existed else []
+    listed = (
+        context.aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=role) if existed else []
+    )
     attached = [policy["PolicyArn"] for policy in listed]
     for arn in resource.managed_policies:
-        if arn not in attached and run.creates("iam_attachment", f"{arn} on {role}"):
-            _write(run, "attach_role_policy", RoleName=role, PolicyArn=arn)
+        if arn not in attached and context.creates("iam_attachment", f"{arn} on {role}"):
+            _write(context, "attach_role_policy", RoleName=role, PolicyArn=arn)
     for arn in attached:
-        if arn not in resource.managed_policies and run.makes(Change("delete", "iam_attachment", f"{arn} on {role}")):
-            _write(run, "detach_role_policy", RoleName=role, PolicyArn=arn)
+        if arn not in resource.managed_policies and context.makes(
+            Change("delete", "iam_attachment", f"{arn} on {role}")
+        ):
+            _write(context, "detach_role_policy", RoleName=role, PolicyArn=arn)
 
 
-def _profile(run: AwsContext, resource: IamRole) -> None:
+def _profile(context: AwsContext, resource: IamRole) -> None:
     name = resource.name
-    profile = _get(run, "get_instance_profile", "InstanceProfile", InstanceProfileName=name)
+    profile = _get(context, "get_instance_profile", "InstanceProfile", InstanceProfileName=name)
     if profile is None:
-        add = run.creates("instance_profile", name)
+        add = context.creates("instance_profile", name)
         if add:
-            run.aws.call("iam", "create_instance_profile", InstanceProfileName=name, Tags=tag_list(resource.tags))
+            context.aws.call("iam", "create_instance_profile", InstanceProfileName=name, Tags=tag_list(resource.tags))
     else:
         roles = [role["RoleName"] for role in profile["Roles"]]
         if roles not in ([], [name]):
             raise SlipwayError(f"The instance profile {name} holds the role {roles[0]}. Take that role out of it.")
-        add = run.updates("instance_profile", name, {"roles": roles}, {"roles": [name]})
+        add = context.updates("instance_profile", name, {"roles": roles}, {"roles": [name]})
     if add:
-        _write(run, "add_role_to_instance_profile", InstanceProfileName=name, RoleName=name)
+        _write(context, "add_role_to_instance_profile", InstanceProfileName=name, RoleName=name)

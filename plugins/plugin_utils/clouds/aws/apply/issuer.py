@@ -84,16 +84,16 @@ def _needs_acl(aws: Aws, location: StoreLocation, owner: str) -> bool:
     return True
 
 
-def publish_keys(run: AwsContext, bucket: DiscoveryBucket, signing_keys: Keyset) -> None:
-    for path, content in discovery_files(run.plan.cluster.iam.issuer, signing_keys).items():
+def publish_keys(context: AwsContext, bucket: DiscoveryBucket, signing_keys: Keyset) -> None:
+    for path, content in discovery_files(context.plan.cluster.iam.issuer, signing_keys).items():
         key = f"{bucket.location.path}/{path}".lstrip("/")
         place = {"Bucket": bucket.location.bucket, "Key": key, "ExpectedBucketOwner": bucket.owner}
         if stored := _read(bucket.aws, "get_object", **place):
             have = {"content": "(as before)", "public": bucket.needs_acl and _is_public(bucket.aws, place)}
             want = {"content": "(new)" if stored["Body"].read() != content else None, "public": bucket.needs_acl}
-            write = run.updates("discovery_file", path, have, want)
+            write = context.updates("discovery_file", path, have, want)
         else:
-            write = run.creates("discovery_file", path)
+            write = context.creates("discovery_file", path)
         if write:
             # An anonymous reader cannot use a KMS key, which may be the bucket's default.
             settings = {"ServerSideEncryption": "AES256", "ACL": "public-read" if bucket.needs_acl else None}
@@ -104,28 +104,28 @@ def _is_public(aws: Aws, place: dict[str, str]) -> bool:
     return any(grant["Grantee"].get("URI") == EVERYONE for grant in aws.call("s3", "get_object_acl", **place)["Grants"])
 
 
-def ensure_provider(run: AwsContext) -> None:
-    cluster = run.plan.cluster
+def ensure_provider(context: AwsContext) -> None:
+    cluster = context.plan.cluster
     kind = "oidc_provider"
     issuer = cluster.iam.issuer
     audiences = sorted(cluster.iam.audiences)
     tags = owned_tags(cluster, cluster.name)
     if not audiences:
         return
-    named = {"OpenIDConnectProviderArn": run.values.resolve(provider_arn(cluster))}
-    provider = get_entity(run.aws, "get_open_id_connect_provider", **named)
+    named = {"OpenIDConnectProviderArn": context.values.resolve(provider_arn(cluster))}
+    provider = get_entity(context.aws, "get_open_id_connect_provider", **named)
     if provider is None:
-        if run.creates(kind, issuer, audiences=audiences):
+        if context.creates(kind, issuer, audiences=audiences):
             request = {"Url": issuer, "ClientIDList": audiences, "Tags": tag_list(tags)}
-            run.aws.call("iam", "create_open_id_connect_provider", **request)
+            context.aws.call("iam", "create_open_id_connect_provider", **request)
         return
     have_tags = tag_dict(provider.get("Tags"))
     have = sorted(provider.get("ClientIDList", []))
-    require_own(run, f"IAM OIDC provider for {issuer}", have_tags)
-    if (lacking := differing(have_tags, tags)) and run.updates(kind, issuer, {}, {"tags": lacking}):
-        run.aws.call("iam", "tag_open_id_connect_provider", Tags=tag_list(lacking), **named)
-    if run.updates(kind, issuer, {"audiences": have}, {"audiences": audiences}):
+    require_own(context, f"IAM OIDC provider for {issuer}", have_tags)
+    if (lacking := differing(have_tags, tags)) and context.updates(kind, issuer, {}, {"tags": lacking}):
+        context.aws.call("iam", "tag_open_id_connect_provider", Tags=tag_list(lacking), **named)
+    if context.updates(kind, issuer, {"audiences": have}, {"audiences": audiences}):
         for audience in sorted({*audiences} - {*have}):
-            run.aws.call("iam", "add_client_id_to_open_id_connect_provider", ClientID=audience, **named)
+            context.aws.call("iam", "add_client_id_to_open_id_connect_provider", ClientID=audience, **named)
         for audience in sorted({*have} - {*audiences}):
-            run.aws.call("iam", "remove_client_id_from_open_id_connect_provider", ClientID=audience, **named)
+            context.aws.call("iam", "remove_client_id_from_open_id_connect_provider", ClientID=audience, **named)

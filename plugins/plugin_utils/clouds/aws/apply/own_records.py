@@ -20,8 +20,8 @@ from .....module_utils.aws.session import Aws
 from .....module_utils.common.errors import SlipwayError
 from .....module_utils.common.store import layout
 from .....module_utils.common.store.base import Store, read_record, record_text
-from ....core import references
 from ....provider.removal import Removal
+from ..model import edge
 from .context import AwsContext
 
 
@@ -43,24 +43,25 @@ def read_claims(store: Store) -> list[Claim]:
         raise SlipwayError(f"{layout.RECORDS} in the state store {store.url} is damaged. Delete it.") from None
 
 
-def purge_stale_records(run: AwsContext, store: Store, zone: Zone | None) -> None:
+def purge_stale_records(context: AwsContext, store: Store, zone: Zone | None) -> None:
     current = []
-    for record in run.plan.records:
-        targets = run.values.resolve([references.load_balancer(record.balancer)] if record.balancer else record.targets)
-        current.append(Claim(zone.id if zone else "", canonical(record.name), record.type, tuple(sorted(targets))))
+    for record in edge.records(context.plan, context.values.resolve):
+        if not record.absent:
+            targets = [record.alias.dns_name] if record.alias else sorted(record.values)
+            current.append(Claim(zone.id if zone else "", canonical(record.name), record.type, tuple(targets)))
     planned = {(one.zone, one.name, one.type) for one in current}
     earlier = read_claims(store)
     with_ipv6_gone = {(one.zone, one.name, "AAAA") for one in current}
     stale = [one for one in earlier if (one.zone, one.name, one.type) not in planned | with_ipv6_gone]
     # Machines with an older config dial these, and resolvers may still ask a former zone. destroy.yml removes them.
     names = {one.name for one in current}
-    kept = [one for one in stale if one.name.endswith(f".internal.{run.plan.cluster.name}") or one.name in names]
-    for removal in record_removals(run.aws, (one for one in stale if one not in kept)):
-        if run.makes(removal.change) and removal.remove:
+    kept = [one for one in stale if one.name.endswith(f".internal.{context.plan.cluster.name}") or one.name in names]
+    for removal in record_removals(context.aws, (one for one in stale if one not in kept)):
+        if context.makes(removal.change) and removal.remove:
             removal.remove()
     if current or earlier:
         text = record_text({"records": [asdict(one) for one in sorted({*current, *kept})]})
-        run.put_file(store, "DNS records", layout.RECORDS, text)
+        context.put_file(store, "DNS records", layout.RECORDS, text)
 
 
 def record_removals(aws: Aws, claims: Iterable[Claim]) -> list[Removal]:

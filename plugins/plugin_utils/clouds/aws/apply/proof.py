@@ -20,8 +20,8 @@ from ....model.stages import Stage
 from ....prover.world import UnseenError, Zone
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
+from ..model import edge
 from ..model.planned_world import planned_world
-from ..model.resources import aws_resources
 
 
 def prove_plan(
@@ -38,9 +38,8 @@ def prove_plan(
     snapshot = Snapshot(read, values.get(references.VPC, ""))
     snapshot.read_ahead()
     live = snapshot.world()
-    planned = (group for groups in aws_resources(plan).security_groups.values() for group in groups)
-    ids = {group.label if group.shared else values.resolve(references.security_group(group.label)) for group in planned}
-    for batch in batched(sorted(one for one in ids if one.startswith("sg-")), FILTER_VALUES):
+    ids = {group.id or values.resolve(references.security_group(group.label)) for group in edge.security_groups(plan)}
+    for batch in batched(sorted(group_id for group_id in ids if group_id.startswith("sg-")), FILTER_VALUES):
         with suppress(UnseenError):
             others = snapshot.network.rules_of_others(batch, plan.cluster.name)
             live = replace(live, security_groups=live.security_groups.under(others))

@@ -47,22 +47,22 @@ class AwsReconciler:
         self._settings = cloud.settings
         self._findings = findings
         self._say = say
-        self._look(plan, findings)
+        self._discover(plan, findings)
         self._outdated = False
         self._record_changes: list[str] = []
 
-    def _look(self, plan: Plan, findings: Findings) -> None:
+    def _discover(self, plan: Plan, findings: Findings) -> None:
         account = self._cloud.account
         self._owned = Owned(self._aws, plan.cluster.name)
-        self._survey = discover_account(self._aws, account, plan, self._owned, self._settings, findings)
+        self._discovery = discover_account(self._aws, account, plan, self._owned, self._settings, findings)
 
     @property
     def plan(self) -> Plan:
-        return self._survey.plan
+        return self._discovery.plan
 
     @property
     def found_fields(self) -> dict[str, str]:
-        return self._survey.found_fields
+        return self._discovery.found_fields
 
     @property
     def has_volumes(self) -> bool:
@@ -70,16 +70,16 @@ class AwsReconciler:
 
     @property
     def has_machines(self) -> bool:
-        return bool(self._survey.groups)
+        return bool(self._discovery.groups)
 
     def store_for_control_plane(self) -> dict[str, str]:
         return location_for_control_plane(self._cloud.store)
 
     def identities(self) -> dict[str, dict[str, Any]]:
-        return profile_fields(self.plan.cluster, self._cloud.store, self._survey.profile_roles)
+        return profile_fields(self.plan.cluster, self._cloud.store, self._discovery.profile_roles)
 
     def observe_api_endpoints(self, plan: Plan) -> ApiEndpoints:
-        return api_endpoints.observe_api_endpoints(self._aws, plan, self._survey.zone)
+        return api_endpoints.observe_api_endpoints(self._aws, plan, self._discovery.zone)
 
     def has_api_balancer(self, kind: str) -> bool:
         return api_endpoints.find_api_balancer(self._aws, self.plan.cluster.name, kind) is not None
@@ -95,59 +95,59 @@ class AwsReconciler:
         restraint: Restraint,
     ) -> AwsContext:
         if self._outdated:
-            self._look(self.plan, findings := Findings())
+            self._discover(self.plan, findings := Findings())
             if findings.errors:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
-        survey = self._survey
-        run = self._start(plan, state, save, preview)
-        run.user_data = partial(nodes.user_data, run.values)
+        discovery = self._discovery
+        context = self._start(plan, state, save, preview)
+        context.user_data = partial(nodes.user_data, context.values)
 
         def held_groups() -> Collection[str]:
             # A preview shows where the run ends.
-            return () if preview else restraint.held_groups(plan, nodes.for_roles(run.values))
+            return () if preview else restraint.held_groups(plan, nodes.for_roles(context.values))
 
         shrinks = preview and not self._settings.cloud_only
-        converge(run, survey, held_groups, retries=restraint.retries, shrinks=shrinks)
-        if not run.for_terraform:
-            purge_stale_records(run, state.store, survey.zone)
+        converge(context, discovery, held_groups, retries=restraint.retries, shrinks=shrinks)
+        if not context.for_terraform:
+            purge_stale_records(context, state.store, discovery.zone)
         for kind in retired:
-            retire_balancer(run, kind)
-        self._outdated = not preview and bool(run.changes)
-        self._record_changes = run.record_changes
-        return run
+            retire_balancer(context, kind)
+        self._outdated = not preview and bool(context.changes)
+        self._record_changes = context.record_changes
+        return context
 
     def _start(self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool) -> AwsContext:
-        survey = self._survey
-        run = AwsContext(
-            self._aws, plan, self._owned, Values(survey.values), preview, self._say, self._settings.timeout
+        discovery = self._discovery
+        context = AwsContext(
+            self._aws, plan, self._owned, Values(discovery.values), preview, self._say, self._settings.timeout
         )
-        run.for_terraform = is_left_to_terraform(self, self._settings)
-        save(run)
-        if survey.discovery_bucket:
-            publish_keys(run, survey.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
-        return run
+        context.for_terraform = is_left_to_terraform(self, self._settings)
+        save(context)
+        if discovery.discovery_bucket:
+            publish_keys(context, discovery.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
+        return context
 
     @property
     def is_terraforms(self) -> bool:
-        return any(TERRAFORM_TAG in tags_of(group) for group in self._survey.groups.values())
+        return any(TERRAFORM_TAG in tags_of(group) for group in self._discovery.groups.values())
 
     def fill_store(
         self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
     ) -> AwsContext:
-        run = self._start(plan, state, save, preview)
+        context = self._start(plan, state, save, preview)
         # Others in a shared VPC may come to rely on it, so Terraform must never undo it.
-        if plan.cluster.network.id and self._survey.zone:
-            ensure_association(run, self._survey.zone)
-        return run
+        if plan.cluster.network.id and self._discovery.zone:
+            ensure_association(context, self._discovery.zone)
+        return context
 
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:
         from .terraform_imports import look_up
 
-        return look_up(self._aws, plan, self._survey, self._owned, values)
+        return look_up(self._aws, plan, self._discovery, self._owned, values)
 
     def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
-        prove_plan(self._aws, plan, values, self._survey.zone, self._settings, self._findings, detours)
+        prove_plan(self._aws, plan, values, self._discovery.zone, self._settings, self._findings, detours)
 
     def wait_for_names(self) -> None:
         wait_until_in_sync(self._aws, self._record_changes, self._settings.timeout)
@@ -155,5 +155,5 @@ class AwsReconciler:
     def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
         return readiness.balancer_problems(self._aws, plan, values)
 
-    def booted_otherwise(self, run: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
-        return Launches(self._aws, run.plan).booted_otherwise(run.user_data, roles, self._settings)
+    def booted_otherwise(self, context: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
+        return Launches(self._aws, context.plan).booted_otherwise(context.user_data, roles, self._settings)

@@ -18,49 +18,49 @@ from .context import AwsContext
 GOAL = "the old balancer's connections to end"
 
 
-def retire_balancer(run: AwsContext, kind: str) -> None:
+def retire_balancer(context: AwsContext, kind: str) -> None:
     """Its targets leave first. It then closes their connections, where a deletion would leave callers waiting."""
-    name = short_name(API_BALANCER, run.plan.cluster.name)
-    (_retire_classic if kind == "classic" else _retire_network)(run, name)
+    name = short_name(API_BALANCER, context.plan.cluster.name)
+    (_retire_classic if kind == "classic" else _retire_network)(context, name)
 
 
-def _is_ours(run: AwsContext, found: dict[str, str]) -> bool:
-    return found.get(tags.ownership(run.plan.cluster.name)) == "owned"
+def _is_ours(context: AwsContext, found: dict[str, str]) -> bool:
+    return found.get(tags.ownership(context.plan.cluster.name)) == "owned"
 
 
-def _retire_classic(run: AwsContext, name: str) -> None:
+def _retire_classic(context: AwsContext, name: str) -> None:
     def call(operation: str, **parameters: object) -> Json:
-        return run.aws.call("elb", operation, LoadBalancerName=name, **parameters)
+        return context.aws.call("elb", operation, LoadBalancerName=name, **parameters)
 
     def draining() -> list[str]:
         states = call("describe_instance_health")["InstanceStates"]
         return [f"{one['InstanceId']} is draining" for one in states if one["State"] == "InService"]
 
-    if (live := describe_classic(run.aws, name)) is None:
+    if (live := describe_classic(context.aws, name)) is None:
         return
-    (tagged,) = run.aws.call("elb", "describe_tags", LoadBalancerNames=[name])["TagDescriptions"]
+    (tagged,) = context.aws.call("elb", "describe_tags", LoadBalancerNames=[name])["TagDescriptions"]
     deletion = Change("delete", "load_balancer", name, {"type": "classic"})
-    if _is_ours(run, tag_dict(tagged.get("Tags"))) and run.makes(deletion):
+    if _is_ours(context, tag_dict(tagged.get("Tags"))) and context.makes(deletion):
         if live["Instances"]:
-            run.aws.briefly(
+            context.aws.briefly(
                 "InvalidInstance",
                 "elb",
                 "deregister_instances_from_load_balancer",
                 LoadBalancerName=name,
                 Instances=live["Instances"],
             )
-        wait_for(GOAL, draining, run.timeout, run.say)
+        wait_for(GOAL, draining, context.timeout, context.say)
         call("delete_load_balancer")
 
 
-def _retire_network(run: AwsContext, name: str) -> None:
-    aws = run.aws
-    names = api_target_group_names(run.plan.cluster)
+def _retire_network(context: AwsContext, name: str) -> None:
+    aws = context.aws
+    names = api_target_group_names(context.plan.cluster)
     listed = aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE)
     groups = {one["TargetGroupArn"]: one["TargetGroupName"] for one in listed if one["TargetGroupName"] in names}
     balancer = (describe_network(aws, name) or {}).get("LoadBalancerArn")
     found = read_tags(aws, [*groups, *filter(None, [balancer])])
-    groups = {arn: group for arn, group in groups.items() if _is_ours(run, found[arn])}
+    groups = {arn: group for arn, group in groups.items() if _is_ours(context, found[arn])}
 
     def targets(arn: str) -> list[Json]:
         return list(aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"])
@@ -69,14 +69,14 @@ def _retire_network(run: AwsContext, name: str) -> None:
         leaving = (one for arn in groups for one in targets(arn) if one["TargetHealth"]["State"].endswith("draining"))
         return [f"{one['Target']['Id']} is draining" for one in leaving]
 
-    if balancer and not _is_ours(run, found[balancer]):
+    if balancer and not _is_ours(context, found[balancer]):
         return
-    if balancer and run.makes(Change("delete", "load_balancer", name, {"type": "network"})):
+    if balancer and context.makes(Change("delete", "load_balancer", name, {"type": "network"})):
         for arn in groups:
             if registered := [one["Target"] for one in targets(arn)]:
                 aws.call("elbv2", "deregister_targets", TargetGroupArn=arn, Targets=registered)
-        wait_for(GOAL, draining, run.timeout, run.say)
+        wait_for(GOAL, draining, context.timeout, context.say)
         delete(aws, "delete_load_balancer", LoadBalancerArn=balancer)
     for arn, group in groups.items():
-        if run.makes(Change("delete", "target_group", group)):
+        if context.makes(Change("delete", "target_group", group)):
             delete(aws, "delete_target_group", TargetGroupArn=arn)

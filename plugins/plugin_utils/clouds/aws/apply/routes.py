@@ -24,81 +24,74 @@ ROUTE_TARGETS = {
 }
 
 
-def ensure_route_tables(run: AwsContext) -> None:
-    each(partial(_route_table, run), aws_resources(run.plan).route_tables)
-    external = [subnet for subnet in run.plan.cluster.network.subnets if subnet.routed_by_others and not subnet.id]
-    if external and references.VPC in run.values:
-        tables = describe(run.aws, "route_table", {"vpc-id": run.values[references.VPC]})
+def ensure_route_tables(context: AwsContext) -> None:
+    each(partial(_route_table, context), aws_resources(context.plan).route_tables)
+    external = [subnet for subnet in context.plan.cluster.network.subnets if subnet.routed_by_others and not subnet.id]
+    if external and references.VPC in context.values:
+        tables = describe(context.aws, "route_table", {"vpc-id": context.values[references.VPC]})
         for subnet in external:
-            if table := table_of(run.values.resolve(references.subnet_id(subnet.name)), tables):
-                run.values[references.route_table_of(subnet.name)] = table["RouteTableId"]
+            if table := table_of(context.values.resolve(references.subnet_id(subnet.name)), tables):
+                context.values[references.route_table_of(subnet.name)] = table["RouteTableId"]
 
 
-def ensure_routes(run: AwsContext) -> None:
-    if not run.preview:
-        wait_for_nat_gateways(run)
-    each(partial(_routes, run), aws_resources(run.plan).route_tables)
+def ensure_routes(context: AwsContext) -> None:
+    if not context.preview:
+        wait_for_nat_gateways(context)
+    each(partial(_routes, context), aws_resources(context.plan).route_tables)
 
 
-def _route_table(run: AwsContext, resource: RouteTable) -> None:
-    table = run.find("route_table", resource.name, resource.tags)
-    if table is None and run.creates("route_table", resource.name):
-        table = run.create_tagged("create_route_table", "route-table", resource.tags, VpcId=references.VPC)[
-            "RouteTable"
-        ]
-    associated = {association.get("SubnetId") for association in (table or {}).get("Associations", [])}
+def _route_table(context: AwsContext, resource: RouteTable) -> None:
+    table = context.ensure(resource)
+    associated = {association.get("SubnetId") for association in table.get("Associations", [])}
     for name in resource.subnets:
-        subnet = run.values.resolve(references.subnet_id(name))
-        table_id = references.route_table_of(name)
-        if table is not None:
-            run.values[table_id] = table["RouteTableId"]
-        if subnet in associated or not run.creates("route_table_association", f"{name} to {resource.name}"):
+        subnet = context.values.resolve(references.subnet_id(name))
+        if table:
+            context.values[references.route_table_of(name)] = table["RouteTableId"]
+        if subnet in associated or not context.creates("route_table_association", f"{name} to {resource.name}"):
             continue
-        existed = run.owned.get("subnet", f"{name}.{run.plan.cluster.name}") is not None
-        others = describe(run.aws, "route_table", {"association.subnet-id": subnet}) if existed else []
-        former = [one for other in others for one in other["Associations"] if one.get("SubnetId") == subnet]
+        existed = context.owned.get("subnet", f"{name}.{context.plan.cluster.name}") is not None
+        others = describe(context.aws, "route_table", {"association.subnet-id": subnet}) if existed else []
+        former = [link for other in others for link in other["Associations"] if link.get("SubnetId") == subnet]
         if former:
             association = former[0]["RouteTableAssociationId"]
-            run.ec2("replace_route_table_association", AssociationId=association, RouteTableId=table_id)
+            context.ec2("replace_route_table_association", AssociationId=association, RouteTableId=resource.id)
         else:
-            run.ec2("associate_route_table", RouteTableId=table_id, SubnetId=subnet)
+            context.ec2("associate_route_table", RouteTableId=resource.id, SubnetId=subnet)
 
 
-def _routes(run: AwsContext, resource: RouteTable) -> None:
-    table = run.owned.get("route_table", resource.name) or {}
+def _routes(context: AwsContext, resource: RouteTable) -> None:
+    table = context.owned.get("route_table", resource.name) or {}
     live = {
         route.get("DestinationCidrBlock") or route.get("DestinationIpv6CidrBlock"): route
         for route in table.get("Routes", [])
     }
     for destination, planned in resource.routes.items():
         name = f"{destination} in {resource.name}"
-        target = run.values.resolve(planned)
+        target = context.values.resolve(planned)
         route = live.get(destination)
         if route is None:
-            operation = "create_route" if run.creates("route", name, target=planned) else None
+            if context.creates("route", name, target=planned):
+                _put_route(context, "create_route", resource, destination, target)
         elif route.get("State") == "blackhole" or target not in route.values():
             former = next((route[key] for key in ROUTE_TARGETS.values() if key in route), None)
             was = {"target": f"{former} ({route.get('State')})"}
-            operation = "replace_route" if run.updates("route", name, was, {"target": "".join(planned)}) else None
-        else:
-            continue
-        if operation:
-            _put_route(run, operation, resource, destination, target)
+            if context.updates("route", name, was, {"target": "".join(planned)}):
+                _put_route(context, "replace_route", resource, destination, target)
 
 
-def _put_route(run: AwsContext, operation: str, table: RouteTable, destination: str, target: str) -> None:
+def _put_route(context: AwsContext, operation: str, table: RouteTable, destination: str, target: str) -> None:
     route = {
-        "RouteTableId": references.route_table_of(table.subnets[0]),
+        "RouteTableId": table.id,
         "DestinationIpv6CidrBlock" if ":" in destination else "DestinationCidrBlock": destination,
         ROUTE_TARGETS[target.partition("-")[0]]: target,
     }
     try:
-        run.ec2(operation, **route)
+        context.ec2(operation, **route)
     except AwsError as error:
         if error.code != "InvalidTransitGatewayID.NotFound":
             raise
-        # The gateway exists, as the survey has seen; and a new VPC cannot have been attached before this run.
-        vpc = run.values[references.VPC]
+        # The gateway exists, as discovery has seen; and a new VPC cannot have been attached before this run.
+        vpc = context.values[references.VPC]
         raise SlipwayError(
             f"{target} is not attached to {vpc}, so nothing routes to it. Attach it, and run again."
         ) from None

@@ -24,7 +24,7 @@ def zones_of_shared_subnets(aws: Aws, cluster: Cluster) -> dict[str, str]:
     return {f"spec.subnets[{index}].zone": zones[subnet] for index, subnet in lacking.items() if subnet in zones}
 
 
-def survey_network(aws: Aws, plan: Plan, vpc: Json | None, values: Values, findings: Findings) -> dict[str, Json]:
+def discover_network(aws: Aws, plan: Plan, vpc: Json | None, values: Values, findings: Findings) -> dict[str, Json]:
     """Fill in the values of what is shared, and return the shared subnets by id. The VPC may be the cluster's own."""
     network = plan.cluster.network
     shared = {}
@@ -82,13 +82,13 @@ def _shared_vpc(aws: Aws, plan: Plan, vpc: Json, values: Values, findings: Findi
         for name in VPC_DNS:
             if not vpc_attribute(aws, network.id, name):
                 findings.error("vpc-dns", network.id, f"A private zone answers only with {name} on. Turn it on.")
-    if aws_resources(plan).needs_internet_gateway:
+    if aws_resources(plan).internet_gateway:
         gateways = describe(aws, "internet_gateway", {"attachment.vpc-id": network.id})
         if gateways:
             values[references.INTERNET_GATEWAY] = gateways[0]["InternetGatewayId"]
         else:
             findings.error("no-route", network.id, "Public addresses need an internet gateway in the VPC. Attach one.")
-    if aws_resources(plan).routes_to(references.EGRESS_ONLY_GATEWAY):
+    if aws_resources(plan).egress_only_gateway:
         # This call has no filter for the VPC.
         for gateway in describe(aws, "egress_only_gateway", {}):
             if any(attachment["VpcId"] == network.id for attachment in gateway.get("Attachments", [])):

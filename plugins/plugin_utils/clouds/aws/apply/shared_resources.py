@@ -5,35 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .....module_utils.aws.batches import batched, filters
+from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.session import Aws, AwsError, Json
 from ....core.findings import Findings
 from ....core.waiting import together
 from ....manifest.spec import Balancer, Group
 from ....model.plan import Plan
-from ..live.ec2 import find_elastic_ip
+from ..live.ec2 import KINDS, describe, find_elastic_ip
 from ..manifest.iam import SERVICE_ACCOUNTS
 from ..model.resources import aws_resources
 from .iam import get_entity, has_key_pair
 
-FILTER_VALUES = 200
-# By the prefix of an id: the call that describes it, the key of its list, its filter, and the key of its id.
+# By the prefix of an id: its kind, and the filter that selects it.
 _DESCRIBED = {
-    "sg": ("describe_security_groups", "SecurityGroups", "group-id", "GroupId"),
-    "nat": ("describe_nat_gateways", "NatGateways", "nat-gateway-id", "NatGatewayId"),
-    "tgw": ("describe_transit_gateways", "TransitGateways", "transit-gateway-id", "TransitGatewayId"),
-    "igw": ("describe_internet_gateways", "InternetGateways", "internet-gateway-id", "InternetGatewayId"),
-    "eigw": ("describe_egress_only_internet_gateways", "EgressOnlyInternetGateways", "", "EgressOnlyInternetGatewayId"),
-    "i": ("describe_instances", "Reservations", "instance-id", "InstanceId"),
-    "pcx": (
-        "describe_vpc_peering_connections",
-        "VpcPeeringConnections",
-        "vpc-peering-connection-id",
-        "VpcPeeringConnectionId",
-    ),
+    "sg": ("security_group", "group-id"),
+    "nat": ("nat_gateway", "nat-gateway-id"),
+    "tgw": ("transit_gateway", "transit-gateway-id"),
+    "igw": ("internet_gateway", "internet-gateway-id"),
+    "eigw": ("egress_only_gateway", ""),
+    "i": ("instance", "instance-id"),
+    "pcx": ("vpc_peering_connection", "vpc-peering-connection-id"),
 }
-_GONE = ("deleting", "deleted", "failed")
 
 
 @dataclass(frozen=True)
@@ -78,13 +71,12 @@ class SharedResources:
                 self._check_place(name, found.get(name), fields[name])
 
     def _describe(self, prefix: str, ids: Iterable[str]) -> dict[str, Json]:
-        operation, key, by, id_key = _DESCRIBED[prefix]
-        found = []
-        for batch in batched(ids, FILTER_VALUES):
-            selection = {"Filter" if prefix == "nat" else "Filters": filters({by: batch})} if by else {}
-            found += self.aws.pages("ec2", operation, key, **selection)
-        listed = [one for item in found for one in item.get("Instances", [item])]
-        return {one[id_key]: one for one in listed if one.get("State") not in _GONE}
+        kind, by = _DESCRIBED[prefix]
+        return {
+            resource[KINDS[kind].id_key]: resource
+            for batch in batched(ids, FILTER_VALUES)
+            for resource in describe(self.aws, kind, {by: batch} if by else {})
+        }
 
     def _check_place(self, name: str, resource: Json | None, field: str) -> None:
         if resource is None:

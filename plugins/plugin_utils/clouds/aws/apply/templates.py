@@ -10,26 +10,26 @@ from ..model.machines import BY_TERRAFORM, MachineGroup
 from .context import AwsContext
 
 
-def ensure_template(run: AwsContext, group: MachineGroup, *, is_held: bool, retries: bool) -> None:
+def ensure_template(context: AwsContext, group: MachineGroup, *, is_held: bool, retries: bool) -> None:
     """A template that is held keeps the config that it has, and takes all else."""
-    data = run.values.resolve(group.template)
-    user_data = run.user_data(group.spec)
-    latest = latest_version(run.aws, group.name)
-    if template := run.owned.templates.get(group.name):
-        run.retag("launch_template", group.name, template, group.tags)
+    data = context.values.resolve(group.template)
+    user_data = context.user_data(group.spec)
+    latest = latest_version(context.aws, group.name)
+    if template := context.owned.templates.get(group.name):
+        context.retag("launch_template", group.name, template, group.tags)
     if latest is None:
         version = version_request(group, data, user_data)
-        if run.creates("launch_template", group.name, machine_type=group.spec.machine_type, image=group.spec.image):
-            run.create_tagged("create_launch_template", "launch-template", group.tags, **version)
+        if context.creates("launch_template", group.name, machine_type=group.spec.machine_type, image=group.spec.image):
+            context.create_tagged("launch_template", group.tags, **version)
         return
     have = latest["LaunchTemplateData"]
     if is_held and (script := split_user_data(user_data_in(have))[0]) != split_user_data(user_data)[0]:
-        run.held.append(group.spec.name)
+        context.held.append(group.spec.name)
         user_data = joined_user_data(script, group.spec.user_data)
     version = version_request(group, data, user_data)
     description, _, failed = latest.get("VersionDescription", "").partition(IN_PLACE_OF)
     if failed == version["VersionDescription"] and not retries:
-        run.held.append(group.spec.name)
+        context.held.append(group.spec.name)
     elif description != version["VersionDescription"]:
         keys = differences(have, data)
         before = {key: have.get(key) for key in keys}
@@ -39,5 +39,5 @@ def ensure_template(run: AwsContext, group: MachineGroup, *, is_held: bool, retr
             before["UserData"] = "(as before)"
             after["UserData"] = "(new)"
         is_terraforms_own = description == BY_TERRAFORM and not after
-        if not is_terraforms_own and run.makes(Change("update", "launch_template", group.name, before, after)):
-            run.ec2("create_launch_template_version", **version)
+        if not is_terraforms_own and context.makes(Change("update", "launch_template", group.name, before, after)):
+            context.ec2("create_launch_template_version", **version)

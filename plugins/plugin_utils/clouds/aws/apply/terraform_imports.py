@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from .....module_utils.aws.load_balancers.network import describe_network
 from .....module_utils.aws.ownership import OWNER_TAG
 from .....module_utils.aws.security_groups.live import groups_by_name, rule_sets
@@ -12,25 +14,20 @@ from ....core import references
 from ....core.references import Values, reference
 from ....model.plan import Plan
 from ....provider.terraform.module import Found
-from ..live.ec2 import Owned, live_endpoints, tags_of
+from ..live.ec2 import Owned
 from ..model import edge
-from ..model.vpc_endpoints import endpoints_of
 from .discovery import Discovery
 
 
-def look_up(aws: Aws, plan: Plan, survey: Discovery, owned: Owned, previewed: Values) -> Found:
+def look_up(aws: Aws, plan: Plan, discovery: Discovery, owned: Owned, previewed: Values) -> Found:
     values = Values(previewed)
-    if survey.zone:
-        values[reference("zone", "id")] = survey.zone.id
-    for address in owned.all["elastic_ip"]:
-        values[reference("elastic_ip", tags_of(address).get("Name", ""))] = address["AllocationId"]
+    if discovery.zone:
+        values[reference("zone", "id")] = discovery.zone.id
     for name, template in owned.templates.items():
         values[reference("launch_template", name)] = template["LaunchTemplateId"]
     for block in (owned.get("vpc", plan.cluster.name) or {}).get("CidrBlockAssociationSet", []):
         if block["CidrBlockState"]["State"] == "associated":
             values[reference("vpc_range", block["CidrBlock"])] = block["AssociationId"]
-    for name, endpoint in live_endpoints(aws, plan.cluster.name).items() if endpoints_of(plan.cluster) else ():
-        values[reference("vpc_endpoint", name)] = endpoint["VpcEndpointId"]
     for name in (balancer.name for balancer in plan.balancers if balancer.kind == "network"):
         _balancer(aws, name, values)
     return Found(values, _rules(aws, plan, values))
@@ -45,16 +42,13 @@ def _balancer(aws: Aws, name: str, values: Values) -> None:
 
 def _rules(aws: Aws, plan: Plan, values: Values) -> frozenset[str]:
     """Note the id of each planned rule that exists, and return those that are someone else's."""
-    groups = [
-        *edge.security_groups(plan, values.resolve),
-        *[edge.endpoint_group(plan.cluster)] * bool(endpoints_of(plan.cluster)),
-    ]
+    groups = edge.security_groups(plan, values.resolve)
     own = groups_by_name(aws, values.get(references.VPC), (group.name for group in groups if group.name))
     ids = {**{name: live.id for name, live in own.items()}, **{group.id: group.id for group in groups if group.id}}
     values.update({references.security_group(name): group_id for name, group_id in ids.items()})
     live = rule_sets(aws, ids.values())
     of_others = set()
-    for group, direction in ((group, way) for group in groups if group.label in ids for way in DIRECTIONS):
+    for group, direction in product([group for group in groups if group.label in ids], DIRECTIONS):
         for rule in group.rules(direction) or ():
             permission = Permission.wanted(rule, ids)
             if found := live.get((ids[group.label], direction), {}).get(permission):

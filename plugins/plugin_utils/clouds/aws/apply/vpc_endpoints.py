@@ -4,100 +4,76 @@ from __future__ import annotations
 
 from functools import partial
 
-from .....module_utils.aws.security_groups.reconcile import reconcile_security_groups
 from .....module_utils.aws.session import Json
-from .....module_utils.aws.tags import tag_list
-from .....module_utils.common.changes import Change, differing
 from .....module_utils.common.errors import SlipwayError
-from ....core import references
 from ....core.waiting import each, wait_for
-from ..live.ec2 import live_endpoints, tags_of
-from ..model.edge import endpoint_group
+from ..live.ec2 import live_endpoints
 from ..model.vpc_endpoints import VpcEndpoint, endpoints_of
 from ..partitions import partition_of
 from .context import AwsContext
 
 
-def ensure_endpoints(run: AwsContext) -> None:
+def ensure_endpoints(context: AwsContext) -> None:
     """Return once all of them serve, since machines cannot come up before."""
-    if not endpoints_of(run.plan.cluster):
+    if not endpoints_of(context.plan.cluster):
         return
-    group = _security_group(run)
-    live = _live(run)
-    each(partial(_endpoint, run, group, live), endpoints_of(run.plan.cluster))
-    if not run.preview:
-        wait_for("the VPC endpoints", partial(_not_serving, run), run.timeout, run.say)
+    each(partial(_endpoint, context, _live(context)), endpoints_of(context.plan.cluster))
+    if not context.preview:
+        wait_for("the VPC endpoints", partial(_not_serving, context), context.timeout, context.say)
 
 
-def remove_unused_endpoints(run: AwsContext) -> None:
+def remove_unused_endpoints(context: AwsContext) -> None:
     """A run that plans none leaves all alone: forgetting the variable must not cut the machines off."""
-    planned = {endpoint.name for endpoint in endpoints_of(run.plan.cluster)}
-    for name, endpoint in (_live(run) if planned else {}).items():
-        if name not in planned and run.makes(Change("delete", "vpc_endpoint", name, {}, None)):
-            run.ec2("delete_vpc_endpoints", VpcEndpointIds=[endpoint["VpcEndpointId"]])
+    planned = {endpoint.name for endpoint in endpoints_of(context.plan.cluster)}
+    if not planned:
+        return
+    for name, endpoint in _live(context).items():
+        if name not in planned and context.deletes("vpc_endpoint", name):
+            context.ec2("delete_vpc_endpoints", VpcEndpointIds=[endpoint["VpcEndpointId"]])
 
 
-def _live(run: AwsContext) -> dict[str, Json]:
-    return live_endpoints(run.aws, run.plan.cluster.name)
+def _live(context: AwsContext) -> dict[str, Json]:
+    return live_endpoints(context.aws, context.plan.cluster.name)
 
 
-def _not_serving(run: AwsContext) -> list[str]:
-    states = {name: endpoint["State"].lower() for name, endpoint in _live(run).items()}
-    names = [endpoint.name for endpoint in endpoints_of(run.plan.cluster)]
+def _not_serving(context: AwsContext) -> list[str]:
+    states = {name: endpoint["State"].lower() for name, endpoint in _live(context).items()}
+    names = [endpoint.name for endpoint in endpoints_of(context.plan.cluster)]
     return [f"{name} is {states.get(name, 'not listed')}" for name in names if states.get(name) != "available"]
 
 
-def _security_group(run: AwsContext) -> str:
-    cluster = run.plan.cluster
-    group = endpoint_group(cluster)
-    vpc = run.values.resolve(references.VPC)
-    result = reconcile_security_groups(
-        run.aws, [group], vpc_id=vpc, owner=cluster.name, purge="owned", check=run.preview
-    )
-    run.note(*result.changes)
-    return result.ids[group.label]
+def _endpoint(context: AwsContext, live: dict[str, Json], planned: VpcEndpoint) -> None:
+    request = context.values.resolve(planned.request)
+    # Subnets may share a route table.
+    lists = {key: sorted(set(ids)) for key, ids in request.items() if isinstance(ids, list)}
+    if planned.name in live:
+        _update(context, planned, live[planned.name], lists)
+        return
+    service = None if context.preview else _service_name(context, planned.service, request["VpcEndpointType"])
+    context.create(planned, {"service": planned.service, "subnets": planned.subnets}, ServiceName=service, **lists)
 
 
-def _endpoint(run: AwsContext, group: str, live: dict[str, Json], planned: VpcEndpoint) -> None:
-    place = references.route_table_of if planned.is_gateway else references.subnet_id
-    places = sorted({run.values.resolve(place(subnet)) for subnet in planned.subnets})
-    lists = {"RouteTableIds": places} if planned.is_gateway else {"SubnetIds": places, "SecurityGroupIds": [group]}
-    private_dns = {} if planned.is_gateway else {"PrivateDnsEnabled": True}
-    endpoint = live.get(planned.name)
-    if endpoint is not None:
-        _update(run, planned, endpoint, lists, private_dns)
-    elif run.creates("vpc_endpoint", planned.name, service=planned.service, subnets=planned.subnets):
-        kind = "Gateway" if planned.is_gateway else "Interface"
-        request = {"VpcEndpointType": kind, "ServiceName": _service_name(run, planned.service, kind)}
-        run.create_tagged(
-            "create_vpc_endpoint", "vpc-endpoint", planned.tags, VpcId=references.VPC, **request, **lists, **private_dns
-        )
-
-
-def _update(
-    run: AwsContext, planned: VpcEndpoint, live: Json, lists: dict[str, list[str]], switches: dict[str, bool]
-) -> None:
+def _update(context: AwsContext, planned: VpcEndpoint, live: Json, lists: dict[str, list[str]]) -> None:
     """Other people's route tables and groups stay. Subnets cannot, as a zone has only one."""
+    context.values[planned.id] = live["VpcEndpointId"]
     have = {**live, "SecurityGroupIds": [group["GroupId"] for group in live.get("Groups", [])]}
     request: Json = {f"Add{key}": sorted(set(ids) - set(have.get(key, []))) for key, ids in lists.items()}
     if "SubnetIds" in lists:
         request["RemoveSubnetIds"] = sorted(set(have["SubnetIds"]) - set(lists["SubnetIds"]))
-    request.update({key: True for key in switches if not have.get(key)})
+    request["PrivateDnsEnabled"] = planned.request.get("PrivateDnsEnabled") and not have.get("PrivateDnsEnabled")
     request = {key: value for key, value in request.items() if value}
-    if run.updates("vpc_endpoint", planned.name, {}, request):
-        run.ec2("modify_vpc_endpoint", VpcEndpointId=live["VpcEndpointId"], **request)
-    lacking = differing(tags_of(live), planned.tags)
-    if run.updates("vpc_endpoint", planned.name, {}, {"tags": lacking or None}):
-        run.ec2("create_tags", Resources=[live["VpcEndpointId"]], Tags=tag_list(lacking))
+    if context.updates(planned.kind, planned.name, {}, request):
+        context.ec2("modify_vpc_endpoint", VpcEndpointId=planned.id, **request)
+    context.retag(planned.kind, planned.name, live, planned.tags)
 
 
-def _service_name(run: AwsContext, service: str, kind: str) -> str:
+def _service_name(context: AwsContext, service: str, kind: str) -> str:
     """Outside the commercial partition the name's start differs, and not alike for every service."""
-    region = run.plan.cluster.region
+    region = context.plan.cluster.region
     if partition_of(region).dns_suffix == "amazonaws.com":
         return f"com.amazonaws.{region}.{service}"
-    for offer in run.aws.pages("ec2", "describe_vpc_endpoint_services", "ServiceDetails"):
+    for offer in context.aws.pages("ec2", "describe_vpc_endpoint_services", "ServiceDetails"):
         kinds = [entry["ServiceType"] for entry in offer["ServiceType"]]
         if offer["Owner"] == "amazon" and offer["ServiceName"].endswith(f".{region}.{service}") and kind in kinds:
             return str(offer["ServiceName"])
-    raise SlipwayError(f"{region} has no VPC endpoint for {service}. Give the subnets another way out.")
+    raise SlipwayError(f"{region} has no VPC endpoint for {service}. Give the subnets a route to the internet.")

@@ -16,57 +16,57 @@ LEAVING = "PendingDelete"
 NO_OWN_MAXIMUM = -1
 
 
-def remove_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) -> None:
+def remove_warm_pool(context: AwsContext, group: MachineGroup, live: Json | None) -> None:
     """Before the group changes, since AWS refuses spot instances to a group that still has a pool."""
     have = (live or {}).get(POOL)
     scaling = group.spec.scaling
     if group.spec.warm_pool or not have:
         return
-    _hook(run, group)
-    if have.get("Status") != LEAVING and run.makes(Change("delete", "warm_pool", group.name)):
+    _hook(context, group)
+    if have.get("Status") != LEAVING and context.makes(Change("delete", "warm_pool", group.name)):
         # The pool's instances are not in service, so nothing is lost with them.
-        run.aws.call("autoscaling", "delete_warm_pool", AutoScalingGroupName=group.name, ForceDelete=True)
-    if (scaling.mix or scaling.spot_price) and not run.preview:
-        _wait_until_gone(run, group.name)
+        context.aws.call("autoscaling", "delete_warm_pool", AutoScalingGroupName=group.name, ForceDelete=True)
+    if (scaling.mix or scaling.spot_price) and not context.preview:
+        _wait_until_gone(context, group.name)
 
 
-def ensure_warm_pool(run: AwsContext, group: MachineGroup, live: Json | None) -> None:
+def ensure_warm_pool(context: AwsContext, group: MachineGroup, live: Json | None) -> None:
     pool = group.spec.warm_pool
     have = (live or {}).get(POOL)
     if pool is None:
         return
     # A new group is born with its hook.
     if live is not None:
-        _hook(run, group)
+        _hook(context, group)
     most = NO_OWN_MAXIMUM if pool.max_size is None else pool.max_size
     sizes = {"MinSize": pool.min_size, "MaxGroupPreparedCapacity": most}
     leaving = have is not None and have.get("Status") == LEAVING
     if have is None or leaving:
-        write = run.creates("warm_pool", group.name, **sizes)
+        write = context.creates("warm_pool", group.name, **sizes)
     else:
-        write = run.updates("warm_pool", group.name, {"MaxGroupPreparedCapacity": NO_OWN_MAXIMUM, **have}, sizes)
+        write = context.updates("warm_pool", group.name, {"MaxGroupPreparedCapacity": NO_OWN_MAXIMUM, **have}, sizes)
     if write and leaving:
-        _wait_until_gone(run, group.name)
+        _wait_until_gone(context, group.name)
     if write:
-        run.aws.call("autoscaling", "put_warm_pool", AutoScalingGroupName=group.name, **sizes)
+        context.aws.call("autoscaling", "put_warm_pool", AutoScalingGroupName=group.name, **sizes)
 
 
-def _wait_until_gone(run: AwsContext, name: str) -> None:
+def _wait_until_gone(context: AwsContext, name: str) -> None:
     def outstanding() -> list[str]:
-        answer = run.aws.call("autoscaling", "describe_warm_pool", AutoScalingGroupName=name)
+        answer = context.aws.call("autoscaling", "describe_warm_pool", AutoScalingGroupName=name)
         return ["AWS is still deleting it"] if answer.get(POOL) else []
 
-    wait_for(f"the former warm pool of {name}", outstanding, run.timeout, run.say)
+    wait_for(f"the former warm pool of {name}", outstanding, context.timeout, context.say)
 
 
-def _hook(run: AwsContext, group: MachineGroup) -> None:
+def _hook(context: AwsContext, group: MachineGroup) -> None:
     title = f"{WARM_POOL_HOOK} of {group.name}"
     place = {"AutoScalingGroupName": group.name}
-    hooks = run.aws.call("autoscaling", "describe_lifecycle_hooks", **place)["LifecycleHooks"]
+    hooks = context.aws.call("autoscaling", "describe_lifecycle_hooks", **place)["LifecycleHooks"]
     have = next((hook for hook in hooks if hook["LifecycleHookName"] == WARM_POOL_HOOK), None)
     want = next(iter(new_hooks(group.spec)), None)
     if want is None:
-        if have and run.makes(Change("delete", "lifecycle_hook", title)):
-            run.aws.call("autoscaling", "delete_lifecycle_hook", LifecycleHookName=WARM_POOL_HOOK, **place)
-    elif run.updates("lifecycle_hook", title, have, want) if have else run.creates("lifecycle_hook", title):
-        run.aws.call("autoscaling", "put_lifecycle_hook", **place, **want)
+        if have and context.makes(Change("delete", "lifecycle_hook", title)):
+            context.aws.call("autoscaling", "delete_lifecycle_hook", LifecycleHookName=WARM_POOL_HOOK, **place)
+    elif context.updates("lifecycle_hook", title, have, want) if have else context.creates("lifecycle_hook", title):
+        context.aws.call("autoscaling", "put_lifecycle_hook", **place, **want)

@@ -30,12 +30,14 @@ def cluster_zone(aws: Aws, plan: Plan) -> Zone:
     return zone
 
 
-def ensure_association(run: AwsContext, zone: Zone) -> None:
+def ensure_association(context: AwsContext, zone: Zone) -> None:
     """A private zone answers only in the VPCs that it is associated with."""
     if not zone.private:
         return
-    vpc = run.values.resolve(references.VPC)
-    associated = [one["VPCId"] for one in run.aws.call("route53", "get_hosted_zone", Id=zone.id).get("VPCs", [])]
-    if vpc not in associated and run.creates("zone_association", zone.name):
-        place = {"VPCId": vpc, "VPCRegion": run.aws.region}
-        run.aws.briefly("InvalidVPCId", "route53", "associate_vpc_with_hosted_zone", HostedZoneId=zone.id, VPC=place)
+    vpc = context.values.resolve(references.VPC)
+    associated = [one["VPCId"] for one in context.aws.call("route53", "get_hosted_zone", Id=zone.id).get("VPCs", [])]
+    if vpc not in associated and context.creates("zone_association", zone.name):
+        place = {"VPCId": vpc, "VPCRegion": context.aws.region}
+        context.aws.briefly(
+            "InvalidVPCId", "route53", "associate_vpc_with_hosted_zone", HostedZoneId=zone.id, VPC=place
+        )

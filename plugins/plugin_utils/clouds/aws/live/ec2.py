@@ -2,39 +2,72 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from .....module_utils.aws.batches import filters
 from .....module_utils.aws.session import Aws, Json
 from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common import tags
 from .....module_utils.common.errors import SlipwayError
-from .....module_utils.common.tags import ownership
 from ....core.waiting import each
 
-# Each kind's describing call, the key of its list, and the key of its id.
-KINDS = {
-    "vpc": ("describe_vpcs", "Vpcs", "VpcId"),
-    "subnet": ("describe_subnets", "Subnets", "SubnetId"),
-    "internet_gateway": ("describe_internet_gateways", "InternetGateways", "InternetGatewayId"),
-    "egress_only_gateway": (
-        "describe_egress_only_internet_gateways",
-        "EgressOnlyInternetGateways",
-        "EgressOnlyInternetGatewayId",
-    ),
-    "elastic_ip": ("describe_addresses", "Addresses", "AllocationId"),
-    "nat_gateway": ("describe_nat_gateways", "NatGateways", "NatGatewayId"),
-    "route_table": ("describe_route_tables", "RouteTables", "RouteTableId"),
-    "network_interface": ("describe_network_interfaces", "NetworkInterfaces", "NetworkInterfaceId"),
-    "volume": ("describe_volumes", "Volumes", "VolumeId"),
-    "launch_template": ("describe_launch_templates", "LaunchTemplates", "LaunchTemplateId"),
+
+class Kind(NamedTuple):
+    """How EC2's API names one kind of resource."""
+
+    describe: str
+    list_key: str
+    id_key: str
+    create: str
+    tagged_as: str
+
+
+def _regular(noun: str) -> Kind:
+    title = noun.title().replace("_", "")
+    return Kind(f"describe_{noun}s", f"{title}s", f"{title}Id", f"create_{noun}", noun.replace("_", "-"))
+
+
+# The kinds that apply looks up by the cluster's tag before it starts.
+_OWNED_KINDS = {
+    **{noun: _regular(noun) for noun in ("vpc", "subnet", "internet_gateway", "route_table")},
+    **{noun: _regular(noun) for noun in ("network_interface", "volume", "launch_template")},
+    "egress_only_gateway": _regular("egress_only_internet_gateway"),
+    "elastic_ip": Kind("describe_addresses", "Addresses", "AllocationId", "allocate_address", "elastic-ip"),
+    "nat_gateway": _regular("nat_gateway")._replace(tagged_as="natgateway"),
 }
+KINDS = {
+    **_OWNED_KINDS,
+    **{noun: _regular(noun) for noun in ("vpc_endpoint", "transit_gateway", "vpc_peering_connection")},
+    "dhcp_options": _regular("dhcp_option")._replace(id_key="DhcpOptionsId", create="", tagged_as="dhcp-options"),
+    "instance": _regular("instance")._replace(create="run_instances"),
+    "key_pair": _regular("key_pair")._replace(create="import_key_pair"),
+    "security_group": _regular("security_group")._replace(id_key="GroupId"),
+}
+Selection = Mapping[str, str | list[str]]
 _GONE = ("deleting", "deleted", "failed", "rejected", "expired")
 
 
-def describe(aws: Aws, kind: str, selection: dict[str, str | list[str]]) -> list[Json]:
-    operation, key, _ = KINDS[kind]
-    name = "Filter" if kind == "nat_gateway" else "Filters"
-    found = aws.pages("ec2", operation, key, **{name: filters(selection) or None})
-    return [one for one in found if one.get("State") not in _GONE]
+def describe_all(aws: Aws, kind: str, selection: Selection) -> list[Json]:
+    """Return what the filters select, in whatever state."""
+    parameters = {"Filter" if kind == "nat_gateway" else "Filters": filters(dict(selection)) or None}
+    if kind == "instance":
+        reservations = aws.pages("ec2", "describe_instances", "Reservations", **parameters)
+        return [instance for reservation in reservations for instance in reservation["Instances"]]
+    return aws.pages("ec2", KINDS[kind].describe, KINDS[kind].list_key, **parameters)
+
+
+def describe(aws: Aws, kind: str, selection: Selection) -> list[Json]:
+    """Return what the filters select, but for what is gone or going."""
+    return [resource for resource in describe_all(aws, kind, selection) if state_of(resource) not in _GONE]
+
+
+def state_of(resource: Json) -> str:
+    return str(resource.get("State", "")).lower()
+
+
+def owned_by(cluster: str) -> Selection:
+    return {f"tag:{tags.ownership(cluster)}": "owned"}
 
 
 def tags_of(resource: Json) -> dict[str, str]:
@@ -45,15 +78,14 @@ class Owned:
     """The EC2 resources that the cluster's tag says it owns: one call for each kind."""
 
     def __init__(self, aws: Aws, cluster: str) -> None:
-        selection: dict[str, str | list[str]] = {f"tag:{tags.ownership(cluster)}": "owned"}
-        self.all = dict(zip(KINDS, each(lambda kind: describe(aws, kind, selection), KINDS), strict=True))
+        self.all = dict(each(lambda kind: (kind, describe(aws, kind, owned_by(cluster))), _OWNED_KINDS))
         # A group's cloudLabels may give its template any Name tag.
         self.templates = {one["LaunchTemplateName"]: one for one in self.all["launch_template"]}
 
     def get(self, kind: str, name: str) -> Json | None:
         found = [one for one in self.all[kind] if tags_of(one).get("Name") == name]
         if len(found) > 1:
-            ids = " and ".join(one[KINDS[kind][2]] for one in found)
+            ids = " and ".join(one[KINDS[kind].id_key] for one in found)
             raise SlipwayError(
                 f"{ids} are both tagged as the cluster's {kind} {name}. Delete or rename the unused one."
             )
@@ -93,6 +125,5 @@ def nat_public_ip(gateway: Json) -> str:
 
 
 def live_endpoints(aws: Aws, cluster: str) -> dict[str, Json]:
-    selection = filters({f"tag:{ownership(cluster)}": "owned"})
-    found = aws.pages("ec2", "describe_vpc_endpoints", "VpcEndpoints", Filters=selection)
-    return {tags_of(one).get("Name", one["VpcEndpointId"]): one for one in found if one["State"].lower() not in _GONE}
+    endpoints = describe(aws, "vpc_endpoint", owned_by(cluster))
+    return {tags_of(endpoint).get("Name") or endpoint["VpcEndpointId"]: endpoint for endpoint in endpoints}

@@ -27,7 +27,6 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
         region=region,
         iam=read_iam(spec, region, cluster.network, cluster.groups, cluster.store),
         addons=with_aws_addons(cluster.addons, spec),
-        cloud_spec=[],
     )
 
 

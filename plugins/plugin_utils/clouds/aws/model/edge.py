@@ -1,4 +1,8 @@
-"""The Plan's rules and balancers in AWS's terms. Apply gives a `resolve` that knows ids; Terraform keeps references."""
+"""The requests for the Plan's security groups, balancers and records.
+
+Apply sends them, Terraform translates them and the prover walks them; none of the three derives its own.
+Apply and the prover pass a `resolve` that knows ids. Terraform keeps the references.
+"""
 
 from __future__ import annotations
 
@@ -7,17 +11,21 @@ from dataclasses import replace
 from typing import Any
 
 from .....module_utils.aws.load_balancers import model as lb
+from .....module_utils.aws.records.model import Alias, Record
 from .....module_utils.aws.security_groups.model import Rule, SecurityGroup
+from .....module_utils.common.egress import DEFAULT_PORTS
 from ....core import ports, references
 from ....core.references import Pending
 from ....manifest.spec import Cluster, Role
-from ....model import components, firewall, names
+from ....model import components, firewall
 from ....model.balancers import LoadBalancer, target_group_name
 from ....model.flows import API_BALANCER, FORMER_API_BALANCER, FlowListener
+from ....model.names import owned_tags
 from ....model.plan import Plan
-from . import vpc_endpoints
 from .resources import aws_resources
+from .vpc_endpoints import endpoint_group_name, endpoints_of
 
+HTTPS = DEFAULT_PORTS["https"]
 RECORD_TTL = 60
 CHECK = lb.HealthCheck("TCP", interval=10, healthy_threshold=2, unhealthy_threshold=2)
 DRAINING_SECONDS = 30
@@ -30,41 +38,64 @@ def _unresolved(value: Any) -> Any:
 
 
 def security_groups(plan: Plan, resolve: Resolve = _unresolved) -> list[SecurityGroup]:
-    """One security group may stand for several roles, and then has the rules of all."""
+    """Return each security group with its rules. One that serves several roles has the rules of all."""
+    cluster = plan.cluster
     groups: dict[str, SecurityGroup] = {}
-    for role, members in aws_resources(plan).security_groups.items():
-        ingress, egress = (_rules(plan, role, direction, resolve) for direction in ("ingress", "egress"))
-        for member in members:
-            if first := groups.get(member.label):
-                groups[member.label] = replace(first, ingress=[*(first.ingress or ()), *ingress])
-            elif member.shared:
-                groups[member.label] = SecurityGroup(id=member.label, ingress=ingress, egress=egress)
+    for role, listed in aws_resources(plan).security_groups.items():
+        ingress = _rules(plan, role, "ingress", resolve)
+        egress = _rules(plan, role, "egress", resolve)
+        for label, shared in listed:
+            if first := groups.get(label):
+                groups[label] = replace(first, ingress=[*(first.ingress or ()), *ingress])
+            elif shared:
+                groups[label] = SecurityGroup(id=label, ingress=ingress, egress=egress)
             else:
-                own = names.owned_tags(plan.cluster, member.label)
-                groups[member.label] = SecurityGroup(member.label, tags=own, ingress=ingress, egress=egress)
+                groups[label] = SecurityGroup(label, tags=owned_tags(cluster, label), ingress=ingress, egress=egress)
+    if endpoints_of(cluster):
+        name = endpoint_group_name(cluster)
+        ranges = (cluster.network.cidr, *cluster.network.additional_cidrs)
+        ingress = [Rule("tcp", cidr, HTTPS, HTTPS, "AWS services") for cidr in ranges]
+        groups[name] = SecurityGroup(name, tags=owned_tags(cluster, name), ingress=ingress)
     return list(groups.values())
 
 
-def endpoint_group(cluster: Cluster) -> SecurityGroup:
-    name = vpc_endpoints.endpoint_group_name(cluster)
-    port = vpc_endpoints.PORT
-    ingress = [Rule("tcp", cidr, port, port, "AWS services") for cidr in vpc_endpoints.admitted_ranges(cluster)]
-    return SecurityGroup(name, tags=names.owned_tags(cluster, name), ingress=ingress)
+def records(plan: Plan, resolve: Resolve = _unresolved) -> list[Record]:
+    """Return the records to write, and then those to delete."""
+    wanted = []
+    for record in plan.records:
+        if role := record.balancer:
+            alias = Alias(resolve(references.load_balancer(role)), resolve(balancer_zone(role)), False)
+            wanted.append(Record(record.name, record.type, alias=alias))
+        else:
+            wanted.append(Record(record.name, record.type, resolve(record.targets), RECORD_TTL))
+    # A client prefers a name's IPv6 address, so one that is no longer planned must go.
+    with_ipv6 = {record.name for record in wanted if record.type == "AAAA"}
+    return wanted + [Record(record.name, "AAAA", absent=True) for record in wanted if record.name not in with_ipv6]
+
+
+def balancer_zone(role: str) -> Pending:
+    return references.reference("load_balancer_zone", role)
 
 
 def rule_name(group: SecurityGroup, direction: str, rule: Rule) -> str:
-    """As kOps names a rule. Two rules have one name exactly when AWS takes them for the same."""
+    """Name a rule as kOps does. Two rules have one name exactly when AWS takes them for the same."""
     peer = "-".join(references.kind_and_name(rule.peer_label)) if rule.peer_label else rule.peer
     source, destination = (peer, group.label) if direction == "ingress" else (group.label, peer)
     return f"from-{source}-{direction}-{rule.protocol}-{rule.from_port or 0}to{rule.to_port or 0}-{destination}"
 
 
 def attachments(plan: Plan, role: Role) -> tuple[list[str], list[Pending]]:
-    """The Classic balancers and the target groups in which Auto Scaling registers the role's instances."""
+    """Return the Classic balancers and the target groups in which Auto Scaling registers the role's instances."""
     serving = [balancer for balancer in plan.balancers if role in balancer.serves]
-    by_instance = [b for b in serving if b.kind == "network" and not b.targets_by_address]
-    groups = (target_group_name(plan.cluster, listener) for b in by_instance for listener in b.listeners)
-    return [b.name for b in serving if b.kind == "classic"], [references.target_group(name) for name in groups]
+    target_groups = [
+        references.target_group(target_group_name(plan.cluster, listener))
+        for balancer in serving
+        if balancer.kind == "network" and not balancer.targets_by_address
+        for listener in balancer.listeners
+        # An API-server-only instance runs no bootstrap controller.
+        if role != Role.API_SERVER or listener.target_port == ports.API
+    ]
+    return [balancer.name for balancer in serving if balancer.kind == "classic"], target_groups
 
 
 def load_balancer(plan: Plan, balancer: LoadBalancer, resolve: Resolve = _unresolved) -> lb.LoadBalancer:
@@ -72,8 +103,8 @@ def load_balancer(plan: Plan, balancer: LoadBalancer, resolve: Resolve = _unreso
     spec = balancer.spec
     former = balancer.role == FORMER_API_BALANCER
     log = spec.access_log
-    own = aws_resources(plan).security_groups.get(firewall.balancer_group(balancer.role), [])
-    filters = {*(resolve(references.security_group(one.label)) for one in own), *spec.additional_security_groups}
+    groups = aws_resources(plan).security_groups.get(firewall.balancer_group(balancer.role), [])
+    group_ids = {resolve(references.security_group(group.label)) for group in groups}
     wanted = lb.LoadBalancer(
         balancer.name,
         scheme="internet-facing" if spec.public else "internal",
@@ -81,10 +112,10 @@ def load_balancer(plan: Plan, balancer: LoadBalancer, resolve: Resolve = _unreso
             lb.Subnet(resolve(references.subnet_id(e.subnet.name)), e.allocation_id or None, e.private_address or None)
             for e in spec.subnets
         ],
-        security_groups=None if spec.unfiltered else sorted(filters),
+        security_groups=None if spec.unfiltered else sorted({*group_ids, *spec.additional_security_groups}),
         cross_zone=balancer.cross_zone,
         access_logs=lb.AccessLogs(True, log.bucket, log.prefix) if log else lb.AccessLogs(False),
-        tags=names.owned_tags(cluster, f"{API_BALANCER if former else balancer.role}.{cluster.name}"),
+        tags=owned_tags(cluster, f"{API_BALANCER if former else balancer.role}.{cluster.name}"),
     )
     wanted = _classic(balancer, wanted) if balancer.kind == "classic" else _network(cluster, balancer, wanted, resolve)
     if former:
@@ -96,7 +127,7 @@ def load_balancer(plan: Plan, balancer: LoadBalancer, resolve: Resolve = _unreso
 
 def _rules(plan: Plan, group: str, direction: str, resolve: Resolve) -> list[Rule]:
     planned = [rule for rule in plan.rules if (rule.group, rule.direction) == (group, direction)]
-    return [rule for one in planned for rule in _for_each_peer(plan, one, resolve)]
+    return [request for rule in planned for request in _for_each_peer(plan, rule, resolve)]
 
 
 def _for_each_peer(plan: Plan, rule: firewall.FirewallRule, resolve: Resolve) -> list[Rule]:
@@ -150,9 +181,9 @@ def _target_group(cluster: Cluster, balancer: LoadBalancer, listener: FlowListen
         group,
         target_type="ip",
         health_check=replace(CHECK, protocol="HTTPS", path=components.READY_PATH) if knows_readiness else CHECK,
-        # With the client's address kept, a member that calls its own balancer would time out.
+        # With the client's address kept, a control-plane node that calls its own balancer would time out.
         attributes={**draining, "preserve_client_ip.enabled": False},
-        targets=[lb.Target(resolve(references.private_address(member.name))) for member in cluster.control_plane],
+        targets=[lb.Target(resolve(references.private_address(group.name))) for group in cluster.control_plane],
         keep_other_targets=balancer.takes_api_servers(listener),
     )
 

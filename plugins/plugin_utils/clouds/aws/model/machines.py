@@ -1,4 +1,4 @@
-"""Launch templates and Auto Scaling groups, and what a member keeps when its instance goes."""
+"""Launch templates and Auto Scaling groups, and what a control-plane node keeps when its instance goes."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from .....module_utils.common import tags
 from ....core import references
 from ....manifest.spec import Cluster, Disk, Group, Role, Volume
 from ....model import components, names
+from .network import elastic_ip
+from .plain import Resource
 from .scaling import group_settings
 
 AUTOSCALER_TAG = "k8s.io/cluster-autoscaler/node-template"
@@ -34,19 +36,15 @@ class MachineGroup:
 
 
 @dataclass(frozen=True)
-class MemberInterface:
-    name: str
+class ControlPlaneInterface(Resource):
     group: Group
-    security_groups: tuple[str, ...]
-    tags: dict[str, str]
+    public_address: Resource | None
 
 
 @dataclass(frozen=True)
-class EtcdVolume:
-    name: str
-    zone: str
-    disk: Disk
-    tags: dict[str, str]
+class EtcdVolume(Resource):
+    # The name of its control-plane node's instance group.
+    group: str
 
 
 def key_pair_name(cluster: Cluster) -> str:
@@ -56,7 +54,7 @@ def key_pair_name(cluster: Cluster) -> str:
     return f"kubernetes.{cluster.name}-{fingerprint}"
 
 
-def disk_settings(disk: Disk) -> dict[str, Any]:
+def _disk_settings(disk: Disk) -> dict[str, Any]:
     """In the spelling that CreateVolume and a launch template share."""
     settings = {"VolumeType": disk.type, "Iops": disk.iops, "Throughput": disk.throughput, "KmsKeyId": disk.kms_key}
     return {"Encrypted": disk.encrypted, **{key: value for key, value in settings.items() if value}}
@@ -105,7 +103,7 @@ def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
 
 def _block_device(volume: Volume) -> dict[str, Any]:
     settings = {"VolumeSize": volume.disk.size, "DeleteOnTermination": not volume.outlives_instance}
-    return {"DeviceName": volume.device, "Ebs": {**disk_settings(volume.disk), **settings}}
+    return {"DeviceName": volume.device, "Ebs": {**_disk_settings(volume.disk), **settings}}
 
 
 def _market(group: Group) -> dict[str, Any] | None:
@@ -115,28 +113,38 @@ def _market(group: Group) -> dict[str, Any] | None:
     return {"MarketType": "spot", "SpotOptions": {"MaxPrice": group.scaling.spot_price, "SpotInstanceType": "one-time"}}
 
 
-def build_interfaces(cluster: Cluster) -> list[MemberInterface]:
+def build_interfaces(cluster: Cluster) -> list[ControlPlaneInterface]:
     interfaces = []
-    for member in cluster.control_plane:
-        name = names.group_name(cluster, member)
-        own = {**names.owned_tags(cluster, name), tags.GROUP: member.name}
-        interfaces.append(MemberInterface(name, member, security_groups_of(cluster, member), own))
+    for group in cluster.control_plane:
+        name = names.group_name(cluster, group)
+        own_tags = {**names.owned_tags(cluster, name), tags.GROUP: group.name}
+        request = {
+            "SubnetId": references.subnet_id(group.subnets[0].name),
+            "Groups": security_groups_of(cluster, group),
+            "Description": name,
+            "Ipv6AddressCount": 1 if group.has_ipv6 else None,
+        }
+        own_id = references.interface(group.name)
+        address = elastic_ip(name, own_tags) if group.public_address else None
+        interfaces.append(ControlPlaneInterface("network_interface", name, own_id, request, own_tags, group, address))
     return interfaces
 
 
 def build_volumes(cluster: Cluster) -> list[EtcdVolume]:
-    zones = {member.name: subnet.zone for member in cluster.control_plane for subnet in member.subnets}
+    zones = {group.name: subnet.zone for group in cluster.control_plane for subnet in group.subnets}
     volumes = []
     for etcd in cluster.etcd:
         everyone = ",".join(member.name for member in etcd.members)
         for member in etcd.members:
             name = names.etcd_volume_name(cluster, etcd.name, member.name)
-            own = {
+            own_tags = {
                 **names.owned_tags(cluster, name),
                 **names.role_tags(Role.CONTROL_PLANE),
                 f"k8s.io/etcd/{etcd.name}": f"{member.name}/{everyone}",
             }
-            volumes.append(EtcdVolume(name, zones.get(member.group, ""), member.disk, own))
+            zone = zones.get(member.group, "")
+            request = {"AvailabilityZone": zone, "Size": member.disk.size, **_disk_settings(member.disk)}
+            volumes.append(EtcdVolume("volume", name, references.volume(name), request, own_tags, member.group))
     return volumes
 
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from .....module_utils.common import tags
 from ....core import references
+from ....core.references import VPC, Pending, reference
 from ....manifest.spec import Cluster, Subnet, SubnetType
 from ....model.firewall import ANYWHERE, ANYWHERE_IPV6
 from ....model.names import owned_tags
+from .plain import Resource
 
 # A NAT gateway turns what is sent to this prefix into IPv4.
 NAT64 = "64:ff9b::/96"
@@ -16,49 +18,47 @@ ROLE_TAG = "kubernetes.io/kops/role"
 
 
 @dataclass(frozen=True)
-class SubnetResource:
+class SubnetResource(Resource):
+    """Its request lacks the IPv6 range, which depends on the block that AWS gives the VPC."""
+
     spec: Subnet
-    name: str
-    tags: dict[str, str]
 
 
 @dataclass(frozen=True)
-class NatGateway:
-    name: str
+class NatGateway(Resource):
     zone: str
     subnet: str
-    # An Elastic IP that exists already, by allocation id or by address; empty for one of the cluster's own.
+    address: Resource
+    # An Elastic IP that takes the place of `address`, by allocation id or by address.
     existing_address: str
-    tags: dict[str, str]
-
-    @property
-    def id(self) -> str:
-        return references.reference("nat_gateway", self.zone)
 
 
 @dataclass(frozen=True)
-class RouteTable:
-    name: str
+class RouteTable(Resource):
     subnets: tuple[str, ...]
     # Destination to target.
     routes: dict[str, str]
-    tags: dict[str, str]
 
-    @property
-    def role(self) -> str:
-        return self.tags[ROLE_TAG]
+
+def named_as_cluster(cluster: Cluster, kind: str, own_id: Pending, **request: str) -> Resource:
+    return Resource(kind, cluster.name, own_id, request, owned_tags(cluster, cluster.name))
+
+
+def elastic_ip(name: str, own_tags: dict[str, str]) -> Resource:
+    return Resource("elastic_ip", name, reference("elastic_ip", name), {"Domain": "vpc"}, own_tags)
 
 
 def build_subnets(cluster: Cluster) -> list[SubnetResource]:
     resources = []
     for subnet in cluster.network.subnets:
         name = f"{subnet.name}.{cluster.name}"
-        own = {tags.ownership(cluster.name): "shared"} if subnet.id else owned_tags(cluster, name)
+        own_tags = {tags.ownership(cluster.name): "shared"} if subnet.id else owned_tags(cluster, name)
         if cluster.network.tag_subnets:
-            own.update({"SubnetType": subnet.type.value, **_balancer_tags(cluster, subnet)})
+            own_tags.update({"SubnetType": subnet.type.value, **_balancer_tags(cluster, subnet)})
         elif subnet.id:
-            own = {}
-        resources.append(SubnetResource(subnet, name, own))
+            own_tags = {}
+        request = {"VpcId": VPC, "AvailabilityZone": subnet.zone, "CidrBlock": subnet.cidr or None}
+        resources.append(SubnetResource("subnet", name, references.subnet_id(subnet.name), request, own_tags, subnet))
     return resources
 
 
@@ -74,22 +74,24 @@ def _balancer_tags(cluster: Cluster, subnet: Subnet) -> dict[str, str]:
     return {f"kubernetes.io/role/{role}": "1" for role in roles}
 
 
-def _behind_nat(cluster: Cluster) -> dict[str, list[Subnet]]:
-    by_zone: dict[str, list[Subnet]] = {}
-    for subnet in filter(cluster.network.needs_nat, cluster.network.subnets):
-        by_zone.setdefault(subnet.zone, []).append(subnet)
-    return by_zone
-
-
 def build_nat_gateways(cluster: Cluster) -> list[NatGateway]:
+    """The first subnet of a zone that needs NAT decides whether the zone gets a gateway."""
+    first_subnets: dict[str, Subnet] = {}
+    for subnet in filter(cluster.network.needs_nat, cluster.network.subnets):
+        first_subnets.setdefault(subnet.zone, subnet)
     gateways = []
-    for zone, (subnet, *_) in _behind_nat(cluster).items():
-        places = [other for other in cluster.network.subnets if other.public and other.zone == zone]
-        if places and subnet.wants_own_nat:
-            place = min(places, key=lambda other: (other.type != SubnetType.UTILITY, other.name))
+    for zone, subnet in first_subnets.items():
+        public = [other for other in cluster.network.subnets if other.public and other.zone == zone]
+        if public and subnet.wants_own_nat:
+            home = min(public, key=lambda other: (other.type != SubnetType.UTILITY, other.name)).name
             name = f"{zone}.{cluster.name}"
+            address = elastic_ip(name, owned_tags(cluster, name))
+            request = {"SubnetId": references.subnet_id(home), "AllocationId": address.id}
+            own_id = reference("nat_gateway", zone)
             existing = subnet.egress or subnet.nat_public_ip
-            gateways.append(NatGateway(name, zone, place.name, existing, owned_tags(cluster, name)))
+            gateways.append(
+                NatGateway("nat_gateway", name, own_id, request, address.tags, zone, home, address, existing)
+            )
     return gateways
 
 
@@ -104,14 +106,16 @@ def build_route_tables(cluster: Cluster, gateways: list[NatGateway]) -> list[Rou
     tables = []
     for role, subnets in by_role.items():
         name = cluster.name if role == "public" else f"{role}.{cluster.name}"
-        routes = _ways_out(cluster, subnets, nat.get(subnets[0].zone) or subnets[0].egress)
+        routes = _default_routes(cluster, subnets, nat.get(subnets[0].zone) or subnets[0].egress)
         routes.update({destination: target for subnet in subnets for destination, target in subnet.routes.items()})
-        own = {**owned_tags(cluster, name), ROLE_TAG: role}
-        tables.append(RouteTable(name, tuple(subnet.name for subnet in subnets), routes, own))
+        own_tags = {**owned_tags(cluster, name), ROLE_TAG: role}
+        names = tuple(subnet.name for subnet in subnets)
+        own_id = references.route_table_of(names[0])
+        tables.append(RouteTable("route_table", name, own_id, {"VpcId": VPC}, own_tags, names, routes))
     return tables
 
 
-def _ways_out(cluster: Cluster, subnets: list[Subnet], nat: str) -> dict[str, str]:
+def _default_routes(cluster: Cluster, subnets: list[Subnet], nat: str) -> dict[str, str]:
     first = subnets[0]
     ipv6_cluster = cluster.network.ipv6_only
     routes = {ANYWHERE: references.INTERNET_GATEWAY if first.public else nat}

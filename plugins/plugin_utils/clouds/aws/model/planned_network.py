@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from ....core import references
 from ....core.references import Values
@@ -15,9 +16,11 @@ from ....prover.addresses import Span, parsed, public_address, span, stand_in
 from ....prover.words import Words
 from ....prover.world import (
     ALL_PORTS,
+    ENDPOINT,
     NAT,
     OFFLINE,
     OTHERS,
+    Endpoint,
     Filter,
     FilterRule,
     Interface,
@@ -31,6 +34,7 @@ from ....prover.world import (
     unseen_world,
 )
 from .resources import aws_resources
+from .vpc_endpoints import endpoints_of
 
 _EVERYWHERE = tuple(map(span, (ANYWHERE, ANYWHERE_IPV6)))
 _OPEN = tuple(FilterRule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
@@ -46,41 +50,57 @@ def with_network(plan: Plan, values: Values, live: World) -> World:
     """`live.vpc` is empty while there is no VPC, or none is known."""
     network = plan.cluster.network
     vpc = live.vpc or values.resolve(references.VPC)
-    ids = {spec.name: spec.id or values.resolve(references.subnet_id(spec.name)) for spec in network.subnets}
+    ids = {spec.name: values.resolve(references.subnet_id(spec.name)) for spec in network.subnets}
     subnets = {ids[spec.name]: _subnet(spec, ids[spec.name], index, live) for index, spec in enumerate(network.subnets)}
-    ranges = tuple(dict.fromkeys([*_vpc_ranges(plan, live), *(one for s in subnets.values() for one in s.ranges)]))
-    new = [subnet for subnet in subnets if subnet.startswith("${")]
+    ranges = tuple(dict.fromkeys([*_vpc_ranges(plan, live), *(cidr for s in subnets.values() for cidr in s.ranges)]))
     world = replace(
         live,
         vpc=vpc,
         ranges=live.ranges.under({vpc: ranges}),
         subnets=live.subnets.under(subnets),
         route_tables=live.route_tables.under(_route_tables(plan, values, live, ids, ranges)),
-        nat_gateways=live.nat_gateways.under(_nat_gateways(plan, values, ids, subnets)),
+        nat_gateways=live.nat_gateways.under(_nat_gateways(plan, values, subnets)),
     )
-    if live.vpc:
-        world = replace(world, acls=Table(lambda subnet: _acl(live, "" if subnet in new else subnet)))
-        return world if network.id else replace(world, resolvers=Table(lambda _: _mended(live)))
-    return replace(
-        world,
-        acls=Table(lambda _: Filter("the default ACL", _OPEN, _OPEN)),
-        resolvers=Table(lambda _: Resolver()),
-        endpoints=Table(lambda _: ()),
-    )
+    if not live.vpc:
+        acls = Table[str, Filter | None](lambda _: Filter("the default ACL", _OPEN, _OPEN))
+        return replace(world, acls=acls, resolvers=Table(lambda _: Resolver()), endpoints=Table(lambda _: ()))
+    world = replace(world, acls=Table(partial(_acl, live)))
+    if network.id:
+        return world
+    # Apply turns DNS on in the cluster's own VPC.
+    return replace(world, resolvers=Table(lambda _: replace(live.resolvers[live.vpc], enabled=True, hostnames=True)))
+
+
+def with_endpoints(plan: Plan, values: Values, world: World) -> World:
+    endpoints: dict[str, tuple[Endpoint, ...]] = {}
+    tables: dict[str, RouteTable] = {}
+    for endpoint in endpoints_of(plan.cluster):
+        request = values.resolve(endpoint.request)
+        # The prover tells a target's kind from the start of its id.
+        name = f"vpce-{endpoint.name}"
+        for spec in plan.cluster.network.subnets:
+            if values.resolve(references.route_table_of(spec.name)) in request.get("RouteTableIds", ()):
+                subnet = values.resolve(references.subnet_id(spec.name))
+                with suppress(UnseenError):
+                    table = world.route_tables[subnet]
+                    tables[subnet] = replace(table, routes=(*table.routes, Route("S3's prefix list", name)))
+        interfaces = []
+        for subnet in request.get("SubnetIds", ()):
+            addresses = tuple(cidr.named(name) for cidr in world.subnets[subnet].ranges if cidr.version == 4)
+            groups = tuple(request["SecurityGroupIds"])
+            interfaces.append(Interface(name, ENDPOINT, subnet, addresses, groups, owner=name))
+        endpoints[endpoint.service] = (Endpoint(name, request.get("PrivateDnsEnabled", False), tuple(interfaces)),)
+    return replace(world, endpoints=world.endpoints.under(endpoints), route_tables=world.route_tables.under(tables))
 
 
 def _acl(live: World, subnet: str) -> Filter | None:
     """A new subnet gets the default ACL. With a VPC's first IPv6 block, AWS opens that to IPv6 if it is as made."""
     default = live.acls[live.vpc]
-    acl = live.acls[subnet] if subnet else default
+    acl = default if subnet.startswith("${") else live.acls[subnet]
     if acl is None or acl != default or any(one.version == 6 for one in live.ranges[live.vpc]):
         return acl
     inbound, outbound = (_OPEN if rules == _OPEN[:1] else rules for rules in (acl.inbound, acl.outbound))
     return Filter(acl.id, inbound, outbound)
-
-
-def _mended(live: World) -> Resolver:
-    return replace(live.resolvers[live.vpc], enabled=True, hostnames=True)
 
 
 def _vpc_ranges(plan: Plan, live: World) -> list[Span]:
@@ -113,7 +133,7 @@ def _route_tables(
     waiting = RouteTable("the main route table", (*local.values(), *(Route(one, OTHERS) for one in _EVERYWHERE)))
     tables = {subnet: waiting for subnet in ids.values() if subnet.startswith("${")}
     for table in aws_resources(plan).route_tables:
-        table_id = values.get(references.route_table_of(table.subnets[0]), table.name)
+        table_id = values.get(table.id, table.name)
         routes = dict[object, Route]()
         with suppress(UnseenError):
             kept = live.route_tables[table_id].routes if table_id != table.name else ()
@@ -128,13 +148,11 @@ def _route_tables(
     return tables
 
 
-def _nat_gateways(
-    plan: Plan, values: Values, ids: dict[str, str], subnets: dict[str, Subnet]
-) -> dict[str, Interface | None]:
+def _nat_gateways(plan: Plan, values: Values, subnets: dict[str, Subnet]) -> dict[str, Interface | None]:
     gateways: dict[str, Interface | None] = {}
     for gateway in aws_resources(plan).nat_gateways:
         name = values.resolve(gateway.id)
-        subnet = subnets[ids[gateway.subnet]]
+        subnet = subnets[values.resolve(gateway.request["SubnetId"])]
         address = public_address(values.resolve(references.nat_address(gateway.zone)))
         gateways[name] = Interface(name, NAT, subnet.id, subnet.ranges[:1], None, address)
     return gateways

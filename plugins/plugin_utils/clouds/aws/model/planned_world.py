@@ -1,4 +1,4 @@
-"""The world as it will be once the Plan is applied: what the Plan owns, laid over what exists."""
+"""The world as it will be once the Plan is applied: the requests that apply sends, laid over what exists."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from ....core import ports, references
+from .....module_utils.aws.load_balancers import model as lb
+from .....module_utils.aws.security_groups.model import Rule
+from ....core import references
 from ....core.references import Values
 from ....manifest.spec import Dns, Group, Role
-from ....model import firewall, names
-from ....model.balancers import LoadBalancer, target_group_name
+from ....model import names
+from ....model.balancers import LoadBalancer
 from ....model.flows import FORMER_API_BALANCER
 from ....model.plan import Plan
 from ....model.planned import with_machines, with_records
@@ -25,7 +27,6 @@ from ....prover.world import (
     HealthCheck,
     Interface,
     Permission,
-    Subnet,
     Table,
     Target,
     TargetGroup,
@@ -34,14 +35,19 @@ from ....prover.world import (
     Zone,
     ZoneRecord,
 )
-from .planned_endpoints import with_endpoints
-from .planned_network import with_network
+from . import edge
+from .machines import security_groups_of
+from .planned_network import with_endpoints, with_network
 from .policies import planned_permission
 from .resources import aws_resources
 
 
 def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) -> World:
     """`zone` is the one that the records go to, when that has been looked up."""
+    # The manifest gives the ids of what is shared, so even an offline plan knows them.
+    values = Values(values)
+    values.update({subnet.id: subnet.spec.id for subnet in aws_resources(plan).subnets if subnet.spec.id})
+    values.update({references.security_group(group): group for group in aws_resources(plan).shared_security_groups})
     return _Planned(plan, values, with_endpoints(plan, values, with_network(plan, values, live))).world(zone)
 
 
@@ -70,22 +76,16 @@ class _Planned:
         return with_records(world, list(self._records()), zone)
 
     def _records(self) -> Iterator[tuple[str, ZoneRecord]]:
-        for one in self._plan.records:
-            targets = tuple(self._resolve(one.targets))
-            yield one.name, ZoneRecord(one.type, alias=targets[0]) if one.balancer else ZoneRecord(one.type, targets)
-
-    def _subnet(self, name: str) -> Subnet:
-        shared = next(subnet.id for subnet in self._cluster.network.subnets if subnet.name == name)
-        return self._base.subnets[shared or self._resolve(references.subnet_id(name))]
-
-    def _group_id(self, label: str, shared: bool) -> str:
-        return label if shared else str(self._resolve(references.security_group(label)))
+        for record in edge.records(self._plan, self._resolve):
+            if not record.absent:
+                alias = record.alias.dns_name if record.alias else ""
+                yield record.name, ZoneRecord(record.type, tuple(record.values), alias)
 
     def _machines_of(self, group: Group) -> Iterator[Interface]:
-        own = group.security_group_id or self._group_id(names.security_group_name(self._cluster, group.role), False)
-        filters = (own, *group.additional_security_groups)
+        filters = tuple(self._resolve(security_groups_of(self._cluster, group)))
         profile = names.profile_name(self._cluster, group)
-        for subnet in (self._subnet(spec.name) for spec in group.subnets):
+        for spec in group.subnets:
+            subnet = self._base.subnets[self._resolve(references.subnet_id(spec.name))]
             ranges = tuple(one for one in subnet.ranges if one.version == 4 or group.has_ipv6) or subnet.ranges
             if group.role != Role.CONTROL_PLANE:
                 public = unlisted(f"the public address of a machine of {group.name}") if group.public_address else None
@@ -99,87 +99,94 @@ class _Planned:
             yield Interface(name, group.role, subnet.id, addresses, filters, public, group.name, profile)
 
     def _security_groups(self) -> dict[str, Filter]:
-        """The rules that others have added stay."""
-        ids = {
-            name: [self._group_id(group.label, group.shared) for group in groups]
-            for name, groups in aws_resources(self._plan).security_groups.items()
-        }
-        filters: dict[str, Filter] = {}
-        for name, group_id in ((name, group_id) for name, listed in ids.items() for group_id in listed):
-            kept = filters.get(group_id, Filter(group_id, (), ()))
+        """Return each group with the requested rules, and with those that others have added."""
+        groups = edge.security_groups(self._plan, self._resolve)
+        ids = {group.label: self._resolve(references.security_group(group.label)) for group in groups}
+        filters = {}
+        for group in groups:
+            group_id = ids[group.label]
+            kept = Filter(group_id, (), ())
             with suppress(UnseenError):
-                if group_id not in filters and not group_id.startswith("${"):
+                if not group_id.startswith("${"):
                     kept = self._base.security_groups[group_id]
-            inbound, outbound = (tuple(self._rules(name, direction, ids)) for direction in ("ingress", "egress"))
+            inbound = [_filter_rule(rule, ids) for rule in group.ingress or ()]
+            outbound = [_filter_rule(rule, ids) for rule in group.egress or ()]
             filters[group_id] = Filter(group_id, (*inbound, *kept.inbound), (*outbound, *kept.outbound))
         return filters
 
-    def _rules(self, group: str, direction: str, ids: dict[str, list[str]]) -> Iterator[FilterRule]:
-        for rule in self._plan.rules:
-            if (rule.group, rule.direction) != (group, direction):
-                continue
-            used = rule.ports if rule.ports and rule.protocol in ("tcp", "udp") else ALL_PORTS
-            if isinstance(rule.peer, references.Pending):
-                yield FilterRule(rule.protocol, used, public_address(self._resolve(rule.peer)))
-            else:
-                yield from (
-                    FilterRule(rule.protocol, used, parsed(one) or one) for one in ids.get(rule.peer, [rule.peer])
-                )
-
     def _balancer(self, planned: LoadBalancer) -> Balancer:
-        spec = planned.spec
+        request = edge.load_balancer(self._plan, planned, self._resolve)
         dns_name = self._resolve(references.load_balancer(planned.role))
-        own = aws_resources(self._plan).security_groups.get(firewall.balancer_group(planned.role), [])
-        filters = (*(self._group_id(group.label, group.shared) for group in own), *spec.additional_security_groups)
-        filters = () if spec.unfiltered else filters
-        nodes = []
-        for subnet in self._subnets_of(planned, dns_name):
-            label = f"{planned.name} in {subnet.zone or subnet.id}"
-            addresses = tuple(one.named(label) for one in subnet.ranges if one.version == 4 or planned.dual_stack)
-            public = self._public_address(dns_name, subnet, label) if spec.public else None
-            nodes.append(Interface(planned.name, BALANCER, subnet.id, addresses, filters, public, dns_name))
+        classic = request.type == "classic"
         listeners = {}
-        classic = planned.kind == "classic"
-        for listener in planned.listeners:
-            name = planned.name if classic else target_group_name(self._cluster, listener)
-            key = f"{planned.name}:{listener.port}" + " (former)" * (planned.role == FORMER_API_BALANCER)
-            roles = (
-                planned.serves if classic or listener.target_port == ports.API else planned.serves - {Role.API_SERVER}
-            )
-            targets = tuple(Target(m.id, listener.target_port, m) for m in self._machines if m.role in roles)
-            # Only targets by address let a Network balancer hide its clients.
-            keeps_client = not classic and not planned.targets_by_address
-            check = HealthCheck("TCP", ports.API if classic else None)
-            self._target_groups[key] = TargetGroup(name, targets, check, keeps_client)
-            listeners[listener.port] = BalancerListener(key, (spec.certificate,) if listener.protocol == "TLS" else ())
-        return Balancer(
-            planned.name,
-            dns_name,
-            classic,
-            spec.public,
-            planned.cross_zone,
-            tuple(nodes),
-            listeners,
-            fails_open=not classic,
+        for listener in request.listeners or ():
+            key = f"{request.name}:{listener.port}"
+            if planned.role == FORMER_API_BALANCER:
+                key += " (former)"
+            self._target_groups[key] = (self._instances if classic else self._target_group)(request, listener)
+            listeners[listener.port] = BalancerListener(key, tuple(listener.certificates or ()))
+        # The request for a balancer that is on its way out leaves these as they are.
+        public = request.scheme != "internal" if request.scheme else planned.spec.public
+        cross_zone = planned.cross_zone if request.cross_zone is None else request.cross_zone
+        nodes = tuple(self._nodes(planned, request, dns_name, public))
+        return Balancer(request.name, dns_name, classic, public, cross_zone, nodes, listeners, fails_open=not classic)
+
+    def _nodes(
+        self, planned: LoadBalancer, request: lb.LoadBalancer, dns_name: str, public: bool
+    ) -> Iterator[Interface]:
+        live: dict[str, Span | None] = {}
+        with suppress(UnseenError):
+            if not dns_name.startswith("${") and (balancer := self._base.balancers[dns_name]):
+                live = {node.subnet: node.public for node in balancer.nodes}
+        subnets = [subnet.id for subnet in request.subnets or ()] or list(live)
+        subnets = subnets or [self._resolve(references.subnet_id(entry.subnet.name)) for entry in planned.spec.subnets]
+        dual_stack = request.ip_address_type == "dualstack" if request.ip_address_type else planned.dual_stack
+        groups = tuple(request.security_groups or ())
+        for subnet in (self._base.subnets[subnet_id] for subnet_id in subnets):
+            label = f"{request.name} in {subnet.zone or subnet.id}"
+            addresses = tuple(cidr.named(label) for cidr in subnet.ranges if cidr.version == 4 or dual_stack)
+            address = (live.get(subnet.id) or unlisted(label)) if public else None
+            yield Interface(request.name, BALANCER, subnet.id, addresses, groups, address, dns_name)
+
+    def _instances(self, request: lb.LoadBalancer, listener: lb.Listener) -> TargetGroup:
+        """Return what a Classic balancer's listener leads to."""
+        roles = [role for role in Role if request.name in edge.attachments(self._plan, role)[0]]
+        port = listener.instance_port or listener.port
+        targets = tuple(Target(machine.id, port, machine) for machine in self._machines if machine.role in roles)
+        return TargetGroup(request.name, targets, _health_check(request.health_check))
+
+    def _target_group(self, request: lb.LoadBalancer, listener: lb.Listener) -> TargetGroup:
+        group = next(group for group in request.target_groups or () if group.name == listener.target_group)
+        arn = references.target_group(group.name)
+        # Beside the request's own targets, Auto Scaling and the controller register some.
+        roles = [role for role in Role if arn in edge.attachments(self._plan, role)[1]]
+        if group.keep_other_targets and arn in aws_resources(self._plan).api_target_groups:
+            roles.append(Role.API_SERVER)
+        addresses = {target.id for target in group.targets or ()}
+        targets = tuple(
+            Target(machine.id, group.port or listener.port, machine)
+            for machine in self._machines
+            if machine.role in roles or self._resolve(references.private_address(machine.owner)) in addresses
         )
-
-    def _subnets_of(self, planned: LoadBalancer, dns_name: str) -> list[Subnet]:
-        """A balancer that is on its way out stays where it is."""
-        with suppress(UnseenError):
-            if planned.role == FORMER_API_BALANCER and (live := self._base.balancers[dns_name]):
-                return [self._base.subnets[one] for one in dict.fromkeys(node.subnet for node in live.nodes)]
-        return [self._subnet(entry.subnet.name) for entry in planned.spec.subnets]
-
-    def _public_address(self, dns_name: str, subnet: Subnet, label: str) -> Span:
-        with suppress(UnseenError):
-            live = None if dns_name.startswith("${") else self._base.balancers[dns_name]
-            for node in live.nodes if live else ():
-                if node.subnet == subnet.id and node.public:
-                    return node.public
-        return unlisted(label)
+        keeps_client = bool(group.attributes.get("preserve_client_ip.enabled", group.target_type == "instance"))
+        return TargetGroup(group.name, targets, _health_check(group.health_check), keeps_client)
 
     def _permission(self, profile: str, action: str, resource: str) -> Permission:
         role = next((role for role in aws_resources(self._plan).roles if role.name == profile), None)
         if role is None:
             return self._base.permissions[profile, action, resource]
         return planned_permission(role, action, resource, self._resolve)
+
+
+def _filter_rule(rule: Rule, group_ids: dict[str, str]) -> FilterRule:
+    ports = (rule.from_port or 0, rule.to_port or 0) if rule.protocol in ("tcp", "udp") else ALL_PORTS
+    # An address that AWS has yet to hand out is known by its reference.
+    if rule.peer.startswith("${"):
+        return FilterRule(rule.protocol, ports, unlisted(rule.peer.removesuffix("/32")))
+    return FilterRule(rule.protocol, ports, parsed(rule.peer) or group_ids.get(rule.peer, rule.peer))
+
+
+def _health_check(check: lb.HealthCheck | None) -> HealthCheck:
+    """What a request leaves out is AWS's default: TCP, to each target's own port."""
+    check = check or lb.HealthCheck()
+    return HealthCheck(check.protocol or "TCP", check.port if isinstance(check.port, int) else None)

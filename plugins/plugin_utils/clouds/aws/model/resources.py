@@ -12,33 +12,42 @@ from ....model.balancers import LoadBalancer, target_group_name
 from ....model.firewall import FirewallRule
 from ....model.plan import Plan
 from . import iam, machines, network
-from .security_groups import SecurityGroup, build_security_groups
+from .plain import Resource
+from .security_groups import GroupLabel, build_security_groups
 
 
 @dataclass(frozen=True)
 class AwsResources:
+    # In a shared VPC these three are someone else's, and are only looked up. None is a gateway that is not needed.
+    vpc: Resource
+    internet_gateway: Resource | None
+    egress_only_gateway: Resource | None
     subnets: list[network.SubnetResource]
     nat_gateways: list[network.NatGateway]
     route_tables: list[network.RouteTable]
     # The tables into which the controller writes kubenet's routes.
     pod_route_tables: list[references.Pending]
     # By the name of the firewall's group.
-    security_groups: dict[str, list[SecurityGroup]]
+    security_groups: dict[str, list[GroupLabel]]
     roles: list[iam.IamRole]
-    interfaces: list[machines.MemberInterface]
+    interfaces: list[machines.ControlPlaneInterface]
     volumes: list[machines.EtcdVolume]
     groups: list[machines.MachineGroup]
     # The ARNs of the target groups in which the controller registers API-server-only instances, by address.
     api_target_groups: list[references.Pending]
-    # AWS gives public addresses only to what is in a VPC with an internet gateway, whoever routes to it.
-    has_public_addresses: bool
-
-    def routes_to(self, gateway: references.Pending) -> bool:
-        return any(gateway in table.routes.values() for table in self.route_tables)
 
     @property
-    def needs_internet_gateway(self) -> bool:
-        return self.has_public_addresses or self.routes_to(references.INTERNET_GATEWAY)
+    def shared_subnet_tags(self) -> dict[str, dict[str, str]]:
+        """By subnet id. One subnet may be listed twice, under two types; the first listing's type is its tag."""
+        by_id: dict[str, dict[str, str]] = {}
+        for subnet in self.subnets:
+            if subnet.spec.id:
+                by_id[subnet.spec.id] = subnet.tags | by_id.get(subnet.spec.id, {})
+        return by_id
+
+    @property
+    def shared_security_groups(self) -> list[str]:
+        return [group.label for groups in self.security_groups.values() for group in groups if group.shared]
 
 
 def build_resources(
@@ -56,11 +65,22 @@ def build_resources(
         if balancer.takes_api_servers(listener)
     )
     target_groups = list(dict.fromkeys(used))
-    public = [*(b.spec.public for b in balancers), *(member.public_address for member in cluster.control_plane)]
+    tables = network.build_route_tables(cluster, gateways)
+    needed = {target for table in tables for target in table.routes.values()}
+    # AWS gives public addresses only to what is in a VPC with an internet gateway, whoever routes to it.
+    if gateways or any(b.spec.public for b in balancers) or any(g.public_address for g in cluster.control_plane):
+        needed.add(references.INTERNET_GATEWAY)
+    internet = network.named_as_cluster(cluster, "internet_gateway", references.INTERNET_GATEWAY)
+    egress_only = network.named_as_cluster(
+        cluster, "egress_only_gateway", references.EGRESS_ONLY_GATEWAY, VpcId=references.VPC
+    )
     return AwsResources(
+        vpc=network.named_as_cluster(cluster, "vpc", references.VPC, CidrBlock=cluster.network.cidr),
+        internet_gateway=internet if internet.id in needed else None,
+        egress_only_gateway=egress_only if egress_only.id in needed else None,
         subnets=network.build_subnets(cluster),
         nat_gateways=gateways,
-        route_tables=network.build_route_tables(cluster, gateways),
+        route_tables=tables,
         pod_route_tables=pod_tables,
         security_groups=build_security_groups(cluster, balancers, rules),
         roles=iam.build_roles(cluster, pod_tables, target_groups, addons),
@@ -68,7 +88,6 @@ def build_resources(
         volumes=machines.build_volumes(cluster),
         groups=[machines.build_machine_group(cluster, group) for group in cluster.groups],
         api_target_groups=[references.target_group(name) for name in target_groups],
-        has_public_addresses=any(public) or bool(gateways),
     )
 
 

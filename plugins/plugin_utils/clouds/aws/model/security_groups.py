@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ....manifest.spec import Cluster, Role
 from ....model.balancers import LoadBalancer
@@ -10,8 +10,7 @@ from ....model.firewall import FirewallRule, balancer_group
 from ....model.names import security_group_name
 
 
-@dataclass(frozen=True)
-class SecurityGroup:
+class GroupLabel(NamedTuple):
     # The name of one of the cluster's own, or the id of an existing one.
     label: str
     shared: bool
@@ -19,13 +18,13 @@ class SecurityGroup:
 
 def build_security_groups(
     cluster: Cluster, balancers: list[LoadBalancer], rules: list[FirewallRule]
-) -> dict[str, list[SecurityGroup]]:
+) -> dict[str, list[GroupLabel]]:
     """A role has one for each securityGroupOverride of its instance groups, and its own unless all override it."""
     overrides = {balancer_group(balancer.role): [balancer.spec.security_group_id] for balancer in balancers}
     overrides.update({role: [group.security_group_id for group in cluster.groups_of(role)] for role in Role})
     return {
         name: [
-            SecurityGroup(existing or security_group_name(cluster, name), shared=bool(existing))
+            GroupLabel(existing or security_group_name(cluster, name), shared=bool(existing))
             for existing in dict.fromkeys(overrides[name] or [""])
         ]
         for name in dict.fromkeys(rule.group for rule in rules)

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any
 from urllib.parse import urlsplit
 
-from .....module_utils.common.egress import DEFAULT_PORTS
+from ....core import references
 from ....manifest.spec import Cluster, Role
 from ....model.names import owned_tags
 from ....model.outbound import Outbound
 from ..partitions import partition_of
+from .plain import Resource
 
 GATEWAY_SERVICE = "s3"
-PORT = DEFAULT_PORTS["https"]
 # An image's layers come from S3, and its login from ECR's API.
 _ECR = ("ecr.dkr", "ecr.api", GATEWAY_SERVICE)
 _SERVICES = ("autoscaling", "ec2", "ecr", "elasticloadbalancing", "kms", "s3", "sqs", "sts")
@@ -23,33 +23,32 @@ _HOSTS = {"ecr.dkr": "dkr.ecr", "ecr.api": "api.ecr"}
 
 
 @dataclass(frozen=True)
-class VpcEndpoint:
-    name: str
+class VpcEndpoint(Resource):
+    """Its request lacks the service's full name, which only AWS knows outside the commercial partition."""
+
     service: str
     # The subnets that an interface endpoint is in, or those whose route tables lead to a gateway endpoint.
     subnets: tuple[str, ...]
-    tags: dict[str, str]
 
-    @property
-    def is_gateway(self) -> bool:
-        return self.service == GATEWAY_SERVICE
+
+@dataclass(frozen=True)
+class AwsSpec:
+    """`Cluster.cloud_spec` on AWS, once slipway_vpc_endpoints is on."""
+
+    endpoints: tuple[VpcEndpoint, ...]
 
 
 def endpoint_group_name(cluster: Cluster) -> str:
     return f"endpoints.{cluster.name}"
 
 
-def admitted_ranges(cluster: Cluster) -> tuple[str, ...]:
-    return (cluster.network.cidr, *cluster.network.additional_cidrs)
-
-
-def endpoints_of(cluster: Cluster) -> list[VpcEndpoint]:
-    return cast(list[VpcEndpoint], cluster.cloud_spec)
+def endpoints_of(cluster: Cluster) -> tuple[VpcEndpoint, ...]:
+    return cluster.cloud_spec.endpoints if isinstance(cluster.cloud_spec, AwsSpec) else ()
 
 
 def with_private_endpoints(cluster: Cluster, outbound: list[Outbound]) -> Cluster:
     endpoints = _build_endpoints(cluster, outbound)
-    return replace(_around_the_proxy(cluster, endpoints), cloud_spec=endpoints)
+    return replace(_around_the_proxy(cluster, endpoints), cloud_spec=AwsSpec(tuple(endpoints)))
 
 
 def _build_endpoints(cluster: Cluster, outbound: Iterable[Outbound]) -> list[VpcEndpoint]:
@@ -65,8 +64,19 @@ def _build_endpoints(cluster: Cluster, outbound: Iterable[Outbound]) -> list[Vpc
     endpoints = []
     for service in sorted(services):
         name = f"{service}.{cluster.name}"
-        places = subnets if service == GATEWAY_SERVICE else by_zone.values()
-        endpoints.append(VpcEndpoint(name, service, tuple(sorted(places)), owned_tags(cluster, name)))
+        request: dict[str, Any] = {"VpcId": references.VPC}
+        if service == GATEWAY_SERVICE:
+            places = tuple(sorted(subnets))
+            request["VpcEndpointType"] = "Gateway"
+            request["RouteTableIds"] = [references.route_table_of(subnet) for subnet in places]
+        else:
+            places = tuple(sorted(by_zone.values()))
+            request["VpcEndpointType"] = "Interface"
+            request["SubnetIds"] = [references.subnet_id(subnet) for subnet in places]
+            request["SecurityGroupIds"] = [references.security_group(endpoint_group_name(cluster))]
+            request["PrivateDnsEnabled"] = True
+        own_id = references.reference("vpc_endpoint", name)
+        endpoints.append(VpcEndpoint("vpc_endpoint", name, own_id, request, owned_tags(cluster, name), service, places))
     return endpoints
 
 
@@ -81,8 +91,8 @@ def _around_the_proxy(cluster: Cluster, endpoints: list[VpcEndpoint]) -> Cluster
 
 def _services(url: str, region: str) -> tuple[str, ...]:
     domain = re.escape(f"{region}.{partition_of(region).dns_suffix}")
-    found = re.fullmatch(rf"(?:.*\.)?([a-z0-9]+)[.-]{domain}", urlsplit(url).hostname or "")
+    match = re.fullmatch(rf"(?:.*\.)?([a-z0-9]+)[.-]{domain}", urlsplit(url).hostname or "")
     # A mirror may be behind a load balancer's own name, which is no service.
-    if found is None or found[1] not in _SERVICES:
+    if match is None or match[1] not in _SERVICES:
         return ()
-    return _ECR if found[1] == "ecr" else (found[1],)
+    return _ECR if match[1] == "ecr" else (match[1],)

@@ -7,23 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .....module_utils.aws.batches import filters
 from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.common import tags
 from ....manifest.spec import Cluster
 from ....provider.removal import InUseError, Removal
-from ..live.ec2 import KINDS, tags_of
+from ..live.ec2 import KINDS, Selection, describe_all, owned_by, state_of, tags_of
 
 # AWS's load balancer controller marks what it makes with this, and not with the ownership tag.
 BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster"
 
-_KINDS = {
-    **KINDS,
-    "security_group": ("describe_security_groups", "SecurityGroups", "GroupId"),
-    "vpc_endpoint": ("describe_vpc_endpoints", "VpcEndpoints", "VpcEndpointId"),
-    "dhcp_options": ("describe_dhcp_options", "DhcpOptions", "DhcpOptionsId"),
-    "key_pair": ("describe_key_pairs", "KeyPairs", "KeyPairId"),
-}
 _GONE = ("NotFound", "NoSuchEntity", "Gateway.NotAttached")
 _IN_USE = ("DependencyViolation", "InUse", "DeleteConflict", "ScalingActivityInProgress", "IncorrectState")
 
@@ -33,26 +25,19 @@ class Account:
     aws: Aws
     cluster: Cluster
 
-    @property
-    def owned(self) -> dict[str, str | list[str]]:
-        return {f"tag:{tags.ownership(self.cluster.name)}": "owned"}
-
     def owns(self, found: Mapping[str, str]) -> bool:
         name = self.cluster.name
         return found.get(tags.ownership(name), "owned" if found.get(BALANCER_CONTROLLER_TAG) == name else "") == "owned"
 
-    def find(self, kind: str, selection: Mapping[str, str | list[str]]) -> list[Json]:
-        """What is being deleted is included, since it still holds what it depends on."""
+    def find(self, kind: str, selection: Selection) -> list[Json]:
+        """Describe resources, also those that are being deleted: they still hold what they depend on."""
         if not all(selection.values()):
             return []
-        operation, key, _ = _KINDS[kind]
-        given = {"Filter" if kind == "nat_gateway" else "Filters": filters(dict(selection))}
-        return [
-            one for one in self.aws.pages("ec2", operation, key, **given) if _state(one) not in ("deleted", "failed")
-        ]
+        listed = describe_all(self.aws, kind, selection)
+        return [resource for resource in listed if state_of(resource) not in ("deleted", "failed")]
 
     def own(self, kind: str) -> list[Json]:
-        return self.find(kind, self.owned)
+        return self.find(kind, owned_by(self.cluster.name))
 
     def own_ids(self, kind: str) -> list[str]:
         return [id_of(kind, one) for one in self.own(kind)]
@@ -78,7 +63,9 @@ class Account:
 
     def removal(self, kind: str, resource: Json, operation: str = "") -> Removal:
         """For what EC2 deletes in one call that takes its id."""
-        remove = partial(self.delete, "ec2", operation or f"delete_{kind}", **{_KINDS[kind][2]: id_of(kind, resource)})
+        remove = partial(
+            self.delete, "ec2", operation or f"delete_{kind}", **{KINDS[kind].id_key: id_of(kind, resource)}
+        )
         return removal_of(kind, resource, remove)
 
     def removals(self, *kinds: str) -> list[Removal]:
@@ -86,7 +73,7 @@ class Account:
 
 
 def removal_of(kind: str, resource: Json, remove: partial[None]) -> Removal:
-    return Removal(kind, title_of(kind, resource), None if _state(resource) == "deleting" else remove)
+    return Removal(kind, title_of(kind, resource), None if state_of(resource) == "deleting" else remove)
 
 
 def title_of(kind: str, resource: Json) -> str:
@@ -96,8 +83,4 @@ def title_of(kind: str, resource: Json) -> str:
 
 
 def id_of(kind: str, resource: Json) -> str:
-    return str(resource[_KINDS[kind][2]])
-
-
-def _state(resource: Json) -> str:
-    return str(resource.get("State", "")).lower()
+    return str(resource[KINDS[kind].id_key])

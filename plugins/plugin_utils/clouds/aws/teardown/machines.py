@@ -8,6 +8,7 @@ from .....module_utils.aws.batches import FILTER_VALUES, batched, filters
 from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common import tags
 from ....provider.removal import MACHINE, Removal
+from ..live.ec2 import owned_by
 from .account import Account
 
 _LIVING = ["pending", "running", "shutting-down", "stopping", "stopped"]
@@ -78,4 +79,5 @@ def key_pairs(account: Account) -> list[Removal]:
 
 
 def _selection(account: Account, group: str) -> dict[str, str | list[str]]:
-    return {**account.owned, f"tag:{tags.GROUP}": group} if group else account.owned
+    owned = dict(owned_by(account.cluster.name))
+    return {**owned, f"tag:{tags.GROUP}": group} if group else owned

@@ -25,9 +25,7 @@ Check = Callable[[Account], list[str]]
 
 def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
     account = Account(cloud.aws, plan.cluster)
-    shared_groups = [
-        one.label for listed in aws_resources(plan).security_groups.values() for one in listed if one.shared
-    ]
+    shared_groups = aws_resources(plan).shared_security_groups
     _refuse_if_shared_and_owned(account, shared_groups)
     claims = [*read_claims(cloud.store), *_planned_claims(cloud, account, plan)]
 

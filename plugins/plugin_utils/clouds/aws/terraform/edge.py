@@ -18,7 +18,6 @@ from ....model.plan import Plan
 from ....provider.terraform.hcl import Block, Expression
 from ....provider.terraform.module import Module, ignoring
 from ..model import edge
-from ..model.vpc_endpoints import endpoints_of
 from .network import after_internet_gateway
 
 ZONE = reference("zone", "id")
@@ -41,10 +40,7 @@ def classic_name(name: str) -> Pending:
 
 def add_security_groups(module: Module, plan: Plan) -> None:
     owner = {OWNER_TAG: plan.cluster.name}
-    for group in [
-        *edge.security_groups(plan),
-        *([edge.endpoint_group(plan.cluster)] if endpoints_of(plan.cluster) else []),
-    ]:
+    for group in edge.security_groups(plan):
         own_id = references.security_group(group.label)
         module.expressions[own_id] = group.id or module.resource(
             "aws_security_group",
@@ -87,19 +83,23 @@ def _rule(rule: Rule) -> dict[str, Any]:
 
 
 def add_balancers_and_records(module: Module, plan: Plan) -> None:
-    made = {}
+    dns_names: dict[str, Expression] = {}
     for balancer in plan.balancers:
         wanted = edge.load_balancer(plan, balancer)
         add = _classic if balancer.kind == "classic" else _network
-        made[balancer.role] = add(module, plan, wanted, _common(module, balancer, wanted))
-        module.expressions[references.load_balancer(balancer.role)] = Expression(
-            f"lower({made[balancer.role].dot('dns_name').code})"
-        )
-    for record in plan.records:
-        body: dict[str, Any] = {"records": set(record.targets), "ttl": edge.RECORD_TTL}
-        if record.balancer:
-            place = {"name": made[record.balancer].dot("dns_name"), "zone_id": made[record.balancer].dot("zone_id")}
-            body = {"alias": Block(place, evaluate_target_health=False)}
+        made = add(module, plan, wanted, _common(module, balancer, wanted))
+        dns_name = references.load_balancer(balancer.role)
+        dns_names[dns_name] = made.dot("dns_name")
+        module.expressions[dns_name] = Expression(f"lower({made.code}.dns_name)")
+        module.expressions[edge.balancer_zone(balancer.role)] = made.dot("zone_id")
+    for record in edge.records(plan):
+        # Terraform deletes a record by leaving it out.
+        if record.absent:
+            continue
+        body: dict[str, Any] = {"records": set(record.values), "ttl": record.ttl}
+        if alias := record.alias:
+            target = {"name": dns_names[alias.dns_name], "zone_id": alias.zone_id}
+            body = {"alias": Block(target, evaluate_target_health=alias.evaluate_target_health)}
         module.resource(
             "aws_route53_record",
             record.name if record.type == "A" else f"{record.name}-{record.type}",

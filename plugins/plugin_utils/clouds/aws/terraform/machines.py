@@ -1,52 +1,34 @@
-"""Launch templates and Auto Scaling groups, and what a member keeps when its instance goes."""
+"""Launch templates and Auto Scaling groups, and what a control-plane node keeps when its instance goes."""
 
 from __future__ import annotations
-
-import re
-from typing import Any
 
 from ....core import references
 from ....core.references import reference
 from ....manifest.spec import Group, Role
-from ....model import names
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Block, Expression
 from ....provider.terraform.module import OUTPUT_PREFIXES, Module, ignoring
 from ....provider.terraform.user_data import in_base64, user_data_of
 from ....state.nodes import Nodes
-from ..model import machines
-from ..model.edge import attachments
-from ..model.machines import EtcdVolume, MachineGroup, MemberInterface, disk_settings
+from ..model import edge, machines
+from ..model.machines import ControlPlaneInterface, EtcdVolume, MachineGroup
 from ..model.resources import aws_resources
 from ..model.scaling import LATEST, new_hooks
 from .edge import classic_name
 from .identities import KEY_PAIR, profile
-from .network import elastic_ip
+from .network import after_internet_gateway
+from .plain import add_resource, translated
 
-# Where the provider's name is not the API's in lower case.
-_RENAMED = {
-    "Groups": "security_groups",
-    "MemoryMiB": "memory_mib",
-    "NewInstancesProtectedFromScaleIn": "protect_from_scale_in",
-    "Overrides": "override",
-    "VCpuCount": "vcpu_count",
-    "VPCZoneIdentifier": "vpc_zone_identifier",
-}
-# No machine starts before it has a way out, and its rights.
+# No machine starts before it has its routes and its rights.
 _FIRST = ("aws_iam_role_policy", "aws_route", "aws_route_table_association", "aws_vpc_endpoint")
 
 
 def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
-    zones = {member.name: _zone(member) for member in plan.cluster.control_plane}
-    owners = {
-        names.etcd_volume_name(plan.cluster, etcd.name, member.name): member.group
-        for etcd in plan.cluster.etcd
-        for member in etcd.members
-    }
+    zones = {group.name: _zone(group) for group in plan.cluster.control_plane}
     for interface in aws_resources(plan).interfaces:
         _interface(module, interface)
     for volume in aws_resources(plan).volumes:
-        _volume(module, volume, zones[owners[volume.name]])
+        _volume(module, volume, zones[volume.group])
     for role, word in OUTPUT_PREFIXES.items():
         if groups := [group for group in aws_resources(plan).groups if group.spec.role == role]:
             made = {_group(module, plan, group, _template(module, plan, nodes, group)).dot("id") for group in groups}
@@ -55,69 +37,32 @@ def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
             module.output(f"{word}_security_group_ids", used)
 
 
-def _zone(member: Group) -> str:
-    subnet = member.subnets[0]
+def _zone(group: Group) -> str:
+    subnet = group.subnets[0]
     return subnet.zone or reference("zone_of", subnet.name)
 
 
-def _translated(request: dict[str, Any]) -> Block:
-    """Turn parameters of AWS's API into the provider's arguments."""
-
-    def value_of(value: Any) -> Any:
-        if isinstance(value, dict):
-            return _translated(value)
-        if isinstance(value, (list, tuple)):
-            return list(map(_translated, value)) if value and isinstance(value[0], dict) else set(value)
-        return None if value == "" else value
-
-    def name_of(key: str) -> str:
-        return _RENAMED.get(key) or re.sub(r"(?<!^)(?=[A-Z])", "_", key).lower()
-
-    return Block({name_of(key): value_of(value) for key, value in request.items()})
-
-
-def _interface(module: Module, resource: MemberInterface) -> None:
-    member = resource.group
-    own_id = references.interface(resource.group.name)
-    interface = module.resource(
-        "aws_network_interface",
-        resource.name,
-        own_id,
-        description=resource.name,
-        subnet_id=references.subnet_id(member.subnets[0].name),
-        security_groups=set(resource.security_groups),
-        ipv6_address_count=1 if member.has_ipv6 else None,
-        tags=resource.tags,
-        # The controller turns it off where pods are routed.
-        lifecycle=ignoring("source_dest_check"),
-    )
-    module.expressions[own_id] = interface.dot("id")
-    module.expressions[references.private_address(member.name)] = interface.dot("private_ip")
-    module.expressions[references.ipv6_address(member.name)] = Expression(f"sort({interface.code}.ipv6_addresses)[0]")
-    if member.public_address:
-        address = elastic_ip(module, resource.name, resource.tags, own_id)
-        module.expressions[references.public_address(member.name)] = address.dot("public_ip")
+def _interface(module: Module, resource: ControlPlaneInterface) -> None:
+    name = resource.group.name
+    # The controller turns the check off where pods are routed.
+    interface = add_resource(module, resource, lifecycle=ignoring("source_dest_check"))
+    module.expressions[references.private_address(name)] = interface.dot("private_ip")
+    module.expressions[references.ipv6_address(name)] = Expression(f"sort({interface.code}.ipv6_addresses)[0]")
+    if resource.public_address:
+        first = after_internet_gateway(module)
+        address = add_resource(module, resource.public_address, network_interface=resource.id, depends_on=first)
+        module.expressions[references.public_address(name)] = address.dot("public_ip")
 
 
 def _volume(module: Module, resource: EtcdVolume, zone: str) -> None:
-    own_id = references.volume(resource.name)
-    settings = _translated(disk_settings(resource.disk))
-    module.expressions[own_id] = module.resource(
-        "aws_ebs_volume",
-        resource.name,
-        own_id,
-        availability_zone=zone,
-        size=resource.disk.size,
-        type=settings.pop("volume_type", None),
-        tags=resource.tags,
-        # Any of these would replace the volume, and lose the cluster's data.
-        lifecycle=ignoring("availability_zone", "encrypted", "kms_key_id"),
-        **settings,
-    ).dot("id")
+    # A change to any of these would replace the volume, and lose the cluster's data.
+    lifecycle = ignoring("availability_zone", "encrypted", "kms_key_id")
+    kind = resource.request.get("VolumeType")
+    add_resource(module, resource, availability_zone=zone, type=kind, volume_type=None, lifecycle=lifecycle)
 
 
 def _template(module: Module, plan: Plan, nodes: Nodes, group: MachineGroup) -> Expression:
-    body = _translated({key: value for key, value in group.template.items() if key != "TagSpecifications"})
+    body = translated({key: value for key, value in group.template.items() if key != "TagSpecifications"})
     body["iam_instance_profile"]["name"] = profile(body["iam_instance_profile"]["name"])
     if "key_name" in body:
         body["key_name"] = KEY_PAIR
@@ -139,7 +84,7 @@ def _template(module: Module, plan: Plan, nodes: Nodes, group: MachineGroup) -> 
 def _group(module: Module, plan: Plan, group: MachineGroup, template: Expression) -> Expression:
     spec = group.spec
     scaling = group.spec.scaling
-    body = _translated(group.settings)
+    body = translated(group.settings)
     if scaling.mix:
         specification = body["mixed_instances_policy"]["launch_template"]["launch_template_specification"]
         specification["launch_template_name"] = template.dot("name")
@@ -149,7 +94,7 @@ def _group(module: Module, plan: Plan, group: MachineGroup, template: Expression
         body["availability_zones"] = [_zone(spec)]
     if pool := spec.warm_pool:
         body["warm_pool"] = Block(min_size=pool.min_size, max_group_prepared_capacity=pool.max_size)
-    classic, target_groups = attachments(plan, spec.role)
+    classic, target_groups = edge.attachments(plan, spec.role)
     tags = [Block(key=key, value=value, propagate_at_launch=True) for key, value in sorted(group.tags.items())]
     made = module.resource(
         "aws_autoscaling_group",
@@ -164,7 +109,7 @@ def _group(module: Module, plan: Plan, group: MachineGroup, template: Expression
         depends_on=module.addresses(*_FIRST) or None,
         **body,
     )
-    for hook in map(_translated, new_hooks(spec)):
+    for hook in map(translated, new_hooks(spec)):
         name = hook.pop("lifecycle_hook_name")
         module.resource(
             "aws_autoscaling_lifecycle_hook",

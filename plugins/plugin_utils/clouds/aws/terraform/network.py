@@ -6,14 +6,14 @@ from ....core import references
 from ....core.references import VPC, Pending, kind_and_name, reference
 from ....manifest.addresses import is_place_in_block
 from ....manifest.spec import Role, Subnet
-from ....model.names import owned_tags
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Expression
 from ....provider.terraform.module import Module
-from ..model.network import NatGateway, RouteTable, SubnetResource
+from ..model.network import ROLE_TAG, NatGateway, RouteTable, SubnetResource
 from ..model.resources import aws_resources
-from ..model.vpc_endpoints import VpcEndpoint, endpoint_group_name, endpoints_of
+from ..model.vpc_endpoints import VpcEndpoint, endpoints_of
 from ..partitions import partition_of
+from .plain import add_resource
 
 _TARGETS = {
     "internet_gateway": "gateway_id",
@@ -36,8 +36,6 @@ _OF_IPV6_ONLY = (
 
 def add_network(module: Module, plan: Plan) -> None:
     vpc = _vpc(module, plan)
-    if not plan.cluster.network.id:
-        _gateways(module, plan)
     for subnet in aws_resources(plan).subnets:
         _subnet(module, subnet, vpc)
     _shared_subnets(module, plan)
@@ -46,7 +44,7 @@ def add_network(module: Module, plan: Plan) -> None:
     for table in aws_resources(plan).route_tables:
         _route_table(module, plan.cluster.name, table)
     for endpoint in endpoints_of(plan.cluster):
-        _endpoint(module, plan, endpoint)
+        _endpoint(module, plan.cluster.region, endpoint)
     workers = plan.cluster.groups_of(Role.NODE)
     module.output("node_subnet_ids", {references.subnet_id(s.name) for group in workers for s in group.subnets})
 
@@ -56,30 +54,24 @@ def after_internet_gateway(module: Module) -> set[Expression] | None:
     return module.addresses("aws_internet_gateway") or None
 
 
-def elastic_ip(module: Module, name: str, tags: dict[str, str], interface: str | None = None) -> Expression:
-    place = {"domain": "vpc", "network_interface": interface, "depends_on": after_internet_gateway(module)}
-    return module.resource("aws_eip", name, reference("elastic_ip", name), tags=tags, **place)
-
-
 def _vpc(module: Module, plan: Plan) -> Expression:
-    cluster = plan.cluster
+    resources = aws_resources(plan)
     network = plan.cluster.network
     if network.id:
-        vpc = module.data("aws_vpc", cluster.name, id=network.id)
+        vpc = module.data("aws_vpc", plan.cluster.name, id=network.id)
     else:
-        vpc = module.resource(
-            "aws_vpc",
-            cluster.name,
-            VPC,
-            cidr_block=network.cidr,
+        vpc = add_resource(
+            module,
+            resources.vpc,
             assign_generated_ipv6_cidr_block=any(subnet.ipv6_cidr for subnet in network.subnets) or None,
             enable_dns_hostnames=True,
             enable_dns_support=True,
-            tags=owned_tags(cluster, cluster.name),
         )
         for cidr in network.additional_cidrs:
             kind = "aws_vpc_ipv4_cidr_block_association"
             module.resource(kind, f"cidr-{cidr}", reference("vpc_range", cidr), cidr_block=cidr, vpc_id=VPC)
+        for gateway in filter(None, (resources.internet_gateway, resources.egress_only_gateway)):
+            add_resource(module, gateway, vpc_id=VPC)
     module.expressions[VPC] = network.id or vpc.dot("id")
     module.output("vpc_id", VPC)
     module.output("vpc_cidr_block", vpc.dot("cidr_block"))
@@ -88,38 +80,19 @@ def _vpc(module: Module, plan: Plan) -> Expression:
     return vpc
 
 
-def _gateways(module: Module, plan: Plan) -> None:
-    name = plan.cluster.name
-    egress_only = references.EGRESS_ONLY_GATEWAY
-    for kind, gateway, is_needed in (
-        ("aws_internet_gateway", references.INTERNET_GATEWAY, aws_resources(plan).needs_internet_gateway),
-        ("aws_egress_only_internet_gateway", egress_only, aws_resources(plan).routes_to(egress_only)),
-    ):
-        if is_needed:
-            made = module.resource(kind, name, gateway, vpc_id=VPC, tags=owned_tags(plan.cluster, name))
-            module.expressions[gateway] = made.dot("id")
-
-
 def _subnet(module: Module, resource: SubnetResource, vpc: Expression) -> None:
     spec = resource.spec
-    own_id = references.subnet_id(resource.spec.name)
-    module.output(f"subnet_{spec.name}_id", own_id)
+    module.output(f"subnet_{spec.name}_id", resource.id)
     if spec.id:
-        module.expressions[own_id] = spec.id
+        module.expressions[resource.id] = spec.id
         return
-    subnet = module.resource(
-        "aws_subnet",
-        resource.name,
-        own_id,
-        vpc_id=VPC,
-        availability_zone=spec.zone,
-        cidr_block=spec.cidr or None,
+    add_resource(
+        module,
+        resource,
         ipv6_cidr_block=_ipv6_range(spec),
-        tags=resource.tags,
         depends_on=module.addresses("aws_vpc_ipv4_cidr_block_association") or None,
         **dict.fromkeys(_OF_IPV6_ONLY if spec.ipv6_only else (), True),
     )
-    module.expressions[own_id] = subnet.dot("id")
     table = references.route_table_of(spec.name)
     # Until someone gives it a table, it has the VPC's main one.
     if spec.routed_by_others and not (module.found and table in module.found.values):
@@ -135,50 +108,42 @@ def _ipv6_range(subnet: Subnet) -> Expression | str | None:
 
 
 def _shared_subnets(module: Module, plan: Plan) -> None:
-    """One subnet may be listed twice, under two types; the first listing's type is its tag."""
-    shared = [subnet for subnet in reversed(aws_resources(plan).subnets) if subnet.spec.id]
-    tags = {(subnet.spec.id, key): value for subnet in shared for key, value in subnet.tags.items()}
-    for (subnet_id, key), value in tags.items():
-        module.resource("aws_ec2_tag", f"{subnet_id}-{key}", resource_id=subnet_id, key=key, value=value)
+    shared = aws_resources(plan).shared_subnet_tags
+    for subnet_id, tags in shared.items():
+        for key, value in tags.items():
+            module.resource("aws_ec2_tag", f"{subnet_id}-{key}", resource_id=subnet_id, key=key, value=value)
     if shared:
-        module.output("subnet_ids", {subnet.spec.id for subnet in shared})
+        module.output("subnet_ids", set(shared))
 
 
 def _nat_gateway(module: Module, resource: NatGateway) -> None:
-    address: Expression | str = resource.existing_address
-    if not resource.existing_address:
-        address = elastic_ip(module, resource.name, resource.tags).dot("id")
-    elif not resource.existing_address.startswith("eipalloc-"):
-        address = module.data("aws_eip", resource.name, public_ip=address).dot("id")
-    gateway = module.resource(
-        "aws_nat_gateway",
-        resource.name,
-        resource.id,
-        allocation_id=address,
-        subnet_id=references.subnet_id(resource.subnet),
-        tags=resource.tags,
-        depends_on=after_internet_gateway(module),
-    )
-    module.expressions[resource.id] = gateway.dot("id")
+    existing = resource.existing_address
+    if not existing:
+        add_resource(module, resource.address, depends_on=after_internet_gateway(module))
+    elif existing.startswith("eipalloc-"):
+        module.expressions[resource.address.id] = existing
+    else:
+        module.expressions[resource.address.id] = module.data("aws_eip", resource.name, public_ip=existing).dot("id")
+    gateway = add_resource(module, resource, depends_on=after_internet_gateway(module))
     module.expressions[references.nat_address(resource.zone)] = gateway.dot("public_ip")
 
 
 def _route_table(module: Module, cluster: str, resource: RouteTable) -> None:
     """Routes are resources of their own, so that Terraform leaves alone those that the controller writes for pods."""
-    own_id = references.route_table_of(resource.subnets[0])
-    role = resource.role
-    table = module.resource("aws_route_table", resource.name, own_id, vpc_id=VPC, tags=resource.tags).dot("id")
+    role = resource.tags[ROLE_TAG]
+    table = add_resource(module, resource).dot("id")
     module.output(f"route_table_{role}_id", table)
     for name in resource.subnets:
         module.expressions[references.route_table_of(name)] = table
         subnet = references.subnet_id(name)
-        title = f"{'private-' * role.startswith('private')}{name}.{cluster}"
-        both = Pending(f"{subnet}/{own_id}")
+        title = f"private-{name}.{cluster}" if role.startswith("private") else f"{name}.{cluster}"
+        both = Pending(f"{subnet}/{resource.id}")
         module.resource("aws_route_table_association", title, both, route_table_id=table, subnet_id=subnet)
     for destination, target in resource.routes.items():
         title = f"route-{destination}" if role == "public" else f"route-{role}-{destination}"
-        ends = {f"destination{'_ipv6' * (':' in destination)}_cidr_block": destination, **_target(module, target)}
-        module.resource("aws_route", title, Pending(f"{own_id}_{destination}"), route_table_id=table, **ends)
+        key = "destination_ipv6_cidr_block" if ":" in destination else "destination_cidr_block"
+        ends = {key: destination, **_target(module, target)}
+        module.resource("aws_route", title, Pending(f"{resource.id}_{destination}"), route_table_id=table, **ends)
 
 
 def _target(module: Module, target: str) -> dict[str, object]:
@@ -189,27 +154,10 @@ def _target(module: Module, target: str) -> dict[str, object]:
     return {"network_interface_id": module.data("aws_instance", target, instance_id=target).dot("network_interface_id")}
 
 
-def _endpoint(module: Module, plan: Plan, endpoint: VpcEndpoint) -> None:
-    region = plan.cluster.region
-    kind = "Gateway" if endpoint.is_gateway else "Interface"
+def _endpoint(module: Module, region: str, endpoint: VpcEndpoint) -> None:
     service: Expression | str = f"com.amazonaws.{region}.{endpoint.service}"
     if partition_of(region).dns_suffix != "amazonaws.com":
+        kind = endpoint.request["VpcEndpointType"]
         offer = module.data("aws_vpc_endpoint_service", endpoint.name, service=endpoint.service, service_type=kind)
         service = offer.dot("service_name")
-    place: dict[str, object] = {"route_table_ids": set(map(references.route_table_of, endpoint.subnets))}
-    if not endpoint.is_gateway:
-        place = {
-            "subnet_ids": set(map(references.subnet_id, endpoint.subnets)),
-            "security_group_ids": [references.security_group(endpoint_group_name(plan.cluster))],
-            "private_dns_enabled": True,
-        }
-    module.resource(
-        "aws_vpc_endpoint",
-        endpoint.name,
-        reference("vpc_endpoint", endpoint.name),
-        vpc_id=VPC,
-        service_name=service,
-        vpc_endpoint_type=kind,
-        tags=endpoint.tags,
-        **place,
-    )
+    add_resource(module, endpoint, service_name=service)
