@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ...common.contract import paths
-from .etcd.log import read_complaint
+from .etcd_log import read_complaint
 from .host import Host
 
 JOURNAL_LINES = 500

@@ -12,7 +12,7 @@ SOURCES = Path(__file__).resolve().parents[3] / "module_utils"
 PACKAGE = "slipway"
 SHIPPED = ("common", "node")
 
-_MAIN = f"import sys\n\nfrom {PACKAGE}.node.nodeup.main import main\n\nsys.exit(main())\n"
+_MAIN = f"import sys\n\nfrom {PACKAGE}.node.main import main\n\nsys.exit(main())\n"
 
 
 def source(name: str) -> str:

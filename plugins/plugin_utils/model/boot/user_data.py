@@ -15,7 +15,7 @@ from ...manifest.spec import UserDataPart
 from .program import PACKAGE, source
 from .start_scripts import FETCH, START, START_SCRIPT
 
-LAUNCHER_SOURCES = ("common/errors.py", "common/web.py", "node/nodeup/launcher.py")
+LAUNCHER_SOURCES = ("common/errors.py", "common/web.py", "node/launcher.py")
 STORE_CLIENT_SOURCES = {
     "aws": ("node/clouds/aws/metadata.py", "node/clouds/aws/s3.py", "node/clouds/aws/signing.py"),
     "openstack": ("node/clouds/openstack/api.py", "node/clouds/openstack/swift.py", "common/contract/paths.py"),
@@ -46,7 +46,7 @@ WantedBy=multi-user.target
 def boot_files(kube_env: str, *, reads_store: bool) -> dict[str, str]:
     (cloud,) = re.findall(r"^CloudProvider: (\w+)$", kube_env, re.MULTILINE)
     sources = LAUNCHER_SOURCES + STORE_CLIENT_SOURCES[cloud] * reads_store
-    main = f"from {PACKAGE}.node.nodeup.launcher import main\n\nmain({paths.KUBE_ENV!r}, {paths.PROGRAM!r})\n"
+    main = f"from {PACKAGE}.node.launcher import main\n\nmain({paths.KUBE_ENV!r}, {paths.PROGRAM!r})\n"
     return {
         paths.KUBE_ENV: kube_env,
         f"{paths.UNITS}/{paths.UNIT}": UNIT,

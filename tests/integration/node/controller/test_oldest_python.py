@@ -18,7 +18,8 @@ sys.path.insert(0, program)
 import cryptography, slipway
 for module in pkgutil.walk_packages(slipway.__path__, "slipway."):
     importlib.import_module(module.name)
-from slipway.node.nodeup import boot as start, clouds, handshake, host
+from slipway.node.clouds import registry as clouds
+from slipway.node.nodeup import boot as start, handshake, host
 boot, here = json.loads(boot), host.Host(pathlib.Path(root))
 cloud = clouds.open_cloud(here, boot)
 node = start.Node(here, cloud, start.describe_machine(boot, cloud), boot, json.loads(config))

@@ -8,8 +8,8 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd import upkeep as etcd_upkeep
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.health import etcd_health
-from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.log import complaint_in, parse_line
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.upkeep import Upkeep
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd_log import complaint_in, parse_line
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.status import FatalError
 
 from support.lab import eventually

@@ -13,10 +13,10 @@ from ....common.errors import SlipwayError
 from ....common.web import Server
 from ..boot import Node
 from ..credentials import pair
+from ..etcd_log import Complaint, read_complaint
 from ..services import command
 from ..volumes import is_mounted, mount_point
 from .client import EtcdClient, MemberStatus
-from .log import Complaint, read_complaint
 
 ANSWER_SECONDS = 3
 

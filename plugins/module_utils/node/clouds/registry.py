@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..clouds.aws.nodeup import OnAws
-from ..clouds.openstack.nodeup import OnOpenStack
-from .boot import NodeupCloud
-from .host import Host
+from ..nodeup.boot import NodeupCloud
+from ..nodeup.host import Host
+from .aws.nodeup import OnAws
+from .openstack.nodeup import OnOpenStack
 
 
 def open_cloud(host: Host, boot: dict[str, Any]) -> NodeupCloud:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..host import Host
+from .host import Host
 
 # A crash prints the stack of every goroutine.
 JOURNAL_LINES = 3000

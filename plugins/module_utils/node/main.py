@@ -11,38 +11,38 @@ import time
 from base64 import b64decode
 from functools import partial
 
-from ...common.contract import paths
-from ...common.contract.report import parse_yaml
-from ...common.errors import SlipwayError
-from ...common.files import ensure_file
-from ...common.pki.keyset import KUBERNETES_CA
-from ...common.pki.node_profiles import KUBE_PROXY
-from ..clouds.aws.warm_pool import report_in_service, wait_until_in_service
-from . import renewal, reporting
-from .addons import STEP, ensure_addons, one_pass
-from .api_server import start_api_server_alone
-from .assets import install_assets, remove_unused_assets
-from .boot import LocalMachine, Node, describe_machine, open_store
-from .clouds import open_cloud
-from .config import load_boot, load_config
-from .containerd import start_containerd
-from .control_plane import start_control_plane
-from .egress import calling_out, set_up_egress
-from .etcd import agent
-from .etcd.member import AwaitsRestoreError
-from .handshake import obtain_certificates
-from .health import wait_until_healthy
-from .hooks import Hooks
-from .host import Host
-from .kubelet import kube_proxy, kubelet
-from .mounts import ensure_mounts
-from .packages import ensure_packages
-from .renewal import outdate_leaves, report_expiry
-from .services import command, ensure_absent, ensure_running, ensure_timer
-from .switchover import await_api, await_new_server, reaches_api
-from .system import packet_rules, set_up_kernel, write_hosts
-from .trial import Trial
-from .undo_log import keep_files
+from ..common.contract import paths
+from ..common.contract.report import parse_yaml
+from ..common.errors import SlipwayError
+from ..common.files import ensure_file
+from ..common.pki.keyset import KUBERNETES_CA
+from ..common.pki.node_profiles import KUBE_PROXY
+from .clouds.aws.warm_pool import report_in_service, wait_until_in_service
+from .clouds.registry import open_cloud
+from .nodeup import renewal, reporting
+from .nodeup.addons import STEP, ensure_addons, one_pass
+from .nodeup.api_server import start_api_server_alone
+from .nodeup.assets import install_assets, remove_unused_assets
+from .nodeup.boot import LocalMachine, Node, describe_machine, open_store
+from .nodeup.config import load_boot, load_config
+from .nodeup.containerd import start_containerd
+from .nodeup.control_plane import start_control_plane
+from .nodeup.egress import calling_out, set_up_egress
+from .nodeup.etcd import agent
+from .nodeup.etcd.member import AwaitsRestoreError
+from .nodeup.handshake import obtain_certificates
+from .nodeup.health import wait_until_healthy
+from .nodeup.hooks import Hooks
+from .nodeup.host import Host
+from .nodeup.kubelet import kube_proxy, kubelet
+from .nodeup.mounts import ensure_mounts
+from .nodeup.packages import ensure_packages
+from .nodeup.renewal import outdate_leaves, report_expiry
+from .nodeup.services import command, ensure_absent, ensure_running, ensure_timer
+from .nodeup.switchover import await_api, await_new_server, reaches_api
+from .nodeup.system import packet_rules, set_up_kernel, write_hosts
+from .nodeup.trial import Trial
+from .nodeup.undo_log import keep_files
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ PUBLISH_PAUSES = (0, 1, 2)
 def main() -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s", stream=sys.stdout)
     if sys.argv[1:] == ["controller"]:
-        from ..controller.main import main as run_controller
+        from .controller.main import main as run_controller
 
         return run_controller()
     host = Host()

@@ -13,8 +13,8 @@ from typing import Any
 
 import yaml
 
-from ...common.errors import SlipwayError
-from ...common.web import Server
+from ..common.errors import SlipwayError
+from ..common.web import Server
 
 
 def _fetch(boot: dict[str, Any], attempt: int) -> bytes:
@@ -25,12 +25,12 @@ def _fetch(boot: dict[str, Any], attempt: int) -> bytes:
         if "folder" in store:
             raise SlipwayError("site.yml has not pushed it, and the state store, yet")
         if "swift" in store:
-            from ...common.contract.paths import CLOUD_CREDENTIAL
-            from ..clouds.openstack.swift import InstanceSwiftStore
+            from ..common.contract.paths import CLOUD_CREDENTIAL
+            from .clouds.openstack.swift import InstanceSwiftStore
 
             return InstanceSwiftStore(Path(CLOUD_CREDENTIAL), store).get(path) or b""
-        from ..clouds.aws.metadata import Metadata
-        from ..clouds.aws.s3 import InstanceS3Store
+        from .clouds.aws.metadata import Metadata
+        from .clouds.aws.s3 import InstanceS3Store
 
         return InstanceS3Store(Metadata(), store).get(path) or b""
     source = boot["ConfigServer"]
