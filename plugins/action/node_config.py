@@ -12,6 +12,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
 from ..module_utils.common.contract import paths
+from ..module_utils.common.contract.report import parse_kube_env
 from ..module_utils.common.contract.version import VERSION_IN_CONFIG
 from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.pki.certificates import time_left
@@ -99,15 +100,15 @@ class ActionModule(SlipwayAction):
     def _push_to_outside_machine(
         self, node: dict[str, Any], given: dict[str, Any], task_vars: dict[str, Any]
     ) -> Result:
-        # Only these machines need the SDK and the compiler here.
+        # Imported late, for start-up time: only these machines need the SDK and the compiler here.
         from ..plugin_utils.operations.nodes.join import join_credentials, read_machine
         from ..plugin_utils.operations.planning import require_plan
 
         machine = read_machine(given)
-        boot = yaml.safe_load(str(node["kube_env"]))
+        boot = parse_kube_env(str(node["kube_env"]))
         if "ConfigServer" not in boot:
             raise SlipwayError(f"{boot['InstanceGroupName']} is no group of workers. Put {machine.name} in one.")
-        boot["Slipway"]["machine"] = vars(machine)
+        boot["Slipway"]["machine"] = {"name": machine.name, "address": machine.address}
         files = _files({**node, "kube_env": yaml.safe_dump(boot)})
         result = self._push(files, task_vars, show=pair(node_certificate(MACHINE))[0])
         if result.get("failed") or result["held"] or time_left(result["shown"].encode()).total_seconds() > 0:
@@ -119,8 +120,8 @@ class ActionModule(SlipwayAction):
 
 
 def _files(node: dict[str, Any]) -> list[File]:
-    """kube_env.yaml comes last: a nodeup that starts meanwhile finds all that it names."""
-    reads_store = "ConfigServer" not in yaml.safe_load(str(node["kube_env"]))
+    """Return the files to push. kube_env.yaml is last, so that a nodeup that starts meanwhile finds all it names."""
+    reads_store = "ConfigServer" not in parse_kube_env(str(node["kube_env"]))
     files = [
         (paths.PROGRAM, nodeup_program(), 0o644),
         (paths.NODE_CONFIG, Path(node["config_file"]).read_bytes(), 0o600),

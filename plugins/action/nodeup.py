@@ -60,7 +60,7 @@ class ActionModule(SlipwayAction):
             return {"failed": True, "outcome": "silent", "msg": f"{message}\n{advice}"}
 
     def _keep_records(self, node: dict[str, Any], records: dict[str, str], task_vars: dict[str, Any]) -> None:
-        """What a member has recorded in its copy of the store belongs in the store itself."""
+        """Copy to the state store the etcd records that a node has written in its copy of it."""
         if recorded := set(records) & set(node.get("store", {}).get("files", ())):
             store = store_of(node, partial(self.operators_settings, task_vars))
             for path in recorded:

@@ -10,8 +10,8 @@ module: node_config
 short_description: Put nodeup, its config and the cluster's certificates on a machine
 description:
   - Waits for SSH, then writes kube_env.yaml, nodeupconfig.yaml, the CA bundle and nodeup itself.
-  - A control-plane member that cannot read the state store itself also gets a copy of it, keys included.
-  - On OpenStack, a member gets the application credential from the store.
+  - A control-plane node that cannot read the state store itself also gets a copy of it, keys included.
+  - On OpenStack, a control-plane node gets the application credential from the store.
   - The roles C(control_plane) and C(worker) call it.
 author: The Slipway maintainers
 version_added: 0.1.0
@@ -95,7 +95,9 @@ def main() -> None:
     in_service = Path(paths.IN_SERVICE).exists()
     running = VERSION_IN_CONFIG.search((read_if_present(Path(paths.NODE_CONFIG)) or b"").decode(errors="replace"))
     held = in_service and running is not None and module.params["series"] not in (None, running[1])
-    for file in [] if held or (in_service and module.params["only_new"]) else module.params["files"]:
+    is_left_alone = held or (in_service and module.params["only_new"])
+    files = [] if is_left_alone else module.params["files"]
+    for file in files:
         path = Path(file["path"])
         content = b64decode(file["content"])
         try:

@@ -88,7 +88,7 @@ def start(module: AnsibleModule, again: bool) -> None:
     unit = unit_state(module)
     if unit.get("UnitFileState") != "enabled" or unit["NeedDaemonReload"] == "yes":
         module.run_command(["systemctl", "enable", paths.UNIT], check_rc=True)
-    # What a waiting run is waiting for may be something that only a new run would mend.
+    # What a waiting run is waiting for may be something that only a new run would fix.
     if again or unit["SubState"] != "running" or read_status().get("state") != "running":
         module.run_command(["systemctl", "restart", paths.UNIT], check_rc=True)
 

@@ -1,4 +1,4 @@
-"""Requests to mirrors and to makers' sites, from a node or from the operator's machine."""
+"""Requests to mirrors and to upstream sites, from a node or from the operator's machine."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class DownloadError(SlipwayError):
 
 
 class _Route(urllib.request.BaseHandler):
-    """Decides afresh after each redirect, so that a password goes to its own host only."""
+    """Adds the login and the proxy anew after each redirect, so that a password goes to its own host only."""
 
     def __init__(self, egress: Egress) -> None:
         self._egress = egress

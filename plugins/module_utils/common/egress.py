@@ -25,18 +25,20 @@ class Egress:
 
     def login_for(self, url: str) -> str:
         parts = urlsplit(url)
-        usual = f"{parts.hostname}:{DEFAULT_PORTS.get(parts.scheme)}"
-        names = (parts.netloc.lower(), *((usual, parts.hostname or "") if _has_usual_port(url) else ()))
+        default_port = DEFAULT_PORTS.get(parts.scheme)
+        names = [parts.netloc.lower()]
+        if parts.port in (None, default_port):
+            names += [f"{parts.hostname}:{default_port}", parts.hostname or ""]
         return next((self.logins[name] for name in names if name in self.logins), "")
 
     def environment(self) -> dict[str, str]:
-        """Programs disagree on the case of these names."""
+        """Return the proxy's environment variables, in both cases, since programs disagree on that."""
         variables = {"http_proxy": self.proxy, "https_proxy": self.proxy, "no_proxy": ",".join(self.excludes)}
         return {spell(name): value for name, value in variables.items() for spell in (str, str.upper) if self.proxy}
 
 
 def is_excluded(url: str, excludes: Iterable[str]) -> bool:
-    """By the rules of Go's NO_PROXY, so that nodeup goes the way that containerd and the add-ons go."""
+    """Tell whether a URL bypasses the proxy, by the rules of Go's NO_PROXY, as containerd and the add-ons do."""
     parts = urlsplit(url)
     port = parts.port or DEFAULT_PORTS.get(parts.scheme)
     return any(_covers(entry.lower(), parts.hostname or "", port) for entry in excludes)
@@ -45,11 +47,6 @@ def is_excluded(url: str, excludes: Iterable[str]) -> bool:
 def without_login(url: str) -> str:
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-
-
-def _has_usual_port(url: str) -> bool:
-    parts = urlsplit(url)
-    return parts.port in (None, DEFAULT_PORTS.get(parts.scheme))
 
 
 def _covers(entry: str, host: str, port: int | None) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, data: bytes, mode: int, *, replace: bool = True) -> None:
-    """Readers see the old file or the whole new one. Without `replace`, an existing file is a FileExistsError."""
+    """Write so that readers see the old file or the new one. Without `replace`, raise if the file exists."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import ssl
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
@@ -40,6 +40,16 @@ class KubeError(SlipwayError):
             return []
 
 
+@contextmanager
+def unless_missing() -> Iterator[None]:
+    """Suppress the API server's 404."""
+    try:
+        yield
+    except KubeError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+
+
 def client_tls(ca_bundle: str, certificate_file: str, key_file: str | None = None) -> ssl.SSLContext:
     tls = ssl.create_default_context(cadata=ca_bundle)
     tls.load_cert_chain(certificate_file, key_file)
@@ -48,7 +58,7 @@ def client_tls(ca_bundle: str, certificate_file: str, key_file: str | None = Non
 
 def condition(resource: Object, kind: str) -> Object:
     conditions: list[Object] = resource.get("status", {}).get("conditions") or []
-    return next((found for found in conditions if found["type"] == kind), {})
+    return next((entry for entry in conditions if entry["type"] == kind), {})
 
 
 def is_ready(resource: Object) -> bool:
@@ -56,7 +66,7 @@ def is_ready(resource: Object) -> bool:
 
 
 def path_of(resource: Object) -> str:
-    """Holds for kinds whose plural is their name and an s."""
+    """Return an object's API path. This holds for kinds whose plural is their name and an s."""
     version = resource["apiVersion"]
     metadata = resource["metadata"]
     root = f"/apis/{version}" if "/" in version else f"/api/{version}"
@@ -76,13 +86,9 @@ class Kube:
         return answer
 
     def get(self, path: str) -> Object | None:
-        try:
-            found: Object = json.loads(self.send("GET", path))
-        except KubeError as error:
-            if error.status == HTTPStatus.NOT_FOUND:
-                return None
-            raise
-        return found
+        with unless_missing():
+            return dict(json.loads(self.send("GET", path)))
+        return None
 
     def pages(self, path: str, fields: str = "") -> Iterator[Object]:
         cursor = ""

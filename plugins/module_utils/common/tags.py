@@ -8,7 +8,7 @@ GROUP = "kops.k8s.io/instancegroup"
 NOVA_GROUP = "KopsInstanceGroup"
 # Slipway's own: where the controllers note each OpenStack server that they have let in.
 ADMISSIONS_NAMESPACE = "slipway-servers"
-# And the label of a Node that it has taken out of service.
+# The label of a Node that Slipway has taken out of service.
 OUT_OF_SERVICE = "slipway.cluster/out-of-service"
 
 

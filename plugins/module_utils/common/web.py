@@ -82,8 +82,8 @@ class Server:
         try:
             yield
         except (OSError, http.client.HTTPException) as error:
-            way = f" through the proxy {self._proxy_host}" if self.proxy else ""
-            raise UnreachableError(f"{self.url}{way}: {describe_failure(error)}") from error
+            via = f" through the proxy {self._proxy_host}" if self.proxy else ""
+            raise UnreachableError(f"{self.url}{via}: {describe_failure(error)}") from error
 
     def request(self, method: str, path: str, body: Body = None, headers: Headers = None) -> tuple[int, bytes]:
         with self.failures_named(), closing(self.connect()) as connection:

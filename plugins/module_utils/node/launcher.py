@@ -9,19 +9,22 @@ import sys
 import time
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import yaml
 
 from ..common.errors import SlipwayError
 from ..common.web import Server
 
+# User-data carries no contract, and the store client of one cloud only.
+if TYPE_CHECKING:
+    from ..common.contract.kube_env import KubeEnv
 
-def _fetch(boot: dict[str, Any], attempt: int) -> bytes:
-    own = boot["Slipway"]
+
+def _fetch(boot: KubeEnv, attempt: int) -> bytes:
+    path = boot["Slipway"]["nodeup"]["path"]
     if "ConfigServer" not in boot:
-        store = own["store"]
-        path = own["nodeup"]["path"]
+        store = boot["Slipway"]["store"]
         if "folder" in store:
             raise SlipwayError("site.yml has not pushed it, and the state store, yet")
         if "swift" in store:
@@ -36,14 +39,14 @@ def _fetch(boot: dict[str, Any], attempt: int) -> bytes:
     source = boot["ConfigServer"]
     url = source["servers"][attempt % len(source["servers"])]
     tls = ssl.create_default_context(cadata=source["CACertificates"])
-    status, body = Server(url, tls, source.get("tlsServerName"), timeout=5).request("GET", own["nodeup"]["path"])
+    status, body = Server(url, tls, source.get("tlsServerName"), timeout=5).request("GET", path)
     if status != 200:
         raise SlipwayError(f"{url} answered {status}: {body[:300].decode(errors='replace').strip()}")
     return body
 
 
 def main(kube_env: str, target: str) -> None:
-    boot = yaml.safe_load(Path(kube_env).read_text())
+    boot: KubeEnv = yaml.safe_load(Path(kube_env).read_text())
     wanted = boot["Slipway"]["nodeup"]["sha256"]
     program = Path(target)
     attempt = 0

@@ -38,13 +38,13 @@ def main(request_text: str) -> None:
     print(f"\n{MARK}{json.dumps({**readings, 'started': started, 'ended': time.time()})}", flush=True)
 
 
-def read_dials(dials: list[dict[str, Any]], proxy: str = "") -> list[dict[str, Any]]:
-    jobs = [partial(_dial, dial, proxy) for dial in dials]
+def read_dials(targets: list[dict[str, Any]], proxy: str = "") -> list[dict[str, Any]]:
+    jobs = [partial(_probe, target, proxy) for target in targets]
     return [reading or {"unresolved": "the resolver does not answer"} for reading in _together(jobs, 5 * SECONDS)]
 
 
 def _together(jobs: list[Any], seconds: float) -> list[Any]:
-    """A job that takes too long gives None, and does not keep the process alive: a resolver cannot be timed out."""
+    """Run jobs in daemon threads, since a resolver cannot be timed out. One that takes too long gives None."""
     results: list[Any] = [None] * len(jobs)
 
     def run(number: int, job: Callable[[], Any]) -> None:
@@ -59,12 +59,12 @@ def _together(jobs: list[Any], seconds: float) -> list[Any]:
     return list(results)
 
 
-def _dial(dial: dict[str, Any], proxy: str) -> dict[str, Any]:
+def _probe(target: dict[str, Any], proxy: str) -> dict[str, Any]:
     try:
-        addresses = [dial["host"]] if proxy else _resolve(dial["host"])[:ADDRESSES_TRIED]
+        addresses = [target["host"]] if proxy else _resolve(target["host"])[:ADDRESSES_TRIED]
     except (OSError, UnicodeError) as error:
-        return {"unresolved": _words(error)}
-    results = _together([partial(_attempt, dial, address, proxy) for address in addresses], 3 * SECONDS)
+        return {"unresolved": _describe(error)}
+    results = _together([partial(_attempt, target, address, proxy) for address in addresses], 3 * SECONDS)
     attempts = {address: results[number] or {"unreached": "timed out"} for number, address in enumerate(addresses)}
     # Clients skip at once the addresses of an IP version that their machine lacks.
     usable = {address: attempt for address, attempt in attempts.items() if not attempt.get("no_network")}
@@ -72,25 +72,25 @@ def _dial(dial: dict[str, Any], proxy: str) -> dict[str, Any]:
 
 
 def _resolve(host: str) -> list[str]:
-    return sorted({str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)})
+    return sorted({str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)})
 
 
-def _attempt(dial: dict[str, Any], address: str, proxy: str) -> dict[str, Any]:
+def _attempt(target: dict[str, Any], address: str, proxy: str) -> dict[str, Any]:
     untrusted = ""
-    for bundle in dict.fromkeys((dial["ca_bundle"], "")):
+    for bundle in dict.fromkeys((target["ca_bundle"], "")):
         try:
-            connection = _connect(address, dial["port"], proxy)
+            connection = _connect(address, target["port"], proxy)
         except (OSError, http.client.HTTPException) as error:
             lacking = getattr(error, "errno", 0) in (errno.ENETUNREACH, errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT)
-            return {"unreached": _words(error), "no_network": lacking}
+            return {"unreached": _describe(error), "no_network": lacking}
         try:
             with connection:
-                return {"certificate": _handshake(connection, dial["server_name"], bundle), "untrusted": untrusted}
+                return {"certificate": _handshake(connection, target["server_name"], bundle), "untrusted": untrusted}
         except ssl.SSLCertVerificationError as error:
             # A second try, which checks nothing, shows what was served.
             untrusted = error.verify_message
         except (OSError, ValueError) as error:
-            return {"no_tls": _words(error)}
+            return {"no_tls": _describe(error)}
     return {"no_tls": untrusted}
 
 
@@ -119,7 +119,7 @@ def _handshake(connection: socket.socket, server_name: str, bundle: str) -> str:
         return ssl.DER_cert_to_PEM_cert(secured.getpeercert(binary_form=True) or b"")
 
 
-def _words(error: Exception) -> str:
+def _describe(error: Exception) -> str:
     if isinstance(error, (socket.timeout, TimeoutError)):
         return "timed out"
     return str(getattr(error, "strerror", None) or error)

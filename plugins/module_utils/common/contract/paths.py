@@ -32,7 +32,7 @@ REPORTER = f"{STATE}/report"
 ADD_ONS = f"{STATE}/addons"
 STORE_COPY = f"{STATE}/store"
 
-# On OpenStack, a member's application credential.
+# On OpenStack, a control-plane node's application credential.
 CLOUD_CREDENTIAL = "/etc/slipway/openstack-credential.json"
 
 EGRESS = "/etc/slipway/egress"

@@ -17,7 +17,7 @@ BOOTSTRAP_PATH = "/bootstrap"
 HEALTH_PATH = "/healthz"
 METRICS_PATH = "/metrics"
 # Additions: a node may name the config it was launched with, and may download nodeup by hash.
-CONFIG_HASH_MEMBER = "nodeupConfigHash"
+CONFIG_HASH_FIELD = "nodeupConfigHash"
 NODEUP_PATH = "/nodeup/"
 # On a Node: when the first of its certificates ends.
 EXPIRY_ANNOTATION = "slipway/certificates-expire"
@@ -46,8 +46,8 @@ def body_hash(body: bytes) -> str:
     return config_hash(body).rstrip("=")
 
 
-def member(message: dict[str, Any], name: str) -> Any:
-    """kOps reads JSON keys without regard to case."""
+def field(message: dict[str, Any], name: str) -> Any:
+    """Return a field of a request or an answer. As in kOps, the key's case does not matter."""
     return next((value for key, value in message.items() if key.lower() == name.lower()), None)
 
 

@@ -67,10 +67,10 @@ class Authority:
     @cached_property
     def _identifier(self) -> x509.AuthorityKeyIdentifier:
         try:
-            own = self.certificate.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value
+            identifier = self.certificate.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value
         except x509.ExtensionNotFound:
             return x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key())
-        return x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(own)
+        return x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier)
 
 
 def new_authority(name: str) -> Authority:
@@ -123,7 +123,7 @@ def load_certificate(pem: bytes) -> x509.Certificate:
 
 
 def time_left(certificate_text: bytes | None) -> timedelta:
-    """Nothing is left of a certificate that is missing or unreadable."""
+    """Return the time until a certificate expires, or zero if it is missing or unreadable."""
     try:
         certificate = load_certificate(certificate_text or b"")
     except ValueError:

@@ -60,17 +60,18 @@ class Backup:
 
 
 def parse_name(name: str) -> Backup | None:
-    if found := _NAME.fullmatch(name):
-        try:
-            time = datetime.strptime(found[1], _TIME_FORMAT).replace(tzinfo=timezone.utc)
-        except ValueError:
-            return None
-        return Backup(int(time.timestamp()), found[2])
-    return None
+    match = _NAME.fullmatch(name)
+    if match is None:
+        return None
+    try:
+        time = datetime.strptime(match[1], _TIME_FORMAT).replace(tzinfo=timezone.utc)
+    except ValueError:
+        return None
+    return Backup(int(time.timestamp()), match[2])
 
 
 def list_backups(store: Store, folder: str) -> list[Backup]:
-    """Oldest first. The meta file is written last and deleted first, so a backup that has one is whole."""
+    """Return the complete backups, oldest first: those with a meta file, which is written last and deleted first."""
     return _having(store.list(folder), folder, META)
 
 
@@ -92,19 +93,19 @@ def remove_backup(store: Store, folder: str, backup: Backup) -> None:
 
 
 def outdated(backups: list[Backup], now: float, hourly: int, daily: int) -> list[Backup]:
-    """The timer's are thinned to one an hour, then one a day. Others stay for the whole time; the newest for ever."""
+    """Return the backups to delete. Only scheduled ones are pruned to hourly and daily copies; the newest stays."""
     periods: set[tuple[int, int]] = set()
-    found = []
+    expired = []
     for backup in backups[:-1]:
         age = now - backup.time
         if age > max(hourly, daily):
-            found.append(backup)
+            expired.append(backup)
         elif age > HOUR and backup.origin == BY_TIMER:
             span = HOUR if age < hourly else DAY
             if (span, backup.time // span) in periods:
-                found.append(backup)
+                expired.append(backup)
             periods.add((span, backup.time // span))
-    return found
+    return expired
 
 
 def prune(store: Store, folder: str, now: float, hourly: int, daily: int, created: int = 0) -> None:
@@ -112,16 +113,16 @@ def prune(store: Store, folder: str, now: float, hourly: int, daily: int, create
     paths = store.list(folder)
     whole = _having(paths, folder, META)
     cut_off = [backup for backup in set(_having(paths, folder, DATA)) - set(whole) if now - backup.time > DAY]
-    own = [backup for backup in whole if not backup.predates(created)]
-    for backup in (*outdated(own, now, hourly, daily), *cut_off):
+    current = [backup for backup in whole if not backup.predates(created)]
+    for backup in (*outdated(current, now, hourly, daily), *cut_off):
         remove_backup(store, folder, backup)
 
 
 def creation_time(data: bytes) -> int:
     """Return when the namespace kube-system in this piece of etcd's data was made, or 0 if it cannot be read there."""
-    found = _CREATION.search(data)
+    match = _CREATION.search(data)
     # A varint has seven bits to a byte, the lowest first.
-    return sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(found[1])) if found else 0
+    return sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(match[1])) if match else 0
 
 
 def unpack(name: str, data: bytes, target: IO[bytes] | None = None) -> int:

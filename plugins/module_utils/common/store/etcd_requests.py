@@ -7,8 +7,9 @@ machines' clocks are compared, and a request that a killed run has left behind i
 from __future__ import annotations
 
 import time
-from typing import Any
+from typing import cast
 
+from ..contract.records import EtcdLease, EtcdRequest
 from . import layout
 from .base import Store, read_record, record_text
 
@@ -19,7 +20,7 @@ LEASE_SECONDS = 12
 
 
 def renew(store: Store, request_id: str, count: int) -> None:
-    store.put(LEASE, record_text({"request": request_id, "count": count}))
+    store.put(LEASE, record_text(EtcdLease(request=request_id, count=count)))
 
 
 class RequestWatch:
@@ -27,7 +28,7 @@ class RequestWatch:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._lease: dict[str, Any] = {}
+        self._lease: EtcdLease | None = None
         self._changed_at = float("-inf")
         self._is_renewed = False
 
@@ -36,16 +37,16 @@ class RequestWatch:
         """Whether a run has shown itself lately, so that the store is worth a look more often."""
         return time.monotonic() - self._changed_at < LEASE_SECONDS
 
-    def live_request(self) -> dict[str, Any] | None:
+    def live_request(self) -> EtcdRequest | None:
         """Read the store, and return the request if its run is alive."""
-        lease = read_record(self._store, LEASE)
+        lease = cast("EtcdLease | None", read_record(self._store, LEASE))
         if lease is None:
             return None
         if lease != self._lease:
-            self._is_renewed = lease["request"] == self._lease.get("request")
+            self._is_renewed = self._lease is not None and lease["request"] == self._lease["request"]
             self._lease = lease
             self._changed_at = time.monotonic()
         if not self._is_renewed or not self.is_active:
             return None
-        request = read_record(self._store, layout.ETCD_REQUEST)
+        request = cast("EtcdRequest | None", read_record(self._store, layout.ETCD_REQUEST))
         return request if request is not None and request["id"] == lease["request"] else None

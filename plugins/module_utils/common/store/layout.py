@@ -11,7 +11,7 @@ ROLLING_UPDATE = "slipway/rolling-update.json"
 HOST_KEYS = "slipway/host-keys.json"
 CLOUD_CREDENTIAL = "slipway/openstack-credential.json"
 ETCD_FOLDER = "slipway/etcd"
-# Outside ETCD_FOLDER, since members may write there and only the operator may ask.
+# Outside ETCD_FOLDER, since control-plane nodes may write there and only the operator may ask.
 ETCD_REQUEST = "slipway/etcd-request.json"
 ROTATION = "slipway/rotation.json"
 GROUPS = "slipway/groups"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ...common.errors import SlipwayError
-from ...common.kube import Kube, KubeError, Object
+from ...common.kube import Kube, KubeError, Object, unless_missing
 from .documents import AddOnError
 
 # Deleting one of these would take users' data with it.
@@ -67,18 +67,15 @@ class Api:
             self._defined_at = time.monotonic()
 
     def delete(self, name: Name) -> None:
-        try:
+        with unless_missing():
             if path := self._path(name):
                 self._kube.send("DELETE", f"{path}?propagationPolicy=Background")
-        except KubeError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
 
     def is_among(self, name: Name, others: list[Name]) -> bool:
-        """An object is the same one under every version of its group."""
+        """Tell whether `others` names this object, under any version of its API group."""
 
-        def identity(one: Name) -> tuple[str, str, str]:
-            return one.api_version.rpartition("/")[0], one.kind, one.name
+        def identity(entry: Name) -> tuple[str, str, str]:
+            return entry.api_version.rpartition("/")[0], entry.kind, entry.name
 
         namespaces = {other.namespace for other in others if identity(other) == identity(name)}
         if not namespaces or name.namespace in namespaces:
@@ -86,18 +83,18 @@ class Api:
         return not self._served(name.api_version).get(name.kind, {}).get("namespaced")
 
     def versions(self) -> list[str]:
-        """What a chart's Capabilities.APIVersions holds."""
+        """Return what a chart's Capabilities.APIVersions holds."""
         groups = json.loads(self._kube.send("GET", "/apis"))["groups"]
-        found = []
+        versions = []
         for version in ["v1", *(entry["groupVersion"] for group in groups for entry in group["versions"])]:
-            found.append(version)
+            versions.append(version)
             try:
-                found += [f"{version}/{kind}" for kind in self._served(version)]
+                versions += [f"{version}/{kind}" for kind in self._served(version)]
             except KubeError as error:
                 # An aggregated API answers so until its pod runs.
                 if error.status != HTTPStatus.SERVICE_UNAVAILABLE:
                     raise
-        return found
+        return versions
 
     def _served(self, version: str) -> dict[str, Object]:
         if version not in self._kinds:

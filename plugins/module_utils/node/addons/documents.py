@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from ...common.contract.node_config import AddOnConfig
 from ...common.errors import SlipwayError
 from ...common.kube import Object
 
@@ -43,22 +44,21 @@ def parse(text: str | bytes) -> list[Any]:
 
 
 def objects_in(documents: list[Any]) -> list[Object]:
-    found = []
+    objects = []
     for number, document in enumerate(documents, 1):
         fields = document if isinstance(document, dict) else {}
         metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
+        names = (fields.get("apiVersion"), fields.get("kind"), metadata.get("name"))
         if str(fields.get("kind")).endswith("List") and isinstance(fields.get("items"), list):
-            found += objects_in(fields["items"])
-        elif all(
-            isinstance(part, str) for part in (fields.get("apiVersion"), fields.get("kind"), metadata.get("name"))
-        ):
-            found.append(fields)
+            objects += objects_in(fields["items"])
+        elif all(isinstance(name, str) for name in names):
+            objects.append(fields)
         else:
             raise AddOnError(f"document {number} is no Kubernetes object: it lacks apiVersion, kind or metadata.name")
-    return found
+    return objects
 
 
-def finish(objects: list[Object], addon: Object) -> list[Object]:
+def finish(objects: list[Object], addon: AddOnConfig) -> list[Object]:
     by_name = {(resource["kind"], resource["metadata"]["name"]): resource for resource in objects}
     for patch in addon["patches"]:
         target = by_name.get((patch["kind"], patch["name"]))
@@ -75,7 +75,7 @@ def finish(objects: list[Object], addon: Object) -> list[Object]:
 
 
 def merged(base: Any, change: Any) -> Any:
-    """None removes a key. Lists of named entries, such as containers and their variables, are merged by name."""
+    """Apply a patch. None removes a key, and lists of named entries, such as containers, are merged by name."""
     if isinstance(change, dict):
         base = base if isinstance(base, dict) else {}
         changed = {key: merged(base.get(key), value) for key, value in change.items() if value is not None}
@@ -97,6 +97,6 @@ def containers_in(objects: list[Object]) -> Iterator[Object]:
 
 
 def repository(image: str) -> str:
-    """The name with neither tag nor digest."""
+    """Return an image's name with neither tag nor digest."""
     folder, slash, name = image.partition("@")[0].rpartition("/")
     return folder + slash + name.partition(":")[0]

@@ -9,8 +9,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...common.contract.node_config import AddOnConfig
 from ...common.errors import SlipwayError
-from ...common.kube import Object
 from .documents import AddOnError
 
 TIMEOUT_SECONDS = 90
@@ -23,14 +23,15 @@ class Helm:
     # Through it a chart looks up the certificates that it made before, and so keeps them.
     kubeconfig: str
 
-    def render(self, addon: Object, chart: Path, api_versions: list[str]) -> bytes:
+    def render(self, addon: AddOnConfig, chart: Path, api_versions: list[str]) -> bytes:
         command = [
             *(self.program, "template", addon["name"], str(chart), "--values=-", "--include-crds", "--no-hooks"),
             f"--namespace={addon['namespace']}",
             f"--kube-version={self.kubernetes_version}",
-            *([f"--kubeconfig={self.kubeconfig}", "--dry-run=server"] if self.kubeconfig else []),
-            *(f"--api-versions={version}" for version in api_versions),
         ]
+        if self.kubeconfig:
+            command += [f"--kubeconfig={self.kubeconfig}", "--dry-run=server"]
+        command += [f"--api-versions={version}" for version in api_versions]
         with tempfile.TemporaryDirectory() as home:
             try:
                 done = subprocess.run(
@@ -44,6 +45,6 @@ class Helm:
             except (OSError, subprocess.TimeoutExpired) as error:
                 raise SlipwayError(f"helm did not finish: {getattr(error, 'strerror', 'it timed out')}") from error
         if done.returncode:
-            said = " ".join(done.stderr.decode(errors="replace").partition("Use --debug")[0].split())[:400]
-            raise (SlipwayError if "error calling lookup" in said else AddOnError)(f"helm says: {said}")
+            message = " ".join(done.stderr.decode(errors="replace").partition("Use --debug")[0].split())[:400]
+            raise (SlipwayError if "error calling lookup" in message else AddOnError)(f"helm says: {message}")
         return done.stdout

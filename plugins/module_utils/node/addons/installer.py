@@ -1,4 +1,4 @@
-"""One pass that brings the cluster's add-ons in line with a member's config: render, apply, prune."""
+"""Brings the cluster's add-ons in line with a control-plane node's config: render, apply, prune."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Callable
 
+from ...common.contract.node_config import AddOnConfig, Download
 from ...common.errors import SlipwayError
 from ...common.kube import Kube, Object
 from .api import Api, Name, may_be_pruned, name_of
@@ -27,14 +28,14 @@ class Outcome:
 class Renderer:
     helm: Helm
     # Where a downloaded file is, from its name and checksum.
-    locate: Callable[[Object], Path]
+    locate: Callable[[Download], Path]
 
-    def objects(self, addon: Object, api_versions: Callable[[], list[str]] = list) -> list[Object]:
+    def objects(self, addon: AddOnConfig, api_versions: Callable[[], list[str]] = list) -> list[Object]:
         files = [self.locate(file) for file in addon["files"]]
         if lacking := [file.name for file in files if not file.is_file()]:
             raise SlipwayError(f"{lacking[0]} is not downloaded yet")
         if addon["values"] is None:
-            texts = [*(file.read_bytes() for file in files), *addon["texts"]]
+            texts: list[str | bytes] = [*(file.read_bytes() for file in files), *addon["texts"]]
             if not texts:
                 raise AddOnError("the config holds none of its manifests; run site.yml")
         else:
@@ -54,8 +55,8 @@ class Installer:
         self._holder = holder
         self._outcome = Outcome()
 
-    def converge(self, addons: list[Object], protected: list[Object]) -> Outcome:
-        """`protected` holds the objects that the control plane needs, which an add-on may have laid claim to."""
+    def converge(self, addons: list[AddOnConfig], protected: list[Object]) -> Outcome:
+        """Apply what has changed, and prune what is dropped. The control plane's `protected` objects always stay."""
         record = self._record
         due = [addon for addon in addons if record.entries.get(addon["name"], {}).get("digest") != _digest(addon)]
         dropped = sorted(record.entries.keys() - {addon["name"] for addon in addons})
@@ -72,8 +73,8 @@ class Installer:
         record.unlock()
         return self._outcome
 
-    def _install(self, addon: Object) -> bool:
-        """Return whether it could be rendered."""
+    def _install(self, addon: AddOnConfig) -> bool:
+        """Apply one add-on, and return whether it could be rendered."""
         entry = self._record.entries.setdefault(addon["name"], {"objects": []})
         entry.update(version=addon["version"], digest="", state=WAITING, message="it is being applied")
         try:
@@ -85,7 +86,7 @@ class Installer:
         prunable = [list(name) for name, resource in named if may_be_pruned(resource)]
         self._record.unwanted += [old for old in entry["objects"] if Name(*old) not in dict(named)]
         entry["objects"] = prunable
-        # Written first, so that a pass that is cut off leaves nothing behind that no record lists.
+        # Written first, so that a run that is cut off leaves nothing behind that no record lists.
         self._record.lock(self._holder)
         errors: list[SlipwayError] = []
         for name, resource in named:
@@ -101,7 +102,7 @@ class Installer:
         self._note(addon, errors)
         return True
 
-    def _note(self, addon: Object, errors: list[SlipwayError]) -> None:
+    def _note(self, addon: AddOnConfig, errors: list[SlipwayError]) -> None:
         entry = self._record.entries[addon["name"]]
         outcome = self._outcome
         if not errors:
@@ -130,5 +131,5 @@ class Installer:
                 self._outcome.waiting.append(f"the removal of {name}: {error}")
 
 
-def _digest(addon: Object) -> str:
+def _digest(addon: AddOnConfig) -> str:
     return sha256(json.dumps(addon, sort_keys=True).encode()).hexdigest()

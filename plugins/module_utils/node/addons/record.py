@@ -1,6 +1,6 @@
-"""A ConfigMap that says what each add-on has put into the cluster. It is also the members' lock.
+"""A ConfigMap that says what each add-on has put into the cluster. It is also the control-plane nodes' lock.
 
-Charts make certificates anew each time, so two members that applied one at once would leave halves that do not fit.
+Charts make certificates anew each time, so two nodes that applied one at once would leave halves that do not fit.
 """
 
 from __future__ import annotations
@@ -28,9 +28,9 @@ _UNWANTED = "_unwanted"
 class InstallRecord:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        found = kube.get(PATH)
-        self._metadata = found["metadata"] if found else {"name": NAME}
-        data = {key: json.loads(text) for key, text in ((found or {}).get("data") or {}).items()}
+        stored = kube.get(PATH)
+        self._metadata = stored["metadata"] if stored else {"name": NAME}
+        data = {key: json.loads(text) for key, text in ((stored or {}).get("data") or {}).items()}
         self._lock: Object = data.pop(_LOCK, {})
         # The objects that are still to be deleted.
         self.unwanted: list[Any] = data.pop(_UNWANTED, [])
@@ -53,8 +53,8 @@ class InstallRecord:
         self._save()
 
     def _save(self) -> None:
-        own = {key: value for key, value in ((_LOCK, self._lock), (_UNWANTED, self.unwanted)) if value}
-        data = {key: json.dumps(value) for key, value in {**self.entries, **own}.items()}
+        reserved = {key: value for key, value in ((_LOCK, self._lock), (_UNWANTED, self.unwanted)) if value}
+        data = {key: json.dumps(value) for key, value in {**self.entries, **reserved}.items()}
         body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": self._metadata, "data": data}
         answer = self._kube.send("PUT", PATH, body) if self.exists else self._kube.send("POST", FOLDER, body)
         self._metadata = json.loads(answer)["metadata"]

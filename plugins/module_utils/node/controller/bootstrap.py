@@ -7,7 +7,7 @@ import logging
 from base64 import b64decode
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, Protocol
+from typing import Any
 
 from ...common.contract import protocol
 from ...common.kube import Kube, is_ready
@@ -15,19 +15,15 @@ from ...common.pki.certificates import Authority, Profile, PublicKey, certificat
 from ...common.pki.keyset import KUBERNETES_CA
 from ...common.pki.node_profiles import MACHINE, machine_profile, node_profiles
 from ...common.store import layout
-from ..clouds.aws.identity import Call, Identity, identify_machine
 from .groups import Groups
 from .hashed_files import HashedFiles
+from .identity import Call, Identity, Verifier, identify_machine
 from .metrics import Metrics
 from .refusal import RefusalError, malformed, unverified
 
 log = logging.getLogger(__name__)
 
 _Order = tuple[Profile, PublicKey]
-
-
-class Verifier(Protocol):
-    def verify(self, call: Call, body: bytes) -> Identity: ...
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class Bootstrap:
         self._check_claim(identity)
         request = _decode(body)
         answer: dict[str, Any] = {}
-        if protocol.member(request, "includeNodeConfig"):
+        if protocol.field(request, "includeNodeConfig"):
             answer["nodeConfig"] = {"nodeupConfig": self._config(identity, request)}
         keys = _text_map(request, "certs")
         orders = self._orders(identity, keys, _text_map(request, "keypairIDs")) if keys else {}
@@ -69,20 +65,20 @@ class Bootstrap:
             # A machine that has been taken out of the cluster comes back through the role.
             if identity.renews and node is None:
                 raise unverified(f"{name} is no node of this cluster any more")
-            self.machine_groups[name] = identity.group.name
+            self.machine_groups[name] = identity.group["name"]
 
     def _config(self, identity: Identity, request: dict[str, Any]) -> str:
         group = identity.group
-        wanted = protocol.member(request, protocol.CONFIG_HASH_MEMBER)
+        wanted = protocol.field(request, protocol.CONFIG_HASH_FIELD)
         try:
-            sha256 = b64decode(wanted, validate=True).hex() if wanted else group.config_sha256
+            sha256 = b64decode(wanted, validate=True).hex() if wanted else group["config_sha256"]
         except (ValueError, TypeError):
             sha256 = ""
-        if len(sha256) != len(group.config_sha256):
-            raise malformed(f"failed to decode: {protocol.CONFIG_HASH_MEMBER} is not a SHA-256 in base64")
-        config = self.files.get(layout.node_config(group.role, group.name, sha256))
+        if len(sha256) != len(group["config_sha256"]):
+            raise malformed(f"failed to decode: {protocol.CONFIG_HASH_FIELD} is not a SHA-256 in base64")
+        config = self.files.get(layout.node_config(group["role"], group["name"], sha256))
         if config is None:
-            raise malformed(f"failed to build node config: the state store has no config {sha256} for {group.name}")
+            raise malformed(f"failed to build node config: the state store has no config {sha256} for {group['name']}")
         return config.decode()
 
     def _orders(self, identity: Identity, keys: dict[str, str], keypair_ids: dict[str, str]) -> dict[str, _Order]:
@@ -92,7 +88,7 @@ class Bootstrap:
         names = identity.certificate_names
         profiles = {name: p for name, p in node_profiles(node, names).items() if name in self.allowed_certificates}
         if not identity.in_cloud:
-            profiles[MACHINE] = machine_profile(node, names, identity.group.name)
+            profiles[MACHINE] = machine_profile(node, names, identity.group["name"])
         orders = {}
         for name, text in keys.items():
             if name not in profiles:
@@ -105,9 +101,8 @@ class Bootstrap:
 
     def _issue(self, node: str, orders: dict[str, _Order]) -> dict[str, str]:
         issued = {name: self.authority.issue(*order) for name, order in orders.items()}
-        log.info(
-            "issued to %s: %s", node, ", ".join(f"{name} serial {c.serial_number:x}" for name, c in issued.items())
-        )
+        serials = ", ".join(f"{name} serial {certificate.serial_number:x}" for name, certificate in issued.items())
+        log.info("issued to %s: %s", node, serials)
         for name in issued:
             self.metrics.count("certificates_issued_total", name=name)
         return {name: certificate_pem(certificate).decode() for name, certificate in issued.items()}
@@ -120,13 +115,13 @@ def _decode(body: bytes) -> dict[str, Any]:
         request = None
     if not isinstance(request, dict):
         raise malformed("failed to decode: the body is not a JSON object")
-    if protocol.member(request, "apiVersion") != protocol.API_VERSION:
+    if protocol.field(request, "apiVersion") != protocol.API_VERSION:
         raise malformed("unexpected APIVersion")
     return request
 
 
 def _text_map(request: dict[str, Any], name: str) -> dict[str, str]:
-    value = protocol.member(request, name) or {}
+    value = protocol.field(request, name) or {}
     if not isinstance(value, dict) or not all(isinstance(text, str) for text in value.values()):
         raise malformed(f"failed to decode: {name} is not a map of strings")
     return value

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from ipaddress import ip_network
+from pathlib import Path
 from typing import Any, Protocol
 
-from ..clouds.aws.targets import ApiTargets
-from .bootstrap import Verifier
+from ...common.egress import Egress
+from ...common.kube import Kube
+from .config import ControllerConfig
+from .groups import Groups
+from .identity import Verifier
+from .metrics import Metrics
 from .node_cache import NodeOutline
 
 
@@ -37,10 +43,10 @@ class CloudInstance(Protocol):
 
 class Machines(Protocol):
     def could_be(self, name: str, node: NodeOutline) -> bool:
-        """False for the Node of a machine with no cloud identity."""
+        """Return False for the Node of a machine with no cloud identity."""
 
     def of_nodes(self, nodes: Mapping[str, NodeOutline]) -> Mapping[str, CloudInstance]:
-        """By the Node's name, which its kubelet cannot choose. What the cloud does not know is left out."""
+        """Return the instances that the cloud knows, by the Node's name, which its kubelet cannot choose."""
 
     def tidy_up(self) -> None:
         """Forget the machines that are gone."""
@@ -54,7 +60,29 @@ class Routes(Protocol):
     def node_prefix(self) -> int: ...
 
     def reconcile(self, wanted: Mapping[str, Any]) -> dict[str, str]:
-        """Take pod ranges to their machines. Return, by its id, why each that is not fully routed is not."""
+        """Route each pod range to its instance. Return the problems, by instance id."""
+
+
+def is_node_range(cidr: str, pod_cidr: str, node_prefix: int) -> bool:
+    claimed = ip_network(cidr, strict=False)
+    return claimed.network_address in ip_network(pod_cidr) and claimed.prefixlen == node_prefix and str(claimed) == cidr
+
+
+class Targets(Protocol):
+    def reconcile(self, addresses: set[str]) -> None:
+        """Put these API-server-only machines behind the load balancer, and take out the others."""
+
+
+@dataclass(frozen=True)
+class ControllerContext:
+    """What a cloud's `controller.py` builds its ControllerCloud from."""
+
+    config: ControllerConfig
+    egress: Egress
+    groups: Groups
+    kube: Kube
+    metrics: Metrics
+    credential_file: Path
 
 
 @dataclass(frozen=True)
@@ -62,4 +90,4 @@ class ControllerCloud:
     verifier: Verifier
     machines: Machines
     routes: Routes | None
-    targets: ApiTargets | None = None
+    targets: Targets | None = None

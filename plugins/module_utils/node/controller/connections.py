@@ -24,7 +24,7 @@ class Limits:
 
 
 class Connections:
-    """A connection is either being worked for, or waiting on its client. Only the second kind is ever cut."""
+    """The open connections. Only one that waits on its client is ever closed, never one that is being served."""
 
     def __init__(self, limits: Limits, metrics: Metrics) -> None:
         self._limits = limits
@@ -35,14 +35,14 @@ class Connections:
         self._lock = threading.Lock()
 
     def admit(self, connection: socket.socket, address: str) -> bool:
-        """When there is no room, the address that keeps the most connections waiting loses its oldest."""
+        """Accept a connection. At the limit, close the oldest waiting one of the client that has the most."""
         with self._lock:
             if len(self._open) >= self._limits.connections:
                 if not self._waiting:
                     self._metrics.count("connections_cut_total", reason="full")
                     return False
                 busiest = Counter(peer for peer, _ in self._waiting.values()).most_common(1)[0][0]
-                self._cut(next(one for one, (peer, _) in self._waiting.items() if peer == busiest), "full")
+                self._cut(next(waiting for waiting, (peer, _) in self._waiting.items() if peer == busiest), "full")
             self._open.add(connection)
         self._metrics.count("connections")
         self.wait_on_client(connection, address)
@@ -66,13 +66,13 @@ class Connections:
     def cut_overdue(self) -> None:
         now = time.monotonic()
         with self._lock:
-            for connection in [one for one, (_, deadline) in self._waiting.items() if deadline < now]:
+            for connection in [waiting for waiting, (_, deadline) in self._waiting.items() if deadline < now]:
                 self._cut(connection, "slow")
 
     def _cut(self, connection: socket.socket, reason: str) -> None:
         self._open.discard(connection)
         del self._waiting[connection]
         self._metrics.count("connections_cut_total", reason=reason)
-        # Below TLS, whose state is the connection's own thread's.
+        # Shut the socket below TLS, whose state belongs to the connection's thread.
         with suppress(OSError):
             socket.socket.shutdown(connection, socket.SHUT_RDWR)

@@ -1,4 +1,4 @@
-"""The bootstrap controller, as systemd starts it on every control-plane member. It needs nothing to be up to start."""
+"""The bootstrap controller, as systemd starts it on every control-plane node. It needs nothing to be up to start."""
 
 from __future__ import annotations
 
@@ -13,14 +13,15 @@ from functools import partial
 from pathlib import Path
 
 from ...common.contract import paths
+from ...common.contract.kube_env import StoreLocation
 from ...common.egress import Egress
 from ...common.kube import Kube, client_tls
 from ...common.pki.certificates import Authority, load_certificate, load_key
 from ...common.pool import PooledServer
-from ..clouds.aws.controller import on_aws
-from ..clouds.openstack.controller import on_openstack
-from ..nodeup.boot import open_store
+from ...common.store.base import Store
 from .bootstrap import Bootstrap
+from .cloud import ControllerCloud, ControllerContext
+from .config import ControllerConfig
 from .connections import Limits
 from .groups import Groups
 from .hashed_files import HashedFiles
@@ -30,9 +31,11 @@ from .nodes import NodeKeeper
 from .server import ControllerServer, server_tls
 
 
-def main() -> int:
+def main(
+    open_store: Callable[[StoreLocation, Path], Store], open_cloud: Callable[[ControllerContext], ControllerCloud]
+) -> int:
     folder = Path(os.environ["CREDENTIALS_DIRECTORY"])
-    config = json.loads((folder / "config.json").read_text())
+    config: ControllerConfig = json.loads((folder / "config.json").read_text())
     ca_bundle = (folder / "ca.crt").read_text()
     credential_file = folder / Path(paths.CLOUD_CREDENTIAL).name
     egress = Egress(**config.get("egress", {}))
@@ -43,10 +46,7 @@ def main() -> int:
     kube = Kube(PooledServer(config["api_server"], client))
     machine_groups: dict[str, str] = {}
 
-    if config.get("cloud") == "openstack":
-        cloud = on_openstack(config, egress, groups, kube, credential_file)
-    else:
-        cloud = on_aws(config, egress, groups, metrics)
+    cloud = open_cloud(ControllerContext(config, egress, groups, kube, metrics, credential_file))
     bootstrap = Bootstrap(
         verifier=cloud.verifier,
         groups=groups,
@@ -75,7 +75,7 @@ def main() -> int:
 
 
 def _run_until_one_ends(*jobs: Callable[[], None]) -> None:
-    """None is meant to end. If one does, systemd starts the whole controller again."""
+    """Run each job in a thread. If any ends, systemd starts the whole controller again."""
     ended = threading.Event()
 
     def run(job: Callable[[], None]) -> None:

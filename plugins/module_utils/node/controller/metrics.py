@@ -21,7 +21,7 @@ class Metrics:
         self._lock = threading.Lock()
 
     def count(self, metric: str, by: int = 1, /, **labels: str) -> None:
-        """Label values are the controller's own words, never a caller's."""
+        """Add to a metric. Label values are not escaped, so they must never come from a caller."""
         selector = ",".join(f'{label}="{value}"' for label, value in sorted(labels.items()))
         with self._lock:
             self._values[metric][f"{{{selector}}}" if selector else ""] += by

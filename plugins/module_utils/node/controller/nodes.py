@@ -6,13 +6,11 @@ import logging
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from http import HTTPStatus
 
 from ...common import tags
 from ...common.errors import SlipwayError
-from ...common.kube import Kube, KubeError, Object
-from ..clouds.aws.routes import is_node_range
-from .cloud import CloudInstance, ControllerCloud, Routes
+from ...common.kube import Kube, Object, unless_missing
+from .cloud import CloudInstance, ControllerCloud, Routes, is_node_range
 from .groups import Groups
 from .node_cache import NETWORK_CONDITION, NODES, NodeCache, NodeOutline
 
@@ -46,7 +44,7 @@ class NodeKeeper:
                 if nodes is not None:
                     self.reconcile(nodes)
                 wait = RESYNC_SECONDS
-                # A pass looks at every node, and must leave the processor to those that are joining.
+                # Each round looks at every node, and must leave the processor to those that are joining.
                 time.sleep(PAUSE_SECONDS + len(nodes or ()) / NODES_PER_SECOND)
             except SlipwayError as error:
                 log.warning("nodes: %s", error)
@@ -75,10 +73,14 @@ class NodeKeeper:
         if routes is not None:
             self._route(routes, nodes, running)
         if targets is not None:
-            roles = {name: getattr(self.groups.get(one.group), "role", "") for name, one in running.items()}
-            serving = (name for name in running if tags.OUT_OF_SERVICE not in nodes[name].labels)
-            targets.reconcile({running[name].addresses[0] for name in serving if roles[name] == "api_server"})
+            api_servers = [name for name, instance in running.items() if self._is_api_server(instance)]
+            serving = [name for name in api_servers if tags.OUT_OF_SERVICE not in nodes[name].labels]
+            targets.reconcile({running[name].addresses[0] for name in serving})
         machines.tidy_up()
+
+    def _is_api_server(self, instance: CloudInstance) -> bool:
+        group = self.groups.get(instance.group)
+        return group is not None and group["role"] == "api_server"
 
     def _instances(self, nodes: dict[str, NodeOutline]) -> dict[str, CloudInstance | None]:
         now = time.monotonic()
@@ -92,8 +94,8 @@ class NodeKeeper:
 
         self._known = {name: known for name, known in self._known.items() if name in nodes and is_fresh(name)}
         stale = {name: node for name, node in nodes.items() if name not in self._known}
-        found = self.cloud.machines.of_nodes(stale)
-        self._known.update({name: (found.get(name), now, nodes[name].ready) for name in stale})
+        instances = self.cloud.machines.of_nodes(stale)
+        self._known.update({name: (instances.get(name), now, nodes[name].ready) for name in stale})
         return {name: instance for name, (instance, _, _) in self._known.items()}
 
     def _topology(self, instance: CloudInstance) -> dict[str, str]:
@@ -105,7 +107,7 @@ class NodeKeeper:
 
     def _label(self, name: str, node: NodeOutline, group_name: str, topology: dict[str, str]) -> None:
         group = self.groups.get(group_name)
-        labels = {**topology, **(group.labels if group else {})}
+        labels = {**topology, **(group["labels"] if group else {})}
         if not labels.items() <= node.labels.items():
             self._send("PATCH", name, {"metadata": {"labels": labels}})
 
@@ -142,8 +144,5 @@ class NodeKeeper:
             self._send("PATCH", f"{name}/status", {"status": {"conditions": [state]}})
 
     def _send(self, method: str, path: str, change: Object | None = None) -> None:
-        try:
+        with unless_missing():
             self.kube.send(method, f"{NODES}/{path}", change, "application/strategic-merge-patch+json")
-        except KubeError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise

@@ -16,9 +16,9 @@ from typing import Any
 from ...common.contract import protocol
 from ...common.errors import SlipwayError
 from ...common.store import layout
-from ..clouds.aws.identity import Call, ClientCertificate
 from .bootstrap import Bootstrap
 from .connections import Connections, Limits
+from .identity import Call, ClientCertificate
 from .refusal import RefusalError, malformed
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ class ControllerServer(socketserver.ThreadingTCPServer):
 
 
 class _BoundedHead:
-    """http.server would take a hundred header lines of 64 KB each."""
+    """Limits the size of a request's head. http.server would take a hundred header lines of 64 KB each."""
 
     def __init__(self, stream: Any, limit: int) -> None:
         self._stream = stream
@@ -150,11 +150,11 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path == protocol.BOOTSTRAP_PATH:
             body = self._body()
             self.server.connections.work_for(self.connection)
-            token, proof = (self.headers.get(name, "") for name in ("Authorization", protocol.PROOF_HEADER))
+            token = self.headers.get("Authorization", "")
+            proof = self.headers.get(protocol.PROOF_HEADER, "")
             # A socket for both families gives an IPv4 address in IPv6's form.
-            answer = bootstrap.answer(
-                Call(token, certificate, self.client_address[0].removeprefix("::ffff:"), proof), body
-            )
+            address = self.client_address[0].removeprefix("::ffff:")
+            answer = bootstrap.answer(Call(token, certificate, address, proof), body)
             return json.dumps(answer).encode() + b"\n"
         asked = re.fullmatch(f"{protocol.NODEUP_PATH}([0-9a-f]{{64}})", self.path)
         program = bootstrap.files.get(layout.nodeup(asked[1])) if asked else None

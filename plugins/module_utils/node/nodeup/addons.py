@@ -1,4 +1,4 @@
-"""Members install the add-ons, so that a cluster comes up whole with no help from outside."""
+"""Control-plane nodes install the add-ons, so that a cluster comes up without the operator's machine."""
 
 from __future__ import annotations
 
@@ -6,19 +6,13 @@ import sys
 from functools import partial
 
 from ...common.contract import paths
-from ...common.kube import Kube, client_tls
-from ...common.pki.keyset import KUBERNETES_CA
-from ...common.web import Server
 from ..addons.helm import Helm
 from ..addons.installer import Installer, Outcome, Renderer
 from ..addons.record import InstallRecord
 from ..addons.references import resolved
-from ..clouds.openstack.api import read_credential
-from ..clouds.openstack.cloud_config import CLOUD_CONFIG, with_secret
 from .assets import downloaded_file
 from .boot import Node
 from .control_plane import ADMIN
-from .credentials import pair
 from .etcd.health import refuses_writes
 from .host import programs_folder
 
@@ -27,14 +21,14 @@ RETRY_UNIT = "slipway-addons"
 
 
 def ensure_addons(node: Node) -> list[str]:
-    """Return those that failed. One that waits, as for a webhook on a worker that has yet to join, is handed on."""
+    """Apply the add-ons, and return the failures. A transient unit retries those that wait, as for a webhook."""
     if "ControlPlane" not in node.config:
         return []
     if refuses_writes(node):
-        # The alarm may last until the next member has this config too.
+        # The alarm may last until the next control-plane node has this config too.
         outcome = Outcome(waiting=["the add-ons, once etcd takes writes again"])
     else:
-        outcome = node.host.status.keep_trying("the add-ons", partial(one_pass, node))
+        outcome = node.host.status.keep_trying("the add-ons", partial(sync_addons, node))
     for change in outcome.changes:
         node.host.status.changed(change)
     if outcome.waiting:
@@ -45,16 +39,13 @@ def ensure_addons(node: Node) -> list[str]:
     return outcome.failed
 
 
-def one_pass(node: Node) -> Outcome:
+def sync_addons(node: Node) -> Outcome:
     host = node.host
     config = node.config
-    plane = node.config["ControlPlane"]
-    addons = [
-        with_secret(addon, read_credential(host.path(paths.CLOUD_CREDENTIAL))) if CLOUD_CONFIG in addon else addon
-        for addon in resolved(plane.get("addons", []), node.resolve)
-    ]
-    kube = Kube(Server(config["APIServer"], client_tls(config["CAs"][KUBERNETES_CA], *pair(ADMIN)), timeout=35))
-    # A member whose config is older than the others' must not undo, every day, what they have applied.
+    plane = config["ControlPlane"]
+    addons = [node.cloud.with_credentials(addon) for addon in resolved(plane.get("addons", []), node.resolve)]
+    kube = node.kube(ADMIN, timeout=35)
+    # A node whose config is older than the others' must not undo, every day, what they have applied.
     if host.is_done(STEP, addons) and (not addons or InstallRecord(kube).exists):
         return Outcome()
     host.mark_done(STEP, None)

@@ -1,4 +1,4 @@
-"""kube-apiserver, on members and on machines that serve only the API."""
+"""kube-apiserver, on control-plane nodes and on machines that serve only the API."""
 
 from __future__ import annotations
 
@@ -7,16 +7,13 @@ import posixpath
 import re
 from functools import partial
 from http import HTTPStatus
-from typing import Any
 
 from ...common.contract import paths
 from ...common.errors import SlipwayError
-from ...common.kube import Kube, client_tls
+from ...common.kube import Kube
 from ...common.pki.certificates import Profile
 from ...common.pki.keyset import AGGREGATOR_CA, ETCD_CLIENTS_CA, KUBERNETES_CA, SERVICE_ACCOUNT
 from ...common.pki.node_profiles import KUBELET, node_profiles
-from ...common.web import Server
-from .addresses import cluster_address
 from .boot import Node, open_store
 from .credentials import node_certificate, pair
 from .egress import calling_out
@@ -37,21 +34,21 @@ _PROXY_FLAGS = ("proxy-client-cert-file", "proxy-client-key-file")
 
 
 def start_api_server_alone(node: Node) -> None:
-    signer = Signer(node, open_store(node.boot["Slipway"]["store"]))
+    signer = Signer(node, open_store(node.boot, node.cloud))
     issue_node_certificates(node, signer)
     ensure_running(node.host, [api_server(node, signer, ())])
     wait_for_api_server(node, node_certificate(KUBELET))
 
 
 def issue_node_certificates(node: Node, signer: Signer) -> None:
-    names = tuple(dict.fromkeys([*node.machine.certificate_names, cluster_address(node)]))
+    names = tuple(dict.fromkeys([*node.machine.certificate_names, node.cluster_address()]))
     profiles = node_profiles(node.machine.name, names)
     for name in node.config["NodeCertificates"]:
         signer.issue(node_certificate(name), KUBERNETES_CA, profiles[name])
 
 
 def wait_for_api_server(node: Node, client: str) -> Kube:
-    kube = Kube(Server(node.config["APIServer"], client_tls(node.config["CAs"][KUBERNETES_CA], *pair(client))))
+    kube = node.kube(client)
     wait_for_unit(node.host, NAME, partial(_require_ready, kube))
     if not {TLS_FLAGS[0], "tls-sni-cert-key"} & node.config["KubeAPIServer"]["flags"].keys():
         await_reloaded_certificate(node, pair(f"{paths.API_SERVER}/server")[0])
@@ -69,15 +66,15 @@ def _require_ready(kube: Kube) -> None:
 def api_server(node: Node, signer: Signer, after: tuple[str, ...]) -> Service:
     host = node.host
     spec = node.config["KubeAPIServer"]
-    own = {"advertise-address": cluster_address(node), **_etcd_flags(node), **_key_flags(node, signer)}
+    defaults = {"advertise-address": node.cluster_address(), **_etcd_flags(node), **_key_flags(node, signer)}
     for flag, content in spec["config_files"].items():
-        own[flag] = f"{paths.API_SERVER}/{flag}.json"
-        host.write(own[flag], json.dumps(content, indent=2) + "\n")
-    flags = {**own, **spec["flags"]}
+        defaults[flag] = f"{paths.API_SERVER}/{flag}.json"
+        host.write(defaults[flag], json.dumps(content, indent=2) + "\n")
+    flags = {**defaults, **spec["flags"]}
     # The manifest's keys and names come in addition to the cluster's own.
     key_files = "service-account-key-file"
     allowed = "requestheader-allowed-names"
-    flags[key_files] = [own[key_files], *spec["flags"].get(key_files, [])]
+    flags[key_files] = [defaults[key_files], *spec["flags"].get(key_files, [])]
     flags[allowed] = ",".join(dict.fromkeys([AGGREGATOR, *flags.get(allowed, AGGREGATOR).split(",")]))
     read = files_named_in({flag: value for flag, value in flags.items() if flag.endswith(("-file", "-config"))})
     host.status.keep_trying("the API server's files", partial(_require, host, read))
@@ -103,7 +100,7 @@ def _etcd_flags(node: Node) -> dict[str, str]:
     return {"etcd-servers": ",".join(urls["main"]), **events}
 
 
-def _key_flags(node: Node, signer: Signer) -> dict[str, Any]:
+def _key_flags(node: Node, signer: Signer) -> dict[str, str]:
     spec = node.config["KubeAPIServer"]
     folder = paths.API_SERVER
     names = tuple(node.resolve(name) for name in spec["certificate_names"])

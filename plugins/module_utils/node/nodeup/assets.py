@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 import tarfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from ...common.contract import paths
+from ...common.contract.node_config import AssetConfig, Download
 from ...common.download import CHUNK_BYTES, Downloader
 from ...common.egress import Egress
 from .host import Host, programs_folder
@@ -18,9 +19,9 @@ from .status import FatalError
 AT_ONCE = 4
 
 
-def install_assets(host: Host, assets: list[dict[str, Any]], egress: Egress | None = None) -> None:
-    """An asset is one program, or an archive of which `members` (by base name; empty for all) are wanted."""
-    missing = [asset for asset in assets if not _is_whole(asset, _folder(host, asset))]
+def install_assets(host: Host, assets: list[AssetConfig], egress: Egress | None = None) -> None:
+    """Download what is missing, and link every program into its folder."""
+    missing = [asset for asset in assets if not _is_complete(asset, _folder(host, asset))]
     if missing:
         host.status.report("running", f"downloading {', '.join(asset['name'] for asset in missing)}")
         downloader = Downloader(egress or Egress())
@@ -31,8 +32,8 @@ def install_assets(host: Host, assets: list[dict[str, Any]], egress: Egress | No
             _link(host, program, f"{place}/{program.name}")
 
 
-def remove_unused_assets(host: Host, assets: list[dict[str, Any]]) -> None:
-    """Call this once nothing runs from them any more."""
+def remove_unused_assets(host: Host, assets: list[AssetConfig]) -> None:
+    """Remove the downloads that the config no longer names. Call this once nothing runs from them."""
     unused = set(host.path(f"{paths.STATE}/assets").glob("*")) - {_folder(host, asset) for asset in assets}
     if not unused:
         return
@@ -42,30 +43,30 @@ def remove_unused_assets(host: Host, assets: list[dict[str, Any]]) -> None:
             link.unlink()
             host.status.changed(f"removed {link.name}")
     for folder in sorted(unused, key=lambda folder: folder.suffix != ".old"):
-        # Under its own name, a folder that was cut off halfway would pass for whole.
+        # Under its own name, a folder that was cut off halfway would look complete.
         shutil.rmtree(folder.rename(folder.with_suffix(".old")))
 
 
-def downloaded_file(host: Host, asset: dict[str, Any]) -> Path:
-    return _folder(host, asset) / str(asset["name"])
+def downloaded_file(host: Host, asset: Download) -> Path:
+    return _folder(host, asset) / asset["name"]
 
 
-def _folder(host: Host, asset: dict[str, Any]) -> Path:
+def _folder(host: Host, asset: Download) -> Path:
     return host.path(f"{paths.STATE}/assets/{asset['name']}-{asset['sha256']}")
 
 
-def _is_whole(asset: dict[str, Any], folder: Path) -> bool:
-    """An earlier config may have wanted fewer programs from the same archive."""
+def _is_complete(asset: AssetConfig, folder: Path) -> bool:
+    """Tell whether all its programs are there. An earlier config may have taken fewer from the same archive."""
     return folder.is_dir() and all((folder / name).exists() for name in asset.get("members", ()))
 
 
-def _fetch_all(host: Host, assets: list[dict[str, Any]], downloader: Downloader) -> None:
+def _fetch_all(host: Host, assets: list[AssetConfig], downloader: Downloader) -> None:
     with ThreadPoolExecutor(AT_ONCE) as pool:
         list(pool.map(lambda asset: _fetch(asset, _folder(host, asset), downloader), assets))
 
 
-def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
-    if _is_whole(asset, folder):
+def _fetch(asset: AssetConfig, folder: Path, downloader: Downloader) -> None:
+    if _is_complete(asset, folder):
         return
     draft = folder.with_name(f"{folder.name}.part")
     shutil.rmtree(draft, ignore_errors=True)
@@ -73,9 +74,9 @@ def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
     download = draft / (".archive" if "members" in asset else asset["name"])
     url = asset["url"]
     wanted = asset["sha256"]
-    if (found := downloader.save(url, download)) != wanted:
+    if (actual := downloader.save(url, download)) != wanted:
         download.unlink()
-        raise FatalError(f"{url} has the SHA-256 {found}, not {wanted}. Check the mirror's copy.")
+        raise FatalError(f"{url} has the SHA-256 {actual}, not {wanted}. Check the mirror's copy.")
     if "members" in asset:
         _unpack(download, asset["members"], draft)
         download.unlink()
@@ -91,7 +92,7 @@ def _fetch(asset: dict[str, Any], folder: Path, downloader: Downloader) -> None:
         draft.rename(folder)
 
 
-def _unpack(archive: Path, members: list[str], folder: Path) -> None:
+def _unpack(archive: Path, members: Sequence[str], folder: Path) -> None:
     with tarfile.open(archive) as tar:
         for member in tar:
             # Only base names are used, so no entry can land outside the folder.

@@ -9,8 +9,10 @@ import socket
 import sys
 
 from ...common.contract import paths
+from ...common.contract.node_config import with_cloud_keys
 from ...common.pki.certificates import Profile
 from ...common.pki.keyset import KUBERNETES_CA
+from ..controller.config import ControllerConfig
 from .boot import Node
 from .credentials import pair
 from .host import Host
@@ -36,15 +38,17 @@ CONTROLLER_SANDBOX = (
 
 def bootstrap_controller(node: Node, signer: Signer) -> Service:
     spec = node.config["ControlPlane"]["controller"]
-    own = node.boot["Slipway"]
+    slipway = node.boot["Slipway"]
     folder = paths.CONTROLLER
     names = tuple(node.resolve(name) for name in spec["certificate_names"])
     signer.issue(f"{folder}/kops-controller", KUBERNETES_CA, Profile("kops-controller", client=False, names=names))
     signer.issue(f"{folder}/client", KUBERNETES_CA, Profile(spec["user"]))
     signer.copy_keypair(f"{folder}/{KUBERNETES_CA}", KUBERNETES_CA)
-    config = {
-        **{key: own[key] for key in ("region", "store")},
-        **{key: spec[key] for key in ("port", "node_prefix")},
+    config: ControllerConfig = {
+        "region": slipway["region"],
+        "store": slipway["store"],
+        "port": spec["port"],
+        "node_prefix": spec["node_prefix"],
         "egress": {"proxy": node.egress.proxy, "excludes": node.egress.excludes},
         "cluster": node.config["ClusterName"],
         "api_server": node.config["APIServer"],
@@ -52,14 +56,14 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
         "keypair_id": node.config["KeypairIDs"][KUBERNETES_CA],
         "pod_cidr": node.config["Network"]["pod_cidr"],
         "address": "::" if socket.has_dualstack_ipv6() else "0.0.0.0",
-        **node.cloud.controller_config(node, spec),
     }
+    config = with_cloud_keys(config, node.cloud.controller_config(node))
     node.host.write(f"{folder}/config.json", json.dumps(config, indent=2, sort_keys=True) + "\n", 0o600)
     pairs = [file for stem in ("kops-controller", "client", KUBERNETES_CA) for file in pair(f"{folder}/{stem}")]
     files = (f"{folder}/config.json", paths.CA, *pairs, *node.cloud.controller_files())
-    credentials = _handing_over(node.host, files)
-    if "folder" in own["store"]:
-        credentials.append(f"User={_own_the_workers_configs(node.host)}")
+    credentials = _credential_settings(node.host, files)
+    if "folder" in slipway["store"]:
+        credentials.append(f"User={_chown_worker_configs(node.host)}")
     return Service(
         "kops-controller",
         "Slipway bootstrap controller",
@@ -69,8 +73,8 @@ def bootstrap_controller(node: Node, signer: Signer) -> Service:
     )
 
 
-def _own_the_workers_configs(host: Host) -> str:
-    """Return the user who alone may read them in the copy of the store: they can hold a registry's login."""
+def _chown_worker_configs(host: Host) -> str:
+    """Give the controller's user the workers' configs, which can hold a registry's login. Return that user."""
     if host.run("getent", "passwd", CONTROLLER_USER, accept=(0, NO_SUCH_USER)).returncode:
         host.run("useradd", "--system", "--no-create-home", "--shell=/usr/sbin/nologin", CONTROLLER_USER)
     for file in host.path(f"{paths.STORE_COPY}/{WORKER_CONFIGS}").glob("*/*/*.yaml"):
@@ -79,7 +83,7 @@ def _own_the_workers_configs(host: Host) -> str:
     return CONTROLLER_USER
 
 
-def _handing_over(host: Host, files: tuple[str, ...]) -> list[str]:
+def _credential_settings(host: Host, files: tuple[str, ...]) -> list[str]:
     version = re.search(r"\d+", host.run("systemctl", "--version").stdout)
     if version is None or int(version[0]) >= LOADS_CREDENTIALS_SINCE:
         return [f"LoadCredential={file.rpartition('/')[2]}:{file}" for file in files]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from base64 import b64decode
 from functools import partial
-from typing import Any
 
 from ...common.contract import paths
+from ...common.contract.kube_env import KubeEnv
+from ...common.contract.node_config import NodeConfig
 from ...common.contract.protocol import config_hash
-from ...common.contract.report import parse_yaml
+from ...common.contract.report import parse_kube_env, parse_node_config
 from ...common.store import layout
 from ...common.store.base import require
 from .boot import LocalMachine, NodeupCloud, open_store
@@ -19,23 +20,21 @@ from .status import FatalError
 _ROLES = {"ControlPlane": "control_plane", "APIServer": "api_server"}
 
 
-def load_boot(host: Host) -> dict[str, Any]:
-    return parse_yaml(host.path(paths.KUBE_ENV).read_bytes())
+def load_boot(host: Host) -> KubeEnv:
+    return parse_kube_env(host.path(paths.KUBE_ENV).read_bytes())
 
 
-def load_config(host: Host, boot: dict[str, Any], cloud: NodeupCloud, machine: LocalMachine) -> dict[str, Any]:
+def load_config(host: Host, boot: KubeEnv, cloud: NodeupCloud, machine: LocalMachine) -> NodeConfig:
     wanted = boot["NodeupConfigHash"]
     text = host.read(paths.NODE_CONFIG) or b""
     if config_hash(text) != wanted:
         if "ConfigServer" in boot:
             text = host.status.keep_trying("the handshake", partial(fetch_config, host, boot, cloud, machine))
         else:
-            store = open_store(boot["Slipway"]["store"])
-            path = layout.node_config(
-                _ROLES[boot["InstanceGroupRole"]], boot["InstanceGroupName"], b64decode(wanted).hex()
-            )
-            text = host.status.keep_trying("the node config", partial(require, store, path))
+            role = _ROLES[boot["InstanceGroupRole"]]
+            path = layout.node_config(role, boot["InstanceGroupName"], b64decode(wanted).hex())
+            text = host.status.keep_trying("the node config", partial(require, open_store(boot, cloud), path))
         if config_hash(text) != wanted:
             raise FatalError(f"The node config has the hash {config_hash(text)}, not {wanted}. Run site.yml.")
         host.write(paths.NODE_CONFIG, text, 0o600)
-    return parse_yaml(text)
+    return parse_node_config(text)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...common.contract import paths
+from ...common.contract.node_config import ContainerdConfig, NodeConfig
 from ...common.egress import Egress
 from ...common.web import basic
 from .boot import egress_of
@@ -44,7 +46,7 @@ KUBENET = {
 USER_NAMESPACE = ("disable_cgroup", "disable_apparmor", "restrict_oom_score_adj", "disable_hugetlb_controller")
 
 
-def start_containerd(host: Host, config: dict[str, Any]) -> None:
+def start_containerd(host: Host, config: NodeConfig) -> None:
     spec = config["Containerd"]
     kubenet = config["Network"]["kubenet"]
     egress = egress_of(config)
@@ -59,7 +61,7 @@ def start_containerd(host: Host, config: dict[str, Any]) -> None:
     keep_files(host, NAME, {path: (text.encode(), 0o600) for path, text in files.items()})
     if spec is None:
         ensure_absent(host, NAME)
-        _start_the_images_own(host)
+        _start_preinstalled(host)
         return
     # KillMode: containers outlive a restart of containerd.
     supervision = ("Type=notify", "Restart=always", "RestartSec=2", "Delegate=yes", "KillMode=process")
@@ -67,13 +69,13 @@ def start_containerd(host: Host, config: dict[str, Any]) -> None:
         NAME,
         "Container runtime",
         command(NAME, {"config": paths.CONTAINERD_CONFIG, **spec["flags"]}),
-        inputs=(paths.CONTAINERD_CONFIG, *([paths.MIRROR_CA] if egress.ca else [])),
+        inputs=(paths.CONTAINERD_CONFIG, paths.MIRROR_CA) if egress.ca else (paths.CONTAINERD_CONFIG,),
         settings=(*supervision, "TasksMax=infinity", "OOMScoreAdjust=-999"),
     )
     ensure_running(host, [calling_out(host, service, paths.PULL_ENVIRONMENT)])
 
 
-def _start_the_images_own(host: Host) -> None:
+def _start_preinstalled(host: Host) -> None:
     unit = f"{NAME}.service"
     step = "containerd-egress"
     inputs = [host.read(path) for path in (paths.PULL_ENVIRONMENT, paths.MIRROR_CA)]
@@ -85,7 +87,7 @@ def _start_the_images_own(host: Host) -> None:
     host.run("systemctl", "enable", "--now", unit)
 
 
-def _settings(spec: dict[str, Any], kubenet: bool, confined: bool, egress: Egress) -> dict[str, Any]:
+def _settings(spec: ContainerdConfig, kubenet: bool, confined: bool, egress: Egress) -> dict[str, Any]:
     runtime, images, sandbox = PLUGINS[spec["config_version"]]
     runc = (runtime, "containerd", "runtimes", "runc")
     plugins: dict[tuple[str, ...], Any] = {
@@ -106,13 +108,13 @@ def _settings(spec: dict[str, Any], kubenet: bool, confined: bool, egress: Egres
     tree = {"version": spec["config_version"]}
     for path, value in plugins.items():
         set_path(tree, ("plugins", *path), value)
-    for path, value in spec["additions"]:
-        set_path(tree, tuple(path), value)
+    for keys, value in spec["additions"]:
+        set_path(tree, tuple(keys), value)
     return tree
 
 
-def _registry_files(mirrors: dict[str, list[str]], egress: Egress) -> dict[str, str]:
-    """ctr, which pulls the images of hooks, reads no login from the config: it gets a header from these."""
+def _registry_files(mirrors: Mapping[str, Sequence[str]], egress: Egress) -> dict[str, str]:
+    """Return each registry's hosts.toml. ctr, which pulls hooks' images, gets its logins only from these files."""
 
     def header(url: str) -> dict[str, Any]:
         login = egress.login_for(url if "://" in url else f"https://{url}")

@@ -1,4 +1,4 @@
-"""What a control-plane member runs besides what every node does."""
+"""What a control-plane node runs besides what every node does."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from ...common.contract import paths
+from ...common.contract.node_config import Flags
 from ...common.contract.paths import LOOPBACK
 from ...common.errors import SlipwayError
 from ...common.kube import Kube, Object, path_of
@@ -29,12 +30,10 @@ ADMIN = f"{paths.PKI}/admin"
 
 def start_control_plane(node: Node) -> None:
     host = node.host
-    own = node.boot["Slipway"]
-    plane = node.config["ControlPlane"]
-    store = open_store(own["store"])
+    store = open_store(node.boot, node.cloud)
     signer = Signer(node, store)
 
-    members = [EtcdMember(node, store, spec) for spec in plane["etcd"]]
+    members = [EtcdMember(node, store, spec) for spec in node.config["ControlPlane"]["etcd"]]
     services = [member.service(signer) for member in members]
     for member in members:
         host.status.keep_trying(f"the volume of etcd {member.cluster}", member.mount_volume)
@@ -65,7 +64,7 @@ def start_control_plane(node: Node) -> None:
 
 
 def _apply_objects(node: Node, kube: Kube) -> None:
-    """Apply the control plane's own objects. An alarm may last until the next member has this config too."""
+    """Apply the control plane's own objects. An alarm may last until the next node has this config too."""
     host = node.host
     if refuses_writes(node):
         host.status.report("running", "etcd refuses writes, so nodeup runs again once its alarm is disarmed")
@@ -78,7 +77,7 @@ def _apply_objects(node: Node, kube: Kube) -> None:
 
 
 def _apply(host: Host, kube: Kube, name: str, resource: Object) -> None:
-    """A member whose config is older than the others' must not undo, every day, what they have applied."""
+    """Apply an object once, so that a node with an older config does not undo the others' changes every day."""
     step = "object-" + name.replace(" ", "-")
     if host.is_done(step, resource) and kube.get(path_of(resource)) is not None:
         return
@@ -91,7 +90,7 @@ def _controller_manager(node: Node, signer: Signer) -> Service:
     folder = paths.CONTROLLER_MANAGER
     signer.copy_keypair(f"{folder}/ca", KUBERNETES_CA)
     signer.copy_keypair(f"{folder}/{SERVICE_ACCOUNT}", SERVICE_ACCOUNT)
-    flags = {
+    flags: Flags = {
         "root-ca-file": paths.CA,
         "service-account-private-key-file": pair(f"{folder}/{SERVICE_ACCOUNT}")[1],
         **dict(zip(("cluster-signing-cert-file", "cluster-signing-key-file"), pair(f"{folder}/ca"))),
@@ -105,7 +104,7 @@ def _scheduler(node: Node, signer: Signer) -> Service:
     return _api_client(node, signer, "kube-scheduler", paths.SCHEDULER, flags)
 
 
-def _api_client(node: Node, signer: Signer, name: str, folder: str, own_flags: dict[str, str]) -> Service:
+def _api_client(node: Node, signer: Signer, name: str, folder: str, more_flags: Flags) -> Service:
     names = (f"{name}.kube-system.svc.{node.config['DNSDomain']}", LOOPBACK)
     signer.issue(f"{folder}/server", KUBERNETES_CA, Profile(name, client=False, names=names))
     signer.issue(f"{folder}/client", KUBERNETES_CA, Profile(f"system:{name}"))
@@ -113,6 +112,6 @@ def _api_client(node: Node, signer: Signer, name: str, folder: str, own_flags: d
     flags = {
         **{f"{use}kubeconfig": paths.kubeconfig(name) for use in ("", "authentication-", "authorization-")},
         **dict(zip(TLS_FLAGS, pair(f"{folder}/server"))),
-        **own_flags,
+        **more_flags,
     }
     return Service(name, name, command(name, flags), (*files_named_in(flags), *client), after=("kube-apiserver",))

@@ -16,7 +16,7 @@ JOIN = f"{paths.PKI}/join"
 
 
 def node_certificate(name: str) -> str:
-    """A pair is named by its stem, which has `.crt` and `.key` after it."""
+    """Return the stem of a certificate and its key: their path without `.crt` and `.key`."""
     return f"{paths.PKI}/{name}"
 
 
@@ -31,7 +31,7 @@ def is_current(host: Host, stem: str, inputs: object) -> bool:
 
 
 def write_pair(host: Host, stem: str, certificate: bytes, key: bytes, inputs: object) -> None:
-    # Cut off between the two files, the pair must not pass for whole.
+    # Cut off between the two files, the pair must not look complete.
     host.mark_done(_step(stem), None)
     host.write(pair(stem)[1], key, 0o600)
     host.write(pair(stem)[0], certificate)
@@ -39,7 +39,7 @@ def write_pair(host: Host, stem: str, certificate: bytes, key: bytes, inputs: ob
 
 
 def write_kubeconfig(host: Host, component: str, server: str, stem: str) -> tuple[str, ...]:
-    """Return the files that the component reads through it."""
+    """Write a component's kubeconfig, and return the files that the component reads through it."""
     certificate, key = pair(stem)
     cluster = {"server": server, "certificate-authority": paths.CA}
     config = kubeconfig_entries("local", cluster, {"client-certificate": certificate, "client-key": key})

@@ -20,7 +20,7 @@ CA_FOLDERS = ("/etc/ssl/certs", "/etc/pki/tls/certs", paths.MIRROR_CA.rpartition
 
 def set_up_egress(host: Host, egress: Egress) -> None:
     proxy = egress.environment()
-    pulls = {**proxy, **({"SSL_CERT_DIR": ":".join(CA_FOLDERS)} if egress.ca else {})}
+    pulls = {**proxy, "SSL_CERT_DIR": ":".join(CA_FOLDERS)} if egress.ca else proxy
     files = {
         paths.PROXY_ENVIRONMENT: environment_file(proxy),
         paths.PULL_ENVIRONMENT: environment_file(pulls),
@@ -33,7 +33,7 @@ def set_up_egress(host: Host, egress: Egress) -> None:
 
 
 def calling_out(host: Host, service: Service, environment: str = paths.PROXY_ENVIRONMENT) -> Service:
-    """Environment= would show the password to anyone who runs `systemctl show`."""
+    """Give a service the proxy, by a file. Environment= would show its password in `systemctl show`."""
     if not host.path(environment).exists():
         return service
     settings = (*service.settings, f"EnvironmentFile={environment}")
@@ -41,7 +41,7 @@ def calling_out(host: Host, service: Service, environment: str = paths.PROXY_ENV
 
 
 def _apt_settings(egress: Egress) -> str:
-    """For unattended upgrades. apt's settings take exclusions by whole host names only."""
+    """Return the proxy settings for unattended upgrades. apt takes exclusions by whole host names only."""
     if not egress.proxy:
         return ""
     direct = [name for name in egress.excludes if re.fullmatch(r"\w[\w.-]*", name)]

@@ -94,8 +94,8 @@ def _first_stack(lines: list[Line]) -> str:
 
 
 def parse_line(line: str, priority: str = "") -> Line:
-    if found := _TEXT_LINE.match(line):
-        return Line(_TEXT_LEVELS.get(found[1], ""), found[2])
+    if match := _TEXT_LINE.match(line):
+        return Line(_TEXT_LEVELS.get(match[1], ""), match[2])
     with suppress(ValueError, KeyError, TypeError):
         entry = json.loads(line)
         return Line(entry["level"], ": ".join(str(entry[key]) for key in ("msg", "error") if key in entry))

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...common.contract import protocol
+from ...common.contract.kube_env import ConfigServer, KubeEnv
 from ...common.errors import SlipwayError
 from ...common.pki.certificates import PrivateKey, key_pem, load_certificate, new_ec_key, time_left
 from ...common.pki.keyset import KUBERNETES_CA
@@ -32,9 +33,9 @@ def controller_tls(ca_bundle: str) -> ssl.SSLContext:
     return tls
 
 
-def _controllers(source: dict[str, Any], failures: list[str]) -> list[tuple[str, str]]:
+def _controllers(source: ConfigServer, failures: list[str]) -> list[tuple[str, str]]:
     """Return a URL and the TLS name for each address, in any order: one that accepts a call may still not serve it."""
-    found = []
+    controllers = []
     for url in map(urlsplit, source["servers"]):
         try:
             addresses = {entry[4][0] for entry in socket.getaddrinfo(url.hostname, url.port, type=socket.SOCK_STREAM)}
@@ -43,23 +44,22 @@ def _controllers(source: dict[str, Any], failures: list[str]) -> list[tuple[str,
             continue
         for address in map(str, addresses):
             netloc = f"[{address}]:{url.port}" if ":" in address else f"{address}:{url.port}"
-            found.append((url._replace(netloc=netloc).geturl(), str(source.get("tlsServerName") or url.hostname)))
-    return random.sample(found, len(found))
+            controllers.append((url._replace(netloc=netloc).geturl(), str(source.get("tlsServerName") or url.hostname)))
+    return random.sample(controllers, len(controllers))
 
 
-def ask(
-    boot: dict[str, Any], cloud: NodeupCloud, request: dict[str, Any], proof: tuple[str, ...] = ()
-) -> dict[str, Any]:
+def ask(boot: KubeEnv, cloud: NodeupCloud, request: dict[str, Any], proof: tuple[str, ...] = ()) -> dict[str, Any]:
     """Try each controller once. `proof` is the files of a client certificate and its key."""
     source = boot["ConfigServer"]
-    own = boot["Slipway"]
     tls = controller_tls(source["CACertificates"])
     if proof:
         tls.load_cert_chain(*proof)
     body = json.dumps({"apiVersion": protocol.API_VERSION, **request}, separators=(",", ":")).encode()
     failures: list[str] = []
     for url, name in _controllers(source, failures):
-        headers = {"Content-Type": "application/json", **({} if "machine" in own else cloud.identify(body))}
+        headers = {"Content-Type": "application/json"}
+        if "machine" not in boot["Slipway"]:
+            headers.update(cloud.identify(body))
         try:
             server = Server(url, tls, name, timeout=15)
             status, answer = server.request("POST", protocol.BOOTSTRAP_PATH, body, headers)
@@ -72,33 +72,35 @@ def ask(
             raise AlreadyRegisteredError(f"{url}: identity: a node already has this name")
         reason = answer.decode(errors="replace").partition("\n")[0]
         if status == HTTPStatus.FORBIDDEN:
-            reason = f"identity: {reason}; `journalctl -u kops-controller` on a control-plane member says why"
+            reason = f"identity: {reason}; `journalctl -u kops-controller` on a control-plane node says why"
         failures.append(f"{url}: {reason} ({status})")
     raise SlipwayError("; ".join(sorted(failures)))
 
 
 def first_request(config_hash: str, keys: dict[str, PrivateKey]) -> dict[str, Any]:
-    return {"includeNodeConfig": True, protocol.CONFIG_HASH_MEMBER: config_hash, "certs": _public(keys)}
+    return {"includeNodeConfig": True, protocol.CONFIG_HASH_FIELD: config_hash, "certs": _public(keys)}
 
 
-def fetch_config(host: Host, boot: dict[str, Any], cloud: NodeupCloud, machine: LocalMachine) -> bytes:
-    """A new machine asks for its certificates in the same request, which halves the controller's work in a storm."""
+def fetch_config(host: Host, boot: KubeEnv, cloud: NodeupCloud, machine: LocalMachine) -> bytes:
+    """Return the node config. A new machine asks for its certificates too, which halves the controller's work."""
     is_new = machine.provider_id and not host.path(pair(node_certificate(KUBELET))[0]).exists()
     keys = {name: new_ec_key() for name in boot["Slipway"].get("certificates", []) if is_new}
     answer = ask(boot, cloud, first_request(boot["NodeupConfigHash"], keys))
     # If the config wants another keypair, or the controller does not name its own, they are asked for again.
-    keypair_id = (protocol.member(answer, "keypairIDs") or {}).get(KUBERNETES_CA)
-    issued = protocol.member(answer, "Certs") or {}
+    keypair_id = (protocol.field(answer, "keypairIDs") or {}).get(KUBERNETES_CA)
+    issued = protocol.field(answer, "Certs") or {}
     if keypair_id and set(issued) == set(keys):
         _keep(host, issued, keys, (machine.name, machine.address, keypair_id))
-    return str(protocol.member(protocol.member(answer, "nodeConfig") or {}, "nodeupConfig")).encode()
+    return str(protocol.field(protocol.field(answer, "nodeConfig") or {}, "nodeupConfig")).encode()
 
 
 def obtain_certificates(node: Node) -> None:
     """Get new ones if any is missing, is for another address or CA, or is near its end."""
     host = node.host
     machine = node.machine
-    names = [*node.config["NodeCertificates"], *([] if machine.provider_id else [MACHINE])]
+    names = list(node.config["NodeCertificates"])
+    if not machine.provider_id:
+        names.append(MACHINE)
     keypair_id = node.config["KeypairIDs"][KUBERNETES_CA]
     inputs = (machine.name, machine.address, keypair_id)
     if not all(is_current(host, node_certificate(name), inputs) for name in names):
@@ -125,7 +127,7 @@ def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
         raise FatalError("identity: this machine has no certificate that is still good. Run the worker role on it.")
     files = tuple(str(node.host.path(file)) for file in pair(proof)) if proof else ()
     try:
-        certificates = protocol.member(ask(node.boot, node.cloud, request, files), "Certs") or {}
+        certificates = protocol.field(ask(node.boot, node.cloud, request, files), "Certs") or {}
     except AlreadyRegisteredError:
         # A kOps controller renews nothing. What is on the disk does for as long as it lasts.
         if proof is not None:
@@ -137,7 +139,7 @@ def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
 
 
 def _is_usable(node: Node, stem: str) -> bool:
-    """Whether the pair is whole, unexpired and this machine's, not that of the one its image was made from."""
+    """Tell whether the pair is complete, unexpired and this machine's, and not one that came with its image."""
     certificate, key = (node.host.path(file) for file in pair(stem))
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, key)

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ...common.contract import paths
+from ...common.contract.node_config import HookStage, HostConfig
 from ...common.errors import SlipwayError
 from .host import Host
-from .undo_log import keep_files, keep_ledger
+from .undo_log import keep_files, track_changes
 
 # systemctl's exit status for a unit that it does not know.
 NOT_LOADED = 5
 
 
 class Hooks:
-    def __init__(self, host: Host, config: dict[str, Any]) -> None:
+    def __init__(self, host: Host, config: HostConfig) -> None:
         self._host = host
-        self._hooks: list[dict[str, str]] = config["Hooks"]
-        self._disabled: list[str] = config["DisabledUnits"]
+        self._hooks = config["Hooks"]
+        self._disabled = config["DisabledUnits"]
         self._failed: list[str] = []
 
     def install(self) -> None:
         host = self._host
-        keep_ledger(host, "hooks", [hook["unit"] for hook in self._hooks], lambda _: None, self._retire)
+        track_changes(host, "hooks", [hook["unit"] for hook in self._hooks], lambda _: None, self._retire)
         # A unit may hold a secret in its environment.
         files = {f"{paths.UNITS}/{hook['unit']}": (hook["text"].encode(), 0o600) for hook in self._hooks}
         keep_files(host, "hook-units", files)
@@ -31,14 +30,14 @@ class Hooks:
             if files:
                 host.run("systemctl", "daemon-reload")
             host.mark_done("hook-units", files)
-        keep_ledger(host, "disabled-units", self._disabled, self._is_enabled, self._enable_again)
+        track_changes(host, "disabled-units", self._disabled, self._is_enabled, self._enable_again)
         for unit in self._disabled:
             if self._is_enabled(unit) or self._ask("is-active", unit) == "active":
                 host.run("systemctl", "disable", "--now", unit)
                 host.status.changed(f"disabled {unit}")
 
-    def start(self, stage: str) -> None:
-        """A hook that fails does not keep the node out of the cluster: see `require_success`."""
+    def start(self, stage: HookStage) -> None:
+        """Start one stage's hooks. A failure does not keep the node out of the cluster: see `require_success`."""
         host = self._host
         for unit, text in ((hook["unit"], hook["text"]) for hook in self._hooks if hook["stage"] == stage):
             # systemd cannot start a template; another hook names an instance of it.

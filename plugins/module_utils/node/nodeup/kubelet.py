@@ -1,4 +1,4 @@
-"""The kubelet and kube-proxy, on workers and members alike."""
+"""The kubelet and kube-proxy, on every node."""
 
 from __future__ import annotations
 
@@ -6,15 +6,14 @@ import json
 import re
 
 from ...common.contract import paths
+from ...common.contract.node_config import Document, Flags
 from ...common.pki.node_profiles import KUBE_PROXY, KUBELET, KUBELET_SERVER
-from ..clouds.aws.pod_capacity import pod_capacity
-from .addresses import cluster_address
 from .boot import Node
 from .credentials import node_certificate, pair, write_kubeconfig
 from .host import programs_folder
 from .services import Service, command
 
-# What these flags ask for, a user namespace does not allow.
+# A user namespace does not allow what these flags ask for.
 NEED_REAL_ROOT = re.compile(r".*cgroup.*|enforce-node-allocatable|fail-swap-on|protect-kernel-defaults")
 # /etc/resolv.conf then names a stub on loopback, which pods cannot reach.
 RESOLVED_UPSTREAMS = "/run/systemd/resolve/resolv.conf"
@@ -25,15 +24,16 @@ def kubelet(node: Node) -> Service:
     host = node.host
     machine = node.machine
     certificate, key = pair(node_certificate(KUBELET_SERVER))
-    config = {
+    config: Document = {
         "providerID": machine.provider_id,
         "tlsCertFile": certificate,
         "tlsPrivateKeyFile": key,
         "cgroupDriver": "systemd",
-        **({"resolvConf": RESOLVED_UPSTREAMS} if host.path(RESOLVED_UPSTREAMS).exists() else {}),
-        **pod_capacity(node),
+        **node.cloud.kubelet_config(node),
         **node.config["Kubelet"]["config"],
     }
+    if host.path(RESOLVED_UPSTREAMS).exists():
+        config.setdefault("resolvConf", RESOLVED_UPSTREAMS)
     if host.in_user_namespace:
         config.update(
             featureGates={**config.get("featureGates", {}), "KubeletInUserNamespace": True},
@@ -44,28 +44,28 @@ def kubelet(node: Node) -> Service:
         )
     host.write(paths.KUBELET_CONFIG, json.dumps(config, indent=2, sort_keys=True) + "\n")
     client = write_kubeconfig(host, KUBELET, node.config["APIServer"], node_certificate(KUBELET))
-    flags = {
+    flags: Flags = {
         "config": paths.KUBELET_CONFIG,
         "kubeconfig": paths.kubeconfig(KUBELET),
         "hostname-override": machine.name,
-        "node-ip": cluster_address(node),
+        "node-ip": node.cluster_address(),
         **node.config["Kubelet"]["flags"],
     }
     if flags.get(PROVIDERS) == paths.BIN:
         flags[PROVIDERS] = programs_folder()
     if host.in_user_namespace:
         flags = {name: value for name, value in flags.items() if not NEED_REAL_ROOT.fullmatch(name)}
-    host.path(flags.get("pod-manifest-path", paths.STATIC_PODS)).mkdir(parents=True, exist_ok=True)
+    host.path(str(flags.get("pod-manifest-path", paths.STATIC_PODS))).mkdir(parents=True, exist_ok=True)
     inputs = (paths.KUBELET_CONFIG, certificate, *client)
     return Service(KUBELET, "Kubernetes node agent", command(KUBELET, flags), inputs, after=("containerd",))
 
 
-def kube_proxy(node: Node) -> Service:
+def kube_proxy(node: Node, configured_flags: Flags) -> Service:
     client = write_kubeconfig(node.host, KUBE_PROXY, node.config["APIServer"], node_certificate(KUBE_PROXY))
-    flags = {
+    flags: Flags = {
         "kubeconfig": paths.kubeconfig(KUBE_PROXY),
         "hostname-override": node.machine.name,
-        **node.config["KubeProxy"]["flags"],
+        **configured_flags,
     }
     if node.host.in_user_namespace:
         for setting in ("max-per-core", "tcp-timeout-established", "tcp-timeout-close-wait"):

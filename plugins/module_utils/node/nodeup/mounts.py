@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ...common.contract import paths
+from ...common.contract.node_config import MountConfig
 from ...common.errors import SlipwayError
 from .host import Host
-from .undo_log import keep_ledger
+from .undo_log import track_changes
 from .volumes import find_device, format_if_blank, is_mounted
 
 FSTAB = "/etc/fstab"
@@ -23,14 +23,15 @@ class NoDeviceError(SlipwayError):
     pass
 
 
-def ensure_mounts(host: Host, mounts: list[dict[str, Any]], etcd_volumes: dict[str, str]) -> None:
-    """`etcd_volumes` has, by id, the name that each is attached under."""
-    keep_ledger(host, "mounts", [mount["path"] for mount in mounts], lambda _: None, lambda path, _: _drop(host, path))
+def ensure_mounts(host: Host, mounts: list[MountConfig], etcd_volumes: dict[str, str]) -> None:
+    """Mount the manifest's volumes, but never one of `etcd_volumes`, which has their device names by id."""
+    wanted = [mount["path"] for mount in mounts]
+    track_changes(host, "mounts", wanted, lambda _: None, lambda path, _: _drop(host, path))
 
-    def attempt(mount: dict[str, Any]) -> None:
-        of_etcd = {(find_device(host, volume) or host.path(name)).resolve() for volume, name in etcd_volumes.items()}
+    def attempt(mount: MountConfig) -> None:
+        reserved = {(find_device(host, volume) or host.path(name)).resolve() for volume, name in etcd_volumes.items()}
         try:
-            _mount(host, mount, of_etcd)
+            _mount(host, mount, reserved)
         except NoDeviceError as error:
             # Volumes are attached at launch, so a machine that is older than the entry will never get its own.
             if _entry(host, mount["path"]) or not host.path(paths.IN_SERVICE).exists():
@@ -38,15 +39,15 @@ def ensure_mounts(host: Host, mounts: list[dict[str, Any]], etcd_volumes: dict[s
             host.status.report("running", f"{mount['path']} is not mounted until this machine is replaced: {error}")
 
     # A folder is mounted before what is inside it.
-    for mount in sorted(mounts, key=lambda mount: str(mount["path"])):
+    for mount in sorted(mounts, key=lambda mount: mount["path"]):
         host.status.keep_trying(f"the volume for {mount['path']}", partial(attempt, mount))
 
 
-def _mount(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> None:
+def _mount(host: Host, mount: MountConfig, reserved: set[Path]) -> None:
     path = mount["path"]
     options = mount["mount_options"]
     if not is_mounted(host, _escaped(path)):
-        device = _device(host, mount, of_etcd)
+        device = _device(host, mount, reserved)
         format_if_blank(host, host.path(device), (f"mkfs.{mount['filesystem']}", "-q", *mount["format_options"]))
         host.path(path).mkdir(parents=True, exist_ok=True)
         host.run("mount", "-o", ",".join(options or ["defaults"]), device, path)
@@ -60,20 +61,20 @@ def _mount(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> None:
     _record(host, path, [f"UUID={uuid} {_escaped(path)} auto {','.join([*options, *AT_BOOT])} 0 0"])
 
 
-def _device(host: Host, mount: dict[str, Any], of_etcd: set[Path]) -> str:
+def _device(host: Host, mount: MountConfig, reserved: set[Path]) -> str:
     known = [line.split()[0].replace("UUID=", "/dev/disk/by-uuid/") for line in _entry(host, mount["path"])]
     device = next((name for name in (*known, mount["device"]) if host.path(name).exists()), None)
     if device is None:
         raise NoDeviceError(f"{mount['device']} has not appeared; on Nitro instances, volumes are /dev/nvme<n>n1")
-    if host.path(device).resolve() in of_etcd:
+    if host.path(device).resolve() in reserved:
         raise NoDeviceError(f"{device} is one of etcd's volumes")
     if places := host.run("lsblk", "--noheadings", "--output=MOUNTPOINT", device).stdout.split():
         raise NoDeviceError(f"{device} is in use at {places[0]}")
-    return str(device)
+    return device
 
 
 def _drop(host: Host, path: str) -> None:
-    """The data stays on the device."""
+    """Unmount a volume and remove it from fstab. The data stays on the device."""
     _record(host, path, [])
     if is_mounted(host, _escaped(path)):
         host.run("umount", "--lazy", path)
@@ -95,7 +96,7 @@ def _record(host: Host, path: str, entry: list[str]) -> None:
 
 
 def _escaped(path: str) -> str:
-    return re.sub(r"[ \\]", lambda found: f"\\{ord(found[0]):03o}", path)
+    return re.sub(r"[ \\]", lambda match: f"\\{ord(match[0]):03o}", path)
 
 
 def _step(path: str) -> str:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shutil
 from functools import partial
-from typing import Any
 
+from ...common.contract.node_config import NodeConfig
 from .host import Host
 from .status import FatalError
-from .undo_log import keep_files, keep_ledger
+from .undo_log import keep_files, track_changes
 
 APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-y", "-o", "Dpkg::Options::=--force-confold")
 PROXY_PROGRAMS = {"ipvs": ("ipset",), "nftables": ("nft",)}
@@ -22,11 +22,13 @@ UPDATES = {
 }
 
 
-def ensure_packages(host: Host, config: dict[str, Any]) -> None:
+def ensure_packages(host: Host, config: NodeConfig) -> None:
     has_apt = host.path("/etc/apt").is_dir()
     updates = config["AutomaticUpdates"]
     keep_files(host, "updates", {UPDATES_FILE: (UPDATES[updates], 0o644)} if has_apt and updates is not None else {})
-    wanted = [*config["Packages"], *(["unattended-upgrades"] if has_apt and updates else [])]
+    wanted = list(config["Packages"])
+    if has_apt and updates:
+        wanted.append("unattended-upgrades")
     manager = _Apt(host) if has_apt else _Dnf(host)
 
     def remove(package: str, was_installed: bool) -> None:
@@ -35,7 +37,7 @@ def ensure_packages(host: Host, config: dict[str, Any]) -> None:
             host.status.changed(f"removed {package}")
 
     # An entry may pin a version, as name=version.
-    keep_ledger(host, "packages", {entry.partition("=")[0] for entry in wanted}, manager.has, remove)
+    track_changes(host, "packages", {entry.partition("=")[0] for entry in wanted}, manager.has, remove)
     lacking = [] if host.is_done("packages", wanted) else [entry for entry in wanted if not manager.has(entry)]
     reasons = [f"{entry} (for the manifest)" for entry in lacking]
     for program, reason in _needed_programs(config).items():
@@ -52,16 +54,15 @@ def ensure_packages(host: Host, config: dict[str, Any]) -> None:
     host.mark_done("packages", wanted)
 
 
-def _needed_programs(config: dict[str, Any]) -> dict[str, str]:
-    """Return what needs each."""
-    mode = config["KubeProxy"]["flags"]["proxy-mode"] if config["KubeProxy"] else ""
+def _needed_programs(config: NodeConfig) -> dict[str, str]:
+    """Return the programs that the node needs, each with the reason."""
+    mode = str(config["KubeProxy"]["flags"]["proxy-mode"]) if config["KubeProxy"] else ""
+    programs = {"iptables": "the node's packet rules"}
+    programs.update(dict.fromkeys(PROXY_PROGRAMS.get(mode, ()), f"kube-proxy's {mode} mode"))
     # Later versions clear stale connections by themselves.
-    is_old = int(config["KubernetesVersion"].split(".")[1]) < 32
-    return {
-        "iptables": "the node's packet rules",
-        **dict.fromkeys(PROXY_PROGRAMS.get(mode, ()), f"kube-proxy's {mode} mode"),
-        **({"conntrack": "Kubernetes before 1.32"} if is_old else {}),
-    }
+    if int(config["KubernetesVersion"].split(".")[1]) < 32:
+        programs["conntrack"] = "Kubernetes before 1.32"
+    return programs
 
 
 class _Apt:

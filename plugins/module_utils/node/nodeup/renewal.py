@@ -8,11 +8,8 @@ from datetime import datetime, timezone
 from ...common.contract import paths
 from ...common.contract.protocol import EXPIRY_ANNOTATION
 from ...common.errors import SlipwayError
-from ...common.kube import Kube, client_tls
 from ...common.pki.certificates import time_left
-from ...common.pki.keyset import KUBERNETES_CA
 from ...common.pki.node_profiles import KUBELET
-from ...common.web import Server
 from .boot import Node
 from .credentials import node_certificate, pair
 from .host import Host
@@ -20,7 +17,7 @@ from .host import Host
 log = logging.getLogger(__name__)
 
 TIMER = "slipway-nodeup.timer"
-# Spread over half a day, so that neither the members nor all workers restart together.
+# Spread over half a day, so that neither the control-plane nodes nor all workers restart together.
 TIMER_TEXT = """\
 [Unit]
 Description=Renew this node's certificates in time
@@ -35,7 +32,7 @@ WantedBy=timers.target
 
 
 def outdate_leaves(host: Host, generation: int) -> None:
-    """Have this run replace every pair. They stay on the disk, where a worker's is its proof to the controller."""
+    """Make this run replace every certificate. The files stay, since a worker proves itself with its old one."""
     if generation and not host.is_done("leaf-generation", generation):
         # A machine that is only now joining has just got its first.
         if host.path(paths.IN_SERVICE).exists():
@@ -46,7 +43,7 @@ def outdate_leaves(host: Host, generation: int) -> None:
 
 
 def report_expiry(node: Node) -> None:
-    """On the Node, where validate sees it with no SSH. Not while joining: there may be no Node yet."""
+    """Annotate the Node with the first expiry, for validation. A machine that is joining may have no Node yet."""
     host = node.host
     config = node.config
     if not host.path(paths.IN_SERVICE).exists():
@@ -63,6 +60,5 @@ def report_expiry(node: Node) -> None:
 
 
 def annotate_node(node: Node, key: str, value: str) -> None:
-    tls = client_tls(node.config["CAs"][KUBERNETES_CA], *pair(node_certificate(KUBELET)))
-    kube = Kube(Server(node.config["APIServer"], tls, timeout=5))
+    kube = node.kube(node_certificate(KUBELET), timeout=5)
     kube.patch(f"/api/v1/nodes/{node.machine.name}", {"metadata": {"annotations": {key: value}}})

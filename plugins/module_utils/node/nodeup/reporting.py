@@ -11,16 +11,17 @@ from dataclasses import replace
 from hashlib import sha256
 
 from ...common.contract import paths
+from ...common.contract.records import UndoRecord
 from ...common.contract.report import ANNOTATION, Report, report_of_files
 from ...common.errors import SlipwayError
 from ...common.files import ensure_file
 from .boot import Node
-from .etcd.health import etcd_health
+from .etcd.health import EtcdHealth, etcd_health
 from .host import Host
 from .last_good import LastGood
 from .renewal import annotate_node
 from .unit_syntax import command_line
-from .units import last_words, own_units, recent_crashes, unit_states
+from .units import last_words, managed_units, recent_crashes, unit_states
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ WantedBy=timers.target
 
 
 def install_reporter(host: Host) -> None:
-    """This is no change of the cluster's, so it is not counted as one."""
+    """Install the report's program and unit. These writes are not counted as changes."""
     command = [sys.executable, "-I", PROGRAM]
     unit = (
         "[Unit]\nDescription=Put this node's report on its Node\n\n"
@@ -70,13 +71,13 @@ def note_written_files(host: Host) -> None:
 
 
 def make_report(host: Host, node: Node | None) -> Report:
-    """`node` is None while the machine has no node config."""
-    undone = json.loads(host.read(paths.UNDONE) or b"{}")
+    """Describe this machine. `node` is None while the machine has no node config."""
+    undone: UndoRecord = json.loads(host.read(paths.UNDONE) or b"{}")
     written = json.loads(host.read(WRITTEN) or b"{}")
     good = (LastGood(host.path("/")).newest() or {}).get(paths.KUBE_ENV, b"")
     in_service = host.path(paths.IN_SERVICE).exists()
-    etcd = etcd_health(node) if node and in_service else None
-    problems = [*_disk_problems(host), *_unit_problems(host), *(etcd.problems if etcd else ())]
+    etcd = etcd_health(node) if node and in_service else EtcdHealth(has_quorum=False)
+    problems = [*_disk_problems(host), *_unit_problems(host), *etcd.problems]
     installed = host.read(paths.KUBE_ENV) or b""
     return replace(
         report_of_files(good, installed, host.read(paths.STATUS) or b"", in_service=in_service),
@@ -84,7 +85,7 @@ def make_report(host: Host, node: Node | None) -> Report:
         undone_because=undone.get("reason", ""),
         altered=[path for path, digest in written.items() if _digest(host, path) != digest],
         problems=problems,
-        warnings=etcd.warnings if etcd else [],
+        warnings=etcd.warnings,
     )
 
 
@@ -115,7 +116,7 @@ def _disk_problems(host: Host) -> list[str]:
 
 def _unit_problems(host: Host) -> list[str]:
     problems = []
-    for unit in unit_states(host, own_units(host)):
+    for unit in unit_states(host, managed_units(host)):
         if unit.restarts > 1 and recent_crashes(host, unit.name, CRASH_WINDOW_SECONDS) > 1:
             problems.append(f"{unit.name} keeps restarting. Its log says: {last_words(host, unit.name)}")
         # What etcd's own check says is more exact.

@@ -52,12 +52,12 @@ class Service:
 
 
 def command(program: str, flags: Mapping[str, str | list[str]]) -> list[str]:
-    """A flag with a list is given once for each entry."""
+    """Return a program's command line. A flag with a list is given once for each entry."""
     return [f"{programs_folder()}/{program}", *(f"--{name}={value}" for name, value in _pairs(flags))]
 
 
 def files_named_in(flags: Mapping[str, str | list[str]]) -> tuple[str, ...]:
-    """A flag that ends in `path` names what the program writes or watches, such as its audit log."""
+    """Return the files that a program reads. A flag that ends in `path` names one that it writes or watches."""
     return tuple(value for name, value in _pairs(flags) if value.startswith("/") and not name.endswith("path"))
 
 
@@ -124,7 +124,7 @@ def ensure_timer(host: Host, timer: str, text: str) -> None:
 
 
 def _enable(host: Host, units: list[str]) -> None:
-    """`systemctl enable` would have systemd read every unit again, which a new one does not need."""
+    """Link units into the boot target. `systemctl enable` would reload every unit, which a new one does not need."""
     for unit in units:
         link = host.path(f"{paths.UNITS}/{BOOT_TARGET}.wants/{unit}")
         if not link.is_symlink():

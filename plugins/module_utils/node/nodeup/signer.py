@@ -1,4 +1,4 @@
-"""A member signs for itself, with keys that it reads from the state store only when it has to."""
+"""A machine that can read the state store issues its own certificates, and fetches CA keys only when it must."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ class Signer:
     def __init__(self, node: Node, store: Store) -> None:
         self._host = node.host
         self._store = store
-        self._keypair_ids: dict[str, str] = node.config["KeypairIDs"]
+        self._keypair_ids = node.config["KeypairIDs"]
         self._keysets: dict[str, Keyset] = {}
         self._authorities: dict[str, Authority] = {}
 

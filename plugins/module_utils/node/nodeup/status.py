@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from typing import Callable, TypeVar
 
+from ...common.contract.records import RunStatus
 from ...common.errors import SlipwayError
 from ...common.files import write_atomically
 
@@ -36,11 +37,11 @@ class Status:
     def report(self, state: str, message: str) -> None:
         log.info("%s", message)
         run = os.environ.get("INVOCATION_ID", "")
-        record = {"run": run, "state": state, "message": message, "changes": self.changes}
+        record: RunStatus = {"run": run, "state": state, "message": message, "changes": self.changes}
         try:
             write_atomically(self._path, json.dumps(record).encode(), 0o644)
         except OSError as error:
-            # On a full disk, the old file must not pass for this run's.
+            # On a full disk, the old file must not be taken for this run's.
             log.info("cannot write %s: %s", self._path, error.strerror)
             self._path.unlink(missing_ok=True)
 
@@ -48,10 +49,10 @@ class Status:
         self.changes.append(what)
 
     def keep_trying(self, goal: str, attempt: Callable[[], T]) -> T:
-        """Whatever is missing may be mended at any time, so only a config on trial gives up on it."""
+        """Repeat `attempt` until it succeeds. The cause may be fixed at any time, so only a trial gives up."""
         started = time.monotonic()
-        said = ""
-        said_at = 0.0
+        reported = ""
+        reported_at = 0.0
         while True:
             try:
                 return attempt()
@@ -59,9 +60,9 @@ class Status:
                 raise
             except SlipwayError as error:
                 self.give_up(goal, error, time.monotonic() - started)
-                if str(error) != said or time.monotonic() - said_at > REPEAT_SECONDS:
-                    said = str(error)
-                    said_at = time.monotonic()
+                if str(error) != reported or time.monotonic() - reported_at > REPEAT_SECONDS:
+                    reported = str(error)
+                    reported_at = time.monotonic()
                     self.report("waiting", f"waiting for {goal}: {error}")
             pause = FIRST_PAUSE_SECONDS + (time.monotonic() - started) / 20
             time.sleep(min(pause, LONGEST_PAUSE_SECONDS) * random.uniform(0.7, 1.3))

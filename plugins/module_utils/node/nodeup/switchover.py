@@ -1,4 +1,4 @@
-"""Checks that let a running node change its way to the API, or its certificate, with no failed call."""
+"""Checks that let a running node change its API endpoint, or its certificate, with no failed call."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _api(node: Node) -> Server:
 
 
 def await_new_server(node: Node) -> None:
-    """The kubelet keeps its old server until the new one answers, from this machine, with the cluster's certificate."""
+    """Wait until a new API endpoint answers with the cluster's certificate. The kubelet keeps the old one so long."""
     current = node.host.read(paths.kubeconfig(KUBELET))
     if current and json.dumps(node.config["APIServer"]).encode() not in current:
         node.host.status.keep_trying("the API's new address", partial(_api(node).request, "GET", HEALTH_PATH))
@@ -41,7 +41,7 @@ def await_api(node: Node) -> None:
 
 
 def await_reloaded_certificate(node: Node, file: str) -> None:
-    """The API server watches its serving certificate, and so is not restarted for a new one."""
+    """Wait until the API server serves this certificate, which it reloads without a restart."""
     server = _api(node)
     wanted = ssl.PEM_cert_to_DER_cert((node.host.read(file) or b"").decode())
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from ...common.contract import paths
+from ...common.contract.node_config import NetworkConfig, NodeConfig
 from .host import Host
 from .services import Service
-from .undo_log import keep_ledger
+from .undo_log import track_changes
 
 MODULES = ("overlay", "nf_conntrack", "br_netfilter")
 NETWORK_SYSCTLS = ("net.ipv4.ip_forward = 1",)
@@ -27,8 +28,10 @@ HOSTS_MARK = "# slipway"
 RULES_SCRIPT = "/opt/kops/bin/packet-rules"
 
 
-def set_up_kernel(host: Host, config: dict[str, Any]) -> None:
-    sysctls = [*NETWORK_SYSCTLS, *(IPV6_SYSCTLS if config["Network"]["ipv6_only"] else ())]
+def set_up_kernel(host: Host, config: NodeConfig) -> None:
+    sysctls = list(NETWORK_SYSCTLS)
+    if config["Network"]["ipv6_only"]:
+        sysctls += IPV6_SYSCTLS
     if not host.in_user_namespace:
         sysctls += MACHINE_SYSCTLS
         host.write("/etc/modules-load.d/slipway.conf", "\n".join(MODULES) + "\n")
@@ -37,7 +40,7 @@ def set_up_kernel(host: Host, config: dict[str, Any]) -> None:
             host.mark_done("modules", MODULES)
     sysctls += config["Sysctls"]
     names = {line.partition("=")[0].strip("- ") for line in config["Sysctls"]}
-    keep_ledger(host, "sysctls", names, partial(_sysctl_value, host), partial(_put_sysctl_back, host))
+    track_changes(host, "sysctls", names, partial(_sysctl_value, host), partial(_put_sysctl_back, host))
     host.write(paths.SYSCTLS, "\n".join(sysctls) + "\n")
     if not host.is_done("sysctls", sysctls):
         # A user namespace may not set most of them.
@@ -51,12 +54,14 @@ def _sysctl_value(host: Host, name: str) -> str | None:
 
 
 def _put_sysctl_back(host: Host, name: str, value: str | None) -> None:
-    """Some can only ever be raised, and keep their value until the next boot."""
+    """Restore a sysctl if the kernel allows it. Some can only be raised until the next boot."""
     if value is not None:
         host.run("sysctl", "--write", f"{name}={value}", accept=(0, 1, 255))
 
 
-def write_hosts(host: Host, addresses: list[str], names: list[str], more: dict[str, list[str]] | None = None) -> None:
+def write_hosts(
+    host: Host, addresses: Sequence[str], names: list[str], more: Mapping[str, Sequence[str]] | None = None
+) -> None:
     lines = (host.read("/etc/hosts") or b"").decode().splitlines()
     ours = [f"{address} {' '.join(names)} {HOSTS_MARK}" for address in addresses]
     ours += [f"{address} {name} {HOSTS_MARK}" for name, listed in (more or {}).items() for address in listed]
@@ -64,8 +69,8 @@ def write_hosts(host: Host, addresses: list[str], names: list[str], more: dict[s
         host.write("/etc/hosts", "\n".join([line for line in lines if not line.endswith(HOSTS_MARK)] + ours) + "\n")
 
 
-def packet_rules(host: Host, network: dict[str, Any]) -> Service:
-    """Two chains of our own, replaced whole: pods leave the cluster as their node, and ports are forwarded."""
+def packet_rules(host: Host, network: NetworkConfig) -> Service:
+    """Return the unit that fills two iptables chains: one masquerades pods' traffic, and one forwards ports."""
     rules = []
     if network["kubenet"]:
         rules += [f"-A SLIPWAY-POSTROUTING -d {cidr} -j RETURN" for cidr in network["not_masqueraded"]]

@@ -1,4 +1,4 @@
-"""A new config is on trial until the machine is healthy with it. If that never comes, nodeup goes back."""
+"""A new config is on trial until the machine is healthy with it. If that never comes, nodeup rolls back."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from hashlib import sha256
 
 from ...common.contract import paths
 from ...common.contract.protocol import config_hash
-from ...common.contract.report import fingerprint, parse_yaml, why_irreversible
+from ...common.contract.records import UndoRecord
+from ...common.contract.report import fingerprint, parse_kube_env, parse_node_config, why_irreversible
 from ...common.errors import SlipwayError
 from ...common.files import write_atomically
 from .host import Host
@@ -32,7 +33,7 @@ class Trial:
 
     @property
     def is_on(self) -> bool:
-        """False for a machine's first config and for the one that it has: with those, nodeup never gives up."""
+        """Whether a new config replaces a good one. With a first or an unchanged config, nodeup never gives up."""
         return self._good is not None and self._good[paths.KUBE_ENV] != self._kube_env
 
     def begin(self) -> None:
@@ -54,31 +55,31 @@ class Trial:
     def passed(self) -> None:
         files = self._last_good.installed()
         # A role may have pushed another config meanwhile, which has had no trial.
-        if files[paths.KUBE_ENV] == self._kube_env and _is_whole(files):
+        if files[paths.KUBE_ENV] == self._kube_env and _match_kube_env(files):
             self._last_good.keep(files)
 
     def failed(self, complaint: str) -> bool:
         """Put the last good config in place, and return True; or return False if there is none to go back to."""
         if self._good is None or not self.is_on or self._host.read(paths.KUBE_ENV) != self._kube_env:
             return False
-        return self._go_back(self._good, complaint)
+        return self._roll_back(self._good, complaint)
 
     def obey_request(self) -> bool:
-        """Go back if the operator has seen this config fail in a way that the machine cannot see."""
-        request = json.loads(self._host.read(paths.UNDO_REQUEST) or b"{}")
+        """Roll back if the operator has seen this config fail in a way that the machine cannot see."""
+        request: UndoRecord = json.loads(self._host.read(paths.UNDO_REQUEST) or b"{}")
         self._host.path(paths.UNDO_REQUEST).unlink(missing_ok=True)
         if not request or request["fingerprint"] != fingerprint(self._kube_env):
             return False
         for files in filter(None, (self._good, self._last_good.before())):
             if fingerprint(files[paths.KUBE_ENV]) == request["back_to"]:
-                return self._go_back(files, request["reason"])
+                return self._roll_back(files, request["reason"])
         return False
 
-    def _go_back(self, target: Files, complaint: str) -> bool:
-        configs = [parse_yaml(files[paths.NODE_CONFIG]) for files in (target, self._last_good.installed())]
+    def _roll_back(self, target: Files, complaint: str) -> bool:
+        configs = [parse_node_config(files[paths.NODE_CONFIG]) for files in (target, self._last_good.installed())]
         if kind := why_irreversible(*configs):
             raise FatalError(f"{complaint.rstrip('.')}. The change is {kind}, which cannot be undone")
-        record = {"fingerprint": fingerprint(self._kube_env), "reason": complaint}
+        record: UndoRecord = {"fingerprint": fingerprint(self._kube_env), "reason": complaint}
         write_atomically(self._host.path(paths.UNDONE), json.dumps(record).encode(), 0o644)
         self._host.status.report("running", f"going back to the last good config, since {complaint}")
         self._last_good.restore(target)
@@ -94,7 +95,7 @@ class Trial:
             raise FatalError(f"it waited {WAIT_SECONDS} s for {goal}: {error}")
 
 
-def _is_whole(files: Files) -> bool:
-    boot = parse_yaml(files[paths.KUBE_ENV])
+def _match_kube_env(files: Files) -> bool:
+    boot = parse_kube_env(files[paths.KUBE_ENV])
     has_program = sha256(files[paths.PROGRAM]).hexdigest() == boot["Slipway"]["nodeup"]["sha256"]
-    return bool(has_program and config_hash(files[paths.NODE_CONFIG]) == boot["NodeupConfigHash"])
+    return has_program and config_hash(files[paths.NODE_CONFIG]) == boot["NodeupConfigHash"]

@@ -13,10 +13,10 @@ from ...common.files import ensure_file
 from .host import Host
 
 
-def keep_ledger(
+def track_changes(
     host: Host, purpose: str, wanted: Collection[str], observe: Callable[[str], Any], undo: Callable[[str, Any], None]
 ) -> None:
-    """Note how each wanted thing is before its first change, and undo the changes to those no longer wanted.
+    """Record each wanted item's state before its first change, and undo the changes to items no longer wanted.
 
     Call this before changing anything. A run that is cut off may repeat an `undo`.
     """
@@ -29,13 +29,11 @@ def keep_ledger(
         ensure_file(host.path(path), json.dumps(now, sort_keys=True).encode(), 0o600)
 
 
-def keep_files(host: Host, purpose: str, files: dict[str, tuple[bytes, int]]) -> bool:
-    """Write files, by path, with their modes. One that is dropped later gives way to what the image had there."""
-    changes = len(host.status.changes)
-    keep_ledger(host, purpose, files, partial(_observe, host), partial(_restore, host))
+def keep_files(host: Host, purpose: str, files: dict[str, tuple[bytes, int]]) -> None:
+    """Write files, by path, with their modes. When one is dropped later, what the image had there is restored."""
+    track_changes(host, purpose, files, partial(_observe, host), partial(_restore, host))
     for path, (content, mode) in files.items():
         host.write(path, content, mode)
-    return len(host.status.changes) > changes
 
 
 def _observe(host: Host, path: str) -> dict[str, Any]:

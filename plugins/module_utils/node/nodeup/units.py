@@ -29,7 +29,7 @@ class UnitState:
     uptime: float | None
 
 
-def own_units(host: Host) -> list[str]:
+def managed_units(host: Host) -> list[str]:
     """Return the names of the services that nodeup has started on this machine."""
     marks = host.path(f"{paths.STATE}/done").glob("*.service")
     return sorted(mark.stem for mark in marks if paths.is_own_unit(mark.name))
@@ -41,29 +41,29 @@ def unit_states(host: Host, names: Collection[str]) -> list[UnitState]:
     shown = host.run("systemctl", "show", f"--property={_PROPERTIES}", *(f"{name}.service" for name in names))
     states = []
     for block in filter(None, shown.stdout.strip().split("\n\n")):
-        found = dict(line.split("=", 1) for line in block.splitlines())
-        started = int(found["ExecMainStartTimestampMonotonic"]) / 1e6
+        properties = dict(line.split("=", 1) for line in block.splitlines())
+        started = int(properties["ExecMainStartTimestampMonotonic"]) / 1e6
         state = UnitState(
-            name=found["Id"].removesuffix(".service"),
-            is_active=found["ActiveState"] == "active",
-            restarts=int(found["NRestarts"]),
-            uptime=None if found["SubState"] == "exited" else time.monotonic() - started,
+            name=properties["Id"].removesuffix(".service"),
+            is_active=properties["ActiveState"] == "active",
+            restarts=int(properties["NRestarts"]),
+            uptime=None if properties["SubState"] == "exited" else time.monotonic() - started,
         )
         states.append(state)
     return states
 
 
 def recent_crashes(host: Host, name: str, seconds: int) -> int:
-    """Count them over the last seconds, but only since nodeup has started the unit: that may have been the cure."""
+    """Count a unit's crashes in the last seconds, but only since nodeup started it, which may have fixed them."""
     started = host.path(f"{paths.STATE}/done/{name}.service").stat().st_mtime
     since = f"--since=@{max(time.time() - seconds, started):.3f}"
     matches = (f"MESSAGE_ID={RESTART_MESSAGE}", f"UNIT={name}.service")
-    found = host.run("journalctl", "--boot", "--output=cat", since, *matches, accept=(0, 1))
-    return len(found.stdout.splitlines())
+    journal = host.run("journalctl", "--boot", "--output=cat", since, *matches, accept=(0, 1))
+    return len(journal.stdout.splitlines())
 
 
 def last_words(host: Host, name: str) -> str:
-    """Return the program's own complaint. After a bad flag, the very last lines are only its help."""
+    """Return the last error in a unit's log. After a bad flag, the very last lines are only its help."""
     if name.startswith("etcd-"):
         return read_complaint(host, f"{name}.service").text
     query = ("journalctl", "--boot", "--output=cat", f"--lines={JOURNAL_LINES}", f"_SYSTEMD_UNIT={name}.service")

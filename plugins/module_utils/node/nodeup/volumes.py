@@ -1,4 +1,4 @@
-"""Find a member's etcd volume, format it only if it is blank, and mount it."""
+"""Find an etcd member's volume, format it only if it is blank, and mount it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def mount_point(volume_id: str) -> str:
 
 
 def ensure_mounted(host: Host, attach: Callable[[str, str], Path], volume_id: str, device_name: str) -> None:
-    """One attempt. `device_name` is empty where the cloud promises none."""
+    """Try once to mount the volume. `device_name` is empty where the cloud promises none."""
     if not is_mounted(host, mount_point(volume_id)):
         _mount(host, find_device(host, volume_id) or attach(volume_id, device_name), volume_id)
     device = find_device(host, volume_id) or (host.path(device_name) if device_name else None)
@@ -52,7 +52,7 @@ def is_mounted(host: Host, path: str) -> bool:
 
 
 def find_device(host: Host, volume_id: str) -> Path | None:
-    """Devices come in any order. A volume's serial number is its id: on EBS without the dash, on Cinder cut short."""
+    """Find a disk by its serial number, which is the volume's id: on NVMe without dashes, on KVM cut short."""
     for serial in sorted(host.path("/sys/block").glob("nvme*/device/serial")):
         if serial.read_text().strip() == volume_id.replace("-", ""):
             return host.path(f"/dev/{serial.parent.parent.name}")

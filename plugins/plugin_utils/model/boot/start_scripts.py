@@ -31,7 +31,7 @@ fi
 exec $python -IB {paths.LAUNCHER}
 """
 
-# The folder gets its name last, so a run that is cut off leaves nothing that passes for whole.
+# The folder gets its name last, so a run that is cut off leaves nothing that looks complete.
 _FETCH = """\
 set -e
 rm -rf {home}.part; mkdir {home}.part; cd {home}.part
@@ -49,15 +49,19 @@ rm file; sync -f .; mv {home}.part {home}
 
 
 def fetch_script(cluster: Cluster, group: Group, checksums: Mapping[str, str]) -> str:
-    """Empty for a bastion, and when the mirror has no interpreter."""
+    """Return the script that fetches Python. It is empty for a bastion, and when the mirror has no interpreter."""
     assets = interpreter_of(cluster, group)
     if not assets or not all(asset.sha256 or asset.url in checksums for asset in assets):
         return ""
 
     def arguments(url: str, sha256: str) -> str:
-        proxy = ["--proxy", cluster.proxy_for(url)] if cluster.proxy_for(url) else []
-        # The checksum vouches for the file and no password is sent, so the CA need not fit in user-data.
-        return join([sha256, url, *proxy, *(["--insecure"] if cluster.software.mirror_ca else [])])
+        words = [sha256, url]
+        if proxy := cluster.proxy_for(url):
+            words += ["--proxy", proxy]
+        if cluster.software.mirror_ca:
+            # The checksum vouches for the file and no password is sent, so the CA need not fit in user-data.
+            words.append("--insecure")
+        return join(words)
 
     python, *wheels = (arguments(asset.url, asset.sha256 or checksums[asset.url]) for asset in assets)
-    return _FETCH.format(home=paths.PYTHON_HOME, python=python, wheels="\n".join(f"wheel {one}" for one in wheels))
+    return _FETCH.format(home=paths.PYTHON_HOME, python=python, wheels="\n".join(f"wheel {line}" for line in wheels))

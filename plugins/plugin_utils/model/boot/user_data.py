@@ -1,4 +1,4 @@
-"""The files that start nodeup. User-data writes them, and so do the roles: both ways give the same machine."""
+"""The files that start nodeup. User-data and the roles write the same ones."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ WantedBy=multi-user.target
 
 def boot_files(kube_env: str, *, reads_store: bool) -> dict[str, str]:
     (cloud,) = re.findall(r"^CloudProvider: (\w+)$", kube_env, re.MULTILINE)
-    sources = LAUNCHER_SOURCES + STORE_CLIENT_SOURCES[cloud] * reads_store
+    sources = LAUNCHER_SOURCES + STORE_CLIENT_SOURCES[cloud] if reads_store else LAUNCHER_SOURCES
     main = f"from {PACKAGE}.node.launcher import main\n\nmain({paths.KUBE_ENV!r}, {paths.PROGRAM!r})\n"
     return {
         paths.KUBE_ENV: kube_env,
@@ -57,12 +57,12 @@ def boot_files(kube_env: str, *, reads_store: bool) -> dict[str, str]:
 
 
 def end_of(text: str) -> str:
-    """The text cannot hold its own hash, so nothing in it can end the here-document."""
+    """Return a here-document's delimiter: the text's hash, which the text itself cannot hold."""
     return "END_" + sha256(text.encode()).hexdigest()[:16]
 
 
 def boot_script(files: dict[str, str]) -> str:
-    """Without nodeup's own files, it only fetches the Python that a role needs to push them."""
+    """Return the script that writes the files and starts nodeup. Without nodeup, it fetches Python for the role."""
     folders = sorted({str(PurePosixPath(path).parent) for path in files})
     lines = ["#!/bin/sh", "set -eu", "umask 022", f"mkdir -p {' '.join(folders)}"]
     for path, text in files.items():
@@ -81,7 +81,7 @@ def boot_script(files: dict[str, str]) -> str:
 def user_data(script: str, additional: tuple[UserDataPart, ...]) -> bytes:
     if not additional:
         return script.encode()
-    parts = [UserDataPart(OWN_PART, "text/x-shellscript", script)] * bool(script) + list(additional)
+    parts = (UserDataPart(OWN_PART, "text/x-shellscript", script), *additional) if script else additional
     lines = [f'Content-Type: multipart/mixed; boundary="{BOUNDARY}"', "MIME-Version: 1.0", ""]
     for part in parts:
         plain = part.content.isascii() and f"--{BOUNDARY}" not in part.content
@@ -111,5 +111,5 @@ def split_user_data(data: bytes) -> tuple[str, tuple[UserDataPart, ...]]:
 
 def fingerprint_in(script: str) -> str:
     """Return the fingerprint of the config that a boot script installs, or nothing if it leaves that to a role."""
-    found = re.search(rf"^cat >{paths.KUBE_ENV} <<'(\w+)'\n(.*?)^\1$", script, re.MULTILINE | re.DOTALL)
-    return fingerprint(found[2]) if found else ""
+    match = re.search(rf"^cat >{paths.KUBE_ENV} <<'(\w+)'\n(.*?)^\1$", script, re.MULTILINE | re.DOTALL)
+    return fingerprint(match[2]) if match else ""

@@ -1,4 +1,4 @@
-"""The state store, as a role opens it for a member that is handed files from it."""
+"""The state store, as a role opens it for a control-plane node that is handed files from it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _OPEN_TO_ALL = ("slipway/groups/", "slipway/nodeup/")
 
 
 def handed_files(node: Mapping[str, Any], open_store: Callable[[], Store]) -> list[File]:
-    """Return what a member gets from the store. `node` only names it, so that no variable or result holds a secret."""
+    """Return a node's files from the store. `node` only names them, so that no variable or result holds a secret."""
     if "store" not in node and "credential" not in node:
         return []
     store = open_store()
@@ -36,7 +36,7 @@ def handed_files(node: Mapping[str, Any], open_store: Callable[[], Store]) -> li
 def store_of(node: Mapping[str, Any], settings: Callable[[], Settings]) -> Store:
     if folder := node.get("store", {}).get("folder"):
         return FolderStore(Path(folder))
-    # Only now are the SDK and the compiler needed.
+    # Imported late, for start-up time: only now are the SDK and the compiler needed.
     from ...clouds.registry import open_cloud
     from ..planning import require_plan
 

@@ -104,10 +104,10 @@ class BootConfigs:
                 self._files[path] = self._open_store().get(path)
             except SlipwayError as error:
                 self._files[path] = f"The state store cannot be read. {error}"
-        found = self._files[path]
-        if isinstance(found, str):
-            raise UnseenError(found)
-        return found
+        content = self._files[path]
+        if isinstance(content, str):
+            raise UnseenError(content)
+        return content
 
     def record(self, group: str) -> dict[str, Any]:
         with suppress(ValueError, TypeError):
@@ -117,12 +117,12 @@ class BootConfigs:
     def stage_of(self, plan: Plan) -> Plan | None:
         """Return the Plan of the stage that an unfinished change has got to."""
         try:
-            journal = read_migration_state(self._open_store())
+            migration = read_migration_state(self._open_store())
         except SlipwayError:
             return None
-        if journal is None or journal.ways.has_dns != api_endpoints_of(plan).has_dns:
+        if migration is None or migration.ways.has_dns != api_endpoints_of(plan).has_dns:
             return None
-        return plan_with(plan, journal.ways) if journal.ways.open != set(journal.ways.dialled.values()) else None
+        return plan_with(plan, migration.ways) if migration.ways.open != set(migration.ways.dialled.values()) else None
 
     def boot(self, group: BootGroup, kube_env: dict[str, Any]) -> BootConfig:
         """Raise ValueError for a kube_env.yaml that makes no sense."""
@@ -139,7 +139,7 @@ class BootConfigs:
             return BootConfig(group, kube_env, path, None)
 
     def server(self, boot: BootConfig, planned: Values) -> Server:
-        """`planned` stands in for the values that a pushed member got from its role."""
+        """`planned` stands in for the values that a pushed control-plane node got from its role."""
         config = boot.config
         role = boot.group.role
         if role == Role.NODE:

@@ -18,10 +18,10 @@ sys.path.insert(0, program)
 import cryptography, slipway
 for module in pkgutil.walk_packages(slipway.__path__, "slipway."):
     importlib.import_module(module.name)
-from slipway.node.clouds import registry as clouds
+from slipway.node.clouds import registry
 from slipway.node.nodeup import boot as start, handshake, host
 boot, here = json.loads(boot), host.Host(pathlib.Path(root))
-cloud = clouds.open_cloud(here, boot)
+cloud = registry.nodeup_cloud(here, boot)
 node = start.Node(here, cloud, start.describe_machine(boot, cloud), boot, json.loads(config))
 node.host.status.keep_trying = lambda goal, attempt: attempt()
 for _ in range(2):

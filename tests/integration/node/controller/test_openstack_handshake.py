@@ -15,9 +15,9 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.contract im
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
 from ansible_collections.slipway.cluster.plugins.module_utils.common.pki.proof import fingerprint, make_proof
-from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.identity import Call
 from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.identity import NovaVerifier
 from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.nodeup import OnOpenStack
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.identity import Call
 from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.refusal import RefusalError
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import handshake
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import Node

@@ -13,7 +13,7 @@ from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openst
 from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.api import OpenStack
 from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.routes import RouterRoutes
 from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.openstack.servers import Servers
-from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.boot import open_store
+from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.registry import open_store
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.boot.user_data import boot_files, boot_script
 
 from integration.node.controller.controller import LABELS

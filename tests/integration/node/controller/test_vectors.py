@@ -7,7 +7,7 @@ import time
 from base64 import b64decode, b64encode
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.module_utils.node.clouds.aws.identity import Call
+from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.identity import Call
 from ansible_collections.slipway.cluster.plugins.module_utils.node.controller.refusal import RefusalError
 
 from integration.node.controller.controller import CERTIFICATES, CONFIG

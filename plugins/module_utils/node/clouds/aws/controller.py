@@ -6,15 +6,13 @@ import re
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
-from ....common.egress import Egress
 from ....common.pool import PooledServer
-from ...controller.cloud import ControllerCloud
-from ...controller.groups import Groups
-from ...controller.metrics import Metrics
+from ...controller.cloud import ControllerCloud, ControllerContext
 from ...controller.node_cache import NodeOutline
 from . import targets
+from .contract import ControllerConfigKeys
 from .ec2 import Ec2, Instance
 from .identity import AwsVerifier
 from .instances import Instances
@@ -37,22 +35,24 @@ class _Machines:
         """Nothing is kept of an instance."""
 
 
-def on_aws(config: dict[str, Any], egress: Egress, groups: Groups, metrics: Metrics) -> ControllerCloud:
+def on_aws(context: ControllerContext) -> ControllerCloud:
+    config = context.config
+    keys = cast(ControllerConfigKeys, config)
     cluster = config["cluster"]
     region = config["region"]
-    endpoints = config["endpoints"]
-    proxy_for = egress.proxy_for
+    endpoints = keys["endpoints"]
+    proxy_for = context.egress.proxy_for
     metadata = Metadata()
     ec2 = Ec2(metadata, region, endpoints["ec2"], proxy_for(endpoints["ec2"]))
-    instances = Instances(ec2, metrics)
-    # Less patient than its callers, who then hear which endpoint it was.
+    instances = Instances(ec2, context.metrics)
+    # The timeout is shorter than a node's, so that the node is told which endpoint failed.
     sts = PooledServer(endpoints["sts"], ssl.create_default_context(), proxy=proxy_for(endpoints["sts"]), timeout=5)
     routes = api_targets = None
-    if config["route_tables"]:
-        routes = PodRoutes(ec2, instances, cluster, config["route_tables"], config["pod_cidr"], config["node_prefix"])
-    if config["target_groups"]:
-        url = config["balancing_endpoint"]
+    if keys["route_tables"]:
+        routes = PodRoutes(ec2, instances, cluster, keys["route_tables"], config["pod_cidr"], config["node_prefix"])
+    if keys["target_groups"]:
+        url = keys["balancing_endpoint"]
         balancing = QueryClient(metadata, region, url, targets.SERVICE, targets.VERSION, proxy_for(url))
-        api_targets = targets.ApiTargets(balancing, config["target_groups"], config["member_addresses"])
-    verifier = AwsVerifier(cluster, config["partition"], config["account"], sts, instances, groups)
+        api_targets = targets.ApiTargets(balancing, keys["target_groups"], keys["member_addresses"])
+    verifier = AwsVerifier(cluster, keys["partition"], keys["account"], sts, instances, context.groups)
     return ControllerCloud(verifier, _Machines(instances), routes, api_targets)

@@ -1,4 +1,4 @@
-"""The EC2 calls that a control-plane member makes with its own identity."""
+"""The EC2 calls that a node makes with its own identity."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Ec2(QueryClient):
                 return
 
     def instances(self, ids: list[str]) -> list[Instance]:
-        """By filter, since one unknown id in a list of ids would fail the whole call."""
+        """Describe instances by filter, since one unknown id in a list of ids would fail the whole call."""
         items = self.find("DescribeInstances", "reservationSet/item/instancesSet/item", "instance-id", ids)
         return [_instance(item) for item in items]
 

@@ -27,7 +27,7 @@ WAIT_SECONDS = 12
 class _Batch:
     ids: set[str] = field(default_factory=set)
     done: threading.Event = field(default_factory=threading.Event)
-    found: dict[str, Instance] = field(default_factory=dict)
+    instances: dict[str, Instance] = field(default_factory=dict)
     failure: str = ""
 
 
@@ -43,7 +43,7 @@ class Instances:
         threading.Thread(target=self._work, daemon=True).start()
 
     def look_up(self, ids: list[str]) -> dict[str, Instance]:
-        found = {}
+        instances = {}
         # One share at a time, so that a long list does not keep joining nodes waiting.
         for start in range(0, len(ids), SHARE):
             share = ids[start : start + SHARE]
@@ -52,12 +52,12 @@ class Instances:
                 raise SlipwayError(f"{self._ec2.endpoint} has not answered DescribeInstances in {WAIT_SECONDS} s")
             if batch.failure:
                 raise SlipwayError(batch.failure)
-            found.update({one: batch.found[one] for one in share if one in batch.found})
-        return found
+            instances.update({key: batch.instances[key] for key in share if key in batch.instances})
+        return instances
 
     def _enqueue(self, ids: list[str]) -> _Batch:
         with self._wake:
-            batch = next((one for one in self._queue if len(one.ids) + len(ids) <= BATCH_SIZE), None)
+            batch = next((queued for queued in self._queue if len(queued.ids) + len(ids) <= BATCH_SIZE), None)
             if batch is None:
                 batch = _Batch()
                 self._queue.append(batch)
@@ -76,7 +76,7 @@ class Instances:
                     self._gather()
                 batch = self._queue.popleft()
             try:
-                batch.found = self._describe(sorted(batch.ids))
+                batch.instances = self._describe(sorted(batch.ids))
             except Exception as error:
                 # Whatever went wrong, this thread must live on for the next batch.
                 batch.failure = str(error) or repr(error)
@@ -92,17 +92,17 @@ class Instances:
         attempt = 1
         while True:
             try:
-                found = {instance.id: instance for instance in self._ec2.instances(ids)}
+                instances = {instance.id: instance for instance in self._ec2.instances(ids)}
             except SlipwayError as error:
                 self._metrics.count("instance_lookups_total", result="failed")
-                if attempt == ATTEMPTS or not (isinstance(error, QueryError) and error.passing):
+                if attempt == ATTEMPTS or not (isinstance(error, QueryError) and error.is_transient):
                     raise
                 time.sleep(attempt / 10)
                 self._wait_for_turn()
                 attempt += 1
             else:
                 self._metrics.count("instance_lookups_total", result="ok")
-                return found
+                return instances
 
     def _wait_for_turn(self) -> bool:
         """Return whether the burst is spent."""

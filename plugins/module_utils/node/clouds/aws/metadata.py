@@ -40,6 +40,6 @@ class Metadata:
             role = self.get("iam/security-credentials/")
             if not role:
                 raise SlipwayError("identity: this instance has no IAM instance profile")
-            found = json.loads(self.get(f"iam/security-credentials/{role}"))
-            self._credentials = (time.monotonic() + CREDENTIALS_SECONDS, found)
+            credentials = json.loads(self.get(f"iam/security-credentials/{role}"))
+            self._credentials = (time.monotonic() + CREDENTIALS_SECONDS, credentials)
             return self._credentials[1]

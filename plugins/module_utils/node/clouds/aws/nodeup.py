@@ -5,22 +5,27 @@ from __future__ import annotations
 import json
 from base64 import b64encode
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-from ....common.contract import protocol
+from ....common.contract import paths, protocol
+from ....common.contract.kube_env import SlipwayEnv, StoreLocation
 from ....common.errors import SlipwayError
-from ...nodeup.boot import LocalMachine, Node
+from ...nodeup.boot import LocalMachine, Node, NodeupCloud
 from ...nodeup.host import Host
+from . import warm_pool
+from .contract import ControllerConfigKeys, ControllerKeys
 from .ec2 import Ec2
 from .metadata import Metadata
+from .pod_capacity import most_pods
+from .s3 import InstanceS3Store
 from .signing import FORM, sign
 
 
 @dataclass(frozen=True)
-class OnAws:
-    # Slipway's part of kube_env.yaml.
-    own: dict[str, Any]
+class OnAws(NodeupCloud):
+    env: SlipwayEnv
     metadata: Metadata = field(default_factory=Metadata)
 
     def describe_machine(self) -> LocalMachine:
@@ -33,29 +38,57 @@ class OnAws:
         return LocalMachine(name, address, provider_id, tuple(filter(None, names)))
 
     def identify(self, body: bytes) -> dict[str, str]:
-        token = aws_token(self.metadata.credentials(), self.own["region"], self.own["endpoints"]["sts"], body)
+        token = aws_token(self.metadata.credentials(), self.env["region"], self.env["endpoints"]["sts"], body)
         return {"Authorization": token}
 
-    def attach_volume(self, node: Node, volume_id: str, device_name: str) -> Path:
-        url = self.own["endpoints"]["ec2"]
-        ec2 = Ec2(self.metadata, self.own["region"], url, node.egress.proxy_for(url))
-        return attach_ebs_volume(node.host, ec2, node.machine.name, volume_id, device_name)
+    def open_store(self, location: StoreLocation) -> InstanceS3Store:
+        return InstanceS3Store(self.metadata, location)
 
-    def controller_config(self, node: Node, spec: dict[str, Any]) -> dict[str, Any]:
-        lists = ("route_tables", "target_groups", "member_addresses")
+    def attach_volume(self, node: Node, volume_id: str, device_name: str) -> Path:
+        return attach_ebs_volume(node.host, self._ec2(node), node.machine.name, volume_id, device_name)
+
+    def controller_config(self, node: Node) -> ControllerConfigKeys:
+        keys = cast(ControllerKeys, node.config["ControlPlane"]["controller"])
         return {
-            "endpoints": self.own["endpoints"],
-            "account": node.resolve(spec["account"]),
-            **{key: spec[key] for key in ("partition", "balancing_endpoint")},
-            **{key: sorted(set(map(node.resolve, spec[key]))) for key in lists},
+            "endpoints": self.env["endpoints"],
+            "partition": keys["partition"],
+            "account": node.resolve(keys["account"]),
+            "route_tables": sorted(set(map(node.resolve, keys["route_tables"]))),
+            "target_groups": sorted(set(map(node.resolve, keys["target_groups"]))),
+            "member_addresses": sorted(set(map(node.resolve, keys["member_addresses"]))),
+            "balancing_endpoint": keys["balancing_endpoint"],
         }
 
-    def controller_files(self) -> tuple[str, ...]:
-        return ()
+    def ipv6_address(self) -> str:
+        if address := self.metadata.get("ipv6"):
+            return address
+        raise SlipwayError("the instance has none; give its subnet an ipv6CIDR")
+
+    def kubelet_config(self, node: Node) -> dict[str, int]:
+        """Return maxPods, if addresses limit it. The answer is kept, so that a reboot does not wait for EC2."""
+        if not node.config["Kubelet"].get("pods_by_addresses") or not node.machine.provider_id:
+            return {}
+        host = node.host
+        kind = host.status.keep_trying("the instance's type", partial(self.metadata.get, "instance-type"))
+        kept = f"{paths.STATE}/pod-capacity/{kind}"
+        if host.read(kept) is None:
+            limit = host.status.keep_trying(f"the limits of {kind}", partial(most_pods, self._ec2(node), kind))
+            host.write(kept, str(limit))
+        return {"maxPods": int(host.read(kept) or 0)}
+
+    def wait_until_in_service(self, node: Node) -> None:
+        warm_pool.wait_until_in_service(node)
+
+    def report_in_service(self, node: Node) -> None:
+        warm_pool.report_in_service(node)
+
+    def _ec2(self, node: Node) -> Ec2:
+        url = self.env["endpoints"]["ec2"]
+        return Ec2(self.metadata, self.env["region"], url, node.egress.proxy_for(url))
 
 
 def aws_token(credentials: dict[str, str], region: str, sts_endpoint: str, body: bytes) -> str:
-    """A GetCallerIdentity request, signed and not sent. kOps 1.28 insists on the Content-Length entry."""
+    """Return a GetCallerIdentity request, signed and not sent. kOps 1.28 insists on the Content-Length entry."""
     headers = {
         "Content-Type": FORM,
         "Content-Length": str(len(protocol.STS_BODY)),
@@ -67,7 +100,7 @@ def aws_token(credentials: dict[str, str], region: str, sts_endpoint: str, body:
 
 
 def attach_ebs_volume(host: Host, ec2: Ec2, instance_id: str, volume_id: str, device_name: str) -> Path:
-    """Until the last instance has let go of the volume, it raises."""
+    """Attach a volume and return its device. Raise while another instance holds it, or the device is missing."""
     volume = next(ec2.find("DescribeVolumes", "volumeSet/item", "volume-id", [volume_id]), None)
     if volume is None:
         raise SlipwayError(f"EC2 has no volume {volume_id}. Run site.yml; without SSH, then replace this machine")

@@ -21,11 +21,11 @@ _THROTTLED = ("RequestLimitExceeded", "Throttling", "ThrottlingException")
 class QueryError(SlipwayError):
     def __init__(self, endpoint: str, action: str, status: int, answer: ElementTree.Element) -> None:
         self.code = answer.findtext(".//Code", str(status))
-        self.passing = is_passing(status, self.code)
+        self.is_transient = is_transient(status, self.code)
         super().__init__(f"{endpoint} answered {action} with {self.code}: {answer.findtext('.//Message', '')}")
 
 
-def is_passing(status: int, code: str) -> bool:
+def is_transient(status: int, code: str) -> bool:
     """Whether the same request may well succeed in a moment."""
     return status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS or code in _THROTTLED
 
@@ -49,12 +49,10 @@ class QueryClient:
 
     def call(self, action: str, parameters: dict[str, str]) -> ElementTree.Element:
         body = urlencode({"Action": action, "Version": self._version, **parameters}).encode()
-        url = self.endpoint
-        headers = sign(
-            self._metadata.credentials(), self._region, self._service, "POST", url, {"Content-Type": FORM}, body
-        )
+        credentials = self._metadata.credentials()
+        headers = sign(credentials, self._region, self._service, "POST", self.endpoint, {"Content-Type": FORM}, body)
         status, answer = self._server.request("POST", "/", body, headers)
         root = parse_xml(answer)
         if status != HTTPStatus.OK or root.tag == UNREADABLE:
-            raise QueryError(url, action, status, root)
+            raise QueryError(self.endpoint, action, status, root)
         return root

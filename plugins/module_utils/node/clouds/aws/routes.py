@@ -13,7 +13,7 @@ from .query import QueryError
 
 log = logging.getLogger(__name__)
 
-# Every member's controller does this work, so another may have been first.
+# Every control-plane node's controller does this work, so another may have been first.
 _ALREADY_DONE = ("RouteAlreadyExists", "InvalidRoute.NotFound")
 
 
@@ -21,12 +21,6 @@ _ALREADY_DONE = ("RouteAlreadyExists", "InvalidRoute.NotFound")
 class Route:
     instance_id: str
     dead: bool
-
-
-def is_node_range(cidr: str, pod_cidr: str, node_prefix: int) -> bool:
-    claimed = ipaddress.ip_network(cidr, strict=False)
-    pods = ipaddress.ip_network(pod_cidr)
-    return claimed.network_address in pods and claimed.prefixlen == node_prefix and str(claimed) == cidr
 
 
 @dataclass
@@ -37,8 +31,8 @@ class PodRoutes:
     table_ids: list[str]
     pod_cidr: str
     node_prefix: int
-    # The very descriptions that have been acted on. A later one that still shows a source check is news.
-    _mended: dict[str, Instance] = field(default_factory=dict)
+    # The Instance objects whose source check has been turned off. A newer one that still shows it is acted on again.
+    _handled: dict[str, Instance] = field(default_factory=dict)
 
     def reconcile(self, wanted: Mapping[str, Instance]) -> dict[str, str]:
         problems: dict[str, str] = {}
@@ -52,33 +46,30 @@ class PodRoutes:
                     problems[instance_id] = str(error)
 
         for instance in wanted.values():
-            if instance.checks_source and self._mended.get(instance.id) is not instance:
-                write(
-                    instance.id,
-                    "ModifyInstanceAttribute",
-                    {"InstanceId": instance.id, "SourceDestCheck.Value": "false"},
-                )
-        self._mended = {instance.id: instance for instance in wanted.values() if instance.id not in problems}
+            if instance.checks_source and self._handled.get(instance.id) is not instance:
+                change = {"InstanceId": instance.id, "SourceDestCheck.Value": "false"}
+                write(instance.id, "ModifyInstanceAttribute", change)
+        self._handled = {instance.id: instance for instance in wanted.values() if instance.id not in problems}
         for table_id, routes in self._tables().items():
-            # A living route may be for a node that another member's controller has heard of first.
+            # A living route may be for a node that another controller has heard of first.
             for cidr in (cidr for cidr, route in routes.items() if route.dead and cidr not in wanted):
                 write("", "DeleteRoute", {"RouteTableId": table_id, "DestinationCidrBlock": cidr})
             for cidr, instance in wanted.items():
                 route = {"RouteTableId": table_id, "DestinationCidrBlock": cidr, "InstanceId": instance.id}
-                found = routes.get(cidr)
-                if found is None:
+                present = routes.get(cidr)
+                if present is None:
                     write(instance.id, "CreateRoute", route)
-                elif found == Route(instance.id, dead=False):
+                elif present == Route(instance.id, dead=False):
                     continue
-                elif found.dead or self._is_ours(found.instance_id):
+                elif present.dead or self._is_ours(present.instance_id):
                     write(instance.id, "ReplaceRoute", route)
                 else:
                     problems[instance.id] = f"{table_id} already sends {cidr} outside this cluster; change podCIDR"
         return problems
 
     def _is_ours(self, instance_id: str) -> bool:
-        found = self.instances.look_up([instance_id]).get(instance_id) if instance_id else None
-        return found is not None and found.cluster == self.cluster
+        instance = self.instances.look_up([instance_id]).get(instance_id) if instance_id else None
+        return instance is not None and instance.cluster == self.cluster
 
     def _tables(self) -> dict[str, dict[str, Route]]:
         pods = ipaddress.IPv4Network(self.pod_cidr)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ssl
 from hashlib import sha256
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlencode, urlsplit
 from xml.etree.ElementTree import fromstring
 
@@ -12,9 +13,13 @@ from ....common.web import Server
 from .metadata import Metadata
 from .signing import sign
 
+# User-data carries this file, and not the contract.
+if TYPE_CHECKING:
+    from ....common.contract.kube_env import StoreLocation
+
 
 class InstanceS3Store:
-    def __init__(self, metadata: Metadata, location: dict[str, str]) -> None:
+    def __init__(self, metadata: Metadata, location: StoreLocation) -> None:
         self.url = location["url"]
         self._metadata = metadata
         self._location = location

@@ -17,8 +17,8 @@ VERSION = "2015-12-01"
 class ApiTargets:
     balancing: QueryClient
     target_groups: list[str]
-    # site.yml looks after these.
-    member_addresses: list[str]
+    # site.yml registers the control-plane nodes.
+    control_plane_addresses: list[str]
 
     def reconcile(self, addresses: set[str]) -> None:
         for arn in self.target_groups:
@@ -28,7 +28,7 @@ class ApiTargets:
                 for target in health.findall(".//TargetHealthDescriptions/member")
                 if target.findtext("TargetHealth/State") != "draining"
             }
-            unwanted = registered - addresses - set(self.member_addresses)
+            unwanted = registered - addresses - set(self.control_plane_addresses)
             for action, listed in (("RegisterTargets", addresses - registered), ("DeregisterTargets", unwanted)):
                 if listed:
                     targets = {f"Targets.member.{n}.Id": address for n, address in enumerate(sorted(listed), 1)}

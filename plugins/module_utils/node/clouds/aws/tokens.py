@@ -11,10 +11,9 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from ....common.contract.protocol import BODY_HASH_HEADER, STS_BODY, TOKEN_V1, TOKEN_V2, body_hash
+from ...controller.identity import MAX_AGE_SECONDS
 from ...controller.refusal import unverified
 from .signing import DATE_FORMAT
-
-MAX_AGE_SECONDS = 15 * 60
 
 _V1_HEADERS = {"authorization", "content-type", "x-amz-date", "x-amz-security-token", "user-agent", "content-length"}
 _V2_PARAMETERS = {"Action", "Version"} | {
@@ -62,9 +61,9 @@ def _read_v1(content: Any) -> tuple[StsRequest, str, str]:
 
 def _read_v2(content: Any, sts_endpoint: str) -> tuple[StsRequest, str, str]:
     url = urlsplit(content["url"])
-    own = urlsplit(sts_endpoint)
+    sts = urlsplit(sts_endpoint)
     headers = _headers(content["headers"], {"host"})
-    if (url.scheme, url.netloc, url.path, headers.pop("host", own.netloc)) != (own.scheme, own.netloc, "/", own.netloc):
+    if (url.scheme, url.netloc, url.path, headers.pop("host", sts.netloc)) != (sts.scheme, sts.netloc, "/", sts.netloc):
         raise unverified(f"the token points somewhere other than {sts_endpoint}")
     pairs = parse_qsl(url.query, keep_blank_values=True, strict_parsing=True)
     query = dict(pairs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from ....common.contract.node_config import WarmPoolConfig
 from ....common.errors import SlipwayError
 from ...nodeup.boot import Node
 from .metadata import Metadata
@@ -14,26 +15,26 @@ TARGET_STATE = "autoscaling/target-lifecycle-state"
 
 
 def wait_until_in_service(node: Node) -> None:
-    if not node.config["WarmPool"]:
+    pool = node.config["WarmPool"]
+    if not pool:
         return
 
     def attempt() -> None:
         state = Metadata().get(TARGET_STATE)
         if state.startswith("Warmed"):
-            _complete_hook(node, state)
+            _complete_hook(node, pool, state)
             raise SlipwayError(f"this instance is ready, and is kept in the warm pool ({state})")
 
     node.host.status.keep_trying("a place in service", attempt)
 
 
 def report_in_service(node: Node) -> None:
-    """The hook holds an instance back twice: on its way into the pool, and on its way out."""
-    if node.config["WarmPool"]:
-        node.host.status.keep_trying("the lifecycle hook", partial(_complete_hook, node, "InService"))
+    """Complete the lifecycle hook again: it holds an instance back both as it enters the pool and as it leaves."""
+    if pool := node.config["WarmPool"]:
+        node.host.status.keep_trying("the lifecycle hook", partial(_complete_hook, node, pool, "InService"))
 
 
-def _complete_hook(node: Node, state: str) -> None:
-    pool = node.config["WarmPool"]
+def _complete_hook(node: Node, pool: WarmPoolConfig, state: str) -> None:
     step = "lifecycle-hook"
     if not pool["hook"] or node.host.is_done(step, state):
         return

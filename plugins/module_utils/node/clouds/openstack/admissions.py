@@ -1,11 +1,11 @@
-"""Which key each OpenStack server was first let in with. A Lease holds it, so all members agree, and none forgets."""
+"""Which key each OpenStack server was first let in with. A Lease holds it, so that all controllers agree."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from ....common.kube import Kube, KubeError
+from ....common.kube import Kube, KubeError, unless_missing
 from ....common.tags import ADMISSIONS_NAMESPACE
 
 LEASES = f"/apis/coordination.k8s.io/v1/namespaces/{ADMISSIONS_NAMESPACE}/leases"
@@ -34,8 +34,5 @@ class Admissions:
         return {lease["metadata"]["name"] for lease in self.kube.items(LEASES)}
 
     def forget(self, server_id: str) -> None:
-        try:
+        with unless_missing():
             self.kube.send("DELETE", f"{LEASES}/{server_id}")
-        except KubeError as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise

@@ -1,4 +1,4 @@
-"""OpenStack's APIs, as a member reaches them with its application credential. Nodes have no SDK."""
+"""OpenStack's APIs, as a control-plane node reaches them with its application credential. Nodes have no SDK."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ LOGIN_PAUSE_SECONDS = 2
 
 
 def _rules(service: str, methods: str, *paths: str) -> list[dict[str, str]]:
-    """A cloud may put a prefix, a version and the project before a path."""
+    """Return access rules. A cloud may put a prefix, a version and the project before a path."""
     return [{"service": service, "method": verb, "path": f"/**/{path}"} for path in paths for verb in methods.split()]
 
 
@@ -61,7 +61,7 @@ ADDON_ACCESS_RULES = [
 
 
 def store_access_rules(container: str, folder: str) -> list[dict[str, str]]:
-    """For a state store in Swift, of which `folder` is the cluster's part."""
+    """Return the rules for a state store in Swift, of which `folder` is the cluster's part."""
     objects = "/".join(filter(None, [container, folder.strip("/"), "**"]))
     return _rules("object-store", "GET", container) + _rules("object-store", "GET PUT DELETE", objects)
 
@@ -158,12 +158,12 @@ class OpenStack:
         raise OpenStackError(method, url, status, answer)
 
     def listed(self, service: str, path: str, kind: str, query: Mapping[str, object]) -> Iterator[Object]:
-        """Only the marker is taken from a page's link: behind a proxy, the rest may name the wrong host."""
+        """Yield every page's items. Only a link's marker is used: behind a proxy, its host may be wrong."""
         marker: dict[str, str] = {}
         while True:
             page = self.call(service, "GET", f"{path}?{urlencode({**query, **marker}, doseq=True)}")
             yield from page[kind]
-            link = next((one["href"] for one in page.get(f"{kind}_links", []) if one["rel"] == "next"), "")
+            link = next((entry["href"] for entry in page.get(f"{kind}_links", []) if entry["rel"] == "next"), "")
             marker = {name: value for name, value in parse_qsl(urlsplit(link).query) if name == "marker"}
             if not marker or not page[kind]:
                 return
@@ -171,10 +171,10 @@ class OpenStack:
     def endpoint(self, service: str) -> str:
         catalog = self._current().catalog
         credential = self._credential
-        for found in (one for entry in catalog if entry["type"] == service for one in entry["endpoints"]):
-            in_region = credential.region in ("", found.get("region_id"), found.get("region"))
-            if in_region and found["interface"] == credential.interface.removesuffix("URL"):
-                url = str(found["url"]).rstrip("/")
+        for endpoint in (item for entry in catalog if entry["type"] == service for item in entry["endpoints"]):
+            in_region = credential.region in ("", endpoint.get("region_id"), endpoint.get("region"))
+            if in_region and endpoint["interface"] == credential.interface.removesuffix("URL"):
+                url = str(endpoint["url"]).rstrip("/")
                 return f"{url.removesuffix('/v2.0')}/v2.0" if service == NETWORK else url
         raise SlipwayError(
             f"the catalog of {credential.auth_url} has no {credential.interface} {service} endpoint in the region "
@@ -201,9 +201,9 @@ class OpenStack:
     def _log_in(self) -> _Login:
         self._credential = credential = read_credential(self._file)
         self._tls = credential.tls()
-        way = "application_credential"
+        login = {"id": credential.id, "secret": credential.secret}
+        request = {"auth": {"identity": {"methods": ["application_credential"], "application_credential": login}}}
         url = f"{credential.keystone_url}/auth/tokens"
-        request = {"auth": {"identity": {"methods": [way], way: {"id": credential.id, "secret": credential.secret}}}}
         try:
             sent = json.dumps(request).encode()
             status, answer, token = self._exchange("POST", url, sent, {"Content-Type": "application/json"})

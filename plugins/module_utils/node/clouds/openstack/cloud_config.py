@@ -1,18 +1,19 @@
-"""cloud.conf, which OpenStack's add-ons read. A member adds its own credential, so no node config holds that."""
+"""cloud.conf, which OpenStack's add-ons read. nodeup adds the credential, so that no node config holds it."""
 
 from __future__ import annotations
 
 from base64 import b64encode
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
-if TYPE_CHECKING:
-    from .api import Credential
+from ....common.contract.node_config import AddOnConfig
+from .api import Credential
+from .contract import AddOnKeys
 
 # The add-on's key for its settings, and for the workload that reads them.
 CLOUD_CONFIG = "cloud_config"
-# Where the makers' manifests mount the Secret.
+# Where upstream's manifests mount the Secret.
 FOLDER = "/etc/config"
 FILE = "cloud.conf"
 CA_FILE = "ca.crt"
@@ -23,12 +24,12 @@ def secret_name(addon_name: str) -> str:
 
 
 def config_text(sections: Mapping[str, Mapping[str, Any]]) -> str:
-    """A list repeats its key."""
+    """Return the text of cloud.conf. A list repeats its key."""
     lines = []
     for section, settings in sorted(sections.items()):
         lines.append(f"[{section}]")
         for key, value in sorted(settings.items()):
-            lines += (f"{key} = {_quoted(one)}" for one in (value if isinstance(value, list) else [value]))
+            lines += (f"{key} = {_quoted(item)}" for item in (value if isinstance(value, list) else [value]))
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -37,8 +38,8 @@ def _quoted(value: object) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def with_secret(addon: dict[str, Any], credential: Credential) -> dict[str, Any]:
-    wanted = addon[CLOUD_CONFIG]
+def with_secret(addon: AddOnConfig, credential: Credential) -> AddOnConfig:
+    wanted = cast(AddOnKeys, addon)["cloud_config"]
     login = {
         "auth-url": credential.keystone_url,
         "application-credential-id": credential.id,
@@ -46,8 +47,9 @@ def with_secret(addon: dict[str, Any], credential: Credential) -> dict[str, Any]
         "region": credential.region,
         "os-endpoint-type": credential.interface.removesuffix("URL"),
         "tls-insecure": credential.insecure,
-        **({"ca-file": f"{FOLDER}/{CA_FILE}"} if credential.ca_bundle else {}),
     }
+    if credential.ca_bundle:
+        login["ca-file"] = f"{FOLDER}/{CA_FILE}"
     files = {FILE: config_text({"Global": login, **wanted["sections"]}), CA_FILE: credential.ca_bundle}
     secret = {
         "apiVersion": "v1",

@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
+from typing import cast
 
-from ....common.egress import Egress
-from ....common.kube import Kube
-from ...controller.cloud import ControllerCloud
-from ...controller.groups import Groups
+from ...controller.cloud import ControllerCloud, ControllerContext
 from .admissions import Admissions
 from .api import OpenStack
+from .contract import ControllerKeys
 from .identity import NovaVerifier
 from .routes import RouterRoutes
 from .servers import Servers
 
 
-def on_openstack(
-    config: dict[str, Any], egress: Egress, groups: Groups, kube: Kube, credential_file: Path
-) -> ControllerCloud:
-    # Less patient than its callers, who then hear which endpoint it was.
-    api = OpenStack(credential_file, egress.proxy_for, timeout=8)
+def on_openstack(context: ControllerContext) -> ControllerCloud:
+    config = context.config
+    keys = cast(ControllerKeys, config)
+    kube = context.kube
+    # The timeout is shorter than a node's, so that the node is told which endpoint failed.
+    api = OpenStack(context.credential_file, context.egress.proxy_for, timeout=8)
     cluster = config["cluster"]
-    network = config["network_id"]
+    network = keys["network_id"]
     admissions = Admissions(kube)
     servers = Servers(api, cluster, network, admissions)
-    verifier = NovaVerifier(cluster, config["project_id"], config["require_proof"], servers, groups, kube, admissions)
-    if not config["router_id"]:
+    verifier = NovaVerifier(
+        cluster, keys["project_id"], keys["require_proof"], servers, context.groups, kube, admissions
+    )
+    if not keys["router_id"]:
         return ControllerCloud(verifier, servers, None)
     # A router with many routes is slow to change, and no joining node waits for the answer.
-    patient = OpenStack(credential_file, egress.proxy_for, timeout=60)
-    routes = RouterRoutes(patient, cluster, config["router_id"], network, config["pod_cidr"], config["node_prefix"])
+    patient = OpenStack(context.credential_file, context.egress.proxy_for, timeout=60)
+    routes = RouterRoutes(patient, cluster, keys["router_id"], network, config["pod_cidr"], config["node_prefix"])
     return ControllerCloud(verifier, servers, routes)

@@ -16,14 +16,14 @@ from http import HTTPStatus
 
 from ....common import tags
 from ....common.contract import protocol
+from ....common.contract.records import GroupRecord
 from ....common.errors import SlipwayError
 from ....common.kube import Kube
 from ....common.pki.proof import FINGERPRINT_PREFIX, read_proof
-from ...controller.groups import Group, Groups
+from ...controller.groups import Groups
+from ...controller.identity import MAX_AGE_SECONDS, Call, Identity
 from ...controller.node_cache import NODES
 from ...controller.refusal import RefusalError, unverified
-from ..aws.identity import Call, Identity
-from ..aws.tokens import MAX_AGE_SECONDS
 from .admissions import Admissions
 from .servers import UUID, Server, Servers, id_in
 
@@ -100,7 +100,7 @@ class NovaVerifier:
             raise unverified(f"the proof of {server_id} is dated {age:.0f} s behind this clock")
         return signer
 
-    def _worker(self, server_id: str, address: str) -> tuple[Server, Group]:
+    def _worker(self, server_id: str, address: str) -> tuple[Server, GroupRecord]:
         server = self.servers.get(server_id)
         if server is None or server.status != "ACTIVE":
             raise unverified(f"{server_id} is {server.status if server else 'unknown to Nova'}")
@@ -109,7 +109,7 @@ class NovaVerifier:
         if server.cluster != self.cluster:
             raise unverified(f"the metadata of {server_id} does not make it part of {self.cluster}")
         group = self.groups.get(server.group)
-        if group is None or group.role != "node":
+        if group is None or group["role"] != "node":
             raise unverified(f"{server_id} is in no worker group of {self.cluster}")
         if not _NODE_NAME.fullmatch(server.name):
             raise unverified(f"the name of {server_id}, {json.dumps(server.name)}, cannot be a node's")
@@ -138,7 +138,7 @@ class NovaVerifier:
             raise RefusalError(HTTPStatus.CONFLICT, f"{server.name} is registered", "node already registered")
 
     def _admit(self, server: Server, signer: str, keys: dict[str, str]) -> None:
-        """kOps' nodeup signs nothing, but when it tries again it asks for the same keys to be certified."""
+        """Admit a server with one key only. kOps' nodeup signs nothing, but retries with the same keys to certify."""
         holder = signer or ("keys-sha256:" + sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest())
         is_first = self.admissions.admit(server.id, holder) if signer or keys else not self.admissions.holder(server.id)
         if not is_first:

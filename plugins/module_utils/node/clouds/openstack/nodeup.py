@@ -14,13 +14,18 @@ from typing import Any, NamedTuple, cast
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 
 from ....common.contract import paths, protocol
+from ....common.contract.kube_env import StoreLocation
+from ....common.contract.node_config import AddOnConfig
 from ....common.errors import SlipwayError
 from ....common.pki.certificates import key_pem, load_key, new_ec_key
 from ....common.pki.proof import FINGERPRINT_PREFIX, fingerprint, make_proof
 from ....common.web import Server
-from ...nodeup.boot import LocalMachine, Node
+from ...nodeup.boot import LocalMachine, Node, NodeupCloud
 from ...nodeup.host import Host
 from .api import read_credential
+from .cloud_config import CLOUD_CONFIG, with_secret
+from .contract import ControllerConfigKeys, ControllerKeys
+from .swift import InstanceSwiftStore
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +42,10 @@ class _Description(NamedTuple):
     address: str
 
 
-class OnOpenStack:
+class OnOpenStack(NodeupCloud):
     def __init__(self, host: Host, metadata_service: str = METADATA_SERVICE) -> None:
         self._host = host
+        self._credential_file = host.path(paths.CLOUD_CREDENTIAL)
         self._service = Server(metadata_service)
 
     def describe_machine(self) -> LocalMachine:
@@ -47,7 +53,7 @@ class OnOpenStack:
         return LocalMachine(server.name, server.address, f"openstack:///{server.id}", (server.name, server.address))
 
     def identify(self, body: bytes) -> dict[str, str]:
-        """A kOps controller reads the first header, and ignores the second."""
+        """Return the server's id, and a signature, which a kOps controller ignores."""
         try:
             self._publish_key()
         except SlipwayError as error:
@@ -63,13 +69,24 @@ class OnOpenStack:
         """A server is made with its volumes. Nova's device names are guesses, so only a serial number will do."""
         raise SlipwayError(f"no disk has the serial number of {volume_id}. Is that volume attached to this server?")
 
-    def controller_config(self, node: Node, spec: dict[str, Any]) -> dict[str, Any]:
-        ids = {key: node.resolve(spec[key]) for key in ("project_id", "network_id", "router_id")}
-        return {"cloud": "openstack", "require_proof": spec["require_proof"], **ids}
+    def open_store(self, location: StoreLocation) -> InstanceSwiftStore:
+        return InstanceSwiftStore(self._credential_file, location)
+
+    def with_credentials(self, addon: AddOnConfig) -> AddOnConfig:
+        return with_secret(addon, read_credential(self._credential_file)) if CLOUD_CONFIG in addon else addon
+
+    def controller_config(self, node: Node) -> ControllerConfigKeys:
+        keys = cast(ControllerKeys, node.config["ControlPlane"]["controller"])
+        return {
+            "cloud": "openstack",
+            "project_id": node.resolve(keys["project_id"]),
+            "network_id": node.resolve(keys["network_id"]),
+            "router_id": node.resolve(keys["router_id"]),
+            "require_proof": keys["require_proof"],
+        }
 
     def controller_files(self) -> tuple[str, ...]:
-        file = self._host.path(paths.CLOUD_CREDENTIAL)
-        self._host.status.keep_trying("the cloud's credential", lambda: read_credential(file))
+        self._host.status.keep_trying("the cloud's credential", lambda: read_credential(self._credential_file))
         return (paths.CLOUD_CREDENTIAL,)
 
     @property
@@ -84,21 +101,22 @@ class OnOpenStack:
             else:
                 described = json.loads(self._get(DESCRIPTION))
                 address = self._get("/latest/meta-data/local-ipv4")
-            found = _Description(described["uuid"], described["name"].lower(), address)
+            server = _Description(described["uuid"], described["name"].lower(), address)
         except (ValueError, KeyError, FileNotFoundError) as error:
             raise SlipwayError(f"identity: this server's metadata is not Nova's: {error!r}") from None
-        if not found.address:
+        if not server.address:
             raise SlipwayError("identity: this server's metadata names no IPv4 address")
-        return found
+        return server
 
     def _read_drive(self, drive: Path) -> tuple[dict[str, Any], str]:
         with TemporaryDirectory(dir=self._host.path("/run")) as folder:
             self._host.run("mount", "-o", "ro", str(drive), folder)
             try:
-                own, as_ec2 = (Path(folder + name).read_bytes() for name in (DESCRIPTION, "/ec2/latest/meta-data.json"))
+                description = Path(folder + DESCRIPTION).read_bytes()
+                as_ec2 = Path(folder, "ec2/latest/meta-data.json").read_bytes()
             finally:
                 self._host.run("umount", folder)
-        return json.loads(own), json.loads(as_ec2)["local-ipv4"]
+        return json.loads(description), json.loads(as_ec2)["local-ipv4"]
 
     def _get(self, path: str) -> str:
         status, answer = self._service.request("GET", path)
@@ -108,19 +126,21 @@ class OnOpenStack:
 
     @cached_property
     def _key(self) -> EllipticCurvePrivateKey:
-        """It is named by the server, so that one from an image of this disk makes its own."""
+        """The signing key. Its file has the server's id, so that a server cloned from this disk makes another."""
         file = f"{paths.STATE}/identity/{self._server.id}.key"
         if self._host.read(file) is None:
             self._host.write(file, key_pem(new_ec_key()), 0o600)
         return cast(EllipticCurvePrivateKey, load_key(self._host.read(file) or b""))
 
     def _publish_key(self) -> None:
-        """If the cloud will not take the key, the controller decides whether that matters."""
-        own = fingerprint(self._key.public_key())
+        """Put the key's fingerprint in Nova's password slot. If Nova refuses, the controller decides what follows."""
+        key_fingerprint = fingerprint(self._key.public_key())
         status, held = self._service.request("GET", PASSWORD)
         if status == HTTPStatus.OK and not held.strip():
-            status, _ = self._service.request("POST", PASSWORD, own.encode(), {"Content-Type": "text/plain"})
-        elif held.startswith(FINGERPRINT_PREFIX.encode()) and held.strip() != own.encode():
+            status, _ = self._service.request(
+                "POST", PASSWORD, key_fingerprint.encode(), {"Content-Type": "text/plain"}
+            )
+        elif held.startswith(FINGERPRINT_PREFIX.encode()) and held.strip() != key_fingerprint.encode():
             log.info("Nova holds another key for this server, as it does after a rebuild. Replace the server.")
         if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             raise SlipwayError(f"identity: the metadata service answered {status} for {PASSWORD}")

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from ipaddress import ip_address, ip_network
 
 from ....common import tags
-from ..aws.routes import is_node_range
+from ...controller.cloud import is_node_range
 from .api import NETWORK, Object, OpenStack, OpenStackError
 from .servers import Server
 
@@ -20,7 +20,7 @@ ATTEMPTS = 4
 
 @dataclass(frozen=True)
 class RouterRoutes:
-    """Every member's controller does this work, so no write may undo one that it has not seen."""
+    """Every control-plane node's controller does this work, so no write may undo one that it has not seen."""
 
     api: OpenStack
     cluster: str
@@ -34,11 +34,10 @@ class RouterRoutes:
         present = [route for route in self._router()["routes"] if self._is_ours(route["destination"])]
         ports = self.api.listed(NETWORK, "/ports", "ports", {"network_id": self.network_id})
         by_address = {address: port for port in ports if (address := _ipv4_of(port)) and port["device_id"]}
-        of_server = {port["device_id"]: address for address, port in sorted(by_address.items(), reverse=True)}
-        hops = {cidr: of_server[server.id] for cidr, server in wanted.items() if server.id in of_server}
-        problems = {
-            one.id: "it has no port on the cluster's network" for one in wanted.values() if one.id not in of_server
-        }
+        server_addresses = {port["device_id"]: address for address, port in sorted(by_address.items(), reverse=True)}
+        hops = {cidr: server_addresses[server.id] for cidr, server in wanted.items() if server.id in server_addresses}
+        portless = [server.id for server in wanted.values() if server.id not in server_addresses]
+        problems = dict.fromkeys(portless, "it has no port on the cluster's network")
 
         for route in present:
             cidr = route["destination"]
@@ -47,7 +46,7 @@ class RouterRoutes:
                 continue
             port = by_address.get(hop)
             taken_over = cidr in hops and port is not None and f"{tags.CLUSTER}={self.cluster}" in port.get("tags", ())
-            # A member's port outlives its server. Any other living route may be for a node not heard of here yet.
+            # A control-plane port outlives its server. Any other live route may be for a node not yet known here.
             if taken_over or hop in hops.values() or (port is None and self._is_on_network(hop)):
                 self._change_routes("remove", route)
             elif hops.pop(cidr, None):
@@ -85,12 +84,14 @@ class RouterRoutes:
     def _rewrite_routes(self, verb: str, route: Object) -> None:
         for attempts_left in reversed(range(ATTEMPTS)):
             router = self._router()
-            routes = [other for other in router["routes"] if other != route] + [route] * (verb == "add")
+            routes = [other for other in router["routes"] if other != route]
+            if verb == "add":
+                routes.append(route)
             if self._update("router", router, {"routes": routes}, may_lose=attempts_left > 0):
                 return
 
     def _allow(self, port: Object, cidr: str) -> None:
-        """Pairs that are no node's range are the user's."""
+        """Let a port send from a pod range. Pairs that are no node's range are the user's, and stay."""
         for attempts_left in reversed(range(ATTEMPTS)):
             pairs = port.get("allowed_address_pairs") or []
             ranges = [pair["ip_address"] for pair in pairs if self._is_ours(pair["ip_address"])]
@@ -103,11 +104,12 @@ class RouterRoutes:
             query = {"id": port["id"]}
             port = next(self.api.listed(NETWORK, "/ports", "ports", query), port)
 
-    def _update(self, kind: str, found: Object, change: Object, *, may_lose: bool) -> bool:
-        """Return False if it has changed since it was read."""
-        unchanged = {"If-Match": f"revision_number={found['revision_number']}"} if "revision_number" in found else {}
+    def _update(self, kind: str, current: Object, change: Object, *, may_lose: bool) -> bool:
+        """Update a router or a port. Return False if it has changed since it was read."""
+        revision = current.get("revision_number")
+        unchanged = {"If-Match": f"revision_number={revision}"} if "revision_number" in current else {}
         try:
-            self.api.call(NETWORK, "PUT", f"/{kind}s/{found['id']}", {kind: change}, unchanged)
+            self.api.call(NETWORK, "PUT", f"/{kind}s/{current['id']}", {kind: change}, unchanged)
         except OpenStackError as error:
             if error.status != HTTPStatus.PRECONDITION_FAILED or not may_lose:
                 raise

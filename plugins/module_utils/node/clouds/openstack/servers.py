@@ -42,7 +42,7 @@ class Server:
 
 
 def id_in(provider_id: str) -> str:
-    """With or without the region that the cloud controller manager may put in."""
+    """Return the server's id in a provider id, to which the cloud controller manager may have added a region."""
     server_id = provider_id.rpartition("/")[2]
     return server_id if provider_id.startswith("openstack://") and UUID.fullmatch(server_id) else ""
 
@@ -65,15 +65,15 @@ class Servers:
             raise
 
     def named(self, name: str) -> list[Server]:
-        """Those of this cluster. Nova takes the name as a pattern."""
-        found = self._list({"name": f"^{name}$"})
-        return [one for one in found if (one.name, one.cluster) == (name, self.cluster) and one.state != "terminated"]
+        """Return this cluster's servers of that name. Nova takes the name as a pattern."""
+        live = [server for server in self._list({"name": f"^{name}$"}) if server.state != "terminated"]
+        return [server for server in live if server.name == name and server.cluster == self.cluster]
 
     def password(self, server_id: str) -> str:
         return str(self.api.call(COMPUTE, "GET", f"/servers/{server_id}/os-server-password")["password"]).strip()
 
     def fixed_addresses(self, server_id: str) -> list[str]:
-        """On the cluster's network. Nova would give only that network's name, which another may share."""
+        """Return a server's addresses on the cluster's network. Nova knows networks only by name, which may repeat."""
         query = {"device_id": server_id, "network_id": self.network_id}
         ports = self.api.listed(NETWORK, "/ports", "ports", query)
         return [address["ip_address"] for port in ports for address in port["fixed_ips"]]
@@ -86,21 +86,23 @@ class Servers:
         ids = {name: id_in(node.provider_id) for name, node in nodes.items()}
         listed = {server.id: server for server in self._list({})} if len(ids) > FEW else {}
         # A list leaves out the servers of a cell that is down.
-        found = {name: listed.get(server_id) or self.get(server_id) for name, server_id in ids.items()}
-        return {name: server for name, server in found.items() if server is not None and server.name == name}
+        servers = {name: listed.get(server_id) or self.get(server_id) for name, server_id in ids.items()}
+        return {name: server for name, server in servers.items() if server is not None and server.name == name}
 
     def tidy_up(self) -> None:
         if time.monotonic() < self._next_tidying:
             return
         self._next_tidying = time.monotonic() + TIDY_SECONDS
         admitted = self.admissions.server_ids()
-        for server_id in admitted - {server.id for server in (self._list({}) if admitted else ())}:
+        if not admitted:
+            return
+        for server_id in admitted - {server.id for server in self._list({})}:
             if UUID.fullmatch(server_id) and self.get(server_id) is None:
                 self.admissions.forget(server_id)
                 log.info("forgot the server %s, which is gone", server_id)
 
     def _list(self, query: dict[str, str]) -> list[Server]:
-        return [_server(one) for one in self.api.listed(COMPUTE, "/servers/detail", "servers", query)]
+        return [_server(entry) for entry in self.api.listed(COMPUTE, "/servers/detail", "servers", query)]
 
 
 def _server(given: Object) -> Server:
@@ -120,5 +122,5 @@ def _server(given: Object) -> Server:
 
 
 def _label_value(text: str) -> str:
-    """Flavors and zones may have any name."""
+    """Make a label's value of a flavor's or a zone's name, which may have any characters."""
     return re.sub(r"[^A-Za-z0-9._-]+", "-", text)[:63].strip("._-")

@@ -1,4 +1,4 @@
-"""The state store in Swift, as a member reaches it with its application credential."""
+"""The state store in Swift, as a control-plane node reaches it with its application credential."""
 
 from __future__ import annotations
 
@@ -7,15 +7,20 @@ import json
 from hashlib import md5
 from http import HTTPStatus
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlencode
 
 from ....common.errors import SlipwayError
 from ....common.web import Body, Headers
 from .api import OpenStack, OpenStackError
 
+# User-data carries this file, and not the contract's types.
+if TYPE_CHECKING:
+    from ....common.contract.kube_env import StoreLocation
+
 
 class InstanceSwiftStore:
-    def __init__(self, credential_file: Path, location: dict[str, str]) -> None:
+    def __init__(self, credential_file: Path, location: StoreLocation) -> None:
         self.url = location["swift"].rstrip("/")
         self._api = OpenStack(credential_file, lambda _: location.get("proxy", ""))
 
@@ -24,7 +29,9 @@ class InstanceSwiftStore:
         return self._send("GET", self._object(path), None, {"X-Newest": "true"}, HTTPStatus.NOT_FOUND)
 
     def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
-        headers = {"ETag": md5(data, usedforsecurity=False).hexdigest(), **({} if replace else {"If-None-Match": "*"})}
+        headers = {"ETag": md5(data, usedforsecurity=False).hexdigest()}
+        if not replace:
+            headers["If-None-Match"] = "*"
         return self._send("PUT", self._object(path), data, headers, HTTPStatus.PRECONDITION_FAILED) is not None
 
     def delete(self, path: str) -> None:

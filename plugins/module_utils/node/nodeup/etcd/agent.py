@@ -11,12 +11,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ....common.contract import paths
+from ....common.contract.records import EtcdAnswer, EtcdOutcome, EtcdRecord, EtcdRequest, RestoreSource, RunStatus
 from ....common.errors import SlipwayError
 from ....common.store import backups, layout
-from ....common.store.base import Store, read_record, record_text, require
+from ....common.store.base import Store, read_etcd_answer, record_text, require
 from ....common.store.etcd_requests import RequestWatch
 from ..boot import Node
 from ..host import programs_folder
@@ -65,12 +66,11 @@ class Agent:
 
     def run(self) -> NoReturn:
         # Neither a long backup nor a store that is away may keep an alarm raised.
-        keepers = [
-            threading.Thread(target=self._keep_up, args=(member,), daemon=True) for member in self._members.values()
-        ]
-        for keeper in keepers:
-            keeper.start()
-        while all(keeper.is_alive() for keeper in keepers):
+        members = self._members.values()
+        threads = [threading.Thread(target=self._keep_up, args=(member,), daemon=True) for member in members]
+        for thread in threads:
+            thread.start()
+        while all(thread.is_alive() for thread in threads):
             self.step()
             time.sleep(BUSY_SECONDS if self._watch.is_active else IDLE_SECONDS)
         sys.exit("The upkeep of etcd has failed.")
@@ -99,49 +99,51 @@ class Agent:
                 upkeep.look()
             time.sleep(UPKEEP_SECONDS)
 
-    def _answer(self, request: dict[str, Any]) -> None:
+    def _answer(self, request: EtcdRequest) -> None:
         """Report on this machine, and do the work if the request names its group."""
-        path = layout.etcd_answer(self._group)
-        last = read_record(self._store, path) or {}
-        outcome = last["outcome"] if last.get("request") == request["id"] else None
+        last = read_etcd_answer(self._store, self._group)
+        outcome = last["outcome"] if last and last.get("request") == request["id"] else None
         if outcome is None and request["group"] == self._group:
             outcome = self._carry_out(request)
-        answer = {"request": request["id"], "outcome": outcome, **self._report()}
+        answer = self._report(request["id"], outcome)
         if answer != last:
-            self._store.put(path, record_text(answer))
+            self._store.put(layout.etcd_answer(self._group), record_text(answer))
 
-    def _report(self) -> dict[str, Any]:
+    def _report(self, request_id: str, outcome: EtcdOutcome | None) -> EtcdAnswer:
         # In this order: nodeup says that it is at work before it notes a restore on the volume.
         restored = {name: member.restored_revision for name, member in self._members.items()}
         status = self._nodeup_status()
         return {
+            "request": request_id,
+            "outcome": outcome,
             "has_volumes": all(member.has_volume for member in self._members.values()),
             "has_quorum": all(member.serves_reads() for member in self._members.values()),
             "restored": restored,
-            "nodeup": {key: status.get(key, "") for key in ("state", "message")},
+            "nodeup": {"state": status.get("state", ""), "message": status.get("message", "")},
         }
 
-    def _nodeup_status(self) -> dict[str, Any]:
-        return dict(json.loads(self._host.read(paths.STATUS) or b"{}"))
+    def _nodeup_status(self) -> RunStatus:
+        status: RunStatus = json.loads(self._host.read(paths.STATUS) or b"{}")
+        return status
 
-    def _carry_out(self, request: dict[str, Any]) -> dict[str, Any]:
+    def _carry_out(self, request: EtcdRequest) -> EtcdOutcome:
         try:
             if request["action"] == "backup":
                 return {"backups": {name: snapshots.take_on_request() for name, snapshots in self._snapshots.items()}}
             if request["action"] == "restore":
                 return {"records": self._prepare_restore(request["sources"])}
-            raise SlipwayError(f"this member's nodeup does not know the request {request['action']}. Run site.yml")
+            raise SlipwayError(f"this node's nodeup does not know the request {request['action']}. Run site.yml")
         except (SlipwayError, OSError) as error:
             log.info("The request %s failed: %s", request["action"], error)
             return {"error": str(error)}
 
-    def _prepare_restore(self, sources: dict[str, Any]) -> dict[str, Any]:
+    def _prepare_restore(self, sources: dict[str, RestoreSource]) -> dict[str, EtcdRecord]:
         """Return the records of the restored clusters. Nothing that runs is touched until the operator stores them."""
         if set(sources) != set(self._members):
-            raise SlipwayError(f"this member runs etcd {' and '.join(self._members)}. Put etcdClusters back to that")
+            raise SlipwayError(f"this node runs etcd {' and '.join(self._members)}. Put etcdClusters back to that")
         return {name: self._prepare(self._members[name], source) for name, source in sources.items()}
 
-    def _prepare(self, member: EtcdMember, source: dict[str, Any]) -> dict[str, Any]:
+    def _prepare(self, member: EtcdMember, source: RestoreSource) -> EtcdRecord:
         last = max(member.restored_revision, source["last_revision"])
         with empty_folder(member.on_volume("scratch")) as folder:
             scratch = Scratch(Path(programs_folder()), folder, member.name, member.peer_url, secrets.token_hex(8))

@@ -92,10 +92,10 @@ class EtcdClient:
 
     def quota(self) -> int:
         """Return the quota that the member runs with. Before 3.6, only its metrics tell."""
-        found = _QUOTA.search(self.server.request("GET", "/metrics")[1])
-        if found is None:
+        match = _QUOTA.search(self.server.request("GET", "/metrics")[1])
+        if match is None:
             raise SlipwayError(f"{self.server.url}/metrics does not give etcd's quota")
-        return int(float(found[1]))
+        return int(float(match[1]))
 
     def read(self) -> None:
         """Make a linearizable read, which succeeds only with a quorum and once this member has caught up."""
@@ -103,8 +103,8 @@ class EtcdClient:
 
     def get(self, key: bytes) -> bytes:
         """Return the key's value, which is empty if there is no such key."""
-        found = self.call("kv/range", key=b64encode(key).decode()).get("kvs", [{}])
-        return b64decode(found[0].get("value", ""))
+        entries = self.call("kv/range", key=b64encode(key).decode()).get("kvs", [{}])
+        return b64decode(entries[0].get("value", ""))
 
     def peers(self) -> list[Peer]:
         return _peers(self.call("cluster/member/list"))

@@ -26,14 +26,14 @@ def holds_odd_data(member: LocalMember, status: MemberStatus) -> bool:
     Hashes decide, since etcd may name no member, or blame the sound ones when the leader is damaged. They can be
     compared because the alarm stops all writes.
     """
-    own = _digest(member, member.address)
+    local = _digest(member, member.address)
     others = Counter(filter(None, (_digest(member, address) for address in member.others)))
-    if own is None or not others:
+    if local is None or not others:
         return False
     common, count = others.most_common(1)[0]
     if count < member.quorum:
         return False
-    if own != common:
+    if local != common:
         return True
     # The hashes leave out leases and much else, so the alarm is believed. Members that it names go one at a time.
     named = {alarm.member_id for alarm in status.alarms_of(CORRUPT)} & {peer.id for peer in member.client().peers()}
@@ -82,6 +82,6 @@ def set_aside(member: LocalMember, damage: str, new_size: int) -> Path:
     member.data.rename(aside)
     for folder in earlier:
         shutil.rmtree(folder)
-    # The unit keeps trying until nodeup gives it leave to start with no data.
+    # The unit keeps trying until nodeup permits it to start with no data.
     member.host.run("systemctl", "start", "--no-block", member.unit)
     return aside

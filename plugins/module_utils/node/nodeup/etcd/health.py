@@ -27,11 +27,11 @@ def etcd_health(node: Node) -> EtcdHealth:
     """Look at every etcd member of this machine at once. A machine that has none has nothing wrong."""
     specs = node.config.get("ControlPlane", {}).get("etcd", [])
     with ThreadPoolExecutor() as pool:
-        found = list(pool.map(_member_health, [LocalMember(node, spec) for spec in specs]))
+        members = list(pool.map(_member_health, [LocalMember(node, spec) for spec in specs]))
     return EtcdHealth(
-        has_quorum=all(health.has_quorum for health in found),
-        problems=[problem for health in found for problem in health.problems],
-        warnings=[warning for health in found for warning in health.warnings],
+        has_quorum=all(health.has_quorum for health in members),
+        problems=[problem for health in members for problem in health.problems],
+        warnings=[warning for health in members for warning in health.warnings],
     )
 
 

@@ -6,9 +6,9 @@ import shutil
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from ....common.contract import paths
+from ....common.contract.node_config import EtcdConfig
 from ....common.errors import SlipwayError
 from ....common.web import Server
 from ..boot import Node
@@ -22,11 +22,14 @@ ANSWER_SECONDS = 3
 
 
 class LocalMember:
-    def __init__(self, node: Node, spec: dict[str, Any]) -> None:
+    def __init__(self, node: Node, spec: EtcdConfig) -> None:
         self.host = node.host
-        self.cluster: str = spec["name"]
-        self.name: str = spec["member"]
+        self.cluster = spec["name"]
+        self.name = spec["member"]
         self.unit = f"etcd-{self.cluster}.service"
+        # The flags that the manifest sets.
+        self.flags = spec["flags"]
+        self.backups = spec["backups"]
         self._spec = spec
         self._addresses = {name: node.resolve(address) for name, address in spec["members"].items()}
         self.address = self._addresses[self.name]
@@ -43,11 +46,6 @@ class LocalMember:
     @property
     def quorum(self) -> int:
         return self.size // 2 + 1
-
-    @property
-    def flags(self) -> dict[str, str]:
-        """The flags that the manifest sets."""
-        return dict(self._spec["flags"])
 
     @property
     def data(self) -> Path:
@@ -98,8 +96,8 @@ class LocalMember:
     def statuses(self, addresses: list[str]) -> dict[str, MemberStatus]:
         """Ask these members at once. Return, by address, the status of those that answer."""
         with ThreadPoolExecutor() as pool:
-            found = zip(addresses, pool.map(self.status, addresses))
-        return {address: status for address, status in found if status is not None}
+            answers = zip(addresses, pool.map(self.status, addresses))
+        return {address: status for address, status in answers if status is not None}
 
     def serves_reads(self, address: str = "") -> bool:
         """Tell whether that member votes, has a quorum and has caught up."""

@@ -7,15 +7,16 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ....common.contract import paths
+from ....common.contract.node_config import EtcdConfig
 from ....common.contract.paths import LOOPBACK
+from ....common.contract.records import EtcdRecord
 from ....common.errors import SlipwayError
 from ....common.pki.certificates import Profile
 from ....common.pki.keyset import ETCD_CLIENTS_CA, etcd_peers_ca
 from ....common.store import layout
-from ....common.store.base import Store, read_record, record_text
+from ....common.store.base import Store, read_etcd_record, record_text
 from ..boot import Node
 from ..credentials import pair
 from ..services import Service, command, files_named_in
@@ -28,8 +29,8 @@ from .local import LocalMember
 
 NO_SUCH_UNIT = 5
 MEMBERSHIP_SECONDS = 10
-# They hold in memory what the data was.
-READERS_OF_THE_DATA = ("kube-controller-manager", "kube-scheduler", "kops-controller", "kubelet", "kube-apiserver")
+# They cache etcd's data, so a restore must stop them.
+CACHING_UNITS = ("kube-controller-manager", "kube-scheduler", "kops-controller", "kubelet", "kube-apiserver")
 
 
 class AwaitsRestoreError(FatalError):
@@ -37,11 +38,11 @@ class AwaitsRestoreError(FatalError):
 
 
 class EtcdMember(LocalMember):
-    def __init__(self, node: Node, store: Store, spec: dict[str, Any]) -> None:
+    def __init__(self, node: Node, store: Store, spec: EtcdConfig) -> None:
         super().__init__(node, spec)
         self._node = node
         self._store = store
-        # nodeup's leave to start with no data. It is on the volume itself, and is withdrawn once there is data.
+        # Permits etcd to start with no data. It is on the volume itself, and is removed once there is data.
         self._start_file = f"{self._volume}/start.env"
         # The revision that the last restore gave the data here. Each restore's is higher than the one before.
         self._restored_file = f"{self._volume}/restored-revision"
@@ -50,15 +51,11 @@ class EtcdMember(LocalMember):
         self._rebuilt_at = 0.0
 
     @property
-    def backups(self) -> dict[str, Any]:
-        return dict(self._spec["backups"])
-
-    @property
     def restored_revision(self) -> int:
         return int(self.host.read(self._restored_file) or 0)
 
-    def record(self) -> dict[str, Any] | None:
-        return read_record(self._store, layout.etcd_cluster(self.cluster))
+    def record(self) -> EtcdRecord | None:
+        return read_etcd_record(self._store, self.cluster)
 
     def mount_volume(self) -> None:
         attach = partial(self._node.cloud.attach_volume, self._node)
@@ -96,7 +93,7 @@ class EtcdMember(LocalMember):
         )
 
     def keep_restored(self, data: Path, cluster_id: str) -> None:
-        """Leave it where `follow_restore` looks, once the store records that cluster."""
+        """Put restored data where `follow_restore` looks once the store records that cluster."""
         kept = self.on_volume("restored")
         recorded = (self.record() or {}).get("cluster_id")
         kept.mkdir(0o700, exist_ok=True)
@@ -104,8 +101,8 @@ class EtcdMember(LocalMember):
             shutil.rmtree(abandoned)
         data.rename(kept / cluster_id)
 
-    def is_behind(self, record: dict[str, Any]) -> bool:
-        return bool(record.get("revision", 0) > self.restored_revision)
+    def is_behind(self, record: EtcdRecord) -> bool:
+        return record.get("revision", 0) > self.restored_revision
 
     def follow_restore(self) -> None:
         """Set aside data from before the last restore. One member has the restored data; the others join it."""
@@ -119,7 +116,7 @@ class EtcdMember(LocalMember):
         if not self.is_behind(record):
             return
         self.host.status.report("running", f"etcd {self.cluster} has been restored: setting its old data aside")
-        units = [f"{name}.service" for name in (*READERS_OF_THE_DATA, f"etcd-{self.cluster}")]
+        units = [f"{name}.service" for name in (*CACHING_UNITS, f"etcd-{self.cluster}")]
         # Left to end its calls, the API server would take a minute over writes that are about to be undone.
         for verb in (("stop", "--no-block"), ("kill", "--signal=KILL"), ("stop",)):
             self.host.run("systemctl", *verb, *units, accept=(0, 1, NO_SUCH_UNIT))
@@ -150,12 +147,12 @@ class EtcdMember(LocalMember):
             raise AwaitsRestoreError(f"etcd {self.cluster} has no data, and waits for etcd_restore.yml")
         else:
             state = "existing"
-            peers = self._make_room(record["cluster_id"])
+            peers = self._rejoin(record["cluster_id"])
         listed = ",".join(f"{name}={url}" for name, url in sorted(peers.items()))
         self.host.write(self._start_file, f"ETCD_INITIAL_CLUSTER_STATE={state}\nETCD_INITIAL_CLUSTER={listed}\n")
 
     def settle(self) -> None:
-        """One attempt to see this member voting, in the cluster that the store records."""
+        """Check once that this member votes, in the cluster that the store records."""
         if not self._judged_since or self.is_blank:
             self._judged_since = time.time()
         try:
@@ -225,7 +222,8 @@ class EtcdMember(LocalMember):
             return
         record = self.record()
         if record is None:
-            self._store.put(path, record_text({"cluster_id": cluster_id, "created": int(time.time())}), replace=False)
+            record = {"cluster_id": cluster_id, "created": int(time.time())}
+            self._store.put(path, record_text(record), replace=False)
         elif record["cluster_id"] != cluster_id:
             raise FatalError(
                 f"Volume {self._volume_id} holds etcd cluster {cluster_id}, but the state store records "
@@ -236,8 +234,8 @@ class EtcdMember(LocalMember):
             self._store.put(path, record_text(record))
         self.host.mark_done(f"etcd-{self.cluster}-recorded", cluster_id)
 
-    def _make_room(self, cluster_id: str) -> dict[str, str]:
-        """Return the peers to start with, after taking this member's old self out of the cluster."""
+    def _rejoin(self, cluster_id: str) -> dict[str, str]:
+        """Replace this member's old entry in the cluster by a learner. Return the peers to start with."""
         if not self.others:
             raise FatalError(
                 f"Volume {self._volume_id} is blank, but etcd cluster {self.cluster} has held data and has no other "
@@ -246,7 +244,7 @@ class EtcdMember(LocalMember):
             )
         voter = self._voter(cluster_id)
         peers = voter.peers()
-        # If etcd has started in the meantime, the entry in the list is no old self, and must stay.
+        # If etcd has started in the meantime, the entry in the list is the current one, and must stay.
         if not self.is_blank:
             raise SlipwayError("it has only just started")
         former = next((peer for peer in peers if peer.url == self.peer_url), None)

@@ -14,8 +14,8 @@ FILE_SLACK_BYTES = 16 * MIB
 
 
 def require_room(member: EtcdMember) -> None:
-    """Call it before the unit is written. The quota that is in force passes, so that a full member can start."""
-    quota = int(member.flags.get(QUOTA_FLAG, 0)) or DEFAULT_QUOTA
+    """Check the quota before the unit is written. The one in force is accepted, so that a full member can start."""
+    quota = int(str(member.flags.get(QUOTA_FLAG, 0))) or DEFAULT_QUOTA
     unit = member.host.read(f"{paths.UNITS}/{member.unit}")
     if unit is not None and quota == _quota_in(unit.decode()):
         return
@@ -30,14 +30,14 @@ def require_room(member: EtcdMember) -> None:
 
 
 def _quota_in(unit: str) -> int:
-    found = re.search(rf"--{QUOTA_FLAG}=(\d+)", unit)
-    return (int(found[1]) if found else 0) or DEFAULT_QUOTA
+    match = re.search(rf"--{QUOTA_FLAG}=(\d+)", unit)
+    return (int(match[1]) if match else 0) or DEFAULT_QUOTA
 
 
 def _size(member: EtcdMember, quota: int, *, is_new_machine: bool) -> int:
     """Return the size that the quota must hold, or 0 if the quota may be the one in force."""
-    if own := member.status():
-        return own.size
+    if local := member.status():
+        return local.size
     for address, status in member.statuses(member.others).items():
         return 0 if member.client(address).quota() == quota else status.size
     file = member.data / "member/snap/db"

@@ -50,14 +50,15 @@ class Scratch:
             self._etcdctl("alarm", "disarm")
             self._etcdctl("put", _TOUCHED_KEY, "1")
             for key in (_TOUCHED_KEY, *without):
-                self._etcdctl("del", *(["--prefix"] * key.endswith("*")), "--", key.rstrip("*"))
-            own_revision = self._header()["revision"]
-            self._etcdctl("compaction", "--physical", str(own_revision))
+                options = ["--prefix"] if key.endswith("*") else []
+                self._etcdctl("del", *options, "--", key.rstrip("*"))
+            current_revision = self._header()["revision"]
+            self._etcdctl("compaction", "--physical", str(current_revision))
             self._etcdctl("snapshot", "save", str(self.snapshot))
         shutil.rmtree(self.data)
-        revision = max(own_revision, last_revision) + REVISION_STEP
+        revision = max(current_revision, last_revision) + REVISION_STEP
         if "--bump-revision" in self._run(self._restorer(), "snapshot", "restore", "--help"):
-            self._restore(f"--bump-revision={revision - own_revision}", "--mark-compacted")
+            self._restore(f"--bump-revision={revision - current_revision}", "--mark-compacted")
         else:
             self._restore()
             raise_revision(self.data / "member/snap/db", revision)
@@ -125,7 +126,7 @@ class Scratch:
 
 
 def _last_line(log: str) -> str:
-    """After a panic, the last lines are a stack."""
+    """Return a log's last line, or its panic, since a stack follows that."""
     lines = log.strip().splitlines() or ["it says nothing"]
     return next((line for line in lines if line.startswith("panic")), lines[-1])[:400]
 

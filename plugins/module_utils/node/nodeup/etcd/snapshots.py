@@ -21,8 +21,8 @@ from .scratch import empty_folder
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 60
-# Where a member has only a copy of the store, its backups take up its own disks.
-KEPT_ON_A_MEMBER = 3
+# Where a node has only a copy of the store, its backups take up its own disks.
+KEPT_ON_A_NODE = 3
 
 
 class Snapshots:
@@ -30,7 +30,7 @@ class Snapshots:
         self._member = member
         self._main = main
         self._store = store
-        self._folder: str = member.backups["folder"]
+        self._folder = member.backups["folder"]
         self._has_copy = isinstance(store, FolderStore)
         # A copy of the store is on the root disk, and is lost with the instance. etcd's volume outlives it.
         self._timed_store = FolderStore(member.data.parent) if self._has_copy else store
@@ -80,7 +80,7 @@ class Snapshots:
         policy = self._member.backups
         backups.prune(store, self._folder, time.time(), policy["hourly"], policy["daily"], self._created())
         if self._has_copy:
-            for old in backups.list_backups(store, self._folder)[:-KEPT_ON_A_MEMBER]:
+            for old in backups.list_backups(store, self._folder)[:-KEPT_ON_A_NODE]:
                 backups.remove_backup(store, self._folder, old)
 
     def _created(self) -> int:

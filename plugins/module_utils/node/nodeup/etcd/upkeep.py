@@ -86,10 +86,10 @@ class Upkeep:
             return True
         return status.size > NEARLY_FULL * self._member.client(address).quota()
 
-    def _take_turn(self, own: MemberStatus) -> None:
+    def _take_turn(self, local: MemberStatus) -> None:
         member = self._member
         others = member.statuses(member.others)
-        if own.is_learner or len(others) < len(member.others) or member.free_bytes < working_space(own.size_in_use):
+        if local.is_learner or len(others) < len(member.others) or member.free_bytes < working_space(local.size_in_use):
             self._waiting_since = None
             return
         if self._waiting_since is None:
@@ -97,27 +97,27 @@ class Upkeep:
         ahead = [
             address
             for address, status in others.items()
-            if _place(status) < _place(own) and self._is_worthwhile(address, status)
+            if _place(status) < _place(local) and self._is_worthwhile(address, status)
         ]
         if time.monotonic() - self._waiting_since < TURN_SECONDS * len(ahead):
             return
         # A member that is being defragmented gives its status, but serves no read.
         if all(map(member.serves_reads, (member.address, *others))):
-            self._defragment(own, list(others.values()))
+            self._defragment(local, list(others.values()))
 
-    def _defragment(self, own: MemberStatus, others: list[MemberStatus]) -> None:
+    def _defragment(self, local: MemberStatus, others: list[MemberStatus]) -> None:
         member = self._member
         client = member.client()
         self._waiting_since = None
         self._defragmented_at = time.monotonic()
-        if own.alarms_of(NOSPACE):
+        if local.alarms_of(NOSPACE):
             # The API server compacts only after a write of its own, which the alarm refuses.
-            client.compact(own.revision)
-        if own.is_leader and others:
+            client.compact(local.revision)
+        if local.is_leader and others:
             client.move_leader(others[0].member_id)
         client.defragment()
-        self._defragmented_revision = own.revision
-        sizes = in_mib(own.size), in_mib(client.status().size)
+        self._defragmented_revision = local.revision
+        sizes = in_mib(local.size), in_mib(client.status().size)
         log.info("Defragmented etcd %s, from %s to %s", member.cluster, *sizes)
         disarm_if_there_is_room(member)
 
