@@ -21,7 +21,7 @@ from ...model.flows import ADMIN_TO_API, internal_api_name
 from ...model.stages import CLOSE, CONFIGS, NAMES, Stage
 from ...provider.context import ApplyContext
 from ...state.migration_state import MigrationState
-from .passes import Applier
+from .applier import Applier
 
 # Where site.yml takes over to run the roles: on the members after the first, and on the workers after the second.
 THROUGH = ("open", "move", "close")

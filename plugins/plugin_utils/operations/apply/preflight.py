@@ -24,9 +24,9 @@ from ...state.nodes import Nodes
 from ...state.overlay import OverlayStore
 from ...state.record import read_cluster_record
 from ...state.upgrade import UpgradeScope, Versions, plan_within
+from .applier import Applier
 from .checksums import fetch_checksums, pin_checksums
 from .own_manifests import with_own_manifests
-from .passes import Applier
 from .state import State
 
 
