@@ -10,8 +10,7 @@ description:
   - It checks kOps' state store and cloud resources against the manifest, and proves what C(site.yml) will build.
   - If C(slipway_confirm) is the cluster's name, it then ends kOps' control plane. The API is down until C(site.yml)
     and C(etcd_restore.yml) have run. Check mode only checks and lists.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

@@ -8,20 +8,19 @@ module: apply
 short_description: Bring the cloud and the state store in line with a kOps manifest
 description:
   - Everything that can be refused is refused before the first write. Check mode and diff mode are supported.
-  - It runs on the controller, and reads the C(slipway_*) variables, as the playbooks do.
-  - A change of the ways into a running cluster is made in stages. It stops, with a warning and the old paths open, at
-    a stage whose config some machine lacks. The options let a playbook run the roles in between.
+  - A change of a running cluster's API endpoints is made in stages. It stops, with a warning and the old paths open,
+    at a stage whose config some machine lacks. The options let a playbook run the roles in between.
   - It drains the machines that a smaller group loses. It writes launch templates at once, and does not guard the roles
     that follow. M(slipway.cluster.rolling_update) does both as C(site.yml) does.
   - Before its first write it takes the state store's lock. That is held until M(slipway.cluster.unlock) runs, or the
     playbook ends.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 options:
   through:
     description:
       - How far to take a staged change. Run the role C(control_plane) after V(open), and C(worker) after V(move).
-      - After V(close), the members' config loses what only the old paths needed.
+      - After V(close), the control plane's config loses what only the old paths needed.
     type: str
     choices: [open, move, close]
     default: close
@@ -55,7 +54,7 @@ nodes:
   returned: success
   type: dict
 stages:
-  description: The stages of a change of the ways in, each with C(name), C(summary) and C(awaits). Usually empty.
+  description: The stages of a change of the API endpoints, each with C(name), C(summary) and C(awaits). Usually empty.
   returned: success
   type: list
 unfinished:
@@ -63,7 +62,7 @@ unfinished:
   returned: success
   type: bool
 awaits_restore:
-  description: Whether the members have no data, and wait for M(slipway.cluster.etcd_restore).
+  description: Whether etcd has no data, and the control plane waits for M(slipway.cluster.etcd_restore).
   returned: success
   type: bool
 locked:

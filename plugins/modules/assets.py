@@ -9,8 +9,7 @@ short_description: List what a cluster downloads, and copy it to the mirrors
 description:
   - Lists every file, chart and image, with where it comes from and where the cluster looks for it.
   - With C(slipway_copy_assets), copies those that the mirrors lack. Check mode says which these are.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 """
 

@@ -13,8 +13,7 @@ description:
     C(slipway_delete_volumes) is true.
   - It changes nothing while anything that can be seen, such as a protection or another's machine, would stop it midway.
   - The keys and backups stay in the state store, unless C(slipway_delete_state) is true.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

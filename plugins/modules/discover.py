@@ -5,16 +5,15 @@
 
 DOCUMENTATION = r"""
 module: discover
-short_description: Wait for a cluster's machines, and find the way to each
+short_description: Wait for a cluster's machines, and find how SSH reaches each
 description:
   - Waits until every group is at size, and pins each machine's SSH host key from its console output.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 """
 
 EXAMPLES = r"""
-- name: Wait for a cluster's machines, and find the way to each
+- name: Wait for a cluster's machines, and find how SSH reaches each
   slipway.cluster.discover:
   vars:
     slipway_manifest: cluster.yaml

@@ -8,8 +8,7 @@ module: doctor
 short_description: Find the broken hop in a live cluster
 description:
   - Proves each flow of a cluster that Slipway or kOps built, and fails if one fails. It changes nothing.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 """
 

@@ -7,10 +7,9 @@ DOCUMENTATION = r"""
 module: etcd_backup
 short_description: Back up a cluster's etcd to its state store
 description:
-  - Has one member take a snapshot of each etcd cluster, and returns once they are in the state store.
+  - Has one control-plane node take a snapshot of each etcd cluster, and returns once they are in the state store.
   - In check mode it only lists the backups that are there.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

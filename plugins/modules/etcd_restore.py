@@ -10,13 +10,12 @@ description:
   - Restores the backup that C(slipway_backup) names, or the newest. C(slipway_confirm) must be the cluster's name.
   - If the store holds the backups of more than one cluster, C(slipway_backup) is required.
   - In check mode it only chooses the backup and checks that it is whole.
-  - It runs on the controller. It reads the C(slipway_*) variables, as the playbooks do.
 options:
   wait:
-    description: Wait afterwards until the cluster is usable, which needs a way to its API.
+    description: Wait afterwards until the cluster is usable, which needs access to its API.
     type: bool
     default: true
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 module: init
 short_description: Write a first kOps manifest
 description:
-  - The cluster is private, with a bastion and a balancer, and needs no DNS zone. It has three control-plane members
+  - The cluster is private, with a bastion and a balancer, and needs no DNS zone. It has three control-plane nodes
     if there are three zones or more, and else one.
   - The manifest is checked before it is written. A file with other content is never overwritten.
   - It runs on the controller, and makes no network call.

@@ -8,8 +8,7 @@ module: kubeconfig
 short_description: Add a cluster and a short-lived administrator's certificate to a kubeconfig
 description:
   - Other entries in the file are kept. The cluster becomes the current context.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 """
 

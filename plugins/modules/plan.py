@@ -8,8 +8,7 @@ module: plan
 short_description: Show what a kOps manifest would build
 description:
   - Writes the plan file, and fails if there is an error finding. It changes nothing in the cloud.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 """
 

@@ -8,8 +8,7 @@ module: remove_groups
 short_description: Drain and delete instance groups that have left the manifest
 description:
   - It removes only the groups that C(slipway_remove_groups) names. With C(slipway_cloud_only), it drains nothing.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

@@ -9,7 +9,7 @@ short_description: List, begin or finish the stages of a rotation of certificate
 description:
   - With no option, it returns the stages that C(slipway_rotate) asks for.
   - Between O(begin) and O(finish), every machine must be brought up to date. The playbook C(rotate) does all of it.
-  - It runs on the controller, reads the C(slipway_*) variables, and leaves the state store's lock held.
+  - It leaves the state store's lock held.
 options:
   begin:
     description: Change the keys in the state store for this stage. Before C(trust) and C(add-key), back up etcd.
@@ -29,7 +29,7 @@ options:
     type: list
     elements: str
     default: []
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

@@ -9,8 +9,7 @@ short_description: Try a running cluster as its users would
 description:
   - Runs pods in every zone, and tries the pod network, cluster DNS, a LoadBalancer Service and a volume claim.
   - It skips what the cluster has no add-on for, and removes all that it made.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 """
 

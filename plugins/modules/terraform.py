@@ -11,8 +11,7 @@ description:
   - Online, it proves the flows, creates the CAs and fills the state store, whose lock it takes before its first write.
     With C(slipway_offline) it makes no network call, and what it would look up becomes input variables.
   - A change that needs an order comes out in stages, one for each run.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

@@ -10,8 +10,7 @@ description:
   - The lock is also released when the playbook ends, but only if a background process outlives that. In a container
     none does, and the next run would wait up to two minutes for the lock to expire.
   - It never breaks another run's lock.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 """
 

@@ -8,8 +8,7 @@ module: validate
 short_description: Wait until a cluster is usable
 description:
   - Succeeds once every group is at size, every node is Ready and routed, and the system's pods run.
-  - It runs on the controller and takes no options. It reads the C(slipway_*) variables, as the playbooks do.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.1.0
 """
 
