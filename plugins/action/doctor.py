@@ -13,9 +13,9 @@ from ..plugin_utils.report.terminal import describe_flows, warn_of
 
 
 class ActionModule(ClusterAction):
+    needs_cloud_for = "the doctor"
+
     def work(self, settings: Settings) -> Result:
-        if settings.offline:
-            raise SlipwayError("slipway_offline is set, and the doctor looks at the cloud. Run plan.yml, or unset it.")
         findings = Findings()
         plan = plan_as_far_as_needed(settings, findings)
         try:

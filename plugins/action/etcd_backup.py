@@ -4,7 +4,7 @@ from ..plugin_utils.clouds.registry import open_cloud
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.etcd.backup import take_backup
-from ..plugin_utils.operations.etcd.catalog import Catalog, members_volumes
+from ..plugin_utils.operations.etcd.catalog import Catalog, etcd_volumes
 from ..plugin_utils.operations.planning import require_plan
 
 
@@ -12,12 +12,11 @@ class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
         cloud = open_cloud(plan.cluster, settings)
-        check = self._task.check_mode
         with self.lock(cloud.store):
-            taken = {} if check else take_backup(plan, settings, self.say)
-        catalog = Catalog(cloud.store, plan.cluster, members_volumes(cloud, plan, settings, self.say) if check else [])
-        stored = catalog.places("main")
-        if check:
+            taken = {} if self.check else take_backup(plan, settings, self.say)
+        volumes = etcd_volumes(cloud, plan, settings, self.say) if self.check else []
+        stored = Catalog(cloud.store, plan.cluster, volumes).places("main")
+        if self.check:
             folder = plan.cluster.components.etcd_backups["main"].folder
             lines = [b.name if place is cloud.store else f"{b.name} (on {place.url})" for b, place in stored.items()]
             self.say("\n  ".join([f"{cloud.store.url}/{folder} has {len(stored)} backups:", *lines]))

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from ansible.utils.display import Display
-
 from ..plugin_utils.clouds.registry import open_cloud
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
@@ -17,15 +15,14 @@ class ActionModule(ClusterAction):
 
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
-        check = bool(self._task.check_mode)
-        wait = self.validate_argument_spec(OPTIONS)[1]["wait"] and not check
+        wait = self.validate_argument_spec(OPTIONS)[1]["wait"] and not self.check
         with self.lock(open_cloud(plan.cluster, settings).store) as lock:
-            backups = restore_backup(plan, settings, self.say, lock, check=check)
-        if not check:
+            backups = restore_backup(plan, settings, self.say, lock, check=self.check)
+        if not self.check:
             self.say(f"{plan.cluster.name} is back at {backups['main']}.")
         forgotten = wait_until_usable(plan, settings, self.say) if wait else []
         if forgotten:
-            Display().warning(
+            self.warn(
                 f"The restored cluster has no Node for {', '.join(forgotten)}. A machine that joined after the backup "
                 "does not register again, and its pod range may go to another: delete it, and run site.yml."
             )

@@ -12,8 +12,8 @@ from ..plugin_utils.operations.planning import require_plan
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
-        path = kubeconfig_path(settings)
+        path = kubeconfig_path(settings.kubeconfig)
         admin = Admin(plan, settings)
         lifetime = timedelta(hours=settings.admin_hours)
-        changed = export_kubeconfig(admin, plan.cluster.name, path, lifetime, check=self._task.check_mode)
+        changed = export_kubeconfig(admin, plan.cluster.name, path, lifetime, check=self.check)
         return {"changed": changed, "path": str(path), "context": plan.cluster.name, "server": admin.urls[0]}

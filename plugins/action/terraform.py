@@ -2,9 +2,7 @@ from __future__ import annotations
 
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING
 
-from ..plugin_utils.core.findings import Findings
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.checks import must_be_pushed
 from ..plugin_utils.model.proving import prove_offline
@@ -14,17 +12,12 @@ from ..plugin_utils.operations.terraform.folder import Folder
 from ..plugin_utils.operations.terraform.render import Generated, render_offline, renderer_of
 from ..plugin_utils.provider.terraform.module import IMPORTS, VARIABLES
 from ..plugin_utils.report.plan_file import summary
-from ..plugin_utils.report.terminal import warn_of
-
-if TYPE_CHECKING:
-    from ..plugin_utils.model.plan import Plan
+from ..plugin_utils.report.terminal import showing_warnings
 
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
-        findings = Findings()
-        check = self._task.check_mode
-        try:
+        with showing_warnings() as findings:
             plan = require_plan(settings, findings)
             renderer_of(plan)
             folder = Folder(Path(settings.terraform_dir).expanduser().absolute(), plan.cluster.name)
@@ -36,11 +29,16 @@ class ActionModule(ClusterAction):
                 # An offline run does not pay for importing the SDK.
                 from ..plugin_utils.operations.terraform.generate import Generator
 
-                made = Generator(settings, findings, check, self.say, self.lock).generate(plan)
-        finally:
-            warn_of(findings)
-        files = folder.write(made.texts, check=check)
-        self.say("\n".join(_advice(plan, settings, made, folder.path, len(files), check)))
+                made = Generator(settings, findings, self.check, self.say, self.lock).generate(plan)
+        files = folder.write(made.texts, check=self.check)
+        verb = "would change" if self.check else "changed"
+        lines = [f"{plan.cluster.name}: {len(files)} of the files in {folder.path} {verb}."]
+        if settings.offline:
+            lines.append(f"The state store is untouched, and the inputs in {VARIABLES} have no values.")
+        else:
+            is_pushed = any(must_be_pushed(plan.cluster, group, settings) for group in plan.cluster.control_plane)
+            lines += _next_steps(made, folder.path, is_pushed=is_pushed)
+        self.say("\n".join(lines))
         return {
             "changed": bool(files or made.changes),
             "cluster": plan.cluster.name,
@@ -52,15 +50,13 @@ class ActionModule(ClusterAction):
         }
 
 
-def _advice(plan: Plan, settings: Settings, made: Generated, path: Path, changed: int, check: bool) -> list[str]:
-    lines = [f"{plan.cluster.name}: {changed} of the files in {path} {'would change' if check else 'changed'}."]
-    if settings.offline:
-        return [*lines, f"The state store is untouched, and the inputs in {VARIABLES} have no values."]
+def _next_steps(made: Generated, path: Path, *, is_pushed: bool) -> list[str]:
+    lines: list[str] = []
     if made.stage:
         lines += filter(None, [f"They hold the stage {made.stage}: {made.summary}.", made.obstacle])
     if IMPORTS in made.texts:
         lines.append(f"{IMPORTS} takes what exists of the cluster into Terraform's state.")
     lines.append(f"Apply them with Terraform or OpenTofu: cd {quote(str(path))} && terraform init && terraform apply")
-    if any(must_be_pushed(plan.cluster, group, settings) for group in plan.cluster.control_plane):
-        lines.append("Then run site.yml, since the members get their config in no other way.")
+    if is_pushed:
+        lines.append("Then run site.yml, since the control-plane nodes get their config in no other way.")
     return [*lines, "More stages follow: then run terraform.yml again." if made.more_stages else "No stage follows."]

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from ansible.utils.display import Display
-
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.access.ssh_commands import ssh_runner_for
 from ..plugin_utils.core.settings import Settings
@@ -17,14 +15,12 @@ class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
         admin = Admin(plan, settings)
-        # Before the wait, which an ended CA would fail.
-        for warning in expiring_authorities(admin.cloud.store, keyset_names(plan.cluster)):
-            Display().warning(warning)
-        scope = Scope(writes=not self._task.check_mode)
+        # Before the wait, which an expired CA would fail.
+        self.warn(*expiring_authorities(admin.cloud.store, keyset_names(plan.cluster)))
+        scope = Scope(writes=not self.check)
         validation = Validation(admin, plan, settings.timeout, scope, ssh_runner_for(plan, settings, admin.cloud))
         nodes = validation.wait(self.say)
-        for warning in (*validation.warnings, *expiring_leaves(admin), *overdue_backups(admin.cloud, plan)):
-            Display().warning(warning)
+        self.warn(*validation.warnings, *expiring_leaves(admin), *overdue_backups(admin.cloud, plan))
         has_network = plan.cluster.network.plugin != "cni"
         state = "Ready" if has_network else "registered; they turn Ready once you add a network plugin"
         self.say(f"{plan.cluster.name}: all {len(nodes)} nodes are {state}.")

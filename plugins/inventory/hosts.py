@@ -22,7 +22,7 @@ options:
     choices: [slipway.cluster.hosts]
   self_contained:
     description:
-      - Put the host keys and the way through the bastion in each host's variables, and not in files on this machine.
+      - Put the host keys and the jump through the bastion in each host's variables, and not in files on this machine.
       - For an inventory that is stored and used elsewhere, as in AWX. It needs OpenSSH 8.5.
     type: bool
     default: false
@@ -62,16 +62,16 @@ class InventoryModule(BaseInventoryPlugin):
         try:
             variables = json.loads(json.dumps(self._read_config_data(path), default=str))
             settings = self._settings(variables, Path(path).parent)
-            discovery = HostFinder(require_plan(settings), settings)
-            discovery.look()
-            found = discovery.inventory(self_contained=self.get_option("self_contained"))
+            finder = HostFinder(require_plan(settings), settings)
+            finder.look()
+            machines = finder.inventory(self_contained=self.get_option("self_contained"))
         except SlipwayError as error:
             raise AnsibleParserError(str(error)) from None
-        for warning in found.warnings:
+        for warning in machines.warnings:
             self.display.warning(warning)
-        for name, variables in found.hosts.items():
-            own_group = re.sub(r"\W", "_", variables["slipway_instance_group"])
-            for group in (f"slipway_{variables['slipway_role']}", f"slipway_group_{own_group}"):
+        for name, variables in machines.hosts.items():
+            instance_group = re.sub(r"\W", "_", variables["slipway_instance_group"])
+            for group in (f"slipway_{variables['slipway_role']}", f"slipway_group_{instance_group}"):
                 inventory.add_host(name, inventory.add_group(group))
             for key, value in variables.items():
                 inventory.set_variable(name, key, value)

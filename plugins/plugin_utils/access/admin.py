@@ -1,4 +1,4 @@
-"""An administrator's way to the API: where it is, and a short-lived certificate for it."""
+"""An administrator's access to the API: its URLs, and a short-lived certificate."""
 
 from __future__ import annotations
 
@@ -33,9 +33,10 @@ class Admin:
         if read_cluster_record(store, cluster.name) is None:
             raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
         self.keyset = read_keyset(store, KUBERNETES_CA)
-        # The manifest may be ahead of the cluster, and its way in not open yet.
-        if (journal := read_migration_state(store)) and journal.ways.has_dns == api_endpoints_of(plan).has_dns:
-            plan = plan_with(plan, journal.ways)
+        # The manifest may be ahead of the cluster, and its API endpoint not open yet.
+        migration = read_migration_state(store)
+        if migration and migration.ways.has_dns == api_endpoints_of(plan).has_dns:
+            plan = plan_with(plan, migration.ways)
         self.urls = _urls(self.cloud, plan)
         # Every API certificate has this name, also one from before a public name was changed.
         self.tls_name = internal_api_name(cluster)
@@ -64,7 +65,7 @@ def _urls(cloud: Cloud, plan: Plan) -> list[str]:
         values[hosts[0]] = cloud.balancer_address(plan, flow.listener.balancer)
     elif references.references_in(hosts):
         values = cloud.control_plane_addresses()
-    found = [values.get(host, "") if isinstance(host, references.Pending) else host for host in hosts]
-    if not any(found):
+    addresses = [values.get(host, "") if isinstance(host, references.Pending) else host for host in hosts]
+    if not any(addresses):
         raise SlipwayError(f"The cluster {plan.cluster.name} has no address in the cloud. Run site.yml first.")
-    return [ports.url(host, flow.port) for host in found if host]
+    return [ports.url(host, flow.port) for host in addresses if host]

@@ -26,7 +26,7 @@ STATIC_POD = "kubernetes.io/config.mirror"
 
 
 def ask_any(clients: Sequence[Kube], question: Callable[[Kube], T]) -> T:
-    """With no balancer there is a client for each member, and one of them may be down."""
+    """Return the first answer. With no balancer each control-plane node has a client, and any may be down."""
     failures = []
     for kube in clients:
         try:
@@ -49,44 +49,44 @@ def wait_on_api(
 
 
 def drain(clients: Sequence[Kube], nodes: Collection[str], seconds: float, say: Say) -> None:
-    """Return once only DaemonSets' pods and static pods are left. A name that is no Node's is passed over."""
+    """Return once only DaemonSets' pods and static pods are left. A name that is no Node's is skipped."""
 
     def outstanding(kube: Kube) -> list[str]:
         # All are cordoned first, so that no pod moves from one of them to another.
-        found = [node for name in nodes if (node := cordon(kube, name))]
-        pods = [pod for node in found for pod in _pods_to_move(kube, node)]
+        cordoned = [node for name in nodes if (node := cordon(kube, name))]
+        pods = [pod for node in cordoned for pod in _pods_to_move(kube, node)]
         # CoreDNS and its like would have nowhere to go, and their budgets would hold the drain up for ever.
-        if any(map(_is_the_systems, pods)) and _are_the_last(kube, found):
-            pods = [pod for pod in pods if not _is_the_systems(pod)]
+        if any(map(_is_system_pod, pods)) and _are_the_last(kube, cordoned):
+            pods = [pod for pod in pods if not _is_system_pod(pod)]
         return [problem for pod in pods if (problem := evict(kube, pod))]
 
     try:
         wait_on_api(f"the pods to leave {', '.join(nodes)}", clients, outstanding, seconds, say)
     except TimedOutError as error:
-        advice = "No pod was forced out, and the nodes stay cordoned. Mend what holds the pods, and run again."
+        advice = "No pod was forced out, and the nodes stay cordoned. Fix what holds the pods, and run again."
         raise SlipwayError(f"{error}\n{advice}") from None
 
 
 def cordon(kube: Kube, name: str) -> Object | None:
     """Keep new pods and balancers away from a node, and return it. The label says how to put it back."""
-    if node := kube.get(f"{NODES}/{name}"):
-        labels = node["metadata"].get("labels", {})
-        is_cordoned = node["spec"].get("unschedulable")
-        if not (is_cordoned and OUT_OF_SERVICE in labels):
-            found = [CORDONED] * bool(is_cordoned) + [UNBALANCED] * (NOT_BALANCED in labels)
-            added = {
-                OUT_OF_SERVICE: labels.get(OUT_OF_SERVICE, ".".join(found)),
-                NOT_BALANCED: labels.get(NOT_BALANCED, ""),
-            }
-            kube.patch(f"{NODES}/{name}", {"metadata": {"labels": added}, "spec": {"unschedulable": True}})
+    node = kube.get(f"{NODES}/{name}")
+    if not node:
+        return None
+    labels = node["metadata"].get("labels", {})
+    is_cordoned = node["spec"].get("unschedulable")
+    if not (is_cordoned and OUT_OF_SERVICE in labels):
+        before = {CORDONED: is_cordoned, UNBALANCED: NOT_BALANCED in labels}
+        note = ".".join(state for state, holds in before.items() if holds)
+        added = {OUT_OF_SERVICE: labels.get(OUT_OF_SERVICE, note), NOT_BALANCED: labels.get(NOT_BALANCED, "")}
+        kube.patch(f"{NODES}/{name}", {"metadata": {"labels": added}, "spec": {"unschedulable": True}})
     return node
 
 
 def uncordon(kube: Kube, node: Object) -> None:
     """Undo `cordon`, and nothing that someone else had done before it."""
-    found = node["metadata"]["labels"][OUT_OF_SERVICE].split(".")
-    labels = dict.fromkeys([OUT_OF_SERVICE, *[NOT_BALANCED] * (UNBALANCED not in found)])
-    spec = {} if CORDONED in found else {"unschedulable": None}
+    before = node["metadata"]["labels"][OUT_OF_SERVICE].split(".")
+    labels = {OUT_OF_SERVICE: None} if UNBALANCED in before else {OUT_OF_SERVICE: None, NOT_BALANCED: None}
+    spec = {} if CORDONED in before else {"unschedulable": None}
     kube.patch(f"{NODES}/{node['metadata']['name']}", {"metadata": {"labels": labels}, "spec": spec})
 
 
@@ -94,14 +94,14 @@ def _are_the_last(kube: Kube, nodes: list[Object]) -> bool:
     """Whether no other node of their kind is left."""
     names = {node["metadata"]["name"] for node in nodes}
     kinds = set(map(_serves_api, nodes))
-    return not any(_serves_api(one) in kinds for one in kube.items(NODES) if one["metadata"]["name"] not in names)
+    return not any(_serves_api(node) in kinds for node in kube.items(NODES) if node["metadata"]["name"] not in names)
 
 
 def _serves_api(node: Object) -> bool:
     return not {CONTROL_PLANE_LABEL, API_SERVER_LABEL}.isdisjoint(node["metadata"].get("labels", {}))
 
 
-def _is_the_systems(pod: Object) -> bool:
+def _is_system_pod(pod: Object) -> bool:
     return (pod["metadata"]["namespace"], pod["spec"].get("priorityClassName")) == (NAMESPACE, SYSTEM_PRIORITY)
 
 
@@ -120,7 +120,7 @@ def _can_move(pod: Object) -> bool:
 
 
 def evict(kube: Kube, pod: Object) -> str:
-    """Return why the pod is still there."""
+    """Ask for the pod's eviction. Return why it is still there, or an empty string if it is gone."""
     namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))
     if "deletionTimestamp" not in pod["metadata"]:
         eviction = {

@@ -20,7 +20,7 @@ def keys_in(console: str) -> list[str]:
 
 
 class HostKeys:
-    """The console keeps only its last 64 KB, so the store remembers what it once showed."""
+    """The machines' host keys. A console keeps only its last 64 KB, so the store remembers what it once showed."""
 
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud
@@ -30,11 +30,11 @@ class HostKeys:
 
     def look_for(self, machines: list[Machine]) -> None:
         lacking = [machine for machine in machines if machine.id not in self.known]
-        found = each(lambda machine: keys_in(self._cloud.console_output(machine)), lacking)
-        self.known.update({machine.id: keys for machine, keys in zip(lacking, found, strict=True) if keys})
+        shown = each(lambda machine: keys_in(self._cloud.console_output(machine)), lacking)
+        self.known.update({machine.id: keys for machine, keys in zip(lacking, shown, strict=True) if keys})
 
     def pin(self, machines: list[Machine]) -> bool:
-        """Return whether there was anything new. Machines that are gone are forgotten at the same time."""
+        """Store the keys, and return whether any was new. Machines that are gone are forgotten at the same time."""
         if self.known.keys() <= self._pinned.keys():
             return False
         living = {machine.id: self.known[machine.id] for machine in machines if machine.id in self.known}

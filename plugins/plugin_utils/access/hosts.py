@@ -14,7 +14,6 @@ from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import read_record
 from ..clouds.registry import open_cloud
 from ..core.settings import Settings
-from ..core.waiting import Say, wait_for
 from ..manifest.spec import Role
 from ..model.checks import must_be_pushed, why_no_ssh
 from ..model.flows import BASTION_BALANCER
@@ -23,10 +22,11 @@ from ..model.plan import Plan
 from ..provider.cloud import Cloud
 from ..provider.machine import Machine
 from .host_keys import HostKeys
-from .ssh import SshHost, ssh_arguments, write_ssh_config
+from .ssh import SshHost, SshOptions, ssh_arguments, write_ssh_config
 
 # By this age a machine has shown its host keys, or never will.
 CONSOLE_SECONDS = 600
+NO_HOST_KEY = "its console, or the bastion's, shows no SSH host key"
 
 
 @dataclass
@@ -52,36 +52,30 @@ class HostFinder:
         self._adopted = set((read_record(self._cloud.store, layout.ADOPTION) or {}).get("machines", ()))
 
     def look(self) -> list[Machine]:
-        """Return the machines whose host keys are still to come."""
+        """List the machines and read their host keys. Return the machines whose keys are still to come."""
         self.machines = self._cloud.machines(self._plan)
-        wanted = [m for m in self._own_running() if not self._obstacles[m.group.name]]
+        wanted = [m for m in self._managed() if not self._obstacles[m.group.name]]
         self._keys.look_for(wanted)
         young = [machine for machine in wanted if time.time() - machine.launched_at < CONSOLE_SECONDS]
         return [machine for machine in young if machine.id not in self._keys.known]
 
-    def _own_running(self) -> list[Machine]:
+    def _managed(self) -> list[Machine]:
         return [m for m in self.machines if m.state == "running" and m.id not in self._adopted]
-
-    def wait(self, say: Say) -> bool:
-        """Wait for every group's machines, and pin their keys. Return whether any was new."""
-
-        wait_for("the machines", self.lacking, self._settings.timeout, say)
-        return self.pin()
 
     def lacking(self, roles: Collection[Role] = tuple(Role), *, with_stuck: bool = True) -> list[str]:
         """Look, and say which machines of these roles are still to come."""
         booting = [machine for machine in self.look() if machine.group.role in roles]
-        short = [found for found in self._cloud.shortfalls(self._plan, self.machines) if found.group.role in roles]
-        return [
-            *(found.text for found in short if with_stuck or not found.is_stuck),
-            *(f"{machine.id} ({machine.group.name}) has not shown its SSH host key" for machine in booting),
-        ]
+        lines = []
+        for shortfall in self._cloud.shortfalls(self._plan, self.machines):
+            if shortfall.group.role in roles and (with_stuck or not shortfall.is_stuck):
+                lines.append(shortfall.text)
+        return lines + [f"{machine.id} ({machine.group.name}) has not shown its SSH host key" for machine in booting]
 
     def pin(self) -> bool:
         return self._keys.pin(self.machines)
 
     def inventory(self, *, self_contained: bool = False) -> Inventory:
-        """Refuse if a machine that only a role can set up is out of reach."""
+        """Return the inventory, or fail if a machine that only a role can set up is out of reach."""
         inventory = self.inventory_as_it_is(self_contained=self_contained)
         for problem in inventory.stranded.values():
             raise SlipwayError(problem)
@@ -89,23 +83,24 @@ class HostFinder:
 
     def inventory_as_it_is(self, *, self_contained: bool = False) -> Inventory:
         inventory = Inventory()
-        running = self._own_running()
-        within_reach = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
-        hosts = ssh_hosts(self._cloud, self._plan, self._settings, within_reach, self._keys.known)
+        running = self._managed()
+        reachable = [m for m in running if m.id in self._keys.known and not self._obstacles[m.group.name]]
+        hosts = ssh_hosts(self._cloud, self._plan, self._settings.ssh_user, reachable, self._keys.known)
+        options = SshOptions(self._settings.ssh_private_key_file, self._settings.ssh_proxy_command)
         if hosts and not self_contained:
             folder = self._settings.work_folder(self._cluster.name)
-            inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), self._settings))
+            inventory.ssh_config = str(write_ssh_config(folder, list(hosts.values()), options))
         for machine in running:
             ssh = hosts.get(machine.id)
             arguments = f"-F {shlex.quote(inventory.ssh_config)}"
             if ssh and self_contained:
-                arguments = ssh_arguments(ssh, list(hosts.values()), self._settings)
+                arguments = ssh_arguments(ssh, hosts, options)
             inventory.hosts[machine.id] = self._variables(machine, ssh, arguments)
         for group in self._cluster.groups:
             unreached = [m.id for m in running if m.group is group and m.id not in hosts and group.role != Role.BASTION]
             if not unreached:
                 continue
-            reason = self._obstacles[group.name] or "its console, or the bastion's, shows no SSH host key"
+            reason = self._obstacles[group.name] or NO_HOST_KEY
             problem = f"There is no SSH to {group.name} ({', '.join(unreached[:3])}): {reason}."
             if must_be_pushed(self._cluster, group, self._settings):
                 advice = "It gets its config in no other way. Use an image that runs cloud-init."
@@ -138,15 +133,15 @@ class HostFinder:
 
 
 def ssh_hosts(
-    cloud: Cloud, plan: Plan, settings: Settings, machines: list[Machine], known: dict[str, list[str]]
+    cloud: Cloud, plan: Plan, user: str, machines: list[Machine], known: dict[str, list[str]]
 ) -> dict[str, SshHost]:
-    """Return the way to each of these machines, whose host keys are `known`. The bastions must be among them."""
+    """Return how SSH reaches each of these machines, whose host keys are `known`. The bastions must be among them."""
     if not machines:
         return {}
     logins = cloud.logins(machines)
 
     def host(machine: Machine, address: str, via: str = "") -> SshHost:
-        return SshHost(machine.id, address, settings.ssh_user or logins[machine.id], known[machine.id], via)
+        return SshHost(machine.id, address, user or logins[machine.id], known[machine.id], via)
 
     def directly(machine: Machine) -> SshHost:
         return host(machine, machine.public_address or machine.private_address)

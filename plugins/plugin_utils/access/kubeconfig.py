@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import getpass
 import os
 from base64 import b64decode, b64encode
 from datetime import timedelta
@@ -17,16 +16,16 @@ from ...module_utils.common.files import read_if_present, write_atomically
 from ...module_utils.common.kube import kubeconfig_entries
 from ...module_utils.common.pki.certificates import load_certificate, time_left
 from ...module_utils.common.pki.keyset import Keyset
-from ..core.settings import Settings
+from ..state.lock.runs import login
 from .admin import Admin
 
 SECTIONS = ("clusters", "users", "contexts")
 MODE = 0o600
 
 
-def kubeconfig_path(settings: Settings) -> Path:
+def kubeconfig_path(given: str) -> Path:
     listed = [entry for entry in os.environ.get("KUBECONFIG", "").split(os.pathsep) if entry]
-    return Path(settings.kubeconfig or next(iter(listed), "~/.kube/config")).expanduser().absolute()
+    return Path(given or next(iter(listed), "~/.kube/config")).expanduser().absolute()
 
 
 def export_kubeconfig(admin: Admin, name: str, path: Path, lifetime: timedelta, *, check: bool) -> bool:
@@ -43,8 +42,8 @@ def export_kubeconfig(admin: Admin, name: str, path: Path, lifetime: timedelta, 
     user = _entry(existing, "user", name)
     same_authority = known.get("certificate-authority-data") == cluster["certificate-authority-data"]
     if not (same_authority and lifetime / 2 < _time_left(user, admin.keyset) <= lifetime and "client-key-data" in user):
-        pair = (b64encode(pem).decode() for pem in admin.credentials(f"kubecfg-{_login()}"[:64], lifetime))
-        user = dict(zip(("client-certificate-data", "client-key-data"), pair, strict=True))
+        certificate, key = admin.credentials(f"kubecfg-{login()}"[:64], lifetime)
+        user = {"client-certificate-data": b64encode(certificate).decode(), "client-key-data": b64encode(key).decode()}
     if proxy := admin.proxy or (same_authority and known.get("proxy-url")):
         cluster["proxy-url"] = proxy
     ours = kubeconfig_entries(name, cluster, user)
@@ -68,14 +67,12 @@ def _read(path: Path) -> dict[str, Any]:
     except (OSError, yaml.YAMLError, AttributeError, TypeError):
         pass
     # The parser's own message could quote a key.
-    raise SlipwayError(
-        f"{path} cannot be read as a kubeconfig, and is left as it is. Mend it, or set slipway_kubeconfig."
-    )
+    raise SlipwayError(f"{path} is no readable kubeconfig, and is left as it is. Fix it, or set slipway_kubeconfig.")
 
 
 def _entry(config: dict[str, Any], kind: str, name: str) -> dict[str, Any]:
-    found = next((entry.get(kind) for entry in config.get(f"{kind}s") or [] if entry.get("name") == name), None)
-    return found if isinstance(found, dict) else {}
+    value = next((entry.get(kind) for entry in config.get(f"{kind}s") or [] if entry.get("name") == name), None)
+    return value if isinstance(value, dict) else {}
 
 
 def _replaced(entries: list[dict[str, Any]], ours: dict[str, Any]) -> list[dict[str, Any]]:
@@ -84,17 +81,10 @@ def _replaced(entries: list[dict[str, Any]], ours: dict[str, Any]) -> list[dict[
 
 
 def _time_left(user: dict[str, Any], keyset: Keyset) -> timedelta:
-    """None is left of one from a CA that a rotation is about to distrust."""
+    """Return how long the user's certificate lasts: zero unless it is from the CA that signs now."""
     try:
         text = b64decode(user.get("client-certificate-data", ""))
         load_certificate(text).verify_directly_issued_by(keyset.authority().certificate)
         return time_left(text)
     except (ValueError, TypeError, InvalidSignature):
         return timedelta(0)
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return str(os.getuid())

@@ -28,7 +28,7 @@ def try_a_write(kube: Kube) -> None:
 
 
 class Leases:
-    """Those of the nodes, the controller manager and the scheduler, by name, over one or more looks."""
+    """The leases of the nodes, the controller manager and the scheduler, by name, watched over time."""
 
     def __init__(self) -> None:
         self._renewals: dict[str, str] = {}
@@ -56,8 +56,8 @@ class Leases:
     def _look(self, kube: Kube) -> tuple[datetime, dict[str, Object]]:
         now = _server_time(kube)
         leaders = [lease for lease in kube.items(LEASES.format(NAMESPACE)) if lease["metadata"]["name"] in LEADERS]
-        found = [*leaders, *kube.items(LEASES.format(NODE_LEASES))]
-        leases = {lease["metadata"]["name"]: lease["spec"] for lease in found if lease["spec"].get("renewTime")}
+        listed = [*leaders, *kube.items(LEASES.format(NODE_LEASES))]
+        leases = {lease["metadata"]["name"]: lease["spec"] for lease in listed if lease["spec"].get("renewTime")}
         for name, spec in leases.items():
             if self._renewals.get(name, spec["renewTime"]) != spec["renewTime"]:
                 self._moved[name] = now
@@ -66,7 +66,7 @@ class Leases:
 
 
 def _server_time(kube: Kube) -> datetime:
-    """The operator's own clock may be anywhere."""
+    """Return the API server's time, since the operator's clock may be wrong."""
     server = kube.server
     with server.failures_named(), closing(server.connect()) as connection:
         return parsedate_to_datetime(server.send(connection, "GET", "/version", None, None).getheader("Date", ""))

@@ -27,8 +27,8 @@ _SECRET = re.compile("|".join(_SECRETS))
 
 def telling_lines(log: list[str]) -> list[str]:
     """Return the last distinct complaints; or the last line, if there is none."""
-    own = [line for line in log if line.strip() and not _FROM_SYSTEMD.match(line)]
-    complaints = [line for line in own if _TELLING.search(line)] or own[-1:]
+    lines = [line for line in log if line.strip() and not _FROM_SYSTEMD.match(line)]
+    complaints = [line for line in lines if _TELLING.search(line)] or lines[-1:]
     latest: dict[str, str] = {}
     for line in (printable(_KLOG_PREFIX.sub("", line)) for line in reversed(complaints)):
         # A retry differs only in its numbers.

@@ -1,15 +1,19 @@
-"""An ssh_config and a known_hosts file for the cluster. People can use them too: ssh -F FILE INSTANCE_ID."""
+"""The cluster's ssh_config and known_hosts, and commands run with them. People can use them too: ssh -F FILE ID."""
 
 from __future__ import annotations
 
 import shlex
+import subprocess
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.files import ensure_file
-from ..core.settings import Settings
+from .log_lines import printable
 
+# They override the user's own settings, so that a command has a new connection and no SSH agent.
+ISOLATED = ("ControlPath=none", "ForwardAgent=no")
 _COMMON = (
     "GlobalKnownHostsFile /dev/null",
     "StrictHostKeyChecking yes",
@@ -31,16 +35,22 @@ class SshHost:
 
     @property
     def options(self) -> list[str]:
-        """A fixed address gets a new key with each instance, so keys are filed under the alias."""
+        """Its lines in the config. Keys are filed under the alias, since a fixed address outlives its instance."""
         return [f"HostName {self.address}", f"HostKeyAlias {self.alias}", f"User {self.user}"]
 
 
-def write_ssh_config(folder: Path, hosts: list[SshHost], settings: Settings) -> Path:
+@dataclass(frozen=True)
+class SshOptions:
+    key_file: str = ""
+    proxy_command: str = ""
+
+
+def write_ssh_config(folder: Path, hosts: list[SshHost], given: SshOptions) -> Path:
     config = folder / "ssh_config"
     known_hosts = folder / "known_hosts"
     common = [f"UserKnownHostsFile {_quoted(known_hosts)}", *_COMMON]
-    if settings.ssh_private_key_file:
-        key = Path(settings.ssh_private_key_file).expanduser().absolute()
+    if given.key_file:
+        key = Path(given.key_file).expanduser().absolute()
         common += [f"IdentityFile {_quoted(key)}", "IdentitiesOnly yes"]
     lines = []
     for host in hosts:
@@ -48,8 +58,8 @@ def write_ssh_config(folder: Path, hosts: list[SshHost], settings: Settings) -> 
         if host.via:
             path = shlex.quote(str(config)).replace("%", "%%")
             options.append(f"ProxyCommand ssh -F {path} -o BatchMode=yes -W %h:%p {host.via}")
-        elif settings.ssh_proxy_command:
-            options.append(f"ProxyCommand {settings.ssh_proxy_command}")
+        elif given.proxy_command:
+            options.append(f"ProxyCommand {given.proxy_command}")
         lines += [f"Host {host.alias}", *(f"  {option}" for option in options)]
     # The first value that ssh reads wins, so the user's own settings only fill in the rest.
     lines += ["Match all", "Include ~/.ssh/config"]
@@ -61,17 +71,36 @@ def write_ssh_config(folder: Path, hosts: list[SshHost], settings: Settings) -> 
     return config
 
 
-def ssh_arguments(host: SshHost, hosts: list[SshHost], settings: Settings) -> str:
-    """Say the same with no file, for an inventory that is stored. It needs OpenSSH 8.5."""
+def ssh_arguments(host: SshHost, hosts: Mapping[str, SshHost], given: SshOptions) -> str:
+    """Return a host's config as arguments that need no file, for an inventory that is stored. They need OpenSSH 8.5."""
     known = "".join(f"{host.alias} {key}\\n" for key in host.keys)
     options = [*host.options, "UserKnownHostsFile /dev/null", f'KnownHostsCommand /usr/bin/printf "{known}"', *_COMMON]
-    if via := next((one for one in hosts if one.alias == host.via), None):
-        key = ["-i", settings.ssh_private_key_file] if settings.ssh_private_key_file else []
-        jump = f"ssh {shlex.join([*key, '-o', 'BatchMode=yes'])} {ssh_arguments(via, hosts, settings)}"
+    if via := hosts.get(host.via):
+        key = ["-i", given.key_file] if given.key_file else []
+        jump = f"ssh {shlex.join([*key, '-o', 'BatchMode=yes'])} {ssh_arguments(via, hosts, given)}"
         options.append(f"ProxyCommand {jump.replace('%', '%%')} -W %h:%p {via.alias}")
-    elif settings.ssh_proxy_command:
-        options.append(f"ProxyCommand {settings.ssh_proxy_command}")
+    elif given.proxy_command:
+        options.append(f"ProxyCommand {given.proxy_command}")
     return shlex.join(f"-o{option}" for option in options)
+
+
+def run_ssh(
+    config: Path | str, host: str, command: str, data: bytes, seconds: int | None = None, options: Iterable[str] = ()
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a command on a host, with `data` as its input. The caller judges the exit status."""
+    flags = [f"-o{option}" for option in ("BatchMode=yes", "RequestTTY=no", *options)]
+    line = ["ssh", "-F", str(config), *flags, host, command]
+    try:
+        return subprocess.run(line, input=data, capture_output=True, timeout=seconds, check=False)
+    except subprocess.TimeoutExpired:
+        raise SlipwayError(f"SSH gave no answer in {seconds} s") from None
+    except OSError as error:
+        raise SlipwayError(f"ssh cannot be run here: {error.strerror}") from None
+
+
+def why_failed(done: subprocess.CompletedProcess[bytes]) -> str:
+    complaints = done.stderr.decode(errors="replace").strip().splitlines()
+    return printable(" ".join(complaints[-2:])) or f"ssh ended with status {done.returncode}"
 
 
 def _quoted(path: Path) -> str:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import shlex
-import subprocess
 from base64 import b64decode
 from dataclasses import dataclass, field
 
 import yaml
 
 from ...module_utils.common.contract import paths
+from ...module_utils.common.contract.records import UndoRecord
 from ...module_utils.common.contract.report import ANNOTATION, Report, report_of_files
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.kube import Object
@@ -20,10 +20,9 @@ from ..manifest.spec import Cluster
 from ..model.plan import Plan
 from ..provider.cloud import Cloud
 from .hosts import HostFinder, Inventory
-from .log_lines import printable
+from .ssh import ISOLATED, run_ssh, why_failed
 
 SECONDS = 120
-_OPTIONS = ("BatchMode=yes", "ControlPath=none", "ForwardAgent=no", "RequestTTY=no")
 # A login script may print, too.
 _MARK = "slipway-answer:"
 _SAY = f'echo; say() {{ echo "{_MARK}$1 $(base64 -w0)"; }}'
@@ -50,7 +49,7 @@ class SshRunner:
     inventory: Inventory
 
     def reaches(self, host: str) -> bool:
-        """Whether there is a way to it, which says nothing of whether it answers."""
+        """Whether the SSH config has the host, which says nothing of whether it answers."""
         return bool(self.inventory.hosts.get(host, {}).get("slipway_reachable"))
 
     def greet(self, host: str) -> None:
@@ -58,9 +57,9 @@ class SshRunner:
 
     def look(self, host: str) -> SshAnswer:
         try:
-            found = self._ask(host, _LOOK)
-            report = Report.parse(found.get("report", b"").decode()) or _without_reporter(found)
-            sums = (line.partition("  ") for line in found.get("sums", b"").decode().splitlines())
+            parts = self._ask(host, _LOOK)
+            report = Report.parse(parts.get("report", b"").decode()) or _without_reporter(parts)
+            sums = (line.partition("  ") for line in parts.get("sums", b"").decode().splitlines())
             return SshAnswer(report, {path: digest for digest, _, path in sums})
         except (ValueError, TypeError, AttributeError, yaml.YAMLError):
             raise SlipwayError("its config cannot be read") from None
@@ -78,11 +77,11 @@ class SshRunner:
 
     def ask_to_undo(self, host: str, failed: str, back_to: str, reason: str) -> None:
         """Have nodeup go from the config with the fingerprint `failed` back to the one that it ran before."""
-        request = shlex.quote(json.dumps({"fingerprint": failed, "back_to": back_to, "reason": reason}))
+        request = shlex.quote(json.dumps(UndoRecord(fingerprint=failed, back_to=back_to, reason=reason)))
         self._run(host, f"printf %s {request} >{paths.UNDO_REQUEST} && systemctl restart {paths.UNIT}")
 
     def stop_serving(self, host: str) -> None:
-        """The API server ends its calls and leaves the Service; then etcd, as it stops, hands over any leadership."""
+        """Stop the API server, which ends its calls and leaves the Service; then etcd, which hands over leadership."""
         self._run(host, "systemctl stop kube-apiserver.service && systemctl stop 'etcd-*.service'")
 
     def _ask(self, host: str, script: str) -> dict[str, bytes]:
@@ -93,30 +92,23 @@ class SshRunner:
 
     def _run(self, host: str, script: str) -> str:
         as_root = 'if [ "$(id -u)" = 0 ]; then sh; else sudo -n sh; fi'
-        command = ["ssh", "-F", self.inventory.ssh_config, *(f"-o{option}" for option in _OPTIONS), host, as_root]
-        try:
-            done = subprocess.run(command, input=script.encode(), capture_output=True, timeout=SECONDS, check=False)
-        except subprocess.TimeoutExpired:
-            raise SlipwayError(f"SSH gave no answer in {SECONDS} s") from None
-        except OSError as error:
-            raise SlipwayError(f"ssh cannot be run here: {error.strerror}") from None
+        done = run_ssh(self.inventory.ssh_config, host, as_root, script.encode(), SECONDS, ISOLATED)
         if done.returncode:
-            complaints = done.stderr.decode(errors="replace").strip().splitlines()
-            raise SlipwayError(printable(" ".join(complaints[-2:])) or f"ssh ended with status {done.returncode}")
+            raise SlipwayError(why_failed(done))
         return done.stdout.decode(errors="replace")
 
 
 def ssh_runner_for(plan: Plan, settings: Settings, cloud: Cloud) -> SshRunner:
-    """Return one that reaches the machines which can be reached now. Nothing is waited for, or written to the store."""
-    discovery = HostFinder(plan, settings, cloud)
-    discovery.look()
-    return SshRunner(discovery.inventory_as_it_is())
+    """Return a runner for the machines that can be reached now. Nothing is waited for, or written to the store."""
+    finder = HostFinder(plan, settings, cloud)
+    finder.look()
+    return SshRunner(finder.inventory_as_it_is())
 
 
-def _without_reporter(found: dict[str, bytes]) -> Report:
-    """A machine has none before nodeup's first run, nor while its nodeup is from before there were reports."""
-    installed = found.get(paths.KUBE_ENV, b"")
-    in_service = paths.IN_SERVICE in found
+def _without_reporter(parts: dict[str, bytes]) -> Report:
+    """Build the report from nodeup's files, for a machine whose nodeup has not run yet or is too old to report."""
+    installed = parts.get(paths.KUBE_ENV, b"")
+    in_service = paths.IN_SERVICE in parts
     return report_of_files(
-        installed if in_service else b"", installed, found.get(paths.STATUS, b""), in_service=in_service
+        installed if in_service else b"", installed, parts.get(paths.STATUS, b""), in_service=in_service
     )

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ...module_utils.common.store.base import Store
     from ..state.lock.lock import Lock
 
-# Ansible is loaded by now. Left to the collector, it would be gone over again and again as the rest is imported.
+# Ansible is loaded by now. Freezing it spares the garbage collector from scanning it again during each later import.
 gc.freeze()
 
 Result = dict[str, Any]
@@ -39,7 +39,7 @@ def found_no_python(result: Result) -> bool:
 
 
 def with_interpreter(task_vars: dict[str, Any], python: str) -> dict[str, Any]:
-    """A delegated task takes its interpreter from the variables of the host that it is delegated to."""
+    """Return the variables with this Python set, also for the host that the task is delegated to."""
     chosen = {"ansible_python_interpreter": python}
     delegated = {host: {**theirs, **chosen} for host, theirs in task_vars.get("ansible_delegated_vars", {}).items()}
     return {**task_vars, **chosen, "ansible_delegated_vars": delegated}
@@ -60,11 +60,19 @@ class SlipwayAction(ActionBase):
     @abstractmethod
     def act(self, task_vars: dict[str, Any]) -> Result: ...
 
+    @property
+    def check(self) -> bool:
+        return bool(self._task.check_mode)
+
     def say(self, line: str) -> None:
         Display().display(line)
 
+    def warn(self, *lines: str) -> None:
+        for line in lines:
+            Display().warning(line)
+
     def execute_on_node(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        """Where the image has no Python that will do, use the one that user-data fetches."""
+        """Run the task's module on the machine. If its image has no suitable Python, use the one from user-data."""
         result = dict(self._execute_module(module_args=arguments, task_vars=task_vars))
         if found_no_python(result):
             fetched = with_interpreter(task_vars, paths.PYTHON)
@@ -84,7 +92,7 @@ class SlipwayAction(ActionBase):
         return replace(settings, ssh_private_key_file=str(key_file))
 
     def operators_settings(self, task_vars: dict[str, Any]) -> Settings:
-        """In a play on the machines, what an earlier play has set on localhost counts too."""
+        """Return the settings for a play on the machines, where what an earlier play set on localhost counts too."""
         return self.recalled(self.settings(ChainMap(task_vars, task_vars["hostvars"]["localhost"])))
 
     def recalled(self, settings: Settings) -> Settings:
@@ -97,11 +105,11 @@ class SlipwayAction(ActionBase):
         settings = recall(settings)
         if settings.memory.kept:
             # Ansible shows a warning once in a run, however many tasks give it.
-            Display().warning(describe_kept(settings))
+            self.warn(describe_kept(settings))
         return settings
 
     def _value(self, name: str, value: Any) -> Any:
-        """Braces in a manifest's text are the manifest's own, unless the whole value is one expression."""
+        """Template a variable. Braces in a manifest's text stay, unless the whole value is one expression."""
         if name == "slipway_manifest_text" and not re.fullmatch(r"\s*\{\{.*\}\}\s*", str(value), re.DOTALL):
             return value
         return self._templar.template(value)
@@ -115,12 +123,17 @@ class ClusterAction(SlipwayAction):
 
     _requires_connection = False
     takes_options = False
+    # If set, the action refuses slipway_offline, and names this as the reason.
+    needs_cloud_for = ""
 
     def act(self, task_vars: dict[str, Any]) -> Result:
         if self._task.args and not self.takes_options:
             raise SlipwayError(f"{self._task.action} takes no options. Set the slipway_* variables.")
         settings = self.settings(task_vars)
-        self._check_spelling({*task_vars, *settings.given}, settings)
+        self._check_spelling({*task_vars, *settings.given}, copies_assets=settings.copy_assets)
+        if settings.offline and self.needs_cloud_for:
+            reason = f"slipway_offline is set, and {self.needs_cloud_for} needs the cloud."
+            raise SlipwayError(f"{reason} Run plan.yml, or unset it.")
         settings = self.recalled(settings)
         reported = ""
         try:
@@ -130,23 +143,23 @@ class ClusterAction(SlipwayAction):
             raise
         finally:
             if settings.memory.failure not in reported:
-                Display().warning(f"No remembered variable is used: {settings.memory.failure}")
+                self.warn(f"No remembered variable is used: {settings.memory.failure}")
 
-    def _check_spelling(self, names: set[str], settings: Settings) -> None:
+    def _check_spelling(self, names: set[str], *, copies_assets: bool) -> None:
         lines = misspellings(names)
         action = self._task.action.rpartition(".")[2]
-        only_reads = action in READ_ONLY_ACTIONS or (action == "assets" and not settings.copy_assets)
-        if lines and not (only_reads or self._task.check_mode):
+        only_reads = action in READ_ONLY_ACTIONS or (action == "assets" and not copies_assets)
+        if lines and not (only_reads or self.check):
             raise SlipwayError("\n".join([*lines, "Correct it or, if it is your own, rename it. Nothing was changed."]))
-        for line in lines:
-            Display().warning(line)
+        self.warn(*lines)
 
     def lock(self, store: Store) -> Lock:
-        """Once taken, it is held until it is released or the playbook ends."""
+        """Return the store's lock, not yet taken. Once taken, it is held until it is released or the playbook ends."""
+        # An action that only reads does not pay for these imports.
         from ..state.lock.keeper import playbook_lock
         from ..state.lock.lock import NoLock
 
-        return NoLock() if self._task.check_mode else playbook_lock(store)
+        return NoLock() if self.check else playbook_lock(store)
 
     @abstractmethod
     def work(self, settings: Settings) -> Result: ...

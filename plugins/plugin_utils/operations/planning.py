@@ -11,7 +11,7 @@ from ..model.plan import Plan
 
 
 def compile_plan(settings: Settings, findings: Findings) -> Plan | None:
-    """With error findings the plan is filled as far as it can be; it is None when the manifest has no cluster."""
+    """Return the Plan, as far as errors let it be filled; None when the manifest has no cluster."""
     manifest = read_manifest(settings, findings)
     return compile_manifest(manifest, model_for(manifest), settings) if manifest else None
 

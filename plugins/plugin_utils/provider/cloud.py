@@ -32,7 +32,7 @@ class Cloud(Protocol):
     def store(self) -> Store: ...
 
     def control_plane_uses_store(self) -> bool:
-        """Whether members reach the store itself, and not a copy that the role pushes."""
+        """Whether control-plane nodes reach the store itself, and not a copy that the role pushes."""
 
     def machines(self, plan: Plan) -> list[Machine]:
         """Return those of the manifest's groups that are not on their way out."""
@@ -49,10 +49,10 @@ class Cloud(Protocol):
         """Return an empty string when there is no such balancer yet."""
 
     def control_plane_addresses(self) -> Values:
-        """Return the fixed addresses of the members, by reference."""
+        """Return the fixed addresses of the control-plane nodes, by reference."""
 
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
-        """Read from S3, with the operator's credentials."""
+        """Read from a bucket, with the operator's credentials."""
 
     def replacer(self, plan: Plan) -> Replacer: ...
 

@@ -1,4 +1,4 @@
-"""A pass over the store and the cloud notes each difference from the Plan and, unless it is a preview, mends it."""
+"""The apply context: it notes each difference from the Plan and, unless it is a preview, has it reconciled."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ UserData = Callable[[Group], bytes]
 
 @dataclass(frozen=True)
 class Restraint:
-    """What the engine that changes machines asks of a pass."""
+    """The limits that a rolling update puts on an apply."""
 
     # Given the Plan and each group's `node`, returns the groups whose templates keep the config that they have.
     held_groups: Callable[[Plan, dict[str, dict[str, Any]]], Collection[str]] = lambda plan, nodes: ()
@@ -28,7 +28,7 @@ class Restraint:
 
 
 class ApplyContext:
-    """Each cloud's own pass adds its connection."""
+    """One apply, or preview, of one Plan. Each cloud's subclass adds its connection."""
 
     plan: Plan
     values: Values
@@ -41,7 +41,7 @@ class ApplyContext:
     oversized: list[str]
     # The groups whose templates lag behind the manifest.
     held: list[str]
-    # Why the cloud could not build a machine. The rest of the pass has gone on.
+    # Why the cloud could not build a machine. The rest of the apply has gone on.
     unbuilt: list[str]
 
     def creates(self, kind: str, name: str, **after: Any) -> bool:
@@ -60,9 +60,7 @@ class ApplyContext:
         if stored is None:
             write = self.creates("state", title)
         else:
-            write = self.updates(
-                "state", title, {"content": "(as before)"}, {"content": "(new)" if stored != content else None}
-            )
+            write = stored != content and self.updates("state", title, {"content": "(as before)"}, {"content": "(new)"})
         if write:
             store.put(path, content)
 

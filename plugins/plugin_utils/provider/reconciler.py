@@ -30,7 +30,7 @@ class StoredState(Protocol):
 
 
 class Reconciler(Protocol):
-    """What apply needs of a cloud, once that has been surveyed."""
+    """What apply needs of a cloud, after discovery."""
 
     @property
     def plan(self) -> Plan:
@@ -47,13 +47,13 @@ class Reconciler(Protocol):
     def has_machines(self) -> bool: ...
 
     def store_for_control_plane(self) -> dict[str, str]:
-        """Where members find the store: their own way to it, or the folder of the copy that the role pushes."""
+        """Return where the control plane finds the store: at its own address, or in the copy that the role pushes."""
 
     def identities(self) -> dict[str, dict[str, Any]]:
         """What the controller knows each group's machines by: that part of the group's record."""
 
     def observe_api_endpoints(self, plan: Plan) -> ApiEndpoints:
-        """Tell the ways in from the cloud, for a store that does not record them."""
+        """Read the API endpoints from the cloud, for a store that does not record them."""
 
     def has_api_balancer(self, kind: str) -> bool: ...
 
@@ -76,26 +76,26 @@ class Reconciler(Protocol):
     def fill_store(
         self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
     ) -> ApplyContext:
-        """Do that part of a pass which Terraform does not: call `save`, and make what holds or needs a secret."""
+        """Do the part of an apply that Terraform does not: call `save`, and make what holds or needs a secret."""
 
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:
         """Add to a preview's values the ids by which Terraform imports what exists."""
 
     def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
-        """`values` are those that a preview has found. Of a stage on the way, only its detours count."""
+        """Prove the flows with a preview's `values`. Of an intermediate stage, only its detours count."""
 
     def wait_for_names(self) -> None:
-        """Return once the cloud's name servers give the records that the last pass wrote."""
+        """Return once the cloud's name servers give the records that the last apply wrote."""
 
     def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
         """Say why the manifest's API balancer is not ready for callers."""
 
-    def booted_otherwise(self, run: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
-        """Return the group of each machine, by id, that did not boot with the config that this pass gives its group.
+    def booted_otherwise(self, context: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
+        """Return the group of each machine, by id, that did not boot with the config that this apply gives its group.
 
         Those that are stopped, wait in a warm pool or are in a group that the manifest has dropped count too.
         """
 
 
-def is_left_to_terraform(builder: Reconciler, settings: Settings) -> bool:
-    return settings.cloud_by == "terraform" if settings.cloud_by else builder.is_terraforms
+def is_left_to_terraform(reconciler: Reconciler, settings: Settings) -> bool:
+    return settings.cloud_by == "terraform" if settings.cloud_by else reconciler.is_terraforms

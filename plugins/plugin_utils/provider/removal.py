@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from ...module_utils.common.changes import Change
 from ...module_utils.common.errors import SlipwayError
@@ -52,18 +53,19 @@ class Step:
 
 
 def list_removals(steps: Iterable[Step]) -> list[Removal]:
-    found = each(lambda step: step.find(), steps)
-    return [removal for listed in found for removal in sorted(listed, key=lambda one: (one.kind, one.name))]
+    by_step = each(lambda step: step.find(), steps)
+    return [removal for listed in by_step for removal in sorted(listed, key=attrgetter("kind", "name"))]
 
 
 def refuse_if_blocked(steps: Iterable[Step], removals: Iterable[Removal], heading: str) -> None:
     """Fail, naming all that would stop these steps and removals."""
     checks = [*(step.blockers for step in steps), *(removal.blockers for removal in removals if removal.remove)]
-    if found := [blocker for listed in each(lambda check: check(), checks) for blocker in listed]:
-        raise SlipwayError("\n  ".join([heading, *dict.fromkeys(found)]))
+    if blockers := [blocker for listed in each(lambda check: check(), checks) for blocker in listed]:
+        raise SlipwayError("\n  ".join([heading, *dict.fromkeys(blockers)]))
 
 
 def carry_out(step: Step, seconds: float, say: Say) -> list[Change]:
+    """Delete all that the step finds, and wait until it is gone."""
     if not (due := step.find()):
         return []
     refuse_if_blocked([step], due, f"Cannot delete {step.title}. Clear these away, and run again:")
@@ -81,12 +83,12 @@ def carry_out(step: Step, seconds: float, say: Say) -> list[Change]:
         return ""
 
     def outstanding() -> list[str]:
-        if not (found := step.find()):
+        if not (left := step.find()):
             return []
         if obstacles := step.obstacles():
             return obstacles
-        reasons = dict(zip((removal.name for removal in found), each(attempt, found), strict=True))
-        return [f"{one.kind} {one.name} {reasons.get(one.name) or 'is being deleted'}" for one in step.find()]
+        reasons = dict(zip((removal.name for removal in left), each(attempt, left), strict=True))
+        return [f"{item.kind} {item.name} {reasons.get(item.name) or 'is being deleted'}" for item in step.find()]
 
     wait_for(f"{step.title} to go", outstanding, seconds, say)
     return list(changes.values())

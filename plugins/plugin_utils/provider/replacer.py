@@ -14,7 +14,7 @@ from .machine import Machine
 class Drift:
     """How a machine differs from one that would be started now."""
 
-    # The differences that only a new machine mends.
+    # The differences that only a new machine removes.
     reasons: tuple[str, ...]
     has_current_user_data: bool
     lacks_tags: bool = False

@@ -18,4 +18,4 @@ class Takeover(Protocol):
         """Mark kOps' rules for the access lists as the cluster's, so that they go when they leave the manifest."""
 
     def control_plane(self, plan: Plan) -> list[Step]:
-        """Return the steps that end kOps' members and API servers. Their volumes stay."""
+        """Return the steps that end kOps' control-plane nodes and API servers. Their volumes stay."""

@@ -1,4 +1,4 @@
-"""What a cloud tells of where, and with what, a cluster was built. `aws/` and `openstack/` each fill it in."""
+"""What a cloud tells of where, and with what, a cluster was built."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class Place:
     """Where a cluster is. A part that is not known is empty."""
 
     cloud: str = ""
-    # The id of the AWS account or the OpenStack project.
+    # The id of the account or project.
     account: str = ""
     region: str = ""
 

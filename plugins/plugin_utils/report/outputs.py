@@ -13,7 +13,7 @@ from .page import render_page
 
 
 def write_outputs(document: dict[str, Any], settings: Settings, name: str) -> tuple[Path, Path]:
-    """`name` is the files' own, when the variables give none. Return the plan file and the page."""
+    """Write the plan file and the page, called `name` unless the variables say otherwise. Return their paths."""
     named = not any(f["field"] == "metadata.name" and f["severity"] == "error" for f in document["findings"])
     default = settings.work_folder(document["cluster"] if named else "") / name
     plan_file = Path(settings.plan_file or default.with_suffix(".json")).expanduser().absolute()

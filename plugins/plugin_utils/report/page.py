@@ -92,9 +92,8 @@ def _count(number: int, noun: str) -> str:
 
 def _facts(document: Json) -> str:
     version = document.get("kubernetes_version")
-    return " · ".join(
-        filter(None, (version and f"Kubernetes {version}", document.get("cloud"), document.get("region")))
-    )
+    facts = (version and f"Kubernetes {version}", document.get("cloud"), document.get("region"))
+    return " · ".join(filter(None, facts))
 
 
 def _headline(flows: list[Json]) -> str:
@@ -115,7 +114,7 @@ def _summary(flows: list[Json]) -> Element:
 
 
 def _hop_section(state: str, flows: list[Json], anchors: dict[str, str]) -> Element | None:
-    """One card for each thing to mend, however many flows it affects."""
+    """Return one card for each cause, however many flows it affects."""
     causes: dict[tuple[str, str, str], list[tuple[str, str]]] = {}
     for flow in flows:
         for hop in flow["hops"]:
@@ -125,9 +124,10 @@ def _hop_section(state: str, flows: list[Json], anchors: dict[str, str]) -> Elem
     cards = []
     for (kind, resource, fix), crossings in causes.items():
         names, reasons = (list(dict.fromkeys(column)) for column in zip(*crossings, strict=True))
-        more = [f"And {len(reasons) - REASONS_SHOWN} more of the kind."] * (len(reasons) > REASONS_SHOWN)
+        if len(reasons) > REASONS_SHOWN:
+            reasons[REASONS_SHOWN:] = [f"And {len(reasons) - REASONS_SHOWN} more of the kind."]
         affected = _tag("p", "Affects ", *_links(names, anchors), css="dim")
-        cards.append(_card(state, kind, resource, "\n".join(reasons[:REASONS_SHOWN] + more), fix, affected))
+        cards.append(_card(state, kind, resource, "\n".join(reasons), fix, affected))
     if state == "unknown" and len(cards) > PATHS_SHOWN:
         cards = [*cards[:PATHS_SHOWN], _fold(f"{len(cards) - PATHS_SHOWN} more", cards[PATHS_SHOWN:])]
     return _section(HEADINGS[state], cards)
@@ -151,14 +151,12 @@ def _card(state: str, kind: str, resource: str, reason: str, fix: str = "", foot
 
 
 def _finding_section(findings: list[Json], flows: list[Json]) -> Element | None:
-    """Most findings repeat a hop. These are the others, such as a mistake in the manifest."""
+    """Show the findings that repeat no hop, such as a mistake in the manifest."""
     reasons = {hop["reason"] for flow in flows for hop in flow["hops"] if hop["reason"] and _state(hop) != "pass"}
-    others = [each for each in findings if not any(reason in each["message"] for reason in reasons)]
+    others = [finding for finding in findings if not any(reason in finding["message"] for reason in reasons)]
 
     def cards(severity: str, state: str) -> list[Element]:
-        return [
-            _card(state, one["code"], one["field"], one["message"]) for one in others if one["severity"] == severity
-        ]
+        return [_card(state, f["code"], f["field"], f["message"]) for f in others if f["severity"] == severity]
 
     warnings = cards("warning", "warn")
     folded = [_fold(_count(len(warnings), "warning"), warnings)] if warnings else []
@@ -185,21 +183,17 @@ def _flow(flow: Json, anchor: str) -> Element:
         else:
             stories[story] = chain
     failing = sum(path["verdict"] == "fail" for path, _ in paths)
+    count = _count(len(paths), "path")
     remarks = [
         f"{flow['source']} → {flow['destination']}",
         _ports(flow),
         "must be refused" if refused else "",
-        (f"{failing} of " if failing else "") + _count(len(paths), "path") + (" broken" if failing else ""),
+        f"{failing} of {count} broken" if failing else count,
     ]
+    details = _tag("span", " · ".join(filter(None, remarks)), css="dim")
     return _tag(
         "details",
-        _tag(
-            "summary",
-            _mark(state),
-            _tag("strong", flow["name"]),
-            " ",
-            _tag("span", " · ".join(filter(None, remarks)), css="dim"),
-        ),
+        _tag("summary", _mark(state), _tag("strong", flow["name"]), " ", details),
         *stories.values(),
         _fold(_count(len(rest), "more path"), rest) if rest else None,
         _fold("What each hop says", [_hop_list(flow["hops"])]) if flow["hops"] else None,
@@ -212,20 +206,17 @@ def _flow(flow: Json, anchor: str) -> Element:
 def _ports(flow: Json) -> str:
     ranges = flow.get("port_ranges") or ([(flow["port"], flow["port"])] if flow.get("port") else [])
     shown = [str(low) if low == high else f"{low}-{high}" for low, high in ranges[:PORTS_SHOWN]]
-    ports = ", ".join(shown + ["…"] * (len(ranges) > PORTS_SHOWN))
+    if len(ranges) > PORTS_SHOWN:
+        shown.append("…")
+    ports = ", ".join(shown)
     return "any protocol" if flow["protocol"] == "all" else f"{flow['protocol'].upper()} {ports}".strip()
 
 
 def _path(path: Json, hops: list[Json], refused: bool) -> Element:
-    links = [
-        _tag(
-            "li",
-            _tag("span", _mark(_state(hop)), hop["kind"], css="kind"),
-            _tag("code", _short(hop["resource"])),
-            css=_state(hop),
-        )
-        for hop in hops
-    ]
+    links = []
+    for hop in hops:
+        kind = _tag("span", _mark(_state(hop)), hop["kind"], css="kind")
+        links.append(_tag("li", kind, _tag("code", _short(hop["resource"])), css=_state(hop)))
     goal = "refused by" if refused and path["verdict"] == "pass" else "to"
     chain = _tag("ol", _end("from", path["source"]), *links, _end(goal, path["destination"]), css="chain")
     troubles = list({id(hop): hop for hop in hops if _state(hop) != "pass"}.values())
@@ -237,15 +228,13 @@ def _end(label: str, place: str) -> Element:
 
 
 def _short(resource: str) -> str:
-    """An ARN's partition, region and account are the same all along a path, and would not fit in a link."""
+    """Drop an ARN's partition, region and account, which are the same all along a path and would not fit."""
     return resource.split(":", 5)[-1] if resource.startswith("arn:") else resource
 
 
 def _hop_list(hops: list[Json]) -> Element:
-    rows = [
-        _tag(
-            "li", _mark(_state(hop)), _tag("code", hop["resource"]), f" ({hop['kind']}): ", hop["reason"], css="reason"
-        )
-        for hop in hops
-    ]
+    rows = []
+    for hop in hops:
+        resource = _tag("code", hop["resource"])
+        rows.append(_tag("li", _mark(_state(hop)), resource, f" ({hop['kind']}): ", hop["reason"], css="reason"))
     return _tag("ul", *rows, css="hops")

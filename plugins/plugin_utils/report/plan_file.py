@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...module_utils.common.changes import Change
+from ...module_utils.common.changes import Change, ansible_diff
 from ..core.findings import Finding, Findings
 from ..core.verdicts import Path, Proof, unknown
 from ..model.flows import ADMIN_TO_API, OPERATOR_TO_API, Flow
 from ..model.plan import Plan
 
 FORMAT_VERSION = 1
-NOT_PROVED = "The flows are walked once the other errors are mended."
+NOT_PROVED = "The flows are walked once the other errors are fixed."
 
 _EMPTY: dict[str, Any] = {
     **dict.fromkeys(("cluster", "cloud", "region", "kubernetes_version"), ""),
@@ -38,6 +38,12 @@ def plan_document(plan: Plan | None, findings: Findings, changes: list[Change] |
 
 def summary(change: Change) -> dict[str, str]:
     return {"action": change.action, "kind": change.kind, "name": change.name}
+
+
+def changes_result(changes: list[Change], *, diff: bool) -> dict[str, Any]:
+    """Return the keys with which a task reports changes."""
+    result = {"changed": bool(changes), "changes": [summary(change) for change in changes]}
+    return {**result, "diff": ansible_diff(changes)} if diff else result
 
 
 def _finding(finding: Finding) -> dict[str, str]:

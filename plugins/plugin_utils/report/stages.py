@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from ..model.stages import Stage
+from ..model.stages import Stage
 
 
 def stage_entries(stages: list[Stage]) -> list[dict[str, Any]]:
-    return [{"name": one.name, "summary": one.summary, "awaits": list(map(str, one.awaits))} for one in stages]
+    return [{"name": stage.name, "summary": stage.summary, "awaits": list(map(str, stage.awaits))} for stage in stages]
 
 
 def describe_stages(entries: list[dict[str, Any]]) -> list[str]:
-    lines = ["The ways in change, in these stages:"] if entries else []
+    lines = ["The API endpoints change, in these stages:"] if entries else []
     for number, entry in enumerate(entries, 1):
         awaited = f"; then wait for every machine of the role {' or '.join(entry['awaits'])}" if entry["awaits"] else ""
         lines.append(f"  {number}. {entry['summary']}{awaited}")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +19,25 @@ def warn_of(findings: Findings) -> None:
         Display().warning(str(finding))
 
 
+@contextmanager
+def showing_warnings() -> Iterator[Findings]:
+    """Collect findings, and show the warnings among them however the block ends."""
+    findings = Findings()
+    try:
+        yield findings
+    finally:
+        warn_of(findings)
+
+
 def describe_changes(changes: list[dict[str, str]]) -> str:
     heading = f"A run would make {len(changes)} changes in the cloud and the store" + (":" if changes else ".")
     return "\n".join([heading, *("  {action} {kind} {name}".format(**change) for change in changes)])
 
 
 def describe_plan(plan: dict[str, Any], path: Path) -> str:
+    group_line = "{name}: {role}, {min_size}-{max_size} x {machine_type}"
     rows = [
-        *(
-            ("group", "{name}: {role}, {min_size}-{max_size} x {machine_type}".format(**g))
-            for g in plan["instance_groups"]
-        ),
+        *(("group", group_line.format(**group)) for group in plan["instance_groups"]),
         *(("balancer", _balancer(balancer)) for balancer in plan["load_balancers"]),
         *(("record", f"{r['name']} {r['type']} -> {', '.join(r['targets'])}") for r in plan["dns_records"]),
         ("API", plan["api"]["server"]),
@@ -40,19 +50,20 @@ def describe_plan(plan: dict[str, Any], path: Path) -> str:
 
 
 def _balancer(balancer: dict[str, Any]) -> str:
-    listeners = ", ".join("{port}/{protocol} -> {target_port}".format(**one) for one in balancer["listeners"])
+    listeners = ", ".join("{port}/{protocol} -> {target_port}".format(**item) for item in balancer["listeners"])
     return "{role}: {class}, {scheme}; ".format(**balancer) + listeners
 
 
 def describe_flows(plan: dict[str, Any], page: Path, *, with_unknown: bool) -> str:
-    """The broken hops come first, each once."""
+    """Describe the verdicts. The broken hops come first, each once."""
     flows = plan["flows"]
     lines = []
     broken = {(h["kind"], h["resource"], h["fix"]): h for f in flows[::-1] for h in f["hops"] if h["verdict"] == "fail"}
     for hop in reversed(broken.values()):
         lines += ["BROKEN {kind}: {resource}\n  {reason}\n  Fix: {fix}".format(**hop)]
-    shown = [flow for verdict in VERDICTS for flow in flows if flow["verdict"] == verdict]
-    shown = [flow for flow in shown if flow["verdict"] == "fail" or (with_unknown and flow["verdict"] == "unknown")]
+    shown = [flow for flow in flows if flow["verdict"] == "fail"]
+    if with_unknown:
+        shown += [flow for flow in flows if flow["verdict"] == "unknown"]
     width = max((len(flow["name"]) for flow in shown), default=0)
     for flow in shown:
         hop = next(hop for hop in flow["hops"] if hop["verdict"] == flow["verdict"])

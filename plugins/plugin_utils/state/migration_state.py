@@ -1,4 +1,4 @@
-"""The store's record of the ways in. It is written before the cloud is, so a run that is cut off leaves it true."""
+"""The store's record of the API endpoints. It is written before the cloud is, so an interrupted run leaves it true."""
 
 from __future__ import annotations
 
@@ -20,21 +20,22 @@ class MigrationState:
     names_cached: bool = False
     # The classes of the API balancers that serve no path any more, and may still exist.
     retired: tuple[str, ...] = ()
-    # The groups of new members that callers have not been told of yet.
+    # The groups of new control-plane nodes that callers have not been told of yet.
     joining: tuple[str, ...] = ()
 
     def text(self) -> bytes:
-        ways = self.ways
+        endpoints = self.ways
         record = {
-            "has_dns": ways.has_dns,
-            "dialled": [path._asdict() for path in sorted(ways.dialled.values())],
-            "open": [path._asdict() for path in sorted(ways.open)],
-            "balancers": {via: asdict(front) for via, front in ways.fronts.items()},
-            "served": sorted(ways.served),
+            "has_dns": endpoints.has_dns,
+            "dialled": [path._asdict() for path in sorted(endpoints.dialled.values())],
+            "open": [path._asdict() for path in sorted(endpoints.open)],
+            "balancers": {via: asdict(balancer) for via, balancer in endpoints.fronts.items()},
+            "served": sorted(endpoints.served),
             "names_cached": self.names_cached,
             "retired": self.retired,
-            **({"joining": self.joining} if self.joining else {}),
         }
+        if self.joining:
+            record["joining"] = self.joining
         return record_text(record)
 
 
@@ -43,19 +44,18 @@ def read_migration_state(store: Store) -> MigrationState | None:
     if record is None:
         return None
     try:
-        dialled, paths = ([ApiPath(**path) for path in record[key]] for key in ("dialled", "open"))
-        fronts = {
-            via: BalancerState(**{**front, "worker_ranges": tuple(front["worker_ranges"])})
-            for via, front in record["balancers"].items()
+        dialled = [ApiPath(**path) for path in record["dialled"]]
+        paths = [ApiPath(**path) for path in record["open"]]
+        balancers = {
+            via: BalancerState(**{**balancer, "worker_ranges": tuple(balancer["worker_ranges"])})
+            for via, balancer in record["balancers"].items()
         }
         by_flow = {path.flow: path for path in dialled}
-        if set(by_flow) == set(MOVABLE) and {path.via for path in paths} <= {DIRECT, *fronts}:
-            ways = ApiEndpoints(
-                record["has_dns"], by_flow, frozenset([*dialled, *paths]), fronts, frozenset(record["served"])
-            )
-            return MigrationState(
-                ways, record["names_cached"], tuple(record["retired"]), tuple(record.get("joining", ()))
-            )
+        if set(by_flow) == set(MOVABLE) and {path.via for path in paths} <= {DIRECT, *balancers}:
+            all_paths = frozenset([*dialled, *paths])
+            endpoints = ApiEndpoints(record["has_dns"], by_flow, all_paths, balancers, frozenset(record["served"]))
+            joining = tuple(record.get("joining", ()))
+            return MigrationState(endpoints, record["names_cached"], tuple(record["retired"]), joining)
     except (KeyError, TypeError, AttributeError):
         pass
     raise SlipwayError(
@@ -64,12 +64,11 @@ def read_migration_state(store: Store) -> MigrationState | None:
     )
 
 
-def with_class_in_service(plan: Plan, journal: MigrationState, settings: Settings) -> Plan:
-    """A manifest that names no class keeps the balancer that is dialled, even while there are two."""
+def with_class_in_service(plan: Plan, state: MigrationState, settings: Settings) -> Plan:
+    """Plan for the class of balancer that is in use, if the manifest names none, even while two balancers exist."""
     balancer = plan.cluster.api.balancer
-    dialled = journal.ways.dialled[ADMIN_TO_API].via
-    if balancer is None or balancer.stated_class or dialled in (DIRECT, *api_endpoints_of(plan).fronts):
+    in_use = state.ways.dialled[ADMIN_TO_API].via
+    if balancer is None or balancer.stated_class or in_use in (DIRECT, *api_endpoints_of(plan).fronts):
         return plan
-    return replace(
-        build_plan(plan.cluster, plan.cloud, settings, classic_in_service=dialled == "classic"), addons=plan.addons
-    )
+    rebuilt = build_plan(plan.cluster, plan.cloud, settings, classic_in_service=in_use == "classic")
+    return replace(rebuilt, addons=plan.addons)

@@ -12,23 +12,26 @@ from ..manifest.spec import Cluster
 
 def cluster_record(cluster: Cluster) -> dict[str, Any]:
     flannel = cluster.addons.chosen.get("networking.flannel")
-    return {
+    record = {
         "format_version": layout.FORMAT_VERSION,
         "cluster": cluster.name,
         "cloud": cluster.cloud,
         "region": cluster.region,
         "kubernetes_version": cluster.software.kubernetes,
-        **({"api_server_version": cluster.software.api_server} if cluster.software.api_server else {}),
         "etcd_version": cluster.software.etcd,
         "etcd_members": {etcd.name: {m.name: m.group for m in etcd.members} for etcd in cluster.etcd},
         "pod_cidr": cluster.network.pod_cidr,
         "service_cidr": cluster.network.service_cidr,
         "network_plugin": cluster.network.plugin,
         "pods_in_vpc": cluster.network.pods_in_vpc,
-        **({"flannel_backend": flannel.get("backend", "udp")} if flannel is not None else {}),
         "etcd_volumes": fixed_volume_settings(cluster),
         "stopped_members": stopped_control_plane_groups(cluster),
     }
+    if cluster.software.api_server:
+        record["api_server_version"] = cluster.software.api_server
+    if flannel is not None:
+        record["flannel_backend"] = flannel.get("backend", "udp")
+    return record
 
 
 def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:

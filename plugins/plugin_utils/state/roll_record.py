@@ -25,9 +25,8 @@ class RollRecord:
         stored = read_record(store, layout.ROLLING_UPDATE) or {}
         lists = {key: stored.get(key, []) for key in ("request", "requested", "under_way")}
         ran_before = stored.get("ran_before", {})
-        if not isinstance(ran_before, dict) or not all(
-            isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists.values()
-        ):
+        are_names = all(isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists.values())
+        if not (are_names and isinstance(ran_before, dict)):
             raise SlipwayError(
                 f"{layout.ROLLING_UPDATE} in the state store {store.url} is damaged. Delete it, and uncordon any node "
                 "that the last rolling update left cordoned."

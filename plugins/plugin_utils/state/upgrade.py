@@ -69,20 +69,19 @@ def _objection(program: str, running: str, wanted: str) -> str:
     if series(wanted) < (major, minor):
         return f"{program} cannot go back from {running} to {wanted}. Put it back to {running}."
     if series(wanted) > (major, minor + 1):
-        return (
-            f"{program} cannot skip a minor version from {running} to {wanted}. Upgrade to {major}.{minor + 1} first."
-        )
+        advice = f"Upgrade to {major}.{minor + 1} first."
+        return f"{program} cannot skip a minor version from {running} to {wanted}. {advice}"
     return ""
 
 
-def versions_within(reach: UpgradeScope, running: Versions, wanted: Versions) -> Versions:
-    """A move that is refused is left as it is, for the state store's check to report."""
-    if reach == UpgradeScope.EVERYTHING or refusals(running, wanted):
+def versions_within(scope: UpgradeScope, running: Versions, wanted: Versions) -> Versions:
+    """Return the versions that the scope allows. A refused move is left as it is, for the store's check to report."""
+    if scope == UpgradeScope.EVERYTHING or refusals(running, wanted):
         return wanted
-    if reach == UpgradeScope.NOTHING:
+    if scope == UpgradeScope.NOTHING:
         return running
     nodes = min(running.nodes, wanted.nodes, key=numbers)
-    if reach == UpgradeScope.API_SERVERS:
+    if scope == UpgradeScope.API_SERVERS:
         return replace(wanted, nodes=nodes)
     etcd = wanted.etcd if series(wanted.etcd) == series(running.etcd) else running.etcd
     if series(wanted.api_servers) != series(running.api_servers):
@@ -90,18 +89,18 @@ def versions_within(reach: UpgradeScope, running: Versions, wanted: Versions) ->
     return Versions(wanted.nodes if running.nodes == running.api_servers else nodes, wanted.api_servers, etcd)
 
 
-def plan_within(reach: UpgradeScope, running: Versions, plan: Plan, settings: Settings, findings: Findings) -> Plan:
+def plan_within(scope: UpgradeScope, running: Versions, plan: Plan, settings: Settings, findings: Findings) -> Plan:
     wanted = Versions.of(plan.cluster.software)
-    versions = versions_within(reach, running, wanted)
+    versions = versions_within(scope, running, wanted)
     if versions == wanted:
         return plan
-    if reach == UpgradeScope.NOTHING:
+    if scope == UpgradeScope.NOTHING:
         message = (
             f"The API servers stay at {versions.api_servers}, the kubelets at {versions.nodes} and etcd at "
             f"{versions.etcd}, until terraform.yml has written the upgrade's next stage and that is applied."
         )
         findings.warning("needs-upgrade", KUBERNETES_FIELD, message)
-    if reach == UpgradeScope.PATCHES:
+    if scope == UpgradeScope.PATCHES:
         field = KUBERNETES_FIELD
         what = f"Kubernetes {wanted.nodes}"
         if versions.nodes == wanted.nodes:

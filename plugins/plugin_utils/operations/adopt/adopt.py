@@ -1,9 +1,8 @@
-"""Taking a cluster over from kOps. This ends kOps' part; site.yml and etcd_restore.yml then do theirs as ever."""
+"""Taking a cluster over from kOps. This ends kOps' control plane; site.yml and etcd_restore.yml build Slipway's."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
@@ -21,7 +20,7 @@ from ...model.plan import Plan
 from ...provider.removal import carry_out, list_removals
 from ...state import encryption
 from ...state.etcd_records import holding_records
-from ...state.lock.lock import Lock
+from ...state.lock.lock import OpenLock
 from ...state.migration_state import MigrationState
 from ...state.record import cluster_record, read_cluster_record
 from ...state.revisions import record_revision
@@ -30,12 +29,12 @@ from ..etcd.catalog import Catalog
 from ..variables.memory import inputs_of
 from . import kops_store
 
-# kOps has made these. If site.yml would too, the manifest describes something else.
-FOUND_OR_WRONG = ("vpc", "subnet", "volume", "load_balancer")
+# kOps has made these. If site.yml would create one, the manifest describes another cluster.
+MUST_EXIST = ("vpc", "subnet", "volume", "load_balancer")
 
 
 def adopt_cluster(
-    plan: Plan, settings: Settings, findings: Findings, *, check: bool, say: Say, open_lock: Callable[[Store], Lock]
+    plan: Plan, settings: Settings, findings: Findings, *, check: bool, say: Say, open_lock: OpenLock
 ) -> list[Change]:
     cloud = open_cloud(plan.cluster, settings)
     name = plan.cluster.name
@@ -59,9 +58,10 @@ def adopt_cluster(
     record = {layout.CLUSTER: record_text(cluster_record(plan.cluster))}
     outcome = apply_plan(plan, settings, findings, check=True, say=say, assumed={**files, **record})
     plan = outcome.plan
-    for change in (one for one in outcome.changes if one.action == "create" and one.kind in FOUND_OR_WRONG):
-        message = f"kOps has no {change.kind} of this name, and it would be made anew. Use the manifest of `kops get`."
-        findings.error("not-adoptable", change.name, message)
+    for change in outcome.changes:
+        if change.action == "create" and change.kind in MUST_EXIST:
+            message = f"kOps has no {change.kind} of this name, and it would be made anew."
+            findings.error("not-adoptable", change.name, f"{message} Use the manifest of `kops get`.")
     for field, message in takeover.objections(plan):
         findings.error("not-adoptable", field, message)
     findings.stop_on_errors()
@@ -77,10 +77,11 @@ def adopt_cluster(
         *(removal.change for removal in list_removals(stop)),
         Change("delete", "state", layout.KOPS_CLUSTER),
     ]
-    say("\n".join([f"Adopting {name} does this:", *(f"  {one}" for one in changes)]))
-    say("\n".join(["site.yml then does this:", *(f"  {one}" for one in outcome.changes)]))
+    say("\n  ".join([f"Adopting {name} does this:", *map(str, changes)]))
+    say("\n  ".join(["site.yml then does this:", *map(str, outcome.changes)]))
     loss = f"Whatever has changed in the cluster since its backup of {(time.time() - backup_time) / 60:.0f} minutes ago"
-    say(consequence := f"The API is down from then until etcd_restore.yml has run. {loss} is lost.")
+    consequence = f"The API is down from then until etcd_restore.yml has run. {loss} is lost."
+    say(consequence)
     if not check:
         require_confirmation(settings, name, f"This ends kOps' control plane. {consequence}")
         with lock:
@@ -97,7 +98,7 @@ def adopt_cluster(
 
 
 def _check_store(store: Store, files: dict[str, bytes], plan: Plan, settings: Settings, findings: Findings) -> int:
-    """Return the time of the backup that would be restored."""
+    """Report what in kOps' store rules the adoption out. Return the time of the backup that would be restored."""
     cluster = plan.cluster
     for field, message in kops_store.disagreements(kops_store.read_applied_spec(store, cluster.name), cluster):
         findings.error("not-adoptable", field, message)

@@ -19,8 +19,6 @@ from ...model import components
 COMPLETED = "cluster-completed.spec"
 FORMER_KEYSETS = {KUBERNETES_CA: "ca", SERVICE_ACCOUNT: "master"}
 
-Problem = tuple[str, str]
-
 
 def read_applied_spec(store: Store, name: str) -> dict[str, Any]:
     text = store.get(COMPLETED)
@@ -38,12 +36,12 @@ def read_applied_spec(store: Store, name: str) -> dict[str, Any]:
 
 
 def renamed_keysets(store: Store) -> dict[str, bytes]:
-    """Return, by today's path, those that a cluster from before kOps 1.22 has under their former names."""
+    """Return, by their current paths, the keysets that a cluster from before kOps 1.22 has under former names."""
     lacking = {name: former for name, former in FORMER_KEYSETS.items() if store.get(layout.keyset(name)) is None}
     return {layout.keyset(name): text for name, former in lacking.items() if (text := store.get(layout.keyset(former)))}
 
 
-def disagreements(applied: dict[str, Any], cluster: Cluster) -> Iterator[Problem]:
+def disagreements(applied: dict[str, Any], cluster: Cluster) -> Iterator[tuple[str, str]]:
     """Return each field in which the manifest would break what runs, with the reason."""
 
     def was(path: str) -> Any:
@@ -57,17 +55,17 @@ def disagreements(applied: dict[str, Any], cluster: Cluster) -> Iterator[Problem
     pods = was("kubeControllerManager.clusterCIDR") or was("podCIDR")
     plugins = list(was("networking") or ())
     members = {
-        etcd.get("name"): {one.get("name"): one.get("instanceGroup") for one in etcd.get("etcdMembers", ())}
+        etcd.get("name"): {member.get("name"): member.get("instanceGroup") for member in etcd.get("etcdMembers", ())}
         for etcd in was("etcdClusters") or ()
     }
-    own_members = {etcd.name: {member.name: member.group for member in etcd.members} for etcd in cluster.etcd}
+    planned_members = {etcd.name: {member.name: member.group for member in etcd.members} for etcd in cluster.etcd}
     for field, before, agrees in (
         ("kubernetesVersion", version, series(version) in ((), series(cluster.software.kubernetes))),
         ("serviceClusterIPRange", was("serviceClusterIPRange"), was("serviceClusterIPRange") == network.service_cidr),
         ("podCIDR", pods, pods == network.pod_cidr or not network.uses_pod_cidr),
         ("clusterDNSDomain", was("clusterDNSDomain"), was("clusterDNSDomain") == network.dns_domain),
         ("networking", ", ".join(plugins), network.plugin in (*plugins, "cni")),
-        ("etcdClusters", members, members == own_members),
+        ("etcdClusters", members, members == planned_members),
         ("encryptionConfig", was("encryptionConfig") and "true", cluster.components.encrypts),
     ):
         if before and not agrees:
@@ -79,11 +77,11 @@ def disagreements(applied: dict[str, Any], cluster: Cluster) -> Iterator[Problem
         ("serviceAccountIssuer", issuers, flags["service-account-issuer"]),
         ("apiAudiences", was("kubeAPIServer.apiAudiences") or [], flags["api-audiences"].split(",")),
     ):
-        if lost := [one for one in before if one and one not in now]:
+        if lost := [name for name in before if name and name not in now]:
             yield f"spec.kubeAPIServer.{field}", f"The pods' tokens name {lost[0]}, and would be refused. Write that."
     if cluster.name.endswith(".k8s.local") and was("topology.dns.type") != "None" and cluster.dns == Dns.NONE:
         advice = "Move it to None with kOps, and let that replace the machines."
-        yield "spec.topology.dns.type", f"The workers find the API by gossip, which ends with kOps' members. {advice}"
+        yield "spec.topology.dns.type", f"The workers find the API by gossip, which ends with the adoption. {advice}"
 
 
 def needs_kms_plugin(encryption_config: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Passes over the state store and the cloud, each for one Plan."""
+"""Applies one Plan, or previews it, in the state store and the cloud."""
 
 from __future__ import annotations
 
@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ....module_utils.common.store import layout
-from ...core.settings import Settings
-from ...core.waiting import Say
 from ...model.plan import Plan
 from ...provider.context import ApplyContext, Restraint
 from ...provider.reconciler import Reconciler
@@ -19,9 +17,7 @@ from .state import State
 
 @dataclass
 class Applier:
-    builder: Reconciler
-    settings: Settings
-    say: Say
+    reconciler: Reconciler
     state: State
     build_nodes: Callable[[Plan], Nodes]
     restraint: Restraint = field(default_factory=Restraint)
@@ -32,13 +28,14 @@ class Applier:
             self._latest = plan, self.build_nodes(plan)
         return self._latest[1]
 
-    def make(self, plan: Plan, journal: MigrationState, *, preview: bool) -> ApplyContext:
-        save = partial(self._save, plan, journal)
+    def make(self, plan: Plan, migration: MigrationState, *, preview: bool) -> ApplyContext:
+        save = partial(self._save, plan, migration)
         nodes = self.nodes_of(plan)
-        return self.builder.reconcile(plan, self.state, nodes, save, journal.retired, preview, self.restraint)
+        return self.reconciler.reconcile(plan, self.state, nodes, save, migration.retired, preview, self.restraint)
 
-    def fill_store(self, plan: Plan, journal: MigrationState, *, preview: bool) -> ApplyContext:
-        return self.builder.fill_store(plan, self.state, partial(self._save, plan, journal), preview)
+    def fill_store(self, plan: Plan, migration: MigrationState, *, preview: bool) -> ApplyContext:
+        return self.reconciler.fill_store(plan, self.state, partial(self._save, plan, migration), preview)
 
-    def _save(self, plan: Plan, journal: MigrationState, run: ApplyContext) -> None:
-        self.state.save(run, [("ways in", layout.API_ENDPOINTS, journal.text())], *self.nodes_of(plan).store_files())
+    def _save(self, plan: Plan, migration: MigrationState, context: ApplyContext) -> None:
+        record = ("ways in", layout.API_ENDPOINTS, migration.text())
+        self.state.save(context, [record], *self.nodes_of(plan).store_files())

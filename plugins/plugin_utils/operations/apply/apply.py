@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.store.base import Store
 from ...core.findings import Findings
 from ...core.references import Values
 from ...core.settings import Settings
@@ -17,14 +16,14 @@ from ...model.plan import Plan
 from ...model.stages import Stage
 from ...provider.context import ApplyContext, Restraint, UserData
 from ...provider.reconciler import is_left_to_terraform
-from ...state.lock.lock import Lock, NoLock
+from ...state.lock.lock import NoLock, OpenLock
 from ...state.upgrade import UpgradeScope
 from .approval import plan_digest, require_approved
 from .by_terraform import require_applied
-from .migration import ALL_THE_WAY, Migration, Progress
+from .migration import ALL_STAGES, Progress
 from .preflight import run_preflight
 
-UNBUILT = "Nova could not build these servers; the next run tries again:"
+UNBUILT = "The cloud could not build these servers; the next run tries again:"
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,12 @@ class Outcome:
     plan: Plan
     changes: list[Change]
     nodes: dict[str, dict[str, Any]]
-    # Empty unless the ways in change.
+    # Empty unless the API endpoints or the etcd members change.
     stages: list[Stage]
     # Whether the next stage only waits for the roles to run, and for another call.
     unfinished: bool
     locked: bool
-    # Whether the members have no data, and so start nothing until a backup is restored.
+    # Whether etcd has no data, so that the control plane starts nothing until a backup is restored.
     awaits_restore: bool
     # What the cloud has for the Plan's references, and what a new machine of a group would be started with.
     values: Values
@@ -58,60 +57,57 @@ def apply_plan(
     *,
     check: bool,
     say: Say,
-    progress: Progress = ALL_THE_WAY,
+    progress: Progress = ALL_STAGES,
     reach: UpgradeScope = UpgradeScope.PATCHES,
-    open_lock: Callable[[Store], Lock] = lambda store: NoLock(),
+    open_lock: OpenLock = lambda store: NoLock(),
     assumed: Mapping[str, bytes] | None = None,
     approved: str = "",
     restraint: Restraint | None = None,
 ) -> Outcome:
-    """A real run starts with the pass that check mode makes, so whatever can be refused is, before the first write.
+    """Apply the Plan. A real run starts with check mode's preview, so every refusal comes before the first write.
 
     Check mode can take files for `assumed` to be in the store already. `approved` is the digest of an earlier check.
     A caller that gives a `restraint` goes on to the machines, and so reports those that could not be built itself.
     """
-    work = run_preflight(plan, settings, findings, say, reach, open_lock, assumed=assumed)
-    plan = work.plan
-    stages = work.stages
-    passes = work.passes
-    lock = work.lock
-    state = work.passes.state
-    passes.restraint = restraint or Restraint()
-    migration = Migration(passes, stages, work.journal, findings)
+    preflight = run_preflight(plan, settings, findings, say, reach, open_lock, assumed=assumed)
+    stages = preflight.stages
+    migration = preflight.migration
+    applier = preflight.applier
+    applier.restraint = restraint or Restraint()
     first_call = check or progress.converged is None
-    by_terraform = is_left_to_terraform(work.builder, settings)
-    runs = migration.preview(whole=first_call)
+    by_terraform = is_left_to_terraform(preflight.reconciler, settings)
+    contexts = migration.preview(whole=first_call)
     if first_call:
-        work.prove(runs)
+        preflight.prove(contexts)
     if first_call and approved:
-        require_approved(approved, plan_digest(plan, settings, _changes(runs)))
+        require_approved(approved, plan_digest(preflight.plan, settings, _changes(contexts)))
     if check:
         migration.warn_of_stops()
     elif by_terraform:
-        runs = runs[:1]
-        require_applied(runs[0].changes, findings)
-        runs[0].changes.clear()
+        contexts = contexts[:1]
+        require_applied(contexts[0].changes, findings)
+        contexts[0].changes.clear()
         if len(stages) > 1:
             findings.warning("unfinished-change", "spec.api", "More stages follow. Run terraform.yml after this.")
         stages = []
     else:
-        if runs[0].changes or len(stages) > 1 or lock.left_behind:
-            lock.take()
-        runs = migration.advance(progress, runs[0])
-    last = runs[-1]
+        if contexts[0].changes or len(stages) > 1 or preflight.lock.left_behind:
+            preflight.lock.take()
+        contexts = migration.advance(progress, contexts[0])
+    last = contexts[-1]
     if last.unbuilt and restraint is None:
         raise SlipwayError("\n  ".join([UNBUILT, *last.unbuilt]))
     if last.oversized and settings.cloud_only:
         message = f"{', '.join(last.oversized)} must be drained before being removed. Run site.yml without it."
         findings.warning("not-drained", "slipway_cloud_only", message)
     return Outcome(
-        plan=plan,
-        changes=_changes(runs),
-        nodes=passes.nodes_of(last.plan).for_roles(last.values),
+        plan=preflight.plan,
+        changes=_changes(contexts),
+        nodes=applier.nodes_of(last.plan).for_roles(last.values),
         stages=stages if len(stages) > 1 else [],
         unfinished=migration.unfinished,
-        locked=lock.held,
-        awaits_restore=state.awaits_restore,
+        locked=preflight.lock.held,
+        awaits_restore=applier.state.awaits_restore,
         values=last.values,
         user_data=last.user_data,
         by_terraform=by_terraform,
@@ -121,10 +117,10 @@ def apply_plan(
     )
 
 
-def _changes(runs: list[ApplyContext]) -> list[Change]:
-    """What several stages change is listed once, as the last of them leaves it."""
+def _changes(contexts: list[ApplyContext]) -> list[Change]:
+    """List the stages' changes. What several stages change is listed once, as the last of them leaves it."""
     changes: list[Change] = []
-    for run in runs:
-        again = set(map(str, run.changes))
-        changes = [*(change for change in changes if str(change) not in again), *run.changes]
+    for context in contexts:
+        again = set(map(str, context.changes))
+        changes = [*(change for change in changes if str(change) not in again), *context.changes]
     return sorted(changes, key=lambda change: (change.kind, change.name, change.action))

@@ -18,7 +18,7 @@ _SETTINGS = ("delivery", "cloud_only", "cloud_by", "remove_groups", "ordered_cha
 
 
 def plan_digest(plan: Plan, settings: Settings, changes: list[Change]) -> str:
-    """The changes alone would not do: they say that a node config changes, and never to what."""
+    """Hash all that decides what a run does. The changes alone say that a node config changes, but not to what."""
     parts = [plan, nodeup_sha256(), [getattr(settings, name) for name in _SETTINGS], changes]
     return sha256(json.dumps(parts, default=_plain).encode()).hexdigest()
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ...core.findings import Findings
+from ...report.wording import abridged
 
-CHANGES_SHOWN = 5
+# The kinds whose updates change where traffic goes, or what machines are told.
 _OF_PATHS = ("dns_record", "listener", "pool_member", "record", "state")
 
 
@@ -32,5 +33,4 @@ def require_applied(changes: list[Change], findings: Findings) -> None:
 
 
 def listed(changes: list[Change]) -> str:
-    more = f" and {len(changes) - CHANGES_SHOWN} more" if len(changes) > CHANGES_SHOWN else ""
-    return ", ".join(sorted(map(str, changes))[:CHANGES_SHOWN]) + more
+    return abridged(sorted(map(str, changes)), 5)

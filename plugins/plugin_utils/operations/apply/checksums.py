@@ -1,10 +1,10 @@
-"""The SHA-256 of every download: read from beside it or made from it, and held against what the store remembers."""
+"""The SHA-256 of every download: read from its checksum file or computed, and compared with the store's record."""
 
 from __future__ import annotations
 
 import re
 import ssl
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from hashlib import sha256
 from http import HTTPStatus
@@ -21,6 +21,7 @@ from ...core.waiting import each
 from ...manifest.egress import certificates_in
 from ...manifest.spec import Cluster
 from ...model.assets import Asset
+from ...report.wording import abridged
 from ...state.stored_configs import stored_configs
 
 MAX_BYTES = 1 << 20
@@ -30,7 +31,7 @@ _ABSENT = ("the server answered 404", "the server answered 403")
 
 
 def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings) -> dict[str, str]:
-    """Return them by the download's URL, leaving out those that the manifest gives and optional ones not to be had."""
+    """Return checksums by URL, except those that the manifest gives and those of optional files that are absent."""
     assets = [asset for asset in assets if not asset.sha256]
     downloader = operator_downloader(settings)
     checksums = {}
@@ -39,25 +40,25 @@ def fetch_checksums(assets: list[Asset], settings: Settings, findings: Findings)
     listings = dict(zip(urls, each(partial(_fetch, downloader, unlisted), urls), strict=True))
     failures: dict[str, list[str]] = {}
     for asset in assets:
-        text, failure = listings[url := asset.checksum_url or asset.url]
+        url = asset.checksum_url or asset.url
+        text, failure = listings[url]
         if checksum := checksum_in(text, unquote(asset.url.rpartition("/")[2])):
             checksums[asset.url] = checksum
         elif not asset.optional or (failure and not failure.startswith(_ABSENT)):
             failures.setdefault(failure or "it lists no SHA-256 for the file", []).append(url)
-    for failure, (first, *others) in failures.items():
-        more = f" (and {len(others)} more)" if others else ""
+    for failure, failed in failures.items():
         advice = "Check that the version exists, and that this machine can reach that host or the mirror."
-        findings.error("checksum", "spec.assets", f"Cannot read {first}{more}: {failure}. {advice}")
+        findings.error("checksum", "spec.assets", f"Cannot read {abridged(failed, 1)}: {failure}. {advice}")
     return checksums
 
 
 def pin_checksums(
-    store: Store, cluster: Cluster, fetched: Mapping[str, str], settings: Settings, findings: Findings
+    store: Store, cluster: Cluster, fetched: Mapping[str, str], accepted: Iterable[str], findings: Findings
 ) -> list[tuple[str, str, bytes]]:
     """Refuse a download that has changed under its URL. Return the store's file of checksums, if it must be written."""
     record = read_record(store, layout.CHECKSUMS)
     pinned = _pinned_in_configs(store, cluster) if record is None else record
-    accepted = {checksum.lower() for checksum in settings.accept_checksums}
+    accepted = {checksum.lower() for checksum in accepted}
     for url, checksum in fetched.items():
         if pinned.get(url, checksum) != checksum and checksum not in accepted:
             message = (
@@ -72,7 +73,7 @@ def pin_checksums(
 
 
 def _pinned_in_configs(store: Store, cluster: Cluster) -> dict[str, str]:
-    """Return what the machines of a store with no file of checksums already go by."""
+    """Return the checksums in the stored node configs, for a store that has no file of checksums."""
     configs = stored_configs(store, cluster.groups)
     return {asset["url"]: asset["sha256"] for config in configs for asset in config["Assets"]}
 
@@ -84,7 +85,7 @@ def checksum_in(listing: str, file_name: str) -> str:
 
 
 def operator_downloader(settings: Settings) -> Downloader:
-    """This machine goes by slipway_proxy or its environment: the manifest's proxy is the machines' own."""
+    """Return this machine's downloader. It uses slipway_proxy or the environment, and not the manifest's proxy."""
     try:
         return Downloader(Egress(settings.proxy, (), certificates_in(settings.mirror_ca_file), settings.logins))
     except ssl.SSLError as error:

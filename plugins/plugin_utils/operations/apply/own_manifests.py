@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
+from ....module_utils.common.download import Downloader
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.node.addons.documents import objects_in, parse
 from ...core.findings import Findings
@@ -34,8 +35,10 @@ _COMPARISONS = {
 
 
 def with_own_manifests(plan: Plan, cloud: Cloud, settings: Settings, findings: Findings) -> Plan:
-    """Members get the text with their config, and so need no right to a bucket and no way to a host."""
-    reader = _Reader(cloud, settings, plan.cluster.software.kubernetes)
+    """Fill in the manifests' text. It travels in the node config, so machines need no access to where it lies."""
+    if not plan.cluster.addons.manifests:
+        return plan
+    reader = _Reader(cloud, operator_downloader(settings), plan.cluster.software.kubernetes)
 
     def filled(addon: AddOn) -> AddOn:
         try:
@@ -44,20 +47,20 @@ def with_own_manifests(plan: Plan, cloud: Cloud, settings: Settings, findings: F
             findings.error("add-on", "spec.addons", f"{error}. Correct it, or remove the entry.")
             return addon
 
-    return replace(plan, addons=each(filled, plan.addons)) if plan.cluster.addons.manifests else plan
+    return replace(plan, addons=each(filled, plan.addons))
 
 
 class _Reader:
-    def __init__(self, cloud: Cloud, settings: Settings, kubernetes: str) -> None:
+    def __init__(self, cloud: Cloud, downloader: Downloader, kubernetes: str) -> None:
         self._cloud = cloud
-        self._settings = settings
+        self._downloader = downloader
         self._kubernetes = numbers(kubernetes)
 
     def manifests(self, location: str, *, in_channel: bool = False) -> tuple[str, ...]:
         try:
             text = self._read(location)
             documents = parse(text)
-            if in_channel or not any(isinstance(one, dict) and one.get("kind") == "Addons" for one in documents):
+            if in_channel or not any(isinstance(item, dict) and item.get("kind") == "Addons" for item in documents):
                 if not objects_in(documents):
                     raise SlipwayError("it is empty")
                 return (text,)
@@ -69,7 +72,7 @@ class _Reader:
         return tuple(text for manifest in listed for text in self.manifests(manifest, in_channel=True))
 
     def _chosen(self, channel: Any) -> list[str]:
-        """Of each add-on's entries in a kOps channel, the newest that suits this Kubernetes."""
+        """Return, for each add-on of a kOps channel, the newest manifest that suits this Kubernetes."""
         try:
             entries = [entry for entry in channel["spec"]["addons"] if self._suits(entry.get("kubernetesVersion"))]
             entries.sort(key=lambda entry: numbers(str(entry.get("version", ""))))
@@ -79,10 +82,10 @@ class _Reader:
 
     def _suits(self, versions: str | None) -> bool:
         def holds(bound: str) -> bool:
-            found = re.fullmatch(r"([<>!=]=|[<>=]?)v?(\d+\.\d+\.\d+)(-[\w.]+)?", bound)
-            if found is None:
+            match = re.fullmatch(r"([<>!=]=|[<>=]?)v?(\d+\.\d+\.\d+)(-[\w.]+)?", bound)
+            if match is None:
                 raise SlipwayError(f"{versions!r} is not a range such as '>=1.25.0 <1.30.0'")
-            return bool(_COMPARISONS[found[1]](self._kubernetes, numbers(found[2])))
+            return bool(_COMPARISONS[match[1]](self._kubernetes, numbers(match[2])))
 
         choices = re.sub(r"(?<=[<>=])\s+", "", versions or "").split("||")
         return any(all(map(holds, choice.split())) for choice in choices)
@@ -96,7 +99,7 @@ class _Reader:
                 with Path(unquote(url.path)).open("rb") as file:
                     data = file.read(MAX_BYTES)
             else:
-                with operator_downloader(self._settings).open(location) as response:
+                with self._downloader.open(location) as response:
                     data = response.read(MAX_BYTES)
             if len(data) == MAX_BYTES:
                 raise SlipwayError(f"it is {MAX_BYTES >> 20} MB or more")

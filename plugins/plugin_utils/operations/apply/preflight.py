@@ -1,4 +1,4 @@
-"""All that is read, and refused, before the first pass."""
+"""All that is read, and refused, before the first write."""
 
 from __future__ import annotations
 
@@ -18,15 +18,18 @@ from ...provider.context import ApplyContext
 from ...provider.reconciler import Reconciler, is_left_to_terraform
 from ...provider.store_checks import check_store
 from ...state import encryption
-from ...state.lock.lock import Lock, NoLock
+from ...state.lock.lock import Lock, NoLock, OpenLock
 from ...state.migration_state import MigrationState, read_migration_state, with_class_in_service
 from ...state.nodes import Nodes
 from ...state.overlay import OverlayStore
 from ...state.record import read_cluster_record
 from ...state.upgrade import UpgradeScope, Versions, plan_within
+from ..variables.memory import inputs_of
 from .applier import Applier
 from .checksums import fetch_checksums, pin_checksums
+from .migration import Migration
 from .own_manifests import with_own_manifests
+from .refusals import check_state
 from .state import State
 
 
@@ -34,15 +37,16 @@ from .state import State
 class Preflight:
     plan: Plan
     cloud: Cloud
-    builder: Reconciler
+    reconciler: Reconciler
     lock: Lock
-    journal: MigrationState
     stages: list[Stage]
-    passes: Applier
+    applier: Applier
+    migration: Migration
 
     def prove(self, previews: list[ApplyContext]) -> None:
-        detours = [(stage, run.values) for stage, run in zip(self.stages, previews, strict=True) if stage.detours]
-        self.builder.prove(self.plan, previews[-1].values, detours)
+        pairs = zip(self.stages, previews, strict=True)
+        detours = [(stage, preview.values) for stage, preview in pairs if stage.detours]
+        self.reconciler.prove(self.plan, previews[-1].values, detours)
 
 
 def run_preflight(
@@ -50,8 +54,8 @@ def run_preflight(
     settings: Settings,
     findings: Findings,
     say: Say,
-    reach: UpgradeScope,
-    open_lock: Callable[[Store], Lock],
+    scope: UpgradeScope,
+    open_lock: OpenLock,
     *,
     assumed: Mapping[str, bytes] | None = None,
     writes_terraform: bool = False,
@@ -65,56 +69,59 @@ def run_preflight(
         return OverlayStore(cloud.store, assumed) if assumed else cloud.store
 
     lock.refuse_if_busy()
-    builder = cloud.discover(plan, findings, say)
-    if is_left_to_terraform(builder, settings) and not writes_terraform:
-        reach = UpgradeScope.NOTHING
-    if (held := _within(reach, store, builder, settings, findings)) is not builder.plan:
-        builder = cloud.discover(held, findings, say)
-    plan = with_own_manifests(builder.plan, cloud, settings, findings)
+    reconciler = cloud.discover(plan, findings, say)
+    if is_left_to_terraform(reconciler, settings) and not writes_terraform:
+        scope = UpgradeScope.NOTHING
+    held = _plan_within(scope, store, reconciler, settings, findings)
+    if held is not reconciler.plan:
+        reconciler = cloud.discover(held, findings, say)
+    plan = with_own_manifests(reconciler.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
-        state = State(store(), plan, settings, cloud)
-        journal = read_migration_state(store())
-        state.check(findings, has_volumes=builder.has_volumes, has_machines=builder.has_machines)
+        state = State(store(), plan.cluster, inputs_of(settings), cloud, reconciler)
+        recorded = read_migration_state(store())
+        check_state(state, plan, settings, findings)
         check_store(cloud.store, findings)
-        pins = pin_checksums(store(), plan.cluster, checksums, settings, findings)
+        pins = pin_checksums(store(), plan.cluster, checksums, settings.accept_checksums, findings)
         with reported(findings, "store", encryption.FIELD):
-            exists = builder.has_volumes or builder.has_machines
+            exists = reconciler.has_volumes or reconciler.has_machines
             secrets = encryption.choose_encryption(store(), plan.cluster, settings, exists=exists)
     findings.stop_on_errors()
-    journal = journal or MigrationState(
-        builder.observe_api_endpoints(plan) if builder.has_machines else api_endpoints_of(plan)
+    current = recorded or MigrationState(
+        reconciler.observe_api_endpoints(plan) if reconciler.has_machines else api_endpoints_of(plan)
     )
-    plan = with_class_in_service(plan, journal, settings)
-    in_order = builder.has_machines and settings.ordered_changes
-    stages = stages_between(_still_open(builder, journal.ways, plan) if in_order else None, plan)
+    plan = with_class_in_service(plan, current, settings)
+    in_order = reconciler.has_machines and settings.ordered_changes
+    stages = stages_between(_still_open(reconciler, current.ways, plan) if in_order else None, plan)
     if in_order and not state.awaits_restore:
-        stages = after_growing(stages, tuple(sorted({*journal.joining, *state.new_members})))
-    identities = builder.identities()
+        stages = after_growing(stages, tuple(sorted({*current.joining, *state.new_members})))
+    identities = reconciler.identities()
 
     def nodes(plan: Plan) -> Nodes:
-        place = builder.store_for_control_plane()
-        return Nodes(
-            plan, state.keysets, checksums, place, identities, settings, secrets, [*secrets.store_files(), *pins]
-        )
+        place = reconciler.store_for_control_plane()
+        files = [*secrets.store_files(), *pins]
+        return Nodes(plan, state.keysets, checksums, place, identities, settings, secrets, files)
 
-    return Preflight(plan, cloud, builder, lock, journal, stages, Applier(builder, settings, say, state, nodes))
+    applier = Applier(reconciler, state, nodes)
+    migration = Migration(applier, stages, current, settings, findings, say)
+    return Preflight(plan, cloud, reconciler, lock, stages, applier, migration)
 
 
-def _within(
-    reach: UpgradeScope, store: Callable[[], Store], builder: Reconciler, settings: Settings, findings: Findings
+def _plan_within(
+    scope: UpgradeScope, store: Callable[[], Store], reconciler: Reconciler, settings: Settings, findings: Findings
 ) -> Plan:
-    """A Plan that still left fields to the cloud would be made anew by the survey, at the manifest's versions."""
-    plan = builder.plan
+    """Return the Plan at the versions that the scope allows."""
+    plan = reconciler.plan
     record = None
-    settings = replace(settings, set={**settings.set, **builder.found_fields})
+    # If a field were still left to the cloud, discovery would rebuild the Plan at the manifest's versions.
+    settings = replace(settings, set={**settings.set, **reconciler.found_fields})
     with reported(findings, "store", "spec.configBase"):
-        record = read_cluster_record(store(), plan.cluster.name) if builder.has_machines else None
-    return plan if record is None else plan_within(reach, Versions.recorded(record), plan, settings, findings)
+        record = read_cluster_record(store(), plan.cluster.name) if reconciler.has_machines else None
+    return plan if record is None else plan_within(scope, Versions.recorded(record), plan, settings, findings)
 
 
-def _still_open(builder: Reconciler, live: ApiEndpoints, plan: Plan) -> ApiEndpoints:
+def _still_open(reconciler: Reconciler, live: ApiEndpoints, plan: Plan) -> ApiEndpoints:
     for kind in live.fronts.keys() - api_endpoints_of(plan).fronts.keys():
-        if not builder.has_api_balancer(kind):
+        if not reconciler.has_api_balancer(kind):
             live = without_balancer(live, kind, plan)
     return live

@@ -16,7 +16,7 @@ def nodes_result(nodes: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
 
 
 def _with_config_on_disk(node: dict[str, Any]) -> dict[str, Any]:
-    """A node config may hold the manifest's secrets, and results are logged. Ansible removes this folder at exit."""
+    """Move the config to a file that Ansible removes at exit: it may hold secrets, and results are logged."""
     text = node["config"].encode()
     file = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"slipway-{sha256(text).hexdigest()}.yaml")
     write_atomically(file, text, 0o600)

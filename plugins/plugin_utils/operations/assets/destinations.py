@@ -27,7 +27,7 @@ class Destination(Protocol):
     """Paths are as in a URL, and start with a slash."""
 
     def sha256(self, path: str) -> str:
-        """Empty when there is no such file."""
+        """Return the file's SHA-256, or an empty string if there is no such file."""
 
     def put(self, path: str, file: Path, sha256: str) -> None: ...
 
@@ -83,15 +83,15 @@ class Bucket:
 
     def sha256(self, path: str) -> str:
         try:
-            found = self._aws.call("s3", "get_object", **self._object(path))
+            response = self._aws.call("s3", "get_object", **self._object(path))
         except AwsError as error:
             if error.code == "NoSuchKey":
                 return ""
             raise
         try:
-            return str(found["Metadata"].get("sha256") or _digest(found["Body"]))
+            return str(response["Metadata"].get("sha256") or _digest(response["Body"]))
         finally:
-            found["Body"].close()
+            response["Body"].close()
 
     def put(self, path: str, file: Path, sha256: str) -> None:
         self._aws.call("s3", "put_object", Body=file.read_bytes(), Metadata={"sha256": sha256}, **self._object(path))

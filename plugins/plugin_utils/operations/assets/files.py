@@ -1,4 +1,4 @@
-"""Copy files to the mirror, each checked against its makers' checksum, with the checksum files beside them."""
+"""Copy files to the mirror, each checked against upstream's checksum, with the checksum files beside them."""
 
 from __future__ import annotations
 
@@ -11,14 +11,9 @@ from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import Say, each
 from ...manifest.spec import Cluster
-from ...model.assets import Asset
 from ..apply.checksums import fetch_checksums, operator_downloader
 from .destinations import open_destination
 from .listing import FileCopy
-
-
-def _is_listed(asset: Asset) -> bool:
-    return bool(asset.checksum_url and not asset.sha256)
 
 
 class FileCopier:
@@ -32,45 +27,47 @@ class FileCopier:
         self._destination = open_destination(place, settings, cluster.region, self._downloader)
 
     def copy(self, copies: list[FileCopy]) -> set[str]:
-        """Return the URLs that were lacking. One with no other source is the user's to put there."""
-        own = {c.target.url: c for c in copies if c.source.url != c.target.url and self._is_mirrored(c.target.url)}
+        """Copy what the mirror lacks, and return those URLs. A file with no other source is the user's to put there."""
+        wanted = [copy for copy in copies if copy.source.url != copy.target.url and self._is_mirrored(copy.target.url)]
+        sources = {copy.target.url: copy.source for copy in wanted}
+        listings = {copy.target.url: copy.target.checksum_url for copy in wanted}
         findings = Findings()
-        checksums = fetch_checksums([copy.source for copy in own.values()], self._settings, findings)
+        checksums = fetch_checksums(list(sources.values()), self._settings, findings)
         findings.stop_on_errors()
-        files = {
-            url: (copy.source.url, copy.source.sha256 or checksums.get(copy.source.url, ""))
-            for url, copy in own.items()
-        }
-        for url in [url for url, (_, sha256) in files.items() if not sha256]:
-            self._say(f"  left out {url}: its source lacks it, and no image is known to need it")
-            del files[url], own[url]
-        lacks = each(lambda url: self._lacks(url, files[url][1]), files)
-        lacking = list(compress(files, lacks))
+        digests = {}
+        listing_sources = {}
+        for url, source in sources.items():
+            if sha256 := source.sha256 or checksums.get(source.url):
+                digests[url] = sha256
+                if source.checksum_url and not source.sha256:
+                    listing_sources[listings[url]] = source.checksum_url
+            else:
+                self._say(f"  left out {url}: its source lacks it, and no image is known to need it")
+        lacking = list(compress(digests, each(lambda url: self._lacks(url, digests[url]), digests)))
         if not self._check:
-            each(lambda url: self._copy_file(url, *files[url]), lacking)
+            each(lambda url: self._copy_file(url, sources[url].url, digests[url]), lacking)
         # Last, since a checksum file tells site.yml that the mirror has the release.
-        listings = {c.target.checksum_url: c.source.checksum_url for c in own.values() if _is_listed(c.source)}
-        renewed = each(lambda url: self._copy_listing(url, listings[url]), listings)
-        stale = set(compress(listings, renewed))
-        return {*lacking, *(url for url, copy in own.items() if copy.target.checksum_url in stale)}
+        renewed = each(lambda url: self._copy_listing(url, listing_sources[url]), listing_sources)
+        stale = set(compress(listing_sources, renewed))
+        return {*lacking, *(url for url in digests if listings[url] in stale)}
 
     def _is_mirrored(self, url: str) -> bool:
         return url.startswith(f"{self._mirror}/")
 
     def _lacks(self, url: str, sha256: str) -> bool:
-        found = self._destination.sha256(url.removeprefix(self._mirror))
-        if found and found != sha256:
+        actual = self._destination.sha256(url.removeprefix(self._mirror))
+        if actual and actual != sha256:
             raise SlipwayError(
-                f"The mirror's {url} has the SHA-256 {found}, and its makers' {sha256}. Nodes may be running it, so "
+                f"The mirror's {url} has the SHA-256 {actual}, and upstream's {sha256}. Nodes may be running it, so "
                 "nothing was copied. Remove it from the mirror to have it replaced."
             )
-        return not found
+        return not actual
 
     def _copy_file(self, url: str, source: str, sha256: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "file")
-            if (found := self._downloader.save(source, file)) != sha256:
-                raise SlipwayError(f"{source} has the SHA-256 {found}, not {sha256}, and was not copied.")
+            if (actual := self._downloader.save(source, file)) != sha256:
+                raise SlipwayError(f"{source} has the SHA-256 {actual}, not {sha256}, and was not copied.")
             self._destination.put(url.removeprefix(self._mirror), file, sha256)
         self._say(f"  copied {url}")
 

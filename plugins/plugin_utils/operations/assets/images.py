@@ -34,9 +34,9 @@ def require_crane() -> None:
 
 
 def copy_images(copies: list[ImageCopy], settings: Settings, *, check: bool, say: Say) -> set[str]:
-    """Return those that the registry lacked. A tag that it has is left as it is."""
+    """Copy the images that the registry lacks, and return them. A tag that it has is left as it is."""
     with tempfile.TemporaryDirectory() as folder:
-        environment = _environment(settings, Path(folder))
+        environment = _environment(Path(folder), settings.proxy, settings.mirror_ca_file, settings.logins)
 
         def crane(*arguments: str) -> subprocess.CompletedProcess[str]:
             line = [CRANE, *arguments]
@@ -56,26 +56,26 @@ def copy_images(copies: list[ImageCopy], settings: Settings, *, check: bool, say
             say(f"  copied {image.target}")
             return True
 
-        own = [image for image in copies if image.source != image.target]
-        return {image.target for image, lacked in zip(own, each(copy, own), strict=True) if lacked}
+        mirrored = [image for image in copies if image.source != image.target]
+        return {image.target for image, lacked in zip(mirrored, each(copy, mirrored), strict=True) if lacked}
 
 
 def _tagged(image: str) -> str:
-    """Given both a tag and a digest, crane would push no tag."""
+    """Drop the digest of an image that has a tag too: given both, crane would push no tag."""
     name = image.partition("@")[0]
     return name if ":" in name.rpartition("/")[2] else image
 
 
-def _environment(settings: Settings, folder: Path) -> dict[str, str]:
-    """Logins go in a file, not on the command line; those of `docker login` still count."""
-    environment = {**os.environ, **Egress(settings.proxy).environment()}
-    if ca := certificates_in(settings.mirror_ca_file):
+def _environment(folder: Path, proxy: str, ca_file: str, logins: dict[str, str]) -> dict[str, str]:
+    """Return crane's environment. Logins go in a file, not on the command line; those of `docker login` still count."""
+    environment = {**os.environ, **Egress(proxy).environment()}
+    if ca := certificates_in(ca_file):
         (folder / "certs").mkdir()
         (folder / "certs/mirrors.crt").write_text(ca)
         environment["SSL_CERT_DIR"] = ":".join((*CA_FOLDERS, str(folder / "certs")))
-    if settings.logins:
+    if logins:
         config = _docker_config()
-        for host, login in settings.logins.items():
+        for host, login in logins.items():
             key = _DOCKER_HUB_KEY if host == DOCKER_HUB else host
             config.setdefault("auths", {})[key] = {"auth": b64encode(login.encode()).decode()}
             # An empty helper means this file, whatever credsStore says.

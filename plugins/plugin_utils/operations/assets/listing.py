@@ -23,21 +23,34 @@ class ImageCopy:
 
 
 def list_copies(plan: Plan, settings: Settings) -> tuple[list[FileCopy], list[ImageCopy]]:
-    """Plans again as if there were no mirror, so whatever adds to a plan is listed with no further work."""
+    """List the files and images by planning again with no mirror, so nothing that a Plan needs can be missed."""
     target = plan.cluster.software
-    makers = replace(target, file_mirror="", image_proxy="", image_registry="")
+    upstream = replace(target, file_mirror="", image_proxy="", image_registry="")
     source = replace(
-        makers, file_mirror=settings.file_source.rstrip("/"), image_proxy=settings.image_source.rstrip("/")
+        upstream, file_mirror=settings.file_source.rstrip("/"), image_proxy=settings.image_source.rstrip("/")
     )
-    unmirrored = build_plan(replace(plan.cluster, software=makers), plan.cloud, settings)
+    unmirrored = build_plan(replace(plan.cluster, software=upstream), plan.cloud, settings)
     files = [_file_copy(asset, source, target) for asset in unmirrored.assets]
-    names = [*unmirrored.images, *([] if settings.smoke_image else [SMOKE_IMAGE])]
+    names = list(unmirrored.images)
+    if not settings.smoke_image:
+        names.append(SMOKE_IMAGE)
     return files, [_image_copy(name, source, target) for name in dict.fromkeys(names)]
 
 
+def describe_copies(files: list[FileCopy], images: list[ImageCopy]) -> str:
+    def line(source: str, target: str) -> str:
+        return f"  {source}" if source == target else f"  {source}\n    -> {target}"
+
+    lines = []
+    for architecture in dict.fromkeys(file.target.architecture for file in files):
+        lines.append(f"Files for {architecture if architecture in ('amd64', 'arm64') else 'every architecture'}:")
+        lines += [line(file.source.url, file.target.url) for file in files if file.target.architecture == architecture]
+    return "\n".join([*lines, "Images:", *(line(image.source, image.target) for image in images)])
+
+
 def _file_copy(asset: Asset, source: Software, target: Software) -> FileCopy:
-    """What the manifest names on the mirror itself is its own source."""
-    origin = _from_makers(asset, target)
+    """Pair a file's source with its target. What the manifest names on the mirror itself is its own source."""
+    origin = _from_upstream(asset, target)
     place = _moved(asset, target)
     return FileCopy(place if target.file_mirror and origin == place else _moved(origin, source), place)
 
@@ -53,8 +66,8 @@ def _moved(asset: Asset, software: Software) -> Asset:
     return replace(asset, url=mirrored_file(software, asset.url), checksum_url=listing)
 
 
-def _from_makers(asset: Asset, software: Software) -> Asset:
-    """A kubernetesVersion that is the release's usual place on the mirror stands for the release itself."""
+def _from_upstream(asset: Asset, software: Software) -> Asset:
+    """Return the asset at upstream's URL, if kubernetesVersion is the URL of that release on the mirror."""
     usual = kubernetes_release(software.kubernetes)
     given = software.kubernetes_url
     if given != mirrored_file(software, usual):

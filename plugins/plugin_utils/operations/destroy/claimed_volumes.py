@@ -37,12 +37,11 @@ class KeptVolume:
 
 
 class ClaimedVolumes:
-    def __init__(self, cloud: Cloud, plan: Plan, settings: Settings, found: list[Removal]) -> None:
-        """`found` is all that the cluster owns."""
+    def __init__(self, cloud: Cloud, plan: Plan, settings: Settings, owned: list[Removal]) -> None:
         self._store = cloud.store
         self._deletes_all = settings.delete_volumes
-        self._volumes = {removal.volume.id: removal.volume for removal in found if removal.volume and removal.remove}
-        self._machines = sorted(removal.name for removal in found if removal.kind == MACHINE)
+        self._volumes = _volumes_in(owned)
+        self._machines = sorted(removal.name for removal in owned if removal.kind == MACHINE)
         can_ask = self._volumes and self._machines and not (settings.cloud_only or settings.delete_volumes)
         answer = _ask_api(cloud, plan, settings) if can_ask else None
         self._is_fresh = answer is not None
@@ -58,9 +57,7 @@ class ClaimedVolumes:
 
     def spare(self, removals: list[Removal]) -> list[Removal]:
         """Leave out the volumes that stay. Until its machines are gone, Kubernetes may make more."""
-        self._volumes |= {
-            removal.volume.id: removal.volume for removal in removals if removal.volume and removal.remove
-        }
+        self._volumes |= _volumes_in(removals)
         return [removal for removal in removals if not (removal.volume and self._keeps(removal.volume))]
 
     def sparing(self, step: Step) -> Step:
@@ -86,6 +83,10 @@ class ClaimedVolumes:
         return UNKNOWN if volume.claim else DELETE
 
 
+def _volumes_in(removals: list[Removal]) -> dict[str, Volume]:
+    return {removal.volume.id: removal.volume for removal in removals if removal.volume and removal.remove}
+
+
 def _ask_api(cloud: Cloud, plan: Plan, settings: Settings) -> dict[str, PersistentVolume] | None:
     """Return the PersistentVolume of each of the cloud's volumes, or None if the API does not answer at once."""
     try:
@@ -93,14 +94,14 @@ def _ask_api(cloud: Cloud, plan: Plan, settings: Settings) -> dict[str, Persiste
         listed = ask_any(clients, lambda kube: list(kube.items("/api/v1/persistentvolumes")))
     except SlipwayError:
         return None
-    found: dict[str, PersistentVolume] = {}
+    volumes: dict[str, PersistentVolume] = {}
     for resource in listed:
         volume_id = _volume_id(resource["spec"])
         policy = resource["spec"].get("persistentVolumeReclaimPolicy", UNKNOWN)
         # Of two PersistentVolumes for one volume, that which keeps it wins.
-        if volume_id and (volume_id not in found or policy != DELETE):
-            found[volume_id] = PersistentVolume(resource["metadata"]["name"], policy)
-    return found
+        if volume_id and (volume_id not in volumes or policy != DELETE):
+            volumes[volume_id] = PersistentVolume(resource["metadata"]["name"], policy)
+    return volumes
 
 
 def _volume_id(spec: Object) -> str:

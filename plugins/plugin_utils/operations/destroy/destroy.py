@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -30,7 +29,7 @@ class Destruction:
 
 
 def destroy_cluster(
-    plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: Callable[[Store], locking.Lock]
+    plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: locking.OpenLock
 ) -> Destruction:
     name = plan.cluster.name
     cloud = open_cloud(plan.cluster, settings)
@@ -39,10 +38,12 @@ def destroy_cluster(
     lock.refuse_if_busy()
     # Without the record, nothing says that the files are this cluster's.
     has_record = read_cluster_record(store, name) is not None
-    steps = [*cloud.teardown(plan), *(_store_steps(store, everything=settings.delete_state) if has_record else ())]
-    found = list_removals(steps)
-    volumes = ClaimedVolumes(cloud, plan, settings, found)
-    due = volumes.spare(found)
+    steps = list(cloud.teardown(plan))
+    if has_record:
+        steps += _store_steps(store, everything=settings.delete_state)
+    owned = list_removals(steps)
+    volumes = ClaimedVolumes(cloud, plan, settings, owned)
+    due = volumes.spare(owned)
     listed = [removal.change for removal in due]
     say(_describe(name, listed, volumes.kept, store.url if has_record and not settings.delete_state else ""))
     refuse_if_blocked(steps, due, f"{name} cannot be destroyed yet; nothing was changed. Clear these away first:")

@@ -11,13 +11,13 @@ from ...model.claims import build_claims
 from ...model.plan import Plan
 from ...model.proving import prove_all, report, report_denials
 from ...prover.world import UnseenError
-from .probed_flows import with_probes
+from .probes import with_probes
 from .ssh_probes import SshProbes
 from .targets import as_booted
 
 MID_CHANGE = (
-    "A change of the ways in is not finished. The flows are those of the stage that it has got to, with the old paths "
-    "still open. Run site.yml to finish it."
+    "A change of the API endpoints is not finished. The flows are those of the stage that it has got to, with the old "
+    "paths still open. Run site.yml to finish it."
 )
 
 
@@ -25,19 +25,19 @@ def diagnose(plan: Plan, settings: Settings, findings: Findings) -> None:
     if settings.memory.misplaced:
         return
     cloud = open_cloud(plan.cluster, settings)
-    visits = SshProbes(cloud, plan, settings)
+    ssh = SshProbes(cloud, plan, settings)
     try:
-        found = cloud.examine(plan, visits.read)
+        live = cloud.examine(plan, ssh.read)
     except UnseenError as error:
         raise SlipwayError(f"{error} Without that, the cluster cannot be found. Allow it.") from None
-    if found.is_mid_change:
+    if live.is_mid_change:
         findings.warning("unfinished-change", "spec.api", MID_CHANGE)
-    workers = [boot for boot in found.boots if boot.group.role == Role.NODE]
-    wanted = (claim for claim in build_claims(found.plan, found.values) if claim.name not in found.unused)
+    workers = [boot for boot in live.boots if boot.group.role == Role.NODE]
+    wanted = (claim for claim in build_claims(live.plan, live.values) if claim.name not in live.unused)
     claims = [as_booted(claim, workers, plan.cluster) for claim in wanted]
-    proofs = [*prove_all(found.world, found.plan, found.values, claims), *found.proofs]
+    proofs = [*prove_all(live.world, live.plan, live.values, claims), *live.proofs]
     if settings.probe_hosts:
-        bundle = next((boot.ca_bundle for boot in found.boots if boot.group.role == Role.CONTROL_PLANE), "")
-        proofs = with_probes(visits, settings, proofs, claims, bundle)
+        bundle = next((boot.ca_bundle for boot in live.boots if boot.group.role == Role.CONTROL_PLANE), "")
+        proofs = with_probes(ssh, settings.proxy, proofs, claims, bundle)
     report(proofs, settings, findings)
-    report_denials(found.denied, findings)
+    report_denials(live.denied, findings)

@@ -38,16 +38,16 @@ def judge_health(plan: Plan, settings: Settings, findings: Findings, say: Say) -
         wait_for("the cluster", outstanding, SECONDS, say)
     for problem in problems:
         if _is_out_of_reach(problem):
-            findings.warning(
-                "health-unknown", "", f"Only what SSH tells of the cluster's health is known: {problem.text}"
-            )
+            message = f"Only what SSH tells of the cluster's health is known: {problem.text}"
+            findings.warning("health-unknown", "", message)
         else:
             findings.error("unhealthy", problem.subject, problem.text)
     for warning in validation.warnings:
         findings.warning("health", "", warning)
     with suppress(SlipwayError):
-        for warning in expiring_leaves(admin) if validation.nodes else ():
-            findings.warning("expiry", "", warning)
+        if validation.nodes:
+            for warning in expiring_leaves(admin):
+                findings.warning("expiry", "", warning)
 
 
 def _is_out_of_reach(problem: Problem) -> bool:

@@ -9,21 +9,22 @@ from ...model.plan import Plan
 from ..planning import compile_plan
 
 # Errors that say that Slipway would not build the cluster. kOps may well have.
-NOT_IN_THE_WAY = ("unsupported", "unknown-field", "version", "no-route", "no-rule", "no-ssh", "quota")
+IGNORED = ("unsupported", "unknown-field", "version", "no-route", "no-rule", "no-ssh", "quota")
 
 
 def plan_as_far_as_needed(settings: Settings, findings: Findings) -> Plan | None:
-    own = Findings()
-    plan = compile_plan(settings, own)
+    """Return the Plan if it is whole enough to find the cluster by. Most of its errors then become warnings."""
+    compiled = Findings()
+    plan = compile_plan(settings, compiled)
     cluster = plan and plan.cluster
     usable = bool(
         cluster and cluster.name and cluster.control_plane and (cluster.region or not cluster.dialect.has_zonal_subnets)
     )
-    for finding in own.errors:
+    for finding in compiled.errors:
         if not usable or finding.code == MISPLACED:
             findings.error(finding.code, finding.field, finding.message, finding.place)
-        elif finding.code not in NOT_IN_THE_WAY:
+        elif finding.code not in IGNORED:
             findings.warning(finding.code, finding.field, finding.message, finding.place)
-    if not usable and not own.errors:
+    if not usable and not compiled.errors:
         findings.error("missing", "spec.subnets", "The manifest gives no region. Give a subnet its zone.")
     return plan if usable else None

@@ -1,10 +1,11 @@
-"""Real connections, from the operator and from a sample of the machines. Nothing is written anywhere."""
+"""Try the claims with real connections, from the operator and from a sample of the machines. Nothing is written."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from itertools import chain, starmap
 from pathlib import Path as File
@@ -12,55 +13,81 @@ from pathlib import Path as File
 from ....module_utils.common.contract import paths
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.node.probe import read_dials
-from ...core.settings import Settings
-from ...core.verdicts import Path, Verdict, unknown
-from ...prover.claims import OPERATOR
+from ...core import ports
+from ...core.verdicts import Path, Proof, Verdict, unknown
+from ...prover.claims import OPERATOR, OUTSIDE, Claim
 from ...provider.machine import Machine
-from .readings import Dial, Json, clock_hop, dial_paths, nodeup_hop
+from .readings import Json, Probe, clock_hop, nodeup_hop, probe_paths
 from .ssh_probes import SshProbes, ask
-
-__all__ = ["HOSTS_FLOW", "Dial", "probe"]
 
 # Clocks, nodeup's state, and whatever the operator could not reach.
 HOSTS_FLOW = "hosts"
 UNITS = (paths.UNIT, "kops-configuration.service")
+HTTPS = 443
 
-Found = list[tuple[str, Path]]
+# Paths that were tried, each with its flow's name.
+Tried = list[tuple[str, Path]]
 
 
-def probe(visits: SshProbes, settings: Settings, dials: list[Dial]) -> dict[str, list[Path]]:
-    """Return the paths that were tried, by flow."""
+def with_probes(ssh: SshProbes, proxy: str, proofs: list[Proof], claims: list[Claim], bundle: str) -> list[Proof]:
+    """Return the proofs with the paths that were really tried added to them."""
+    probes = [probe for claim in claims for probe in _probes_of(claim, bundle)]
     with ThreadPoolExecutor(1) as pool:
-        own = pool.submit(from_operator, [dial for dial in dials if dial.source == OPERATOR], settings.proxy)
-        visited = visits.to_each(lambda config, machine: from_host(config, dials, machine))
-        found = [*chain(*visited), *starmap(_unreached, visits.sample.unreached.items()), *own.result()]
+        local = pool.submit(from_operator, [probe for probe in probes if probe.source == OPERATOR], proxy)
+        remote = ssh.to_each(lambda config, machine: from_host(config, probes, machine))
+        tried = [*chain(*remote), *starmap(_unreached, ssh.sample.unreached.items()), *local.result()]
     by_flow: dict[str, list[Path]] = {}
-    for flow, path in dict.fromkeys(found):
+    for flow, path in dict.fromkeys(tried):
         by_flow.setdefault(flow, []).append(path)
-    return by_flow
+    proofs = [_with_paths(proof, by_flow.get(proof.name, [])) for proof in proofs]
+    if of_hosts := by_flow.get(HOSTS_FLOW):
+        proofs.append(Proof(HOSTS_FLOW, OPERATOR, "machines", "tcp", ((ports.SSH, ports.SSH),), tuple(of_hosts)))
+    return proofs
 
 
-def from_operator(dials: list[Dial], proxy: str) -> Found:
-    found = _dialled(dials, "the operator", read_dials([asdict(dial) for dial in dials], proxy))
+def _probes_of(claim: Claim, bundle: str) -> Iterator[Probe]:
+    for target in claim.dials:
+        if target.opaque or target.host.startswith("${"):
+            continue
+        name = target.server_name or target.host
+        if claim.destination == OUTSIDE:
+            uses_tls = target.port == HTTPS and not target.is_proxy
+        else:
+            # No public certificate has a balancer's own name: its users reach it by some alias.
+            uses_tls = bool(claim.program) and (claim.end_to_end or ".elb." not in name)
+        ca = bundle if claim.end_to_end else ""
+        name = name if uses_tls else ""
+        yield Probe(claim.name, claim.source, target.host, target.port, name, ca, target.groups, target.by_address)
+
+
+def _with_paths(proof: Proof, probed: list[Path]) -> Proof:
+    # Once the broken hop is known, a connection that fails would only be a second, vaguer finding.
+    if proof.verdict == Verdict.FAIL:
+        probed = [path for path in probed if not any(hop.failed and hop.kind == "probe" for hop in path.hops)]
+    return replace(proof, paths=(*proof.paths, *probed))
+
+
+def from_operator(probes: list[Probe], proxy: str) -> Tried:
+    tried = _judged(probes, "the operator", read_dials([asdict(probe) for probe in probes], proxy))
     # That this machine cannot get there takes nothing from the proof that those in the access list can.
-    return [(HOSTS_FLOW if path.verdict == Verdict.UNKNOWN else flow, path) for flow, path in found]
+    return [(HOSTS_FLOW if path.verdict == Verdict.UNKNOWN else flow, path) for flow, path in tried]
 
 
-def _dialled(dials: list[Dial], caller: str, readings: list[Json]) -> Found:
+def _judged(probes: list[Probe], caller: str, readings: list[Json]) -> Tried:
     now = datetime.now(UTC)
-    pairs = zip(dials, readings, strict=True)
-    return [(dial.flow, path) for dial, reading in pairs for path in dial_paths(dial, caller, reading, now)]
+    pairs = zip(probes, readings, strict=True)
+    return [(probe.flow, path) for probe, reading in pairs for path in probe_paths(probe, caller, reading, now)]
 
 
-def from_host(config: File, dials: list[Dial], machine: Machine) -> Found:
+def from_host(config: File, probes: list[Probe], machine: Machine) -> Tried:
     group = machine.group
-    name = f"{machine.id} ({machine.group.name})"
-    own = [dial for dial in dials if dial.source == group.role and (not dial.groups or group.name in dial.groups)]
+    name = f"{machine.id} ({group.name})"
+    probes = [p for p in probes if p.source == group.role and (not p.groups or group.name in p.groups)]
     try:
         asked = time.time()
-        readings = ask(config, machine.id, {"dials": [asdict(dial) for dial in own], "units": UNITS})
+        readings = ask(config, machine.id, {"dials": [asdict(probe) for probe in probes], "units": UNITS})
         hops = (clock_hop(machine.id, readings, asked, time.time()), nodeup_hop(machine.id, readings["nodeup"]))
-        return [(HOSTS_FLOW, Path(OPERATOR, name, hops)), *_dialled(own, name, readings["dials"])]
+        return [(HOSTS_FLOW, Path(OPERATOR, name, hops)), *_judged(probes, name, readings["dials"])]
     except SlipwayError as error:
         return [_unreached(machine.id, str(error))]
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError):

@@ -14,6 +14,7 @@ from ...access.log_lines import printable, telling_lines
 from ...core.verdicts import Hop, Path, failed, passed, unknown
 from ...prover.certificates import covers, dates_hop, san
 from ...prover.claims import OPERATOR
+from ...report.wording import abridged
 
 Json = dict[str, Any]
 
@@ -23,11 +24,11 @@ CLOCK_WARNS_SECONDS = 30
 STUCK_SECONDS = 300
 NAMES_SHOWN = 8
 _RENEW = "Renew it: run site.yml, or on a cluster that kOps built replace the machine; for ACM's, import a new one."
-_REISSUE = f"Delete {paths.CONTROLLER}/kops-controller.crt on that member, and run site.yml."
+_REISSUE = f"Delete {paths.CONTROLLER}/kops-controller.crt on that control-plane node, and run site.yml."
 
 
 @dataclass(frozen=True)
-class Dial:
+class Probe:
     flow: str
     # A role, or OPERATOR.
     source: str
@@ -37,61 +38,57 @@ class Dial:
     server_name: str = ""
     # PEM. Without it, the issuer is not judged.
     ca_bundle: str = ""
-    # The instance groups that dial it; empty for all of the role's.
+    # The instance groups that connect to it; empty for all of the role's.
     groups: tuple[str, ...] = ()
     # Whether the certificate must have the host's address, too.
     by_address: bool = False
-
-    @property
-    def place(self) -> str:
-        return _joined(self.host, self.port)
 
 
 def _joined(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def dial_paths(dial: Dial, caller: str, reading: Json, now: datetime) -> Iterator[Path]:
+def probe_paths(probe: Probe, caller: str, reading: Json, now: datetime) -> Iterator[Path]:
     source = f"{caller}, probing"
     if "unresolved" in reading:
-        reason = f"{dial.host} does not resolve on {caller}: {printable(reading['unresolved'])}."
-        yield Path(
-            source, dial.place, (_lost(dial, dial.host, reason, "Check the record and the machine's resolver."),)
-        )
+        reason = f"{probe.host} does not resolve on {caller}: {printable(reading['unresolved'])}."
+        hop = _lost(probe, probe.host, reason, "Check the record and the machine's resolver.")
+        yield Path(source, _joined(probe.host, probe.port), (hop,))
     for address, attempt in reading.get("attempts", {}).items():
-        place = _joined(printable(address), dial.port)
-        yield Path(source, place, tuple(_attempt_hops(dial, caller, place, attempt, now)))
+        place = _joined(printable(address), probe.port)
+        yield Path(source, place, tuple(_attempt_hops(probe, caller, place, attempt, now)))
 
 
-def _lost(dial: Dial, resource: str, reason: str, fix: str) -> Hop:
-    if dial.source == OPERATOR:
+def _lost(probe: Probe, resource: str, reason: str, fix: str) -> Hop:
+    if probe.source == OPERATOR:
         return unknown("probe", resource, f"{reason} This machine may not be one that is meant to get there.")
     return failed("probe", resource, reason, fix)
 
 
-def _attempt_hops(dial: Dial, caller: str, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
+def _attempt_hops(probe: Probe, caller: str, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
     look = f"Check this flow's unknown hops, that the program at {place} runs, and the machines' own firewalls."
     if "unreached" in attempt:
-        yield _lost(dial, place, f"{caller} cannot connect to {place}: {printable(attempt['unreached'])}.", look)
+        yield _lost(probe, place, f"{caller} cannot connect to {place}: {printable(attempt['unreached'])}.", look)
     elif "no_tls" in attempt:
         reason = f"{caller} connects to {place}, and the TLS handshake fails: {printable(attempt['no_tls'])}."
-        yield _lost(dial, place, reason, look)
+        yield _lost(probe, place, reason, look)
     else:
         yield passed("probe", place, "A real connection opens.")
-        if dial.server_name:
-            yield from _certificate_hops(dial, place, attempt, now)
+        if probe.server_name:
+            yield from _certificate_hops(probe, place, attempt, now)
 
 
-def _certificate_hops(dial: Dial, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
+def _certificate_hops(probe: Probe, place: str, attempt: Json, now: datetime) -> Iterator[Hop]:
     certificate = x509.load_pem_x509_certificate(attempt["certificate"].encode())
     title = f"The certificate served at {place}"
     names = _names(certificate)
-    wanted = dict.fromkeys([dial.server_name, *([dial.host] if dial.by_address else [])])
-    for name in (name for name in wanted if not covers(names, name)):
-        has = ", ".join(map(printable, names[:NAMES_SHOWN])) + ", …" * (len(names) > NAMES_SHOWN)
-        fix = f"Add {name} to it (for the API: spec.additionalSans), or dial a name that it has."
-        fix = _REISSUE if dial.by_address else fix
-        yield failed("certificate", place, f"{title} lacks {san(name)}; it has {has or 'no name'}.", fix)
+    wanted = [probe.server_name, probe.host] if probe.by_address else [probe.server_name]
+    for name in dict.fromkeys(wanted):
+        if not covers(names, name):
+            has = abridged(list(map(printable, names)), NAMES_SHOWN) or "no name"
+            add = f"Add {name} to it (for the API: spec.additionalSans), or use a name that it has."
+            fix = _REISSUE if probe.by_address else add
+            yield failed("certificate", place, f"{title} lacks {san(name)}; it has {has}.", fix)
     if attempt["untrusted"]:
         issuer = printable(certificate.issuer.rfc4514_string())
         reason = f"{title} is not from the cluster's CA: its issuer is {issuer} ({printable(attempt['untrusted'])})."
@@ -101,7 +98,7 @@ def _certificate_hops(dial: Dial, place: str, attempt: Json, now: datetime) -> I
         yield failed("certificate", place, reason, "Correct the clock of the machine that issued it, and renew it.")
     dates = dates_hop(place, title, certificate.not_valid_after_utc, now, _RENEW)
     # Public services renew theirs late, and that is their own affair.
-    if dates.failed or dial.ca_bundle or dial.source == OPERATOR:
+    if dates.failed or probe.ca_bundle or probe.source == OPERATOR:
         yield dates
 
 
@@ -114,7 +111,7 @@ def _names(certificate: x509.Certificate) -> list[str]:
 
 
 def clock_hop(instance: str, readings: Json, asked: float, answered: float) -> Hop:
-    """The host read its clock between `asked` and `answered`, so a slow SSH never counts as an offset."""
+    """Judge a host's clock. It was read between `asked` and `answered`, so a slow SSH never counts as an offset."""
     least = readings["ended"] - answered
     most = readings["started"] - asked
     if least < CLOCK_WARNS_SECONDS and most > -CLOCK_WARNS_SECONDS:
@@ -136,11 +133,12 @@ def nodeup_hop(instance: str, nodeup: Json | None) -> Hop:
     state = nodeup["state"]
     seconds = nodeup["seconds"]
     if state in ("dead", "exited"):
-        ran = seconds is not None or nodeup["log"]
-        return (passed if ran else unknown)("config", instance, f"{unit} has {'finished' if ran else 'not started'}.")
+        if seconds is None and not nodeup["log"]:
+            return unknown("config", instance, f"{unit} has not started.")
+        return passed("config", instance, f"{unit} has finished.")
     lines = telling_lines(nodeup["log"])
     said = "\n".join(["Its log ends:", *lines]) if lines else "Its log cannot be read."
-    fix = f"Mend what the log names. `journalctl -u {unit}` on {instance} shows all of it."
+    fix = f"Fix what the log names. `journalctl -u {unit}` on {instance} shows all of it."
     if state in ("failed", "auto-restart"):
         return failed("config", instance, f"{unit} has failed. {said}", fix)
     if (seconds or 0) < STUCK_SECONDS:

@@ -1,4 +1,4 @@
-"""The few machines that are probed, and the way to each."""
+"""The few machines that are probed, and how SSH reaches each."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from ...access.host_keys import HostKeys
-from ...access.hosts import ssh_hosts
+from ...access.hosts import NO_HOST_KEY, ssh_hosts
 from ...access.ssh import SshHost
-from ...core.settings import Settings
 from ...manifest.spec import Cluster, Role
 from ...model.checks import why_no_ssh
 from ...model.plan import Plan
@@ -23,7 +22,7 @@ class Sample:
     machines: list[Machine] = field(default_factory=list)
     # Theirs, and the bastion's.
     ssh: list[SshHost] = field(default_factory=list)
-    # Why there is no way, by instance id or by group.
+    # Why SSH is not possible, by instance id or by group.
     unreached: dict[str, str] = field(default_factory=dict)
 
 
@@ -42,7 +41,7 @@ def _in_turn(queues: list[list[list[Machine]]]) -> list[list[Machine]]:
     return [place for turn in zip_longest(*queues) for place in turn if place]
 
 
-def take_sample(cloud: Cloud, plan: Plan, settings: Settings) -> Sample:
+def take_sample(cloud: Cloud, plan: Plan, user: str) -> Sample:
     sample = Sample()
     running = [machine for machine in cloud.machines(plan) if machine.state == "running"]
     bastions = [machine for machine in running if machine.group.role == Role.BASTION]
@@ -58,15 +57,14 @@ def take_sample(cloud: Cloud, plan: Plan, settings: Settings) -> Sample:
     stand_ins = [place[1] for place in chosen if place[0].id not in keys.known and place[1:]]
     keys.look_for(stand_ins)
     candidates = [*(place[0] for place in chosen), *stand_ins]
-    hosts = ssh_hosts(cloud, plan, settings, [m for m in (*bastions, *candidates) if m.id in keys.known], keys.known)
+    hosts = ssh_hosts(cloud, plan, user, [m for m in (*bastions, *candidates) if m.id in keys.known], keys.known)
     sample.ssh = list(hosts.values())
     sample.machines = [machine for machine in candidates if machine.id in hosts]
-    keyless = "its console, or the bastion's, shows no SSH host key"
-    sample.unreached |= {machine.id: keyless for machine in candidates if machine.id not in hosts}
+    sample.unreached |= {machine.id: NO_HOST_KEY for machine in candidates if machine.id not in hosts}
     return sample
 
 
 def _obstacle(cluster: Cluster, machine: Machine) -> str:
-    """kOps keeps a cluster's key pair out of its manifest, so the machine's own counts too."""
+    """Say why there is no SSH. kOps keeps a cluster's key pair out of its manifest, so the machine's own counts too."""
     ssh = replace(cluster.ssh, key_name=cluster.ssh.key_name or machine.key_name)
     return why_no_ssh(replace(cluster, ssh=ssh), machine.group)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import subprocess
 import tempfile
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -12,8 +11,7 @@ from typing import Any, TypeVar
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.node.probe import MARK
-from ...access.log_lines import printable
-from ...access.ssh import write_ssh_config
+from ...access.ssh import ISOLATED, SshOptions, run_ssh, why_failed, write_ssh_config
 from ...core.settings import Settings
 from ...core.waiting import each
 from ...model.boot.program import source
@@ -25,29 +23,31 @@ from .sample import Sample, take_sample
 T = TypeVar("T")
 
 SSH_SECONDS = 35
-_SSH_OPTIONS = ("BatchMode=yes", "ConnectTimeout=6", "ControlPath=none", "ForwardAgent=no", "RequestTTY=no")
+_SSH_OPTIONS = ("ConnectTimeout=6", *ISOLATED)
 
 
 class SshProbes:
     def __init__(self, cloud: Cloud, plan: Plan, settings: Settings) -> None:
         self._cloud = cloud
         self._plan = plan
-        self._settings = settings
+        self._is_allowed = settings.probe_hosts
+        self._user = settings.ssh_user
+        self._options = SshOptions(settings.ssh_private_key_file, settings.ssh_proxy_command)
 
     @cached_property
     def sample(self) -> Sample:
         try:
-            return take_sample(self._cloud, self._plan, self._settings) if self._settings.probe_hosts else Sample()
+            return take_sample(self._cloud, self._plan, self._user) if self._is_allowed else Sample()
         except SlipwayError as error:
             return Sample(unreached={self._plan.cluster.name: str(error)})
 
-    def to_each(self, visit: Callable[[Path, Machine], T]) -> list[T]:
-        """`visit` is given an SSH config, too."""
+    def to_each(self, probe: Callable[[Path, Machine], T]) -> list[T]:
+        """Call `probe` with an SSH config and each machine of the sample."""
         if not self.sample.machines:
             return []
         with tempfile.TemporaryDirectory() as folder:
-            config = write_ssh_config(Path(folder), self.sample.ssh, self._settings)
-            return each(partial(visit, config), self.sample.machines)
+            config = write_ssh_config(Path(folder), self.sample.ssh, self._options)
+            return each(partial(probe, config), self.sample.machines)
 
     def read(self, file: str) -> list[tuple[Machine, str]]:
         """Return the file of each machine that can be reached and has it. The probes tell of the others."""
@@ -63,16 +63,9 @@ class SshProbes:
 
 def ask(config: Path, alias: str, request: dict[str, Any]) -> Any:
     program = f"{source('node/probe.py')}\nmain({json.dumps(request)!r})\n"
-    command = ["ssh", "-F", str(config), *(f"-o{option}" for option in _SSH_OPTIONS), alias, "python3 -IB -"]
-    try:
-        done = subprocess.run(command, input=program.encode(), capture_output=True, timeout=SSH_SECONDS, check=False)
-    except subprocess.TimeoutExpired:
-        raise SlipwayError(f"SSH gave no answer in {SSH_SECONDS} s") from None
-    except OSError as error:
-        raise SlipwayError(f"ssh cannot be run here: {error.strerror}") from None
+    done = run_ssh(config, alias, "python3 -IB -", program.encode(), SSH_SECONDS, _SSH_OPTIONS)
     # A login script may print, too.
     _, mark, answer = done.stdout.decode(errors="replace").rpartition(f"\n{MARK}")
     if not mark:
-        complaints = done.stderr.decode(errors="replace").strip().splitlines()
-        raise SlipwayError(printable(" ".join(complaints[-2:])) or f"ssh ended with status {done.returncode}")
+        raise SlipwayError(why_failed(done))
     return json.loads(answer.partition("\n")[0])

@@ -1,4 +1,4 @@
-"""The manifest's claims, with what workers really dial in place of what they should."""
+"""The manifest's claims, with the targets from the workers' boot configs in place of the planned ones."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ def as_booted(claim: Claim, workers: list[BootConfig], cluster: Cluster) -> Clai
         return claim
     groups: dict[Dial, list[str]] = {}
     for boot in workers:
-        found: list[Dial] = []
+        targets: list[Dial] = []
         with suppress(ValueError):
-            found = [dial for named in reader(boot, cluster) for dial in _pinned(named, boot, cluster)]
-        for dial in dict.fromkeys(found or claim.dials):
+            targets = [dial for named in reader(boot, cluster) for dial in _pinned(named, boot, cluster)]
+        for dial in dict.fromkeys(targets or claim.dials):
             groups.setdefault(dial, []).append(boot.group.name)
-    # Where all dial the same, so do the machines that belong to no Auto Scaling group.
+    # A target that all groups share also counts for machines that belong to no group.
     dials = tuple(
         dial if len(names) == len(workers) else replace(dial, groups=tuple(names)) for dial, names in groups.items()
     )
@@ -54,7 +54,8 @@ def _to_api(boot: BootConfig, cluster: Cluster) -> Iterator[Dial]:
 
 def _pinned(dial: Dial, boot: BootConfig, cluster: Cluster) -> list[Dial]:
     names = texts(dig(boot.kube_env, "Slipway", "host_names"))
-    names += [internal_api_name(cluster), controller_name(cluster)] * boot.by_kops
+    if boot.by_kops:
+        names += [internal_api_name(cluster), controller_name(cluster)]
     addresses = texts(boot.kube_env.get("APIServerIPs")) if dial.host in names else []
     if addresses:
         return [Dial(address, dial.port, dial.server_name or dial.host) for address in addresses]
@@ -64,6 +65,6 @@ def _pinned(dial: Dial, boot: BootConfig, cluster: Cluster) -> list[Dial]:
         return []
     if cluster.dns == Dns.NONE and dial.host.endswith(f".{cluster.name}"):
         reason = f"Nothing resolves {dial.host}: the cluster has no DNS, and kube_env.yaml of {boot.group.name} "
-        fix = "Put the members' addresses in ConfigServer.servers and APIServerIPs; site.yml does."
+        fix = "Put the control plane's addresses in ConfigServer.servers and APIServerIPs; site.yml does."
         return [replace(dial, needs_zone=(f"{reason}does not pin the name to an address.", fix))]
     return [dial]

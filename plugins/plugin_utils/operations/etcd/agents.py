@@ -1,4 +1,4 @@
-"""Asking the members' etcd agents, through whichever store each of them reads."""
+"""Requests to the etcd agents on the control-plane nodes, through whichever store each of them reads."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
 
+from ....module_utils.common.contract.records import EtcdAnswer, EtcdOutcome, EtcdRequest, RestoreSource
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import etcd_requests, layout
-from ....module_utils.common.store.base import Store, read_record, record_text
+from ....module_utils.common.store.base import Store, read_etcd_answer, record_text
 from ...access.hosts import HostFinder
 from ...core.settings import Settings
 from ...core.waiting import Say, each, wait_for
@@ -22,7 +22,6 @@ from ...provider.cloud import Cloud
 from ...state.record import read_cluster_record
 from .remote_folder import MemberCopy
 
-Answer = dict[str, Any]
 # An agent that knows no lease goes by `expires`, which is this much after the waits, should the clocks differ.
 CLOCK_SLACK_SECONDS = 300
 SILENT = "its unit slipway-etcd has not answered (it comes with this release's nodeup, once the volumes are mounted)"
@@ -33,9 +32,9 @@ class Request:
     id: str
     stores: dict[str, Store]
 
-    def answer(self, group: str) -> Answer | None:
-        found = read_record(self.stores[group], layout.etcd_answer(group))
-        return found if found and found.get("request") == self.id else None
+    def answer(self, group: str) -> EtcdAnswer | None:
+        record = read_etcd_answer(self.stores[group], group)
+        return record if record and record.get("request") == self.id else None
 
 
 class Agents:
@@ -45,22 +44,22 @@ class Agents:
         self._say = say
         if read_cluster_record(self.store, plan.cluster.name) is None:
             raise SlipwayError(f"The state store {self.store.url} holds no cluster yet. Run site.yml first.")
-        members = [machine for machine in cloud.machines(plan) if machine.group.role == Role.CONTROL_PLANE]
-        self.machines = {m.group.name: m.id for m in members if m.state in ("pending", "running")}
+        nodes = [machine for machine in cloud.machines(plan) if machine.group.role == Role.CONTROL_PLANE]
+        self.machines = {node.group.name: node.id for node in nodes if node.state in ("pending", "running")}
         if not self.machines:
-            raise SlipwayError(f"No control-plane member of {plan.cluster.name} runs. Run site.yml first.")
-        # By group, the store that each member within reach reads.
+            raise SlipwayError(f"No control-plane node of {plan.cluster.name} runs. Run site.yml first.")
+        # By group, the store that each reachable node reads.
         self.stores: dict[str, Store] = dict.fromkeys(sorted(self.machines), self.store)
-        # The etcd volumes that may hold timed backups, and why each member that is out of reach is so.
+        # The etcd volumes that may hold scheduled backups, and why each unreachable node is so.
         self.volumes: list[Store] = []
         self.unreached: list[str] = []
         self.use_copies = not cloud.control_plane_uses_store()
         if self.use_copies:
             self._reach_copies(HostFinder(plan, settings))
 
-    def _reach_copies(self, discovery: HostFinder) -> None:
-        discovery.look()
-        inventory = discovery.inventory_as_it_is()
+    def _reach_copies(self, finder: HostFinder) -> None:
+        finder.look()
+        inventory = finder.inventory_as_it_is()
 
         def reach(group: str) -> None:
             machine = self.machines[group]
@@ -76,19 +75,21 @@ class Agents:
 
         each(reach, list(self.stores))
         if not self.stores:
-            raise SlipwayError(
-                f"No control-plane member can be asked: {'; '.join(self.unreached)}. Run site.yml first."
-            )
+            raise SlipwayError(f"No control-plane node can be asked: {'; '.join(self.unreached)}. Run site.yml first.")
 
     @contextmanager
-    def asking(self, action: str, group: str = "", **more: Any) -> Iterator[Request]:
-        """Ask for as long as this run lives. Every member reports on itself, and the one in `group` does the work."""
+    def asking(
+        self, action: str, group: str = "", sources: dict[str, RestoreSource] | None = None
+    ) -> Iterator[Request]:
+        """Keep a request open during the block. Every member reports on itself; the one in `group` does the work."""
         # There are two waits at most: for the work, and for the members to follow it.
         expires = int(time.time()) + 2 * self._seconds + CLOCK_SLACK_SECONDS
-        request = {"id": secrets.token_hex(8), "action": action, "group": group, "expires": expires, **more}
+        request: EtcdRequest = {"id": secrets.token_hex(8), "action": action, "group": group, "expires": expires}
+        if sources is not None:
+            request["sources"] = sources
         stores = set(self.stores.values())
         ended = threading.Event()
-        keepers = [threading.Thread(target=_stand, args=(store, request, ended), daemon=True) for store in stores]
+        keepers = [threading.Thread(target=_keep_open, args=(store, request, ended), daemon=True) for store in stores]
         try:
             each(lambda store: store.put(layout.ETCD_REQUEST, record_text(request)), stores)
             for keeper in keepers:
@@ -99,8 +100,10 @@ class Agents:
             for keeper in filter(threading.Thread.is_alive, keepers):
                 keeper.join()
 
-    def wait(self, goal: str, request: Request, problem: Callable[[Answer], str], *, one_will_do: bool = False) -> str:
-        """Return the first group whose answer has no problem."""
+    def wait(
+        self, goal: str, request: Request, problem: Callable[[EtcdAnswer], str], *, one_will_do: bool = False
+    ) -> str:
+        """Wait until every answer, or any one, has no problem. Return the first group whose answer has none."""
         problems: dict[str, str] = {}
 
         def outstanding() -> list[str]:
@@ -116,18 +119,22 @@ class Agents:
         wait_for(goal, outstanding, self._seconds, self._say)
         return next(group for group, text in problems.items() if not text)
 
-    def outcome(self, goal: str, request: Request, group: str) -> Answer:
+    def outcome(self, goal: str, request: Request, group: str) -> EtcdOutcome:
+        """Wait for the work of the member in `group` to end, and raise if it has failed."""
+        outcome: EtcdOutcome = {}
+
         def outstanding() -> list[str]:
-            return [] if (request.answer(group) or {}).get("outcome") else [f"{self.machines[group]} is at work"]
+            if answer := request.answer(group):
+                outcome.update(answer.get("outcome") or {})
+            return [] if outcome else [f"{self.machines[group]} is at work"]
 
         wait_for(goal, outstanding, self._seconds, self._say)
-        outcome: Answer = (request.answer(group) or {})["outcome"]
         if "error" in outcome:
             raise SlipwayError(f"{goal.capitalize()} failed on {self.machines[group]} ({group}): {outcome['error']}")
         return outcome
 
 
-def _stand(store: Store, request: dict[str, Any], ended: threading.Event) -> None:
+def _keep_open(store: Store, request: EtcdRequest, ended: threading.Event) -> None:
     """Renew the request's lease until it has ended, and then withdraw it."""
     count = 0
     while not ended.is_set():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....module_utils.common.contract.records import EtcdAnswer
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups
 from ...clouds.registry import open_cloud
@@ -10,7 +11,7 @@ from ...core.waiting import Say
 from ...model.plan import Plan
 from ...provider.restore_mark import restore_is_awaited
 from ...state.etcd_records import recorded_creation
-from .agents import Agents, Answer
+from .agents import Agents
 from .catalog import copy_backup
 
 
@@ -23,11 +24,11 @@ def take_backup(plan: Plan, settings: Settings, say: Say) -> dict[str, str]:
     with agents.asking("report") as request:
         group = agents.wait("a member with a quorum", request, _lack_of_quorum, one_will_do=True)
     with agents.asking("backup", group) as request:
-        names: dict[str, str] = agents.outcome("the backup", request, group)["backups"]
+        names = agents.outcome("the backup", request, group)["backups"]
     policies = plan.cluster.components.etcd_backups
     created = recorded_creation(agents.store)
     # main comes first: only its data tells when the cluster was made.
-    for etcd in sorted(names.keys() & policies.keys(), key="main".__ne__):
+    for etcd in sorted(names.keys() & policies.keys(), key=lambda name: name != "main"):
         policy = policies[etcd]
         backup = backups.parse_name(names[etcd])
         if backup is None or backup not in backups.list_backups(agents.stores[group], policy.folder):
@@ -41,5 +42,5 @@ def take_backup(plan: Plan, settings: Settings, say: Say) -> dict[str, str]:
     return names
 
 
-def _lack_of_quorum(answer: Answer) -> str:
+def _lack_of_quorum(answer: EtcdAnswer) -> str:
     return "" if answer["has_quorum"] else "its etcd is down, or has no leader"

@@ -1,4 +1,4 @@
-"""The backups that a cluster has, in the state store and on its members' volumes, and which one a restore takes."""
+"""A cluster's backups, in the state store and on the etcd volumes, and which one a restore takes."""
 
 from __future__ import annotations
 
@@ -33,8 +33,10 @@ class Catalog:
         """Return where each backup of an etcd cluster is, oldest first."""
         if etcd not in self._places:
             stores = (*self._volumes, self._store)
-            found = {backup: store for store in stores for backup in backups.list_backups(store, self._folders[etcd])}
-            self._places[etcd] = {backup: found[backup] for backup in sorted(found)}
+            by_backup = {
+                backup: store for store in stores for backup in backups.list_backups(store, self._folders[etcd])
+            }
+            self._places[etcd] = {backup: by_backup[backup] for backup in sorted(by_backup)}
         return self._places[etcd]
 
     def choose(self, name: str) -> dict[str, Backup | None]:
@@ -45,22 +47,22 @@ class Catalog:
             raise SlipwayError(f"There is no backup in {place}. Copy one there, with its {backups.META}.")
         main = next((backup for backup in reversed(listed) if name in ("", backup.name)), None)
         if main is None:
-            raise SlipwayError(
-                f"{place} has no backup {name!r}. Correct slipway_backup; the newest are {_last(listed)}."
-            )
+            advice = f"Correct slipway_backup; the newest are {_last(listed)}."
+            raise SlipwayError(f"{place} has no backup {name!r}. {advice}")
         created = self._check("main", main)
         if not name:
             _refuse_to_guess(place, listed, created)
             _refuse_to_guess(place, listed, recorded_creation(self._store))
         chosen: dict[str, Backup | None] = {"main": main}
         for etcd in self._folders.keys() - {"main"}:
-            chosen[etcd] = nearest = min(self.places(etcd), key=lambda b: abs(b.time - main.time), default=None)
+            nearest = min(self.places(etcd), key=lambda backup: abs(backup.time - main.time), default=None)
+            chosen[etcd] = nearest
             if nearest is not None:
                 self._check(etcd, nearest)
         return chosen
 
-    def bring_home(self, chosen: dict[str, Backup | None]) -> None:
-        """Copy to the store those that are on a volume, where the timer would soon remove them."""
+    def copy_to_store(self, chosen: dict[str, Backup | None]) -> None:
+        """Copy to the store the chosen backups that are on a volume, where they would soon be pruned."""
         for etcd, backup in chosen.items():
             if backup is not None and self.places(etcd)[backup] is not self._store:
                 copy_backup(self.places(etcd)[backup], self._store, self._folders[etcd], backup)
@@ -78,8 +80,8 @@ class Catalog:
         return backups.unpack(f"{folder}/{backup.name}", require(store, backup.path(folder, backups.DATA)))
 
 
-def members_volumes(cloud: Cloud, plan: Plan, settings: Settings, say: Say) -> list[Store]:
-    """Return the etcd volumes within reach, if that is where the members keep their timed backups."""
+def etcd_volumes(cloud: Cloud, plan: Plan, settings: Settings, say: Say) -> list[Store]:
+    """Return the reachable etcd volumes, if that is where the members keep their scheduled backups."""
     if cloud.control_plane_uses_store():
         return []
     try:

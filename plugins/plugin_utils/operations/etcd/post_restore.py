@@ -22,10 +22,11 @@ BOOT_SECONDS = 600
 
 
 def wait_until_usable(plan: Plan, settings: Settings, say: Say) -> list[str]:
-    """Return early with the machines that joined after the backup, if any: a kubelet registers only at its start."""
+    """Wait for the cluster. Return early with machines that joined after the backup: a kubelet registers only once."""
     admin = Admin(plan, settings)
     validation = Validation(admin, plan, settings.timeout)
     clients = admin.clients(timedelta(seconds=settings.timeout, minutes=10))
+    # Since when each booted machine has been seen without a Node.
     since: dict[str, float] = {}
 
     def has_booted(machine: Machine) -> bool:

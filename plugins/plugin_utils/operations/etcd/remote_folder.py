@@ -1,14 +1,14 @@
-"""A folder on a member, reached by SSH: its copy of the state store, or an etcd volume with its timed backups."""
+"""A folder on a control-plane node, reached by SSH: its copy of the state store, or an etcd volume with backups."""
 
 from __future__ import annotations
 
 import shlex
-import subprocess
 from posixpath import dirname
 
 from ....module_utils.common.contract.paths import STORE_COPY
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.node.nodeup.volumes import mount_point
+from ...access.ssh import run_ssh
 
 # A login script may print before it.
 MARK = "slipway-output:"
@@ -23,9 +23,9 @@ class MemberCopy:
         self._root = root
 
     def volumes(self) -> list[MemberCopy]:
-        """Return the member's etcd volumes."""
-        found = self._run(f'for volume in {mount_point("*")}; do [ ! -d "$volume" ] || echo "$volume"; done', ".")
-        return [MemberCopy(self._ssh_config, self._host, root) for root in (found or b"").decode().split()]
+        """Return the node's etcd volumes."""
+        output = self._run(f'for volume in {mount_point("*")}; do [ ! -d "$volume" ] || echo "$volume"; done', ".")
+        return [MemberCopy(self._ssh_config, self._host, root) for root in (output or b"").decode().split()]
 
     def get(self, path: str) -> bytes | None:
         return self._run(f'[ -e "$1" ] || exit {ABSENT}; cat "$1"', path)
@@ -41,16 +41,12 @@ class MemberCopy:
 
     def _run(self, script: str, *paths: str, data: bytes = b"") -> bytes | None:
         command = ["sudo", "-n", "sh", "-ec", f"cd {shlex.quote(self._root)}; echo {MARK}; {script}", "sh", *paths]
-        ssh = ["ssh", "-F", self._ssh_config, "-oBatchMode=yes", "-T", self._host]
-        try:
-            done = subprocess.run([*ssh, shlex.join(command)], input=data, capture_output=True, check=False)
-        except OSError as error:
-            raise SlipwayError(f"ssh cannot be run here: {error.strerror}") from None
+        done = run_ssh(self._ssh_config, self._host, shlex.join(command), data)
         if done.returncode not in (0, ABSENT):
             complaints = done.stderr.decode(errors="replace").strip().splitlines() or [f"status {done.returncode}"]
             raise SlipwayError(f"Cannot use {self.url}/{paths[0]} by SSH: {complaints[-1]}")
         return None if done.returncode else done.stdout.partition(f"{MARK}\n".encode())[2]
 
     def list(self, folder: str) -> list[str]:
-        found = self._run(f'[ -d "$1" ] || exit {ABSENT}; find "$1" -type f ! -name ".*"', f"./{folder}") or b""
-        return sorted(line.removeprefix("./") for line in found.decode().splitlines())
+        output = self._run(f'[ -d "$1" ] || exit {ABSENT}; find "$1" -type f ! -name ".*"', f"./{folder}") or b""
+        return sorted(line.removeprefix("./") for line in output.decode().splitlines())

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
+from ....module_utils.common.contract.records import EtcdAnswer, EtcdRecord, RestoreSource
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups, layout
 from ....module_utils.common.store.backups import Backup
-from ....module_utils.common.store.base import Store, read_record, record_text, require
+from ....module_utils.common.store.base import Store, read_etcd_record, record_text, require
 from ...clouds.registry import open_cloud
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say, TimedOutError
@@ -16,8 +16,8 @@ from ...manifest.spec import Cluster
 from ...model.plan import Plan
 from ...state.etcd_records import recorded_creation
 from ...state.lock.lock import Lock
-from .agents import Agents, Answer
-from .catalog import Catalog, members_volumes
+from .agents import Agents
+from .catalog import Catalog, etcd_volumes
 
 # Left out of a backup that etcd-manager made: they would take the handshake's port and rewrite the DNS records.
 KOPS_KEYS = (
@@ -34,7 +34,7 @@ def restore_backup(plan: Plan, settings: Settings, say: Say, lock: Lock, *, chec
     """Return the name of the backup that each etcd cluster has, once every running member serves it."""
     cluster = plan.cluster
     cloud = open_cloud(cluster, settings)
-    catalog = Catalog(cloud.store, cluster, members_volumes(cloud, plan, settings, say))
+    catalog = Catalog(cloud.store, cluster, etcd_volumes(cloud, plan, settings, say))
     chosen = catalog.choose(settings.backup)
     names = {etcd: backup.name if backup else "" for etcd, backup in chosen.items()}
     if check:
@@ -44,9 +44,10 @@ def restore_backup(plan: Plan, settings: Settings, say: Say, lock: Lock, *, chec
     require_confirmation(settings, cluster.name, consequence)
     agents = Agents(cloud, plan, settings, say)
     first = _first_of_all_members(agents)
-    catalog.bring_home(chosen)
+    catalog.copy_to_store(chosen)
     # main comes last: its record is the one that tells whether the cluster still waits.
-    sources = {etcd: _source(agents.store, cluster, etcd, chosen[etcd]) for etcd in sorted(chosen, key="main".__eq__)}
+    in_order = sorted(chosen, key=lambda etcd: etcd == "main")
+    sources = {etcd: _source(agents.store, cluster, etcd, chosen[etcd]) for etcd in in_order}
     carried = [source["path"] for source in sources.values() if source["path"] and agents.use_copies]
     for path in carried:
         agents.stores[first].put(path, require(agents.store, path))
@@ -55,19 +56,19 @@ def restore_backup(plan: Plan, settings: Settings, say: Say, lock: Lock, *, chec
         prepared = agents.outcome("the restore", request, first)["records"]
         records = {etcd: prepared[etcd] for etcd in sources}
         created = recorded_creation(agents.store)
-        if created and (main := chosen["main"]) and not main.predates(created):
+        main = chosen["main"]
+        if created and main and not main.predates(created):
             records["main"]["created"] = created
         # A run that was suspended may have lost the lock to another.
         lock.take()
-        say(
-            f"Switching to {names['main']}. If this run is cut off from here on, run it again with that slipway_backup."
-        )
+        advice = "If this run is cut off from here on, run it again with that slipway_backup."
+        say(f"Switching to {names['main']}. {advice}")
         _commit(agents, first, records)
         agents.wait("the members to take up the restored data", request, partial(_lag, records))
     return names
 
 
-def _commit(agents: Agents, first: str, records: dict[str, Any]) -> None:
+def _commit(agents: Agents, first: str, records: dict[str, EtcdRecord]) -> None:
     """Pass the point of no return. Every member follows these records, and only a live run writes them."""
     for store in dict.fromkeys([agents.store, agents.stores[first], *agents.stores.values()]):
         for etcd, record in records.items():
@@ -86,16 +87,17 @@ def _first_of_all_members(agents: Agents) -> str:
         raise SlipwayError(f"{error}\n{advice}") from None
 
 
-def _source(store: Store, cluster: Cluster, etcd: str, backup: Backup | None) -> dict[str, Any]:
+def _source(store: Store, cluster: Cluster, etcd: str, backup: Backup | None) -> RestoreSource:
     return {
         "backup": backup.name if backup else "",
         "path": backup.path(cluster.components.etcd_backups[etcd].folder, backups.DATA) if backup else "",
         "without": KOPS_KEYS if backup and backup.by_etcd_manager else (),
-        "last_revision": (read_record(store, layout.etcd_cluster(etcd)) or {}).get("revision", 0),
+        "last_revision": (read_etcd_record(store, etcd) or {}).get("revision", 0),
     }
 
 
-def _lag(records: dict[str, Any], answer: Answer) -> str:
+def _lag(records: dict[str, EtcdRecord], answer: EtcdAnswer) -> str:
+    """Say why a member does not serve the restored data yet; an empty string once it does."""
     if any(answer["restored"].get(etcd) != record["revision"] for etcd, record in records.items()):
         return "it has not taken up the restore yet"
-    return "" if answer["nodeup"]["state"] == "done" and answer["has_quorum"] else str(answer["nodeup"]["message"])
+    return "" if answer["nodeup"]["state"] == "done" and answer["has_quorum"] else answer["nodeup"]["message"]

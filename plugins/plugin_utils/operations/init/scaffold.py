@@ -1,12 +1,16 @@
-"""A first manifest. It is put together as text, since its comments are half its use."""
+"""The scaffold of a first manifest. It is put together as text, so that it can have comments."""
 
 from __future__ import annotations
 
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.files import read_if_present, write_atomically
+from ...core.settings import Settings
+from ..planning import require_plan
 
 KUBERNETES = "1.34.3"
 # The network has room for this many /19s beside the utility subnets.
@@ -93,7 +97,7 @@ spec:
 
 
 @dataclass(frozen=True)
-class Starter:
+class Scaffold:
     name: str
     cloud: str
     zones: list[str]
@@ -105,6 +109,20 @@ class Starter:
         named = f"{_CLOUDS[self.cloud].scheme}://{self.name.replace('.', '-')[:56].rstrip('-')}-state"
         return self.state_store.rstrip("/") or named
 
+    def write(self, path: Path, *, check: bool) -> bool:
+        """Check the manifest and write it, but never over another. Return whether the file is new."""
+        text = self.text()
+        require_plan(Settings(manifest_text=text, offline=True))
+        try:
+            present = read_if_present(path)
+            if present not in (None, text.encode()):
+                raise SlipwayError(f"{path} exists, and is left as it is. Set slipway_manifest to another file.")
+            if present is None and not check:
+                write_atomically(path, text.encode(), 0o644)
+        except OSError as error:
+            raise SlipwayError(f"Cannot write {path}: {error.strerror}. Set slipway_manifest.") from None
+        return present is None
+
     def text(self) -> str:
         if len(set(self.zones)) != len(self.zones) or len(self.zones) > MOST_ZONES:
             raise SlipwayError(f"Name each zone once, and at most {MOST_ZONES}.")
@@ -112,7 +130,7 @@ class Starter:
         subnets = {re.sub(r"[^a-z0-9]+", "-", zone.lower()).strip("-"): zone for zone in self.zones}
         names = list(subnets)
         members = dict(zip("abc", names if len(names) >= 3 else names[:1], strict=False))
-        seats = "".join(f"\n        - {{name: {seat}, instanceGroup: control-plane-{seat}}}" for seat in members)
+        etcd_members = "".join(f"\n        - {{name: {m}, instanceGroup: control-plane-{m}}}" for m in members)
         cluster = _CLUSTER.format(
             name=_scalar(self.name),
             cloud=self.cloud,
@@ -122,7 +140,7 @@ class Starter:
             access=_listed(self.access),
             more=choices.more,
             subnets="\n".join(line for index, pair in enumerate(subnets.items()) for line in _subnets(index, *pair)),
-            etcd="\n".join(f"    - name: {name}\n      etcdMembers:{seats}" for name in ("main", "events")),
+            etcd="\n".join(f"    - name: {name}\n      etcdMembers:{etcd_members}" for name in ("main", "events")),
         )
 
         def group(name: str, role: str, machine_type: str, size: int, places: list[str]) -> str:
@@ -130,7 +148,7 @@ class Starter:
             return _GROUP.format(name=name, role=role, image=choices.image, **given)
 
         usual = choices.machine_type
-        groups = [group(f"control-plane-{seat}", "ControlPlane", usual, 1, [one]) for seat, one in members.items()]
+        groups = [group(f"control-plane-{m}", "ControlPlane", usual, 1, [subnet]) for m, subnet in members.items()]
         groups.append(group("nodes", "Node", usual, max(2, len(names)), names))
         groups.append(group("bastions", "Bastion", choices.bastion_type, 1, [f"utility-{names[0]}"]))
         return "".join([cluster, *groups])

@@ -1,4 +1,4 @@
-"""The stages that turn on the encryption of Secrets, or rotate its key. Each needs the last on every API server."""
+"""The stages that turn on the encryption of Secrets, or rotate its key. Each must reach every API server in turn."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSA
 
 
 class KeyRotation:
-    """The keys and the stage are one file, so a run that is cut off cannot leave them at odds."""
+    """A rotation of the encryption key. Keys and stage are one file, so an interruption cannot leave them at odds."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

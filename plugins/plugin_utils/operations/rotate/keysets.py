@@ -37,7 +37,8 @@ def with_distrust(name: str, text: bytes, keypair_ids: Collection[str]) -> bytes
 
 def with_next_leaves(name: str, text: bytes) -> bytes:
     document = yaml.safe_load(text)
-    metadata = document["metadata"] = document.get("metadata") or {}
+    metadata = document.get("metadata") or {}
+    document["metadata"] = metadata
     following = {LEAF_GENERATION: str(parse_keyset(name, text).leaf_generation + 1)}
     metadata["annotations"] = (metadata.get("annotations") or {}) | following
     return yaml.safe_dump(document).encode()

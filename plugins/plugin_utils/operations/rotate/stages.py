@@ -12,7 +12,10 @@ from . import keysets
 
 LEAVES = "leaves"
 AUTHORITIES = "authorities"
-TRUST, SWITCH, DISTRUST = STAGES = ("trust", "switch", "distrust")
+TRUST = "trust"
+SWITCH = "switch"
+DISTRUST = "distrust"
+STAGES = (TRUST, SWITCH, DISTRUST)
 SUMMARIES = {
     LEAVES: "every machine gets new certificates and keys from the CAs that it has",
     TRUST: "everything trusts new CAs and a new service-account key beside the old",
@@ -38,7 +41,10 @@ class Rotation:
 
     @property
     def left(self) -> tuple[str, ...]:
-        return STAGES[STAGES.index(self.stage) + self._is_finished :] if self.stage else STAGES
+        if not self.stage:
+            return STAGES
+        index = STAGES.index(self.stage)
+        return STAGES[index + 1 :] if self._is_finished else STAGES[index:]
 
     def stages_for(self, wanted: str) -> tuple[str, ...]:
         if wanted == AUTHORITIES:
@@ -53,8 +59,9 @@ class Rotation:
         )
 
     def begin(self, stage: str) -> None:
-        """The record comes first, so that a run which is cut off among the keysets is finished by the next."""
-        self._require_due(stage)
+        """Change the keysets. The record is written first, so that the next run can finish one that is cut off."""
+        if self.stages_for(stage) != (stage,):
+            raise SlipwayError(f"The stage {stage} is finished already. The next is {self.left[0]}.")
         if stage == LEAVES:
             path = layout.keyset(KUBERNETES_CA)
             self._store.put(path, keysets.with_next_leaves(KUBERNETES_CA, require(self._store, path)))
@@ -69,7 +76,7 @@ class Rotation:
     def finish(self, stage: str) -> None:
         if stage == LEAVES:
             return
-        if (stage, False) != (self.stage, self._is_finished):
+        if stage != self.stage or self._is_finished:
             raise SlipwayError(f"The stage {stage} has not begun, so it cannot be finished. Run rotate.yml.")
         if stage == DISTRUST:
             self._store.delete(layout.ROTATION)
@@ -79,10 +86,6 @@ class Rotation:
         else:
             self._note(stage, finished=True)
 
-    def _require_due(self, stage: str) -> None:
-        if self.stages_for(stage) != (stage,):
-            raise SlipwayError(f"The stage {stage} is finished already. The next is {self.left[0]}.")
-
     def _note(self, stage: str, *, finished: bool) -> None:
         self._store.put(layout.ROTATION, record_text({"stage": stage, "finished": finished, "old": self._old}))
         self.stage = stage
@@ -90,8 +93,8 @@ class Rotation:
 
     def _in_stage(self, name: str, text: bytes) -> bytes:
         keyset = parse_keyset(name, text)
-        old = [one for one in keyset.keypairs if one in self._old[name]]
-        new = [one for one in keyset.keypairs if one not in old]
+        old = [keypair for keypair in keyset.keypairs if keypair in self._old[name]]
+        new = [keypair for keypair in keyset.keypairs if keypair not in old]
         if self.stage == TRUST:
             return text if new else keysets.with_new_keypair(name, text)
         if not new or (self.stage == DISTRUST and keyset.primary_id in old):

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ....module_utils.common.kube import Kube, Object, is_ready
-from ...access.drain import evict, wait_on_api
+from ...access.drain import ask_any, evict, wait_on_api
 from ...core.waiting import Say
+from ...report.wording import abridged
+from .stages import DISTRUST, SWITCH, TRUST
 
 ROOT_CA = "kube-root-ca.crt"
 TOKEN_TYPE = "kubernetes.io/service-account-token"
@@ -19,13 +21,24 @@ def name_of(resource: Object) -> str:
     return f"{resource['metadata']['namespace']}/{resource['metadata']['name']}"
 
 
+def settle_workloads(clients: Sequence[Kube], stage: str, ca_bundle: str, seconds: int, say: Say) -> str:
+    """Do the stage's work on pods and Secrets. Return what the user must still do, if anything."""
+    if stage == TRUST and (kept := restart_pods(clients, ca_bundle, seconds, say)):
+        return f"Nothing would make the pods {abridged(kept)} anew. If they call the API, restart them before switch."
+    if stage == SWITCH and (secrets := [name_of(secret) for secret in ask_any(clients, token_secrets)]):
+        return f"The tokens in the Secrets {abridged(secrets)} stop working in distrust, which then replaces them."
+    if stage == DISTRUST and (secrets := ask_any(clients, reissue_tokens)):
+        return f"The Secrets {abridged(secrets)} have new tokens. Give those to whatever holds a copy of the old."
+    return ""
+
+
 def restart_pods(clients: Sequence[Kube], ca_bundle: str, seconds: int, say: Say) -> list[str]:
     """Evict each pod that has the cluster's CA, and return those that nothing would make anew."""
     pods: list[Object] = []
 
     def unpublished(kube: Kube) -> list[str]:
         copies = kube.items("/api/v1/configmaps", f"metadata.name={ROOT_CA}")
-        stale = [f"{name_of(one)} is old" for one in copies if one.get("data", {}).get("ca.crt") != ca_bundle]
+        stale = [f"{name_of(copy)} is old" for copy in copies if copy.get("data", {}).get("ca.crt") != ca_bundle]
         pods[:] = [] if stale else filter(_holds_the_ca, kube.items("/api/v1/pods"))
         return stale
 
@@ -42,16 +55,16 @@ def restart_pods(clients: Sequence[Kube], ca_bundle: str, seconds: int, say: Say
 
 def _holds_the_ca(pod: Object) -> bool:
     volumes = pod["spec"].get("volumes", [])
-    sources = [*volumes, *(source for one in volumes for source in one.get("projected", {}).get("sources", []))]
+    sources = [*volumes, *(source for volume in volumes for source in volume.get("projected", {}).get("sources", []))]
     mounts_it = any(source.get("configMap", {}).get("name") == ROOT_CA for source in sources)
     is_leaving = pod["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in pod["metadata"]
     return mounts_it and bool(pod["spec"].get("nodeName")) and not is_leaving
 
 
 def _owner(pod: Object) -> str:
-    """A Job would count an eviction as a failure, and ends by itself."""
+    """Return the uid of the pod's controller, except a Job's, which would count an eviction as a failure."""
     owners = pod["metadata"].get("ownerReferences", [])
-    return next((str(one["uid"]) for one in owners if one.get("controller") and one["kind"] != "Job"), "")
+    return next((str(owner["uid"]) for owner in owners if owner.get("controller") and owner["kind"] != "Job"), "")
 
 
 def _restart(clients: Sequence[Kube], wave: list[Object], seconds: int, say: Say) -> None:
@@ -74,7 +87,9 @@ def _restart(clients: Sequence[Kube], wave: list[Object], seconds: int, say: Say
             elif ready[owner] < min(wanted, owned[owner]):
                 problems.append(f"the successor of pod {name_of(pod)} is not ready")
         looks_well.append(not any(problems))
-        return list(filter(None, problems)) or ([] if looks_well[-2:] == [True, True] else ["they have just gone"])
+        if any(problems):
+            return list(filter(None, problems))
+        return [] if looks_well[-2:] == [True, True] else ["they have just gone"]
 
     wait_on_api("pods to restart", clients, outstanding, seconds, say)
 
@@ -84,7 +99,7 @@ def token_secrets(kube: Kube) -> list[Object]:
 
 
 def reissue_tokens(kube: Kube) -> list[str]:
-    """The controller manager fills in a token that is missing."""
+    """Clear the token of each service-account Secret, so that the controller manager fills in a new one."""
     secrets = token_secrets(kube)
     for secret in secrets:
         namespace = secret["metadata"]["namespace"]

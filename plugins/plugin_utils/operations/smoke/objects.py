@@ -27,7 +27,7 @@ def url(host: str, port: int) -> str:
 
 
 def fetching(answers: dict[str, str], seconds: int) -> str:
-    """A script that succeeds once each URL has given its answer."""
+    """Return a script that succeeds once each URL has given its answer."""
     return "\n".join(
         [
             f"end=$(($(date +%s) + {seconds}))",
@@ -57,7 +57,7 @@ def service(name: str = "web") -> Object:
 
 
 def load_balancer(*, public: bool) -> Object:
-    """Internal wherever the cluster has private subnets to put it in."""
+    """Return a LoadBalancer Service, which is internal wherever the cluster has private subnets to put it in."""
     balanced = service("balanced")
     balanced["spec"]["type"] = "LoadBalancer"
     if not public:

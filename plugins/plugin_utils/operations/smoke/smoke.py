@@ -5,10 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, Object, is_ready
+from ...access.admin import Admin
+from ...access.drain import ask_any
+from ...core.settings import Settings
 from ...core.waiting import Say, wait_for
+from ...model.assets import SMOKE_IMAGE, mirrored_image
+from ...model.plan import Plan
 from . import objects
 
 PASSED = "passed"
@@ -18,6 +24,8 @@ ZONE = "topology.kubernetes.io/zone"
 CLOUD_CONTROLLER_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 FEWEST_NODES = 2
+# The most waits that one run makes, each of which may take slipway_timeout.
+WAITS = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,22 @@ class SkippedError(Exception):
     pass
 
 
+def open_smoke_test(plan: Plan, settings: Settings, say: Say) -> Smoke:
+    def if_answering(kube: Kube) -> Kube:
+        kube.get("/version")
+        return kube
+
+    clients = Admin(plan, settings).clients(timedelta(seconds=settings.timeout * WAITS, minutes=10))
+    try:
+        kube = ask_any(clients, if_answering)
+    except SlipwayError as error:
+        raise SlipwayError(f"There is {error}. Run validate.yml.") from None
+    network = plan.cluster.network
+    image = settings.smoke_image or mirrored_image(plan.cluster.software, SMOKE_IMAGE)
+    public = all(subnet.public for subnet in network.subnets)
+    return Smoke(kube, image, network.dns_domain, public, settings.timeout, say)
+
+
 class Smoke:
     def __init__(self, kube: Kube, image: str, dns_domain: str, public: bool, seconds: int, say: Say) -> None:
         self._kube = kube
@@ -38,6 +62,7 @@ class Smoke:
         self._domain = dns_domain
         self._public = public
         self._seconds = seconds
+        self._patience = min(60, seconds)
         self._say = say
         self._namespace = ""
         self._servers: list[Object] = []
@@ -51,7 +76,8 @@ class Smoke:
         }
         self._namespace = self._post("/api/v1/namespaces", objects.NAMESPACE)["metadata"]["name"]
         try:
-            yield (first := _outcome("pods", self._pods))
+            first = _outcome("pods", self._pods)
+            yield first
             for name, check in checks.items():
                 runs = first.verdict == PASSED
                 yield _outcome(name, check) if runs else Outcome(name, SKIPPED, "it needs pods that run")
@@ -102,7 +128,7 @@ class Smoke:
 
     def _volume(self) -> str:
         classes = self._kube.items("/apis/storage.k8s.io/v1/storageclasses")
-        if not any(one["metadata"].get("annotations", {}).get(DEFAULT_CLASS) == "true" for one in classes):
+        if not any(item["metadata"].get("annotations", {}).get(DEFAULT_CLASS) == "true" for item in classes):
             raise SkippedError("the cluster has no default StorageClass")
         claim = self._create("persistentvolumeclaims", objects.CLAIM)
         self._complete({"writer": (objects.WRITING, "")}, claim)
@@ -110,16 +136,13 @@ class Smoke:
         return f"one pod read what another wrote to {self._get('persistentvolumeclaims', claim)['spec']['volumeName']}"
 
     def _leftovers(self) -> Iterator[Outcome]:
-        """A balancer or a volume that stays would cost money unnoticed."""
+        """Wait for the namespace to go: a balancer or a volume that stays would cost money unnoticed."""
         path = f"/api/v1/namespaces/{self._namespace}"
+        stays = [f"the namespace {self._namespace} stays"]
         try:
-            self._wait("the clean-up", lambda: [f"the namespace {self._namespace} stays"] * bool(self._kube.get(path)))
+            self._wait("the clean-up", lambda: stays if self._kube.get(path) else [])
         except SlipwayError as error:
             yield Outcome("clean-up", FAILED, str(error))
-
-    @property
-    def _patience(self) -> int:
-        return min(60, self._seconds)
 
     def _complete(self, scripts: dict[str, tuple[str, str]], claim: str = "") -> None:
         """Run each script, on its node if it names one, and raise with the log of any that fails."""
@@ -165,7 +188,7 @@ class Smoke:
 
 
 def chosen_nodes(nodes: list[Object]) -> list[Object]:
-    """One in each zone, and at least two if there are that many."""
+    """Return one node in each zone, and at least two if there are that many."""
     usable = [
         node
         for node in nodes
@@ -184,8 +207,8 @@ def _has_ended(pod: Object) -> bool:
 
 
 def _last_words(pod: Object) -> str:
-    ended = (one["state"].get("terminated", {}) for one in pod["status"].get("containerStatuses", []))
-    return " ".join(next((one.get("message", "") for one in ended), pod["status"].get("message", "")).split())
+    ended = (container["state"].get("terminated", {}) for container in pod["status"].get("containerStatuses", []))
+    return " ".join(next((state.get("message", "") for state in ended), pod["status"].get("message", "")).split())
 
 
 def _outcome(name: str, check: Callable[[], str]) -> Outcome:

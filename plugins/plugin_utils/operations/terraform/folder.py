@@ -18,10 +18,10 @@ class Folder:
         self.path = path
         try:
             data = [f"{DATA}/{file.name}" for file in (path / DATA).glob("*") if _OWN_DATA.fullmatch(file.name)]
-            found = {name: read_if_present(path / name) for name in (MAIN, VARIABLES, IMPORTS, *data)}
+            contents = {name: read_if_present(path / name) for name in (MAIN, VARIABLES, IMPORTS, *data)}
         except OSError as error:
             raise self._unusable(error) from None
-        self._present = {name: content for name, content in found.items() if content is not None}
+        self._present = {name: content for name, content in contents.items() if content is not None}
         for name, content in self._present.items():
             if name not in data and not content.startswith(HEADING.encode()):
                 raise SlipwayError(
@@ -36,14 +36,15 @@ class Folder:
             )
 
     def write(self, texts: dict[str, str], *, check: bool) -> list[str]:
-        """Return the paths that change."""
+        """Write the files and remove the stale ones. Return the paths that change."""
         changed = [name for name, text in texts.items() if self._present.get(name) != text.encode()]
         stale = [name for name in self._present if name not in texts]
         try:
-            for name in () if check else changed:
-                write_atomically(self.path / name, texts[name].encode(), 0o644)
-            for name in () if check else stale:
-                (self.path / name).unlink()
+            if not check:
+                for name in changed:
+                    write_atomically(self.path / name, texts[name].encode(), 0o644)
+                for name in stale:
+                    (self.path / name).unlink()
         except OSError as error:
             raise self._unusable(error) from None
         return sorted([*changed, *stale])

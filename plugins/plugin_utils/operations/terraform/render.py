@@ -29,7 +29,7 @@ class Generated:
 
 
 def renderer_of(plan: Plan) -> Renderer:
-    """Refuse a Plan that has no place in Terraform."""
+    """Return the cloud's renderer, or refuse a Plan that it cannot write as Terraform."""
     renderer = terraform_renderer(plan.cluster)
     renderer.check(plan.cluster)
     return renderer
@@ -44,7 +44,7 @@ def render(plan: Plan, nodes: Nodes, found: Found | None, imports: Imports = Imp
 
 
 def render_offline(plan: Plan, settings: Settings) -> dict[str, str]:
-    """All that these blanks go into becomes a variable."""
+    """Render with blank keys and checksums. All that they go into becomes a variable."""
     cluster = plan.cluster
     keysets = {name: Keyset(name, "", {}) for name in keyset_names(cluster)}
     # A mirror may lack what no machine is known to need.

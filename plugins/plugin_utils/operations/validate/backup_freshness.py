@@ -1,4 +1,4 @@
-"""A backup that fails tells only the member's journal, so validate looks at the newest one's age."""
+"""A scheduled backup that fails is logged only on its node, so validate looks at the age of the newest."""
 
 from __future__ import annotations
 
@@ -20,5 +20,5 @@ def overdue_backups(cloud: Cloud, plan: Plan) -> list[str]:
         return []
     if all(m.launched_at > since for m in cloud.machines(plan) if m.group.role == Role.CONTROL_PLANE):
         return []
-    found = f"The newest etcd backup is {newest[0].name}" if newest else "There is no etcd backup"
-    return [f"{found}, so the timer is failing. Run etcd_backup.yml, which says why."]
+    sign = f"The newest etcd backup is {newest[0].name}" if newest else "There is no etcd backup"
+    return [f"{sign}, so the timer is failing. Run etcd_backup.yml, which says why."]

@@ -13,8 +13,7 @@ from ....module_utils.common.store.base import Store, read_keyset
 from ...access.admin import Admin
 from ...access.drain import NODES, ask_any
 from ...prover.certificates import NOTICE
-
-SHOWN = 10
+from ...report.wording import abridged
 
 
 def expiring_authorities(store: Store, names: Iterable[str]) -> list[str]:
@@ -33,15 +32,14 @@ def expiring_leaves(admin: Admin) -> list[str]:
     soon = [f"{name} ({end:%Y-%m-%d})" for end, name in ends if end - datetime.now(UTC) < NOTICE]
     if not soon:
         return []
-    more = f" and {len(soon) - SHOWN} more" if len(soon) > SHOWN else ""
     return [
-        f"A certificate is near its end on {', '.join(soon[:SHOWN])}{more}, so the daily renewal is failing there. "
+        f"A certificate is near its end on {abridged(soon)}, so the daily renewal is failing there. "
         "`journalctl -u slipway-nodeup` says why; rotate.yml renews every machine's."
     ]
 
 
 def _first_end(node: Object) -> datetime:
-    """A node first reports at its first daily run. Until then it has the certificates that it joined with."""
+    """Return when a node's first certificate expires. Until its first daily report, it has those it joined with."""
     with suppress(KeyError, ValueError):
         return datetime.fromisoformat(node["metadata"]["annotations"][EXPIRY_ANNOTATION]).astimezone(UTC)
     return datetime.fromisoformat(node["metadata"]["creationTimestamp"]) + LEAF_LIFETIME

@@ -25,7 +25,7 @@ PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 LOG_LINES = 15
 LOGS_SHOWN = 3
 # Beyond these, a machine's report is read from its Node, where it can be a minute old.
-MOST_VISITS = 50
+MOST_SSH_PROBES = 50
 
 # What a problem can be about, besides a machine or a group. No name of either has a space.
 THE_API = "the API"
@@ -61,13 +61,13 @@ WHOLE = Scope()
 
 class Validation:
     def __init__(
-        self, admin: Admin, plan: Plan, seconds: int, scope: Scope = WHOLE, visitor: SshRunner | None = None
+        self, admin: Admin, plan: Plan, seconds: int, scope: Scope = WHOLE, ssh: SshRunner | None = None
     ) -> None:
         self.scope = scope
         self._cloud = admin.cloud
         self._plan = plan
         self._seconds = seconds
-        self._visitor = visitor
+        self._ssh = ssh
         self._clients = admin.clients(timedelta(seconds=seconds, minutes=10))
         self._leases = Leases()
         # As the last look has found them.
@@ -78,7 +78,7 @@ class Validation:
         self.unreachable: dict[str, str] = {}
 
     def wait(self, say: Say) -> list[dict[str, str]]:
-        """Return the nodes."""
+        """Wait until there is no problem, and return the nodes."""
         try:
             wait_for("the cluster", self.problems, self._seconds, say)
         except TimedOutError as error:
@@ -95,12 +95,10 @@ class Validation:
         machines = self._cloud.machines(self._plan)
         shortfalls = self._cloud.shortfalls(self._plan, machines) if self.scope.sizes else []
         self.machines = [machine for machine in machines if machine.group.role != Role.BASTION]
-        problems = [Problem(found.group.name, found.text) for found in shortfalls]
-        problems = self._counted([*problems, *self._through_any_client()])
+        problems = [Problem(shortfall.group.name, shortfall.text) for shortfall in shortfalls]
+        problems += self._through_any_client()
+        problems = [problem for problem in problems if problem.subject not in self.scope.excused]
         return [*problems, *self._reported(problems)]
-
-    def _counted(self, problems: list[Problem]) -> list[Problem]:
-        return [problem for problem in problems if problem.subject not in self.scope.excused]
 
     def _counts(self, name: str) -> bool:
         return name not in self.scope.excused and (self.scope.only is None or name in self.scope.only)
@@ -120,9 +118,12 @@ class Validation:
         self.nodes = {node["metadata"]["name"]: node for node in kube.items("/api/v1/nodes")}
         problems = self._write_problems(kube) if self.scope.writes else []
         expired = self._leases.expired(kube)
-        for name in (name for name in LEADERS if name in expired):
-            problems.append(Problem(THE_LEADERS, f"no {name} is at work: its lease is {expired[name]} s old"))
-        for machine in (machine for machine in self.machines if self._counts(machine.id)):
+        for name in LEADERS:
+            if name in expired:
+                problems.append(Problem(THE_LEADERS, f"no {name} is at work: its lease is {expired[name]} s old"))
+        for machine in self.machines:
+            if not self._counts(machine.id):
+                continue
             if problem := self._node_problem(machine):
                 problems.append(_about(machine, problem))
             elif machine.id in expired:
@@ -168,9 +169,10 @@ class Validation:
             subjects |= {machine.id for machine in machines if machine.group.reads_store}
         elif not others:
             subjects |= set(reports if self.scope.visited is None else self.scope.visited)
-        members_first = sorted(machines, key=lambda machine: not machine.group.reads_store)
-        asked = [machine.id for machine in members_first if machine.id in subjects][:MOST_VISITS]
-        reports.update({name: report for name, report in zip(asked, each(self._visit, asked), strict=True) if report})
+        control_plane_first = sorted(machines, key=lambda machine: not machine.group.reads_store)
+        asked = [machine.id for machine in control_plane_first if machine.id in subjects][:MOST_SSH_PROBES]
+        for name, report in zip(asked, each(self._report_by_ssh, asked), strict=True):
+            reports[name] = report or reports[name]
         problems = []
         self.warnings = []
         for machine in machines:
@@ -182,18 +184,18 @@ class Validation:
             self.warnings += [_about(machine, f"says: {text}").text for text in warnings]
         return problems
 
-    def _visit(self, name: str) -> Report | None:
-        if self._visitor is None or not self._visitor.reaches(name) or name in self.unreachable:
+    def _report_by_ssh(self, name: str) -> Report | None:
+        if self._ssh is None or not self._ssh.reaches(name) or name in self.unreachable:
             return None
         try:
-            return self._visitor.look(name).report
+            return self._ssh.look(name).report
         except SlipwayError as error:
             self.unreachable[name] = str(error)
             return None
 
     def _addon_problems(self, kube: Kube) -> list[str]:
         entries = InstallRecord(kube).entries
-        lacking = {"state": "not installed", "message": "no member has applied it yet"}
+        lacking = {"state": "not installed", "message": "no control-plane node has applied it yet"}
         wanted = {addon.name: entries.get(addon.name, lacking) for addon in self._plan.addons if addon.is_installed}
         return [
             f"the add-on {name} is {entry['state']}: {entry['message']}"
@@ -219,15 +221,13 @@ class Validation:
         return "" if unavailable == "False" else f"has no pod route: {network.get('message', 'not yet')}"
 
     def logs(self) -> list[str]:
-        """nodeup also writes to the console, which needs no SSH."""
+        """Return the end of nodeup's log for machines with no Node. It is read from the console, which needs no SSH."""
         lines = []
         absent = [machine for machine in self.machines if machine.id not in self.nodes]
         for machine in sorted(absent, key=lambda machine: machine.group.role)[:LOGS_SHOWN]:
             log = [line.strip() for line in self._cloud.console_output(machine).splitlines() if "nodeup" in line]
-            lines += [
-                f"The end of nodeup's log on {machine.id}:",
-                *(f"  {line}" for line in log[-LOG_LINES:] or ["(empty)"]),
-            ]
+            lines.append(f"The end of nodeup's log on {machine.id}:")
+            lines += [f"  {line}" for line in log[-LOG_LINES:] or ["(empty)"]]
         return lines
 
 
@@ -236,9 +236,9 @@ def _about(machine: Machine, text: str) -> Problem:
 
 
 def pressures(node: Object) -> list[str]:
-    """A kubelet that is short of something evicts pods, and admits few. That passes, so it is only a warning."""
-    found = (condition(node, kind) for kind in PRESSURES)
-    return [str(state.get("message") or state["type"]) for state in found if state.get("status") == "True"]
+    """Return what a node is short of. Its kubelet then evicts pods and the shortage ends, so this is only a warning."""
+    states = (condition(node, kind) for kind in PRESSURES)
+    return [str(state.get("message") or state["type"]) for state in states if state.get("status") == "True"]
 
 
 def pod_problem(pod: Object) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
@@ -30,7 +31,7 @@ def inputs_of(settings: Settings) -> Inputs:
     """Return what a revision keeps of a run. A document that is not kOps', such as a Secret, is left out."""
     manifest = read_manifest(replace(settings, set={}), Findings())
     if manifest is None:
-        raise SlipwayError("The manifest has changed during the run, and can no longer be read. Mend it.")
+        raise SlipwayError("The manifest has changed during the run, and can no longer be read. Fix it.")
     documents = [resource.top.values for resource in (manifest.cluster, *manifest.groups, *manifest.ssh_credentials)]
     values = {name: getattr(settings, name) for name in REMEMBERED}
     values["set"] = {path: value for path, value in settings.set.items() if path != _STORE_PATH}
@@ -96,7 +97,7 @@ def _filled_in(settings: Settings, cluster: Cluster, known: Inferred) -> Setting
     kept = tuple(_title(name, values[name]) for name in sorted(values))
     doubts = {PREFIX + name: sign for name, sign in known.doubts.items() if _is_left_out(settings, name)}
     if _CA_FILE in values:
-        values[_CA_FILE] = _as_file(values[_CA_FILE], settings, cluster)
+        values[_CA_FILE] = _as_file(values[_CA_FILE], settings.work_folder(cluster.name) / "mirror-ca.crt")
     return replace(with_values(settings, values), memory=Memory(kept, doubts))
 
 
@@ -106,19 +107,18 @@ def _is_left_out(settings: Settings, name: str) -> bool:
 
 
 def _without_defaults(values: dict[str, Any]) -> dict[str, Any]:
-    """Return them as JSON has them. A variable that only a later release knows is left out too."""
+    """Return the values that are not defaults, as JSON has them. One that only a later release knows is left out."""
     defaults = json.loads(json.dumps({name: getattr(Settings(), name) for name in REMEMBERED}))
     plain = json.loads(json.dumps(values, default=str))
     return {name: value for name, value in plain.items() if value != defaults.get(name, value)}
 
 
 def _title(name: str, value: Any) -> str:
-    """slipway_set wins over the manifest, so the reader is told in which fields."""
+    """Name a variable; for slipway_set, which wins over the manifest, with the fields that it sets."""
     return f"{PREFIX}{name} ({', '.join(value)})" if name == "set" else PREFIX + name
 
 
-def _as_file(certificates: str, settings: Settings, cluster: Cluster) -> str:
-    path = settings.work_folder(cluster.name) / "mirror-ca.crt"
+def _as_file(certificates: str, path: Path) -> str:
     try:
         write_atomically(path, certificates.encode(), 0o644)
     except OSError as error:

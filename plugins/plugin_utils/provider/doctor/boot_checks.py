@@ -32,8 +32,8 @@ class Source(Protocol):
 
 
 def boot_proofs(paths: list[tuple[Role, Path]]) -> list[Proof]:
-    by_role = {role: tuple(path for own, path in paths if own == role) for role in BOOT_FLOWS}
-    return [Proof(BOOT_FLOWS[role], role, "config", "all", (), own) for role, own in by_role.items() if own]
+    by_role = {role: tuple(path for of_role, path in paths if of_role == role) for role in BOOT_FLOWS}
+    return [Proof(BOOT_FLOWS[role], role, "config", "all", (), listed) for role, listed in by_role.items() if listed]
 
 
 def is_current(boot: BootConfig) -> bool:
@@ -59,22 +59,21 @@ def config_hop(boots: BootConfigs, boot: BootConfig, source: Source) -> Hop:
 
 
 def skew_hop(boot: BootConfig, source: Source, api_servers: dict[str, str]) -> Hop:
-    """`api_servers` has each running one's version; empty when it cannot be read."""
-    own = series(boot.kubernetes)
+    """Judge the version skew. `api_servers` has each running one's version, empty when it cannot be read."""
+    kubelet = series(boot.kubernetes)
     known = {name: version for name, version in api_servers.items() if version}
     for name, version in known.items():
-        if own > series(version):
+        if kubelet > series(version):
             reason = f"Version skew: {source.title} starts Kubernetes {boot.kubernetes}, and {name} runs {version}."
             fix = "A kubelet may not be newer than an API server. Update the control plane first, or go back."
             return failed("version", source.id, reason, fix)
-    if not any(own) or not known or len(known) < len(api_servers):
+    if not any(kubelet) or not known or len(known) < len(api_servers):
         names = ", ".join(api_servers.keys() - known.keys()) or boot.group.name
         return unknown("version", source.id, f"The store does not say which Kubernetes {names} runs.")
     return passed("version", source.id, f"No API server is older than {boot.kubernetes}.")
 
 
 def authority_hops(boot: BootConfig, source: Source, boots: Iterable[BootConfig]) -> Iterator[Hop]:
-    members = [other for other in boots if other.group.role == Role.CONTROL_PLANE]
     bundles = dig(boot.config, "CAs")
     listed = {**(bundles if isinstance(bundles, dict) else {}), KUBERNETES_CA: boot.ca_bundle}
     for name, bundle in listed.items():
@@ -83,10 +82,10 @@ def authority_hops(boot: BootConfig, source: Source, boots: Iterable[BootConfig]
             ends = max(certificate.not_valid_after_utc for certificate in certificates)
             yield dates_hop(name, f"The CA {name}", ends, datetime.now(UTC), "Rotate it before then.")
     trusted = set(_certificates(boot.ca_bundle))
-    for member in members if boot.group.role == Role.NODE and boot.kube_env.get("ConfigServer") else ():
-        if (signing := set(_certificates(member.ca_bundle))) and not trusted & signing:
+    if boot.group.role == Role.NODE and boot.kube_env.get("ConfigServer"):
+        signing = [_certificates(other.ca_bundle) for other in boots if other.group.role == Role.CONTROL_PLANE]
+        if any(certificates and trusted.isdisjoint(certificates) for certificates in signing):
             yield failed("certificate", source.id, f"{source.title} trusts no CA of the control plane.", REBUILD)
-            return
 
 
 def _certificates(bundle: str) -> list[x509.Certificate]:

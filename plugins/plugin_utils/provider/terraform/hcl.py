@@ -37,17 +37,17 @@ class Block(dict[str, Any]):
 def as_template(text: str) -> str:
     """Return a template that gives this text, also when an interpolation follows it."""
 
-    def escaped(found: re.Match[str]) -> str:
+    def escaped(match: re.Match[str]) -> str:
         # Doubling is defined for one sign alone.
-        return found[0] * 2 if len(found[0]) == 1 and found.end() < len(text) else f'${{"{found[0]}"}}'
+        return match[0] * 2 if len(match[0]) == 1 and match.end() < len(text) else f'${{"{match[0]}"}}'
 
     return re.sub(r"[$%]+(?=\{|\Z)", escaped, text)
 
 
 def _in_quotes(text: str) -> str:
-    def escaped(found: re.Match[str]) -> str:
-        number = ord(found[0])
-        return _SHORT_ESCAPES.get(found[0]) or (f"\\u{number:04x}" if number <= 0xFFFF else f"\\U{number:08x}")
+    def escaped(match: re.Match[str]) -> str:
+        number = ord(match[0])
+        return _SHORT_ESCAPES.get(match[0]) or (f"\\u{number:04x}" if number <= 0xFFFF else f"\\U{number:08x}")
 
     return as_template(re.sub(r'[^ -~]|["\\]', escaped, text))
 
@@ -91,8 +91,10 @@ class Writer:
             return self.value(parts[0])
         code = ""
         for is_text, grouped in groupby(parts, lambda part: isinstance(part, str)):
-            run = list(grouped)
-            code += _in_quotes("".join(map(str, run))) if is_text else "".join(f"${{{self.value(p)}}}" for p in run)
+            if is_text:
+                code += _in_quotes("".join(map(str, grouped)))
+            else:
+                code += "".join(f"${{{self.value(part)}}}" for part in grouped)
         return f'"{code}"'
 
 
@@ -113,7 +115,7 @@ def _listed(items: list[str]) -> str:
 
 
 def _aligned(assignments: Iterable[tuple[str, str]]) -> str:
-    """The signs of neighbouring lines form a column, which a value of several lines ends."""
+    """Align the equals signs of neighbouring lines. A value of several lines ends the column."""
     lines = []
     for is_long, run in groupby(assignments, lambda assignment: "\n" in assignment[1]):
         listed = list(run)

@@ -36,7 +36,7 @@ class Found:
 
 
 def label(name: str) -> str:
-    """kOps' rule; and what it would leave unfit for a label becomes an underscore."""
+    """Make a label by kOps' rule. Whatever that leaves unfit becomes an underscore."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name.replace(".", "-").replace("/", "--"))
     return plain if re.match(r"[A-Za-z_]", plain) else f"prefix_{plain}"
 
@@ -47,7 +47,7 @@ def label_of(reference: Pending) -> str:
 
 class Imports(Enum):
     NONE = auto()
-    # What was found by its id. AWS refuses to make any of the rest twice.
+    # What was found by its id. The cloud refuses to make any of the rest twice.
     FOUND = auto()
     ALL = auto()
 
@@ -73,7 +73,7 @@ class Module:
         self._settings["terraform"] = Block(required_version=">= 1.5", required_providers=required)
 
     def resource(self, kind: str, title: str, import_id: str = "", /, **body: Any) -> Expression:
-        """One with no `import_id` must be harmless to create again."""
+        """Add a resource. One with no `import_id` must be harmless to create again."""
         address = self._add("resource", kind, title, body)
         if import_id:
             self._import_ids[address] = import_id
@@ -86,7 +86,7 @@ class Module:
         return {Expression(f"{kind}.{name}") for mode, kind, name in self._blocks if mode != "data" and kind in kinds}
 
     def output(self, name: str, value: Any) -> None:
-        """As in kOps, each is a local too."""
+        """Add an output and, as kOps does, a local of the same name."""
         self.locals[label(name)] = value
         self._outputs.add(label(name))
 
@@ -105,23 +105,20 @@ class Module:
         main += [write(f'{mode} "{kind}" "{name}"', body) for (mode, kind, name), body in sorted(self._blocks.items())]
         main.append(write("terraform", self._settings["terraform"]))
         blocks = {MAIN: main, VARIABLES: [write(f'variable "{n}"', self._variable(n)) for n in sorted(self._variables)]}
-        imported = [one for one in sorted(self._import_ids) if imports == Imports.ALL or self._was_found(one)]
+        imported = sorted(self._import_ids if imports == Imports.ALL else filter(self._was_found, self._import_ids))
         if imported and imports != Imports.NONE:
             blocks[IMPORTS] = [write("import", self._import(address)) for address in imported]
-        return {
-            **{path: HEADING + "".join(f"\n{one}\n" for one in each) for path, each in blocks.items()},
-            **self.files,
-        }
+        texts = {path: HEADING + "".join(f"\n{block}\n" for block in listed) for path, listed in blocks.items()}
+        return texts | self.files
 
     def _add(self, mode: str, kind: str, title: str, body: dict[str, Any]) -> Expression:
-        if (mode, kind, label(title)) in self._blocks and (
-            mode != "data" or self._blocks[mode, kind, label(title)] != body
-        ):
+        key = (mode, kind, label(title))
+        if key in self._blocks and (mode != "data" or self._blocks[key] != body):
             raise SlipwayError(
                 f"Two things would be Terraform's {kind}.{label(title)}, since a label has dashes for dots. "
                 "Rename one of them in the manifest."
             )
-        self._blocks[mode, kind, label(title)] = body
+        self._blocks[key] = body
         return Expression(f"{kind}.{label(title)}")
 
     def _value_of(self, reference: Pending) -> Expression | str:
@@ -138,7 +135,7 @@ class Module:
         return {**described, "default": self._defaults.get(reference)}
 
     def _was_found(self, address: Expression) -> bool:
-        """A preview gives what it would make a placeholder."""
+        """Whether the resource exists. A preview gives a placeholder for the id of what it would make."""
         value = self._defaults.get(self._import_ids[address], "")
         return bool(value) and "${" not in value
 

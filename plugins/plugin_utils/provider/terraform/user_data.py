@@ -33,7 +33,7 @@ _AS_YAML_TEXT = """replace({}, "/^([1-9][0-9]*|0[0-7]+)$/", "'$1'")"""
 
 
 def user_data_of(module: Module, nodes: Nodes, cluster: Cluster, group: Group, name: str) -> Expression | None:
-    """`name` starts the names of the group's files. Return None for a group that has no user-data."""
+    """Write a group's user-data to files that start with `name`, and return its expression; None if it has none."""
     boot = {} if group.role == Role.BASTION else _with_variables(module, group, nodes.boot(group))
     pythons = {
         asset.url: module.suggest(reference("python_sha256", group.architecture), nodes.checksums[asset.url])
@@ -42,7 +42,7 @@ def user_data_of(module: Module, nodes: Nodes, cluster: Cluster, group: Group, n
     }
     # No text of the user's can hold a hash of all of them.
     salt = sha256(repr((as_yaml(boot, Values()), group.user_data)).encode()).hexdigest()[:16]
-    marks = {one: f"mark{salt}{n}x" for n, one in enumerate(sorted(references_in([boot, pythons])))}
+    marks = {pending: f"mark{salt}{n}x" for n, pending in enumerate(sorted(references_in([boot, pythons])))}
     kube_env = as_yaml(boot, Values([*marks.items(), (CA_BUNDLE, f"{marks.get(CA_BUNDLE)}\n")]))
     fetch = fetch_script(cluster, group, Values(marks.items()).resolve(pythons))
     text = nodes.user_data_from(group, fetch, kube_env, {}).decode()
@@ -51,17 +51,16 @@ def user_data_of(module: Module, nodes: Nodes, cluster: Cluster, group: Group, n
     holes: dict[str, str] = {}
     arguments = {}
     for part, content in (("kube_env", kube_env), ("fetch_python", fetch)):
-        used = {mark: one for one, mark in marks.items() if mark in content}
+        used = {mark: pending for pending, mark in marks.items() if mark in content}
         if used and content in text:
-            code = {mark: _code(one, mark, content) for mark, one in used.items()}
-            given = {label_of(one): one for one in used.values()}
+            code = {mark: _code(pending, mark, content) for mark, pending in used.items()}
+            given = {label_of(pending): pending for pending in used.values()}
             arguments[part] = _template(module, f"{name}_{part}", content, code, given)
             holes |= {content: part, end_of(content).removeprefix("END_"): f"substr(sha256({part}), 0, 16)"}
     if nodes.boots_alone(group) and "kube_env" not in arguments:
         raise SlipwayError(f"The user-data of {group.name} has its MIME boundary in a name or a URL. Change that.")
-    module.locals[local := label(f"user_data_{group.name}")] = _template(
-        module, f"{name}_user_data", text, holes, arguments
-    )
+    local = label(f"user_data_{group.name}")
+    module.locals[local] = _template(module, f"{name}_user_data", text, holes, arguments)
     return Expression(f"local.{local}")
 
 
@@ -71,7 +70,7 @@ def in_base64(user_data: Expression, most_bytes: int) -> Expression:
 
 
 def _with_variables(module: Module, group: Group, boot: dict[str, Any]) -> dict[str, Any]:
-    """What comes from the state store is an input, so that an offline run writes the same templates."""
+    """Turn what comes from the state store into inputs, so that an offline run writes the same templates."""
 
     def replace(holder: dict[str, Any], key: str, variable: Pending) -> None:
         if key in holder:
@@ -80,21 +79,22 @@ def _with_variables(module: Module, group: Group, boot: dict[str, Any]) -> dict[
     replace(boot, "NodeupConfigHash", reference("config_hash", group.name))
     replace(boot.get("ConfigServer", {}), "CACertificates", CA_BUNDLE)
     if "store" in boot["Slipway"]:
-        store = boot["Slipway"]["store"] = dict(boot["Slipway"]["store"])
+        store = dict(boot["Slipway"]["store"])
+        boot["Slipway"]["store"] = store
         for key in ("url", "region", "owner", "swift"):
             replace(store, key, reference("store", key))
     return boot
 
 
-def _code(one: Pending, mark: str, content: str) -> str:
-    if one == CA_BUNDLE:
+def _code(pending: Pending, mark: str, content: str) -> str:
+    if pending == CA_BUNDLE:
         (indent,) = re.findall(f"^( *){mark}", content, re.MULTILINE)
-        return f"indent({len(indent)}, chomp({label_of(one)}))"
-    return _AS_YAML_TEXT.format(label_of(one)) if one in _ACCOUNTS else label_of(one)
+        return f"indent({len(indent)}, chomp({label_of(pending)}))"
+    return _AS_YAML_TEXT.format(label_of(pending)) if pending in _ACCOUNTS else label_of(pending)
 
 
 def _template(module: Module, name: str, text: str, holes: dict[str, str], arguments: dict[str, Any]) -> Call:
-    """`holes` has the code for each piece of the text that is to be filled in."""
+    """Write a template, and return the call that fills it in. `holes` has the code for each piece to fill."""
     path = Expression(f'"${{path.module}}/{DATA}/{name}"')
     if not holes:
         module.files[f"{DATA}/{name}"] = text

@@ -22,7 +22,7 @@ RENEW_SECONDS = LEASE_SECONDS / 6
 
 
 def playbook_lock(store: Store) -> Lock:
-    """Call it from an action plugin."""
+    """Return the lock of the playbook whose action plugin calls this."""
     playbook = multiprocessing.parent_process()
     # For the ansible command, this is a host pattern and no list.
     given = context.CLIARGS.get("args")
@@ -33,7 +33,7 @@ def playbook_lock(store: Store) -> Lock:
 
 
 def _end_with(runner: Runner) -> None:
-    """A task has a session of its own, so it would outlive a killed playbook, and go on writing without the lock."""
+    """End this task with the playbook. In its own session it would outlive a killed one, and write with no lock."""
     while not runner.has_ended():
         time.sleep(POLL_SECONDS / 2)
     os._exit(1)
@@ -53,7 +53,7 @@ def _detach() -> None:
     os.setsid()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
-    # Ansible's pipes and the task's connections are let go. The store's client finds them ended, and dials anew.
+    # Ansible's pipes and the task's connections are let go. The store's client finds them ended, and reconnects.
     nothing = os.open(os.devnull, os.O_RDWR)
     for descriptor in os.listdir("/dev/fd"):
         os.dup2(nothing, int(descriptor))

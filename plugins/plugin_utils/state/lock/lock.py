@@ -76,7 +76,7 @@ class Lock:
             )
 
     def take(self) -> None:
-        """A run that holds the lock may call this again, to make sure that it still does."""
+        """Take the lock, or fail. A run that holds it may call this again, to make sure that it still does."""
         if self.renew():
             return
         self.refuse_if_busy()
@@ -98,7 +98,7 @@ class Lock:
         self._keep(self)
 
     def renew(self) -> bool:
-        """Return whether this run holds the lock."""
+        """Extend the lease if this run holds the lock, and return whether it does."""
         self._chain = self._read_chain()
         if self.held and self._last.expires < time.time() + LEASE_SECONDS * 0.9:
             lease = replace(self._last, expires=int(time.time()) + LEASE_SECONDS)
@@ -164,6 +164,9 @@ class NoLock(Lock):
 
     def release(self) -> None:
         pass
+
+
+OpenLock = Callable[[Store], Lock]
 
 
 def _clock(seconds: int) -> str:

@@ -29,7 +29,7 @@ class Runner:
         return f"{self.playbook}, run by {self.user} on {self.host} (process {self.pid})"
 
     def has_ended(self) -> bool:
-        """False whenever this machine cannot tell."""
+        """Whether the process is gone. False whenever this machine cannot tell."""
         if (self.host, self.pid_space) != (socket.gethostname(), _pid_space()):
             return False
         try:

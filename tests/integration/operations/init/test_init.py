@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.init.scaffold import Starter
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.init.scaffold import Scaffold
 
 from support.aws_account import plan_offline
 from support.lab import changed_counts, execute, output_of, playbook_line
@@ -18,15 +18,15 @@ OFFICE = ["198.51.100.0/24"]
         ("openstack", ["AZ 1", "no", "3"], 3),
     ],
 )
-def test_a_starter_plans_with_no_broken_flow(cloud, zones, members):
-    plan = plan_offline(Starter("first.example.com", cloud, zones, OFFICE, "").text(), offline=True)
+def test_a_scaffold_plans_with_no_broken_flow(cloud, zones, members):
+    plan = plan_offline(Scaffold("first.example.com", cloud, zones, OFFICE, "").text(), offline=True)
     assert [one for one in plan["findings"] if one["severity"] == "error" or "SSH key" not in one["message"]] == []
     assert [group["role"] for group in plan["instance_groups"]].count("control_plane") == members
     assert {subnet["zone"] for subnet in plan["subnets"]} == set(zones)
 
 
-def test_a_starter_builds(account):
-    assert account.build(Starter("first.example.com", "aws", ZONES, OFFICE, "").text()).changes
+def test_a_scaffold_builds(account):
+    assert account.build(Scaffold("first.example.com", "aws", ZONES, OFFICE, "").text()).changes
 
 
 def test_the_playbook_checks_what_it_writes_and_overwrites_nothing(tmp_path):

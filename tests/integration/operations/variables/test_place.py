@@ -8,8 +8,10 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply import state
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.restore_mark import restore_is_awaited
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.etcd_records import holding_records
 
 from support.aws_account import NAME, manifest
 from support.aws_inventory import destroy
@@ -115,7 +117,8 @@ def test_blank_volumes_go_on_waiting_for_a_restore(account, release):
     account.client("ec2").delete_volume(VolumeId=account.named("describe_volumes", f"a.etcd-main.{NAME}")["VolumeId"])
     if release == "0.2.0":
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(f"{restore_is_awaited.__module__}.VOLUMES_LOST", "awaits_restore")
+            # That release's mark did not say that the volumes were lost.
+            patch.setattr(state, "holding_records", lambda store, cluster, **_: holding_records(store, cluster))
             assert run(account, HOME).awaits_restore
         assert json.loads(store.get(MAIN)) == {"cluster_id": "c1", "awaits_restore": True}
     else:

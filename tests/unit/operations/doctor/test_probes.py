@@ -14,11 +14,8 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.pki import certificates as pki
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.log_lines import telling_lines
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor import sample
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.probes import (
-    Dial,
-    from_host,
-    from_operator,
-)
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.probes import from_host, from_operator
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.doctor.readings import Probe
 from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.machine import Machine
 
 NAME = "api.a.example.com"
@@ -87,7 +84,7 @@ def troubles(found):
 
 
 def dial(port, source="operator", bundle=BUNDLE, **more):
-    return Dial("to-api", source, "127.0.0.1", port, NAME, bundle, **more)
+    return Probe("to-api", source, "127.0.0.1", port, NAME, bundle, **more)
 
 
 def test_a_good_certificate_passes_by_name_or_by_wildcard(serve):
