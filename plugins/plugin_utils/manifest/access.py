@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from base64 import b64decode
 
-from ..core.settings import Settings
 from .addresses import access_list, inside
 from .dialect import Dialect
 from .documents import Manifest
@@ -116,9 +115,7 @@ def _subnets(section: Section, network: Network, public: bool, served: list[Grou
     return tuple(BalancerSubnet(best[zone]) for zone in sorted(best))
 
 
-def read_ssh(
-    manifest: Manifest, network: Network, groups: tuple[Group, ...], settings: Settings, dialect: Dialect
-) -> Ssh:
+def read_ssh(manifest: Manifest, network: Network, groups: tuple[Group, ...], given_key: str, dialect: Dialect) -> Ssh:
     spec = manifest.cluster.spec
     bastions = [group for group in groups if group.role == Role.BASTION]
     balancer = None
@@ -133,17 +130,18 @@ def read_ssh(
         access=access_list(spec, "sshAccess"),
         key_name=spec.text("sshKeyName"),
         # An empty sshKeyName asks for no key at all.
-        public_key="" if "sshKeyName" in spec else _public_key(manifest, settings),
+        public_key="" if "sshKeyName" in spec else _public_key(manifest, given_key),
         bastion_balancer=balancer,
         bastion_name=dns_name(spec, "topology.bastion.bastionPublicName"),
     )
 
 
-def _public_key(manifest: Manifest, settings: Settings) -> str:
+def _public_key(manifest: Manifest, given_key: str) -> str:
+    """Return the key to import: slipway_ssh_public_key, or else the first SSHCredential's."""
     first = manifest.ssh_credentials[0].spec if manifest.ssh_credentials else None
     for other in manifest.ssh_credentials[1:]:
         other.spec.warning("publicKey", "no-effect", "An instance takes one key pair, and the first is used.")
-    key = (settings.ssh_public_key or (first.text("publicKey") if first else "")).strip()
+    key = (given_key or (first.text("publicKey") if first else "")).strip()
     kind, blob = [*key.split(), "", ""][:2]
     try:
         valid = kind in ("ssh-rsa", "ssh-ed25519") and b64decode(blob, validate=True)[4:].startswith(kind.encode())
@@ -152,7 +150,7 @@ def _public_key(manifest: Manifest, settings: Settings) -> str:
     if key and not valid:
         # The text is not quoted: it may be the private key.
         message = "This is not an ssh-rsa or ssh-ed25519 public key, which all clouds take. Give a .pub file's line."
-        if first and not settings.ssh_public_key:
+        if first and not given_key:
             first.error("publicKey", "value", message)
         else:
             manifest.cluster.spec.origin.findings.error("value", "slipway_ssh_public_key", message)

@@ -31,5 +31,5 @@ def read_addons(manifest: Manifest, network: Network, settings: Settings) -> Add
         have_own_roles=spec.get("iam.useServiceAccountExternalPermissions", False),
         scaling_priorities={name: group.get("autoscalePriority", 0) for name, group in groups.items()},
         manifests=read_manifests(spec),
-        charts=read_charts(settings, spec.origin.findings),
+        charts=read_charts(settings.addons, spec.origin.findings),
     )

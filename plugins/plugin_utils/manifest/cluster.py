@@ -51,7 +51,7 @@ def read_common_fields(manifest: Manifest, settings: Settings, dialect: Dialect)
         dns=Dns.NONE if name.endswith(GOSSIP_SUFFIX) else dns,
         dns_zone=spec.text("dnsZone"),
         api=api,
-        ssh=read_ssh(manifest, network, groups, settings, dialect),
+        ssh=read_ssh(manifest, network, groups, settings.ssh_public_key, dialect),
         groups=groups,
         etcd=read_etcd(spec, groups, dialect),
         iam=Iam(issuer=spec.text("kubeAPIServer.serviceAccountIssuer")),
@@ -59,7 +59,7 @@ def read_common_fields(manifest: Manifest, settings: Settings, dialect: Dialect)
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec, network.plugin),
         addons=read_addons(manifest, network, settings),
-        proxy=read_proxy(spec, (name, api.public_name), network, settings),
+        proxy=read_proxy(spec, (name, api.public_name), network, settings.logins),
         push_reason="The state store is a folder" if store.scheme == "file" else "",
     )
 

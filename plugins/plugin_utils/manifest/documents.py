@@ -12,7 +12,7 @@ from ..core.findings import Findings
 from ..core.settings import Settings
 from .schema import advice_for, known_fields, typed
 from .section import Origin, Section
-from .sources import read_sources
+from .sources import Source, read_sources
 from .yaml_reader import Document, parse_documents
 
 API_VERSIONS = ("kops.k8s.io/v1alpha2", "kops/v1alpha2")
@@ -40,11 +40,14 @@ class Manifest:
 
 def read_manifest(settings: Settings, findings: Findings) -> Manifest | None:
     """Return None, and findings, when there is no cluster to plan."""
-    documents, all_read = _parse(settings, findings)
+    documents, all_read = _parse(read_sources(settings), findings)
     by_kind: dict[str, list[Resource]] = {kind: [] for kind in known_fields()}
     for document in documents:
-        if kind := _kind(document, findings):
-            by_kind[kind].append(_resource(document, kind, settings, findings))
+        kind = _kind(document, findings)
+        if kind == "Cluster" and settings.set:
+            document = _with_overrides(document, settings.set, findings)
+        if kind:
+            by_kind[kind].append(_resource(document, kind, settings.ignore_fields, findings))
     # Stop here, since whatever seems to be missing may be in the file that could not be read.
     if not all_read:
         return None
@@ -64,10 +67,10 @@ def read_manifest(settings: Settings, findings: Findings) -> Manifest | None:
     return Manifest(cluster, sorted(by_kind["InstanceGroup"], key=lambda group: group.name), by_kind["SSHCredential"])
 
 
-def _parse(settings: Settings, findings: Findings) -> tuple[list[Document], bool]:
+def _parse(sources: list[Source], findings: Findings) -> tuple[list[Document], bool]:
     documents = []
     all_read = True
-    for source in read_sources(settings):
+    for source in sources:
         try:
             parsed = parse_documents(source.name, source.text(), findings)
         except ValueError as error:
@@ -115,13 +118,11 @@ def _kind(document: Document, findings: Findings) -> str | None:
     return kind
 
 
-def _resource(document: Document, kind: str, settings: Settings, findings: Findings) -> Resource:
-    if kind == "Cluster" and settings.set:
-        document = _with_overrides(document, settings.set, findings)
+def _resource(document: Document, kind: str, ignored: tuple[str, ...], findings: Findings) -> Resource:
     metadata = document.value.get("metadata")
     name = metadata.get("name") if isinstance(metadata, dict) else None
     name = name if isinstance(name, str) else ""
-    top = Section(Origin(document, f"{kind}/{name}", findings, settings.ignore_fields), "", document.value)
+    top = Section(Origin(document, f"{kind}/{name}", findings, ignored), "", document.value)
     _check_keys(top, kind, _TOP_LEVEL)
     if isinstance(metadata, dict):
         _check_keys(top.child("metadata"), kind, _METADATA)

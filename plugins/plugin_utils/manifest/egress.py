@@ -8,7 +8,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ...module_utils.common.errors import SlipwayError
-from ..core.settings import Settings
 from .section import Section
 from .spec import Network, Proxy
 
@@ -22,7 +21,7 @@ _EXCLUSION = re.compile(r"\*|(\*?\.)?[\w\[:][\w.:\]-]*(/\d{1,3})?", re.ASCII)
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 
 
-def read_proxy(spec: Section, names: tuple[str, ...], network: Network, settings: Settings) -> Proxy | None:
+def read_proxy(spec: Section, names: tuple[str, ...], network: Network, logins: dict[str, str]) -> Proxy | None:
     """Read spec.egressProxy. `names` are the cluster's own DNS names, which bypass the proxy."""
     section = spec.child("egressProxy")
     if not any(section.values.values()):
@@ -41,17 +40,9 @@ def read_proxy(spec: Section, names: tuple[str, ...], network: Network, settings
     if match["port"] and int(match["port"]) != port:
         server.error("port", "conflict", f"The host names the port {match['port']}. Keep one of the two.")
     host = match["host"].lower()
-    login = settings.logins.get(f"{host}:{port}") or settings.logins.get(host) or unquote(match["login"] or "")
+    login = logins.get(f"{host}:{port}") or logins.get(host) or unquote(match["login"] or "")
     excludes = (*_exclusions(section), *_internal_destinations(names, network))
     return Proxy(f"http://{host}:{port}", tuple(dict.fromkeys(excludes)), login)
-
-
-def read_mirror_ca(spec: Section, settings: Settings) -> str:
-    try:
-        return certificates_in(settings.mirror_ca_file)
-    except SlipwayError as error:
-        spec.origin.findings.error("value", "slipway_mirror_ca_file", str(error))
-        return ""
 
 
 def certificates_in(file: str) -> str:

@@ -55,9 +55,9 @@ def _retention(section: Section) -> tuple[int, int]:
         section.error("manager.backupRetentionDays", "value", "This is a number of days. Write 0 or more.")
     spans = {HOURLY_VARIABLE: min(HOURLY_DAYS, days) * DAY, DAILY_VARIABLE: days * DAY}
     for entry in section.children("manager.env"):
-        if entry.text("name") in spans:
+        if (name := entry.text("name")) in spans:
             if match := re.fullmatch(r"(\d{1,5})([dy])", entry.text("value"), re.ASCII):
-                spans[entry.text("name")] = int(match[1]) * DAY * (365 if match[2] == "y" else 1)
+                spans[name] = int(match[1]) * DAY * (365 if match[2] == "y" else 1)
             elif text := duration(entry, "value"):
-                spans[entry.text("name")] = milliseconds(text) // 1000
+                spans[name] = milliseconds(text) // 1000
     return spans[HOURLY_VARIABLE], spans[DAILY_VARIABLE]

@@ -7,7 +7,6 @@ import re
 from typing import Any
 
 from ..core.findings import Findings
-from ..core.settings import Settings
 from .addons_spec import Chart
 from .section import Section
 from .software import IMAGE, URL
@@ -35,9 +34,9 @@ def read_manifests(spec: Section) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, locations)))
 
 
-def read_charts(settings: Settings, findings: Findings) -> tuple[Chart, ...]:
+def read_charts(entries: list[dict[str, Any]], findings: Findings) -> tuple[Chart, ...]:
     charts = []
-    for index, given in enumerate(settings.addons):
+    for index, given in enumerate(entries):
         entry = {**_DEFAULTS, **given}
         problems = _problems(entry)
         for key, problem in problems.items():
@@ -45,8 +44,7 @@ def read_charts(settings: Settings, findings: Findings) -> tuple[Chart, ...]:
         if not problems:
             # Ansible's own types, and dates, become plain ones.
             entry = json.loads(json.dumps(entry, default=str))
-            name, url, sha256, namespace = (entry[key] for key in _TEXTS)
-            charts.append(Chart(name, url, sha256, namespace, entry["values"], tuple(entry["images"])))
+            charts.append(Chart(url=entry.pop("chart"), images=tuple(entry.pop("images")), **entry))
     return tuple(charts)
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
+from ..core.findings import reported
 from ..core.settings import Settings
 from ..core.versions import minor_version
-from .egress import read_mirror_ca
+from .egress import certificates_in
 from .section import Section, without_password
 from .software_spec import Software
 
@@ -45,6 +46,9 @@ def read_software(spec: Section, settings: Settings) -> Software:
     if proxy and registry:
         assets.error("containerProxy", "conflict", "containerRegistry is set too. Keep one of them.")
     file_mirror = assets.matching("fileRepository", URL, "an HTTP or HTTPS URL") or settings.file_mirror
+    mirror_ca = ""
+    with reported(spec.origin.findings, "value", "slipway_mirror_ca_file"):
+        mirror_ca = certificates_in(settings.mirror_ca_file)
     return Software(
         kubernetes=kubernetes,
         kubernetes_url=url,
@@ -58,7 +62,7 @@ def read_software(spec: Section, settings: Settings) -> Software:
         file_mirror=file_mirror.rstrip("/"),
         image_proxy=(proxy or ("" if registry else settings.image_mirror)).rstrip("/"),
         image_registry=registry.rstrip("/"),
-        mirror_ca=read_mirror_ca(spec, settings),
+        mirror_ca=mirror_ca,
         logins=settings.logins,
     )
 

@@ -103,7 +103,7 @@ def _admits_ipv6(access: tuple[str, ...]) -> bool:
     return any(":" in entry or entry.startswith("pl-") for entry in access)
 
 
-def _one(port: int) -> tuple[PortRange, ...]:
+def _only(port: int) -> tuple[PortRange, ...]:
     return ((port, port),)
 
 
@@ -133,7 +133,7 @@ def _outside_addresses(cluster: Cluster) -> tuple[str, ...]:
 
 def _through(flow: Flow, listener: FlowListener, over_ipv6: bool) -> Flow:
     targets = (references.load_balancer(listener.balancer),)
-    return replace(flow, ports=_one(listener.port), targets=targets, listener=listener, over_ipv6=over_ipv6)
+    return replace(flow, ports=_only(listener.port), targets=targets, listener=listener, over_ipv6=over_ipv6)
 
 
 def _workers_through(cluster: Cluster, flow: Flow, listener: FlowListener, balancer: Balancer, kind: str) -> Flow:
@@ -155,7 +155,7 @@ def leaves_by_nat(subnet: Subnet) -> bool:
 
 def _api(cluster: Cluster, balancer_class: str) -> list[Flow]:
     def to_api(name: str, source: str, peers: tuple[str, ...], host: str, targets: tuple[str, ...]) -> Flow:
-        return Flow(name, source, Role.CONTROL_PLANE, peers, "tcp", _one(ports.API), host, targets, API_CERTIFICATE)
+        return Flow(name, source, Role.CONTROL_PLANE, peers, "tcp", _only(ports.API), host, targets, API_CERTIFICATE)
 
     inside = _internal_addresses(cluster)
     tokens = to_api(OPERATOR_TO_API, OPERATOR, cluster.api.access, cluster.api.public_name, _outside_addresses(cluster))
@@ -246,7 +246,7 @@ def _api_servers(cluster: Cluster, flows: list[Flow]) -> list[Flow]:
 
 def _ssh(cluster: Cluster) -> list[Flow]:
     ssh = cluster.ssh
-    port = _one(ports.SSH)
+    port = _only(ports.SSH)
     machines = {"members": Role.CONTROL_PLANE, "workers": Role.NODE}
     if cluster.groups_of(Role.API_SERVER):
         machines["api-servers"] = Role.API_SERVER

@@ -55,6 +55,7 @@ def _check_dns_address(cluster: Cluster, spec: Section) -> None:
     services = ip_network(cluster.network.service_cidr)
     address = cluster.components.dns.address
     try:
+        # The range's first address is the API's own Service.
         usable = not address or (ip_address(address) in services and int(ip_address(address)) > int(services[1]))
     except ValueError:
         usable = False

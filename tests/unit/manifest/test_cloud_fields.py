@@ -14,8 +14,9 @@ def mixed(**policy: object) -> Json:
     return {"mixedInstancesPolicy": policy}
 
 
-def found(text: str) -> list[tuple[str, str]]:
-    return [(one["severity"], one["field"].removeprefix("spec.")) for one in plan_offline(text)["findings"]]
+def findings_of(text: str) -> list[tuple[str, str]]:
+    findings = plan_offline(text)["findings"]
+    return [(finding["severity"], finding["field"].removeprefix("spec.")) for finding in findings]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def found(text: str) -> list[tuple[str, str]]:
     ],
 )
 def test_a_workers_field(nodes: Json, severity: str, field: str) -> None:
-    assert found(manifest(nodes=nodes)) == [(severity, field)]
+    assert findings_of(manifest(nodes=nodes)) == [(severity, field)]
 
 
 @pytest.mark.parametrize(
@@ -64,8 +65,8 @@ def test_a_workers_field(nodes: Json, severity: str, field: str) -> None:
         ({"volumes": [{"device": "/dev/xvdu", "size": 9}]}, "error", "volumes"),
     ],
 )
-def test_a_members_field(member: Json, severity: str, field: str) -> None:
-    assert found(manifest(member=member)) == [(severity, field)]
+def test_a_control_plane_groups_field(member: Json, severity: str, field: str) -> None:
+    assert findings_of(manifest(member=member)) == [(severity, field)]
 
 
 @pytest.mark.parametrize(
@@ -89,11 +90,11 @@ def test_a_members_field(member: Json, severity: str, field: str) -> None:
     ],
 )
 def test_a_clusters_field(cluster: Json, field: str) -> None:
-    assert found(manifest(cluster)) == [("error", field)]
+    assert findings_of(manifest(cluster)) == [("error", field)]
 
 
 def test_one_profile_cannot_serve_two_roles() -> None:
-    assert found(manifest(member=PROFILE, nodes=PROFILE)) == [("error", "iam.profile")]
+    assert findings_of(manifest(member=PROFILE, nodes=PROFILE)) == [("error", "iam.profile")]
 
 
 def test_a_karpenter_group_is_left_out_of_the_plan() -> None:

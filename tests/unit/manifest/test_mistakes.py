@@ -160,5 +160,5 @@ def test_slipway_set_lies_over_the_cluster():
     ],
 )
 def test_a_mistake_in_slipway_set_is_placed_there(path, value, advice):
-    found = [str(finding) for finding in example_with(set={path: value}).findings.errors]
-    assert any(text.startswith("slipway_set") and advice in text for text in found)
+    errors = [str(finding) for finding in example_with(set={path: value}).findings.errors]
+    assert any(text.startswith("slipway_set") and advice in text for text in errors)

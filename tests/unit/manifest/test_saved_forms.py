@@ -30,7 +30,7 @@ def with_merges(text):
 
 def in_case(change):
     words = r"\b(Network|Public|Private|Utility|Master|Node|Bastion|aws|Cluster|InstanceGroup)\b(?=[,\n])"
-    return lambda text, _: re.sub(words, lambda found: change(found[0]), text)
+    return lambda text, _: re.sub(words, lambda match: change(match[0]), text)
 
 
 def as_exported(_, documents):
@@ -62,7 +62,7 @@ FORMS = {
     "list": lambda _, documents: as_text([as_list(documents)]),
     "json list": lambda _, documents: json.dumps(as_list(documents), separators=(",", ":")),
     "json array with tabs": lambda _, documents: json.dumps(documents, indent="\t"),
-    "json objects in a row": lambda _, documents: "\n".join(json.dumps(one, indent=2) for one in documents),
+    "json objects in a row": lambda _, documents: "\n".join(json.dumps(item, indent=2) for item in documents),
     "json lines": lambda _, documents: "\n".join(map(json.dumps, documents)),
     "exported with metadata": as_exported,
     "anchors": lambda text, _: with_anchors(text),

@@ -35,7 +35,7 @@ def assert_workers_get_through(plan, url, certificate_names):
     targets = next((record["targets"] for record in plan["dns_records"] if record["name"] == host), [host])
     if targets == ["${load_balancer.api}"]:
         (balancer,) = plan["load_balancers"]
-        (listener,) = (one for one in balancer["listeners"] if one["port"] == port)
+        (listener,) = (listener for listener in balancer["listeners"] if listener["port"] == port)
         assert listener["protocol"] == "TCP", "a listener that ends TLS would show the wrong certificate"
         source = "${nat_address.eu-west-1a}" if balancer["scheme"] == "public" else "node"
         assert source in admitted(plan, "api_load_balancer", port)

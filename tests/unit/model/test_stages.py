@@ -1,4 +1,4 @@
-"""Every change of the ways in, as Plans alone. Callers are followed by the listeners, rules and records of each."""
+"""Every migration of the API endpoints, as Plans alone. Clients are followed through listeners, rules and records."""
 
 import itertools
 from functools import cache
@@ -28,7 +28,7 @@ def plan_of(edge):
     return require_plan(Settings(manifest_text=edge.manifest(), bootstrap_route=edge.route, cloud_controller=False))
 
 
-def dialled(plan, name):
+def destination(plan, name):
     """Return the class of the balancer that a flow's caller is sent to, if any, and the port."""
     flow = plan.flows[name]
     roles = {record.balancer for record in plan.records if record.name == flow.host}
@@ -41,42 +41,43 @@ def admits(plan, group, port, peer):
     return any(rule.protocol == "tcp" and rule.ports[0] <= port <= rule.ports[1] for rule in ingress)
 
 
-def carries(plan, name, kind, port, members_forward):
+def carries(plan, name, kind, port, forwards_8443):
     peer = CALLERS[name]
     if kind:
-        listeners = [one for b in plan.balancers if b.kind == kind for one in b.listeners if one.port == port]
+        balancers = [balancer for balancer in plan.balancers if balancer.kind == kind]
+        listeners = [listener for balancer in balancers for listener in balancer.listeners if listener.port == port]
         if [listener.protocol for listener in listeners] != ["TCP"]:
             return False
         if not admits(plan, "api_load_balancer", port, "${nat_address.eu-west-1a}" if peer == "node" else peer):
             return False
         peer, port = "api_load_balancer", listeners[0].target_port
-    return admits(plan, "control_plane", port, peer) and (port != 8443 or members_forward)
+    return admits(plan, "control_plane", port, peer) and (port != 8443 or forwards_8443)
 
 
 class Callers:
     """Where callers may be: each name is cached until the next stage, and each config lasts until it is awaited."""
 
     def __init__(self, plan):
-        self.has_dns, self.members_forward = bool(plan.records), bool(plan.forwarded_ports)
-        self.places = {name: {dialled(plan, name)[0]} for name in CALLERS}
-        self.configs = {name: {dialled(plan, name)} for name in CALLERS}
+        self.has_dns, self.forwards_8443 = bool(plan.records), bool(plan.forwarded_ports)
+        self.places = {name: {destination(plan, name)[0]} for name in CALLERS}
+        self.configs = {name: {destination(plan, name)} for name in CALLERS}
 
     def enter(self, stage):
-        self.members_forward &= bool(stage.plan.forwarded_ports)
+        self.forwards_8443 &= bool(stage.plan.forwarded_ports)
         for name in CALLERS:
-            self.places[name].add(dialled(stage.plan, name)[0])
-            self.configs[name].add(dialled(stage.plan, name))
+            self.places[name].add(destination(stage.plan, name)[0])
+            self.configs[name].add(destination(stage.plan, name))
             ports = {port for _, port in self.configs[name]}
             for kind, port in itertools.product(self.places[name], ports) if self.has_dns else self.configs[name]:
-                assert carries(stage.plan, name, kind, port, self.members_forward), (stage.summary, name, kind, port)
+                assert carries(stage.plan, name, kind, port, self.forwards_8443), (stage.summary, name, kind, port)
 
     def finish(self, stage):
         if "control_plane" in stage.awaits:
-            self.members_forward = bool(stage.plan.forwarded_ports)
+            self.forwards_8443 = bool(stage.plan.forwarded_ports)
         for name in CALLERS:
-            self.places[name] = {dialled(stage.plan, name)[0]}
+            self.places[name] = {destination(stage.plan, name)[0]}
             if stage.name == "configs" and ("node" in stage.awaits or name == "admin-to-api"):
-                self.configs[name] = {dialled(stage.plan, name)}
+                self.configs[name] = {destination(stage.plan, name)}
 
     def walk(self, stages):
         for stage in stages:
@@ -91,8 +92,8 @@ def test_no_stage_between_any_two_manifests_cuts_a_caller_off(dns):
         Callers(plan_of(before)).walk(stages)
         assert stages[-1].plan is plan_of(after)
         assert (len(stages) == 1) == (before == after)
-        members = {(*s.plan.api_certificate_names, *s.plan.controller_certificate_names) for s in stages[:-1]}
-        assert len(members) <= 1, "the members would need a config for each stage"
+        names = {(*s.plan.api_certificate_names, *s.plan.controller_certificate_names) for s in stages[:-1]}
+        assert len(names) <= 1, "the control plane would need a config for each stage"
 
 
 @pytest.mark.parametrize("dns", ["Public", "None"])

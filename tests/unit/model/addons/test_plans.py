@@ -37,14 +37,15 @@ def addons_of(result):
 
 
 def actions(result, role):
-    (found,) = (one for one in aws_resources(result.plan).roles if one.name == f"{role}.demo.example.com")
-    return {a for policy in found.inline_policies.values() for one in policy["Statement"] for a in one["Action"]}
+    (iam_role,) = (entry for entry in aws_resources(result.plan).roles if entry.name == f"{role}.demo.example.com")
+    statements = (statement for policy in iam_role.inline_policies.values() for statement in policy["Statement"])
+    return {action for statement in statements for action in statement["Action"]}
 
 
 @pytest.mark.parametrize("section", sorted({path.rpartition(".")[0] for path in FIELDS}))
 def test_an_honoured_field_changes_what_members_install_or_its_rights(section):
     for path in (path for path in FIELDS if path.rpartition(".")[0] == section):
-        first, second = ((addons_of(one), aws_resources(one.plan).roles) for one in map(planned, specs_for(path)))
+        first, second = ((addons_of(made), aws_resources(made.plan).roles) for made in map(planned, specs_for(path)))
         assert first != second, path
 
 
@@ -94,7 +95,7 @@ def test_a_plugins_traffic_is_let_in_from_workers_and_nothing_else_opens(spec, o
     def rules(result):
         return {(r["group"], r["peer"], r["protocol"], r["from_port"]) for r in result.document["firewall"]}
 
-    assert rules(planned(spec)) - rules(planned()) == {("control_plane", "node", *one) for one in opened}
+    assert rules(planned(spec)) - rules(planned()) == {("control_plane", "node", *rule) for rule in opened}
 
 
 def test_controllers_run_on_members_with_their_rights_and_workers_get_none():
@@ -128,7 +129,7 @@ def test_the_proxys_password_is_only_in_a_secret():
     proxy = {"egressProxy": {"httpProxy": {"host": "proxy.test", "port": 3128}}}
     result = planned(proxy, logins={"proxy.test": "me:hunter2"})
     for addon in addons_of(result).values():
-        (secret,) = (one for one in addon["objects"] if one["kind"] == "Secret")
+        (secret,) = (item for item in addon["objects"] if item["kind"] == "Secret")
         assert b64decode(secret["data"]["url"]) == b"http://me:hunter2@proxy.test:3128"
         assert "HTTPS_PROXY" in json.dumps(addon["patches"])
         assert "hunter2" not in json.dumps([addon, result.document])
