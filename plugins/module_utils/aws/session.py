@@ -1,4 +1,4 @@
-"""The one way to AWS: clients, retries and paging."""
+"""The connection that every call to AWS goes through: clients, retries and paging."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ import random
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import islice
+from contextlib import contextmanager
 from typing import Any
 
 from ..common.errors import SlipwayError
@@ -19,7 +18,6 @@ try:
     import botocore.session
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
-    from botocore.paginate import Paginator
     from botocore.parsers import ResponseParserError
 
     HAS_SDK = True
@@ -66,13 +64,13 @@ class Aws:
         overrides = {"profile": (None, None, None, None)} if access_key else None
         self._session = botocore.session.Session(session_vars=overrides, profile=profile or None)
         self._session.set_config_variable("sts_regional_endpoints", "regional")
+        self._session.register("needs-retry", self._pause_if_throttled)
         if access_key:
             self._session.set_credentials(access_key, secret_key, session_token or None)
         try:
             self.region: str = (
                 region or os.environ.get("AWS_REGION") or self._session.get_config_variable("region") or ""
             )
-            _skip_service_survey(self._session.get_component("data_loader"))
         except BotoCoreError as error:
             raise sdk_failure("Reading the AWS configuration", error) from error
         self.endpoint_url = endpoint_url or None
@@ -90,46 +88,32 @@ class Aws:
 
     def call(self, service: str, operation: str, /, **params: Any) -> Json:
         """Make one call, such as `call("ec2", "create_vpc", CidrBlock=...)`. Parameters that are None are left out."""
-        return self.eventually((), service, operation, **params)
+        return self._call_once(service, operation, params)
 
     def eventually(self, codes: str | Iterable[str], service: str, operation: str, /, **params: Any) -> Json:
         """Like `call`, but try again while the error has one of `codes` as its code or in its message."""
-        return self._persist(codes, self.patience, service, operation, params)
+        return self._retry(codes, self.patience, service, operation, params)
 
     def briefly(self, codes: str | Iterable[str], service: str, operation: str, /, **params: Any) -> Json:
         """Like `eventually`, for an id that came from the user: it may be new, but it may as well be wrong."""
-        return self._persist(codes, min(self.patience, BRIEF_PATIENCE), service, operation, params)
+        return self._retry(codes, min(self.patience, BRIEF_PATIENCE), service, operation, params)
 
     def pages(self, service: str, operation: str, result_key: str, /, **params: Any) -> list[Any]:
         """Return the items under `result_key` from every page."""
         client = self.client(service)
-        params = _given(params)
         if not client.can_paginate(operation):
             return list(self.call(service, operation, **params).get(result_key, []))
-        name = client.meta.method_to_api_mapping[operation]
         with self._lock:
-            tokens = self._session.get_paginator_model(service).get_paginator(name)
-        # Each page goes through `call`, so a throttled page is retried without starting the list again.
-        fetch = partial(self.call, service, operation)
-        paginator = Paginator(fetch, tokens, client.meta.service_model.operation_model(name))
-        try:
-            return [item for page in paginator.paginate(**params) for item in page.get(result_key, [])]
-        except BotoCoreError as error:
-            raise sdk_failure(iam_action(service, name), error) from error
+            paginator = client.get_paginator(operation)
+        with _explaining_errors(client, service, operation):
+            return [item for page in paginator.paginate(**_given(params)) for item in page.get(result_key, [])]
 
-    def attempts(self, seconds: float | None = None) -> Iterator[int]:
+    def attempts(self, seconds: float | None = None) -> Iterator[None]:
         """Yield at once, then after ever longer pauses, until they add up to `seconds` (by default, `patience`)."""
-        remaining = self.patience if seconds is None else seconds
-        attempt = 0
-        longest = _FIRST_PAUSE
-        yield attempt
-        while remaining > 0:
-            pause = min(remaining, random.uniform(longest / 2, longest))
+        yield
+        for pause in _pauses(self.patience if seconds is None else seconds):
             time.sleep(pause)
-            remaining -= pause
-            attempt = attempt + 1
-            longest = min(longest * 2, _LONGEST_PAUSE)
-            yield attempt
+            yield
 
     def _connect(self, service: str) -> Any:
         # The SDK refuses an endpoint URL when the environment asks for one of these variants.
@@ -151,40 +135,58 @@ class Aws:
             message = f"{error}. Check the region, and that the endpoint URL looks like https://host:port."
             raise AwsError(message, "InvalidEndpoint") from error
 
-    def _persist(self, codes: str | Iterable[str], seconds: float, service: str, operation: str, params: Json) -> Json:
-        passing = (codes,) if isinstance(codes, str) else tuple(codes)
-        throttled = islice(self.attempts(), 1, None)
-        invisible = islice(self.attempts(seconds), 1, None)
-        while True:
+    def _pause_if_throttled(self, response: tuple[Any, Json] | None, request_dict: Json, **_: Any) -> float | None:
+        """Return the seconds to wait before the SDK sends a throttled request again, or None to give up.
+
+        The SDK uses this answer once its own attempts are spent. Throttling spends them, so from then on this also
+        covers a lost connection or a server error.
+        """
+        context = request_dict["context"]
+        throttled = response is not None and response[1].get("Error", {}).get("Code") in _THROTTLED
+        transient = response is None or response[0].status_code in (500, 502, 503, 504)
+        if throttled or (transient and "slipway_pauses" in context):
+            return next(context.setdefault("slipway_pauses", _pauses(self.patience)), None)
+        return None
+
+    def _retry(self, codes: str | Iterable[str], seconds: float, service: str, operation: str, params: Json) -> Json:
+        retried = (codes,) if isinstance(codes, str) else tuple(codes)
+        for pause in _pauses(seconds):
             try:
                 return self._call_once(service, operation, params)
             except AwsError as error:
-                if error.code not in _THROTTLED and not error.matches(passing):
+                if not error.matches(retried):
                     raise
-                if next(throttled if error.code in _THROTTLED else invisible, None) is None:
-                    raise
+            time.sleep(pause)
+        return self._call_once(service, operation, params)
 
     def _call_once(self, service: str, operation: str, params: Json) -> Json:
         client = self.client(service)
-        action = iam_action(service, client.meta.method_to_api_mapping[operation])
-        try:
+        with _explaining_errors(client, service, operation):
             response: Json = getattr(client, operation)(**_given(params))
-        except ClientError as error:
-            # With an assumed role, the call that failed may be the SDK's own call to STS.
-            failed = "sts:" + error.operation_name if error.operation_name.startswith("AssumeRole") else action
-            raise refusal(failed, error.response) from error
-        except (BotoCoreError, ResponseParserError) as error:
-            raise sdk_failure(action, error, client.meta.endpoint_url) from error
         return response
 
 
-def _skip_service_survey(loader: Any) -> None:
-    """Before it loads a file, the SDK looks for that kind of file in all its 400 services, only to word an error.
+@contextmanager
+def _explaining_errors(client: Any, service: str, operation: str) -> Iterator[None]:
+    action = iam_action(service, client.meta.method_to_api_mapping[operation])
+    try:
+        yield
+    except ClientError as error:
+        # With an assumed role, the call that failed may be the SDK's own call to STS.
+        failed = "sts:" + error.operation_name if error.operation_name.startswith("AssumeRole") else action
+        raise refusal(failed, error.response) from error
+    except (BotoCoreError, ResponseParserError) as error:
+        raise sdk_failure(action, error, client.meta.endpoint_url) from error
 
-    That is a third of the time to the first call. The names of the folders do as well: a missing file still fails.
-    """
-    services = [name for path in loader.search_paths if os.path.isdir(path) for name in os.listdir(path)]
-    loader.list_available_services = lambda type_name: services
+
+def _pauses(seconds: float) -> Iterator[float]:
+    """Yield an exponential backoff with jitter, whose pauses add up to `seconds`."""
+    longest = _FIRST_PAUSE
+    while seconds > 0:
+        pause = min(seconds, random.uniform(longest / 2, longest))
+        yield pause
+        seconds -= pause
+        longest = min(longest * 2, _LONGEST_PAUSE)
 
 
 def _given(params: Json) -> Json:

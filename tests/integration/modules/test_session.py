@@ -109,6 +109,13 @@ def test_throttled_pages_are_retried_one_by_one(account: Account) -> None:
     assert len([call for call in account.cloud.calls() if not call["error"]]) == len(groups)
 
 
+def test_throttling_is_retried_until_patience_runs_out(account: Account, pauses: list[float]) -> None:
+    with account.faults(throttle_rate=1), pytest.raises(AwsError, match="RequestLimitExceeded"):
+        account.aws.call("ec2", "describe_vpcs")
+    # The SDK chooses the first three pauses, which come to 7 seconds at most.
+    assert sum(pauses) == pytest.approx(account.aws.patience, abs=7)
+
+
 def test_patience_runs_out(account: Account, pauses: list[float]) -> None:
     with pytest.raises(AwsError) as raised:
         account.aws.eventually(["vpc-0123abcd"], "ec2", "describe_vpcs", VpcIds=["vpc-0123abcd"])
