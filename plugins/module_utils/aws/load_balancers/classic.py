@@ -13,7 +13,7 @@ from .classic_listeners import ClassicListeners, ports_tag, write
 from .classic_settings import plan_attributes, plan_health_check
 from .model import LoadBalancer, LoadBalancerResult
 from .placement import NOT_VISIBLE_YET, creation_problems, placement_problems, subnet_moves
-from .steps import Steps
+from .plan import Steps
 
 _KIND = "load_balancer"
 

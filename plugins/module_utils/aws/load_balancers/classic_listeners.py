@@ -9,7 +9,7 @@ from ...common.changes import Change
 from ..ownership import Ownership
 from ..session import Aws, AwsError, Json
 from .model import Listener, LoadBalancer
-from .steps import Steps
+from .plan import Steps
 from .validation import spelled
 
 _KIND = "listener"

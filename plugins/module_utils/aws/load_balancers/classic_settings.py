@@ -8,7 +8,7 @@ from dataclasses import asdict
 from ..session import Aws, Json
 from .classic_listeners import write
 from .model import LoadBalancer
-from .steps import Steps
+from .plan import Steps
 from .validation import spelled
 
 _KIND = "load_balancer"

@@ -15,7 +15,7 @@ from .model import Attributes, LoadBalancer, LoadBalancerResult, Subnet
 from .network_api import plan_attributes, read_tags, write
 from .network_listeners import NetworkListeners
 from .placement import NOT_VISIBLE_YET, creation_problems, describe_subnets, placement_problems, subnet_moves
-from .steps import Steps
+from .plan import Steps
 from .target_groups import TargetGroups
 
 _KIND = "load_balancer"

@@ -11,7 +11,7 @@ from ..problems import suggestion
 from ..session import Aws, AwsError, Json
 from ..tags import tag_dict
 from .model import Attributes
-from .steps import Steps
+from .plan import Steps
 
 _NOT_VISIBLE = ("LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound")
 _TAGGED_PER_CALL = 20

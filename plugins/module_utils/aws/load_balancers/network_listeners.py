@@ -13,7 +13,7 @@ from ..session import Aws, Json
 from ..tags import tag_list
 from .model import Listener, LoadBalancer
 from .network_api import PAGE_SIZE, delete, plan_attributes, ssl_policy_exists, write
-from .steps import Steps
+from .plan import Steps
 from .target_groups import TargetGroups
 from .validation import spelled
 

@@ -13,7 +13,7 @@ from ..session import Aws, Json
 from ..tags import tag_list
 from .model import HealthCheck, LoadBalancer, TargetGroup
 from .network_api import PAGE_SIZE, delete, plan_attributes, write
-from .steps import Steps
+from .plan import Steps
 from .targets import plan_targets
 from .validation import spelled
 

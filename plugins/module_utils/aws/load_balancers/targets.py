@@ -10,7 +10,7 @@ from ..placeholders import is_placeholder
 from ..session import Aws, Json
 from .model import TargetGroup
 from .network_api import write
-from .steps import Steps
+from .plan import Steps
 
 _TARGETS_PER_CALL = 200
 _PREFIXES = {"instance": "i-", "alb": "arn:"}
