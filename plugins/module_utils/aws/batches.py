@@ -1,4 +1,4 @@
-"""Cutting work to the sizes that AWS's calls take."""
+"""Splitting long lists into batches that fit in one call to AWS."""
 
 from __future__ import annotations
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ..common.errors import SlipwayError
 
-_DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
+_DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "403")
 _EXPIRED = ("ExpiredToken", "ExpiredTokenException", "RequestExpired", "TokenRefreshRequired")
 _REJECTED = (
     "AuthFailure",
@@ -37,7 +38,6 @@ _S3_PERMISSIONS = {
     "PutBucketEncryption": "PutEncryptionConfiguration",
     "PutPublicAccessBlock": "PutBucketPublicAccessBlock",
 }
-_HOW_TO_SIGN_IN = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a profile with AWS_PROFILE."
 
 
 class AwsError(SlipwayError):
@@ -50,7 +50,7 @@ class AwsError(SlipwayError):
 
     @property
     def denied(self) -> bool:
-        return self.code in (*_DENIED, "403")
+        return self.code in _DENIED
 
     @property
     def unreachable(self) -> bool:
@@ -60,6 +60,16 @@ class AwsError(SlipwayError):
         """Tell whether one of `codes` is the error's code, or occurs in AWS's own message."""
         wanted = (codes,) if isinstance(codes, str) else codes
         return any(code == self.code or code in self.detail for code in wanted)
+
+
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    """Like `contextlib.suppress`, for AWS's error codes."""
+    try:
+        yield
+    except AwsError as error:
+        if error.code not in codes:
+            raise
 
 
 def iam_action(service: str, operation: str) -> str:
@@ -73,7 +83,7 @@ def refusal(action: str, response: dict[str, Any]) -> AwsError:
     error = response.get("Error", {})
     code = str(error.get("Code", "Unknown"))
     detail = str(error.get("Message") or "")
-    if code in _DENIED or code == "403":
+    if code in _DENIED:
         # EC2 appends a kilobyte of ciphertext.
         reason = detail.partition(" Encoded authorization failure message")[0]
         message = f"AWS denied {action}. Allow that action in the IAM policy of the user or role. ({code}: {reason})"
@@ -94,8 +104,8 @@ def sdk_failure(action: str, error: Exception, endpoint: str | None = None) -> A
     """Explain a failure that came before any answer from AWS."""
     code = type(error).__name__
     if code in ("NoCredentialsError", "PartialCredentialsError"):
-        found = "No AWS credentials were found" if code == "NoCredentialsError" else str(error)
-        message = f"{found}. {_HOW_TO_SIGN_IN}"
+        cause = "No AWS credentials were found" if code == "NoCredentialsError" else str(error)
+        message = f"{cause}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or name a profile with AWS_PROFILE."
     elif code == "ProfileNotFound":
         message = f"{error}. Add it to ~/.aws/config, or correct the profile option or AWS_PROFILE."
     elif code == "NoRegionError":

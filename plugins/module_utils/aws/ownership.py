@@ -1,23 +1,20 @@
-"""Who made a thing, and so who may purge it."""
+"""Which task created a resource, and so which may purge it."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from .problems import choice_problems
-
 Purge = Literal["none", "owned", "all"]
 
-PURGE_CHOICES = ("none", "owned", "all")
 OWNER_TAG = "slipway:owner"
 
 
 @dataclass(frozen=True)
 class Ownership:
-    """What a run creates is marked with `owner`. Of what it does not list, `purge` says which is removed."""
+    """A run marks what it creates with `owner`. `purge` says which of the unlisted resources it removes."""
 
     owner: str | None
     purge: Purge
@@ -32,10 +29,8 @@ class Ownership:
     def purges(self, owned: bool) -> bool:
         return self.purge == "all" or (self.purge == "owned" and owned)
 
-    def problems(self) -> list[str]:
-        problems = choice_problems("purge", self.purge, PURGE_CHOICES)
+    def problems(self) -> Iterator[str]:
         if self.purge == "owned" and self.owner is None:
-            problems.append("purge is owned, but there is no owner. Set owner to a name that only this task uses.")
+            yield "purge is owned, but there is no owner. Set owner to a name that only this task uses."
         if self.owner is not None and not re.fullmatch(r"[A-Za-z0-9_.:/=+@-]{1,255}", self.owner):
-            problems.append(f"owner is {self.owner!r}. Use 1 to 255 letters, digits and characters of _.:/=+@-")
-        return problems
+            yield f"owner is {self.owner!r}. Use 1 to 255 letters, digits and characters of _.:/=+@-"

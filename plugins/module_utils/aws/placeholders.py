@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-
-_PLACEHOLDER = re.compile(r"\$\{[^}]+\}")
+from collections.abc import Iterable, Iterator
 
 
 def placeholder(kind: str, name: str) -> str:
@@ -13,10 +11,11 @@ def placeholder(kind: str, name: str) -> str:
 
 
 def is_placeholder(value: str | None) -> bool:
-    return value is not None and _PLACEHOLDER.search(value) is not None
+    return value is not None and re.search(r"\$\{[^}]+\}", value) is not None
 
 
-def placeholder_problems(values: Iterable[str | None], check: bool) -> list[str]:
+def placeholder_problems(values: Iterable[str | None], check: bool) -> Iterator[str]:
     """Outside check mode a placeholder is a mistake, and must not reach AWS."""
-    found = [] if check else [value for value in values if is_placeholder(value)]
-    return [f"{value} is a placeholder, which only check mode accepts. Give the real value." for value in found]
+    for value in values:
+        if is_placeholder(value) and not check:
+            yield f"{value} is a placeholder, which only check mode accepts. Give the real value."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from ..common.errors import SlipwayError
@@ -18,40 +18,38 @@ class Refused(SlipwayError):
     """A request that was turned down before the first write."""
 
     def __init__(self, problems: Iterable[str]) -> None:
-        self.problems = list(dict.fromkeys(problems))
-        count = len(self.problems)
-        lines = [f"Found {count} problem{'s' if count > 1 else ''}; nothing was changed.", *self.problems[:_MOST_SHOWN]]
+        distinct = list(dict.fromkeys(problems))
+        count = len(distinct)
+        lines = [f"Found {count} problem{'s' if count > 1 else ''}; nothing was changed.", *distinct[:_MOST_SHOWN]]
         if count > _MOST_SHOWN:
             lines.append(f"... and {count - _MOST_SHOWN} more.")
         super().__init__("\n  ".join(lines))
 
 
-def refuse(problems: Iterable[str]) -> None:
-    """Raise `Refused` if there is any problem."""
-    found = list(problems)
-    if found:
-        raise Refused(found)
+def refuse(*sources: Iterable[str]) -> None:
+    """Raise `Refused` if any of the sources has a problem."""
+    problems = [problem for source in sources for problem in source]
+    if problems:
+        raise Refused(problems)
 
 
-def located(where: str, problems: Iterable[str]) -> list[str]:
-    return [f"{where}: {problem}" for problem in problems]
+def located(where: str, *sources: Iterable[str]) -> list[str]:
+    """Return the problems of all the sources, each prefixed with where it is."""
+    return [f"{where}: {problem}" for source in sources for problem in source]
 
 
 def repeated(keys: Iterable[Key]) -> list[Key]:
     return [key for key, count in Counter(keys).items() if count > 1]
 
 
-def range_problems(name: str, value: int | None, low: int, high: int) -> list[str]:
-    if value is None or low <= value <= high:
-        return []
-    return [f"{name} is {value}. Use {low} to {high}."]
+def range_problems(name: str, value: int | None, low: int, high: int) -> Iterator[str]:
+    if value is not None and not low <= value <= high:
+        yield f"{name} is {value}. Use {low} to {high}."
 
 
-def choice_problems(name: str, value: str | None, choices: Iterable[str]) -> list[str]:
-    allowed = list(choices)
-    if value is None or value in allowed:
-        return []
-    return [f"{name} is {value}. Use one of {', '.join(allowed)}."]
+def choice_problems(name: str, value: str | None, choices: Collection[str]) -> Iterator[str]:
+    if value is not None and value not in choices:
+        yield f"{name} is {value}. Use one of {', '.join(choices)}."
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

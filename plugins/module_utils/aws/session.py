@@ -6,7 +6,7 @@ import os
 import random
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,7 +24,7 @@ try:
 except ImportError:
     HAS_SDK = False
 
-__all__ = ["BRIEF_PATIENCE", "Aws", "AwsError", "Json"]
+__all__ = ["BRIEF_PATIENCE", "Aws", "AwsError", "Json", "without_none"]
 
 Json = dict[str, Any]
 
@@ -106,7 +106,7 @@ class Aws:
         with self._lock:
             paginator = client.get_paginator(operation)
         with _explaining_errors(client, service, operation):
-            return [item for page in paginator.paginate(**_given(params)) for item in page.get(result_key, [])]
+            return [item for page in paginator.paginate(**without_none(params)) for item in page.get(result_key, [])]
 
     def attempts(self, seconds: float | None = None) -> Iterator[None]:
         """Yield at once, then after ever longer pauses, until they add up to `seconds` (by default, `patience`)."""
@@ -162,7 +162,7 @@ class Aws:
     def _call_once(self, service: str, operation: str, params: Json) -> Json:
         client = self.client(service)
         with _explaining_errors(client, service, operation):
-            response: Json = getattr(client, operation)(**_given(params))
+            response: Json = getattr(client, operation)(**without_none(params))
         return response
 
 
@@ -189,5 +189,5 @@ def _pauses(seconds: float) -> Iterator[float]:
         longest = min(longest * 2, _LONGEST_PAUSE)
 
 
-def _given(params: Json) -> Json:
+def without_none(params: Mapping[str, Any]) -> Json:
     return {key: value for key, value in params.items() if value is not None}

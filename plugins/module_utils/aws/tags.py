@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 MAX_TAGS = 50
@@ -21,12 +21,12 @@ def tag_specifications(resource_type: str, tags: Mapping[str, str]) -> list[dict
     return [{"ResourceType": resource_type, "Tags": tag_list(tags)}] if tags else None
 
 
-def tag_problems(tags: Mapping[str, str]) -> list[str]:
-    """Return what AWS would refuse in these tags."""
-    problems = [f"{len(tags)} tags are more than AWS's {MAX_TAGS}. Remove some."] if len(tags) > MAX_TAGS else []
+def tag_problems(tags: Mapping[str, str]) -> Iterator[str]:
+    """Yield what AWS would refuse in these tags."""
+    if len(tags) > MAX_TAGS:
+        yield f"{len(tags)} tags are more than AWS's {MAX_TAGS}. Remove some."
     for key, value in tags.items():
         if not 1 <= len(key) <= 128 or key.lower().startswith("aws:"):
-            problems.append(f"the tag key {key!r} is not valid. Use 1 to 128 characters, not starting with 'aws:'.")
+            yield f"the tag key {key!r} is not valid. Use 1 to 128 characters, not starting with 'aws:'."
         if len(value) > 256:
-            problems.append(f"the value of the tag {key} has {len(value)} characters. Shorten it to 256.")
-    return problems
+            yield f"the value of the tag {key} has {len(value)} characters. Shorten it to 256."

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, get_args
 
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.parameters import env_fallback
 
 from ..common.changes import Change, ansible_diff
 from ..common.errors import SlipwayError
-from .ownership import PURGE_CHOICES
-from .session import Aws, Json
+from .ownership import Purge
+from .session import Aws, Json, without_none
 
 CONNECTION_OPTIONS: Json = {
     "region": {"type": "str", "aliases": ["aws_region"]},
@@ -28,7 +27,7 @@ CONNECTION_OPTIONS: Json = {
 }
 OWNERSHIP_OPTIONS: Json = {
     "owner": {"type": "str"},
-    "purge": {"type": "str", "choices": list(PURGE_CHOICES), "default": "none"},
+    "purge": {"type": "str", "choices": get_args(Purge), "default": "none"},
 }
 STATE_OPTION: Json = {"type": "str", "choices": ["present", "absent"], "default": "present"}
 
@@ -45,44 +44,37 @@ def run_task(options: Json, work: Callable[[Aws, Json, bool], Outcome], **constr
     exclusive = [("profile", "access_key"), *constraints.pop("mutually_exclusive", ())]
     every_option = {**CONNECTION_OPTIONS, **OWNERSHIP_OPTIONS, **options}
     module = AnsibleModule(every_option, supports_check_mode=True, mutually_exclusive=exclusive, **constraints)
-    try:
-        with _collector_off():
-            outcome = work(_connect(module.params), module.params, module.check_mode)
-    except SlipwayError as error:
-        module.fail_json(msg=str(error))
-    for warning in outcome.warnings:
-        module.warn(warning)
-    module.exit_json(
-        changed=bool(outcome.changes),
-        changes=[{"action": one.action, "kind": one.kind, "name": one.name} for one in outcome.changes],
-        **({"diff": ansible_diff(outcome.changes)} if module._diff else {}),
-        **outcome.returned,
-    )
-
-
-def text_tags(tags: Mapping[Any, Any] | None) -> dict[str, str]:
-    """YAML makes numbers and booleans of what AWS takes as text."""
-    return {str(key): "" if value is None else str(value) for key, value in (tags or {}).items()}
-
-
-@contextmanager
-def _collector_off() -> Iterator[None]:
-    """The SDK's API models are large and live as long as the task. Keep the collector off them, at exit too."""
+    params = module.params
+    # The SDK's API models are large and live as long as the process, so collecting garbage would only waste time.
     gc.disable()
     try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+        connection = {name: params[name] for name in CONNECTION_OPTIONS.keys() - {"validate_certs", "aws_ca_bundle"}}
+        aws = Aws(**connection, verify=params["aws_ca_bundle"] if params["validate_certs"] else False)
+        outcome = work(aws, params, module.check_mode)
+    except SlipwayError as error:
+        module.fail_json(msg=str(error))
+    gc.freeze()  # Python collects once more at exit, even when the collector is disabled.
+    for warning in outcome.warnings:
+        module.warn(warning)
+    changes = [{"action": change.action, "kind": change.kind, "name": change.name} for change in outcome.changes]
+    diff = {"diff": ansible_diff(outcome.changes)} if module._diff else {}
+    module.exit_json(changed=bool(changes), changes=changes, **diff, **outcome.returned)
 
 
-def _connect(params: Json) -> Aws:
-    return Aws(
-        params["region"],
-        endpoint_url=params["endpoint_url"],
-        profile=params["profile"],
-        access_key=params["access_key"],
-        secret_key=params["secret_key"],
-        session_token=params["session_token"],
-        verify=params["aws_ca_bundle"] if params["validate_certs"] else False,
-    )
+def from_options(model: Any, options: Json, nested: Mapping[str, type]) -> Any:
+    """Build the dataclass `model` from the options that are named as its fields are. An omitted one gets the default.
+
+    `nested` gives the dataclass of each option that has suboptions, at any depth.
+    """
+    given = without_none({field.name: options.get(field.name) for field in fields(model)})
+    for name, value in given.items():
+        if name in nested and isinstance(value, list):
+            given[name] = [from_options(nested[name], entry, nested) for entry in value]
+        elif name in nested:
+            given[name] = from_options(nested[name], value, nested)
+        elif name == "tags":
+            # YAML makes numbers and booleans of what AWS takes as text.
+            given[name] = {str(key): "" if text is None else str(text) for key, text in value.items()}
+    if options.get("state") == "absent":
+        given["absent"] = True
+    return model(**given)

@@ -1,3 +1,4 @@
+from ipaddress import ip_network
 from typing import Any
 
 import pytest
@@ -103,6 +104,20 @@ def test_the_first_security_group_needs_a_new_balancer(account: Account) -> None
     account.run(module, task(account, PLAIN))
     message = account.refusal(module, task(account, PLAIN | {"port": 81}, security_groups=account.security_groups))
     assert "created without security groups" in message and "needs replacing" in message
+
+
+def test_security_groups_and_the_address_type_change_in_place(account: Account) -> None:
+    account.vpc_id = account.new_vpc(AmazonProvidedIpv6CidrBlock=True)
+    (vpc,) = account.ec2.describe_vpcs(VpcIds=[account.vpc_id])["Vpcs"]
+    ranges = ip_network(vpc["Ipv6CidrBlockAssociationSet"][0]["Ipv6CidrBlock"]).subnets(new_prefix=64)
+    for subnet_id in account.subnets:
+        account.ec2.associate_subnet_cidr_block(SubnetId=subnet_id, Ipv6CidrBlock=str(next(ranges)))
+    account.run(module, task(account, security_groups=account.security_groups[:1]))
+    assert "must keep one" in account.refusal(module, task(account, security_groups=[]))
+    assert "cannot make it internet-facing" in account.refusal(module, task(account, scheme="internet-facing"))
+    account.converge(module, task(account, security_groups=account.security_groups[1:], ip_address_type="dualstack"))
+    assert account.applied == ["SetSecurityGroups", "SetIpAddressType"]
+    assert observed.network_balancer(account)["SecurityGroups"] == account.security_groups[1:]
 
 
 def test_attributes_and_tags(account: Account) -> None:

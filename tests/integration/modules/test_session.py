@@ -116,6 +116,12 @@ def test_throttling_is_retried_until_patience_runs_out(account: Account, pauses:
     assert sum(pauses) == pytest.approx(account.aws.patience, abs=7)
 
 
+def test_a_lost_connection_is_retried_after_throttling_has_spent_the_sdks_attempts(account: Account) -> None:
+    with account.faults(seed=0, throttle_rate=0.9, fail_call=1, fail_code="drop"):
+        assert "Vpcs" in account.aws.call("ec2", "describe_vpcs")
+    assert [call["error"] for call in account.cloud.calls()][:10] == ["RequestLimitExceeded"] * 10
+
+
 def test_patience_runs_out(account: Account, pauses: list[float]) -> None:
     with pytest.raises(AwsError) as raised:
         account.aws.eventually(["vpc-0123abcd"], "ec2", "describe_vpcs", VpcIds=["vpc-0123abcd"])

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 from ...common.changes import Change
-from ..ownership import Ownership
-from ..session import Aws, AwsError, Json
-from .model import Listener, LoadBalancer
-from .plan import Steps
+from ..errors import ignoring
+from ..session import AwsError, Json
+from .model import Listener
+from .plan import BalancerPlan
 from .validation import spelled
 
 _KIND = "listener"
@@ -21,9 +24,9 @@ _REFERENCE = "Reference-Security-Policy"
 _MOST_LISTENERS = 100
 
 
-def write(aws: Aws, name: str, operation: str, **params: Any) -> Json:
+def write(plan: BalancerPlan, operation: str, **params: Any) -> Json:
     """The balancer was just read or created, so "not found" can only mean "not yet"."""
-    return aws.eventually("LoadBalancerNotFound", "elb", operation, LoadBalancerName=name, **params)
+    return plan.aws.eventually("LoadBalancerNotFound", "elb", operation, LoadBalancerName=plan.balancer.name, **params)
 
 
 def ports_tag(owner: str) -> str:
@@ -33,26 +36,22 @@ def ports_tag(owner: str) -> str:
 
 
 class ClassicListeners:
-    def __init__(
-        self, aws: Aws, steps: Steps, balancer: LoadBalancer, ownership: Ownership, live: Json, owned_ports: set[int]
-    ) -> None:
-        self._aws = aws
-        self._steps = steps
-        self._name = balancer.name
-        listed = {listener.port: listener for listener in balancer.listeners or ()}
-        found = {one["Listener"]["LoadBalancerPort"]: one for one in live.get("ListenerDescriptions", ())}
-        self._policies: dict[int, list[str]] = {port: one.get("PolicyNames", []) for port, one in found.items()}
-        self._references = self._read_references() if live and any(one.ssl_policy for one in listed.values()) else {}
-        self._have = {port: self._described(port, one["Listener"]) for port, one in sorted(found.items())}
-        self._want = {port: self._wanted(one) for port, one in sorted(listed.items()) if not one.absent}
-        purges = balancer.listeners is not None
-        self._leaving = [
-            port
-            for port in self._have
-            if port not in self._want and (port in listed or (purges and ownership.purges(port in owned_ports)))
-        ]
+    def __init__(self, plan: BalancerPlan, live: Json, owned_ports: set[int]) -> None:
+        self._plan = plan
+        self._name = plan.balancer.name
+        self._write = partial(write, plan)
+        listed = {listener.port: listener for listener in plan.balancer.listeners or ()}
+        existing = {entry["Listener"]["LoadBalancerPort"]: entry for entry in live.get("ListenerDescriptions", ())}
+        self._policies = {port: entry.get("PolicyNames", []) for port, entry in existing.items()}
+        names_a_policy = any(listener.ssl_policy for listener in listed.values())
+        self._references = self._read_references() if live and names_a_policy else {}
+        self._have = {port: self._described(port, existing[port]["Listener"]) for port in sorted(existing)}
+        self._want = {port: self._wanted(listed[port]) for port in sorted(listed) if not listed[port].absent}
+        purged = {port for port in existing if plan.ownership.purges(port in owned_ports)}
+        removable = set() if plan.balancer.listeners is None else purged | set(listed)
+        self._leaving = [port for port in self._have if port in removable and port not in self._want]
         self.new_ports = set(self._want) - set(self._have)
-        self.final = {port: one for port, one in self._have.items() if port not in self._leaving} | self._want
+        self.final = {port: have for port, have in self._have.items() if port not in self._leaving} | self._want
 
     def new_listeners(self) -> list[Json]:
         return [_to_api(port, self._want[port]) for port in sorted(self.new_ports)]
@@ -64,28 +63,28 @@ class ClassicListeners:
         for port, want in self._want.items():
             if port in self._have:
                 gone = dict.fromkeys(self._have[port], "")
-                changed[port] = self._steps.update(_KIND, f"{self._name}:{port}", self._have[port], gone | want)
+                changed[port] = self._plan.update(_KIND, f"{self._name}:{port}", self._have[port], gone | want)
             else:
                 changed[port] = want
-                self._steps.note(Change("create", _KIND, f"{self._name}:{port}", None, want))
+                self._plan.record(Change("create", _KIND, f"{self._name}:{port}", None, want))
         for port in self._leaving:
-            self._steps.note(Change("delete", _KIND, f"{self._name}:{port}", self._have[port], None))
+            self._plan.record(Change("delete", _KIND, f"{self._name}:{port}", self._have[port], None))
 
         built = [port for port in changed if changed[port].keys() & _ROUTE_FIELDS.keys()]
-        # An old listener goes before the new ones only if it is in their way.
-        in_the_way = [port for port in self._leaving if any(_clash(self._have[port], self._want[new]) for new in built)]
+        # An old listener is deleted before the new ones are created only if it clashes with one of them.
+        clashing = [port for port in self._leaving if any(_clash(self._have[port], self._want[new]) for new in built)]
         # Policies come first, so that one which AWS does not know stops the run before a listener is touched.
         policies = {want["ssl_policy"] for want in self._want.values() if "ssl_policy" in want}
         for reference in sorted(policies - set(self._references.values())):
-            self._steps.then(self._create_policy, reference)
+            self._plan.defer(self._create_policy, reference)
         if built and not created_with_balancer:
-            self._steps.then(self._rebuild, built, [port for port in built if port in self._have] + in_the_way)
+            self._plan.defer(self._rebuild, built, [port for port in built if port in self._have] + clashing)
         for port, fields in changed.items():
             if port not in built and "certificates" in fields:
-                self._steps.then(self._set_certificate, port)
+                self._plan.defer(self._set_certificate, port)
             if port in built or "ssl_policy" in fields:
-                self._steps.then(self._set_policies, port)
-        self._steps.then(self._delete, [port for port in self._leaving if port not in in_the_way])
+                self._plan.defer(self._set_policies, port)
+        self._plan.defer(self._delete, [port for port in self._leaving if port not in clashing])
         return bool(self._leaving) or any(changed.values())
 
     def _wanted(self, listener: Listener) -> Json:
@@ -99,36 +98,25 @@ class ClassicListeners:
             "instance_protocol": spelled(listener.instance_protocol, "classic") or kept or protocol,
             "instance_port": listener.instance_port or have.get("instance_port", listener.port),
         }
-        problems = []
-        if _LAYERS[protocol] != _LAYERS[want["instance_protocol"]]:
-            fitting = " or ".join(one for one in _LAYERS if _LAYERS[one] == _LAYERS[protocol])
-            problems.append(f"{protocol} cannot be forwarded as {want['instance_protocol']}. Use {fitting}.")
         if protocol in _SECURE:
             stated = listener.certificates
             want["certificates"] = have.get("certificates", []) if stated is None else list(stated)
             if listener.ssl_policy or "ssl_policy" in have:
                 want["ssl_policy"] = listener.ssl_policy or have["ssl_policy"]
-            if not want["certificates"]:
-                problems.append(
-                    f"an {protocol} listener needs a certificate. Give one, or use TCP to pass TLS through."
-                )
-        elif listener.certificates or listener.ssl_policy:
-            problems.append(f"a {protocol} listener has no certificate or TLS policy. Leave them out, or use SSL.")
-        self._steps.object_to(f"listener {listener.port}", problems)
+        self._plan.reject(_problems(listener, want), _KIND, listener.port)
         return want
 
     def _check_together(self) -> None:
-        for port, one in self.final.items():
-            self._steps.problems += [
-                f"listeners {port} and {other_port}: a Classic balancer cannot send {one['instance_protocol']} and "
-                f"{other['instance_protocol']} to instance port {one['instance_port']}. Give one of them another "
-                "instance_port, or use a Network balancer (type: network), which can."
-                for other_port, other in self.final.items()
-                if port < other_port and _clash(one, other)
-            ]
-        if len(self.final) > _MOST_LISTENERS:
-            problem = f"it would have {len(self.final)} listeners, and AWS allows {_MOST_LISTENERS}. Add a balancer."
-            self._steps.object_to(f"load balancer {self._name}", [problem])
+        for (port, first), (other_port, second) in combinations(sorted(self.final.items()), 2):
+            if _clash(first, second):
+                self._plan.problems.append(
+                    f"listeners {port} and {other_port}: a Classic balancer cannot send {first['instance_protocol']} "
+                    f"and {second['instance_protocol']} to instance port {first['instance_port']}. Give one of them "
+                    "another instance_port, or use a Network balancer (type: network), which can."
+                )
+        count = len(self.final)
+        if count > _MOST_LISTENERS:
+            self._plan.reject([f"it would have {count} listeners, and AWS allows {_MOST_LISTENERS}. Add a balancer."])
 
     def _rebuild(self, ports: list[int], displaced: list[int]) -> None:
         self._delete(displaced)
@@ -144,7 +132,7 @@ class ClassicListeners:
         listed = ", ".join(map(str, ports))
         try:
             self._write("create_load_balancer_listeners", Listeners=[_to_api(port, self._have[port]) for port in ports])
-            for port in (port for port in ports if self._policies[port]):
+            for port in ports:
                 self._attach_policies(port, self._policies[port])
         except AwsError as error:
             return f"The old listeners on {listed} were deleted and could not be put back ({error}). Run this again."
@@ -161,40 +149,34 @@ class ClassicListeners:
         names = self._policies[port] if have.get("protocol") == want["protocol"] else []
         reference = want.get("ssl_policy")
         if reference and reference not in map(self._references.get, names):
-            name = next(name for name, found in self._references.items() if found == reference)
-            names = [*(one for one in names if one not in self._references), name]
-        if names:
-            self._attach_policies(port, names)
+            name = next(name for name in self._references if self._references[name] == reference)
+            names = [*(other for other in names if other not in self._references), name]
+        self._attach_policies(port, names)
 
     def _create_policy(self, reference: str) -> None:
         name = f"slipway-{reference}"
         attributes = [{"AttributeName": _REFERENCE, "AttributeValue": reference}]
-        try:
+        with ignoring("DuplicatePolicyName"):
             operation = "create_load_balancer_policy"
             self._write(operation, PolicyName=name, PolicyTypeName=_TLS_POLICY_TYPE, PolicyAttributes=attributes)
-        except AwsError as error:
-            if error.code != "DuplicatePolicyName":
-                raise
         self._references[name] = reference
 
     def _attach_policies(self, port: int, names: list[str]) -> None:
-        self._write("set_load_balancer_policies_of_listener", LoadBalancerPort=port, PolicyNames=names)
+        if names:
+            self._write("set_load_balancer_policies_of_listener", LoadBalancerPort=port, PolicyNames=names)
 
     def _delete(self, ports: list[int]) -> None:
         if ports:
             self._write("delete_load_balancer_listeners", LoadBalancerPorts=ports)
 
-    def _write(self, operation: str, **params: Any) -> None:
-        write(self._aws, self._name, operation, **params)
-
     def _read_references(self) -> dict[str, str]:
         """Return, for each of the balancer's TLS policies, the predefined policy that it stands for."""
-        found = self._aws.call("elb", "describe_load_balancer_policies", LoadBalancerName=self._name)
+        answer = self._plan.aws.call("elb", "describe_load_balancer_policies", LoadBalancerName=self._name)
         references = {}
-        for policy in found["PolicyDescriptions"]:
+        for policy in answer["PolicyDescriptions"]:
             if policy["PolicyTypeName"] == _TLS_POLICY_TYPE:
                 attributes = policy.get("PolicyAttributeDescriptions", ())
-                values = (one["AttributeValue"] for one in attributes if one["AttributeName"] == _REFERENCE)
+                values = (entry["AttributeValue"] for entry in attributes if entry["AttributeName"] == _REFERENCE)
                 references[policy["PolicyName"]] = next(values, policy["PolicyName"])
         return references
 
@@ -208,9 +190,21 @@ class ClassicListeners:
         return have
 
 
-def _clash(one: Json, other: Json) -> bool:
-    same_port: bool = one["instance_port"] == other["instance_port"]
-    return same_port and (one["instance_protocol"] in _SECURE) != (other["instance_protocol"] in _SECURE)
+def _problems(listener: Listener, want: Json) -> Iterator[str]:
+    protocol = want["protocol"]
+    fitting = [other for other in _LAYERS if _LAYERS[other] == _LAYERS[protocol]]
+    if want["instance_protocol"] not in fitting:
+        yield f"{protocol} cannot be forwarded as {want['instance_protocol']}. Use {' or '.join(fitting)}."
+    if protocol in _SECURE and not want["certificates"]:
+        yield f"an {protocol} listener needs a certificate. Give one, or use TCP to pass TLS through."
+    if protocol not in _SECURE and (listener.certificates or listener.ssl_policy):
+        yield f"a {protocol} listener has no certificate or TLS policy. Leave them out, or use SSL."
+
+
+def _clash(first: Json, second: Json) -> bool:
+    """Tell whether two listeners send encrypted and plain traffic to the same instance port."""
+    same_port: bool = first["instance_port"] == second["instance_port"]
+    return same_port and (first["instance_protocol"] in _SECURE) != (second["instance_protocol"] in _SECURE)
 
 
 def _to_api(port: int, listener: Json) -> Json:

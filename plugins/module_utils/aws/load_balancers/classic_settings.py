@@ -1,71 +1,59 @@
-"""A Classic balancer's health check and attributes. AWS takes each whole, so what is unsaid is sent back as found."""
+"""A Classic balancer's health check and attributes. AWS takes each whole, so what is omitted is sent back as found."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import asdict
 
-from ..session import Aws, Json
+from ..session import Json, without_none
 from .classic_listeners import write
-from .model import LoadBalancer
-from .plan import Steps
+from .plan import BALANCER, BalancerPlan
 from .validation import spelled
 
-_KIND = "load_balancer"
 _HEALTH_FIELDS = {
     "interval": "Interval",
     "timeout": "Timeout",
     "healthy_threshold": "HealthyThreshold",
     "unhealthy_threshold": "UnhealthyThreshold",
 }
-_AWS_HEALTH_DEFAULTS = {
-    "protocol": "TCP",
-    "interval": 30,
-    "timeout": 5,
-    "healthy_threshold": 10,
-    "unhealthy_threshold": 2,
-}
+_DEFAULT_TIMING = {"interval": 30, "timeout": 5, "healthy_threshold": 10, "unhealthy_threshold": 2}
 _LOG_FIELDS = {"enabled": "Enabled", "bucket": "S3BucketName", "prefix": "S3BucketPrefix", "interval": "EmitInterval"}
 
 
-def plan_health_check(aws: Aws, steps: Steps, balancer: LoadBalancer, live: Json, traffic_port: int | None) -> None:
-    check = balancer.health_check
+def plan_health_check(plan: BalancerPlan, live: Json, traffic_port: int | None) -> None:
+    check = plan.balancer.health_check
     if check is None:
         return
     stated = asdict(check) | {"protocol": spelled(check.protocol, "classic"), "port": check.port and int(check.port)}
     have = _described_health(live.get("HealthCheck", {}))
-    want = {**_AWS_HEALTH_DEFAULTS, "port": traffic_port, **have}
-    want |= {field: value for field, value in stated.items() if value is not None}
+    want: Json = {"protocol": "TCP", "port": traffic_port, **_DEFAULT_TIMING, **have, **without_none(stated)}
     want["path"] = (want.get("path") or "/") if want["protocol"] in ("HTTP", "HTTPS") else None
-    problems = []
     if check.path and not want["path"]:
-        problems.append(f"a {want['protocol']} health check has no path. Set its protocol to HTTP or HTTPS.")
-    if int(want["timeout"] or 0) >= int(want["interval"] or 0):
-        problems.append(
-            f"the health check's timeout ({want['timeout']}) must be below its interval ({want['interval']})."
-        )
-    steps.object_to(f"load balancer {balancer.name}", problems)
-    if steps.update_entries(_KIND, balancer.name, "health_check", have, want):
+        plan.reject([f"a {want['protocol']} health check has no path. Set its protocol to HTTP or HTTPS."])
+    if want["timeout"] >= want["interval"]:
+        plan.reject([f"the health check's timeout ({want['timeout']}) must be below its interval, {want['interval']}."])
+    if plan.update_entries(BALANCER, plan.balancer.name, "health_check", have, want):
         target = f"{want['protocol']}:{want['port']}{want['path'] or ''}"
         health = {"Target": target, **{key: want[field] for field, key in _HEALTH_FIELDS.items()}}
-        steps.then(write, aws, balancer.name, "configure_health_check", HealthCheck=health)
+        plan.defer(write, plan, "configure_health_check", HealthCheck=health)
 
 
-def plan_attributes(aws: Aws, steps: Steps, balancer: LoadBalancer, exists: bool) -> None:
+def plan_attributes(plan: BalancerPlan, exists: bool) -> None:
+    balancer = plan.balancer
     want = {field: getattr(balancer, field) for field in ("cross_zone", "idle_timeout", "draining_timeout")}
-    if balancer.access_logs is None and all(value is None for value in want.values()):
+    if balancer.access_logs is None and not without_none(want):
         return
     live: Json = {}
     if exists:
-        found = aws.call("elb", "describe_load_balancer_attributes", LoadBalancerName=balancer.name)
-        live = found["LoadBalancerAttributes"]
+        answer = plan.aws.call("elb", "describe_load_balancer_attributes", LoadBalancerName=balancer.name)
+        live = answer["LoadBalancerAttributes"]
     draining = live.get("ConnectionDraining", {})
     have = {
         "cross_zone": live.get("CrossZoneLoadBalancing", {}).get("Enabled"),
         "idle_timeout": live.get("ConnectionSettings", {}).get("IdleTimeout"),
         "draining_timeout": draining.get("Timeout") if draining.get("Enabled") else 0,
     }
-    changed = steps.update(_KIND, balancer.name, have, want)
+    changed = plan.update(BALANCER, balancer.name, have, want)
     attributes: Json = {}
     if "cross_zone" in changed:
         attributes["CrossZoneLoadBalancing"] = {"Enabled": balancer.cross_zone}
@@ -78,14 +66,13 @@ def plan_attributes(aws: Aws, steps: Steps, balancer: LoadBalancer, exists: bool
         logs = {field: live.get("AccessLog", {}).get(key) for field, key in _LOG_FIELDS.items()}
         # AWS forgets the other settings while logging is off, so they would differ on every run.
         wanted = asdict(balancer.access_logs) if balancer.access_logs.enabled else {"enabled": False}
-        edits = steps.update_entries(
-            _KIND, balancer.name, "access_logs", logs | {"prefix": logs["prefix"] or ""}, wanted
-        )
+        shown = logs | {"prefix": logs["prefix"] or ""}
+        edits = plan.update_entries(BALANCER, balancer.name, "access_logs", shown, wanted)
         if edits:
             merged = logs | {"interval": logs["interval"] or 60} | edits if balancer.access_logs.enabled else wanted
-            attributes["AccessLog"] = {_LOG_FIELDS[field]: one for field, one in merged.items() if one is not None}
+            attributes["AccessLog"] = without_none({_LOG_FIELDS[field]: value for field, value in merged.items()})
     if attributes:
-        steps.then(write, aws, balancer.name, "modify_load_balancer_attributes", LoadBalancerAttributes=attributes)
+        plan.defer(write, plan, "modify_load_balancer_attributes", LoadBalancerAttributes=attributes)
 
 
 def _described_health(health: Json) -> Json:

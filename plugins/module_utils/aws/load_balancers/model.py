@@ -1,4 +1,4 @@
-"""Load balancers as they should be, and the outcome of making them so. A field that is None is left alone."""
+"""The load balancer that a caller asks for, and the result of reconciling it. A field that is None is left alone."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import Literal, Union
 from ...common.changes import Change
 
 BalancerType = Literal["network", "classic"]
+TargetType = Literal["instance", "ip", "alb"]
+AlpnPolicy = Literal["HTTP1Only", "HTTP2Only", "HTTP2Optional", "HTTP2Preferred", "None"]
 Attributes = Mapping[str, Union[str, int, bool]]
 
 
@@ -54,8 +56,8 @@ class TargetGroup:
     name: str
     port: int | None = None
     protocol: str | None = None
-    target_type: str | None = None
-    ip_address_type: str | None = None
+    target_type: TargetType | None = None
+    ip_address_type: Literal["ipv4", "ipv6"] | None = None
     health_check: HealthCheck | None = None
     attributes: Attributes = field(default_factory=dict)
     targets: Sequence[Target] | None = None
@@ -78,7 +80,7 @@ class Listener:
     instance_protocol: str | None = None
     certificates: Sequence[str] | None = None
     ssl_policy: str | None = None
-    alpn_policy: str | None = None
+    alpn_policy: AlpnPolicy | None = None
     attributes: Attributes = field(default_factory=dict)
     absent: bool = False
 

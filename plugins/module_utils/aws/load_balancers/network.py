@@ -2,78 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable
 
-from ...common.changes import Change
-from ..ownership import Ownership
+from ..errors import ignoring
 from ..placeholders import placeholder
 from ..problems import refuse
-from ..session import Aws, AwsError, Json
+from ..session import Aws, Json, without_none
 from ..tags import tag_list
 from .model import Attributes, LoadBalancer, LoadBalancerResult, Subnet
-from .network_api import plan_attributes, read_tags, write
+from .network_api import plan_attributes, plan_tags, read_tags
 from .network_listeners import NetworkListeners
-from .placement import NOT_VISIBLE_YET, creation_problems, describe_subnets, placement_problems, subnet_moves
-from .plan import Steps
+from .placement import NOT_VISIBLE_YET, describe_subnets, plan_placement, plan_subnet_moves, record_creation
+from .plan import BALANCER, BalancerPlan
 from .target_groups import TargetGroups
 
-_KIND = "load_balancer"
 _ADDRESS_FIELDS = {"allocation_id": "AllocationId", "private_address": "PrivateIPv4Address"}
 
 
 def describe_network(aws: Aws, name: str) -> Json | None:
     """Return the balancer as AWS describes it. It may be of another type that shares the API."""
-    try:
-        found = aws.pages("elbv2", "describe_load_balancers", "LoadBalancers", Names=[name])
-    except AwsError as error:
-        if error.code == "LoadBalancerNotFound":
-            return None
-        raise
-    return found[0] if found else None
+    with ignoring("LoadBalancerNotFound"):
+        return next(iter(aws.pages("elbv2", "describe_load_balancers", "LoadBalancers", Names=[name])), None)
+    return None
 
 
 class NetworkBalancer:
-    def __init__(self, aws: Aws, balancer: LoadBalancer, ownership: Ownership, guard_tags: Sequence[str]) -> None:
-        self._aws = aws
-        self._balancer = balancer
-        self._ownership = ownership
-        self._guard_tags = guard_tags
-        self._where = f"load balancer {balancer.name}"
-        self._steps = Steps()
-        self._live: Json = describe_network(aws, balancer.name) or {}
+    def __init__(self, plan: BalancerPlan) -> None:
+        self._plan = plan
+        self._balancer = plan.balancer
+        self._live: Json = describe_network(plan.aws, plan.balancer.name) or {}
 
     def reconcile(self, check: bool) -> LoadBalancerResult:
-        aws = self._aws
-        steps = self._steps
+        plan = self._plan
         balancer = self._balancer
         if self._live.get("Type", "network") != "network":
-            refuse([f"{self._where}: one of type {self._live['Type']} has that name. Use another."])
+            refuse([f"load balancer {balancer.name}: one of type {self._live['Type']} has that name. Use another."])
         arn = self._live.get("LoadBalancerArn")
-        groups = TargetGroups(aws, steps, balancer, self._ownership)
-        listeners = NetworkListeners(aws, steps, balancer, self._ownership, groups, arn)
-        named = (one.target_group for one in balancer.listeners or () if one.target_group and not one.absent)
-        involved = sorted({*groups.listed, *map(groups.name_of, named)} & set(groups.live))
-        vpc_id = self._live.get("VpcId") or (self._future_vpc() if involved else None)
+        groups = TargetGroups(plan)
+        listeners = NetworkListeners(plan, groups, arn)
+        involved = sorted({*groups.listed, *listeners.named_groups()} & set(groups.live))
+        vpc_id = self._live.get("VpcId")
+        if involved and not vpc_id:
+            subnets = describe_subnets(plan.aws, (subnet.id for subnet in balancer.subnets or ()))
+            vpc_id = subnets[0]["VpcId"] if subnets else None
         for name in involved:
-            steps.object_to(f"target group {name}", groups.misplacement(name, arn, vpc_id))
+            groups.check_placement(name, arn, vpc_id)
         candidates = groups.purge_candidates(arn, vpc_id)
         tagged = [name for name in involved if name in groups.listed and (balancer.tags or groups.listed[name].tags)]
-        arns = [*([arn] if arn and balancer.tags else []), *(groups.arns[name] for name in tagged + candidates)]
-        tags = read_tags(aws, arns + listeners.purge_candidates())
+        arns = [arn] if arn and balancer.tags else []
+        arns += [groups.arns[name] for name in tagged + candidates]
+        tags = read_tags(plan.aws, arns + listeners.purge_candidates())
 
         if arn:
-            self._plan_update(arn, tags.get(arn, {}))
+            plan_tags(plan, BALANCER, balancer.name, arn, tags.get(arn, {}), balancer.tags)
+            self._plan_update()
         else:
-            self._plan_creation()
-        plan_attributes(aws, steps, _KIND, balancer.name, _attributes(balancer), arn, self._arn)
-        groups.plan(tags, self._guard_tags, lambda: self._live["VpcId"])
+            plan.defer(self._create, record_creation(plan))
+        self._check_addresses(self._live.get("Scheme", balancer.scheme))
+        plan_attributes(plan, BALANCER, balancer.name, _attributes(balancer), self._arn)
+        groups.plan(tags, lambda: self._live["VpcId"])
         used = listeners.plan(tags, self._arn)
         groups.plan_purge([name for name in candidates if name not in used], tags)
-        steps.run(check)
+        changes = plan.run(check)
         return LoadBalancerResult(
-            steps.changes,
-            self._live.get("DNSName") or placeholder(_KIND, balancer.name),
+            changes,
+            self._live.get("DNSName") or placeholder(BALANCER, balancer.name),
             self._live.get("CanonicalHostedZoneId") or placeholder("load_balancer_zone", balancer.name),
             self._arn(),
             {name: groups.arns[name] for name in sorted({*groups.listed, *used}) if name in groups.arns},
@@ -83,85 +76,55 @@ class NetworkBalancer:
     def _arn(self) -> str:
         return self._live.get("LoadBalancerArn") or placeholder("load_balancer_arn", self._balancer.name)
 
-    def _future_vpc(self) -> str | None:
-        subnets = describe_subnets(self._aws, (subnet.id for subnet in self._balancer.subnets or ()))
-        return next((subnet["VpcId"] for subnet in subnets.values()), None)
-
-    def _plan_creation(self) -> None:
+    def _create(self, settings: Json) -> None:
         balancer = self._balancer
-        self._steps.object_to(self._where, creation_problems(balancer) + self._address_problems(balancer.scheme))
-        after = {
-            "type": "network",
-            "scheme": balancer.scheme,
-            "subnets": sorted(" ".join(filter(None, asdict(subnet).values())) for subnet in balancer.subnets or ()),
-            "security_groups": sorted(set(balancer.security_groups or ())),
-            "ip_address_type": balancer.ip_address_type,
-            "tags": dict(balancer.tags),
-        }
-        self._steps.note(Change("create", _KIND, balancer.name, None, {key: one for key, one in after.items() if one}))
-        self._steps.then(self._create)
-
-    def _create(self) -> None:
-        balancer = self._balancer
-        created = self._aws.briefly(
-            NOT_VISIBLE_YET,
-            "elbv2",
+        created = self._place(
             "create_load_balancer",
             Name=balancer.name,
             Type="network",
             Scheme=balancer.scheme,
             IpAddressType=balancer.ip_address_type,
-            SecurityGroups=sorted(set(balancer.security_groups or ())) or None,
-            Tags=tag_list({**balancer.tags, **self._ownership.tags}) or None,
-            **_subnet_params(balancer.subnets or ()),
+            SecurityGroups=settings.get("security_groups"),
+            SubnetMappings=_subnet_mappings(balancer.subnets or ()),
+            Tags=tag_list({**balancer.tags, **self._plan.ownership.tags}) or None,
         )
         self._live = created["LoadBalancers"][0]
 
-    def _plan_update(self, arn: str, tags: dict[str, str]) -> None:
-        aws = self._aws
-        steps = self._steps
-        balancer = self._balancer
-        live = self._live
-        groups = sorted(live.get("SecurityGroups", ()))
-        steps.object_to(self._where, placement_problems(balancer, live["Scheme"], groups))
-        retag = steps.retag(_KIND, balancer.name, tags, balancer.tags, self._guard_tags)
-        if retag:
-            steps.then(write, aws, "add_tags", ResourceArns=[arn], Tags=tag_list(retag))
-        have = {"security_groups": groups, "ip_address_type": live.get("IpAddressType", "ipv4")}
-        wanted_groups = None if balancer.security_groups is None else sorted(set(balancer.security_groups))
-        want = {"security_groups": wanted_groups, "ip_address_type": balancer.ip_address_type}
-        changed = steps.update(_KIND, balancer.name, have, want)
-        if "security_groups" in changed:
-            steps.then(self._place, "set_security_groups", SecurityGroups=wanted_groups)
-        if balancer.subnets is not None:
-            self._plan_subnets({subnet.id: subnet for subnet in balancer.subnets})
-        if "ip_address_type" in changed:
-            steps.then(self._place, "set_ip_address_type", IpAddressType=balancer.ip_address_type)
+    def _plan_update(self) -> None:
+        plan = self._plan
+        arn = self._arn()
+        security_groups = plan_placement(plan, self._live)
+        if security_groups:
+            plan.defer(self._place, "set_security_groups", LoadBalancerArn=arn, SecurityGroups=security_groups)
+        self._plan_subnets()
+        family = self._balancer.ip_address_type
+        have = {"ip_address_type": self._live.get("IpAddressType", "ipv4")}
+        if plan.update(BALANCER, self._balancer.name, have, {"ip_address_type": family}):
+            plan.defer(self._place, "set_ip_address_type", LoadBalancerArn=arn, IpAddressType=family)
 
-    def _plan_subnets(self, want: dict[str, Subnet]) -> None:
+    def _plan_subnets(self) -> None:
         have = {zone["SubnetId"]: _live_subnet(zone) for zone in self._live["AvailabilityZones"]}
-        moves, problems = subnet_moves(self._aws, set(have), set(want))
-        problems += [
-            f"AWS cannot change its {field} in {one}. Take that subnet out in one run, and put it back in the next."
-            for one in sorted(set(have) & set(want))
-            for field in _ADDRESS_FIELDS
-            if getattr(want[one], field) not in (None, getattr(have[one], field))
-        ]
-        self._steps.object_to(self._where, problems + self._address_problems(self._live["Scheme"]))
-        self._steps.update(_KIND, self._balancer.name, {"subnets": sorted(have)}, {"subnets": sorted(want)})
+        want = {subnet.id: subnet for subnet in self._balancer.subnets or ()}
         # The subnets that stay are sent with the addresses that they have.
         subnets = want | have
-        for move in moves:
-            self._steps.then(self._place, "set_subnets", **_subnet_params([subnets[one] for one in sorted(move)]))
+        for move in plan_subnet_moves(self._plan, set(have)):
+            mappings = _subnet_mappings(subnets[subnet_id] for subnet_id in sorted(move))
+            self._plan.defer(self._place, "set_subnets", LoadBalancerArn=self._arn(), SubnetMappings=mappings)
+        self._plan.reject(
+            f"AWS cannot change its {field} in {kept}. Take that subnet out in one run, and put it back in the next."
+            for kept in sorted(set(have) & set(want))
+            for field in _ADDRESS_FIELDS
+            if getattr(want[kept], field) not in (None, getattr(have[kept], field))
+        )
 
-    def _address_problems(self, scheme: str | None) -> list[str]:
+    def _check_addresses(self, scheme: str | None) -> None:
         field = {"internal": "allocation_id", "internet-facing": "private_address"}.get(scheme or "")
         if field and any(getattr(subnet, field) for subnet in self._balancer.subnets or ()):
-            return [f"an {scheme} balancer cannot have a subnet's {field}. Leave it out, or change the scheme."]
-        return []
+            problem = f"an {scheme} balancer cannot have a subnet's {field}. Leave it out, or change the scheme."
+            self._plan.reject([problem])
 
-    def _place(self, operation: str, **params: object) -> None:
-        self._aws.briefly(NOT_VISIBLE_YET, "elbv2", operation, LoadBalancerArn=self._arn(), **params)
+    def _place(self, operation: str, **params: object) -> Json:
+        return self._plan.aws.briefly(NOT_VISIBLE_YET, "elbv2", operation, **params)
 
 
 def _live_subnet(zone: Json) -> Subnet:
@@ -170,23 +133,14 @@ def _live_subnet(zone: Json) -> Subnet:
     return Subnet(zone["SubnetId"], allocation_id, None if allocation_id else addresses.get("PrivateIPv4Address"))
 
 
-def _subnet_params(subnets: Sequence[Subnet]) -> Json:
-    mappings = [
-        {
-            "SubnetId": subnet.id,
-            **{key: getattr(subnet, field) for field, key in _ADDRESS_FIELDS.items() if getattr(subnet, field)},
-        }
-        for subnet in subnets
-    ]
-    return {"SubnetMappings": mappings}
+def _subnet_mappings(subnets: Iterable[Subnet]) -> list[Json]:
+    fields = {"id": "SubnetId", **_ADDRESS_FIELDS}
+    return [without_none({key: getattr(subnet, name) or None for name, key in fields.items()}) for subnet in subnets]
 
 
 def _attributes(balancer: LoadBalancer) -> Attributes:
-    logs = balancer.access_logs
-    named = {
-        "load_balancing.cross_zone.enabled": balancer.cross_zone,
-        "access_logs.s3.enabled": logs.enabled if logs else None,
-        "access_logs.s3.bucket": logs.bucket if logs else None,
-        "access_logs.s3.prefix": logs.prefix if logs else None,
-    }
-    return {**balancer.attributes, **{key: value for key, value in named.items() if value is not None}}
+    named: Json = {"load_balancing.cross_zone.enabled": balancer.cross_zone}
+    if balancer.access_logs:
+        for field in ("enabled", "bucket", "prefix"):
+            named[f"access_logs.s3.{field}"] = getattr(balancer.access_logs, field)
+    return {**balancer.attributes, **without_none(named)}

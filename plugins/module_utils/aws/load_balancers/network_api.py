@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..batches import batched
+from ..errors import ignoring
+from ..placeholders import is_placeholder
 from ..problems import suggestion
-from ..session import Aws, AwsError, Json
-from ..tags import tag_dict
+from ..session import Aws, Json
+from ..tags import tag_dict, tag_list
 from .model import Attributes
-from .plan import Steps
+from .plan import BalancerPlan
 
 _NOT_VISIBLE = ("LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound")
 _TAGGED_PER_CALL = 20
@@ -24,12 +26,9 @@ def write(aws: Aws, operation: str, **params: Any) -> Json:
 
 
 def delete(aws: Aws, operation: str, **params: Any) -> None:
-    try:
+    with ignoring(*_NOT_VISIBLE):
         # A target group counts as in use for a moment after its listener has let go.
         aws.eventually("ResourceInUse", "elbv2", operation, **params)
-    except AwsError as error:
-        if error.code not in _NOT_VISIBLE:
-            raise
 
 
 def read_tags(aws: Aws, arns: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -41,40 +40,36 @@ def read_tags(aws: Aws, arns: Iterable[str]) -> dict[str, dict[str, str]]:
 
 
 def ssl_policy_exists(aws: Aws, name: str) -> bool:
-    try:
+    with ignoring("SSLPolicyNotFound"):
         return bool(aws.call("elbv2", "describe_ssl_policies", Names=[name])["SslPolicies"])
-    except AwsError as error:
-        if error.code == "SSLPolicyNotFound":
-            return False
-        raise
+    return False
 
 
-def plan_attributes(
-    aws: Aws, steps: Steps, kind: str, name: str, wanted: Attributes, existing_arn: str | None, arn: Callable[[], str]
-) -> None:
-    """`kind` is load_balancer, target_group or listener. `arn` is asked once the thing exists."""
+def plan_tags(plan: BalancerPlan, kind: str, name: str, arn: str, have: Json, want: Mapping[str, str]) -> None:
+    tags = plan.retag(kind, name, have, want)
+    if tags:
+        plan.defer(write, plan.aws, "add_tags", ResourceArns=[arn], Tags=tag_list(tags))
+
+
+def plan_attributes(plan: BalancerPlan, kind: str, name: str, wanted: Attributes, arn: Callable[[], str]) -> None:
+    """Plan the attributes of a load_balancer, target_group or listener. `arn` gives a placeholder until it exists."""
     if not wanted:
         return
+    aws = plan.aws
     shape = kind.title().replace("_", "")
     have = {}
-    if existing_arn:
-        found = aws.call("elbv2", f"describe_{kind}_attributes", **{f"{shape}Arn": existing_arn})
-        have = tag_dict(found["Attributes"])
+    if not is_placeholder(arn()):
+        have = tag_dict(aws.call("elbv2", f"describe_{kind}_attributes", **{f"{shape}Arn": arn()})["Attributes"])
     want = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in wanted.items()}
     known = _documented_keys(aws, shape)
-    steps.object_to(
-        f"{kind.replace('_', ' ')} {name}",
-        (
-            f"there is no attribute {key}." + (suggestion(key, known) or " If it is a new one, upgrade botocore.")
-            for key in want
-            if known and key not in known and key not in have
-        ),
-    )
-    changed = steps.update_entries(kind, name, "attributes", have, want)
-    if changed:
+    for key in want:
+        if known and key not in known and key not in have:
+            hint = suggestion(key, known) or " If it is a new one, upgrade botocore."
+            plan.reject([f"there is no attribute {key}.{hint}"], kind, name)
+    if plan.update_entries(kind, name, "attributes", have, want):
         # Some attributes are only valid together, such as those of access logs, so all the wanted ones are sent.
         attributes = [{"Key": key, "Value": value} for key, value in want.items()]
-        steps.then(lambda: write(aws, f"modify_{kind}_attributes", Attributes=attributes, **{f"{shape}Arn": arn()}))
+        plan.defer(lambda: write(aws, f"modify_{kind}_attributes", Attributes=attributes, **{f"{shape}Arn": arn()}))
 
 
 def _documented_keys(aws: Aws, shape: str) -> set[str]:

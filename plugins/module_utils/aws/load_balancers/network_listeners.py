@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
 from ...common.changes import Change
-from ..ownership import Ownership
 from ..placeholders import is_placeholder, placeholder
 from ..problems import suggestion
-from ..session import Aws, Json
+from ..session import Json
 from ..tags import tag_list
-from .model import Listener, LoadBalancer
+from .model import Listener
 from .network_api import PAGE_SIZE, delete, plan_attributes, ssl_policy_exists, write
-from .plan import Steps
+from .plan import BalancerPlan
 from .target_groups import TargetGroups
 from .validation import spelled
 
@@ -30,63 +29,55 @@ _GROUP_PROTOCOLS = {
 
 
 class NetworkListeners:
-    def __init__(
-        self,
-        aws: Aws,
-        steps: Steps,
-        balancer: LoadBalancer,
-        ownership: Ownership,
-        groups: TargetGroups,
-        arn: str | None,
-    ) -> None:
-        self._aws = aws
-        self._steps = steps
-        self._balancer = balancer
-        self._ownership = ownership
+    def __init__(self, plan: BalancerPlan, groups: TargetGroups, arn: str | None) -> None:
+        self._plan = plan
         self._groups = groups
-        found = arn and aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=arn, PageSize=PAGE_SIZE)
-        self._live: dict[int, Json] = {listener["Port"]: listener for listener in found or ()}
-        self._is_policy = cache(partial(ssl_policy_exists, aws))
-        self._listed = {listener.port: listener for listener in balancer.listeners or ()}
+        self._live: dict[int, Json] = {}
+        if arn:
+            live = plan.aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=arn, PageSize=PAGE_SIZE)
+            self._live = {listener["Port"]: listener for listener in live}
+        self._is_policy = cache(partial(ssl_policy_exists, plan.aws))
+        self._listed = {listener.port: listener for listener in plan.balancer.listeners or ()}
+        self._present = [listener for _, listener in sorted(self._listed.items()) if not listener.absent]
         self.arns: dict[int, str] = {port: listener["ListenerArn"] for port, listener in self._live.items()}
+
+    def named_groups(self) -> set[str]:
+        """Return the names of the target groups that the listed listeners ask for."""
+        return {self._groups.name_of(listener.target_group) for listener in self._present if listener.target_group}
 
     def purge_candidates(self) -> list[str]:
         """Return the ARNs of the listeners whose tags decide whether they stay."""
-        if self._balancer.listeners is None or self._ownership.purge != "owned":
+        if self._plan.balancer.listeners is None or self._plan.ownership.purge != "owned":
             return []
         return [arn for port, arn in self.arns.items() if port not in self._listed]
 
     def plan(self, tags: dict[str, dict[str, str]], balancer_arn: Callable[[], str]) -> set[str]:
         """Return the names of the target groups that listeners use afterwards."""
         leaving = [port for port in sorted(self._live) if self._is_leaving(port, tags)]
-        wanted = [listener for _, listener in sorted(self._listed.items()) if not listener.absent]
-        total = len({*self._live, *(listener.port for listener in wanted)})
-        if total - len(leaving) > _MOST_LISTENERS:
-            problem = (
-                f"it would have {total - len(leaving)} listeners, and AWS allows {_MOST_LISTENERS}. Add a balancer."
-            )
-            self._steps.object_to(f"load balancer {self._balancer.name}", [problem])
+        total = len({*self._live, *(listener.port for listener in self._present)})
+        final = total - len(leaving)
+        if final > _MOST_LISTENERS:
+            self._plan.reject([f"it would have {final} listeners, and AWS allows {_MOST_LISTENERS}. Add a balancer."])
         # Old listeners go last, except for as many as must make room.
         early = max(0, total - _MOST_LISTENERS)
         self._plan_removals(leaving[:early])
-        forwards = {port: self._forwards_to(live) for port, live in self._live.items() if port not in leaving}
-        for listener in wanted:
+        for listener in self._present:
             self._plan_listener(listener, balancer_arn)
-            if listener.target_group:
-                forwards[listener.port] = [self._groups.name_of(listener.target_group)]
         self._plan_removals(leaving[early:])
-        return {name for names in forwards.values() for name in names}
+        redirected = {listener.port for listener in self._present if listener.target_group}
+        unchanged = (live for port, live in self._live.items() if port not in leaving and port not in redirected)
+        return self.named_groups().union(*map(self._forwards_to, unchanged))
 
     def _is_leaving(self, port: int, tags: dict[str, dict[str, str]]) -> bool:
         if port in self._listed:
             return self._listed[port].absent
-        owned = self._ownership.owns(tags.get(self.arns[port], {}))
-        return self._balancer.listeners is not None and self._ownership.purges(owned)
+        owned = self._plan.ownership.owns(tags.get(self.arns[port], {}))
+        return self._plan.balancer.listeners is not None and self._plan.ownership.purges(owned)
 
     def _plan_removals(self, ports: list[int]) -> None:
         for port in ports:
-            self._steps.note(Change("delete", _KIND, self._title(port), self._described(self._live[port]), None))
-            self._steps.then(delete, self._aws, "delete_listener", ListenerArn=self.arns.pop(port))
+            self._plan.record(Change("delete", _KIND, self._title(port), self._described(self._live[port]), None))
+            self._plan.defer(delete, self._plan.aws, "delete_listener", ListenerArn=self.arns.pop(port))
 
     def _plan_listener(self, listener: Listener, balancer_arn: Callable[[], str]) -> None:
         port = listener.port
@@ -98,26 +89,23 @@ class NetworkListeners:
             extras = self._extra_certificates(live["ListenerArn"])
             have["certificates"] = _default_first([*have["certificates"], *extras])
         want = self._wanted(listener, have)
-        self._steps.object_to(f"listener {port}", self._problems(listener, have, want))
+        self._plan.reject(self._problems(listener, have, want), _KIND, port)
         if live:
             # A listener that stops being TLS loses its TLS settings, and the diff should say so.
-            changed = self._steps.update(_KIND, title, have, dict.fromkeys(have, "") | want)
+            changed = self._plan.update(_KIND, title, have, dict.fromkeys(have, "") | want)
             if changed:
-                self._steps.then(self._modify, port, have, want, changed, extras)
+                self._plan.defer(self._modify, port, have, want, changed, extras)
         else:
             self.arns[port] = placeholder(_KIND, title)
-            self._steps.note(Change("create", _KIND, title, None, want))
-            self._steps.then(self._create, port, want, balancer_arn)
-        existing_arn = live["ListenerArn"] if live else None
-        arn = partial(self.arns.__getitem__, port)
-        plan_attributes(self._aws, self._steps, _KIND, title, listener.attributes, existing_arn, arn)
+            self._plan.record(Change("create", _KIND, title, None, want))
+            self._plan.defer(self._create, port, want, balancer_arn)
+        plan_attributes(self._plan, _KIND, title, listener.attributes, partial(self.arns.__getitem__, port))
 
     def _wanted(self, listener: Listener, have: Json) -> Json:
         group = self._groups.name_of(listener.target_group) if listener.target_group else have.get("target_group")
-        natural = self._groups.settings(group)["protocol"] if group in self._groups.arns else "TCP"
-        protocol = spelled(listener.protocol, "network") or (
-            "TLS" if listener.certificates else have.get("protocol", natural)
-        )
+        group_protocol = self._groups.settings(group)["protocol"] if group in self._groups.arns else "TCP"
+        implied = "TLS" if listener.certificates else have.get("protocol", group_protocol)
+        protocol = spelled(listener.protocol, "network") or implied
         want = {"protocol": protocol, "target_group": group}
         if protocol == "TLS":
             stated = listener.certificates
@@ -126,84 +114,68 @@ class NetworkListeners:
             want["alpn_policy"] = listener.alpn_policy or have.get("alpn_policy", "None")
         return want
 
-    def _problems(self, listener: Listener, have: Json, want: Json) -> list[str]:
+    def _problems(self, listener: Listener, have: Json, want: Json) -> Iterator[str]:
         protocol = want["protocol"]
         group = want["target_group"]
-        problems = []
+        policy = listener.ssl_policy
         if protocol == "TLS" and not want["certificates"]:
-            problems.append("a TLS listener needs a certificate. Give one, or use TCP to pass TLS through.")
-        if protocol != "TLS" and (listener.certificates or listener.ssl_policy or listener.alpn_policy):
-            problems.append(f"a {protocol} listener has no certificates or TLS policies. Leave them out, or use TLS.")
-        elif (
-            listener.ssl_policy
-            and listener.ssl_policy != have.get("ssl_policy")
-            and not self._is_policy(listener.ssl_policy)
-        ):
-            problems.append(
-                f"there is no TLS policy {listener.ssl_policy}. `aws elbv2 describe-ssl-policies` lists them."
-            )
+            yield "a TLS listener needs a certificate. Give one, or use TCP to pass TLS through."
+        if protocol != "TLS" and (listener.certificates or policy or listener.alpn_policy):
+            yield f"a {protocol} listener has no certificates or TLS policies. Leave them out, or use TLS."
+        elif policy and policy != have.get("ssl_policy") and not self._is_policy(policy):
+            yield f"there is no TLS policy {policy}. `aws elbv2 describe-ssl-policies` lists them."
         if not group:
-            problems.append("it has nowhere to forward to. Give its target_group.")
+            yield "it has nowhere to forward to. Give its target_group."
         elif group in self._groups.arns:
-            found = self._groups.settings(group).get("protocol")
-            fitting = _GROUP_PROTOCOLS.get(protocol)
-            if fitting and found not in fitting:
-                problems.append(
-                    f"a {protocol} listener cannot forward to the {found} group {group}. "
-                    f"Use a {' or '.join(fitting)} group."
-                )
+            actual = self._groups.settings(group).get("protocol")
+            if protocol in _GROUP_PROTOCOLS and actual not in _GROUP_PROTOCOLS[protocol]:
+                fitting = " or ".join(_GROUP_PROTOCOLS[protocol])
+                yield f"a {protocol} listener cannot forward to the {actual} group {group}. Use a {fitting} group."
         elif listener.target_group and not is_placeholder(group):
             near = suggestion(group, self._groups.arns)
-            problems.append(f"there is no target group {group}.{near} To have it created, list it in target_groups.")
-        return problems
+            yield f"there is no target group {group}.{near} To have it created, list it in target_groups."
 
     def _create(self, port: int, want: Json, balancer_arn: Callable[[], str]) -> None:
-        tags = tag_list({**self._balancer.tags, **self._ownership.tags}) or None
-        params = self._params({key: value for key, value in want.items() if (key, value) != ("alpn_policy", "None")})
-        created = write(self._aws, "create_listener", LoadBalancerArn=balancer_arn(), Port=port, Tags=tags, **params)
+        plan = self._plan
+        tags = tag_list({**plan.balancer.tags, **plan.ownership.tags}) or None
+        params = self._params(want, omit={"alpn_policy"} if want.get("alpn_policy") == "None" else set())
+        created = write(plan.aws, "create_listener", LoadBalancerArn=balancer_arn(), Port=port, Tags=tags, **params)
         self.arns[port] = created["Listeners"][0]["ListenerArn"]
         self._change_certificates("add", port, want.get("certificates", [])[1:])
 
     def _modify(self, port: int, have: Json, want: Json, changed: Json, extras: set[str]) -> None:
         default, *others = want.get("certificates") or [None]
-        was_tls = have["protocol"] == "TLS"
         recertified = bool(changed.get("certificates"))
-        if was_tls and recertified:
+        if have["protocol"] == "TLS" and recertified:
             # Before the default changes, so that no name is served the wrong certificate in between.
             self._change_certificates("add", port, set(others) - extras)
         if set(changed) != {"certificates"} or have["certificates"][:1] != [default]:
-            sent = {
-                key: value
-                for key, value in want.items()
-                if key in changed or key not in ("target_group", "alpn_policy")
-            }
-            write(self._aws, "modify_listener", ListenerArn=self.arns[port], **self._params(sent))
+            params = self._params(want, omit={"target_group", "alpn_policy"} - set(changed))
+            write(self._plan.aws, "modify_listener", ListenerArn=self.arns[port], **params)
         if recertified:
             extras = self._extra_certificates(self.arns[port])
             self._change_certificates("add", port, set(others) - extras)
             self._change_certificates("remove", port, extras - {default, *others})
 
-    def _params(self, fields: Json) -> Json:
-        params = {"Protocol": fields["protocol"], "SslPolicy": fields.get("ssl_policy")}
-        if "target_group" in fields:
-            params["DefaultActions"] = [
-                {"Type": "forward", "TargetGroupArn": self._groups.arns[fields["target_group"]]}
-            ]
-        if "certificates" in fields:
-            params["Certificates"] = [{"CertificateArn": fields["certificates"][0]}]
-        if "alpn_policy" in fields:
-            params["AlpnPolicy"] = [fields["alpn_policy"]]
+    def _params(self, want: Json, omit: set[str]) -> Json:
+        params = {"Protocol": want["protocol"], "SslPolicy": want.get("ssl_policy")}
+        if "target_group" not in omit:
+            params["DefaultActions"] = [{"Type": "forward", "TargetGroupArn": self._groups.arns[want["target_group"]]}]
+        if "certificates" in want:
+            params["Certificates"] = [{"CertificateArn": want["certificates"][0]}]
+        if "alpn_policy" in want and "alpn_policy" not in omit:
+            params["AlpnPolicy"] = [want["alpn_policy"]]
         return params
 
     def _change_certificates(self, verb: str, port: int, arns: Iterable[str]) -> None:
         # AWS takes one certificate in a call.
         for arn in sorted(arns):
-            certificates = [{"CertificateArn": arn}]
-            write(self._aws, f"{verb}_listener_certificates", ListenerArn=self.arns[port], Certificates=certificates)
+            params = {"ListenerArn": self.arns[port], "Certificates": [{"CertificateArn": arn}]}
+            write(self._plan.aws, f"{verb}_listener_certificates", **params)
 
     def _extra_certificates(self, arn: str) -> set[str]:
-        found = self._aws.pages("elbv2", "describe_listener_certificates", "Certificates", ListenerArn=arn)
-        return {certificate["CertificateArn"] for certificate in found if not certificate.get("IsDefault")}
+        attached = self._plan.aws.pages("elbv2", "describe_listener_certificates", "Certificates", ListenerArn=arn)
+        return {certificate["CertificateArn"] for certificate in attached if not certificate.get("IsDefault")}
 
     def _described(self, live: Json) -> Json:
         have: Json = {"protocol": live["Protocol"], "target_group": ", ".join(self._forwards_to(live))}
@@ -215,11 +187,12 @@ class NetworkListeners:
 
     def _forwards_to(self, live: Json) -> list[str]:
         actions = live.get("DefaultActions", ())
-        parts = (part for one in actions for part in (one, *one.get("ForwardConfig", {}).get("TargetGroups", ())))
+        weighted = [group for action in actions for group in action.get("ForwardConfig", {}).get("TargetGroups", ())]
+        parts = [*actions, *weighted]
         return sorted({self._groups.name_of(part["TargetGroupArn"]) for part in parts if part.get("TargetGroupArn")})
 
     def _title(self, port: int) -> str:
-        return f"{self._balancer.name}:{port}"
+        return f"{self._plan.balancer.name}:{port}"
 
 
 def _default_first(certificates: Iterable[str]) -> list[str]:

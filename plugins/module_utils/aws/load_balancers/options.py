@@ -1,16 +1,12 @@
-"""The options of `lb_listeners`, and what they mean."""
+"""The options of `lb_listeners`, and their conversion to the model."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeVar
+from typing import get_args
 
 from ..session import Json
-from ..task import STATE_OPTION, text_tags
-from .model import AccessLogs, HealthCheck, Listener, LoadBalancer, Subnet, Target, TargetGroup
-from .validation import ALPN_POLICIES
-
-Item = TypeVar("Item")
+from ..task import STATE_OPTION, from_options
+from .model import AccessLogs, AlpnPolicy, HealthCheck, Listener, LoadBalancer, Subnet, Target, TargetGroup, TargetType
 
 _STRINGS: Json = {"type": "list", "elements": "str"}
 _HEALTH_CHECK: Json = {
@@ -30,7 +26,7 @@ _LISTENER: Json = {
     "instance_protocol": {"type": "str"},
     "certificates": _STRINGS,
     "ssl_policy": {"type": "str"},
-    "alpn_policy": {"type": "str", "choices": list(ALPN_POLICIES)},
+    "alpn_policy": {"type": "str", "choices": get_args(AlpnPolicy)},
     "attributes": {"type": "dict"},
     "state": STATE_OPTION,
 }
@@ -39,7 +35,7 @@ _TARGET_GROUP: Json = {
     "name": {"type": "str", "required": True},
     "port": {"type": "int"},
     "protocol": {"type": "str"},
-    "target_type": {"type": "str", "choices": ["instance", "ip", "alb"]},
+    "target_type": {"type": "str", "choices": get_args(TargetType)},
     "ip_address_type": {"type": "str", "choices": ["ipv4", "ipv6"]},
     "health_check": {"type": "dict", "options": {**_HEALTH_CHECK, "success_codes": {"type": "str"}}},
     "attributes": {"type": "dict"},
@@ -78,50 +74,19 @@ OPTIONS: Json = {
     "wait": {"type": "bool", "default": False},
     "wait_timeout": {"type": "int", "default": 600},
 }
+_MODELS = {
+    "subnets": Subnet,
+    "listeners": Listener,
+    "access_logs": AccessLogs,
+    "target_groups": TargetGroup,
+    "health_check": HealthCheck,
+    "targets": Target,
+}
 
 
 def balancer_from(params: Json) -> LoadBalancer:
-    subnets = params["subnet_mappings"] if params["subnets"] is None else [{"id": one} for one in params["subnets"]]
-    return LoadBalancer(
-        params["name"],
-        params["type"],
-        scheme=params["scheme"],
-        subnets=_each(subnets, lambda entry: Subnet(**entry)),
-        security_groups=params["security_groups"],
-        listeners=_each(params["listeners"], _listener),
-        cross_zone=params["cross_zone"],
-        access_logs=AccessLogs(**params["access_logs"]) if params["access_logs"] else None,
-        tags=text_tags(params["tags"]),
-        target_groups=_each(params["target_groups"], _target_group),
-        ip_address_type=params["ip_address_type"],
-        attributes=params["attributes"] or {},
-        health_check=_health_check(params),
-        instances=params["instances"],
-        idle_timeout=params["idle_timeout"],
-        draining_timeout=params["draining_timeout"],
-    )
-
-
-def _each(entries: list[Json] | None, convert: Callable[[Json], Item]) -> list[Item] | None:
-    """An omitted list stays omitted, which is not the same as empty."""
-    return None if entries is None else [convert(entry) for entry in entries]
-
-
-def _listener(entry: Json) -> Listener:
-    fields: Json = entry | {"attributes": entry["attributes"] or {}}
-    state = fields.pop("state")
-    return Listener(**fields, absent=state == "absent")
-
-
-def _target_group(entry: Json) -> TargetGroup:
-    converted: Json = {
-        "health_check": _health_check(entry),
-        "attributes": entry["attributes"] or {},
-        "targets": _each(entry["targets"], lambda target: Target(**target)),
-        "tags": text_tags(entry["tags"]),
-    }
-    return TargetGroup(**entry | converted)
-
-
-def _health_check(entry: Json) -> HealthCheck | None:
-    return HealthCheck(**entry["health_check"]) if entry["health_check"] else None
+    subnets = params["subnet_mappings"]
+    if params["subnets"] is not None:
+        subnets = [{"id": subnet_id} for subnet_id in params["subnets"]]
+    balancer: LoadBalancer = from_options(LoadBalancer, params | {"subnets": subnets}, _MODELS)
+    return balancer

@@ -3,79 +3,76 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from ...common.changes import Change, differing
+from ..ownership import Ownership
 from ..problems import located, refuse
+from ..session import Aws, Json
 from ..tags import MAX_TAGS
+from .model import LoadBalancer
+
+BALANCER = "load_balancer"
 
 
-class Steps:
+@dataclass
+class BalancerPlan:
     """Planning fills it without writing, so that check mode and the real run cannot disagree."""
 
-    def __init__(self) -> None:
-        self.problems: list[str] = []
-        self._changes: dict[tuple[str, str, str], Change] = {}
-        self._writes: list[Callable[[], object]] = []
+    aws: Aws
+    balancer: LoadBalancer
+    ownership: Ownership
+    guard_tags: Sequence[str]
+    problems: list[str] = field(default_factory=list)
+    _changes: dict[tuple[str, str, str], Change] = field(default_factory=dict)
+    _writes: list[Callable[[], object]] = field(default_factory=list)
 
-    @property
-    def changes(self) -> tuple[Change, ...]:
-        return tuple(self._changes.values())
+    def reject(self, problems: Iterable[str], kind: str = BALANCER, name: str | int | None = None) -> None:
+        """Add problems of one resource, by default the balancer. With any problem, `run` writes nothing."""
+        self.problems += located(f"{kind.replace('_', ' ')} {name or self.balancer.name}", problems)
 
-    def object_to(self, where: str, problems: Iterable[str]) -> None:
-        self.problems += located(where, problems)
+    def record(self, change: Change) -> None:
+        self._changes[change.action, change.kind, change.name] = change
 
-    def note(self, change: Change) -> None:
-        """Record a change. Updates to one thing become one change, or part of its creation."""
-        creation = self._changes.get(("create", change.kind, change.name))
-        key = (creation.action if creation else change.action, change.kind, change.name)
-        earlier = self._changes.get(key)
-        if earlier:
-            before = None if creation else {**(earlier.before or {}), **(change.before or {})}
-            change = Change(
-                earlier.action, change.kind, change.name, before, {**(earlier.after or {}), **(change.after or {})}
-            )
-        self._changes[key] = change
-
-    def update(self, kind: str, name: str, have: Mapping[str, Any], want: Mapping[str, Any]) -> dict[str, Any]:
-        """Record what differs, and return it."""
+    def update(self, kind: str, name: str, have: Mapping[str, Any], want: Mapping[str, Any]) -> Json:
+        """Record what differs, and return it. Updates to one resource become one change, or part of its creation."""
         after = differing(have, want)
         if after:
-            self.note(Change("update", kind, name, {key: have.get(key) for key in after}, after))
+            earlier = self._changes.get(("create", kind, name)) or self._changes.get(("update", kind, name))
+            earlier = earlier or Change("update", kind, name, before={})
+            before = None if earlier.before is None else earlier.before | {key: have.get(key) for key in after}
+            self.record(Change(earlier.action, kind, name, before, (earlier.after or {}) | after))
         return after
 
-    def update_entries(
-        self, kind: str, name: str, field: str, have: Mapping[str, Any], want: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        """Like `update`, for a field that is itself a mapping, such as tags."""
+    def update_entries(self, kind: str, name: str, key: str, have: Mapping[str, Any], want: Mapping[str, Any]) -> Json:
+        """Like `update`, for a setting that is itself a mapping, such as tags."""
         after = differing(have, want)
         if after:
-            self.update(kind, name, {field: {key: have[key] for key in after if key in have}}, {field: after})
+            self.update(kind, name, {key: {entry: have[entry] for entry in after if entry in have}}, {key: after})
         return after
 
-    def retag(
-        self, kind: str, name: str, have: Mapping[str, str], want: Mapping[str, str], guard_tags: Sequence[str]
-    ) -> dict[str, str]:
-        """Return the tags to set. One of `guard_tags` with another value shows that the thing is someone else's."""
-        where = f"{kind.replace('_', ' ')} {name}"
+    def retag(self, kind: str, name: str, have: Mapping[str, str], want: Mapping[str, str]) -> dict[str, str]:
+        """Return the tags to set. One of `guard_tags` with another value shows that the resource is someone else's."""
         tags = self.update_entries(kind, name, "tags", have, want)
-        self.problems += [
-            f"{where}: it belongs to someone else: its tag {key} is {have[key]}, not {tags[key]}. "
-            "Remove that one, or use another name."
-            for key in guard_tags
-            if key in tags and key in have
-        ]
+        for key in self.guard_tags:
+            if key in tags and key in have:
+                cause = f"it belongs to someone else: its tag {key} is {have[key]}, not {tags[key]}."
+                self.reject([f"{cause} Remove that one, or use another name."], kind, name)
         count = sum(not key.startswith("aws:") for key in {*have, *tags})
         if tags and count > MAX_TAGS:
-            self.problems.append(f"{where}: it would have {count} tags, and AWS allows {MAX_TAGS}. Remove some.")
+            self.reject([f"it would have {count} tags, and AWS allows {MAX_TAGS}. Remove some."], kind, name)
         return tags
 
-    def then(self, write: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
+    def defer(self, write: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
+        """Queue a write for `run`."""
         self._writes.append(partial(write, *args, **kwargs))
 
-    def run(self, check: bool) -> None:
+    def run(self, check: bool) -> tuple[Change, ...]:
+        """Make the writes in order, unless in check mode, and return the changes."""
         refuse(self.problems)
         if not check:
             for write in self._writes:
                 write()
+        return tuple(self._changes.values())

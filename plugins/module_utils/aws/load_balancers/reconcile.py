@@ -1,4 +1,4 @@
-"""Bringing one load balancer in line, whichever its type."""
+"""Reconciling one load balancer of either type."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ..problems import refuse
 from ..session import Aws
 from .model import LoadBalancer, LoadBalancerResult
 from .network import NetworkBalancer, describe_network
+from .plan import BalancerPlan
 from .validation import request_problems
 
 
@@ -29,13 +30,14 @@ def reconcile_load_balancer(
     value for one of them is someone else's, and nothing is changed.
     """
     ownership = Ownership(owner, purge)
-    refuse(ownership.problems() + request_problems(balancer, aws.region, check))
+    refuse(ownership.problems(), request_problems(balancer, aws.region, check))
+    plan = BalancerPlan(aws, balancer, ownership, guard_tags)
     if balancer.type == "network":
-        return NetworkBalancer(aws, balancer, ownership, guard_tags).reconcile(check)
+        return NetworkBalancer(plan).reconcile(check)
     # Ansible compiles a module's imports anew for every task, so only the tasks that need this one pay for it.
     from .classic import ClassicBalancer
 
-    return ClassicBalancer(aws, balancer, ownership, guard_tags).reconcile(check)
+    return ClassicBalancer(plan).reconcile(check)
 
 
 def wait_until_active(aws: Aws, name: str, timeout: float = 600) -> None:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from ...common.changes import Change
-from ..ownership import Ownership
+from ...common.changes import Change, differing
 from ..placeholders import placeholder
-from ..session import Aws, Json
+from ..session import Json, without_none
 from ..tags import tag_list
-from .model import HealthCheck, LoadBalancer, TargetGroup
-from .network_api import PAGE_SIZE, delete, plan_attributes, write
-from .plan import Steps
+from .model import HealthCheck, TargetGroup
+from .network_api import PAGE_SIZE, delete, plan_attributes, plan_tags, write
+from .plan import BalancerPlan
 from .targets import plan_targets
 from .validation import spelled
 
@@ -42,15 +41,13 @@ _NEW_NAME = "Give the group a new name: its listeners then move over in place."
 class TargetGroups:
     """Plans the groups, and tells the listeners what they can forward to."""
 
-    def __init__(self, aws: Aws, steps: Steps, balancer: LoadBalancer, ownership: Ownership) -> None:
-        self._aws = aws
-        self._steps = steps
-        self._balancer = balancer
-        self._ownership = ownership
+    def __init__(self, plan: BalancerPlan) -> None:
+        self._plan = plan
+        balancer = plan.balancer
         needed = balancer.target_groups is not None or balancer.listeners is not None
         # Asking by name fails as a whole when one is missing, and would not find the groups to purge.
-        found = aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE) if needed else []
-        self.live: dict[str, Json] = {group["TargetGroupName"]: group for group in found}
+        live = plan.aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE) if needed else []
+        self.live: dict[str, Json] = {group["TargetGroupName"]: group for group in live}
         self.listed = {group.name: group for group in balancer.target_groups or ()}
         self.arns = {name: placeholder(_KIND, name) for name in self.listed}
         self.arns.update((name, group["TargetGroupArn"]) for name, group in self.live.items())
@@ -62,14 +59,14 @@ class TargetGroups:
     def settings(self, name: str) -> Json:
         """Return what cannot change about a group, as it is or as it will be created."""
         if name in self.live:
-            return {"ip_address_type": "ipv4"} | {
-                field: self.live[name][key] for field, key in _FIXED_FIELDS.items() if key in self.live[name]
-            }
+            fixed = {field: self.live[name].get(key) for field, key in _FIXED_FIELDS.items()}
+            return {"ip_address_type": "ipv4"} | without_none(fixed)
         return {"protocol": "TCP", "target_type": "instance"} | _stated(self.listed[name])
 
     def purge_candidates(self, balancer_arn: str | None, vpc_id: str | None) -> list[str]:
         """Return the unlisted groups that might be this owner's, which only their tags can tell."""
-        if self._balancer.target_groups is None or self._ownership.purge == "none" or not self._ownership.owner:
+        ownership = self._plan.ownership
+        if self._plan.balancer.target_groups is None or ownership.purge == "none" or not ownership.owner:
             return []
         return [
             name
@@ -79,96 +76,79 @@ class TargetGroups:
             and set(group.get("LoadBalancerArns", ())) <= {balancer_arn}
         ]
 
-    def misplacement(self, name: str, balancer_arn: str | None, vpc_id: str | None) -> list[str]:
-        """Return why an existing group cannot serve this balancer."""
-        group = self.live.get(name, {})
-        others = [arn for arn in group.get("LoadBalancerArns", ()) if arn != balancer_arn]
+    def check_placement(self, name: str, balancer_arn: str | None, vpc_id: str | None) -> None:
+        """Reject an existing group that cannot serve this balancer."""
+        group_vpc = self.live[name].get("VpcId")
+        others = [arn for arn in self.live[name].get("LoadBalancerArns", ()) if arn != balancer_arn]
         if others:
-            return [f"it serves {others[0]}, and can serve only one balancer. Use another name."]
-        if group and vpc_id and group.get("VpcId") != vpc_id:
-            return [f"it is in {group.get('VpcId')}, and the balancer in {vpc_id}. Use another name."]
-        return []
+            problem = f"it serves {others[0]}, and can serve only one balancer. Use another name."
+            self._plan.reject([problem], _KIND, name)
+        elif vpc_id and group_vpc != vpc_id:
+            self._plan.reject([f"it is in {group_vpc}, and the balancer in {vpc_id}. Use another name."], _KIND, name)
 
-    def plan(self, tags: dict[str, dict[str, str]], guard_tags: Sequence[str], vpc_id: Callable[[], str]) -> None:
+    def plan(self, tags: dict[str, dict[str, str]], vpc_id: Callable[[], str]) -> None:
+        plan = self._plan
         for name, group in sorted(self.listed.items()):
-            live = self.live.get(name)
-            existing_arn = live["TargetGroupArn"] if live else None
+            arn = partial(self.arns.__getitem__, name)
             health = _wanted_health(group.health_check or HealthCheck())
-            wanted_tags = {**self._balancer.tags, **group.tags}
-            self._steps.object_to(f"target group {name}", self._problems(group, health))
-            if live:
-                self._plan_update(
-                    live,
-                    health,
-                    self._steps.retag(_KIND, name, tags.get(live["TargetGroupArn"], {}), wanted_tags, guard_tags),
-                )
+            wanted_tags = {**plan.balancer.tags, **group.tags}
+            plan.reject(self._problems(group, health), _KIND, name)
+            if name in self.live:
+                self._plan_health_check(name, health)
+                plan_tags(plan, _KIND, name, arn(), tags.get(arn(), {}), wanted_tags)
             else:
                 extras = {key: value for key, value in (("health_check", health), ("tags", wanted_tags)) if value}
-                self._steps.note(Change("create", _KIND, name, None, self.settings(name) | extras))
-                self._steps.then(self._create, name, self.settings(name), health, wanted_tags, vpc_id)
-            arn = partial(self.arns.__getitem__, name)
-            plan_attributes(self._aws, self._steps, _KIND, name, group.attributes, existing_arn, arn)
-            plan_targets(self._aws, self._steps, group, {"port": None} | self.settings(name), existing_arn, arn)
+                plan.record(Change("create", _KIND, name, None, self.settings(name) | extras))
+                plan.defer(self._create, name, health, wanted_tags, vpc_id)
+            plan_attributes(plan, _KIND, name, group.attributes, arn)
+            plan_targets(plan, group, self.settings(name), arn)
 
     def plan_purge(self, unused: Sequence[str], tags: dict[str, dict[str, str]]) -> None:
         for name in unused:
-            found = tags.get(self.arns[name], {})
-            if self._ownership.owns(found) and found.get(BALANCER_TAG) == self._balancer.name:
-                self._steps.note(Change("delete", _KIND, name, self.settings(name), None))
-                self._steps.then(delete, self._aws, "delete_target_group", TargetGroupArn=self.arns[name])
+            group_tags = tags.get(self.arns[name], {})
+            if self._plan.ownership.owns(group_tags) and group_tags.get(BALANCER_TAG) == self._plan.balancer.name:
+                self._plan.record(Change("delete", _KIND, name, self.settings(name), None))
+                self._plan.defer(delete, self._plan.aws, "delete_target_group", TargetGroupArn=self.arns[name])
 
-    def _problems(self, group: TargetGroup, health: Json) -> list[str]:
+    def _problems(self, group: TargetGroup, health: Json) -> Iterator[str]:
         settings = self.settings(group.name)
-        problems = [
-            f"its {field} is {settings.get(field)}, and AWS cannot change that to {value}. {_NEW_NAME}"
-            for field, value in _stated(group).items()
-            if settings.get(field) != value
-        ]
+        for field, value in differing(settings, _stated(group)).items():
+            yield f"its {field} is {settings.get(field)}, and AWS cannot change that to {value}. {_NEW_NAME}"
         if group.name not in self.live and group.port is None:
-            problems.append("there is no target group of that name. To create it, give its port.")
+            yield "there is no target group of that name. To create it, give its port."
         protocol = health.get("protocol") or self.live.get(group.name, {}).get("HealthCheckProtocol", "TCP")
         if protocol == "TCP" and ("path" in health or "success_codes" in health):
-            problems.append("a TCP health check has no path or success codes. Set its protocol to HTTP or HTTPS.")
+            yield "a TCP health check has no path or success codes. Set its protocol to HTTP or HTTPS."
         preserves = str(group.attributes.get("preserve_client_ip.enabled")).lower()
         if preserves == "false" and "UDP" in settings.get("protocol", ""):
-            problems.append("a UDP group always preserves the client's address. Leave that attribute out.")
-        return problems
+            yield "a UDP group always preserves the client's address. Leave that attribute out."
 
-    def _plan_update(self, live: Json, health: Json, tags: dict[str, str]) -> None:
-        have = {field: live.get(key) for field, key in _HEALTH_FIELDS.items()}
-        have["success_codes"] = live.get("Matcher", {}).get("HttpCode")
-        arn = live["TargetGroupArn"]
-        if self._steps.update_entries(_KIND, live["TargetGroupName"], "health_check", have, health):
-            self._steps.then(write, self._aws, "modify_target_group", TargetGroupArn=arn, **_health_params(health))
-        if tags:
-            self._steps.then(write, self._aws, "add_tags", ResourceArns=[arn], Tags=tag_list(tags))
+    def _plan_health_check(self, name: str, health: Json) -> None:
+        have = {field: self.live[name].get(key) for field, key in _HEALTH_FIELDS.items()}
+        have["success_codes"] = self.live[name].get("Matcher", {}).get("HttpCode")
+        if self._plan.update_entries(_KIND, name, "health_check", have, health):
+            params = _health_params(health)
+            self._plan.defer(write, self._plan.aws, "modify_target_group", TargetGroupArn=self.arns[name], **params)
 
-    def _create(self, name: str, settings: Json, health: Json, tags: dict[str, str], vpc_id: Callable[[], str]) -> None:
-        marks = self._ownership.tags and {**self._ownership.tags, BALANCER_TAG: self._balancer.name}
-        created = write(
-            self._aws,
-            "create_target_group",
-            Name=name,
-            VpcId=vpc_id(),
-            Tags=tag_list(tags | marks) or None,
-            **{_FIXED_FIELDS[field]: value for field, value in settings.items()},
-            **_health_params(health),
-        )
-        self.arns[name] = created["TargetGroups"][0]["TargetGroupArn"]
+    def _create(self, name: str, health: Json, tags: dict[str, str], vpc_id: Callable[[], str]) -> None:
+        plan = self._plan
+        if plan.ownership.owner:
+            tags = {**tags, **plan.ownership.tags, BALANCER_TAG: plan.balancer.name}
+        params = {_FIXED_FIELDS[field]: value for field, value in self.settings(name).items()} | _health_params(health)
+        params |= {"Name": name, "VpcId": vpc_id(), "Tags": tag_list(tags) or None}
+        self.arns[name] = write(plan.aws, "create_target_group", **params)["TargetGroups"][0]["TargetGroupArn"]
 
 
 def _stated(group: TargetGroup) -> Json:
-    fields = {field: getattr(group, field) for field in _FIXED_FIELDS} | {
-        "protocol": spelled(group.protocol, "network")
-    }
-    return {field: value for field, value in fields.items() if value is not None}
+    fields = {field: getattr(group, field) for field in _FIXED_FIELDS}
+    return without_none(fields | {"protocol": spelled(group.protocol, "network")})
 
 
 def _wanted_health(check: HealthCheck) -> Json:
-    fields = asdict(check) | {"protocol": spelled(check.protocol, "network"), "port": check.port and str(check.port)}
-    return {field: value for field, value in fields.items() if value is not None}
+    canonical = {"protocol": spelled(check.protocol, "network"), "port": check.port and str(check.port)}
+    return without_none(asdict(check) | canonical)
 
 
 def _health_params(health: Json) -> Json:
-    params = {key: health[field] for field, key in _HEALTH_FIELDS.items() if field in health}
-    return params | ({"Matcher": {"HttpCode": health["success_codes"]}} if "success_codes" in health else {})
+    matcher = {"HttpCode": health["success_codes"]} if "success_codes" in health else None
+    return {"Matcher": matcher} | {key: health.get(field) for field, key in _HEALTH_FIELDS.items()}

@@ -10,28 +10,28 @@ from ..placeholders import is_placeholder
 from ..session import Aws, Json
 from .model import TargetGroup
 from .network_api import write
-from .plan import Steps
+from .plan import BalancerPlan
 
 _TARGETS_PER_CALL = 200
 _PREFIXES = {"instance": "i-", "alb": "arn:"}
 
 
-def plan_targets(
-    aws: Aws, steps: Steps, group: TargetGroup, settings: Json, existing_arn: str | None, arn: Callable[[], str]
-) -> None:
+def plan_targets(plan: BalancerPlan, group: TargetGroup, settings: Json, arn: Callable[[], str]) -> None:
     """Register the missing targets, then deregister the others. `settings` has the group's port and target type."""
     if group.targets is None:
         return
+    aws = plan.aws
     want: dict[str, Json] = {}
     for target in group.targets:
-        steps.object_to(f"target group {group.name}", _target_problems(target.id, settings["target_type"]))
-        zone = {"AvailabilityZone": target.availability_zone} if target.availability_zone else {}
-        description = {"Id": target.id, "Port": target.port or settings["port"], **zone}
+        plan.reject(_target_problems(target.id, settings["target_type"]), "target_group", group.name)
+        description = {"Id": target.id, "Port": target.port or settings.get("port")}
+        if target.availability_zone:
+            description["AvailabilityZone"] = target.availability_zone
         want[_label(description)] = description
-    have = _registered(aws, existing_arn, settings["port"]) if existing_arn else {}
+    have = {} if is_placeholder(arn()) else _registered(aws, arn(), settings.get("port"))
     if group.keep_other_targets:
         want = have | want
-    steps.update("target_group", group.name, {"targets": sorted(have)}, {"targets": sorted(want)})
+    plan.update("target_group", group.name, {"targets": sorted(have)}, {"targets": sorted(want)})
 
     def register(targets: list[Json]) -> None:
         # An instance is an invalid target until it runs.
@@ -39,19 +39,17 @@ def plan_targets(
         aws.briefly(codes, "elbv2", "register_targets", TargetGroupArn=arn(), Targets=targets)
 
     for batch in batched((want[label] for label in want if label not in have), _TARGETS_PER_CALL):
-        steps.then(register, batch)
+        plan.defer(register, batch)
     for batch in batched((have[label] for label in have if label not in want), _TARGETS_PER_CALL):
-        steps.then(write, aws, "deregister_targets", TargetGroupArn=existing_arn, Targets=batch)
+        plan.defer(write, aws, "deregister_targets", TargetGroupArn=arn(), Targets=batch)
 
 
-def _registered(aws: Aws, arn: str, port: int) -> dict[str, Json]:
-    found = aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]
-    # A draining target is already deregistered, and comes back only by being registered again.
-    targets = [
-        {"Port": port, **one["Target"]}
-        for one in found
-        if not one.get("TargetHealth", {}).get("State", "").endswith("draining")
-    ]
+def _registered(aws: Aws, arn: str, port: int | None) -> dict[str, Json]:
+    targets = []
+    for entry in aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]:
+        # A draining target is already deregistered, and comes back only by being registered again.
+        if not entry.get("TargetHealth", {}).get("State", "").endswith("draining"):
+            targets.append({"Port": port, **entry["Target"]})
     return {_label(target): target for target in targets}
 
 

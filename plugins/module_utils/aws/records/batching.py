@@ -27,12 +27,11 @@ def pack(plans: Sequence[NamePlan]) -> list[list[Json]]:
     values = characters = 0
     for plan in _targets_first(plans):
         more_values, more_characters = sizes[plan.name]
-        values = values + more_values
-        characters = characters + more_characters
-        if not batches or values > _MOST_VALUES or characters > _MOST_CHARACTERS:
+        if not batches or values + more_values > _MOST_VALUES or characters + more_characters > _MOST_CHARACTERS:
             batches.append([])
-            values = more_values
-            characters = more_characters
+            values = characters = 0
+        values += more_values
+        characters += more_characters
         batches[-1] += plan.edits
     return batches
 

@@ -1,4 +1,4 @@
-"""Reading as little of a zone as will do."""
+"""Reading only the parts of a zone that a task needs."""
 
 from __future__ import annotations
 
@@ -18,19 +18,19 @@ _SETS_PER_NAME = 10
 def read_names(aws: Aws, zone: Zone, names: Iterable[str]) -> RecordSets:
     """Return every set that has one of these names.
 
-    Each page starts at the first name that is still unread and settles all the names that it passes. So a few names
+    Each page starts at the first name that is still unread and covers every name up to its end. So a few names
     cost a call each at most, and many names never cost more than listing the zone.
     """
     wanted = set() if is_placeholder(zone.id) else set(names)
     unread = deque(sorted(wanted, key=listing_position))
-    found: RecordSets = {}
+    matching: RecordSets = {}
     while unread:
         first = unread.popleft()
         sets, following = _read_while(aws, zone, first, _SETS_PER_NAME * (len(unread) + 1), below=False)
-        found.update((key, record_set) for key, record_set in sets.items() if key.name in wanted)
+        matching.update((key, record_set) for key, record_set in sets.items() if key.name in wanted)
         while unread and surely_before(first, unread[0]) and (following is None or surely_before(unread[0], following)):
             unread.popleft()
-    return found
+    return matching
 
 
 def read_domain(aws: Aws, zone: Zone, domain: str) -> RecordSets:

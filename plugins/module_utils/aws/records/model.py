@@ -1,16 +1,15 @@
-"""Route 53 records as they should be, and the outcome of making them so."""
+"""The Route 53 records that a caller asks for, and the result of reconciling them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ...common.changes import Change
 
-TYPES = (
-    "A", "AAAA", "CAA", "CNAME", "DS", "HTTPS", "MX", "NAPTR", "NS", "PTR", "SOA", "SPF", "SRV", "SSHFP", "SVCB",
-    "TLSA", "TXT",
-)  # fmt: skip
+Failover = Literal["primary", "secondary"]
+
 DEFAULT_TTL = 300
 
 
@@ -55,7 +54,7 @@ class Record:
     identifier: str | None = None
     weight: int | None = None
     latency_region: str | None = None
-    failover: str | None = None
+    failover: Failover | None = None
     geolocation: GeoLocation | None = None
     multivalue: bool = False
     health_check_id: str | None = None

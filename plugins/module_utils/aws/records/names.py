@@ -10,7 +10,7 @@ _NEEDS_ESCAPE = re.compile(r"[^a-z0-9_-]")
 
 def canonical(name: str) -> str:
     r"""Return a name in lower case, with no final dot, and with such as `*` written as `\052`."""
-    return ".".join(_NEEDS_ESCAPE.sub(lambda found: f"\\{ord(found[0]):03o}", label.lower()) for label in _labels(name))
+    return ".".join(_NEEDS_ESCAPE.sub(lambda match: f"\\{ord(match[0]):03o}", label.lower()) for label in _labels(name))
 
 
 def readable(name: str) -> str:
@@ -51,4 +51,4 @@ def _labels(name: str) -> list[str]:
 
 
 def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 8)), text)
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 8)), text)

@@ -1,11 +1,13 @@
-"""The options of `route53_records`, and what they mean."""
+"""The options of `route53_records`, and their conversion to the model."""
 
 from __future__ import annotations
 
+from typing import get_args
+
 from ..problems import refuse
 from ..session import Json
-from ..task import STATE_OPTION
-from .model import Alias, GeoLocation, Record
+from ..task import STATE_OPTION, from_options
+from .model import Alias, Failover, GeoLocation, Record
 
 OPTIONS: Json = {
     "zone": {"type": "str"},
@@ -33,7 +35,7 @@ OPTIONS: Json = {
             "identifier": {"type": "str"},
             "weight": {"type": "int"},
             "latency_region": {"type": "str"},
-            "failover": {"type": "str", "choices": ["primary", "secondary"]},
+            "failover": {"type": "str", "choices": get_args(Failover)},
             "geolocation": {
                 "type": "dict",
                 "options": {"continent": {"type": "str"}, "country": {"type": "str"}, "subdivision": {"type": "str"}},
@@ -49,32 +51,18 @@ OPTIONS: Json = {
 
 
 def records_from(params: Json) -> list[Record]:
-    refuse(
-        f"{entry['name']} {entry['type']}: YAML read the value {value!r} as something other than text. Quote it."
-        for entry in params["records"]
-        for value in _values(entry)
-        if not isinstance(value, str)
-    )
-    return [
-        Record(
-            entry["name"],
-            entry["type"].upper(),
-            [str(value) for value in _values(entry)],
-            ttl=entry["ttl"],
-            alias=Alias(**entry["alias"]) if entry["alias"] else None,
-            identifier=entry["identifier"],
-            weight=entry["weight"],
-            latency_region=entry["latency_region"],
-            failover=entry["failover"],
-            geolocation=GeoLocation(**entry["geolocation"]) if entry["geolocation"] else None,
-            multivalue=entry["multivalue"],
-            health_check_id=entry["health_check_id"],
-            absent=entry["state"] == "absent",
-        )
-        for entry in params["records"]
-    ]
-
-
-def _values(entry: Json) -> list[object]:
-    values = entry["values"]
-    return values if isinstance(values, list) else [] if values is None else [values]
+    records = []
+    problems = []
+    for entry in params["records"]:
+        values = [] if entry["values"] is None else entry["values"]
+        if not isinstance(values, list):
+            values = [values]
+        problems += [
+            f"{entry['name']} {entry['type']}: YAML read the value {value!r} as something other than text. Quote it."
+            for value in values
+            if not isinstance(value, str)
+        ]
+        options = entry | {"type": entry["type"].upper(), "values": [str(value) for value in values]}
+        records.append(from_options(Record, options, {"alias": Alias, "geolocation": GeoLocation}))
+    refuse(problems)
+    return records

@@ -12,7 +12,7 @@ from ..problems import refuse
 from ..session import Json
 from .conflicts import name_conflicts, supersedes
 from .markers import is_marker, marker
-from .model import Record, Zone
+from .model import DEFAULT_TTL, Record, Zone
 from .names import canonical, readable
 from .record_sets import Key, RecordSets, build, described, policy_of
 
@@ -62,7 +62,7 @@ class Planner:
             for target in sorted(plan.alias_targets)
             if (target.name, target.type) not in answered
         ]
-        refuse([*(problem for plan in plans for problem in plan.problems), *dangling])
+        refuse(*(plan.problems for plan in plans), dangling)
         return [plan for plan in plans if plan.edits]
 
     def _plan_name(self, name: str, listed: dict[Key, Record], have: RecordSets, marked: list[Key]) -> NamePlan:
@@ -80,12 +80,12 @@ class Planner:
         writes = []
         changes = []
         for key in leaving:
-            going = [*([have[key]] if key in have else []), *self.markers.get(key, [])]
-            deletes += [_edit("DELETE", record_set) for record_set in going]
             if key in have:
+                deletes.append(_edit("DELETE", have[key]))
                 changes.append(Change("delete", "record", str(key), described(have[key]), None))
             else:
                 changes.append(Change("delete", "ownership_marker", str(key), {}, None))
+            deletes += [_edit("DELETE", record_set) for record_set in self.markers.get(key, ())]
         for key, record_set in wanted.items():
             before = described(have[key]) if key in have else None
             after = described(record_set)
@@ -101,14 +101,14 @@ class Planner:
                 writes.append(_edit("UPSERT", marker(self.zone, self.ownership.owner, key)))
 
         staying = {key: record_set for key, record_set in have.items() if key not in leaving}
-        problems = name_conflicts(name, staying | wanted) if writes else []
+        problems = list(name_conflicts(name, staying | wanted)) if writes else []
         targets = alias_targets(self.zone, listed.values())
         return NamePlan(name, deletes + writes, changes, problems, targets, staying | wanted)
 
     def _is_purged(self, key: Key, record_set: Json) -> bool:
-        is_zones_own = key.name == canonical(self.zone.name) and key.type in ("NS", "SOA")
+        is_required = key.name == canonical(self.zone.name) and key.type in ("NS", "SOA")
         # Deleting a traffic policy's record would leave the policy, and its bill, running.
-        if is_zones_own or "TrafficPolicyInstanceId" in record_set:
+        if is_required or "TrafficPolicyInstanceId" in record_set:
             return False
         return self.ownership.purges(key in self.markers)
 
@@ -123,11 +123,11 @@ def alias_targets(zone: Zone, records: Iterable[Record]) -> set[Key]:
     }
 
 
-def _shared_ttl(key: Key, listed: dict[Key, Record], have: RecordSets) -> int | None:
-    """The sets of one name and type share a TTL, so one that states none must follow the others."""
+def _shared_ttl(key: Key, listed: dict[Key, Record], have: RecordSets) -> int:
+    """Return the TTL for a set that states none. Route 53 keeps one TTL for all the sets of a name and type."""
     stated = (record.ttl for other, record in listed.items() if other.type == key.type and not record.absent)
-    found = (have[other].get("TTL") for other in (key, *have) if other in have and other.type == key.type)
-    return next((ttl for ttl in (*stated, *found) if ttl is not None), None)
+    current = (have[other].get("TTL") for other in (key, *have) if other in have and other.type == key.type)
+    return next((ttl for ttl in (*stated, *current) if ttl is not None), DEFAULT_TTL)
 
 
 def _edit(action: str, record_set: Json) -> Json:

@@ -1,4 +1,4 @@
-"""Bringing the records of one zone in line."""
+"""Reconciling the records of one hosted zone."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..session import Aws, AwsError, Json
 from .batching import pack
 from .conflicts import supersedes
 from .live import read_domain, read_names
-from .markers import is_marker, marked, marker_name, owner_domain
+from .markers import marked, marker_name, owner_domain
 from .model import Record, RecordsResult, Zone
 from .names import canonical
 from .plan import Planner, alias_targets
@@ -34,12 +34,7 @@ def reconcile_records(
     nothing but the records themselves.
     """
     ownership = Ownership(owner, purge)
-    reserved = [
-        f"{record.name}: names under _slipway hold ownership markers. Choose another."
-        for record in records
-        if is_marker(zone, Key.wanted(record))
-    ]
-    refuse(ownership.problems() + request_problems(zone, records, check) + reserved)
+    refuse(ownership.problems(), request_problems(zone, records, check))
     have, markers = _read(aws, zone, records, ownership)
     plans = Planner(zone, ownership, markers).plan(records, have)
     batches = pack(plans)
@@ -96,11 +91,9 @@ def _send(aws: Aws, zone: Zone, batch: list[Json]) -> str | None:
 
 
 def _is_applied(aws: Aws, zone: Zone, batch: list[Json]) -> bool:
-    outcome = {
-        Key.found(edit["ResourceRecordSet"]): None
-        if edit["Action"] == "DELETE"
-        else described(edit["ResourceRecordSet"])
-        for edit in batch
-    }
+    outcome: dict[Key, Json | None] = {}
+    for edit in batch:
+        record_set = edit["ResourceRecordSet"]
+        outcome[Key.found(record_set)] = None if edit["Action"] == "DELETE" else described(record_set)
     have = read_names(aws, zone, (key.name for key in outcome))
     return all(expected == (described(have[key]) if key in have else None) for key, expected in outcome.items())

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..placeholders import is_placeholder
-from ..session import Json
-from .model import DEFAULT_TTL, Record, Zone
+from ..session import Json, without_none
+from .model import GeoLocation, Record, Zone
 from .names import canonical, readable
 from .values import comparable, written
 
@@ -45,35 +45,28 @@ RecordSets = dict[Key, Json]
 
 def policy_of(record_set: Json) -> str:
     """Return the field that holds the set's routing policy, or nothing for a simple set."""
-    return next(
-        (
-            field
-            for field in POLICY_FIELDS
-            if record_set.get(field) not in (None, {}) and record_set[field] is not False
-        ),
-        "",
-    )
+    for field in POLICY_FIELDS:
+        # A weight of 0 is a policy, and MultiValueAnswer: False is none.
+        if record_set.get(field) not in (None, {}) and record_set[field] is not False:
+            return field
+    return ""
 
 
 def routing_fields(record: Record) -> Json:
-    place = record.geolocation
-    codes = place and {
-        "ContinentCode": place.continent,
-        "CountryCode": place.country,
-        "SubdivisionCode": place.subdivision,
-    }
+    place = record.geolocation or GeoLocation()
+    codes = {"ContinentCode": place.continent, "CountryCode": place.country, "SubdivisionCode": place.subdivision}
     fields = {
         "Weight": record.weight,
         "Region": record.latency_region,
         "Failover": record.failover and record.failover.upper(),
-        "GeoLocation": codes and {key: code.upper() for key, code in codes.items() if code},
+        "GeoLocation": record.geolocation and {key: code.upper() for key, code in codes.items() if code},
         "MultiValueAnswer": record.multivalue or None,
     }
-    return {field: value for field, value in fields.items() if value is not None}
+    return without_none(fields)
 
 
-def build(record: Record, zone: Zone, existing: Json, shared_ttl: int | None) -> Json:
-    """Return the set to send. What the record leaves unsaid comes from the `existing` set, which may be empty."""
+def build(record: Record, zone: Zone, existing: Json, default_ttl: int) -> Json:
+    """Return the set to send. What the record omits comes from the `existing` set, which may be empty."""
     record_set: Json = {"Name": canonical(record.name) + ".", "Type": record.type, **routing_fields(record)}
     if record.identifier:
         record_set["SetIdentifier"] = record.identifier
@@ -89,8 +82,7 @@ def build(record: Record, zone: Zone, existing: Json, shared_ttl: int | None) ->
             "EvaluateTargetHealth": kept if evaluate is None else evaluate,
         }
     else:
-        ttls = (record.ttl, shared_ttl, DEFAULT_TTL)
-        record_set["TTL"] = next(ttl for ttl in ttls if ttl is not None)
+        record_set["TTL"] = default_ttl if record.ttl is None else record.ttl
         distinct = {comparable(record.type, value): written(record.type, value) for value in record.values}
         record_set["ResourceRecords"] = [{"Value": value} for value in distinct.values()]
     return record_set

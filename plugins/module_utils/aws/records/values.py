@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 
+from ..batches import batched
 from ..placeholders import is_placeholder
 from .names import canonical, name_problems
 
@@ -33,12 +34,14 @@ _SHAPES = {
     "SVCB": (r"\d+ \S+( .+)?", "1 host.example.com port=8443"),
     "TLSA": (rf"\d+ \d+ \d+ {_HEX}", "3 1 1 1F987CC6"),
 }
+TYPES = sorted(["A", "AAAA", *TEXT_TYPES, *_SHAPES])
 
 
 def written(record_type: str, value: str) -> str:
     """Return a value as it is sent to Route 53. Text is quoted, escaped, and cut into strings that DNS can carry."""
     if record_type in TEXT_TYPES:
-        return " ".join(_quote(piece) for string in _strings(value) for piece in _pieces(string))
+        pieces = (piece for string in _strings(value) for piece in batched(string, _STRING_BYTES) or [[]])
+        return " ".join(_quote(bytes(piece)) for piece in pieces)
     if record_type == "AAAA" and not is_placeholder(value):
         return str(ipaddress.IPv6Address(value.strip()))
     return value.strip() if '"' in value else " ".join(value.split())
@@ -75,11 +78,11 @@ def value_problems(record_type: str, value: str) -> list[str]:
 
 def _address_problems(value: str, version: int) -> list[str]:
     try:
-        found = ipaddress.ip_address(value.strip()).version
+        actual = ipaddress.ip_address(value.strip()).version
     except ValueError:
         return [f"{value!r} is not an IPv{version} address. To point at a name, use an alias or a CNAME."]
-    other_type = "A" if found == 4 else "AAAA"
-    return [] if found == version else [f"{value} is an IPv{found} address. Put it in an {other_type} record."]
+    other_type = "A" if actual == 4 else "AAAA"
+    return [] if actual == version else [f"{value} is an IPv{actual} address. Put it in an {other_type} record."]
 
 
 def _strings(value: str) -> list[bytes]:
@@ -91,15 +94,11 @@ def _strings(value: str) -> list[bytes]:
     ]
 
 
-def _unescape(found: re.Match[bytes]) -> bytes:
-    return bytes([int(found[1], 8)]) if len(found[1]) == 3 else found[1]
-
-
-def _pieces(string: bytes) -> list[bytes]:
-    return [string[start : start + _STRING_BYTES] for start in range(0, len(string) or 1, _STRING_BYTES)]
+def _unescape(match: re.Match[bytes]) -> bytes:
+    return bytes([int(match[1], 8)]) if len(match[1]) == 3 else match[1]
 
 
 def _quote(string: bytes) -> str:
     # Route 53 reads a three-digit escape as octal, where zone files have decimal.
     escaped = re.sub(rb'["\\]', rb"\\\g<0>", string)
-    return '"' + re.sub(rb"[^ -~]", lambda found: b"\\%03o" % found[0][0], escaped).decode() + '"'
+    return '"' + re.sub(rb"[^ -~]", lambda match: b"\\%03o" % match[0][0], escaped).decode() + '"'

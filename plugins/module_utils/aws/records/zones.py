@@ -1,10 +1,11 @@
-"""Finding the hosted zone that is meant."""
+"""Finding a hosted zone by its id, its name, or a name inside it."""
 
 from __future__ import annotations
 
 from ...common.errors import SlipwayError
+from ..errors import ignoring
 from ..placeholders import is_placeholder
-from ..session import Aws, AwsError, Json
+from ..session import Aws, Json
 from .model import Zone
 from .names import canonical, is_within
 
@@ -39,7 +40,10 @@ def find_zone(
         zones = [zone for zone in zones if zone.name == canonical(name)]
         wanted = f"named {name}"
     elif containing:
-        zones = _by_vpc(aws, vpc_id) if vpc_id else _everything(aws)
+        if vpc_id:
+            zones = _by_vpc(aws, vpc_id)
+        else:
+            zones = [_zone(zone) for zone in aws.pages("route53", "list_hosted_zones", "HostedZones")]
         zones = [zone for zone in zones if is_within(canonical(containing), zone.name)]
         wanted = f"for {containing}"
     else:
@@ -62,18 +66,15 @@ def find_zone(
 
 
 def _by_id(aws: Aws, zone_id: str, vpc_id: str | None) -> list[Zone]:
-    try:
-        found = aws.call("route53", "get_hosted_zone", Id=zone_id)
-    except AwsError as error:
-        if error.code == "NoSuchHostedZone":
-            return []
-        raise
-    associated = vpc_id is None or any(vpc["VPCId"] == vpc_id for vpc in found.get("VPCs", ()))
-    return [_zone(found["HostedZone"])] if associated else []
+    with ignoring("NoSuchHostedZone"):
+        answer = aws.call("route53", "get_hosted_zone", Id=zone_id)
+        if vpc_id is None or any(vpc["VPCId"] == vpc_id for vpc in answer.get("VPCs", ())):
+            return [_zone(answer["HostedZone"])]
+    return []
 
 
 def _by_name(aws: Aws, name: str) -> list[Zone]:
-    """The listing starts at the name and runs on through all other zones, so stop when it has passed."""
+    """List the zones from this name on. The listing runs on through all other zones, so stop once it is past."""
     zones: list[Zone] = []
     start: Json = {"DNSName": f"{name}."}
     while True:
@@ -91,14 +92,11 @@ def _by_vpc(aws: Aws, vpc_id: str) -> list[Zone]:
     token = None
     while True:
         page = aws.call("route53", "list_hosted_zones_by_vpc", VPCId=vpc_id, VPCRegion=aws.region, NextToken=token)
-        zones += [Zone(_bare(one["HostedZoneId"]), canonical(one["Name"]), True) for one in page["HostedZoneSummaries"]]
+        for summary in page["HostedZoneSummaries"]:
+            zones.append(Zone(_bare(summary["HostedZoneId"]), canonical(summary["Name"]), private=True))
         token = page.get("NextToken")
         if not token:
             return zones
-
-
-def _everything(aws: Aws) -> list[Zone]:
-    return [_zone(zone) for zone in aws.pages("route53", "list_hosted_zones", "HostedZones")]
 
 
 def _zone(zone: Json) -> Zone:

@@ -20,6 +20,7 @@ class LiveRule:
 
 
 RuleSet = dict[Permission, LiveRule]
+RuleSets = dict[tuple[str, str], RuleSet]
 
 
 @dataclass(frozen=True)
@@ -35,31 +36,30 @@ class LiveGroup:
 
 
 def groups_by_id(aws: Aws, ids: Iterable[str]) -> dict[str, LiveGroup]:
-    found = _describe(aws, "describe_security_groups", "SecurityGroups", "group-id", ids, {})
-    return {group.id: group for group in map(live_group, found)}
+    groups = _describe(aws, "describe_security_groups", "SecurityGroups", "group-id", ids, {})
+    return {group.id: group for group in map(live_group, groups)}
 
 
 def groups_by_name(aws: Aws, vpc_id: str | None, names: Iterable[str]) -> dict[str, LiveGroup]:
     if vpc_id is None or is_placeholder(vpc_id):
         return {}
-    found = _describe(aws, "describe_security_groups", "SecurityGroups", "group-name", names, {"vpc-id": vpc_id})
-    return {group.name: group for group in map(live_group, found)}
+    groups = _describe(aws, "describe_security_groups", "SecurityGroups", "group-name", names, {"vpc-id": vpc_id})
+    return {group.name: group for group in map(live_group, groups)}
 
 
-def rule_sets(aws: Aws, group_ids: Iterable[str]) -> dict[tuple[str, str], RuleSet]:
+def rule_sets(aws: Aws, group_ids: Iterable[str]) -> RuleSets:
     """Return the rules by group id and direction. A direction that has none has no entry."""
-    sets: dict[tuple[str, str], RuleSet] = {}
+    sets: RuleSets = {}
     for rule in _describe(aws, "describe_security_group_rules", "SecurityGroupRules", "group-id", group_ids, {}):
         rules = sets.setdefault((rule["GroupId"], "egress" if rule["IsEgress"] else "ingress"), {})
-        rules[Permission.found(rule)] = LiveRule(
-            rule["SecurityGroupRuleId"], rule.get("Description") or "", tag_dict(rule.get("Tags"))
-        )
+        description = rule.get("Description") or ""
+        rules[Permission.found(rule)] = LiveRule(rule["SecurityGroupRuleId"], description, tag_dict(rule.get("Tags")))
     return sets
 
 
 def prefix_lists(aws: Aws, ids: Iterable[str]) -> dict[str, Json]:
-    found = _describe(aws, "describe_managed_prefix_lists", "PrefixLists", "prefix-list-id", ids, {}, page_size=100)
-    return {prefix_list["PrefixListId"]: prefix_list for prefix_list in found}
+    lists = _describe(aws, "describe_managed_prefix_lists", "PrefixLists", "prefix-list-id", ids, {}, page_size=100)
+    return {prefix_list["PrefixListId"]: prefix_list for prefix_list in lists}
 
 
 def _describe(
@@ -75,19 +75,16 @@ def _describe(
 
 
 def live_group(group: Json) -> LiveGroup:
-    rules = {
-        "ingress": _outline(group.get("IpPermissions", [])),
-        "egress": _outline(group.get("IpPermissionsEgress", [])),
-    }
+    rules = {"ingress": _rule_set(group, "IpPermissions"), "egress": _rule_set(group, "IpPermissionsEgress")}
     tags = tag_dict(group.get("Tags"))
     return LiveGroup(group["GroupId"], group["GroupName"], group["VpcId"], group["Description"], tags, rules)
 
 
-def _outline(items: list[Json]) -> RuleSet:
+def _rule_set(group: Json, permissions_key: str) -> RuleSet:
     rules: RuleSet = {}
-    for item in items:
+    for item in group.get(permissions_key, ()):
         traffic = item["IpProtocol"], item.get("FromPort"), item.get("ToPort")
-        for listed, key in PEER_LISTS.values():
-            for peer in item.get(listed, ()):
+        for field, key in PEER_LISTS.values():
+            for peer in item.get(field, ()):
                 rules[Permission.of(*traffic, peer[key])] = LiveRule("", peer.get("Description") or "", {})
     return rules

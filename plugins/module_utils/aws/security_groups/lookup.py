@@ -20,6 +20,9 @@ class Directory:
     ids: dict[str, str]
     live: dict[str, LiveGroup]
 
+    def live_group(self, group: SecurityGroup) -> LiveGroup | None:
+        return self.live.get(self.ids[group.label])
+
     @property
     def labels(self) -> dict[str, str]:
         """By id, the first name that the request uses for each group."""
@@ -39,14 +42,11 @@ def look_up(aws: Aws, groups: Sequence[SecurityGroup], vpc_id: str | None) -> Di
     refuse(problems)
 
     listed = {group.label for group in groups}
-    peers = {
-        rule.peer: group.label
-        for group in groups
-        for rule in group.all_rules()
-        if peer_kind(rule.peer) == "group_name" and rule.peer not in listed
-    }
+    rules = [(group.label, rule) for group in groups for _, rule in group.all_rules()]
+    unlisted = {rule.peer: label for label, rule in rules if rule.peer not in listed}
+    peers = {peer: label for peer, label in unlisted.items() if peer_kind(peer) == "group_name"}
     named = groups_by_name(aws, next(iter(vpcs), None), [*(group.label for group in groups if not group.id), *peers])
-    needed = {rule.peer for group in groups for rule in group.all_rules() if not rule.absent}
+    needed = {rule.peer for _, rule in rules if not rule.absent}
     refuse(
         f"group {label}: the peer {peer!r} is not a CIDR, an id, or the name of a group in the list or in the VPC."
         + (suggestion(peer, listed) or " To have it created, add it to the list.")

@@ -1,8 +1,8 @@
-"""Security groups as they should be, and the outcome of making them so."""
+"""The security groups and rules that a caller asks for, and the result of reconciling them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...common.changes import Change
@@ -50,8 +50,10 @@ class SecurityGroup:
     def rules(self, direction: str) -> Sequence[Rule] | None:
         return self.ingress if direction == "ingress" else self.egress
 
-    def all_rules(self) -> list[Rule]:
-        return [*(self.ingress or ()), *(self.egress or ())]
+    def all_rules(self) -> Iterator[tuple[str, Rule]]:
+        """Yield each rule with its direction."""
+        for direction in DIRECTIONS:
+            yield from ((direction, rule) for rule in self.rules(direction) or ())
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
-"""The options of `security_group_rules`, and what they mean."""
+"""The options of `security_group_rules`, and their conversion to the model."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from ..problems import located, refuse
 from ..session import Json
-from ..task import STATE_OPTION, text_tags
+from ..task import STATE_OPTION, from_options
 from .model import DEFAULT_RULE_QUOTA, DIRECTIONS, Rule, SecurityGroup
 from .permissions import WITH_PORTS, WITH_TYPES, protocol_name
 
@@ -41,46 +42,30 @@ OPTIONS: Json = {
     "rule_quota": {"type": "int", "default": DEFAULT_RULE_QUOTA},
 }
 
-_PORT_RANGE = re.compile(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?")
-
 
 def groups_from(params: Json) -> list[SecurityGroup]:
-    refuse(
-        problem
-        for group in params["groups"]
-        for direction in DIRECTIONS
-        for number, entry in enumerate(group[direction] or (), 1)
-        for problem in located(f"group {group['name'] or group['id']}, {direction} entry {number}", _problems(entry))
-    )
-    return [
-        SecurityGroup(
-            group["name"],
-            group["id"],
-            group["description"],
-            text_tags(group["tags"]),
-            _rules(group["ingress"]),
-            _rules(group["egress"]),
-        )
-        for group in params["groups"]
-    ]
+    problems = []
+    for group in params["groups"]:
+        for direction in DIRECTIONS:
+            for number, entry in enumerate(group[direction] or (), 1):
+                where = f"group {group['name'] or group['id']}, {direction} entry {number}"
+                problems += located(where, _problems(entry))
+    refuse(problems)
+    groups = [group | {direction: _rules(group[direction]) for direction in DIRECTIONS} for group in params["groups"]]
+    return [from_options(SecurityGroup, group, {}) for group in groups]
 
 
-def _problems(entry: Json) -> list[str]:
+def _problems(entry: Json) -> Iterator[str]:
     protocol = protocol_name(entry["protocol"])
-    problems = [
-        f"{port!r} is not a port or a range. Write 443, or 8000-8080."
-        for port in entry["ports"] or ()
-        if not _PORT_RANGE.fullmatch(port or "")
-    ]
+    for port in entry["ports"] or ():
+        if not re.fullmatch(r"\s*\d+\s*(-\s*\d+\s*)?", port or ""):
+            yield f"{port!r} is not a port or a range. Write 443, or 8000-8080."
     if entry["ports"] is not None and protocol not in WITH_PORTS:
-        problems.append(
-            f"AWS would ignore ports for the protocol {entry['protocol']}. Leave them out, or use tcp or udp."
-        )
+        yield f"AWS would ignore ports for the protocol {entry['protocol']}. Leave them out, or use tcp or udp."
     if protocol not in WITH_TYPES and (entry["icmp_type"], entry["icmp_code"]) != (None, None):
-        problems.append("icmp_type and icmp_code are for ICMP. Set protocol to icmp or icmpv6.")
+        yield "icmp_type and icmp_code are for ICMP. Set protocol to icmp or icmpv6."
     if not all(entry["peers"]):
-        problems.append("one of the peers is empty. Remove it.")
-    return problems
+        yield "one of the peers is empty. Remove it."
 
 
 def _rules(entries: list[Json] | None) -> list[Rule] | None:

@@ -1,4 +1,4 @@
-"""A rule's identity, spelled one way whatever the user or AWS wrote."""
+"""A rule's identity in canonical form, however the user or AWS wrote it."""
 
 from __future__ import annotations
 
@@ -88,11 +88,9 @@ class Permission:
 
     def to_grant(self, description: str | None) -> Json:
         """Return it as an item of `IpPermissions`."""
-        listed, key = PEER_LISTS[peer_kind(self.peer)]
-        return {
-            **self._traffic_fields(),
-            listed: [{key: self.peer, **({"Description": description} if description else {})}],
-        }
+        field, key = PEER_LISTS[peer_kind(self.peer)]
+        peer = {key: self.peer, "Description": description} if description else {key: self.peer}
+        return {**self._traffic_fields(), field: [peer]}
 
     def to_modify(self, description: str) -> Json:
         """Return it as the `SecurityGroupRule` of a modification, which must repeat what stays."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
 
 from ...common.changes import Change
 from ..ownership import Ownership
-from .live import RuleSet
-from .model import Rule
+from .live import LiveRule, RuleSet, RuleSets
+from .lookup import Directory
+from .model import DIRECTIONS, Rule, SecurityGroup
 from .permissions import DEFAULT_EGRESS, Permission
 
 
@@ -19,10 +21,10 @@ class RulePlan:
     group_id: str
     direction: str
     have: RuleSet
-    grants: dict[Permission, Rule]
-    descriptions: dict[Permission, Rule]
-    revokes: list[Permission]
     contradictions: list[Permission]
+    grants: dict[Permission, Rule] = field(default_factory=dict)
+    descriptions: dict[Permission, Rule] = field(default_factory=dict)
+    revokes: list[Permission] = field(default_factory=list)
 
     def title(self, permission: Permission, labels: dict[str, str], peer_label: str | None = None) -> str:
         """Such as "nodes ingress tcp 22 from bastion"."""
@@ -30,60 +32,54 @@ class RulePlan:
         towards = "from" if self.direction == "ingress" else "to"
         return f"{labels[self.group_id]} {self.direction} {permission.traffic} {towards} {peer}"
 
-    def changes(self, labels: dict[str, str]) -> list[Change]:
+    def changes(self, labels: dict[str, str]) -> Iterator[Change]:
         kind = "security_group_rule"
-        changes = [
-            Change("create", kind, self.title(permission, labels, rule.peer_label), None, _shown(rule.description))
-            for permission, rule in self.grants.items()
-        ]
+        for permission, rule in self.grants.items():
+            yield Change("create", kind, self.title(permission, labels, rule.peer_label), None, _shown(rule))
         for permission, rule in self.descriptions.items():
             before = {"description": self.have[permission].description}
             after = {"description": rule.description}
-            changes.append(Change("update", kind, self.title(permission, labels, rule.peer_label), before, after))
+            yield Change("update", kind, self.title(permission, labels, rule.peer_label), before, after)
         for permission in self.revokes:
-            before = _shown(self.have[permission].description)
-            changes.append(Change("delete", kind, self.title(permission, labels), before, None))
-        return changes
+            yield Change("delete", kind, self.title(permission, labels), _shown(self.have[permission]), None)
 
 
 def plan_rules(
-    group_id: str,
-    direction: str,
-    rules: Sequence[Rule],
-    have: RuleSet,
-    ids: dict[str, str],
-    ownership: Ownership,
-    owns_group: bool,
-) -> RulePlan:
-    """`ids` turns the names of groups into ids."""
-    wanted: dict[Permission, Rule] = {}
-    unwanted: set[Permission] = set()
-    for rule in rules:
-        if rule.absent:
-            unwanted.add(Permission.wanted(rule, ids))
-        else:
-            wanted.setdefault(Permission.wanted(rule, ids), rule)
+    groups: Sequence[SecurityGroup], directory: Directory, have: RuleSets, ownership: Ownership
+) -> list[RulePlan]:
+    """Return a plan for each group and direction that the request lists. Entries for the same group are merged."""
+    listed: dict[tuple[str, str], list[Rule]] = {}
+    for group in groups:
+        for direction in DIRECTIONS:
+            rules = group.rules(direction)
+            if rules is not None:
+                listed.setdefault((directory.ids[group.label], direction), []).extend(rules)
+    return [_plan(*key, rules, have.get(key, {}), directory, ownership) for key, rules in listed.items()]
 
-    def owned(permission: Permission) -> bool:
+
+def _plan(
+    group_id: str, direction: str, rules: Sequence[Rule], have: RuleSet, directory: Directory, ownership: Ownership
+) -> RulePlan:
+    wanted: dict[Permission, Rule] = {}
+    for rule in rules:
+        if not rule.absent:
+            wanted.setdefault(Permission.wanted(rule, directory.ids), rule)
+    absent = {Permission.wanted(rule, directory.ids) for rule in rules if rule.absent}
+    owns_group = group_id not in directory.live or ownership.owns(directory.live[group_id].tags)
+    plan = RulePlan(group_id, direction, have, contradictions=[both for both in wanted if both in absent])
+    for permission, rule in wanted.items():
+        if permission not in have:
+            plan.grants[permission] = rule
+        elif rule.description not in (None, have[permission].description):
+            plan.descriptions[permission] = rule
+    for permission in sorted(have.keys() - wanted.keys(), key=attrgetter("traffic", "peer")):
         # AWS's default rule cannot be tagged as it is made, so it belongs to whoever made the group.
         is_default = direction == "egress" and permission in DEFAULT_EGRESS and not have[permission].tags
-        return ownership.owns(have[permission].tags) or (is_default and owns_group)
-
-    revokes = [one for one in have if one not in wanted and (one in unwanted or ownership.purges(owned(one)))]
-    return RulePlan(
-        group_id,
-        direction,
-        have,
-        grants={permission: rule for permission, rule in wanted.items() if permission not in have},
-        descriptions={
-            permission: rule
-            for permission, rule in wanted.items()
-            if permission in have and rule.description not in (None, have[permission].description)
-        },
-        revokes=sorted(revokes, key=lambda permission: (permission.traffic, permission.peer)),
-        contradictions=[permission for permission in wanted if permission in unwanted],
-    )
+        owned = ownership.owns(have[permission].tags) or (is_default and owns_group)
+        if permission in absent or ownership.purges(owned):
+            plan.revokes.append(permission)
+    return plan
 
 
-def _shown(description: str | None) -> dict[str, str]:
-    return {"description": description} if description else {}
+def _shown(rule: Rule | LiveRule) -> dict[str, str]:
+    return {"description": rule.description} if rule.description else {}
