@@ -69,6 +69,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.common.contract import paths
+from ..module_utils.common.contract.records import RunStatus
 from ..module_utils.common.files import read_if_present
 from ..module_utils.common.store.layout import ETCD_FOLDER
 
@@ -93,8 +94,9 @@ def start(module: AnsibleModule, again: bool) -> None:
         module.run_command(["systemctl", "restart", paths.UNIT], check_rc=True)
 
 
-def read_status() -> dict[str, Any]:
-    return dict(json.loads(read_if_present(Path(paths.STATUS)) or b"{}"))
+def read_status() -> RunStatus:
+    status: RunStatus = json.loads(read_if_present(Path(paths.STATUS)) or b"{}")
+    return status
 
 
 def wait(module: AnsibleModule, seconds: int) -> dict[str, Any]:
@@ -104,7 +106,7 @@ def wait(module: AnsibleModule, seconds: int) -> dict[str, Any]:
     while time.monotonic() < deadline:
         status = read_status()
         if run in ("", status.get("run")) and status.get("state") in ("done", "failed"):
-            return status
+            return dict(status)
         time.sleep(POLL_SECONDS)
     crashed = seconds and unit_state(module)["SubState"] in ("auto-restart", "failed")
     return {"state": "failed" if crashed else "running"}

@@ -17,28 +17,16 @@ from .metrics import Metrics
 from .node_cache import NodeOutline
 
 
-class CloudInstance(Protocol):
-    @property
-    def id(self) -> str: ...
-
-    @property
-    def state(self) -> str:
-        """`running`, `terminated`, or any other word for one that is neither."""
-
-    @property
-    def machine_type(self) -> str: ...
-
-    @property
-    def zone(self) -> str: ...
-
-    @property
-    def cluster(self) -> str: ...
-
-    @property
-    def group(self) -> str: ...
-
-    @property
-    def addresses(self) -> tuple[str, ...]: ...
+@dataclass(frozen=True)
+class CloudInstance:
+    id: str
+    # `running`, `terminated`, or any other word for one that is neither.
+    state: str
+    machine_type: str
+    zone: str
+    cluster: str
+    group: str
+    addresses: tuple[str, ...]
 
 
 class Machines(Protocol):

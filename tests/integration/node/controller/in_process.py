@@ -43,7 +43,7 @@ class Direct:
     def look_up(self, ids):
         known = (self.world.instances[one] for one in ids)
         return {
-            i.id: Instance(i.id, i.state, "", "", f"/{ROLE}", "", (i.address,), True, CLUSTER, GROUP) for i in known
+            i.id: Instance(i.id, i.state, "", "", CLUSTER, GROUP, (i.address,), f"/{ROLE}", "", True) for i in known
         }
 
 

@@ -7,22 +7,16 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from ....common import tags
+from ...controller.cloud import CloudInstance
 from .metadata import Metadata
 from .query import QueryClient
 
 
 @dataclass(frozen=True)
-class Instance:
-    id: str
-    state: str
-    machine_type: str
-    zone: str
+class Instance(CloudInstance):
     profile_arn: str
     private_name: str
-    addresses: tuple[str, ...]
     checks_source: bool
-    cluster: str
-    group: str
 
 
 class Ec2(QueryClient):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from ....common import tags
+from ...controller.cloud import CloudInstance
 from ...controller.node_cache import NodeOutline
 from .admissions import Admissions
 from .api import COMPUTE, NETWORK, Object, OpenStack, OpenStackError
@@ -24,21 +25,12 @@ _STATES = {"ACTIVE": "running", "MIGRATING": "running", "DELETED": "terminated",
 
 
 @dataclass(frozen=True)
-class Server:
-    id: str
+class Server(CloudInstance):
+    """Its addresses are those on any network, floating ones included."""
+
     name: str
     status: str
     project: str
-    machine_type: str
-    zone: str
-    cluster: str
-    group: str
-    # On any network, floating ones included.
-    addresses: tuple[str, ...]
-
-    @property
-    def state(self) -> str:
-        return _STATES.get(self.status, self.status)
 
 
 def id_in(provider_id: str) -> str:
@@ -112,6 +104,7 @@ def _server(given: Object) -> Server:
         id=given["id"],
         name=given.get("name", "").lower(),
         status=given["status"],
+        state=_STATES.get(given["status"]) or given["status"],
         project=given.get("tenant_id", ""),
         machine_type=_label_value(flavor),
         zone=_label_value(given.get("OS-EXT-AZ:availability_zone") or ""),
