@@ -74,7 +74,8 @@ def test_any_piece_that_a_builder_leaves_out_is_missed(route: str) -> None:
 def test_a_builder_that_opens_too_much_is_caught() -> None:
     plan = require_plan(Settings(manifest_text=manifest(BALANCED), bootstrap_route="load_balancer"))
     rules = [
-        replace(r, peer="0.0.0.0/0") if r.group == "api_load_balancer" else replace(r, ports=None) for r in plan.rules
+        replace(r, peer="0.0.0.0/0") if r.group == "api_load_balancer" else replace(r, ports=(0, 65535))
+        for r in plan.rules
     ]
     assert flows(replace(plan, rules=rules), "fail") == {
         "strangers-to-api",

@@ -70,7 +70,7 @@ class BucketChecks:
         self._findings.error("public-store", FIELD, message)
 
     def _read(self, operation: str) -> Json | None:
-        """Return None if the bucket will not tell. Other makers' S3 services lack some of these calls."""
+        """Return None if the bucket will not tell. Other S3-compatible services lack some of these calls."""
         bucket = self._location.bucket
         try:
             return self._aws.call("s3", operation, Bucket=bucket, ExpectedBucketOwner=self._owner or None)

@@ -1,6 +1,11 @@
+"""Connecting to AWS with the operator's settings."""
+
 from __future__ import annotations
 
-from ....module_utils.aws.session import Aws
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ....module_utils.aws.session import Aws, AwsError
 from ...core.settings import Settings
 
 
@@ -18,3 +23,13 @@ def connect(settings: Settings, region: str) -> Aws:
 
 def account_of(aws: Aws) -> str:
     return str(aws.call("sts", "get_caller_identity")["Account"])
+
+
+@contextmanager
+def tolerating(*codes: str) -> Iterator[None]:
+    """Suppress an AwsError whose code starts with one of these, such as the one for what does not exist."""
+    try:
+        yield
+    except AwsError as error:
+        if not error.code.startswith(codes):
+            raise

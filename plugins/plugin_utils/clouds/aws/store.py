@@ -14,7 +14,7 @@ from ...core.findings import Findings
 from ...core.settings import Settings
 from ...manifest.spec import StoreLocation
 from .bucket_checks import BucketChecks
-from .connection import connect
+from .connection import connect, tolerating
 from .partitions import bucket_url
 
 
@@ -26,24 +26,16 @@ class S3Store:
         self._owner = owner
 
     def get(self, path: str) -> bytes | None:
-        try:
+        with tolerating("NoSuchKey"):
             return bytes(self._aws.call("s3", "get_object", **self._object(path))["Body"].read())
-        except AwsError as error:
-            if error.code == "NoSuchKey":
-                return None
-            raise
+        return None
 
     def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
-        conditions = {} if replace else {"IfNoneMatch": "*"}
-        try:
-            self._aws.eventually(
-                "ConditionalRequestConflict", "s3", "put_object", Body=data, **self._object(path), **conditions
-            )
-        except AwsError as error:
-            if error.code == "PreconditionFailed":
-                return False
-            raise
-        return True
+        request = {"Body": data, "IfNoneMatch": None if replace else "*", **self._object(path)}
+        with tolerating("PreconditionFailed"):
+            self._aws.eventually("ConditionalRequestConflict", "s3", "put_object", **request)
+            return True
+        return False
 
     def inspect(self, findings: Findings) -> None:
         BucketChecks(self._aws, self._location, self._owner, findings).run()
@@ -61,8 +53,8 @@ class S3Store:
 
     def list(self, folder: str) -> list[str]:
         where = self._object(folder and f"{folder}/")
-        found = self._aws.pages("s3", "list_objects_v2", "Contents", Prefix=where.pop("Key"), **where)
-        return sorted(entry["Key"].removeprefix(f"{self._location.path}/") for entry in found)
+        entries = self._aws.pages("s3", "list_objects_v2", "Contents", Prefix=where.pop("Key"), **where)
+        return sorted(entry["Key"].removeprefix(f"{self._location.path}/") for entry in entries)
 
 
 def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: str) -> S3Store | FolderStore:
@@ -95,5 +87,5 @@ def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str, how
 
 
 def location_for_control_plane(store: S3Store | FolderStore) -> dict[str, str]:
-    """Members cannot reach the operator's folder, so the role gives each a copy of what it needs."""
+    """Control-plane nodes cannot reach the operator's folder, so the role gives each a copy of what it needs."""
     return store.location_for_control_plane() if isinstance(store, S3Store) else {"folder": paths.STORE_COPY}

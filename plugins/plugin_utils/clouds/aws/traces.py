@@ -8,7 +8,6 @@ from functools import cached_property
 
 from ....module_utils.aws.batches import filters
 from ....module_utils.aws.session import Aws
-from ....module_utils.common import tags
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.folder import FolderStore
 from ...core.settings import Settings
@@ -17,6 +16,7 @@ from ...manifest.spec import Cluster, Role, StoreLocation
 from ...model.names import group_name
 from ...provider.traces import Inferred, Place, file_written_at
 from .connection import account_of, connect
+from .live.ec2 import describe_all, live_endpoints, owned_by
 from .model.machines import key_pair_name
 from .store import S3Store, open_store
 
@@ -38,20 +38,20 @@ class AwsTraces:
         return open_store(self._aws, self._settings, self._cluster.store, self.place.account)
 
     def unrecorded_place(self) -> Place:
-        """Members' configs name the region. If a run has strayed into a second, the first has the older volumes."""
+        """Read the region from the control plane's configs. If they name several, the oldest volumes decide."""
         if self.store.get(layout.CLOUD_CREDENTIAL) is not None:
             return Place("openstack")
         texts = each(self.store.get, self.store.list(layout.MEMBER_CONFIGS))
-        regions = sorted({found[1].decode() for text in texts if (found := _REGION_IN_CONFIG.search(text or b""))})
+        regions = sorted({match[1].decode() for text in texts if (match := _REGION_IN_CONFIG.search(text or b""))})
         if len(regions) < 2:
             return Place("aws", region=next(iter(regions), ""))
         made = [(time, region) for region in regions for time in self._volume_times(connect(self._settings, region))]
-        aimed = self._cluster.region
-        return Place("aws", region=min(made)[1] if made else aimed if aimed in regions else regions[0])
+        if made:
+            return Place("aws", region=min(made)[1])
+        return Place("aws", region=self._cluster.region if self._cluster.region in regions else regions[0])
 
     def variables(self) -> Inferred:
-        # Few runs need these, and each task pays for its imports.
-        from .live.ec2 import live_endpoints
+        # Few runs need this, and each task pays for its imports.
         from .machines.templates import latest_version, user_data_in
 
         cluster = self._cluster
@@ -72,8 +72,8 @@ class AwsTraces:
         cluster = self._cluster
         if not name.startswith(f"kubernetes.{cluster.name}-") or cluster.ssh.key_name or name == key_pair_name(cluster):
             return
-        found = self._aws.call("ec2", "describe_key_pairs", Filters=filters({"key-name": name}), IncludePublicKey=True)
-        key = next((pair.get("PublicKey", "") for pair in found["KeyPairs"]), "")
+        answer = self._aws.call("ec2", "describe_key_pairs", Filters=filters({"key-name": name}), IncludePublicKey=True)
+        key = next((pair.get("PublicKey", "") for pair in answer["KeyPairs"]), "")
         inferred.note_ssh_key(name, key, cluster.ssh.public_key)
 
     def volumes_predate(self, path: str) -> bool:
@@ -83,13 +83,8 @@ class AwsTraces:
         return bool(times) and min(times) < written
 
     def _volume_times(self, aws: Aws) -> list[datetime]:
-        owned: dict[str, str | list[str]] = {
-            f"tag:{tags.ownership(self._cluster.name)}": "owned",
-            "tag-key": "k8s.io/etcd/main",
-        }
-        return [
-            volume["CreateTime"] for volume in aws.pages("ec2", "describe_volumes", "Volumes", Filters=filters(owned))
-        ]
+        selection = {**owned_by(self._cluster.name), "tag-key": "k8s.io/etcd/main"}
+        return [volume["CreateTime"] for volume in describe_all(aws, "volume", selection)]
 
 
 def object_written_at(aws: Aws, location: StoreLocation, path: str) -> datetime:

@@ -1,4 +1,4 @@
-"""An add-on's way to AWS: its rights, the role that has them, and where its pods run for that."""
+"""An add-on's access to AWS: its rights, the role that has them, and where its pods run for that."""
 
 from __future__ import annotations
 

@@ -47,18 +47,14 @@ def _check_roles(plan: Plan, spec: Section) -> None:
     iam = plan.cluster.iam
     key = "iam.useServiceAccountExternalPermissions"
     accounts = {role.name for role in account_roles(plan.cluster, plan.addons)}
-    if (
-        accounts
-        and not iam.issuer.startswith("https://")
-        and "serviceAccountIssuerDiscovery.discoveryStore" not in spec
-    ):
+    has_issuer = iam.issuer.startswith("https://") or "serviceAccountIssuerDiscovery.discoveryStore" in spec
+    if accounts and not has_issuer:
         message = "IAM trusts service accounts only if it can read their issuer's keys."
         spec.error(key, "missing", f"{message} Set serviceAccountIssuerDiscovery.discoveryStore.")
     elif accounts and not iam.audiences:
         message = "The add-ons' roles trust an IAM OIDC provider, and none is made."
-        spec.warning(
-            key, "no-effect", f"{message} Set serviceAccountIssuerDiscovery.enableAWSOIDCProvider, or make it."
-        )
+        advice = "Set serviceAccountIssuerDiscovery.enableAWSOIDCProvider, or make it."
+        spec.warning(key, "no-effect", f"{message} {advice}")
     for name in sorted(accounts & {role.name for role in iam.service_accounts if role.namespace == NAMESPACE}):
         message = f"The service account {name} is an add-on's, and has a role already. Remove its entry."
         spec.error("iam.serviceAccountExternalPermissions", "duplicate", message)

@@ -119,7 +119,7 @@ def _cloud_config(cluster: Cluster) -> str:
     families = {"NodeIPFamilies": ["ipv6", "ipv4"]} if cluster.network.ipv6_only else {}
     settings = {"KubernetesClusterID": cluster.name, **families, **picked(cluster.addons.cloud_config, CLOUD_CONFIG)}
     listed = {key: value if isinstance(value, list) else [value] for key, value in settings.items()}
-    return "[Global]\n" + "".join(f"{key} = {str(one).lower()}\n" for key, each in listed.items() for one in each)
+    return "[Global]\n" + "".join(f"{key} = {str(item).lower()}\n" for key, each in listed.items() for item in each)
 
 
 def ebs_driver(cluster: Cluster, options: Options) -> AddOn:
@@ -147,7 +147,7 @@ def ebs_driver(cluster: Cluster, options: Options) -> AddOn:
     controller = Workload("Deployment", "ebs-csi-controller", "ebs-plugin")
     patches = []
     if options.get("hostNetwork") and not cluster.addons.have_own_roles:
-        # A member then has both pods on its own network, and they have the same health port.
+        # A control-plane node then has both pods on its own network, and they have the same health port.
         probe = Workload("Deployment", controller.name, "liveness-probe")
         port = ports.EBS_CONTROLLER_HEALTH
         patches = [
@@ -170,7 +170,7 @@ def ebs_driver(cluster: Cluster, options: Options) -> AddOn:
 
 
 def _storage_class() -> Object:
-    """Under kOps' name, which claims may already hold."""
+    """Return the default storage class, under kOps' name, which existing claims may refer to."""
     return {
         "name": "kops-csi-1-21",
         "annotations": {"storageclass.kubernetes.io/is-default-class": "true"},
@@ -205,9 +205,8 @@ def balancer_controller(cluster: Cluster, options: Options) -> AddOn:
         **{value: options.get(field, False) for field, value in extras.items()},
     }
     firewalls = {"enableShield": "shield", "enableWAF": "waf-regional", "enableWAFv2": "wafv2"}
-    statements = rights.balancer_controller(
-        cluster, [service for key, service in firewalls.items() if options.get(key)]
-    )
+    enabled = [service for key, service in firewalls.items() if options.get(key)]
+    statements = rights.balancer_controller(cluster, enabled)
     return AddOn(
         name,
         version,

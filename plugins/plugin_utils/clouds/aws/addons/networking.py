@@ -14,6 +14,7 @@ from ....model.addons.host_files import FOREIGN_ROUTES, STABLE_ADDRESSES
 from . import rights
 from .access import AwsAccess
 from .controllers import EKS_CHARTS
+from .statements import ecr_pull
 
 EKS_REGISTRY = "602401143452.dkr.ecr.us-west-2.amazonaws.com"
 
@@ -24,7 +25,7 @@ def amazon_vpc(cluster: Cluster, options: Options) -> AddOn:
     agent = Workload("DaemonSet", "aws-node", "aws-node")
     asked = variables({entry["name"]: entry.get("value", "") for entry in options.get("env", [])})
     tags = json.dumps({f"kubernetes.io/cluster/{cluster.name}": "owned"})
-    own = {"CLUSTER_NAME": cluster.name, "VPC_ID": references.VPC, "ADDITIONAL_ENI_TAGS": tags}
+    defaults = {"CLUSTER_NAME": cluster.name, "VPC_ID": references.VPC, "ADDITIONAL_ENI_TAGS": tags}
     return AddOn(
         "aws-vpc-cni",
         version,
@@ -35,10 +36,8 @@ def amazon_vpc(cluster: Cluster, options: Options) -> AddOn:
             **image(f"{EKS_REGISTRY}/amazon-k8s-cni", f"v{version}", options.get("imageName")),
             **image(f"{EKS_REGISTRY}/amazon-k8s-cni-init", f"v{version}", options.get("initImageName")),
         },
-        patches=(agent.patch(env=[*variables(own), *asked]),),
-        access=AwsAccess(
-            agent, (*rights.pod_interfaces(cluster), rights.pull_from_ecr()), ("ec2",), on_every_node=True
-        ),
+        patches=(agent.patch(env=[*variables(defaults), *asked]),),
+        access=AwsAccess(agent, (*rights.pod_interfaces(cluster), ecr_pull()), ("ec2",), on_every_node=True),
         files={**FOREIGN_ROUTES, **STABLE_ADDRESSES},
     )
 

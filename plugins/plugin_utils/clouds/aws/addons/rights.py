@@ -5,7 +5,7 @@ from __future__ import annotations
 from .....module_utils.common import tags
 from ....manifest.spec import Cluster
 from ..partitions import partition_of
-from .statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
+from .statements import VOLUME_KEY_USE, Policy, allow, key_use
 
 BALANCING = "elasticloadbalancing"
 _FIREWALLS = {
@@ -45,10 +45,6 @@ def _security_groups(cluster: Cluster, new: Policy) -> tuple[Policy, ...]:
         _on(cluster, "security-group", "CreateTags", StringEquals={"ec2:CreateAction": "CreateSecurityGroup"}),
         _on(cluster, "security-group", rules, StringEquals=_owned(cluster)),
     )
-
-
-def pull_from_ecr() -> Policy:
-    return allow("ecr", ECR_PULL, ["*"])
 
 
 def source_check() -> tuple[Policy, ...]:
@@ -116,16 +112,15 @@ def balancer_controller(cluster: Cluster, firewalls: list[str]) -> tuple[Policy,
     new = _tagged(cluster, "Request")
     reads = """AccountAttributes Addresses AvailabilityZones Instances InternetGateways NetworkInterfaces RouteTables
         SecurityGroups Subnets Tags VpcPeeringConnections Vpcs"""
+    creating = "AddTags CreateListener CreateLoadBalancer CreateRule CreateTargetGroup"
     changes = "Add* Create* Delete* DeregisterTargets Modify* RegisterTargets Remove* Set*"
     groups = "AuthorizeSecurityGroupIngress CreateTags DeleteSecurityGroup DeleteTags RevokeSecurityGroupIngress"
     return (
         _anywhere("ec2", f"{_describe(reads)} GetSecurityGroupsForVpc"),
         _anywhere("acm", "DescribeCertificate ListCertificates"),
         _anywhere("cognito-idp", "DescribeUserPoolClient"),
-        _anywhere(BALANCING, "Describe* SetRulePriorities" + " SetWebAcl" * bool(firewalls)),
-        _anywhere(
-            BALANCING, "AddTags CreateListener CreateLoadBalancer CreateRule CreateTargetGroup", StringEquals=new
-        ),
+        _anywhere(BALANCING, "Describe* SetRulePriorities SetWebAcl" if firewalls else "Describe* SetRulePriorities"),
+        _anywhere(BALANCING, creating, StringEquals=new),
         _anywhere(BALANCING, changes, StringEquals=_tagged(cluster)),
         *_security_groups(cluster, new),
         _on(cluster, "security-group", groups, StringEquals=_tagged(cluster)),

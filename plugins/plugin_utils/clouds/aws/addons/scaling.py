@@ -83,6 +83,7 @@ def autoscaler(cluster: Cluster, options: Options) -> AddOn | None:
     sha256 = "90276dafe65cf5d4328ef8313baf6cfb9d130683e0c9f3c28a03b4d8a9ed8f6e"
     if not (groups := scaled_groups(cluster)):
         return None
+    has_priorities = options.get("createPriorityExpanderConfig", True)
     values = {
         "fullnameOverride": name,
         "awsRegion": cluster.region,
@@ -91,9 +92,7 @@ def autoscaler(cluster: Cluster, options: Options) -> AddOn | None:
             for group in groups
         ],
         "extraArgs": {flag: text(value) for flag, value in picked(options, AUTOSCALER_FLAGS).items()},
-        "expanderPriorities": _priorities(cluster, options)
-        if options.get("createPriorityExpanderConfig", True)
-        else "",
+        "expanderPriorities": _priorities(cluster, options) if has_priorities else "",
         "podAnnotations": options.get("podAnnotations", {}),
         "resources": resources(options, cpuRequest="100m", memoryRequest="300Mi"),
     }
@@ -109,7 +108,7 @@ def autoscaler(cluster: Cluster, options: Options) -> AddOn | None:
 
 
 def _priorities(cluster: Cluster, options: Options) -> str:
-    """The expander's own format: YAML, with numbers as keys and patterns for groups' names as values."""
+    """Write the expander's own format: YAML, with numbers as keys and patterns for groups' names as values."""
     by_priority: dict[str, list[str]] = {}
     for group in scaled_groups(cluster):
         pattern = f"^{re.escape(group_name(cluster, group))}$"

@@ -6,7 +6,6 @@ from typing import Any
 
 Policy = dict[str, Any]
 
-ECR_PULL = ("GetAuthorizationToken", "BatchCheckLayerAvailability", "GetDownloadUrlForLayer", "BatchGetImage")
 VOLUME_KEY_USE = ("CreateGrant", "Decrypt", "DescribeKey", "GenerateDataKeyWithoutPlaintext", "ReEncrypt*")
 
 
@@ -17,3 +16,8 @@ def allow(service: str, actions: tuple[str, ...], resources: list[str], **condit
 
 def key_use(service: str, actions: tuple[str, ...]) -> Policy:
     return allow("kms", actions, ["*"], StringLike={"kms:ViaService": f"{service}.*.amazonaws.com"})
+
+
+def ecr_pull() -> Policy:
+    actions = ("GetAuthorizationToken", "BatchCheckLayerAvailability", "GetDownloadUrlForLayer", "BatchGetImage")
+    return allow("ecr", actions, ["*"])

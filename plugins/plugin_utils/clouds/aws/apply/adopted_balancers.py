@@ -1,25 +1,26 @@
-"""What AWS cannot change about a Network balancer that kOps has made. It stays so for as long as that exists."""
+"""Network balancers that kOps made. AWS cannot give one a security group, or change its type of target."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from .....module_utils.aws.load_balancers.network import describe_network
-from .....module_utils.aws.session import Aws, AwsError
+from .....module_utils.aws.session import Aws
 from .....module_utils.common.errors import SlipwayError
 from ....manifest.spec import Cluster
 from ....model.balancers import api_target_group_names
 from ....model.flows import API_BALANCER
 from ....model.names import short_name
 from ....model.plan import Plan
+from ..connection import tolerating
 
 
 def as_adopted(aws: Aws, plan: Plan) -> Cluster:
-    """Return the Plan's own cluster if no balancer is like that."""
+    """Return the cluster with those limits recorded, or the Plan's own if no balancer has them."""
     cluster = plan.cluster
-    if not any((one.role, one.kind) == (API_BALANCER, "network") for one in plan.balancers):
+    if not any((planned.role, planned.kind) == (API_BALANCER, "network") for planned in plan.balancers):
         _refuse_to_retire(aws, cluster)
-    for balancer in (one for one in plan.balancers if one.kind == "network"):
+    for balancer in (planned for planned in plan.balancers if planned.kind == "network"):
         live = describe_network(aws, balancer.name)
         spec = replace(balancer.spec, unfiltered=live is not None and not live.get("SecurityGroups"))
         if balancer.role == API_BALANCER:
@@ -34,7 +35,8 @@ def as_adopted(aws: Aws, plan: Plan) -> Cluster:
 
 
 def _refuse_to_retire(aws: Aws, cluster: Cluster) -> None:
-    live = describe_network(aws, name := short_name(API_BALANCER, cluster.name))
+    name = short_name(API_BALANCER, cluster.name)
+    live = describe_network(aws, name)
     if live and (not live.get("SecurityGroups") or _has_instance_targets(aws, cluster)):
         raise SlipwayError(
             f"kOps has made the Network balancer {name}, and callers cannot be moved off such a one in stages. Keep "
@@ -43,10 +45,7 @@ def _refuse_to_retire(aws: Aws, cluster: Cluster) -> None:
 
 
 def _has_instance_targets(aws: Aws, cluster: Cluster) -> bool:
-    try:
-        found = aws.call("elbv2", "describe_target_groups", Names=api_target_group_names(cluster)[:1])
-    except AwsError as error:
-        if error.code == "TargetGroupNotFound":
-            return False
-        raise
-    return bool(found["TargetGroups"][0]["TargetType"] == "instance")
+    with tolerating("TargetGroupNotFound"):
+        answer = aws.call("elbv2", "describe_target_groups", Names=api_target_group_names(cluster)[:1])
+        return bool(answer["TargetGroups"][0]["TargetType"] == "instance")
+    return False

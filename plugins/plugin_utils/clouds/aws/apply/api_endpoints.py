@@ -1,11 +1,9 @@
-"""The ways in as the cloud shows them, for a cluster whose store has no record of them."""
+"""The API endpoints as the cloud shows them, for a cluster whose store has no record of them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .....module_utils.aws.load_balancers.classic import describe_classic
-from .....module_utils.aws.load_balancers.network import describe_network
 from .....module_utils.aws.records.live import read_names
 from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.records.record_sets import Key, described
@@ -15,6 +13,7 @@ from ....model.api_endpoints import DIRECT, MOVABLE, ApiEndpoints, ApiPath, Bala
 from ....model.flows import ADMIN_TO_API, API_BALANCER, WORKER_TO_API, WORKER_TO_CONTROLLER
 from ....model.names import short_name
 from ....model.plan import Plan
+from ..machines.addresses import describe_balancer
 
 
 @dataclass(frozen=True)
@@ -26,35 +25,39 @@ class LiveBalancer:
 
 
 def find_api_balancer(aws: Aws, cluster: str, kind: str) -> LiveBalancer | None:
-    name = short_name(API_BALANCER, cluster)
-    found = describe_classic(aws, name) if kind == "classic" else describe_network(aws, name)
-    if found is None:
+    live = describe_balancer(aws, kind, short_name(API_BALANCER, cluster))
+    if live is None:
         return None
     if kind == "classic":
-        listed = (one["Listener"] for one in found["ListenerDescriptions"])
-        listeners = {one["LoadBalancerPort"]: one.get("SSLCertificateId", "") for one in listed}
+        listed = (listener["Listener"] for listener in live["ListenerDescriptions"])
+        listeners = {listener["LoadBalancerPort"]: listener.get("SSLCertificateId", "") for listener in listed}
     else:
         listeners = {
-            one["Port"]: next((certificate["CertificateArn"] for certificate in one.get("Certificates", ())), "")
-            for one in aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=found["LoadBalancerArn"])
+            listener["Port"]: next(
+                (certificate["CertificateArn"] for certificate in listener.get("Certificates", ())), ""
+            )
+            for listener in aws.pages(
+                "elbv2", "describe_listeners", "Listeners", LoadBalancerArn=live["LoadBalancerArn"]
+            )
         }
-    return LiveBalancer(found["DNSName"].lower(), found["Scheme"] != "internal", listeners)
+    return LiveBalancer(live["DNSName"].lower(), live["Scheme"] != "internal", listeners)
 
 
 def observe_api_endpoints(aws: Aws, plan: Plan, zone: Zone | None) -> ApiEndpoints:
     goal = api_endpoints_of(plan)
     kinds = sorted(("classic", "network"), key=lambda kind: kind in goal.fronts)
-    live = {kind: found for kind in kinds if (found := find_api_balancer(aws, plan.cluster.name, kind))}
+    live = {kind: balancer for kind in kinds if (balancer := find_api_balancer(aws, plan.cluster.name, kind))}
     places = _by_names(aws, plan, zone, live) if zone else _by_listeners(live)
     paths: list[ApiPath] = []
     fronts: dict[str, BalancerState] = {}
     for flow in MOVABLE:
-        # What the cloud does not show is broken already, and may as well be mended at once.
+        # What the cloud does not show is broken already, and may as well get its final form at once.
         via = places.get(flow)
         port = ports.BOOTSTRAP if flow == WORKER_TO_CONTROLLER else ports.API
         if via is None:
             paths.append(goal.dialled[flow])
-            fronts = {**goal.fronts, **fronts} if paths[-1].via != DIRECT else fronts
+            if paths[-1].via != DIRECT:
+                fronts = {**goal.fronts, **fronts}
             continue
         if via != DIRECT:
             fronts[via] = BalancerState(live[via].public, live[via].listeners.get(ports.API, ""))

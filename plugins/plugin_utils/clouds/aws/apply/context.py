@@ -77,7 +77,6 @@ class AwsContext(ApplyContext):
     def retag(self, kind: str, name: str, resource: Json, want: dict[str, str]) -> None:
         have = tags_of(resource)
         lacking = differing(have, want)
-        if lacking and self.updates(
-            kind, name, {"tags": {k: have[k] for k in lacking if k in have}}, {"tags": lacking}
-        ):
+        before = {key: have[key] for key in lacking if key in have}
+        if lacking and self.updates(kind, name, {"tags": before}, {"tags": lacking}):
             self.ec2("create_tags", Resources=[resource[KINDS[kind].id_key]], Tags=tag_list(lacking))

@@ -29,7 +29,7 @@ def _update_interface(context: AwsContext, resource: ControlPlaneInterface, inte
     group = resource.group
     request = context.values.resolve(resource.request)
     if interface["SubnetId"] != request["SubnetId"]:
-        raise unchangeable(f"The subnet of member {group.name}", interface["SubnetId"], group.subnets[0].name)
+        raise unchangeable(f"The subnet of the node {group.name}", interface["SubnetId"], group.subnets[0].name)
     have = {"groups": sorted(attached["GroupId"] for attached in interface["Groups"])}
     if context.updates(resource.kind, resource.name, have, {"groups": sorted(request["Groups"])}):
         context.ec2("modify_network_interface_attribute", NetworkInterfaceId=resource.id, Groups=request["Groups"])

@@ -7,7 +7,6 @@ from functools import partial
 
 from .....module_utils.aws.ownership import Purge
 from ....core.waiting import each, together
-from ..model import edge
 from ..model.machines import MachineGroup
 from ..model.resources import aws_resources
 from .context import AwsContext
@@ -54,7 +53,7 @@ def converge(
         remove_warm_pool(context, group, live)
         ensure_template(context, group, is_held=group.spec.name in held, retries=retries)
         sized = group if shrinks else sparing_machines(context, group, live)
-        ensure_group(context, sized, live, *context.values.resolve(edge.attachments(plan, group.spec.role)))
+        ensure_group(context, sized, live)
         ensure_warm_pool(context, group, live)
 
     ensure_network(context, discovery.shared_subnets, discovery.ipv6_blocks)

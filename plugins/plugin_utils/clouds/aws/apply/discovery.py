@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from .....module_utils.aws.batches import FILTER_VALUES, batched, filters
+from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.session import Aws, Json
@@ -52,14 +52,14 @@ def discover_account(
     if zones := zones_of_shared_subnets(aws, plan.cluster):
         plan = plan_with_fields(plan, zones, settings, findings)
         findings.stop_on_errors()
-    plan, cluster = _with_live_balancers(aws, plan, settings), plan.cluster
+    plan = _with_live_balancers(aws, plan, settings)
+    cluster = plan.cluster
     if cluster.network.id:
         vpc = next(iter(describe(aws, "vpc", {"vpc-id": cluster.network.id})), None)
     else:
         vpc = owned.get("vpc", cluster.name)
-    discovery = Discovery(
-        plan, Values({references.ACCOUNT: account}), zones, ipv6_blocks=associated_ranges(vpc or {}, 6)
-    )
+    values = Values({references.ACCOUNT: account})
+    discovery = Discovery(plan, values, zones, ipv6_blocks=associated_ranges(vpc or {}, 6))
     shared = SharedResources(aws, plan, vpc["VpcId"] if vpc else cluster.network.id, findings)
 
     def zone() -> None:
@@ -117,8 +117,8 @@ def _image(aws: Aws, discovery: Discovery, name: str, findings: Findings) -> Non
 
 def _misfits(group: Group, image: Json) -> Iterator[tuple[str, str]]:
     root = image["RootDeviceName"]
-    mappings = image.get("BlockDeviceMappings", [])
-    size = next((one["Ebs"].get("VolumeSize", 0) for one in mappings if one["DeviceName"] == root and "Ebs" in one), 0)
+    disks = {mapping["DeviceName"]: mapping.get("Ebs", {}) for mapping in image.get("BlockDeviceMappings", [])}
+    size = disks.get(root, {}).get("VolumeSize", 0)
     if ARCHITECTURES.get(image["Architecture"]) != group.architecture:
         message = f"{group.image} is for {image['Architecture']}, but {group.machine_type} is {group.architecture}."
         yield "image", f"{message} Change one."
@@ -138,9 +138,8 @@ def _zones(aws: Aws, plan: Plan, findings: Findings) -> None:
 
 def _machine_types(aws: Aws, plan: Plan, findings: Findings) -> None:
     named = {name: group for group in plan.cluster.groups for name in group.machine_types}
-    found: list[Json] = []
-    for batch in batched(sorted(named), FILTER_VALUES):
-        found += aws.pages("ec2", "describe_instance_types", "InstanceTypes", Filters=filters({"instance-type": batch}))
-    for name in sorted(named.keys() - {one["InstanceType"] for one in found}):
+    batches = batched(sorted(named), FILTER_VALUES)
+    offered = [offer for batch in batches for offer in describe(aws, "instance_type", {"instance-type": batch})]
+    for name in sorted(named.keys() - {offer["InstanceType"] for offer in offered}):
         message = f"{aws.region} has no instance type {name}. Choose another."
         findings.error("missing", "spec.machineType", message, f"InstanceGroup/{named[name].name}")

@@ -10,6 +10,7 @@ from .....module_utils.aws.session import Json
 from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common.changes import differing
 from ..machines.groups import staying_instances, surplus_count
+from ..model import edge
 from ..model.machines import AUTOSCALER_TAG, TERRAFORM_TAG, MachineGroup
 from ..model.scaling import new_hooks
 from .context import AwsContext
@@ -33,10 +34,8 @@ def sparing_machines(context: AwsContext, group: MachineGroup, live: Json | None
     return replace(group, settings={**group.settings, "MaxSize": running})
 
 
-def ensure_group(
-    context: AwsContext, group: MachineGroup, live: Json | None, classic: list[str], target_groups: list[str]
-) -> None:
-    """The last two arguments are the cluster's own balancers that serve the group."""
+def ensure_group(context: AwsContext, group: MachineGroup, live: Json | None) -> None:
+    classic, target_groups = context.values.resolve(edge.attachments(context.plan, group.spec.role))
     scaling = group.spec.scaling
     settings = context.values.resolve(group.settings)
     if "VPCZoneIdentifier" in settings:
@@ -48,7 +47,7 @@ def ensure_group(
     if live is None:
         _create(context, group, settings, balancers)
     else:
-        _suspend(context, group, sorted(one["ProcessName"] for one in live.get("SuspendedProcesses", [])))
+        _suspend(context, group, sorted(process["ProcessName"] for process in live.get("SuspendedProcesses", [])))
         _update(context, group, live, settings)
         _attach(context, group, live, balancers)
         _retag(context, group, tag_dict(live.get("Tags")))

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from typing import Any
 
-from .....module_utils.aws.batches import filters
-from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.aws.session import Aws, Json
 from .....module_utils.aws.tags import tag_dict, tag_list
 from .....module_utils.common import tags
 from .....module_utils.common.changes import Change, differing
 from .....module_utils.common.errors import SlipwayError
 from ....model.names import owned_tags
+from ..connection import tolerating
+from ..live.ec2 import describe
 from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
 from ..model.machines import key_pair_name
 from ..model.resources import aws_resources
@@ -57,34 +59,34 @@ def remove_unlisted_roles(context: AwsContext) -> None:
         have = tag_dict((_get(context, "get_role", "Role", RoleName=name) or {}).get("Tags"))
         ours = have.get(tags.ownership(cluster.name)) == "owned" and f"{SERVICE_ACCOUNT_TAG}/name" in have
         if ours and context.makes(Change("delete", "iam_role", name)):
-            for policy in context.aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=name):
-                context.aws.call("iam", "delete_role_policy", RoleName=name, PolicyName=policy)
-            for policy in context.aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=name):
-                context.aws.call("iam", "detach_role_policy", RoleName=name, PolicyArn=policy["PolicyArn"])
-            context.aws.call("iam", "delete_role", RoleName=name)
+            delete_role(context.aws, name, context.aws.call)
+
+
+def delete_role(aws: Aws, name: str, call: Callable[..., object]) -> None:
+    """Delete a role, after its policies. `call` makes the deleting calls."""
+    for policy in aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=name):
+        call("iam", "delete_role_policy", RoleName=name, PolicyName=policy)
+    for arn in _attached_policies(aws, name):
+        call("iam", "detach_role_policy", RoleName=name, PolicyArn=arn)
+    call("iam", "delete_role", RoleName=name)
 
 
 def ensure_key_pair(context: AwsContext) -> None:
     cluster = context.plan.cluster
     name = key_pair_name(cluster)
-    if not cluster.ssh.public_key or has_key_pair(context.aws, name):
-        return
-    if context.creates("key_pair", name):
+    if (
+        cluster.ssh.public_key
+        and not describe(context.aws, "key_pair", {"key-name": name})
+        and context.creates("key_pair", name)
+    ):
         key = {"KeyName": name, "PublicKeyMaterial": cluster.ssh.public_key.encode()}
         context.create_tagged("key_pair", owned_tags(cluster, cluster.name), **key)
 
 
-def has_key_pair(aws: Aws, name: str) -> bool:
-    return bool(aws.call("ec2", "describe_key_pairs", Filters=filters({"key-name": name}))["KeyPairs"])
-
-
 def get_entity(aws: Aws, operation: str, **parameters: str) -> Json | None:
-    try:
+    with tolerating("NoSuchEntity"):
         return aws.call("iam", operation, **parameters)
-    except AwsError as error:
-        if error.code == "NoSuchEntity":
-            return None
-        raise
+    return None
 
 
 def require_own(context: AwsContext, what: str, have: dict[str, str]) -> None:
@@ -113,11 +115,10 @@ def _update_role(context: AwsContext, resource: IamRole, role: Json, trust: Json
     if context.updates("iam_role", name, {"trust": role["AssumeRolePolicyDocument"]}, {"trust": trust}):
         _write(context, "update_assume_role_policy", RoleName=name, PolicyDocument=json.dumps(trust))
     # A boundary that the manifest does not name may be the organisation's, and stays.
-    boundary = {"boundary": role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")}
-    if context.updates("iam_role", name, boundary, {"boundary": resource.permissions_boundary or None}):
-        _write(
-            context, "put_role_permissions_boundary", RoleName=name, PermissionsBoundary=resource.permissions_boundary
-        )
+    boundary = resource.permissions_boundary or None
+    before = {"boundary": role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")}
+    if context.updates("iam_role", name, before, {"boundary": boundary}):
+        _write(context, "put_role_permissions_boundary", RoleName=name, PermissionsBoundary=boundary)
 
 
 def _inline_policies(context: AwsContext, resource: IamRole, existed: bool) -> None:
@@ -144,18 +145,19 @@ def _inline_policies(context: AwsContext, resource: IamRole, existed: bool) -> N
 def _managed_policies(context: AwsContext, resource: IamRole, existed: bool) -> None:
     """As in kOps, the manifest lists all that is attached to the cluster's own roles."""
     role = resource.name
-    listed = (
-        context.aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=role) if existed else []
-    )
-    attached = [policy["PolicyArn"] for policy in listed]
-    for arn in resource.managed_policies:
+    wanted = resource.managed_policies
+    attached = _attached_policies(context.aws, role) if existed else []
+    for arn in wanted:
         if arn not in attached and context.creates("iam_attachment", f"{arn} on {role}"):
             _write(context, "attach_role_policy", RoleName=role, PolicyArn=arn)
     for arn in attached:
-        if arn not in resource.managed_policies and context.makes(
-            Change("delete", "iam_attachment", f"{arn} on {role}")
-        ):
+        if arn not in wanted and context.makes(Change("delete", "iam_attachment", f"{arn} on {role}")):
             _write(context, "detach_role_policy", RoleName=role, PolicyArn=arn)
+
+
+def _attached_policies(aws: Aws, role: str) -> list[str]:
+    policies = aws.pages("iam", "list_attached_role_policies", "AttachedPolicies", RoleName=role)
+    return [policy["PolicyArn"] for policy in policies]
 
 
 def _profile(context: AwsContext, resource: IamRole) -> None:

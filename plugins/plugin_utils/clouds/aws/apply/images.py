@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from .....module_utils.aws.batches import filters
-from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common.errors import SlipwayError
+from ..connection import tolerating
 
 OWNERS = {
     "amazon": "137112412989",
@@ -31,21 +32,22 @@ def find_image(aws: Aws, name: str) -> Json:
     """Take an id, `ssm:PARAMETER`, `OWNER/NAME`, or the name of an image of this account. The newest match wins."""
     wanted = name
     if name.startswith("ssm:"):
-        try:
-            wanted = aws.call("ssm", "get_parameter", Name=name.removeprefix("ssm:"))["Parameter"]["Value"]
-        except AwsError as error:
-            if error.code != "ParameterNotFound":
-                raise
-            raise SlipwayError(f"{aws.region} has no SSM parameter {name.removeprefix('ssm:')}. Correct it.") from None
+        wanted = _parameter(aws, name.removeprefix("ssm:"))
     if wanted.startswith("ami-"):
-        found = images_by_id(aws, [wanted])
+        images = images_by_id(aws, [wanted])
     else:
         owner, _, pattern = wanted.partition("/") if "/" in wanted else ("self", "", wanted)
         selection = {"Owners": [OWNERS.get(owner, owner)], "Filters": filters({"name": pattern})}
-        found = aws.pages("ec2", "describe_images", "Images", IncludeDeprecated=True, **selection)
-    if not found:
+        images = aws.pages("ec2", "describe_images", "Images", IncludeDeprecated=True, **selection)
+    if not images:
         raise SlipwayError(f"{aws.region} has no image {name}. Name one as ami-ID, OWNER/NAME or ssm:PARAMETER.")
-    return max(found, key=lambda image: image.get("CreationDate", ""))
+    return max(images, key=lambda image: image.get("CreationDate", ""))
+
+
+def _parameter(aws: Aws, name: str) -> str:
+    with tolerating("ParameterNotFound"):
+        return str(aws.call("ssm", "get_parameter", Name=name)["Parameter"]["Value"])
+    raise SlipwayError(f"{aws.region} has no SSM parameter {name}. Correct it.")
 
 
 def images_by_id(aws: Aws, ids: list[str]) -> list[Json]:

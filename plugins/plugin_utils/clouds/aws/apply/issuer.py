@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.aws.session import Aws, Json
 from .....module_utils.aws.tags import tag_dict, tag_list
 from .....module_utils.common.changes import differing
 from .....module_utils.common.errors import SlipwayError
@@ -14,6 +14,7 @@ from ....core.settings import Settings
 from ....manifest.spec import Cluster, StoreLocation
 from ....model.discovery import discovery_files
 from ....model.names import owned_tags
+from ..connection import tolerating
 from ..model.iam import provider_arn
 from ..partitions import bucket_url
 from ..store import connect_to_bucket
@@ -58,12 +59,9 @@ def open_discovery_bucket(
 
 
 def _read(aws: Aws, operation: str, **parameters: str) -> Json:
-    try:
+    with tolerating(*_NOT_SET):
         return aws.call("s3", operation, **parameters)
-    except AwsError as error:
-        if error.code in _NOT_SET:
-            return {}
-        raise
+    return {}
 
 
 def _needs_acl(aws: Aws, location: StoreLocation, owner: str) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import product
 
 from .....module_utils.aws.session import Json
 from .....module_utils.common.errors import SlipwayError
@@ -13,7 +12,7 @@ from ....core.waiting import each, together, wait_for
 from ....manifest.addresses import overlap, within_block
 from ....manifest.spec import Subnet
 from ....provider.context import range_in_use, unchangeable
-from ..live.ec2 import KINDS, associated_ranges, find_elastic_ip, nat_public_ip, vpc_attribute
+from ..live.ec2 import KINDS, all_ranges, associated_ranges, find_elastic_ip, nat_public_ip, vpc_attribute
 from ..model.network import NatGateway, SubnetResource
 from ..model.plain import Resource
 from ..model.resources import aws_resources
@@ -123,13 +122,16 @@ def _subnet(context: AwsContext, resource: SubnetResource, ipv6_blocks: list[str
         context.ec2("modify_subnet_attribute", SubnetId=resource.id, EnableDns64={"Value": True})
 
 
+def overlaps_subnet(cidr: str, subnet: Json) -> bool:
+    return bool(cidr) and any(overlap(cidr, taken) for taken in all_ranges(subnet))
+
+
 def _require_free_range(context: AwsContext, resource: SubnetResource, ipv6: str) -> None:
     """A subnet that has left the manifest stays in the VPC, and keeps its ranges."""
     for other in context.owned.all["subnet"]:
-        taken = filter(None, (other.get("CidrBlock"), *associated_ranges(other, 6)))
-        for theirs, own in product(taken, filter(None, (resource.spec.cidr, ipv6))):
-            if overlap(own, theirs):
-                raise range_in_use(resource.name, own, other["SubnetId"])
+        for wanted in (resource.spec.cidr, ipv6):
+            if overlaps_subnet(wanted, other):
+                raise range_in_use(resource.name, wanted, other["SubnetId"])
 
 
 def _subnet_changes(context: AwsContext, resource: SubnetResource, subnet: Json, ipv6: str) -> tuple[bool, bool]:
@@ -137,7 +139,8 @@ def _subnet_changes(context: AwsContext, resource: SubnetResource, subnet: Json,
     spec = resource.spec
     present = associated_ranges(subnet, 6)
     have = f"{subnet.get('CidrBlock') or 'IPv6-only'} in {subnet['AvailabilityZone']}"
-    if have != (want := f"{spec.cidr or 'IPv6-only'} in {spec.zone}"):
+    want = f"{spec.cidr or 'IPv6-only'} in {spec.zone}"
+    if have != want:
         raise unchangeable(f"Subnet {resource.name}", have, want)
     if spec.ipv6_cidr and present and ipv6 not in present:
         raise unchangeable(f"The IPv6 range of subnet {resource.name}", present[0], spec.ipv6_cidr)
@@ -165,11 +168,11 @@ def wait_for_nat_gateways(context: AwsContext) -> None:
     names = {context.values[gateway.id]: gateway.name for gateway in aws_resources(context.plan).nat_gateways}
 
     def outstanding() -> list[str]:
-        found = context.ec2("describe_nat_gateways", NatGatewayIds=list(names))["NatGateways"] if names else []
-        for gateway in found:
+        gateways = context.ec2("describe_nat_gateways", NatGatewayIds=list(names))["NatGateways"] if names else []
+        for gateway in gateways:
             if gateway["State"] == "failed":
                 reason = gateway.get("FailureMessage")
                 raise SlipwayError(f"AWS could not make NAT gateway {names[gateway['NatGatewayId']]}: {reason}.")
-        return [f"{names[one['NatGatewayId']]} is {one['State']}" for one in found if one["State"] != "available"]
+        return [f"{names[nat['NatGatewayId']]} is {nat['State']}" for nat in gateways if nat["State"] != "available"]
 
     wait_for("the NAT gateways", outstanding, context.timeout, context.say)

@@ -6,6 +6,7 @@ A name that someone has since pointed elsewhere, as at a cluster that replaces t
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 
@@ -38,7 +39,7 @@ class Claim:
 def read_claims(store: Store) -> list[Claim]:
     try:
         listed = (read_record(store, layout.RECORDS) or {"records": []})["records"]
-        return [Claim(one["zone"], one["name"], one["type"], tuple(one["targets"])) for one in listed]
+        return [Claim(entry["zone"], entry["name"], entry["type"], tuple(entry["targets"])) for entry in listed]
     except (KeyError, TypeError):
         raise SlipwayError(f"{layout.RECORDS} in the state store {store.url} is damaged. Delete it.") from None
 
@@ -49,18 +50,19 @@ def purge_stale_records(context: AwsContext, store: Store, zone: Zone | None) ->
         if not record.absent:
             targets = [record.alias.dns_name] if record.alias else sorted(record.values)
             current.append(Claim(zone.id if zone else "", canonical(record.name), record.type, tuple(targets)))
-    planned = {(one.zone, one.name, one.type) for one in current}
+    planned = {(claim.zone, claim.name, claim.type) for claim in current}
     earlier = read_claims(store)
-    with_ipv6_gone = {(one.zone, one.name, "AAAA") for one in current}
-    stale = [one for one in earlier if (one.zone, one.name, one.type) not in planned | with_ipv6_gone]
-    # Machines with an older config dial these, and resolvers may still ask a former zone. destroy.yml removes them.
-    names = {one.name for one in current}
-    kept = [one for one in stale if one.name.endswith(f".internal.{context.plan.cluster.name}") or one.name in names]
-    for removal in record_removals(context.aws, (one for one in stale if one not in kept)):
+    with_ipv6_gone = {(claim.zone, claim.name, "AAAA") for claim in current}
+    stale = [claim for claim in earlier if (claim.zone, claim.name, claim.type) not in planned | with_ipv6_gone]
+    # Machines with an older config call these, and resolvers may still ask a former zone. destroy.yml removes them.
+    names = {claim.name for claim in current}
+    internal = f".internal.{context.plan.cluster.name}"
+    kept = [claim for claim in stale if claim.name.endswith(internal) or claim.name in names]
+    for removal in record_removals(context.aws, (claim for claim in stale if claim not in kept)):
         if context.makes(removal.change) and removal.remove:
             removal.remove()
     if current or earlier:
-        text = record_text({"records": [asdict(one) for one in sorted({*current, *kept})]})
+        text = record_text({"records": [asdict(claim) for claim in sorted({*current, *kept})]})
         context.put_file(store, "DNS records", layout.RECORDS, text)
 
 
@@ -81,10 +83,8 @@ def record_removals(aws: Aws, claims: Iterable[Claim]) -> list[Removal]:
 def existing_zones(aws: Aws, claims: Iterable[Claim]) -> list[Zone]:
     zones = []
     for zone_id in sorted({claim.zone for claim in claims}):
-        try:
+        with suppress(ZoneNotFound):
             zones.append(find_zone(aws, zone_id=zone_id))
-        except ZoneNotFound:
-            continue
     return zones
 
 

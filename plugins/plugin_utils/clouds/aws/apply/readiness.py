@@ -13,7 +13,7 @@ from ....model.plan import Plan
 
 def balancer_problems(aws: Aws, plan: Plan, values: Values) -> list[str]:
     """Each listener of the manifest's API balancer needs a healthy target, and none that is still to be checked."""
-    balancer = next((one for one in plan.balancers if one.role == API_BALANCER), None)
+    balancer = next((planned for planned in plan.balancers if planned.role == API_BALANCER), None)
     if balancer is None:
         return []
     if balancer.kind == "classic":
@@ -24,8 +24,8 @@ def balancer_problems(aws: Aws, plan: Plan, values: Values) -> list[str]:
 def _classic_problems(aws: Aws, balancer: LoadBalancer) -> list[str]:
     states = aws.call("elb", "describe_instance_health", LoadBalancerName=balancer.name)["InstanceStates"]
     # The reason is the balancer itself while it registers an instance.
-    found = {one["InstanceId"]: "initial" if one.get("ReasonCode") == "ELB" else one["State"] for one in states}
-    return _pool_problems(f"the Classic balancer {balancer.name}", found, "InService")
+    health = {item["InstanceId"]: "initial" if item.get("ReasonCode") == "ELB" else item["State"] for item in states}
+    return _pool_problems(f"the Classic balancer {balancer.name}", health, "InService")
 
 
 def _network_problems(aws: Aws, plan: Plan, values: Values, balancer: LoadBalancer) -> list[str]:
@@ -36,8 +36,8 @@ def _network_problems(aws: Aws, plan: Plan, values: Values, balancer: LoadBalanc
     for name in dict.fromkeys(target_group_name(plan.cluster, listener) for listener in balancer.listeners):
         arn = values.resolve(references.target_group(name))
         targets = aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"]
-        found = {one["Target"]["Id"]: one["TargetHealth"]["State"] for one in targets}
-        problems += _pool_problems(f"the target group {name}", found, "healthy")
+        health = {target["Target"]["Id"]: target["TargetHealth"]["State"] for target in targets}
+        problems += _pool_problems(f"the target group {name}", health, "healthy")
     return problems
 
 

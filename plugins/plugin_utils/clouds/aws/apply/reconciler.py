@@ -95,7 +95,8 @@ class AwsReconciler:
         restraint: Restraint,
     ) -> AwsContext:
         if self._outdated:
-            self._discover(self.plan, findings := Findings())
+            findings = Findings()
+            self._discover(self.plan, findings)
             if findings.errors:
                 problems = map(str, findings.errors)
                 raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
@@ -119,9 +120,8 @@ class AwsReconciler:
 
     def _start(self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool) -> AwsContext:
         discovery = self._discovery
-        context = AwsContext(
-            self._aws, plan, self._owned, Values(discovery.values), preview, self._say, self._settings.timeout
-        )
+        values = Values(discovery.values)
+        context = AwsContext(self._aws, plan, self._owned, values, preview, self._say, self._settings.timeout)
         context.for_terraform = is_left_to_terraform(self, self._settings)
         save(context)
         if discovery.discovery_bucket:

@@ -19,13 +19,13 @@ GOAL = "the old balancer's connections to end"
 
 
 def retire_balancer(context: AwsContext, kind: str) -> None:
-    """Its targets leave first. It then closes their connections, where a deletion would leave callers waiting."""
+    """Deregister its targets, and then delete it. Deleting it at once would leave callers' connections hanging."""
     name = short_name(API_BALANCER, context.plan.cluster.name)
     (_retire_classic if kind == "classic" else _retire_network)(context, name)
 
 
-def _is_ours(context: AwsContext, found: dict[str, str]) -> bool:
-    return found.get(tags.ownership(context.plan.cluster.name)) == "owned"
+def _is_ours(context: AwsContext, live_tags: dict[str, str]) -> bool:
+    return live_tags.get(tags.ownership(context.plan.cluster.name)) == "owned"
 
 
 def _retire_classic(context: AwsContext, name: str) -> None:
@@ -34,7 +34,7 @@ def _retire_classic(context: AwsContext, name: str) -> None:
 
     def draining() -> list[str]:
         states = call("describe_instance_health")["InstanceStates"]
-        return [f"{one['InstanceId']} is draining" for one in states if one["State"] == "InService"]
+        return [f"{state['InstanceId']} is draining" for state in states if state["State"] == "InService"]
 
     if (live := describe_classic(context.aws, name)) is None:
         return
@@ -42,13 +42,8 @@ def _retire_classic(context: AwsContext, name: str) -> None:
     deletion = Change("delete", "load_balancer", name, {"type": "classic"})
     if _is_ours(context, tag_dict(tagged.get("Tags"))) and context.makes(deletion):
         if live["Instances"]:
-            context.aws.briefly(
-                "InvalidInstance",
-                "elb",
-                "deregister_instances_from_load_balancer",
-                LoadBalancerName=name,
-                Instances=live["Instances"],
-            )
+            request = {"LoadBalancerName": name, "Instances": live["Instances"]}
+            context.aws.briefly("InvalidInstance", "elb", "deregister_instances_from_load_balancer", **request)
         wait_for(GOAL, draining, context.timeout, context.say)
         call("delete_load_balancer")
 
@@ -57,23 +52,23 @@ def _retire_network(context: AwsContext, name: str) -> None:
     aws = context.aws
     names = api_target_group_names(context.plan.cluster)
     listed = aws.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE)
-    groups = {one["TargetGroupArn"]: one["TargetGroupName"] for one in listed if one["TargetGroupName"] in names}
+    groups = {item["TargetGroupArn"]: item["TargetGroupName"] for item in listed if item["TargetGroupName"] in names}
     balancer = (describe_network(aws, name) or {}).get("LoadBalancerArn")
-    found = read_tags(aws, [*groups, *filter(None, [balancer])])
-    groups = {arn: group for arn, group in groups.items() if _is_ours(context, found[arn])}
+    tags_by_arn = read_tags(aws, [*groups, *filter(None, [balancer])])
+    groups = {arn: group for arn, group in groups.items() if _is_ours(context, tags_by_arn[arn])}
 
     def targets(arn: str) -> list[Json]:
         return list(aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)["TargetHealthDescriptions"])
 
     def draining() -> list[str]:
-        leaving = (one for arn in groups for one in targets(arn) if one["TargetHealth"]["State"].endswith("draining"))
-        return [f"{one['Target']['Id']} is draining" for one in leaving]
+        states = [(item["Target"]["Id"], item["TargetHealth"]["State"]) for arn in groups for item in targets(arn)]
+        return [f"{target} is draining" for target, state in states if state.endswith("draining")]
 
-    if balancer and not _is_ours(context, found[balancer]):
+    if balancer and not _is_ours(context, tags_by_arn[balancer]):
         return
     if balancer and context.makes(Change("delete", "load_balancer", name, {"type": "network"})):
         for arn in groups:
-            if registered := [one["Target"] for one in targets(arn)]:
+            if registered := [item["Target"] for item in targets(arn)]:
                 aws.call("elbv2", "deregister_targets", TargetGroupArn=arn, Targets=registered)
         wait_for(GOAL, draining, context.timeout, context.say)
         delete(aws, "delete_load_balancer", LoadBalancerArn=balancer)

@@ -91,7 +91,5 @@ def _put_route(context: AwsContext, operation: str, table: RouteTable, destinati
         if error.code != "InvalidTransitGatewayID.NotFound":
             raise
         # The gateway exists, as discovery has seen; and a new VPC cannot have been attached before this run.
-        vpc = context.values[references.VPC]
-        raise SlipwayError(
-            f"{target} is not attached to {vpc}, so nothing routes to it. Attach it, and run again."
-        ) from None
+        problem = f"{target} is not attached to {context.values[references.VPC]}, so nothing routes to it."
+        raise SlipwayError(f"{problem} Attach it, and run again.") from None

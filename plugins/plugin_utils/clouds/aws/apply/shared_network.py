@@ -13,14 +13,14 @@ from ....model.firewall import ANYWHERE
 from ....model.plan import Plan
 from ..live.ec2 import associated_ranges, describe, nat_public_ip, table_of, tags_of, vpc_attribute
 from ..model.resources import aws_resources
-from .network import VPC_DNS, ipv6_range
+from .network import VPC_DNS, ipv6_range, overlaps_subnet
 
 
 def zones_of_shared_subnets(aws: Aws, cluster: Cluster) -> dict[str, str]:
     """Return the zones that the manifest leaves out, by their fields."""
     lacking = {index: subnet.id for index, subnet in enumerate(cluster.network.subnets) if not subnet.zone}
-    found = describe(aws, "subnet", {"subnet-id": sorted(lacking.values())}) if lacking else []
-    zones = {subnet["SubnetId"]: subnet["AvailabilityZone"] for subnet in found}
+    subnets = describe(aws, "subnet", {"subnet-id": sorted(lacking.values())}) if lacking else []
+    zones = {subnet["SubnetId"]: subnet["AvailabilityZone"] for subnet in subnets}
     return {f"spec.subnets[{index}].zone": zones[subnet] for index, subnet in lacking.items() if subnet in zones}
 
 
@@ -41,9 +41,9 @@ def discover_network(aws: Aws, plan: Plan, vpc: Json | None, values: Values, fin
         if subnet.id in shared and (table := table_of(subnet.id, tables)):
             values[references.subnet_id(subnet.name)] = subnet.id
             values[references.route_table_of(subnet.name)] = table["RouteTableId"]
-            way_out: Json = next((r for r in table["Routes"] if r.get("DestinationCidrBlock") == ANYWHERE), {})
-            if "NatGatewayId" in way_out:
-                gateways.setdefault(subnet.zone, way_out["NatGatewayId"])
+            default: Json = next((r for r in table["Routes"] if r.get("DestinationCidrBlock") == ANYWHERE), {})
+            if "NatGatewayId" in default:
+                gateways.setdefault(subnet.zone, default["NatGatewayId"])
     live = describe(aws, "nat_gateway", {"nat-gateway-id": sorted(set(gateways.values()))}) if gateways else []
     addresses = {gateway["NatGatewayId"]: nat_public_ip(gateway) for gateway in live}
     for zone, gateway in gateways.items():
@@ -75,9 +75,9 @@ def _shared_vpc(aws: Aws, plan: Plan, vpc: Json, values: Values, findings: Findi
     own_ranges = {"spec.serviceClusterIPRange": network.service_cidr}
     if network.uses_pod_cidr:
         own_ranges["spec.podCIDR"] = network.pod_cidr
-    for field, own in own_ranges.items():
-        if any(overlap(own, block) for block in associated_ranges(vpc, 4)):
-            findings.error("cidr", field, f"{own} overlaps the ranges of {network.id}. Move it.")
+    for field, cidr in own_ranges.items():
+        if any(overlap(cidr, block) for block in associated_ranges(vpc, 4)):
+            findings.error("cidr", field, f"{cidr} overlaps the ranges of {network.id}. Move it.")
     if cluster.dns == Dns.PRIVATE:
         for name in VPC_DNS:
             if not vpc_attribute(aws, network.id, name):
@@ -101,7 +101,7 @@ def _shared_vpc(aws: Aws, plan: Plan, vpc: Json, values: Values, findings: Findi
 def _shared_subnets(aws: Aws, cluster: Cluster, vpc: Json, findings: Findings) -> dict[str, Json]:
     network = cluster.network
     live = {subnet["SubnetId"]: subnet for subnet in describe(aws, "subnet", {"vpc-id": network.id})}
-    of_others = [one for one in live.values() if tags_of(one).get(tags.ownership(cluster.name)) != "owned"]
+    of_others = [other for other in live.values() if tags_of(other).get(tags.ownership(cluster.name)) != "owned"]
     for index, subnet in enumerate(network.subnets):
         field = f"spec.subnets[{index}]"
         if not subnet.id:
@@ -116,11 +116,10 @@ def _shared_subnets(aws: Aws, cluster: Cluster, vpc: Json, findings: Findings) -
 def _check_room(subnet: Subnet, field: str, vpc: Json, others: list[Json], findings: Findings) -> None:
     if subnet.cidr and not any(inside(subnet.cidr, block) for block in associated_ranges(vpc, 4)):
         findings.error("cidr", f"{field}.cidr", f"{subnet.cidr} is outside {vpc['VpcId']}. Choose a range in it.")
-    for key, own in (("cidr", subnet.cidr), ("ipv6CIDR", ipv6_range(subnet, associated_ranges(vpc, 6)))):
+    for key, cidr in (("cidr", subnet.cidr), ("ipv6CIDR", ipv6_range(subnet, associated_ranges(vpc, 6)))):
         for other in others:
-            taken = filter(None, (other.get("CidrBlock"), *associated_ranges(other, 6)))
-            if own and any(overlap(own, theirs) for theirs in taken):
-                message = f"{own} overlaps {other['SubnetId']}. Choose a free range, or use that subnet by its id."
+            if overlaps_subnet(cidr, other):
+                message = f"{cidr} overlaps {other['SubnetId']}. Choose a free range, or use that subnet by its id."
                 findings.error("cidr", f"{field}.{key}", message)
 
 
@@ -128,8 +127,8 @@ def _check_as_described(subnet: Subnet, field: str, live: Json, findings: Findin
     if live["AvailabilityZone"] != subnet.zone:
         findings.error("conflict", f"{field}.zone", f"{subnet.id} is in {live['AvailabilityZone']}. Say so.")
     if subnet.cidr and live.get("CidrBlock") != subnet.cidr:
-        found = live.get("CidrBlock") or "no IPv4 range"
-        findings.error("conflict", f"{field}.cidr", f"{subnet.id} has {found}. Say so, or remove this.")
+        actual = live.get("CidrBlock") or "no IPv4 range"
+        findings.error("conflict", f"{field}.cidr", f"{subnet.id} has {actual}. Say so, or remove this.")
     if subnet.ipv6_cidr and not associated_ranges(live, 6):
         findings.error("conflict", f"{field}.ipv6CIDR", f"{subnet.id} has no IPv6 range. Add one, or remove this.")
 

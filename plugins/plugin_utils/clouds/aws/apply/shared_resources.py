@@ -12,10 +12,11 @@ from ....core.findings import Findings
 from ....core.waiting import together
 from ....manifest.spec import Balancer, Group
 from ....model.plan import Plan
+from ..connection import tolerating
 from ..live.ec2 import KINDS, describe, find_elastic_ip
 from ..manifest.iam import SERVICE_ACCOUNTS
 from ..model.resources import aws_resources
-from .iam import get_entity, has_key_pair
+from .iam import get_entity
 
 # By the prefix of an id: its kind, and the filter that selects it.
 _DESCRIBED = {
@@ -45,10 +46,10 @@ class SharedResources:
         """Return the names of the roles in each existing instance profile."""
         roles = {}
         for name, group in {g.instance_profile: g for g in self.plan.cluster.groups if g.instance_profile}.items():
-            found = get_entity(self.aws, "get_instance_profile", InstanceProfileName=name)
-            roles[name] = [role["RoleName"] for role in found["InstanceProfile"]["Roles"]] if found else []
+            profile = get_entity(self.aws, "get_instance_profile", InstanceProfileName=name)
+            roles[name] = [role["RoleName"] for role in profile["InstanceProfile"]["Roles"]] if profile else []
             if not roles[name]:
-                message = "holds no role. Add one." if found else "does not exist. Create it, or correct the ARN."
+                message = "holds no role. Add one." if profile else "does not exist. Create it, or correct the ARN."
                 place = f"InstanceGroup/{group.name}"
                 self.findings.error("missing", "spec.iam.profile", f"The instance profile {name} {message}", place)
         return roles
@@ -66,9 +67,9 @@ class SharedResources:
                 fields[subnet.egress] = "the subnet's egress"
         for prefix in _DESCRIBED:
             named = sorted(name for name in fields if name.startswith(f"{prefix}-"))
-            found = self._describe(prefix, named)
+            live = self._describe(prefix, named)
             for name in named:
-                self._check_place(name, found.get(name), fields[name])
+                self._check_place(name, live.get(name), fields[name])
 
     def _describe(self, prefix: str, ids: Iterable[str]) -> dict[str, Json]:
         kind, by = _DESCRIBED[prefix]
@@ -84,9 +85,9 @@ class SharedResources:
             return
         home = resource.get("VpcId") or resource.get("VPCId") or (resource.get("Attachments") or [{}])[0].get("VpcId")
         if home and home != self.vpc_id:
-            own = f"the cluster is in {self.vpc_id}" if self.vpc_id else "the cluster has no VPC yet"
+            ours = f"the cluster is in {self.vpc_id}" if self.vpc_id else "the cluster has no VPC yet"
             advice = f"Correct {field}, or share that VPC with spec.networkID."
-            self.findings.error("other-vpc", name, f"This is in {home}, and {own}. {advice}")
+            self.findings.error("other-vpc", name, f"This is in {home}, and {ours}. {advice}")
 
     def _balancers(self) -> None:
         groups = self.plan.cluster.groups
@@ -95,27 +96,22 @@ class SharedResources:
             self._check_place(name, describe_classic(self.aws, name), field)
         for arn in sorted({arn for group in groups for arn in group.scaling.target_groups}):
             answer = self._regional("elbv2", "describe_target_groups", arn, TargetGroupArns=[arn])
-            found = next(iter(answer.get("TargetGroups", [])), None)
-            self._check_place(arn, found, field)
-            if found and found["TargetType"] != "instance":
-                message = f"Its targets are of type {found['TargetType']}. Auto Scaling needs one of type instance."
+            live = next(iter(answer.get("TargetGroups", [])), None)
+            self._check_place(arn, live, field)
+            if live and live["TargetType"] != "instance":
+                message = f"Its targets are of type {live['TargetType']}. Auto Scaling needs one of type instance."
                 self.findings.error("conflict", arn, message)
 
     def _regional(self, service: str, operation: str, arn: str, **parameters: object) -> Json:
         """Return an empty answer for what this region does not have."""
-        try:
-            in_region = arn.split(":")[3:4] == [self.aws.region]
-            return self.aws.call(service, operation, **parameters) if in_region else {}
-        except AwsError as error:
-            if error.code not in ("TargetGroupNotFound", "ResourceNotFoundException"):
-                raise
-            return {}
+        if arn.split(":")[3:4] == [self.aws.region]:
+            with tolerating("TargetGroupNotFound", "ResourceNotFoundException"):
+                return self.aws.call(service, operation, **parameters)
+        return {}
 
     def _addresses(self) -> None:
-        fields = {
-            gateway.existing_address: "the subnet's egress or publicIP"
-            for gateway in aws_resources(self.plan).nat_gateways
-        }
+        gateways = aws_resources(self.plan).nat_gateways
+        fields = {gateway.existing_address: "the subnet's egress or publicIP" for gateway in gateways}
         fields.update({entry.allocation_id: "allocationId" for b in self.plan.balancers for entry in b.spec.subnets})
         for address, field in fields.items():
             if address and not find_elastic_ip(self.aws, address):
@@ -134,7 +130,7 @@ class SharedResources:
 
     def _key_pair(self) -> None:
         name = self.plan.cluster.ssh.key_name
-        if name and not has_key_pair(self.aws, name):
+        if name and not describe(self.aws, "key_pair", {"key-name": name}):
             message = f"{self.aws.region} has no key pair {name}. Import it, or correct the name."
             self.findings.error("missing", "spec.sshKeyName", message)
 
@@ -146,19 +142,19 @@ class SharedResources:
         answer = self._regional("acm", "describe_certificate", arn, CertificateArn=arn)
         state = answer.get("Certificate", {}).get("Status")
         if state != "ISSUED":
-            found = f"This certificate is {state}" if state else f"{self.aws.region} has no such certificate"
-            self.findings.error("certificate", "spec.api.loadBalancer.sslCertificate", f"{found}. Name an issued one.")
+            problem = f"This certificate is {state}" if state else f"{self.aws.region} has no such certificate"
+            field = "spec.api.loadBalancer.sslCertificate"
+            self.findings.error("certificate", field, f"{problem}. Name an issued one.")
 
     def _log_bucket(self) -> None:
         balancer = self.plan.cluster.api.balancer
         if balancer is None or balancer.access_log is None:
             return
+        bucket = balancer.access_log.bucket
         try:
-            self.aws.call("s3", "head_bucket", Bucket=balancer.access_log.bucket)
+            self.aws.call("s3", "head_bucket", Bucket=bucket)
         except AwsError as error:
             # The balancer writes there with rights of its own, so a bucket that the operator may not see will do.
             if error.code not in ("403", "AccessDenied"):
-                message = (
-                    f"{balancer.access_log.bucket} cannot be found ({error.code}). Create it, or correct the name."
-                )
+                message = f"{bucket} cannot be found ({error.code}). Create it, or correct the name."
                 self.findings.error("missing", "spec.api.loadBalancer.accessLog.bucket", message)

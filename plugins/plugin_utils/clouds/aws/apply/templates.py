@@ -11,7 +11,7 @@ from .context import AwsContext
 
 
 def ensure_template(context: AwsContext, group: MachineGroup, *, is_held: bool, retries: bool) -> None:
-    """A template that is held keeps the config that it has, and takes all else."""
+    """Create the template, or a new version of it. One that is held keeps its node config, and takes all else."""
     data = context.values.resolve(group.template)
     user_data = context.user_data(group.spec)
     latest = latest_version(context.aws, group.name)

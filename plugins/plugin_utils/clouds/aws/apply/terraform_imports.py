@@ -43,18 +43,18 @@ def _balancer(aws: Aws, name: str, values: Values) -> None:
 def _rules(aws: Aws, plan: Plan, values: Values) -> frozenset[str]:
     """Note the id of each planned rule that exists, and return those that are someone else's."""
     groups = edge.security_groups(plan, values.resolve)
-    own = groups_by_name(aws, values.get(references.VPC), (group.name for group in groups if group.name))
-    ids = {**{name: live.id for name, live in own.items()}, **{group.id: group.id for group in groups if group.id}}
+    by_name = groups_by_name(aws, values.get(references.VPC), (group.name for group in groups if group.name))
+    ids = {**{name: live.id for name, live in by_name.items()}, **{group.id: group.id for group in groups if group.id}}
     values.update({references.security_group(name): group_id for name, group_id in ids.items()})
     live = rule_sets(aws, ids.values())
     of_others = set()
     for group, direction in product([group for group in groups if group.label in ids], DIRECTIONS):
         for rule in group.rules(direction) or ():
             permission = Permission.wanted(rule, ids)
-            if found := live.get((ids[group.label], direction), {}).get(permission):
+            if existing := live.get((ids[group.label], direction), {}).get(permission):
                 name = reference("rule", edge.rule_name(group, direction, rule))
-                values[name] = found.id
+                values[name] = existing.id
                 came_with_group = not group.id and direction == "egress" and permission in DEFAULT_EGRESS
-                if found.tags.get(OWNER_TAG) != plan.cluster.name and not came_with_group:
+                if existing.tags.get(OWNER_TAG) != plan.cluster.name and not came_with_group:
                     of_others.add(name)
     return frozenset(of_others)

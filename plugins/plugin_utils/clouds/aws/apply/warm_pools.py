@@ -17,7 +17,7 @@ NO_OWN_MAXIMUM = -1
 
 
 def remove_warm_pool(context: AwsContext, group: MachineGroup, live: Json | None) -> None:
-    """Before the group changes, since AWS refuses spot instances to a group that still has a pool."""
+    """Remove an unwanted pool before the group changes: AWS refuses spot instances to a group that still has a pool."""
     have = (live or {}).get(POOL)
     scaling = group.spec.scaling
     if group.spec.warm_pool or not have:
@@ -68,5 +68,7 @@ def _hook(context: AwsContext, group: MachineGroup) -> None:
     if want is None:
         if have and context.makes(Change("delete", "lifecycle_hook", title)):
             context.aws.call("autoscaling", "delete_lifecycle_hook", LifecycleHookName=WARM_POOL_HOOK, **place)
-    elif context.updates("lifecycle_hook", title, have, want) if have else context.creates("lifecycle_hook", title):
+        return
+    write = context.updates("lifecycle_hook", title, have, want) if have else context.creates("lifecycle_hook", title)
+    if write:
         context.aws.call("autoscaling", "put_lifecycle_hook", **place, **want)

@@ -16,8 +16,10 @@ from .context import AwsContext
 
 
 def zone_selection(cluster: Cluster) -> dict[str, Any]:
-    key = "containing" if not cluster.dns_zone else "name" if "." in cluster.dns_zone else "zone_id"
-    return {key: cluster.dns_zone or cluster.name, "private": cluster.dns == Dns.PRIVATE}
+    private = cluster.dns == Dns.PRIVATE
+    if not cluster.dns_zone:
+        return {"containing": cluster.name, "private": private}
+    return {"name" if "." in cluster.dns_zone else "zone_id": cluster.dns_zone, "private": private}
 
 
 def cluster_zone(aws: Aws, plan: Plan) -> Zone:
@@ -35,9 +37,7 @@ def ensure_association(context: AwsContext, zone: Zone) -> None:
     if not zone.private:
         return
     vpc = context.values.resolve(references.VPC)
-    associated = [one["VPCId"] for one in context.aws.call("route53", "get_hosted_zone", Id=zone.id).get("VPCs", [])]
+    associated = [link["VPCId"] for link in context.aws.call("route53", "get_hosted_zone", Id=zone.id).get("VPCs", [])]
     if vpc not in associated and context.creates("zone_association", zone.name):
-        place = {"VPCId": vpc, "VPCRegion": context.aws.region}
-        context.aws.briefly(
-            "InvalidVPCId", "route53", "associate_vpc_with_hosted_zone", HostedZoneId=zone.id, VPC=place
-        )
+        request = {"HostedZoneId": zone.id, "VPC": {"VPCId": vpc, "VPCRegion": context.aws.region}}
+        context.aws.briefly("InvalidVPCId", "route53", "associate_vpc_with_hosted_zone", **request)

@@ -1,8 +1,8 @@
-"""The doctor's look at a cluster on AWS."""
+"""What the doctor reads of a cluster on AWS."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -28,7 +28,7 @@ from .fleet import Fleet, LiveGroup, Template
 from .roles import role_hop
 from .user_data import kube_env_in
 
-# kOps keeps more of the members' ports from the workers than Slipway does.
+# kOps keeps more of the control plane's ports from the workers than Slipway does.
 ONLY_SLIPWAYS = ("pods-workers-to-members-tcp", "pods-workers-to-api-servers-tcp")
 
 
@@ -38,7 +38,7 @@ class AwsExaminer:
         self._plan = plan
         cluster = plan.cluster
         self._fleet = fleet = Fleet(self._read, cluster.name)
-        together(*(partial(_if_seen, fleet, name) for name in ("groups", "running")))
+        together(partial(_if_seen, lambda: fleet.groups), partial(_if_seen, lambda: fleet.running))
         if not fleet.groups or not (vpc := fleet.vpc()):
             raise SlipwayError(
                 f"{cluster.region} has no group or machine with the tag KubernetesCluster={cluster.name}. "
@@ -47,20 +47,19 @@ class AwsExaminer:
         self._snapshot = Snapshot(self._read, vpc, fleet.machine)
         # An ARN's fifth field is the account.
         account = fleet.groups[0].description["AutoScalingGroupARN"].split(":")[4]
-        self._boots = BootConfigs(partial(open_store, aws, settings, cluster.store, account), cluster)
+        self._configs = BootConfigs(partial(open_store, aws, settings, cluster.store, account), cluster)
         self._booted: dict[str, BootConfig] = {}
         self._values = Values()
 
     def examine(self) -> Examination:
         fleet = self._fleet
         snapshot = self._snapshot
-        snapshot.read_ahead(self._read_boots, snapshot.balancers.modern, snapshot.network.managed_interfaces)
-        staged = self._boots.stage_of(self._plan)
+        snapshot.read_ahead(self._read_configs, snapshot.balancers.modern, snapshot.network.managed_interfaces)
+        staged = self._configs.stage_of(self._plan)
         plan = staged or self._plan
         self._find_values(plan)
-        world = replace(
-            snapshot.world(), machines=Table(partial(fleet.machines, snapshot.network)), servers=Table(self._server)
-        )
+        machines = Table(partial(fleet.machines, snapshot.network))
+        world = replace(snapshot.world(), machines=machines, servers=Table(self._server))
         groups = [group for group in fleet.groups if group.role != Role.BASTION]
         paths = each(lambda group: (group.role, Path(group.name, "its config", tuple(self._boot_hops(group)))), groups)
         return Examination(
@@ -76,9 +75,9 @@ class AwsExaminer:
 
     def _boot(self, group: LiveGroup, template: Template) -> BootConfig:
         """Raise ValueError for user-data that cannot be read."""
-        return self._boots.boot(group, kube_env_in(template.user_data) or {})
+        return self._configs.boot(group, kube_env_in(template.user_data) or {})
 
-    def _read_boots(self) -> None:
+    def _read_configs(self) -> None:
         def read(group: LiveGroup) -> None:
             with suppress(ValueError):
                 if template := self._fleet.template(group.description):
@@ -98,20 +97,23 @@ class AwsExaminer:
                 if name := self._snapshot.balancers.dns_name_of(balancer.name, balancer.kind if twins else ""):
                     self._values[references.load_balancer(balancer.role)] = name
         with suppress(UnseenError):
-            for member in (machine for machine in self._fleet.running if machine.role == Role.CONTROL_PLANE):
+            for node in (machine for machine in self._fleet.running if machine.role == Role.CONTROL_PLANE):
                 kinds = (references.private_address, references.ipv6_address, references.public_address)
-                for kind, address in zip(kinds, (member.address(4), member.address(6), member.public), strict=True):
-                    self._values.update({kind(member.owner): address.label} if address else {})
+                for kind, address in zip(kinds, (node.address(4), node.address(6), node.public), strict=True):
+                    if address:
+                        self._values[kind(node.owner)] = address.label
 
     def _unused(self, plan: Plan) -> list[str]:
         bastions = any(g.description["DesiredCapacity"] for g in self._fleet.groups if g.role == Role.BASTION)
         unused = [f.name for f in plan.flows.values() if Role.BASTION in (f.source, f.destination) and not bastions]
-        return [*unused, *(ONLY_SLIPWAYS if any(boot.by_kops for boot in self._booted.values()) else ())]
+        if any(boot.by_kops for boot in self._booted.values()):
+            unused += ONLY_SLIPWAYS
+        return unused
 
     def _server(self, group: str) -> Server:
         if group in self._booted:
-            return self._boots.server(self._booted[group], self._values)
-        if any(one.name == group and one.role == Role.BASTION for one in self._fleet.groups):
+            return self._configs.server(self._booted[group], self._values)
+        if any(live.name == group and live.role == Role.BASTION for live in self._fleet.groups):
             return server_of(Role.BASTION, "")
         raise UnseenError(f"What {group} boots with cannot be read.")
 
@@ -127,10 +129,10 @@ class AwsExaminer:
         elif (boot := self._booted.get(group.name)) is None:
             yield failed("config", template.id, f"kube_env.yaml in {template.title} is damaged.", boot_checks.REBUILD)
         else:
-            yield boot_checks.config_hop(self._boots, boot, template)
+            yield boot_checks.config_hop(self._configs, boot, template)
             yield from boot_checks.authority_hops(boot, template, self._booted.values())
             if group.role == Role.NODE:
-                yield role_hop(self._read, self._boots, boot, template)
+                yield role_hop(self._read, self._configs, boot, template)
                 yield boot_checks.skew_hop(boot, template, self._api_versions)
 
     @cached_property
@@ -138,8 +140,9 @@ class AwsExaminer:
         """Each running API server's Kubernetes version, by the template that it started from."""
         versions = {}
         for group in self._fleet.groups:
-            serves = group.name in self._booted and group.role in (Role.CONTROL_PLANE, Role.API_SERVER)
-            for instance in group.description["Instances"] if serves else ():
+            if group.name not in self._booted or group.role not in (Role.CONTROL_PLANE, Role.API_SERVER):
+                continue
+            for instance in group.description["Instances"]:
                 version = ""
                 with suppress(ValueError, UnseenError):
                     template = self._fleet.template(instance)
@@ -151,6 +154,6 @@ class AwsExaminer:
         return versions
 
 
-def _if_seen(fleet: Fleet, name: str) -> None:
+def _if_seen(read: Callable[[], object]) -> None:
     with suppress(UnseenError):
-        getattr(fleet, name)
+        read()

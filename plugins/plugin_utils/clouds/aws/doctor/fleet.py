@@ -53,28 +53,33 @@ class Fleet:
     @cached_property
     def groups(self) -> list[LiveGroup]:
         selection = filters({f"tag:{tags.CLUSTER}": self._cluster})
-        found = self._read.pages(
+        listed = self._read.pages(
             "autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection, MaxRecords=100
         )
-        tagged = ((group, tag_dict(group["Tags"])) for group in found if "Status" not in group and group["MaxSize"])
-        return [LiveGroup(own.get(tags.GROUP, ""), role, group) for group, own in tagged if (role := _role(own))]
+        tagged = ((group, tag_dict(group["Tags"])) for group in listed if "Status" not in group and group["MaxSize"])
+        return [
+            LiveGroup(live_tags.get(tags.GROUP, ""), role, group)
+            for group, live_tags in tagged
+            if (role := _role(live_tags))
+        ]
 
     @cached_property
     def _instances(self) -> list[Json]:
         selection = filters({f"tag:{tags.CLUSTER}": self._cluster, "instance-state-name": ["pending", "running"]})
-        found = self._read.pages("ec2", "describe_instances", "Reservations", Filters=selection, MaxResults=1000)
-        return [instance for reservation in found for instance in reservation["Instances"]]
+        reservations = self._read.pages("ec2", "describe_instances", "Reservations", Filters=selection, MaxResults=1000)
+        return [instance for reservation in reservations for instance in reservation["Instances"]]
 
     @cached_property
     def running(self) -> list[Interface]:
         machines = []
         for instance in self._instances:
-            own = tag_dict(instance.get("Tags"))
+            live_tags = tag_dict(instance.get("Tags"))
             attached = instance.get("NetworkInterfaces", [])
-            first = next((one for one in attached if one["Attachment"]["DeviceIndex"] == 0), None)
-            if first and (role := _role(own)):
+            first = next((nic for nic in attached if nic["Attachment"]["DeviceIndex"] == 0), None)
+            if first and (role := _role(live_tags)):
                 profile = instance.get("IamInstanceProfile", {}).get("Arn", "").rpartition("/")[2]
-                machines.append(interface_of(first, instance["InstanceId"], role, own.get(tags.GROUP, ""), profile))
+                group = live_tags.get(tags.GROUP, "")
+                machines.append(interface_of(first, instance["InstanceId"], role, group, profile))
         return machines
 
     @cached_property
@@ -90,12 +95,12 @@ class Fleet:
             try:
                 return str(self._instances[0]["VpcId"])
             except (UnseenError, IndexError):
-                found = self._read.ec2("describe_subnets", "Subnets", {"subnet-id": subnets[:1]})
-                return str(found[0]["VpcId"]) if found else ""
+                listed = self._read.ec2("subnet", {"subnet-id": subnets[:1]})
+                return str(listed[0]["VpcId"]) if listed else ""
         return str(self._instances[0]["VpcId"]) if self._instances else ""
 
     def machines(self, network: LiveNetwork, role: str) -> tuple[Interface, ...]:
-        """Those that run, and those that a group would start next. The control plane is what runs of it."""
+        """Return the role's running machines and, but for the control plane, those that would start next."""
         groups = [group for group in self.groups if group.role == role != Role.CONTROL_PLANE]
         pools = [pool for group in groups for pool in self._pools(network, group)]
         return (*pools, *(machine for machine in self.running if machine.role == role))
@@ -103,34 +108,35 @@ class Fleet:
     def _pools(self, network: LiveNetwork, group: LiveGroup) -> list[Interface]:
         template = self.template(group.description)
         pools = []
-        subnets = {subnet["SubnetId"]: subnet for subnet in network.listed("describe_subnets", "Subnets")}
+        subnets = {subnet["SubnetId"]: subnet for subnet in network.listed("subnet")}
         if template is None:
             return []
         name = group.name
         groups = template.security_groups
         given = template.public_address
-        for subnet in (one for one in group.subnets if one in subnets):
+        for subnet in filter(subnets.get, group.subnets):
             ranges = network.subnet(subnet).ranges
-            own = tuple(one for one in ranges if one.version == 4 or template.has_ipv6) or ranges
+            addresses = tuple(cidr for cidr in ranges if cidr.version == 4 or template.has_ipv6) or ranges
             exposed = subnets[subnet].get("MapPublicIpOnLaunch") if given is None else given
             public = unlisted(f"the public address of a machine of {name}") if exposed else None
-            pools.append(Interface(name, group.role, subnet, own, groups, public, name, template.profile, True))
+            pools.append(Interface(name, group.role, subnet, addresses, groups, public, name, template.profile, True))
         return pools
 
     def template(self, holder: Json) -> Template | None:
-        """That of a group, or the one that a group's instance started from. None when it is gone."""
+        """Return a group's template, or the one that an instance started from. Return None if it is gone."""
         if name := holder.get("LaunchConfigurationName"):
             return self._configuration(name)
         mixed = holder.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}).get("LaunchTemplateSpecification")
         chosen = holder.get("LaunchTemplate") or mixed or {}
         version = chosen.get("Version", "$Default")
-        own = [one for one in self.current_versions() if one["LaunchTemplateId"] == chosen.get("LaunchTemplateId")]
+        template_id = chosen.get("LaunchTemplateId")
+        versions = [live for live in self.current_versions() if live["LaunchTemplateId"] == template_id]
         fitting = {
-            "$Latest": sorted(own, key=lambda one: -one["VersionNumber"]),
-            "$Default": [one for one in own if one["DefaultVersion"]],
-        }.get(version, [one for one in own if str(one["VersionNumber"]) == version])
-        if not fitting and own:
-            fitting = self._versions(LaunchTemplateId=chosen["LaunchTemplateId"], Versions=[version])
+            "$Latest": sorted(versions, key=lambda live: -live["VersionNumber"]),
+            "$Default": [live for live in versions if live["DefaultVersion"]],
+        }.get(version, [live for live in versions if str(live["VersionNumber"]) == version])
+        if not fitting and versions:
+            fitting = self._versions(LaunchTemplateId=template_id, Versions=[version])
         return _template(fitting[0]) if fitting else None
 
     def current_versions(self) -> list[Json]:
@@ -145,15 +151,12 @@ class Fleet:
             return []
 
     def _configuration(self, name: str) -> Template | None:
-        selection = {"LaunchConfigurationNames": [name]}
-        for one in self._read.pages(
-            "autoscaling", "describe_launch_configurations", "LaunchConfigurations", **selection
-        ):
-            profile = one.get("IamInstanceProfile", "").rpartition("/")[2]
-            groups = tuple(sorted(one["SecurityGroups"]))
-            return Template(
-                name, name, one.get("UserData", ""), profile, groups, one.get("AssociatePublicIpAddress"), False
-            )
+        answer = self._read.call("autoscaling", "describe_launch_configurations", LaunchConfigurationNames=[name])
+        for live in answer["LaunchConfigurations"]:
+            profile = live.get("IamInstanceProfile", "").rpartition("/")[2]
+            groups = tuple(sorted(live["SecurityGroups"]))
+            public = live.get("AssociatePublicIpAddress")
+            return Template(name, name, live.get("UserData", ""), profile, groups, public, has_ipv6=False)
         return None
 
 

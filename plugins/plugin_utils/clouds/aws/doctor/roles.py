@@ -17,13 +17,13 @@ from .fleet import Template
 KOPS_CONTROLLER = "addons/kops-controller.addons.k8s.io/k8s-1.16.yaml"
 
 
-def role_hop(read: Reader, boots: BootConfigs, boot: BootConfig, template: Template) -> Hop:
+def role_hop(read: Reader, configs: BootConfigs, boot: BootConfig, template: Template) -> Hop:
     if not template.has_metadata:
         reason = f"{template.title} turns the metadata service off, so its machines cannot prove who they are."
         return failed("iam", template.id, reason, REBUILD)
     try:
         role = role_of(read, template.profile)
-        accepted = _accepted_roles(boots, boot, template.profile)
+        accepted = _accepted_roles(configs, boot, template.profile)
     except UnseenError as error:
         return unknown("iam", template.profile, str(error))
     if role is None:
@@ -36,14 +36,14 @@ def role_hop(read: Reader, boots: BootConfigs, boot: BootConfig, template: Templ
     return failed("iam", name, refusal, f"Name the profile in the group's spec.iam.profile, or put it back. {REBUILD}")
 
 
-def _accepted_roles(boots: BootConfigs, boot: BootConfig, profile: str) -> list[str]:
-    """The roles that the controller accepts from a group's machine with that instance profile."""
+def _accepted_roles(configs: BootConfigs, boot: BootConfig, profile: str) -> list[str]:
+    """Return the roles that the controller accepts from a group's machine with that instance profile."""
     if not boot.by_kops:
-        record = boots.record(boot.group.name)
+        record = configs.record(boot.group.name)
         current = record.get("instance_profile") == profile
         return texts(record.get("iam_roles") if current else dig(record, "former_profiles", profile))
-    found = re.search(rb'"nodesRoles": *(\[[^]]*\])', boots.stored(KOPS_CONTROLLER) or b"")
+    match = re.search(rb'"nodesRoles": *(\[[^]]*\])', configs.stored(KOPS_CONTROLLER) or b"")
     with suppress(ValueError):
-        if found:
-            return texts(json.loads(found[1]))
+        if match:
+            return texts(json.loads(match[1]))
     raise UnseenError(f"{KOPS_CONTROLLER} in the state store does not list the roles that the controller accepts.")

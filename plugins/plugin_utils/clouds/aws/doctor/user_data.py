@@ -21,10 +21,10 @@ def kube_env_in(user_data: str) -> dict[str, Any] | None:
     """`user_data` is in base64, as EC2 gives it. Raise ValueError when the file is there and cannot be read."""
     try:
         for script in _scripts(_unpacked(b64decode(user_data))):
-            if found := _HERE_DOCUMENT.search(script):
-                return mapping_in(found[2])
-            if found := _COMPRESSED.search(script):
-                return mapping_in(_unpacked(b64decode(found[1])))
+            if match := _HERE_DOCUMENT.search(script):
+                return mapping_in(match[2])
+            if match := _COMPRESSED.search(script):
+                return mapping_in(_unpacked(b64decode(match[1])))
     except zlib.error:
         raise ValueError("it is not whole") from None
     return None

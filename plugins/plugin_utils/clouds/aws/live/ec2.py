@@ -20,12 +20,14 @@ class Kind(NamedTuple):
     list_key: str
     id_key: str
     create: str
+    delete: str
     tagged_as: str
 
 
 def _regular(noun: str) -> Kind:
     title = noun.title().replace("_", "")
-    return Kind(f"describe_{noun}s", f"{title}s", f"{title}Id", f"create_{noun}", noun.replace("_", "-"))
+    tagged_as = noun.replace("_", "-")
+    return Kind(f"describe_{noun}s", f"{title}s", f"{title}Id", f"create_{noun}", f"delete_{noun}", tagged_as)
 
 
 # The kinds that apply looks up by the cluster's tag before it starts.
@@ -33,14 +35,17 @@ _OWNED_KINDS = {
     **{noun: _regular(noun) for noun in ("vpc", "subnet", "internet_gateway", "route_table")},
     **{noun: _regular(noun) for noun in ("network_interface", "volume", "launch_template")},
     "egress_only_gateway": _regular("egress_only_internet_gateway"),
-    "elastic_ip": Kind("describe_addresses", "Addresses", "AllocationId", "allocate_address", "elastic-ip"),
+    "elastic_ip": Kind(
+        "describe_addresses", "Addresses", "AllocationId", "allocate_address", "release_address", "elastic-ip"
+    ),
     "nat_gateway": _regular("nat_gateway")._replace(tagged_as="natgateway"),
 }
 KINDS = {
     **_OWNED_KINDS,
     **{noun: _regular(noun) for noun in ("vpc_endpoint", "transit_gateway", "vpc_peering_connection")},
-    "dhcp_options": _regular("dhcp_option")._replace(id_key="DhcpOptionsId", create="", tagged_as="dhcp-options"),
-    "instance": _regular("instance")._replace(create="run_instances"),
+    **{noun: _regular(noun) for noun in ("instance_type", "network_acl", "security_group_rule")},
+    "dhcp_options": _regular("dhcp_options")._replace(describe="describe_dhcp_options", list_key="DhcpOptions"),
+    "instance": _regular("instance")._replace(create="run_instances", delete="terminate_instances"),
     "key_pair": _regular("key_pair")._replace(create="import_key_pair"),
     "security_group": _regular("security_group")._replace(id_key="GroupId"),
 }
@@ -48,9 +53,13 @@ Selection = Mapping[str, str | list[str]]
 _GONE = ("deleting", "deleted", "failed", "rejected", "expired")
 
 
+def filter_parameters(kind: str, selection: Selection) -> Json:
+    return {"Filter" if kind == "nat_gateway" else "Filters": filters(dict(selection)) or None}
+
+
 def describe_all(aws: Aws, kind: str, selection: Selection) -> list[Json]:
     """Return what the filters select, in whatever state."""
-    parameters = {"Filter" if kind == "nat_gateway" else "Filters": filters(dict(selection)) or None}
+    parameters = filter_parameters(kind, selection)
     if kind == "instance":
         reservations = aws.pages("ec2", "describe_instances", "Reservations", **parameters)
         return [instance for reservation in reservations for instance in reservation["Instances"]]
@@ -80,34 +89,36 @@ class Owned:
     def __init__(self, aws: Aws, cluster: str) -> None:
         self.all = dict(each(lambda kind: (kind, describe(aws, kind, owned_by(cluster))), _OWNED_KINDS))
         # A group's cloudLabels may give its template any Name tag.
-        self.templates = {one["LaunchTemplateName"]: one for one in self.all["launch_template"]}
+        self.templates = {template["LaunchTemplateName"]: template for template in self.all["launch_template"]}
 
     def get(self, kind: str, name: str) -> Json | None:
-        found = [one for one in self.all[kind] if tags_of(one).get("Name") == name]
-        if len(found) > 1:
-            ids = " and ".join(one[KINDS[kind].id_key] for one in found)
-            raise SlipwayError(
-                f"{ids} are both tagged as the cluster's {kind} {name}. Delete or rename the unused one."
-            )
-        return found[0] if found else None
+        matches = [live for live in self.all[kind] if tags_of(live).get("Name") == name]
+        if len(matches) > 1:
+            ids = " and ".join(live[KINDS[kind].id_key] for live in matches)
+            problem = f"{ids} are both tagged as the cluster's {kind} {name}."
+            raise SlipwayError(f"{problem} Delete or rename the unused one.")
+        return matches[0] if matches else None
 
 
 def associated_ranges(resource: Json, version: int) -> list[str]:
     """Return the ranges of one IP version that a VPC or a subnet has, or is getting."""
     key = "CidrBlock" if version == 4 else "Ipv6CidrBlock"
     blocks = resource.get(f"{key}AssociationSet", [])
-    return [one[key] for one in blocks if one.get(key) and one[f"{key}State"]["State"].startswith("associat")]
+    return [block[key] for block in blocks if block.get(key) and block[f"{key}State"]["State"].startswith("associat")]
+
+
+def is_main(table: Json) -> bool:
+    return any(link.get("Main") for link in table.get("Associations", []))
 
 
 def table_of(subnet_id: str, tables: list[Json]) -> Json | None:
-    """A subnet with no table of its own has the VPC's main one."""
-    associations = [(association, table) for table in tables for association in table["Associations"]]
-    own = (table for association, table in associations if association.get("SubnetId") == subnet_id)
-    return next(own, None) or next((table for association, table in associations if association.get("Main")), None)
+    """Return the subnet's route table, which is the VPC's main one unless it has its own."""
+    explicit = (table for table in tables for link in table["Associations"] if link.get("SubnetId") == subnet_id)
+    return next(explicit, None) or next(filter(is_main, tables), None)
 
 
 def ipv6_address_of(interface: Json) -> str:
-    return next((str(one["Ipv6Address"]) for one in interface.get("Ipv6Addresses", [])), "")
+    return next((str(entry["Ipv6Address"]) for entry in interface.get("Ipv6Addresses", [])), "")
 
 
 def vpc_attribute(aws: Aws, vpc_id: str, name: str) -> bool:
@@ -121,9 +132,14 @@ def find_elastic_ip(aws: Aws, id_or_address: str) -> Json:
 
 
 def nat_public_ip(gateway: Json) -> str:
-    return next((str(one["PublicIp"]) for one in gateway.get("NatGatewayAddresses", []) if "PublicIp" in one), "")
+    return next((str(entry["PublicIp"]) for entry in gateway.get("NatGatewayAddresses", []) if "PublicIp" in entry), "")
 
 
 def live_endpoints(aws: Aws, cluster: str) -> dict[str, Json]:
     endpoints = describe(aws, "vpc_endpoint", owned_by(cluster))
     return {tags_of(endpoint).get("Name") or endpoint["VpcEndpointId"]: endpoint for endpoint in endpoints}
+
+
+def all_ranges(resource: Json) -> list[str]:
+    ranges = (resource.get("CidrBlock"), *associated_ranges(resource, 4), *associated_ranges(resource, 6))
+    return [cidr for cidr in dict.fromkeys(ranges) if cidr]

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from .....module_utils.aws.session import AwsError, Json
+from .....module_utils.aws.session import Json
 from ....prover.world import Permission, UnseenError
+from ..connection import tolerating
 from .reader import Reader
 
 
 def role_of(read: Reader, profile: str) -> Json | None:
     """Return None when there is no such profile, or it holds no role."""
-    try:
-        found = read.call("iam", "get_instance_profile", InstanceProfileName=profile) if profile else {}
-    except AwsError as error:
-        if error.code != "NoSuchEntity":
-            raise
-        return None
-    return next(iter(found.get("InstanceProfile", {}).get("Roles", [])), None)
+    if profile:
+        with tolerating("NoSuchEntity"):
+            answer = read.call("iam", "get_instance_profile", InstanceProfileName=profile)
+            return next(iter(answer["InstanceProfile"]["Roles"]), None)
+    return None
 
 
 def permission(read: Reader, profile: str, action: str, resource: str) -> Permission:

@@ -25,7 +25,7 @@ from ....prover.world import (
     Subnet,
     UnseenError,
 )
-from .ec2 import associated_ranges, table_of
+from .ec2 import Selection, all_ranges, table_of
 from .reader import Reader
 
 AMAZON_DNS = ("AmazonProvidedDNS", "169.254.169.253", "fd00:ec2::253")
@@ -37,12 +37,12 @@ ROUTE_TARGETS = (
 FIRST_DEFAULT_RULE = 32767
 
 
-def interface_of(found: Json, name: str, role: str, owner: str = "", profile: str = "") -> Interface:
-    addresses = [found.get("PrivateIpAddress"), *(one["Ipv6Address"] for one in found.get("Ipv6Addresses", [])[:1])]
-    groups = tuple(sorted(group["GroupId"] for group in found.get("Groups", []))) or None
-    public = parsed(found.get("Association", {}).get("PublicIp") or "")
-    own = tuple(span(address) for address in addresses if address)
-    return Interface(name, role, found["SubnetId"], own, groups, public, owner, profile)
+def interface_of(live: Json, name: str, role: str, owner: str = "", profile: str = "") -> Interface:
+    addresses = [live.get("PrivateIpAddress"), *(entry["Ipv6Address"] for entry in live.get("Ipv6Addresses", [])[:1])]
+    groups = tuple(sorted(group["GroupId"] for group in live.get("Groups", []))) or None
+    public = parsed(live.get("Association", {}).get("PublicIp") or "")
+    spans = tuple(span(address) for address in addresses if address)
+    return Interface(name, role, live["SubnetId"], spans, groups, public, owner, profile)
 
 
 class LiveNetwork:
@@ -50,54 +50,57 @@ class LiveNetwork:
         self._read = read
         self.vpc = vpc
 
-    def listed(self, operation: str, key: str) -> list[Json]:
-        return self._read.ec2(operation, key, {"vpc-id": self.vpc}) if self.vpc else []
+    def listed(self, kind: str) -> list[Json]:
+        return self._read.ec2(kind, {"vpc-id": self.vpc}) if self.vpc else []
 
     def ranges(self, _: str) -> tuple[Span, ...]:
-        return _ranges(_one(self.listed("describe_vpcs", "Vpcs"), self.vpc))
+        return tuple(map(span, all_ranges(_first(self.listed("vpc"), self.vpc))))
 
     def resolver(self, vpc: str) -> Resolver:
         def attribute(name: str) -> bool:
             answer = self._read.call("ec2", "describe_vpc_attribute", VpcId=vpc, Attribute=f"enable{name}")
             return bool(answer[f"Enable{name}"]["Value"])
 
-        options = _one(self.listed("describe_vpcs", "Vpcs"), vpc).get("DhcpOptionsId", "default")
-        selection: dict[str, str | list[str]] = {"dhcp-options-id": options}
-        sets = self._read.ec2("describe_dhcp_options", "DhcpOptions", selection) if options != "default" else []
-        settings = [one for found in sets for one in found["DhcpConfigurations"] if one["Key"] == "domain-name-servers"]
+        options = _first(self.listed("vpc"), vpc).get("DhcpOptionsId", "default")
+        sets = self._read.ec2("dhcp_options", {"dhcp-options-id": options}) if options != "default" else []
+        settings = [
+            entry
+            for option_set in sets
+            for entry in option_set["DhcpConfigurations"]
+            if entry["Key"] == "domain-name-servers"
+        ]
         servers = [value["Value"] for setting in settings for value in setting["Values"]]
-        own = {one.low + 2 for one in self.ranges(vpc)}
-        foreign = [s for s in servers if s not in AMAZON_DNS and (parsed(s) or Span("", 4)).low not in own]
+        built_in = {entry.low + 2 for entry in self.ranges(vpc)}
+        foreign = [s for s in servers if s not in AMAZON_DNS and (parsed(s) or Span("", 4)).low not in built_in]
         return Resolver(attribute("DnsSupport"), attribute("DnsHostnames"), options if foreign else "")
 
     def subnet(self, subnet: str) -> Subnet:
-        found = _one([one for one in self.listed("describe_subnets", "Subnets") if one["SubnetId"] == subnet], subnet)
-        return Subnet(subnet, found["AvailabilityZone"], _ranges(found), bool(found.get("EnableDns64")))
+        live = _first([item for item in self.listed("subnet") if item["SubnetId"] == subnet], subnet)
+        return Subnet(
+            subnet, live["AvailabilityZone"], tuple(map(span, all_ranges(live))), bool(live.get("EnableDns64"))
+        )
 
     def route_table(self, key: str) -> RouteTable:
-        """By a subnet's id, or by its own."""
-        tables = self.listed("describe_route_tables", "RouteTables")
-        table = next((one for one in tables if one["RouteTableId"] == key), None) or table_of(key, tables)
-        found = _one([table] if table else [], f"the route table of {key}")
-        return RouteTable(found["RouteTableId"], tuple(map(_route, found["Routes"])))
+        """Look up a route table by a subnet's id, or by its own."""
+        tables = self.listed("route_table")
+        table = next((item for item in tables if item["RouteTableId"] == key), None) or table_of(key, tables)
+        live = _first([table] if table else [], f"the route table of {key}")
+        return RouteTable(live["RouteTableId"], tuple(map(_route, live["Routes"])))
 
     def acl(self, key: str) -> Filter:
-        """By a subnet's id; or the default one, by the VPC's."""
-        acls = self.listed("describe_network_acls", "NetworkAcls")
-        own = [acl for acl in acls if any(one["SubnetId"] == key for one in acl.get("Associations", []))]
-        found = _one(own or [acl for acl in acls if acl["IsDefault"]], f"the network ACL of {key}")
-        entries = sorted(
-            (e for e in found["Entries"] if e["RuleNumber"] < FIRST_DEFAULT_RULE), key=lambda e: e["RuleNumber"]
-        )
+        """Look up a subnet's ACL by the subnet's id, or the default ACL by the VPC's."""
+        acls = self.listed("network_acl")
+        explicit = [acl for acl in acls if any(link["SubnetId"] == key for link in acl.get("Associations", []))]
+        live = _first(explicit or [acl for acl in acls if acl["IsDefault"]], f"the network ACL of {key}")
+        entries = [entry for entry in live["Entries"] if entry["RuleNumber"] < FIRST_DEFAULT_RULE]
+        entries.sort(key=lambda entry: entry["RuleNumber"])
         inbound, outbound = (tuple(_entry(e) for e in entries if e["Egress"] == egress) for egress in (False, True))
-        return Filter(found["NetworkAclId"], inbound, outbound)
+        return Filter(live["NetworkAclId"], inbound, outbound)
 
     @cached_property
     def _security_groups(self) -> dict[str, dict[str, dict[Permission, LiveRule]]]:
-        return {
-            group.id: group.rules
-            for group in map(live_group, self.listed("describe_security_groups", "SecurityGroups"))
-        }
+        groups = map(live_group, self.listed("security_group"))
+        return {group.id: group.rules for group in groups}
 
     def security_group(self, group: str) -> Filter:
         if group not in self._security_groups:
@@ -107,7 +110,7 @@ class LiveNetwork:
 
     def rules_of_others(self, groups: list[str], owner: str) -> dict[str, Filter]:
         """Return the groups without the rules that Slipway made, since a run keeps only those that it plans."""
-        rules = self._read.ec2("describe_security_group_rules", "SecurityGroupRules", {"group-id": groups})
+        rules = self._read.ec2("security_group_rule", {"group-id": groups})
         kept = [rule for rule in rules if tag_dict(rule.get("Tags")).get(OWNER_TAG) != owner]
 
         def of(group: str, egress: bool) -> tuple[FilterRule, ...]:
@@ -123,68 +126,61 @@ class LiveNetwork:
         return tuple(span(entry["Cidr"]) for entry in entries)
 
     def nat_gateway(self, name: str) -> Interface | None:
-        for found in self.listed("describe_nat_gateways", "NatGateways"):
-            if found["NatGatewayId"] == name and found["State"] in ("available", "pending"):
-                address: Json = next(iter(found.get("NatGatewayAddresses", [])), {})
-                if "SubnetId" not in found:
+        for live in self.listed("nat_gateway"):
+            if live["NatGatewayId"] == name and live["State"] in ("available", "pending"):
+                address: Json = next(iter(live.get("NatGatewayAddresses", [])), {})
+                if "SubnetId" not in live:
                     raise UnseenError(f"{name} is a regional NAT gateway, whose routes are AWS's own.")
-                private = parsed(address.get("PrivateIp", "")) or self.subnet(found["SubnetId"]).ranges[0]
-                return Interface(name, NAT, found["SubnetId"], (private,), None, parsed(address.get("PublicIp", "")))
+                private = parsed(address.get("PrivateIp", "")) or self.subnet(live["SubnetId"]).ranges[0]
+                return Interface(name, NAT, live["SubnetId"], (private,), None, parsed(address.get("PublicIp", "")))
         return None
 
     def nat_gateway_at(self, public_address: str) -> Interface | None:
         with suppress(UnseenError):
-            for found in self.listed("describe_nat_gateways", "NatGateways"):
-                if any(one.get("PublicIp") == public_address for one in found.get("NatGatewayAddresses", [])):
-                    return self.nat_gateway(found["NatGatewayId"])
+            for live in self.listed("nat_gateway"):
+                if any(entry.get("PublicIp") == public_address for entry in live.get("NatGatewayAddresses", [])):
+                    return self.nat_gateway(live["NatGatewayId"])
         return None
 
     def managed_interfaces(self) -> list[Json]:
-        """Those of balancers and endpoints alone: a large cluster has thousands of others."""
-        selection: dict[str, str | list[str]] = {"vpc-id": self.vpc, "description": ["ELB *", "VPC Endpoint *"]}
-        return self._read.ec2("describe_network_interfaces", "NetworkInterfaces", selection)
+        """List only the interfaces of balancers and endpoints: a large cluster has thousands of others."""
+        selection: Selection = {"vpc-id": self.vpc, "description": ["ELB *", "VPC Endpoint *"]}
+        return self._read.ec2("network_interface", selection)
 
     def interface_at(self, address: str) -> Interface | None:
-        selection: dict[str, str | list[str]] = {"vpc-id": self.vpc, "addresses.private-ip-address": address}
-        found = self._read.ec2("describe_network_interfaces", "NetworkInterfaces", selection)
-        used = [one for one in found if one.get("Status") != "available"]
+        selection: Selection = {"vpc-id": self.vpc, "addresses.private-ip-address": address}
+        interfaces = self._read.ec2("network_interface", selection)
+        used = [nic for nic in interfaces if nic.get("Status") != "available"]
         return interface_of(used[0], used[0]["NetworkInterfaceId"], "") if used else None
 
     def endpoints(self, service: str) -> tuple[Endpoint, ...]:
         endpoints = []
-        for found in self.listed("describe_vpc_endpoints", "VpcEndpoints"):
-            named = found["ServiceName"].endswith(f".{self._read.aws.region}.{service}")
-            if named and found["State"].lower() in ("available", "pending"):
-                name = found["VpcEndpointId"]
-                own = found.get("NetworkInterfaceIds", [])
-                places = [one for one in self.managed_interfaces() if one["NetworkInterfaceId"] in own] if own else []
-                if places or found["VpcEndpointType"] == "Gateway":
-                    interfaces = tuple(interface_of(one, name, ENDPOINT) for one in places)
+        for live in self.listed("vpc_endpoint"):
+            named = live["ServiceName"].endswith(f".{self._read.aws.region}.{service}")
+            if named and live["State"].lower() in ("available", "pending"):
+                name = live["VpcEndpointId"]
+                ids = live.get("NetworkInterfaceIds", [])
+                places = [nic for nic in self.managed_interfaces() if nic["NetworkInterfaceId"] in ids] if ids else []
+                if places or live["VpcEndpointType"] == "Gateway":
+                    interfaces = tuple(interface_of(nic, name, ENDPOINT) for nic in places)
                     # Such an endpoint's private DNS is for callers from outside the VPC.
-                    for_others = found.get("DnsOptions", {}).get("PrivateDnsOnlyForInboundResolverEndpoint")
-                    endpoints.append(
-                        Endpoint(name, bool(found.get("PrivateDnsEnabled")) and not for_others, interfaces)
-                    )
+                    for_others = live.get("DnsOptions", {}).get("PrivateDnsOnlyForInboundResolverEndpoint")
+                    private_dns = bool(live.get("PrivateDnsEnabled")) and not for_others
+                    endpoints.append(Endpoint(name, private_dns, interfaces))
         return tuple(endpoints)
 
 
-def _one(found: list[Json], what: str) -> Json:
-    if not found:
+def _first(listed: list[Json], what: str) -> Json:
+    if not listed:
         raise UnseenError(f"AWS does not list {what}.")
-    return found[0]
-
-
-def _ranges(resource: Json) -> tuple[Span, ...]:
-    ranges = (resource.get("CidrBlock"), *associated_ranges(resource, 4), *associated_ranges(resource, 6))
-    return tuple(span(one) for one in dict.fromkeys(ranges) if one)
+    return listed[0]
 
 
 def _route(route: Json) -> Route:
     to = route.get("DestinationCidrBlock") or route.get("DestinationIpv6CidrBlock")
     target = next((route[key] for key in ROUTE_TARGETS if route.get(key)), "its target")
-    return Route(
-        span(to) if to else route.get("DestinationPrefixListId", ""), target, route.get("State") == "blackhole"
-    )
+    destination = span(to) if to else route.get("DestinationPrefixListId", "")
+    return Route(destination, target, route.get("State") == "blackhole")
 
 
 def _protocol(name: str) -> str:

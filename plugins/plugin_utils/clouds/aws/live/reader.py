@@ -1,15 +1,15 @@
-"""Reads that are made once, and whose denial is an answer too."""
+"""Cached reads of AWS. A denied call raises UnseenError, so that what depends on it is unknown."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 
-from .....module_utils.aws.batches import filters
 from .....module_utils.aws.errors import iam_action
 from .....module_utils.aws.session import Aws, AwsError, Json
 from ....prover.world import UnseenError
+from .ec2 import KINDS, Selection, filter_parameters
 
 
 class Reader:
@@ -21,27 +21,20 @@ class Reader:
         self._locks: dict[str, Lock] = {}
 
     def call(self, service: str, operation: str, **parameters: Any) -> Json:
-        answer: Json = self._once(
-            service, operation, parameters, lambda: self.aws.call(service, operation, **parameters)
-        )
-        return answer
+        return cast(Json, self._once(self.aws.call, service, operation, **parameters))
 
     def pages(self, service: str, operation: str, key: str, **parameters: Any) -> list[Json]:
-        items: list[Json] = self._once(
-            service, operation, parameters, lambda: self.aws.pages(service, operation, key, **parameters)
-        )
-        return items
+        return cast(list[Json], self._once(self.aws.pages, service, operation, key, **parameters))
 
-    def ec2(self, operation: str, key: str, selection: dict[str, str | list[str]]) -> list[Json]:
-        name = "Filter" if operation == "describe_nat_gateways" else "Filters"
-        return self.pages("ec2", operation, key, **{name: filters(selection)})
+    def ec2(self, kind: str, selection: Selection) -> list[Json]:
+        return self.pages("ec2", KINDS[kind].describe, KINDS[kind].list_key, **filter_parameters(kind, selection))
 
-    def _once(self, service: str, operation: str, parameters: Json, read: Callable[[], Any]) -> Any:
+    def _once(self, read: Callable[..., Any], service: str, operation: str, *more: str, **parameters: Any) -> Any:
         key = repr((service, operation, parameters))
         with self._locks.setdefault(key, Lock()):
             if key not in self._answers:
                 try:
-                    self._answers[key] = read()
+                    self._answers[key] = read(service, operation, *more, **parameters)
                 except AwsError as error:
                     self._answers[key] = self._unseen(service, operation, error)
         if isinstance(self._answers[key], UnseenError):

@@ -75,6 +75,6 @@ class Snapshot:
         address = parsed(text)
         if address is None or not self.network.vpc:
             return None
-        found = self._machine(text) or self.balancers.node_at(text)
-        inside = address.version == 4 and any(one.holds(address) for one in self.network.ranges(self.network.vpc))
-        return found or (self.network.interface_at(text) if inside else self.network.nat_gateway_at(text))
+        holder = self._machine(text) or self.balancers.node_at(text)
+        inside = address.version == 4 and any(cidr.holds(address) for cidr in self.network.ranges(self.network.vpc))
+        return holder or (self.network.interface_at(text) if inside else self.network.nat_gateway_at(text))

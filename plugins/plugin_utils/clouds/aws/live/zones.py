@@ -21,7 +21,7 @@ class LiveZones:
         return {zone["Id"].rpartition("/")[2]: zone for zone in zones}
 
     def associated(self) -> dict[str, str]:
-        """Other accounts' zones too, but not those that AWS keeps for an endpoint's private DNS."""
+        """Return the VPC's private zones, whoever owns them, but not those that AWS keeps for endpoints."""
         zones: dict[str, str] = {}
         request = {"VPCId": self._vpc, "VPCRegion": self._read.aws.region} if self._vpc else {}
         while request:
@@ -45,11 +45,11 @@ class LiveZones:
         small = self.own()[zone].get("ResourceRecordSetCount", PAGE + 1) <= PAGE
         start = {} if small else {"StartRecordName": canonical(name)}
         page = self._read.call("route53", "list_resource_record_sets", HostedZoneId=zone, MaxItems=str(PAGE), **start)
-        named = [one for one in page["ResourceRecordSets"] if readable(canonical(one["Name"])) == name]
+        named = [live for live in page["ResourceRecordSets"] if readable(canonical(live["Name"])) == name]
         # Beside others, a weight of zero gets no query.
-        return tuple(map(_record, [one for one in named if one.get("Weight") != 0] or named))
+        return tuple(map(_record, [live for live in named if live.get("Weight") != 0] or named))
 
 
-def _record(found: Json) -> ZoneRecord:
-    values = tuple(one["Value"] for one in found.get("ResourceRecords", []))
-    return ZoneRecord(found["Type"], values, found.get("AliasTarget", {}).get("DNSName", "").rstrip(".").lower())
+def _record(live: Json) -> ZoneRecord:
+    values = tuple(entry["Value"] for entry in live.get("ResourceRecords", []))
+    return ZoneRecord(live["Type"], values, live.get("AliasTarget", {}).get("DNSName", "").rstrip(".").lower())

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from .....module_utils.aws.batches import filters
-from .....module_utils.aws.session import Aws, AwsError, Json
-from .....module_utils.aws.tags import tag_dict
+from functools import partial
+
+from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common import tags
 from ....model.plan import Plan
 from ....provider.machine import Machine, Shortfall
+from ..connection import tolerating
+from ..live.ec2 import describe, tags_of
 from ..model.resources import aws_resources
 from .groups import describe_groups, pooled_instances
 
 
-def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
-    """Return those of the manifest's groups that are neither on their way out nor waiting in a warm pool."""
-    groups = {group.name: group for group in plan.cluster.groups}
+def cluster_instances(aws: Aws, cluster: str) -> list[Json]:
     states = ["pending", "running", "stopping", "stopped"]
-    selection = filters({f"tag:{tags.CLUSTER}": plan.cluster.name, "instance-state-name": states})
+    return describe(aws, "instance", {f"tag:{tags.CLUSTER}": cluster, "instance-state-name": states})
+
+
+def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
+    """Return the machines of the manifest's groups that are neither terminating nor waiting in a warm pool."""
+    groups = {group.name: group for group in plan.cluster.groups}
     machines = [
         Machine(
             id=instance["InstanceId"],
@@ -30,13 +35,12 @@ def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
             subnet=instance.get("SubnetId", ""),
             key_name=instance.get("KeyName", ""),
         )
-        for reservation in aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
-        for instance in reservation["Instances"]
-        if (group := tag_dict(instance.get("Tags")).get(tags.GROUP, "")) in groups
+        for instance in cluster_instances(aws, plan.cluster.name)
+        if (group := tags_of(instance).get(tags.GROUP, "")) in groups
     ]
     present = {machine.group.name for machine in machines}
     pools = [group.name for group in aws_resources(plan).groups if group.spec.warm_pool and group.spec.name in present]
-    pooled = {instance for name in pools for instance in pooled_instances(aws, name)}
+    pooled = {instance["InstanceId"] for name in pools for instance in pooled_instances(aws, name)}
     machines = [machine for machine in machines if machine.id not in pooled]
     return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
 
@@ -44,17 +48,17 @@ def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
 def shortfalls(aws: Aws, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
     """Say which groups have fewer machines than they want, and why if Auto Scaling knows."""
     live = describe_groups(aws, plan.cluster.name)
-    found = []
+    lacking = []
     for group in aws_resources(plan).groups:
-        own = [machine for machine in machines if machine.group.name == group.spec.name]
-        count = sum(machine.state != "pending" for machine in own)
+        present = [machine for machine in machines if machine.group.name == group.spec.name]
+        count = sum(machine.state != "pending" for machine in present)
         if group.name not in live:
-            found.append(Shortfall(group.spec, f"the group {group.name} does not exist", is_stuck=True))
+            lacking.append(Shortfall(group.spec, f"the group {group.name} does not exist", is_stuck=True))
         elif count < (wanted := live[group.name]["DesiredCapacity"]):
-            reason = _why_no_launch(aws, live[group.name]) if len(own) < wanted else ""
+            reason = _why_no_launch(aws, live[group.name]) if len(present) < wanted else ""
             text = f"{group.spec.name} has {count} of {wanted} machines"
-            found.append(Shortfall(group.spec, f"{text} ({reason})" if reason else text, is_stuck=bool(reason)))
-    return found
+            lacking.append(Shortfall(group.spec, f"{text} ({reason})" if reason else text, is_stuck=bool(reason)))
+    return lacking
 
 
 def _why_no_launch(aws: Aws, group: Json) -> str:
@@ -67,13 +71,10 @@ def _why_no_launch(aws: Aws, group: Json) -> str:
 
 
 def console_output(aws: Aws, instance_id: str) -> str:
-    try:
-        answer = aws.call("ec2", "get_console_output", InstanceId=instance_id, Latest=True)
-    except AwsError as error:
-        if error.code == "InvalidInstanceID.NotFound":
-            return ""
+    read = partial(aws.call, "ec2", "get_console_output", InstanceId=instance_id)
+    with tolerating("InvalidInstanceID.NotFound"):
         # Only Nitro instances show their console as it is now.
-        if error.code != "UnsupportedOperation":
-            raise
-        answer = aws.call("ec2", "get_console_output", InstanceId=instance_id)
-    return str(answer.get("Output") or "")
+        with tolerating("UnsupportedOperation"):
+            return str(read(Latest=True).get("Output") or "")
+        return str(read().get("Output") or "")
+    return ""

@@ -13,8 +13,8 @@ STAYING = ("Pending", "InService")
 
 def describe_groups(aws: Aws, cluster: str) -> dict[str, Json]:
     selection = filters({f"tag:{tags.CLUSTER}": cluster})
-    found = aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
-    return {group["AutoScalingGroupName"]: group for group in found if "Status" not in group}
+    groups = aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
+    return {group["AutoScalingGroupName"]: group for group in groups if "Status" not in group}
 
 
 def staying_instances(live: Json) -> list[Json]:
@@ -31,6 +31,5 @@ def surplus_count(group: MachineGroup, live: Json | None) -> int:
     return max(min(too_many, unprotected), 0)
 
 
-def pooled_instances(aws: Aws, group_name: str) -> set[str]:
-    found = aws.pages("autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=group_name)
-    return {instance["InstanceId"] for instance in found}
+def pooled_instances(aws: Aws, group_name: str) -> list[Json]:
+    return aws.pages("autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=group_name)

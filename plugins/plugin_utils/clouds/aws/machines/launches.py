@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 
-from .....module_utils.aws.batches import filters
-from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.aws.session import Aws, Json
 from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common import tags
 from .....module_utils.common.changes import differing
@@ -19,7 +18,9 @@ from ....model.checks import must_be_pushed
 from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.replacer import Drift
+from ..connection import tolerating
 from ..model.machines import AUTOSCALER_TAG, MachineGroup
+from .fleet import cluster_instances
 from .templates import DIGEST_PREFIX, IN_PLACE_OF, differences, latest_version, user_data_in, version_request
 
 TEMPLATE_TAG = "aws:ec2launchtemplate:id"
@@ -40,21 +41,18 @@ class Launches:
     def __init__(self, aws: Aws, plan: Plan) -> None:
         self._aws = aws
         self._plan = plan
-        self._versions: dict[tuple[str, str], Json | None] = {}
+        self._data = cache(self._read_version)
 
     @cached_property
     def _instances(self) -> dict[str, Json]:
-        states = ["pending", "running", "stopping", "stopped"]
-        selection = filters({f"tag:{tags.CLUSTER}": self._plan.cluster.name, "instance-state-name": states})
-        reservations = self._aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
-        return {instance["InstanceId"]: instance for found in reservations for instance in found["Instances"]}
+        return {instance["InstanceId"]: instance for instance in cluster_instances(self._aws, self._plan.cluster.name)}
 
     def drift(self, instance_id: str, group: MachineGroup, values: Values, wanted_user_data: bytes) -> Drift:
         instance = self._instances.get(instance_id)
         if instance is None:
             return Drift((), has_current_user_data=True)
-        found = tag_dict(instance.get("Tags"))
-        have = self._launched_with(found)
+        live_tags = tag_dict(instance.get("Tags"))
+        have = self._launched_with(live_tags)
         if have is None:
             return Drift(("it comes from no launch template of Slipway's",), has_current_user_data=False)
         want = values.resolve(group.template)
@@ -63,9 +61,9 @@ class Launches:
         reasons = [_difference(key, have.get(key), want.get(key)) for key in keys]
         if split_user_data(booted)[1] != split_user_data(wanted_user_data)[1]:
             reasons.append("its additionalUserData differs")
-        reasons += _placement_reasons(instance, group, values) + _node_reasons(found, group.tags)
-        lacks_tags = bool(differing(found, group.tags))
-        return Drift(tuple(reasons), booted == wanted_user_data, lacks_tags, found[VERSION_TAG])
+        reasons += _placement_reasons(instance, group, values) + _node_reasons(live_tags, group.tags)
+        lacks_tags = bool(differing(live_tags, group.tags))
+        return Drift(tuple(reasons), booted == wanted_user_data, lacks_tags, live_tags[VERSION_TAG])
 
     def booted_otherwise(self, wanted: UserData, roles: Collection[Role], settings: Settings) -> dict[str, str]:
         cluster = self._plan.cluster
@@ -74,14 +72,17 @@ class Launches:
         role_tags = {key for role in roles for key in names.role_tags(role)}
         behind = {}
         for instance_id, instance in self._instances.items():
-            found = tag_dict(instance.get("Tags"))
-            group = found.get(tags.GROUP, "")
-            if role_tags & found.keys() and (group, user_data_in(self._launched_with(found) or {})) not in current:
+            live_tags = tag_dict(instance.get("Tags"))
+            group = live_tags.get(tags.GROUP, "")
+            if (
+                role_tags & live_tags.keys()
+                and (group, user_data_in(self._launched_with(live_tags) or {})) not in current
+            ):
                 behind[instance_id] = group
         return behind
 
     def put_back(self, group: MachineGroup, origin: str, runs: str, *, config_only: bool) -> bool:
-        """Have the group launch machines like one that came from the version `origin`, and now runs the config `runs`.
+        """Roll the template back to match a machine that came from the version `origin` and runs the config `runs`.
 
         Return whether that took a new version.
         """
@@ -107,19 +108,18 @@ class Launches:
     def _launched_with(self, instance_tags: dict[str, str]) -> Json | None:
         return self._data(instance_tags.get(TEMPLATE_TAG, ""), instance_tags.get(VERSION_TAG, ""))
 
-    def _data(self, template: str, number: str) -> Json | None:
-        """Return None for a version that is gone, or is not Slipway's."""
-        if template and number and (template, number) not in self._versions:
-            try:
-                asked = {"LaunchTemplateId": template, "Versions": [number]}
-                found = self._aws.call("ec2", "describe_launch_template_versions", **asked)["LaunchTemplateVersions"]
-            except AwsError as error:
-                if not error.code.startswith("InvalidLaunchTemplate"):
-                    raise
-                found = []
-            own = [version for version in found if version.get("VersionDescription", "").startswith(DIGEST_PREFIX)]
-            self._versions[template, number] = own[0]["LaunchTemplateData"] if own else None
-        return self._versions.get((template, number))
+    def _read_version(self, template: str, number: str) -> Json | None:
+        """Return a version's data, or None if it is gone or is not Slipway's."""
+        if not (template and number):
+            return None
+        with tolerating("InvalidLaunchTemplate"):
+            answer = self._aws.call(
+                "ec2", "describe_launch_template_versions", LaunchTemplateId=template, Versions=[number]
+            )
+            for version in answer["LaunchTemplateVersions"]:
+                if version.get("VersionDescription", "").startswith(DIGEST_PREFIX):
+                    return dict(version["LaunchTemplateData"])
+        return None
 
 
 def _difference(key: str, have: object, want: object) -> str:
@@ -129,7 +129,7 @@ def _difference(key: str, have: object, want: object) -> str:
 
 
 def _placement_reasons(instance: Json, group: MachineGroup, values: Values) -> list[str]:
-    """What the group decides, not its template."""
+    """Compare what the group decides, rather than its template: the subnet and the mix of types."""
     reasons = []
     mix = group.spec.scaling.mix
     subnets = values.resolve(group.settings.get("VPCZoneIdentifier", []))
@@ -142,7 +142,9 @@ def _placement_reasons(instance: Json, group: MachineGroup, values: Values) -> l
 
 def _node_reasons(have: dict[str, str], want: dict[str, str]) -> list[str]:
     """A Node takes its taints when it registers, and the controller only ever adds labels."""
-    taints = [{k: v for k, v in found.items() if k.startswith(f"{AUTOSCALER_TAG}/taint/")} for found in (have, want)]
+    taints = [{k: v for k, v in side.items() if k.startswith(f"{AUTOSCALER_TAG}/taint/")} for side in (have, want)]
     dropped = [key for key in have.keys() - want.keys() if key.startswith(f"{AUTOSCALER_TAG}/label/")]
     reasons = ["its taints differ"] if taints[0] != taints[1] else []
-    return [*reasons, "it has a label that its group has dropped"] if dropped else reasons
+    if dropped:
+        reasons.append("it has a label that its group has dropped")
+    return reasons

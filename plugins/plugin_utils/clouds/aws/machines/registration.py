@@ -27,8 +27,8 @@ class TargetGroup:
     target: str
 
     def state(self) -> str:
-        found = self.aws.call("elbv2", "describe_target_health", TargetGroupArn=self.arn)["TargetHealthDescriptions"]
-        state = next((one["TargetHealth"]["State"] for one in found if one["Target"]["Id"] == self.target), ABSENT)
+        health = self.aws.call("elbv2", "describe_target_health", TargetGroupArn=self.arn)["TargetHealthDescriptions"]
+        state = next((item["TargetHealth"]["State"] for item in health if item["Target"]["Id"] == self.target), ABSENT)
         return LEAVING if state.endswith(LEAVING) else state
 
     def register(self) -> None:
@@ -45,13 +45,13 @@ class Classic:
     target: str
 
     def state(self) -> str:
-        found = self.aws.call("elb", "describe_instance_health", LoadBalancerName=self.name)["InstanceStates"]
-        own = next((one for one in found if one["InstanceId"] == self.target), None)
-        if own is None:
+        health = self.aws.call("elb", "describe_instance_health", LoadBalancerName=self.name)["InstanceStates"]
+        entry = next((item for item in health if item["InstanceId"] == self.target), None)
+        if entry is None:
             return ABSENT
-        if "deregistration" in own.get("Description", ""):
+        if "deregistration" in entry.get("Description", ""):
             return LEAVING
-        return HEALTHY if own["State"] == "InService" else "out of service"
+        return HEALTHY if entry["State"] == "InService" else "out of service"
 
     def register(self) -> None:
         self._call("register_instances_with_load_balancer")
@@ -70,13 +70,12 @@ class Registration:
     def __init__(self, aws: Aws, plan: Plan) -> None:
         self._aws = aws
         self._plan = plan
-        self._groups = describe_groups(aws, plan.cluster.name)
         self._pools: dict[str, list[tuple[Pool, bool]]] = {}
         self._crosses_zones = False
 
     def withdraw(self, machine: Machine) -> list[str]:
         if not self._crosses_zones:
-            # Callers still have the balancer's address in this member's zone, and it may have no other target.
+            # Callers still have the balancer's address in this node's zone, and it may have no other target.
             self._cross_zones(machine, enabled=True)
         waiting = []
         for pool, _ in self._pools_of(machine):
@@ -102,9 +101,10 @@ class Registration:
         return [balancer for balancer in self._plan.balancers if machine.group.role in balancer.serves]
 
     def _pools_of(self, machine: Machine) -> list[tuple[Pool, bool]]:
-        """Return each with whether it is the cluster's own."""
+        """Return the machine's Classic balancers and target groups, each with whether it is the cluster's own."""
         if machine.id not in self._pools:
-            live = self._groups.get(names.group_name(self._plan.cluster, machine.group), {})
+            cluster = self._plan.cluster
+            live = describe_groups(self._aws, cluster.name).get(names.group_name(cluster, machine.group), {})
             scaling = machine.group.scaling
             pools: list[tuple[Pool, bool]] = [
                 (Classic(self._aws, name, machine.id), name not in scaling.classic_balancers)
@@ -115,31 +115,34 @@ class Registration:
                 for arn in live.get("TargetGroupARNs", [])
             ]
             pools += [
-                (TargetGroup(self._aws, one["TargetGroupName"], one["TargetGroupArn"], machine.private_address), True)
-                for one in self._by_address(machine)
+                (
+                    TargetGroup(self._aws, group["TargetGroupName"], group["TargetGroupArn"], machine.private_address),
+                    True,
+                )
+                for group in self._by_address(machine)
             ]
             self._pools[machine.id] = pools
         return self._pools[machine.id]
 
     def _by_address(self, machine: Machine) -> list[Json]:
-        is_member = machine.group.role == Role.CONTROL_PLANE
+        is_control_plane = machine.group.role == Role.CONTROL_PLANE
         return [
             group
             for arn in filter(None, map(self._network_arn, self._serving(machine)))
             for group in self._aws.pages("elbv2", "describe_target_groups", "TargetGroups", LoadBalancerArn=arn)
-            if group["TargetType"] == "ip" and (is_member or group["Port"] == ports.API)
+            if group["TargetType"] == "ip" and (is_control_plane or group["Port"] == ports.API)
         ]
 
     def _network_arn(self, balancer: LoadBalancer) -> str:
-        found = describe_network(self._aws, balancer.name) if balancer.kind == "network" else None
-        return str(found["LoadBalancerArn"]) if found else ""
+        live = describe_network(self._aws, balancer.name) if balancer.kind == "network" else None
+        return str(live["LoadBalancerArn"]) if live else ""
 
     def _cross_zones(self, machine: Machine, *, enabled: bool) -> None:
-        """If the run is cut off, the next apply sets it back."""
+        """Turn cross-zone balancing on or off. If the run is cut off, the next apply sets it back."""
         self._crosses_zones = enabled
         if machine.group.role != Role.CONTROL_PLANE or len(self._plan.cluster.control_plane) == 1:
             return
-        for balancer in (one for one in self._serving(machine) if not one.cross_zone):
+        for balancer in (planned for planned in self._serving(machine) if not planned.cross_zone):
             if balancer.kind == "classic":
                 asked = {"LoadBalancerAttributes": {"CrossZoneLoadBalancing": {"Enabled": enabled}}}
                 self._aws.call("elb", "modify_load_balancer_attributes", LoadBalancerName=balancer.name, **asked)

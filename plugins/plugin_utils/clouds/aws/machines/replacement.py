@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
-from .....module_utils.aws.batches import filters
 from .....module_utils.aws.session import Aws
+from .....module_utils.aws.tags import tag_list
 from .....module_utils.common import tags
 from ....core.references import Values
 from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.machine import Machine
 from ....provider.replacer import Drift
+from ..live.ec2 import describe
 from ..model.resources import aws_resources
-from .groups import describe_groups, staying_instances, surplus_count
+from .groups import describe_groups, pooled_instances, staying_instances, surplus_count
 from .launches import Launches
 from .registration import Registration
 from .templates import latest_version
@@ -21,52 +20,45 @@ from .templates import latest_version
 DETACHED_TAG = "kops.k8s.io/detached-from-asg"
 
 
-class AwsReplacer:
+class AwsReplacer(Registration):
     has_scaling_groups = True
 
     def __init__(self, aws: Aws, plan: Plan) -> None:
-        self._aws = aws
-        self._plan = plan
+        super().__init__(aws, plan)
         self._groups = {group.spec.name: group for group in aws_resources(plan).groups}
 
     def drift(self, machines: list[Machine], values: Values, user_data: UserData) -> dict[str, Drift]:
         launches = Launches(self._aws, self._plan)
         scripts = {name: user_data(group.spec) for name, group in self._groups.items()}
-        return {
-            machine.id: launches.drift(machine.id, self._groups[name], values, scripts[name])
-            for machine in machines
-            for name in [machine.group.name]
-        }
+        groups = {machine.id: machine.group.name for machine in machines}
+        return {key: launches.drift(key, self._groups[name], values, scripts[name]) for key, name in groups.items()}
 
     def retag(self, machine: Machine) -> None:
-        listed = [{"Key": key, "Value": value} for key, value in self._groups[machine.group.name].tags.items()]
+        listed = tag_list(self._groups[machine.group.name].tags)
         self._aws.call("ec2", "create_tags", Resources=[machine.id], Tags=listed)
 
     def discard_spares(self) -> list[str]:
         stale = []
         for group in (group for group in self._groups.values() if group.spec.warm_pool):
             newest = str((latest_version(self._aws, group.name) or {}).get("VersionNumber"))
-            pool = self._aws.pages("autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=group.name)
-            stale += [
-                one["InstanceId"]
-                for one in pool
-                if one.get("LaunchTemplate", {}).get("Version") != newest and "Terminat" not in one["LifecycleState"]
-            ]
+            for spare in pooled_instances(self._aws, group.name):
+                is_old = spare.get("LaunchTemplate", {}).get("Version") != newest
+                if is_old and "Terminat" not in spare["LifecycleState"]:
+                    stale.append(spare["InstanceId"])
         if stale:
             self._aws.call("ec2", "terminate_instances", InstanceIds=stale)
         return stale
 
     def detached(self, machines: list[Machine]) -> set[str]:
         """Auto Scaling may not list an instance that it has only just started, so the tag must be there too."""
-        selection = filters({f"tag:{tags.CLUSTER}": self._plan.cluster.name, "tag-key": DETACHED_TAG})
-        reservations = self._aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
-        tagged = {instance["InstanceId"] for reservation in reservations for instance in reservation["Instances"]}
+        selection = {f"tag:{tags.CLUSTER}": self._plan.cluster.name, "tag-key": DETACHED_TAG}
+        tagged = {instance["InstanceId"] for instance in describe(self._aws, "instance", selection)}
         return {machine.id for machine in machines if machine.id in tagged} - self._attached()
 
     def _attached(self) -> set[str]:
         live = describe_groups(self._aws, self._plan.cluster.name).values()
-        members = (one for group in live for one in group["Instances"])
-        return {one["InstanceId"] for one in members if not one["LifecycleState"].startswith("Detach")}
+        instances = (instance for group in live for instance in group["Instances"])
+        return {instance["InstanceId"] for instance in instances if not instance["LifecycleState"].startswith("Detach")}
 
     def detach(self, machine: Machine) -> None:
         name = self._groups[machine.group.name].name
@@ -75,21 +67,11 @@ class AwsReplacer:
             asked = {"AutoScalingGroupName": name, "InstanceIds": [machine.id], "ShouldDecrementDesiredCapacity": False}
             self._aws.eventually("ScalingActivityInProgress", "autoscaling", "detach_instances", **asked)
 
-    @cached_property
-    def _registration(self) -> Registration:
-        return Registration(self._aws, self._plan)
-
-    def withdraw(self, machine: Machine) -> list[str]:
-        return self._registration.withdraw(machine)
-
-    def restore(self, machine: Machine) -> list[str]:
-        return self._registration.restore(machine)
-
     def terminate(self, machine: Machine) -> None:
         self._end(machine, shrinks=False)
 
     def _end(self, machine: Machine, *, shrinks: bool) -> None:
-        """Told itself, Auto Scaling runs the group's termination hooks and starts the successor at once."""
+        """Terminate through Auto Scaling, which then runs the group's hooks and starts the successor at once."""
         if machine.id not in self._attached():
             self._aws.call("ec2", "terminate_instances", InstanceIds=[machine.id])
             return

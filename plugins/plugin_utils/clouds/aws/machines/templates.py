@@ -8,8 +8,9 @@ from base64 import b64decode, b64encode
 from hashlib import sha256
 from typing import Any
 
-from .....module_utils.aws.session import Aws, AwsError, Json
+from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common.errors import SlipwayError
+from ..connection import tolerating
 from ..model.machines import USER_DATA_BYTES, MachineGroup
 from ..model.scaling import LATEST
 
@@ -48,13 +49,10 @@ def user_data_in(template: Json) -> bytes:
 
 
 def latest_version(aws: Aws, name: str) -> Json | None:
-    try:
-        found = aws.call("ec2", "describe_launch_template_versions", LaunchTemplateName=name, Versions=[LATEST])
-    except AwsError as error:
-        if error.code.startswith("InvalidLaunchTemplateName.NotFound"):
-            return None
-        raise
-    return dict(found["LaunchTemplateVersions"][0])
+    with tolerating("InvalidLaunchTemplateName.NotFound"):
+        answer = aws.call("ec2", "describe_launch_template_versions", LaunchTemplateName=name, Versions=[LATEST])
+        return dict(answer["LaunchTemplateVersions"][0])
+    return None
 
 
 def differences(have: Json, want: Json) -> list[str]:
@@ -69,5 +67,5 @@ def _holds(have: Any, want: Any) -> bool:
     if isinstance(want, list):
         # Terraform sends sets, in no order.
         is_alike = isinstance(have, list) and len(have) == len(want)
-        return is_alike and all(any(_holds(found, item) for found in have) for item in want)
+        return is_alike and all(any(_holds(present, item) for present in have) for item in want)
     return bool(have == want)

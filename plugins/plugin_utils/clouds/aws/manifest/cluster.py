@@ -34,7 +34,7 @@ def _region(spec: Section) -> str:
     region = ""
     subnets = spec.children("subnets")
     # The cloud knows a shared subnet's zone, but it takes one zone to know which region to ask.
-    for subnet in [one for one in subnets if one.text("zone") or not one.text("id")] or subnets[:1]:
+    for subnet in [entry for entry in subnets if entry.text("zone") or not entry.text("id")] or subnets[:1]:
         zone = _ZONE.fullmatch(subnet.text("zone"))
         if zone is None:
             subnet.error("zone", "value", f"{subnet.text('zone')!r} is not a zone. Write it like eu-west-1a.")

@@ -128,7 +128,7 @@ def _statements(spec: Section, key: str, text: Any) -> list[dict[str, object]]:
         return []
     except (TypeError, ValueError, RecursionError):
         statements = None
-    if not isinstance(statements, list) or not all(isinstance(one, dict) and "Effect" in one for one in statements):
+    if not isinstance(statements, list) or not all(isinstance(item, dict) and "Effect" in item for item in statements):
         spec.error(key, "policy", f"This is not a list of statements. {advice}")
         return []
     return statements

@@ -26,7 +26,7 @@ def check_aws(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     _check_workers_at_balancer(plan, spec, settings)
     _check_route_quota(plan.cluster, spec)
     if settings.vpc_endpoints and plan.cluster.network.id:
-        message = "An endpoint's private DNS would change the way of everything else in a shared VPC."
+        message = "An endpoint's private DNS would redirect everything else in a shared VPC."
         spec.origin.findings.error("conflict", "slipway_vpc_endpoints", f"{message} Have its owner create them.")
     for group in aws_resources(plan).groups:
         _check_group(plan.cluster, group.spec, groups[group.spec.name], settings)
@@ -98,12 +98,16 @@ def _check_group(cluster: Cluster, group: Group, spec: Section, settings: Settin
         spec.error("role", "no-ssh", f"{cluster.push_reason}, so {group.name} gets its config over SSH; but {reason}.")
     for device in sorted({volume.device for volume in group.volumes} & {*ETCD_DEVICES.values()}):
         if group.role == Role.CONTROL_PLANE:
-            spec.error("volumes", "conflict", f"A member attaches an etcd volume as {device}. Choose another device.")
+            spec.error(
+                "volumes",
+                "conflict",
+                f"A control-plane node attaches an etcd volume as {device}. Choose another device.",
+            )
     if group.warm_pool and must_be_pushed(cluster, group, settings):
         message = "A warm pool's machines start when Ansible is not there to push their config."
         spec.error("warmPool", "conflict", f"{message} Remove it, or let them boot from user-data and a bucket.")
     if group.role == Role.API_SERVER and cluster.api.balancer is None:
-        message = "The API has no balancer, so only pods reach this group; all other callers go to the members."
+        message = "The API has no balancer, so only pods reach this group; other callers go to the control plane."
         spec.warning("role", "no-effect", f"{message} Add spec.api.loadBalancer.")
 
 

@@ -30,7 +30,7 @@ from .machines import ETCD_DEVICES
 from .planned_network import nothing_seen
 from .planned_world import planned_world
 from .resources import aws_resources, build_resources
-from .unfiltered import as_filtered
+from .security_groups import as_filtered
 from .vpc_endpoints import endpoints_of, with_private_endpoints
 
 
@@ -50,7 +50,7 @@ class AwsModel(CloudModel):
         return build_rules(seen for flow in flows for seen in as_filtered(cluster, flow))
 
     def private_endpoints(self, cluster: Cluster) -> list[dict[str, Any]]:
-        return [{"service": found.service, "subnets": found.subnets} for found in endpoints_of(cluster)]
+        return [{"service": planned.service, "subnets": planned.subnets} for planned in endpoints_of(cluster)]
 
     def boot_keys(self, cluster: Cluster) -> dict[str, Any]:
         return {"endpoints": {service: endpoint(service, cluster.region) for service in ("ec2", "sts")}}
@@ -72,19 +72,17 @@ class AwsModel(CloudModel):
         return planned_world(plan, Values(), nothing_seen(plan.cluster), None)
 
     def calls(self, cluster: Cluster, addons: list[AddOn]) -> Iterator[Outbound]:
-        """A worker only signs its request to STS. It is the controller that sends it."""
+        """Yield the calls to AWS's services. Workers make none to STS: the controller sends what they sign."""
         region = cluster.region
         store = cluster.store
         yield Outbound("members-to-sts", Role.CONTROL_PLANE, (endpoint("sts", region),))
-        yield Outbound(
-            "members-to-ec2", Role.CONTROL_PLANE, (endpoint("ec2", region),), (("ec2:DescribeInstances", "*"),)
-        )
+        rights = (("ec2:DescribeInstances", "*"),)
+        yield Outbound("members-to-ec2", Role.CONTROL_PLANE, (endpoint("ec2", region),), rights)
         balancer = cluster.api.balancer
         if cluster.groups_of(Role.API_SERVER) and balancer and balancer.stated_class != "classic":
             yield Outbound("members-to-balancing", Role.CONTROL_PLANE, (endpoint("elasticloadbalancing", region),))
-        for role in dict.fromkeys(
-            group.role for group in cluster.groups if group.warm_pool and group.warm_pool.hook_name
-        ):
+        with_hooks = (group for group in cluster.groups if group.warm_pool and group.warm_pool.hook_name)
+        for role in dict.fromkeys(group.role for group in with_hooks):
             yield Outbound(f"{CALLERS.get(role, role)}-to-autoscaling", role, (endpoint("autoscaling", region),))
         if store.bucket:
             url = origin_of(bucket_url(store.bucket, "", region))
@@ -100,7 +98,7 @@ def _controller_keys(plan: Plan) -> dict[str, Any]:
         "account": references.ACCOUNT,
         "route_tables": aws_resources(plan).pod_route_tables,
         "target_groups": aws_resources(plan).api_target_groups,
-        "member_addresses": [references.private_address(member.name) for member in plan.cluster.control_plane],
+        "member_addresses": [references.private_address(group.name) for group in plan.cluster.control_plane],
         "balancing_endpoint": endpoint("elasticloadbalancing", plan.cluster.region),
     }
 

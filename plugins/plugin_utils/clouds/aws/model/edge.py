@@ -16,7 +16,7 @@ from .....module_utils.aws.security_groups.model import Rule, SecurityGroup
 from .....module_utils.common.egress import DEFAULT_PORTS
 from ....core import ports, references
 from ....core.references import Pending
-from ....manifest.spec import Cluster, Role
+from ....manifest.spec import Balancer, Cluster, Role
 from ....model import components, firewall
 from ....model.balancers import LoadBalancer, target_group_name
 from ....model.flows import API_BALANCER, FORMER_API_BALANCER, FlowListener
@@ -141,29 +141,33 @@ def _for_each_peer(plan: Plan, rule: firewall.FirewallRule, resolve: Resolve) ->
 
 
 def _classic(balancer: LoadBalancer, wanted: lb.LoadBalancer) -> lb.LoadBalancer:
-    log = balancer.spec.access_log
+    spec = balancer.spec
+    log = spec.access_log
     return replace(
         wanted,
         type="classic",
         listeners=[
-            replace(_listener(balancer, one), instance_port=one.target_port, instance_protocol=one.protocol)
-            for one in balancer.listeners
+            replace(_listener(spec, listener), instance_port=listener.target_port, instance_protocol=listener.protocol)
+            for listener in balancer.listeners
         ],
         # The API server no longer takes any cipher that a Classic balancer's SSL check offers.
         health_check=replace(CHECK, port=ports.API, timeout=5),
         access_logs=lb.AccessLogs(True, log.bucket, log.prefix, log.interval_minutes) if log else wanted.access_logs,
-        idle_timeout=balancer.spec.idle_timeout,
+        idle_timeout=spec.idle_timeout,
         draining_timeout=DRAINING_SECONDS,
     )
 
 
 def _network(cluster: Cluster, balancer: LoadBalancer, wanted: lb.LoadBalancer, resolve: Resolve) -> lb.LoadBalancer:
-    groups = {one: _target_group(cluster, balancer, one, resolve) for one in balancer.listeners}
-    listeners = [replace(_listener(balancer, one), target_group=group.name) for one, group in groups.items()]
-    family = "dualstack" if balancer.dual_stack else "ipv4"
+    listeners = []
     # While callers change ports, two listeners share a group.
-    distinct = {group.name: group for group in groups.values()}
-    return replace(wanted, listeners=listeners, target_groups=list(distinct.values()), ip_address_type=family)
+    groups = {}
+    for listener in balancer.listeners:
+        group = _target_group(cluster, balancer, listener, resolve)
+        groups[group.name] = group
+        listeners.append(replace(_listener(balancer.spec, listener), target_group=group.name))
+    family = "dualstack" if balancer.dual_stack else "ipv4"
+    return replace(wanted, listeners=listeners, target_groups=list(groups.values()), ip_address_type=family)
 
 
 def _target_group(cluster: Cluster, balancer: LoadBalancer, listener: FlowListener, resolve: Resolve) -> lb.TargetGroup:
@@ -188,9 +192,7 @@ def _target_group(cluster: Cluster, balancer: LoadBalancer, listener: FlowListen
     )
 
 
-def _listener(balancer: LoadBalancer, listener: FlowListener) -> lb.Listener:
+def _listener(spec: Balancer, listener: FlowListener) -> lb.Listener:
     if listener.protocol == "TLS":
-        return lb.Listener(
-            listener.port, "TLS", certificates=[balancer.spec.certificate], ssl_policy=balancer.spec.tls_policy or None
-        )
+        return lb.Listener(listener.port, "TLS", certificates=[spec.certificate], ssl_policy=spec.tls_policy or None)
     return lb.Listener(listener.port, listener.protocol)

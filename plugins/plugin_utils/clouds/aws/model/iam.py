@@ -12,7 +12,7 @@ from ....manifest.spec import Cluster, Role, ServiceAccountRole
 from ....model.addons.declaration import AddOn
 from ....model.names import iam_name, owned_tags, role_tags, service_account_role_name
 from ..addons.access import account_roles, machine_statements
-from ..addons.statements import ECR_PULL, VOLUME_KEY_USE, Policy, allow, key_use
+from ..addons.statements import VOLUME_KEY_USE, Policy, allow, ecr_pull, key_use
 from ..partitions import partition_of
 
 SERVICE_ACCOUNT_TAG = "service-account.kops.k8s.io"
@@ -36,14 +36,18 @@ def build_roles(
     roles = []
     for role in dict.fromkeys(group.role for group in cluster.groups if not group.instance_profile):
         name = iam_name(cluster, role)
-        own = _member_statements(cluster, pod_route_tables, api_target_groups) if role == Role.CONTROL_PLANE else []
-        own += _store_statements(cluster, role)
+        rights = (
+            _control_plane_statements(cluster, pod_route_tables, api_target_groups)
+            if role == Role.CONTROL_PLANE
+            else []
+        )
+        rights += _store_statements(cluster, role)
         if any(group.warm_pool and group.warm_pool.hook_name for group in cluster.groups_of(role)):
-            own.append(_lifecycle_statement(cluster, role))
+            rights.append(_lifecycle_statement(cluster, role))
         if cluster.iam.pulls_from_ecr and role != Role.BASTION:
-            own.append(allow("ecr", ECR_PULL, ["*"]))
-        own += [statement for statement in machine_statements(cluster, addons, role) if statement not in own]
-        statements = {name: own, f"additional.{name}": cluster.iam.statements.get(role, [])}
+            rights.append(ecr_pull())
+        rights += [statement for statement in machine_statements(cluster, addons, role) if statement not in rights]
+        statements = {name: rights, f"additional.{name}": cluster.iam.statements.get(role, [])}
         roles.append(
             IamRole(
                 name=name,
@@ -60,7 +64,7 @@ def build_roles(
 
 
 def provider_arn(cluster: Cluster) -> Pending:
-    """The ARN of the IAM OIDC provider for the cluster's issuer."""
+    """Return the ARN of the IAM OIDC provider for the cluster's issuer."""
     return _arn(cluster, "iam", f"oidc-provider/{cluster.iam.issuer.removeprefix('https://')}")
 
 
@@ -101,15 +105,17 @@ def _trust(cluster: Cluster) -> Policy:
     return _policy([{"Effect": "Allow", "Principal": {"Service": f"ec2.{suffix}"}, "Action": "sts:AssumeRole"}])
 
 
-def _member_statements(cluster: Cluster, pod_route_tables: list[Pending], api_target_groups: list[str]) -> list[Policy]:
+def _control_plane_statements(
+    cluster: Cluster, pod_route_tables: list[Pending], api_target_groups: list[str]
+) -> list[Policy]:
     def ec2(resource: str) -> Pending:
         return _arn(cluster, "ec2", resource)
 
     ours = {f"aws:ResourceTag/{tags.CLUSTER}": cluster.name}
-    members = {**ours, "aws:ResourceTag/k8s.io/role/control-plane": "1"}
+    control_plane = {**ours, "aws:ResourceTag/k8s.io/role/control-plane": "1"}
     statements = [
         allow("ec2", ("DescribeInstances", "DescribeRouteTables", "DescribeVolumes"), ["*"]),
-        allow("ec2", ("AttachVolume",), [ec2("instance/*"), ec2("volume/*")], StringEquals=members),
+        allow("ec2", ("AttachVolume",), [ec2("instance/*"), ec2("volume/*")], StringEquals=control_plane),
         # Even with no kmsKeyId, since the account's default key for EBS may be one of its own.
         key_use("ec2", VOLUME_KEY_USE),
     ]
@@ -156,7 +162,7 @@ def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
 
 
 def _lifecycle_statement(cluster: Cluster, role: Role) -> Policy:
-    """By tag, so that the policy does not grow with the number of groups."""
+    """Allow it by tag, so that the policy does not grow with the number of groups."""
     groups = _arn(cluster, "autoscaling", "autoScalingGroup:*:autoScalingGroupName/*")
     wanted = {tags.CLUSTER: cluster.name, **role_tags(role)}
     ours = {f"aws:ResourceTag/{key}": value for key, value in wanted.items()}

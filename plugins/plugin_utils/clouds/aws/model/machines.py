@@ -55,14 +55,14 @@ def key_pair_name(cluster: Cluster) -> str:
 
 
 def _disk_settings(disk: Disk) -> dict[str, Any]:
-    """In the spelling that CreateVolume and a launch template share."""
+    """Return the settings in the spelling that CreateVolume and a launch template share."""
     settings = {"VolumeType": disk.type, "Iops": disk.iops, "Throughput": disk.throughput, "KmsKeyId": disk.kms_key}
     return {"Encrypted": disk.encrypted, **{key: value for key, value in settings.items() if value}}
 
 
 def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
     name = names.group_name(cluster, group)
-    own = _tags(cluster, group)
+    own_tags = _tags(cluster, group)
     if group.role == Role.CONTROL_PLANE:
         interface: dict[str, Any] = {
             "NetworkInterfaceId": references.interface(group.name),
@@ -73,10 +73,11 @@ def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
             "Groups": security_groups_of(cluster, group),
             "AssociatePublicIpAddress": group.public_address,
             "DeleteOnTermination": True,
-            **({"Ipv6AddressCount": 1} if group.has_ipv6 else {}),
         }
+        if group.has_ipv6:
+            interface["Ipv6AddressCount"] = 1
     root = Volume(references.root_device(group.name), group.root_disk, group.keeps_root_disk)
-    listed = [{"Key": key, "Value": value} for key, value in sorted(own.items())]
+    listed = [{"Key": key, "Value": value} for key, value in sorted(own_tags.items())]
     template = {
         "ImageId": references.image(group.name),
         "InstanceType": group.machine_type,
@@ -98,7 +99,7 @@ def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
         "TagSpecifications": [{"ResourceType": kind, "Tags": listed} for kind in ("instance", "volume")],
     }
     given = {key: value for key, value in template.items() if value}
-    return MachineGroup(group, name, given, group_settings(group, name), own)
+    return MachineGroup(group, name, given, group_settings(group, name), own_tags)
 
 
 def _block_device(volume: Volume) -> dict[str, Any]:
@@ -154,8 +155,8 @@ def security_groups_of(cluster: Cluster, group: Group) -> tuple[str, ...]:
 
 
 def _tags(cluster: Cluster, group: Group) -> dict[str, str]:
-    own = {**names.owned_tags(cluster, names.group_name(cluster, group)), **group.cloud_labels}
+    own_tags = {**names.owned_tags(cluster, names.group_name(cluster, group)), **group.cloud_labels}
     if group.role != Role.BASTION:
-        own.update({f"{AUTOSCALER_TAG}/label/{key}": value for key, value in components.node_labels(group).items()})
-        own.update({f"{AUTOSCALER_TAG}/taint/{t.key}": f"{t.value}:{t.effect}" for t in group.taints})
-    return {**own, **names.role_tags(group.role), tags.GROUP: group.name}
+        own_tags |= {f"{AUTOSCALER_TAG}/label/{key}": value for key, value in components.node_labels(group).items()}
+        own_tags |= {f"{AUTOSCALER_TAG}/taint/{taint.key}": f"{taint.value}:{taint.effect}" for taint in group.taints}
+    return {**own_tags, **names.role_tags(group.role), tags.GROUP: group.name}

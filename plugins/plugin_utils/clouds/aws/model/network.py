@@ -63,7 +63,7 @@ def build_subnets(cluster: Cluster) -> list[SubnetResource]:
 
 
 def _balancer_tags(cluster: Cluster, subnet: Subnet) -> dict[str, str]:
-    """Where Kubernetes may put the balancers of Services."""
+    """Return the tags that tell Kubernetes where it may put the balancers of Services."""
     subnets = cluster.network.subnets
     if subnet.public:
         internal_too = all(other.public for other in subnets) and not cluster.network.ipv6_only
@@ -89,9 +89,8 @@ def build_nat_gateways(cluster: Cluster) -> list[NatGateway]:
             request = {"SubnetId": references.subnet_id(home), "AllocationId": address.id}
             own_id = reference("nat_gateway", zone)
             existing = subnet.egress or subnet.nat_public_ip
-            gateways.append(
-                NatGateway("nat_gateway", name, own_id, request, address.tags, zone, home, address, existing)
-            )
+            gateway = NatGateway("nat_gateway", name, own_id, request, address.tags, zone, home, address, existing)
+            gateways.append(gateway)
     return gateways
 
 
@@ -123,7 +122,7 @@ def _default_routes(cluster: Cluster, subnets: list[Subnet], nat: str) -> dict[s
         return routes
     if first.public:
         routes[ANYWHERE_IPV6] = references.INTERNET_GATEWAY
-    # A transit gateway or an instance may be there to filter traffic, so an IPv4 cluster gets no way around it.
+    # A transit gateway or an instance may be there to filter traffic, so an IPv4 cluster gets no route around it.
     elif ipv6_cluster or not nat.startswith(("tgw-", "i-")):
         routes[ANYWHERE_IPV6] = references.EGRESS_ONLY_GATEWAY
     if ipv6_cluster and cluster.network.needs_nat(first):

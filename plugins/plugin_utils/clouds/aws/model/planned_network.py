@@ -37,7 +37,7 @@ from .resources import aws_resources
 from .vpc_endpoints import endpoints_of
 
 _EVERYWHERE = tuple(map(span, (ANYWHERE, ANYWHERE_IPV6)))
-_OPEN = tuple(FilterRule("all", ALL_PORTS, one, id=str(number)) for number, one in enumerate(_EVERYWHERE, 100))
+_OPEN = tuple(FilterRule("all", ALL_PORTS, cidr, id=str(number)) for number, cidr in enumerate(_EVERYWHERE, 100))
 
 AWS_WORDS = Words("VPC", "hosted zone", "account", "target", "register", "deregister", "the rule")
 
@@ -94,10 +94,10 @@ def with_endpoints(plan: Plan, values: Values, world: World) -> World:
 
 
 def _acl(live: World, subnet: str) -> Filter | None:
-    """A new subnet gets the default ACL. With a VPC's first IPv6 block, AWS opens that to IPv6 if it is as made."""
+    """A new subnet gets the default ACL. AWS opens that to IPv6 with the VPC's first block, unless it was edited."""
     default = live.acls[live.vpc]
     acl = default if subnet.startswith("${") else live.acls[subnet]
-    if acl is None or acl != default or any(one.version == 6 for one in live.ranges[live.vpc]):
+    if acl is None or acl != default or any(cidr.version == 6 for cidr in live.ranges[live.vpc]):
         return acl
     inbound, outbound = (_OPEN if rules == _OPEN[:1] else rules for rules in (acl.inbound, acl.outbound))
     return Filter(acl.id, inbound, outbound)
@@ -105,7 +105,7 @@ def _acl(live: World, subnet: str) -> Filter | None:
 
 def _vpc_ranges(plan: Plan, live: World) -> list[Span]:
     network = plan.cluster.network
-    ranges = [one for one in map(parsed, (network.cidr, *network.additional_cidrs)) if one]
+    ranges = [cidr for cidr in map(parsed, (network.cidr, *network.additional_cidrs)) if cidr]
     with suppress(UnseenError):
         ranges += live.ranges[live.vpc] if live.vpc else ()
     return ranges
@@ -118,9 +118,10 @@ def _subnet(spec: SubnetSpec, subnet_id: str, index: int, live: World) -> Subnet
             existing = live.subnets[subnet_id]
             if spec.id:
                 return existing
-            known = {one.version: one for one in existing.ranges}
+            known = {cidr.version: cidr for cidr in existing.ranges}
     wanted = {4: spec.cidr} if not spec.ipv6_only else {}
-    wanted.update({6: spec.ipv6_cidr} if spec.ipv6_cidr else {})
+    if spec.ipv6_cidr:
+        wanted[6] = spec.ipv6_cidr
     label = f"the range of {spec.name}"
     ranges = (known.get(version) or parsed(text) or stand_in(label, version, index) for version, text in wanted.items())
     return Subnet(subnet_id, spec.zone, tuple(ranges), dns64=spec.ipv6_only)
@@ -129,8 +130,8 @@ def _subnet(spec: SubnetSpec, subnet_id: str, index: int, live: World) -> Subnet
 def _route_tables(
     plan: Plan, values: Values, live: World, ids: dict[str, str], ranges: tuple[Span, ...]
 ) -> dict[str, RouteTable]:
-    local: dict[object, Route] = {one[1:]: Route(one, "local") for one in ranges}
-    waiting = RouteTable("the main route table", (*local.values(), *(Route(one, OTHERS) for one in _EVERYWHERE)))
+    local: dict[object, Route] = {cidr[1:]: Route(cidr, "local") for cidr in ranges}
+    waiting = RouteTable("the main route table", (*local.values(), *(Route(cidr, OTHERS) for cidr in _EVERYWHERE)))
     tables = {subnet: waiting for subnet in ids.values() if subnet.startswith("${")}
     for table in aws_resources(plan).route_tables:
         table_id = values.get(table.id, table.name)
@@ -142,9 +143,7 @@ def _route_tables(
         for destination, target in table.routes.items():
             to = parsed(destination)
             routes[to[1:] if to else destination] = Route(to or destination, values.resolve(target) or OTHERS)
-        tables.update(
-            dict.fromkeys((ids[name] for name in table.subnets), RouteTable(table_id, tuple(routes.values())))
-        )
+        tables |= {ids[name]: RouteTable(table_id, tuple(routes.values())) for name in table.subnets}
     return tables
 
 

@@ -86,13 +86,13 @@ class _Planned:
         profile = names.profile_name(self._cluster, group)
         for spec in group.subnets:
             subnet = self._base.subnets[self._resolve(references.subnet_id(spec.name))]
-            ranges = tuple(one for one in subnet.ranges if one.version == 4 or group.has_ipv6) or subnet.ranges
+            ranges = tuple(cidr for cidr in subnet.ranges if cidr.version == 4 or group.has_ipv6) or subnet.ranges
             if group.role != Role.CONTROL_PLANE:
                 public = unlisted(f"the public address of a machine of {group.name}") if group.public_address else None
                 yield Interface(group.name, group.role, subnet.id, ranges, filters, public, group.name, profile, True)
                 continue
             fixed = {4: references.private_address(group.name), 6: references.ipv6_address(group.name)}
-            addresses = tuple(fixed_address(self._resolve(fixed[one.version]), one) for one in ranges)
+            addresses = tuple(fixed_address(self._resolve(fixed[cidr.version]), cidr) for cidr in ranges)
             elastic = public_address(self._resolve(references.public_address(group.name)))
             name = self._resolve(references.interface(group.name))
             public = elastic if group.public_address else None

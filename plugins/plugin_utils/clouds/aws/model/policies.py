@@ -11,10 +11,9 @@ from .iam import IamRole
 
 
 def planned_permission(role: IamRole, action: str, resource: str, resolve: Callable[[Any], Any]) -> Permission:
-    statements = [one for policy in role.inline_policies.values() for one in resolve(policy["Statement"])]
-    named = [
-        s for s in statements if _names(s, "Action", action.lower(), str.lower) and _names(s, "Resource", resource, str)
-    ]
+    statements = [item for policy in role.inline_policies.values() for item in resolve(policy["Statement"])]
+    named = [item for item in statements if _names(item, "Action", action.lower(), str.lower)]
+    named = [item for item in named if _names(item, "Resource", resource, str)]
     certain = {statement.get("Effect") for statement in named if not statement.get("Condition")}
     if "Deny" in certain or not named:
         return Permission(role.name, allowed=False)
@@ -28,5 +27,5 @@ def planned_permission(role: IamRole, action: str, resource: str, resolve: Calla
 def _names(statement: dict[str, Any], key: str, value: str, spelled: Callable[[str], str]) -> bool:
     listed = statement.get(key, statement.get(f"Not{key}", []))
     patterns = listed if isinstance(listed, list) else [listed]
-    found = any(fnmatchcase(value, spelled(str(pattern)).replace("[", "[[]")) for pattern in patterns)
-    return found == (key in statement)
+    matches = any(fnmatchcase(value, spelled(str(pattern)).replace("[", "[[]")) for pattern in patterns)
+    return matches == (key in statement)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from ....core import references
+from ....core.references import EGRESS_ONLY_GATEWAY, INTERNET_GATEWAY, VPC, Pending
 from ....manifest.spec import Cluster, Role
 from ....model.addons.declaration import AddOn
 from ....model.balancers import LoadBalancer, target_group_name
@@ -26,7 +27,7 @@ class AwsResources:
     nat_gateways: list[network.NatGateway]
     route_tables: list[network.RouteTable]
     # The tables into which the controller writes kubenet's routes.
-    pod_route_tables: list[references.Pending]
+    pod_route_tables: list[Pending]
     # By the name of the firewall's group.
     security_groups: dict[str, list[GroupLabel]]
     roles: list[iam.IamRole]
@@ -34,7 +35,7 @@ class AwsResources:
     volumes: list[machines.EtcdVolume]
     groups: list[machines.MachineGroup]
     # The ARNs of the target groups in which the controller registers API-server-only instances, by address.
-    api_target_groups: list[references.Pending]
+    api_target_groups: list[Pending]
 
     @property
     def shared_subnet_tags(self) -> dict[str, dict[str, str]]:
@@ -69,13 +70,11 @@ def build_resources(
     needed = {target for table in tables for target in table.routes.values()}
     # AWS gives public addresses only to what is in a VPC with an internet gateway, whoever routes to it.
     if gateways or any(b.spec.public for b in balancers) or any(g.public_address for g in cluster.control_plane):
-        needed.add(references.INTERNET_GATEWAY)
-    internet = network.named_as_cluster(cluster, "internet_gateway", references.INTERNET_GATEWAY)
-    egress_only = network.named_as_cluster(
-        cluster, "egress_only_gateway", references.EGRESS_ONLY_GATEWAY, VpcId=references.VPC
-    )
+        needed.add(INTERNET_GATEWAY)
+    internet = network.named_as_cluster(cluster, "internet_gateway", INTERNET_GATEWAY)
+    egress_only = network.named_as_cluster(cluster, "egress_only_gateway", EGRESS_ONLY_GATEWAY, VpcId=VPC)
     return AwsResources(
-        vpc=network.named_as_cluster(cluster, "vpc", references.VPC, CidrBlock=cluster.network.cidr),
+        vpc=network.named_as_cluster(cluster, "vpc", VPC, CidrBlock=cluster.network.cidr),
         internet_gateway=internet if internet.id in needed else None,
         egress_only_gateway=egress_only if egress_only.id in needed else None,
         subnets=network.build_subnets(cluster),

@@ -25,9 +25,10 @@ class Account:
     aws: Aws
     cluster: Cluster
 
-    def owns(self, found: Mapping[str, str]) -> bool:
-        name = self.cluster.name
-        return found.get(tags.ownership(name), "owned" if found.get(BALANCER_CONTROLLER_TAG) == name else "") == "owned"
+    def owns(self, live_tags: Mapping[str, str]) -> bool:
+        if tags.ownership(self.cluster.name) in live_tags:
+            return live_tags[tags.ownership(self.cluster.name)] == "owned"
+        return live_tags.get(BALANCER_CONTROLLER_TAG) == self.cluster.name
 
     def find(self, kind: str, selection: Selection) -> list[Json]:
         """Describe resources, also those that are being deleted: they still hold what they depend on."""
@@ -40,10 +41,10 @@ class Account:
         return self.find(kind, owned_by(self.cluster.name))
 
     def own_ids(self, kind: str) -> list[str]:
-        return [id_of(kind, one) for one in self.own(kind)]
+        return [id_of(kind, resource) for resource in self.own(kind)]
 
     def delete(self, service: str, operation: str, **parameters: Any) -> None:
-        """What is gone already is no failure: lists lag, and the SDK may send a call twice."""
+        """Make a deleting call. What is gone already is no failure: lists lag, and the SDK may send a call twice."""
         try:
             self.aws.call(service, operation, **parameters)
         except AwsError as error:
@@ -61,15 +62,13 @@ class Account:
                 return {}
             raise
 
-    def removal(self, kind: str, resource: Json, operation: str = "") -> Removal:
-        """For what EC2 deletes in one call that takes its id."""
-        remove = partial(
-            self.delete, "ec2", operation or f"delete_{kind}", **{KINDS[kind].id_key: id_of(kind, resource)}
-        )
+    def removal(self, kind: str, resource: Json) -> Removal:
+        """Return the removal of what EC2 deletes in one call that takes its id."""
+        remove = partial(self.delete, "ec2", KINDS[kind].delete, **{KINDS[kind].id_key: id_of(kind, resource)})
         return removal_of(kind, resource, remove)
 
     def removals(self, *kinds: str) -> list[Removal]:
-        return [self.removal(kind, one) for kind in kinds for one in self.own(kind)]
+        return [self.removal(kind, resource) for kind in kinds for resource in self.own(kind)]
 
 
 def removal_of(kind: str, resource: Json, remove: partial[None]) -> Removal:

@@ -15,31 +15,36 @@ _TAGGED_PER_CALL = 20
 _PROTECTION = "deletion_protection.enabled"
 
 
+def all_classic(account: Account) -> list[Json]:
+    return account.aws.pages("elb", "describe_load_balancers", "LoadBalancerDescriptions", PageSize=PAGE_SIZE)
+
+
+def all_others(account: Account) -> list[Json]:
+    return account.aws.pages("elbv2", "describe_load_balancers", "LoadBalancers", PageSize=PAGE_SIZE)
+
+
 def classic_balancers(account: Account) -> list[Json]:
-    listed = account.aws.pages("elb", "describe_load_balancers", "LoadBalancerDescriptions", PageSize=PAGE_SIZE)
-    return _own(account, "elb", {one["LoadBalancerName"]: one for one in listed})
+    return _own(account, "elb", {live["LoadBalancerName"]: live for live in all_classic(account)})
 
 
 def other_balancers(account: Account) -> list[Json]:
-    listed = account.aws.pages("elbv2", "describe_load_balancers", "LoadBalancers", PageSize=PAGE_SIZE)
-    return _own(account, "elbv2", {one["LoadBalancerArn"]: one for one in listed})
+    return _own(account, "elbv2", {live["LoadBalancerArn"]: live for live in all_others(account)})
 
 
 def balancers(account: Account) -> list[Removal]:
-    def removal(one: Json, service: str, key: str, kind: str) -> Removal:
-        delete = partial(account.delete, service, "delete_load_balancer", **{key: one[key]})
-        return Removal(
-            "load_balancer", f"{one['LoadBalancerName']} ({kind})", delete, partial(_protection, account, one)
-        )
+    def removal(live: Json, service: str, key: str, kind: str) -> Removal:
+        delete = partial(account.delete, service, "delete_load_balancer", **{key: live[key]})
+        title = f"{live['LoadBalancerName']} ({kind})"
+        return Removal("load_balancer", title, delete, partial(_protection, account, live))
 
     return [
-        *(removal(one, "elb", "LoadBalancerName", "classic") for one in classic_balancers(account)),
-        *(removal(one, "elbv2", "LoadBalancerArn", one["Type"]) for one in other_balancers(account)),
+        *(removal(live, "elb", "LoadBalancerName", "classic") for live in classic_balancers(account)),
+        *(removal(live, "elbv2", "LoadBalancerArn", live["Type"]) for live in other_balancers(account)),
     ]
 
 
 def _protection(account: Account, balancer: Json) -> list[str]:
-    """A Classic balancer has none."""
+    """Report deletion protection, which a Classic balancer cannot have."""
     if "LoadBalancerArn" not in balancer:
         return []
     answer = account.ask("elbv2", "describe_load_balancer_attributes", LoadBalancerArn=balancer["LoadBalancerArn"])
@@ -71,7 +76,7 @@ def _own(account: Account, service: str, listed: dict[str, Json]) -> list[Json]:
             if not error.code.endswith("NotFound"):
                 raise
             # One that has gone since it was listed fails the call for all.
-            return [one for name in names for one in tagged([name])] if len(names) > 1 else []
+            return [entry for name in names for entry in tagged([name])] if len(names) > 1 else []
 
-    found = (one for batch in batched(listed, _TAGGED_PER_CALL) for one in tagged(batch))
-    return [listed[one[key]] for one in found if account.owns(tag_dict(one.get("Tags")))]
+    descriptions = (entry for batch in batched(listed, _TAGGED_PER_CALL) for entry in tagged(batch))
+    return [listed[entry[key]] for entry in descriptions if account.owns(tag_dict(entry.get("Tags")))]

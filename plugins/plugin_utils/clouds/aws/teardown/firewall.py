@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from .....module_utils.aws.batches import FILTER_VALUES, batched, filters
+from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.ownership import OWNER_TAG
 from .....module_utils.aws.session import Json
 from .....module_utils.common import tags
@@ -16,8 +16,8 @@ from .account import BALANCER_CONTROLLER_TAG, Account, removal_of
 
 def own_groups(account: Account) -> dict[str, Json]:
     made_by_controller = account.find("security_group", {f"tag:{BALANCER_CONTROLLER_TAG}": account.cluster.name})
-    found = (*account.own("security_group"), *made_by_controller)
-    return {group["GroupId"]: group for group in found if account.owns(tags_of(group))}
+    tagged = (*account.own("security_group"), *made_by_controller)
+    return {group["GroupId"]: group for group in tagged if account.owns(tags_of(group))}
 
 
 def lent_groups(account: Account, named: list[str]) -> list[str]:
@@ -28,13 +28,13 @@ def lent_groups(account: Account, named: list[str]) -> list[str]:
 
 def rules_in_shared_groups(account: Account, named: list[str]) -> list[Removal]:
     """Slipway tags its rules. Kubernetes does not, but its rules admit a group that goes with the cluster."""
-    own = own_groups(account)
+    ours = own_groups(account)
     name = account.cluster.name
-    found = [
-        *_rules(account, {f"tag:{OWNER_TAG}": name}),
-        *(rule for rule in _rules_of(account, lent_groups(account, named)) if _peer(rule) in own),
+    candidates = [
+        *account.find("security_group_rule", {f"tag:{OWNER_TAG}": name}),
+        *(rule for rule in _rules_of(account, lent_groups(account, named)) if _peer(rule) in ours),
     ]
-    rules = {rule["SecurityGroupRuleId"]: rule for rule in found if rule["GroupId"] not in own}
+    rules = {rule["SecurityGroupRuleId"]: rule for rule in candidates if rule["GroupId"] not in ours}
     return [
         Removal("security_group_rule", f"{rule_id} in {rule['GroupId']}", partial(_revoke, account, rule))
         for rule_id, rule in rules.items()
@@ -42,8 +42,8 @@ def rules_in_shared_groups(account: Account, named: list[str]) -> list[Removal]:
 
 
 def groups(account: Account) -> list[Removal]:
-    own = own_groups(account)
-    rules = list(_rules_of(account, sorted(own)))
+    ours = own_groups(account)
+    rules = list(_rules_of(account, sorted(ours)))
 
     def remove(group_id: str) -> None:
         for rule in rules:
@@ -51,16 +51,12 @@ def groups(account: Account) -> list[Removal]:
                 _revoke(account, rule)
         account.delete("ec2", "delete_security_group", GroupId=group_id)
 
-    return [removal_of("security_group", group, partial(remove, group_id)) for group_id, group in own.items()]
-
-
-def _rules(account: Account, selection: dict[str, str | list[str]]) -> list[Json]:
-    return account.aws.pages("ec2", "describe_security_group_rules", "SecurityGroupRules", Filters=filters(selection))
+    return [removal_of("security_group", group, partial(remove, group_id)) for group_id, group in ours.items()]
 
 
 def _rules_of(account: Account, group_ids: list[str]) -> Iterator[Json]:
     for batch in batched(group_ids, FILTER_VALUES):
-        yield from _rules(account, {"group-id": batch})
+        yield from account.find("security_group_rule", {"group-id": batch})
 
 
 def _peer(rule: Json) -> str:

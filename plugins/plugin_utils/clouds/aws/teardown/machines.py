@@ -5,10 +5,9 @@ from __future__ import annotations
 from functools import partial
 
 from .....module_utils.aws.batches import FILTER_VALUES, batched, filters
-from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common import tags
 from ....provider.removal import MACHINE, Removal
-from ..live.ec2 import owned_by
+from ..live.ec2 import owned_by, tags_of
 from .account import Account
 
 _LIVING = ["pending", "running", "shutting-down", "stopping", "stopped"]
@@ -16,9 +15,9 @@ _LIVING = ["pending", "running", "shutting-down", "stopping", "stopped"]
 
 def groups(account: Account, group: str = "") -> list[Removal]:
     selection = filters(_selection(account, group))
-    found = account.aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
+    listed = account.aws.pages("autoscaling", "describe_auto_scaling_groups", "AutoScalingGroups", Filters=selection)
     delete = partial(account.delete, "autoscaling", "delete_auto_scaling_group", ForceDelete=True)
-    names = {one["AutoScalingGroupName"]: "Status" in one for one in found if account.owns(tag_dict(one.get("Tags")))}
+    names = {live["AutoScalingGroupName"]: "Status" in live for live in listed if account.owns(tags_of(live))}
     return [
         Removal("autoscaling_group", name, None if going else partial(delete, AutoScalingGroupName=name))
         for name, going in names.items()
@@ -26,19 +25,18 @@ def groups(account: Account, group: str = "") -> list[Removal]:
 
 
 def instances(account: Account, group: str = "") -> list[Removal]:
-    """By tag, since a rolling update or an autoscaler may have left some outside any group."""
-    selection = filters({**_selection(account, group), "instance-state-name": _LIVING})
-    terminate = partial(account.delete, "ec2", "terminate_instances")
-    return [
-        Removal(
-            MACHINE,
-            one["InstanceId"],
-            None if one["State"]["Name"] == "shutting-down" else partial(terminate, InstanceIds=[one["InstanceId"]]),
-            partial(_protection, account, one["InstanceId"]),
-        )
-        for reservation in account.aws.pages("ec2", "describe_instances", "Reservations", Filters=selection)
-        for one in reservation["Instances"]
-    ]
+    """Find them by tag, since a rolling update or an autoscaler may have left some outside any group."""
+    removals = []
+    for instance in account.find("instance", {**_selection(account, group), "instance-state-name": _LIVING}):
+        name = instance["InstanceId"]
+        terminate = partial(account.delete, "ec2", "terminate_instances", InstanceIds=[name])
+        is_going = instance["State"]["Name"] == "shutting-down"
+        removals.append(Removal(MACHINE, name, None if is_going else terminate, partial(_protection, account, name)))
+    return removals
+
+
+def group_with_instances(account: Account, group: str) -> list[Removal]:
+    return groups(account, group) + instances(account, group)
 
 
 def _protection(account: Account, instance_id: str) -> list[str]:
@@ -53,29 +51,25 @@ def _protection(account: Account, instance_id: str) -> list[str]:
 
 
 def others_instances(account: Account, instance_ids: list[str]) -> set[str]:
-    """Return those of these that are neither the cluster's nor on their way out."""
+    """Return those of these that are neither the cluster's nor terminating."""
     staying = [state for state in _LIVING if state != "shutting-down"]
-    others = set()
-    for batch in batched(sorted(set(filter(None, instance_ids))), FILTER_VALUES - len(staying)):
-        selection = filters({"instance-id": batch, "instance-state-name": staying})
-        for reservation in account.aws.pages("ec2", "describe_instances", "Reservations", Filters=selection):
-            for instance in reservation["Instances"]:
-                if not account.owns(tag_dict(instance.get("Tags"))):
-                    others.add(instance["InstanceId"])
-    return others
+    return {
+        instance["InstanceId"]
+        for batch in batched(sorted(set(filter(None, instance_ids))), FILTER_VALUES - len(staying))
+        for instance in account.find("instance", {"instance-id": batch, "instance-state-name": staying})
+        if not account.owns(tags_of(instance))
+    }
 
 
 def templates(account: Account, group: str = "") -> list[Removal]:
-    return [
-        account.removal("launch_template", one) for one in account.find("launch_template", _selection(account, group))
-    ]
+    listed = account.find("launch_template", _selection(account, group))
+    return [account.removal("launch_template", template) for template in listed]
 
 
 def key_pairs(account: Account) -> list[Removal]:
-    names = (one["KeyName"] for one in account.own("key_pair"))
-    return [
-        Removal("key_pair", name, partial(account.delete, "ec2", "delete_key_pair", KeyName=name)) for name in names
-    ]
+    delete = partial(account.delete, "ec2", "delete_key_pair")
+    names = (pair["KeyName"] for pair in account.own("key_pair"))
+    return [Removal("key_pair", name, partial(delete, KeyName=name)) for name in names]
 
 
 def _selection(account: Account, group: str) -> dict[str, str | list[str]]:

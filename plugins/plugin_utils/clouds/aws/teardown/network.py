@@ -9,7 +9,7 @@ from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.session import Json
 from .....module_utils.common import tags
 from ....provider.removal import InUseError, Removal
-from ..live.ec2 import table_of, tags_of
+from ..live.ec2 import is_main, table_of, tags_of
 from .account import Account, removal_of
 from .machines import instances
 
@@ -18,11 +18,9 @@ CNI_TAG = "cluster.k8s.amazonaws.com/name"
 
 
 def own_interfaces(account: Account) -> dict[str, Json]:
-    found = (
-        *account.own("network_interface"),
-        *account.find("network_interface", {f"tag:{CNI_TAG}": account.cluster.name}),
-    )
-    return {one["NetworkInterfaceId"]: one for one in found if not one.get("RequesterManaged")}
+    of_pods = account.find("network_interface", {f"tag:{CNI_TAG}": account.cluster.name})
+    tagged = account.own("network_interface") + of_pods
+    return {nic["NetworkInterfaceId"]: nic for nic in tagged if not nic.get("RequesterManaged")}
 
 
 def interfaces(account: Account) -> list[Removal]:
@@ -31,31 +29,29 @@ def interfaces(account: Account) -> list[Removal]:
 
 def endpoints(account: Account) -> list[Removal]:
     delete = partial(account.delete, "ec2", "delete_vpc_endpoints")
-    found = account.own("vpc_endpoint")
-    return [removal_of("vpc_endpoint", one, partial(delete, VpcEndpointIds=[one["VpcEndpointId"]])) for one in found]
+    ours = account.own("vpc_endpoint")
+    return [removal_of("vpc_endpoint", live, partial(delete, VpcEndpointIds=[live["VpcEndpointId"]])) for live in ours]
 
 
 def interfaces_in_network(account: Account) -> dict[str, Json]:
     selections = ({"subnet-id": account.own_ids("subnet")}, {"vpc-id": account.own_ids("vpc")})
-    found = (interface for selection in selections for interface in account.find("network_interface", selection))
-    return {interface["NetworkInterfaceId"]: interface for interface in found}
+    listed = (interface for selection in selections for interface in account.find("network_interface", selection))
+    return {interface["NetworkInterfaceId"]: interface for interface in listed}
 
 
 def interfaces_of_gateways(account: Account) -> set[str]:
     """Return the ids of those that go with the cluster's NAT gateways and endpoints."""
-    addresses = (
-        address for gateway in account.own("nat_gateway") for address in gateway.get("NatGatewayAddresses", [])
-    )
+    addresses = (address for nat in account.own("nat_gateway") for address in nat.get("NatGatewayAddresses", []))
     of_endpoints = (key for endpoint in account.own("vpc_endpoint") for key in endpoint.get("NetworkInterfaceIds", []))
     return {*(address.get("NetworkInterfaceId", "") for address in addresses), *of_endpoints}
 
 
 def tenants(account: Account) -> list[str]:
     """Name the interfaces that are still in the cluster's network. A deleted balancer's linger."""
-    found = interfaces_in_network(account)
+    remaining = interfaces_in_network(account)
     return [
-        f"{key} ({found[key].get('Description') or 'no description'}) is still in the cluster's network"
-        for key in sorted(found.keys() - interfaces_of_gateways(account))
+        f"{key} ({remaining[key].get('Description') or 'no description'}) is still in the cluster's network"
+        for key in sorted(remaining.keys() - interfaces_of_gateways(account))
     ]
 
 
@@ -66,7 +62,7 @@ def addresses(account: Account) -> list[Removal]:
             raise InUseError(f"it is associated with {address.get('NetworkInterfaceId')}")
         account.delete("ec2", "release_address", AllocationId=address["AllocationId"])
 
-    return [removal_of("elastic_ip", one, partial(release, one)) for one in account.own("elastic_ip")]
+    return [removal_of("elastic_ip", live, partial(release, live)) for live in account.own("elastic_ip")]
 
 
 def internet_gateways(account: Account) -> list[Removal]:
@@ -76,33 +72,28 @@ def internet_gateways(account: Account) -> list[Removal]:
             call("detach_internet_gateway", VpcId=attachment["VpcId"])
         call("delete_internet_gateway")
 
-    return [
-        *(removal_of("internet_gateway", one, partial(remove, one)) for one in account.own("internet_gateway")),
-        *(
-            account.removal("egress_only_gateway", one, "delete_egress_only_internet_gateway")
-            for one in account.own("egress_only_gateway")
-        ),
-    ]
+    removals = [removal_of("internet_gateway", live, partial(remove, live)) for live in account.own("internet_gateway")]
+    return removals + account.removals("egress_only_gateway")
 
 
 def route_tables(account: Account) -> list[Removal]:
-    """The main one goes with its VPC."""
-    found = account.own("route_table")
-    return [account.removal("route_table", one) for one in found if not any(a.get("Main") for a in one["Associations"])]
+    """Leave out the main table, which goes with its VPC."""
+    return [account.removal("route_table", table) for table in account.own("route_table") if not is_main(table)]
 
 
 def pod_routes(account: Account) -> list[Removal]:
-    """Those in other people's tables. As for the controller, a dead route in the pods' range is the cluster's."""
+    """Find pod routes in other people's tables. A dead route in the pods' range counts as the cluster's."""
     network = account.cluster.network
     if not network.has_pod_routes or not any(subnet.routed_by_others for subnet in network.subnets):
         return []
     named = account.find("subnet", {"subnet-id": [subnet.id for subnet in network.subnets if subnet.id]})
     subnets = [*named, *account.own("subnet")]
-    every = account.find("route_table", {"vpc-id": sorted({subnet["VpcId"] for subnet in subnets})})
-    used = (table_of(one["SubnetId"], [table for table in every if table["VpcId"] == one["VpcId"]]) for one in subnets)
+
+    by_vpc = {vpc: account.find("route_table", {"vpc-id": vpc}) for vpc in {subnet["VpcId"] for subnet in subnets}}
+    used = (table_of(subnet["SubnetId"], by_vpc[subnet["VpcId"]]) for subnet in subnets)
     tables = {table["RouteTableId"]: table for table in used if table and not account.owns(tags_of(table))}
     pods = IPv4Network(network.pod_cidr)
-    machines = {one.name for one in instances(account)}
+    machines = {removal.name for removal in instances(account)}
     delete = partial(account.delete, "ec2", "delete_route")
     return [
         Removal("route", f"{cidr} in {table_id}", partial(delete, RouteTableId=table_id, DestinationCidrBlock=cidr))
@@ -116,18 +107,18 @@ def pod_routes(account: Account) -> list[Removal]:
 def tags_on_shared_subnets(account: Account) -> list[Removal]:
     key = tags.ownership(account.cluster.name)
     untag = partial(account.delete, "ec2", "delete_tags", Tags=[{"Key": key}])
-    found = [subnet["SubnetId"] for subnet in account.find("subnet", {f"tag:{key}": "shared"})]
-    return [Removal("tag", f"{key} on {subnet}", partial(untag, Resources=[subnet])) for subnet in found]
+    subnets = [subnet["SubnetId"] for subnet in account.find("subnet", {f"tag:{key}": "shared"})]
+    return [Removal("tag", f"{key} on {subnet}", partial(untag, Resources=[subnet])) for subnet in subnets]
 
 
 def zone_associations(account: Account, zones: list[Zone]) -> list[Removal]:
     """A private zone must keep one VPC, even a deleted one."""
-    own = account.own_ids("vpc")
+    own_vpcs = account.own_ids("vpc")
     removals = []
     for zone in (zone for zone in zones if zone.private):
         vpcs = account.aws.call("route53", "get_hosted_zone", Id=zone.id).get("VPCs", [])
         remove = partial(account.delete, "route53", "disassociate_vpc_from_hosted_zone", HostedZoneId=zone.id)
         if len(vpcs) > 1:
-            ours = (vpc for vpc in vpcs if vpc["VPCId"] in own)
+            ours = (vpc for vpc in vpcs if vpc["VPCId"] in own_vpcs)
             removals += [Removal("zone_association", zone.name, partial(remove, VPC=vpc)) for vpc in ours]
     return removals

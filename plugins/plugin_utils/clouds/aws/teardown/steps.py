@@ -44,7 +44,7 @@ def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
     associations = partial(network.zone_associations, zones=existing_zones(cloud.aws, claims))
     return [
         step("the machines", machines.groups, machines.instances),
-        # Before their targets: a released address may become a stranger's.
+        # Before their targets: a released address may become someone else's.
         step("the records", lambda _: record_removals(cloud.aws, claims)),
         step("the balancers", balancers.balancers),
         step("the volumes and interfaces", volumes.volumes, network.interfaces),
@@ -62,7 +62,7 @@ def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
             network.tags_on_shared_subnets,
             partial(firewall.rules_in_shared_groups, named=shared_groups),
         ),
-        # Whatever else lives in the network would lose its way out with these.
+        # Whatever else lives in the network would lose its route to the internet with these.
         step(
             "the NAT gateways and endpoints",
             own("nat_gateway"),
@@ -86,37 +86,37 @@ def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
 def group_steps(cloud: AwsSession, group: str) -> list[Step]:
     account = Account(cloud.aws, cloud.cluster)
     return [
-        Step(f"the machines of {group}", lambda: machines.groups(account, group) + machines.instances(account, group)),
+        Step(f"the machines of {group}", partial(machines.group_with_instances, account, group)),
         Step(f"the launch template of {group}", partial(machines.templates, account, group)),
     ]
 
 
 def _planned_claims(cloud: AwsSession, account: Account, plan: Plan) -> list[Claim]:
-    """For records that the store does not list: an earlier release, or a run that was cut off, wrote them."""
-    try:
-        zone = find_zone(cloud.aws, **zone_selection(plan.cluster)) if plan.records else None
-    except ZoneNotFound:
-        zone = None
-    if zone is None:
+    """Claim the planned records too: an earlier release, or an interrupted run, may not have listed them."""
+    if not plan.records:
         return []
-    fronts = (*balancers.classic_balancers(account), *balancers.other_balancers(account))
+    try:
+        zone = find_zone(cloud.aws, **zone_selection(plan.cluster))
+    except ZoneNotFound:
+        return []
+    live = (*balancers.classic_balancers(account), *balancers.other_balancers(account))
     targets = (
         *filter(None, control_plane_addresses(cloud.aws, plan.cluster.name).values()),
-        *(one["DNSName"].lower() for one in fronts),
+        *(item["DNSName"].lower() for item in live),
     )
-    return [Claim(zone.id, canonical(one.name), kind, targets) for one in plan.records for kind in ("A", "AAAA")]
+    return [Claim(zone.id, canonical(item.name), kind, targets) for item in plan.records for kind in ("A", "AAAA")]
 
 
 def _refuse_if_shared_and_owned(account: Account, shared_groups: list[str]) -> None:
     cluster = account.cluster
     subnets = account.cluster.network.subnets
     named = {cluster.network.id, *shared_groups}
-    named.update(value for one in subnets for value in (one.id, one.egress, one.nat_public_ip))
+    named.update(value for item in subnets for value in (item.id, item.egress, item.nat_public_ip))
     named.update(value for group in cluster.groups for value in group.additional_security_groups)
-    named.update(one.allocation_id for one in (cluster.api.balancer.subnets if cluster.api.balancer else ()))
+    named.update(item.allocation_id for item in (cluster.api.balancer.subnets if cluster.api.balancer else ()))
     kinds = ("vpc", "subnet", "nat_gateway", "elastic_ip", "security_group")
-    found = ((id_of(kind, one), one.get("PublicIp")) for kind in kinds for one in account.own(kind))
-    if both := sorted(key for key, address in found if key in named or address in named):
+    owned = ((id_of(kind, item), item.get("PublicIp")) for kind in kinds for item in account.own(kind))
+    if both := sorted(key for key, address in owned if key in named or address in named):
         raise SlipwayError(
             f"The manifest names {', '.join(both)} as shared, but the tag {tags.ownership(cluster.name)} says owned. "
             "Nothing was changed. To keep one, set its tag to shared; to delete it, take its id out of the manifest."

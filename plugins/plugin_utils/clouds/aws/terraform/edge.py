@@ -57,11 +57,10 @@ def add_security_groups(module: Module, plan: Plan) -> None:
             # Of two that are the same rule, the first gives the description.
             rules = {edge.rule_name(group, direction, rule): rule for rule in reversed(group.rules(direction) or ())}
             for name, rule in rules.items():
-                if not _is_there_already(module, group, direction, reference("rule", name)):
+                rule_id = reference("rule", name)
+                if not _is_there_already(module, group, direction, rule_id):
                     kind = f"aws_vpc_security_group_{direction}_rule"
-                    module.resource(
-                        kind, name, reference("rule", name), security_group_id=own_id, tags=owner, **_rule(rule)
-                    )
+                    module.resource(kind, name, rule_id, security_group_id=own_id, tags=owner, **_rule(rule))
 
 
 def _is_there_already(module: Module, group: SecurityGroup, direction: str, rule: Pending) -> bool:
@@ -128,7 +127,7 @@ def _common(module: Module, balancer: LoadBalancer, wanted: lb.LoadBalancer) -> 
 
 
 def _subnets(plan: Plan, wanted: lb.LoadBalancer) -> list[lb.Subnet]:
-    """The provider asks for one even where it is to ignore it."""
+    """Return the subnets in order. The provider asks for one even where it is to ignore them."""
     listed = wanted.subnets or [lb.Subnet(references.subnet_id(plan.cluster.network.subnets[0].name))]
     return sorted(listed, key=lambda subnet: subnet.id)
 
@@ -136,7 +135,6 @@ def _subnets(plan: Plan, wanted: lb.LoadBalancer) -> list[lb.Subnet]:
 def _classic(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[str, Any]) -> Expression:
     listeners = wanted.listeners or ()
     check = wanted.health_check or edge.CHECK
-    logs = wanted.access_logs
     owned_ports = {ports_tag(plan.cluster.name): " ".join(str(listener.port) for listener in listeners)}
     balancer = module.resource(
         "aws_elb",
@@ -158,9 +156,7 @@ def _classic(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[s
             for listener in listeners
         ],
         health_check=Block(_timing(check), target=f"{check.protocol}:{check.port}"),
-        access_logs=Block(bucket=logs.bucket, bucket_prefix=logs.prefix or None, interval=logs.interval)
-        if logs and logs.enabled
-        else None,
+        access_logs=_access_logs(wanted.access_logs, "bucket_prefix"),
         tags={**wanted.tags, **owned_ports},
         **common,
     )
@@ -168,6 +164,12 @@ def _classic(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[s
     for listener in (listener for listener in listeners if listener.ssl_policy):
         _tls_policy(module, f"{wanted.tags['Name']}-{listener.port}", balancer, listener)
     return balancer
+
+
+def _access_logs(logs: lb.AccessLogs | None, prefix_key: str, **more: bool) -> Block | None:
+    if logs is None or not logs.enabled:
+        return None
+    return Block({"bucket": logs.bucket, prefix_key: logs.prefix or None, "interval": logs.interval, **more})
 
 
 def _classic_protocol(protocol: str | None) -> str:
@@ -195,7 +197,6 @@ def _tls_policy(module: Module, title: str, balancer: Expression, listener: lb.L
 
 
 def _network(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[str, Any]) -> Expression:
-    logs = wanted.access_logs
     tags = {**wanted.tags, OWNER_TAG: plan.cluster.name}
     balancer = module.resource(
         "aws_lb",
@@ -208,9 +209,7 @@ def _network(module: Module, plan: Plan, wanted: lb.LoadBalancer, common: dict[s
             Block(subnet_id=subnet.id, allocation_id=subnet.allocation_id, private_ipv4_address=subnet.private_address)
             for subnet in _subnets(plan, wanted)
         ],
-        access_logs=Block(bucket=logs.bucket, prefix=logs.prefix or None, enabled=True)
-        if logs and logs.enabled
-        else None,
+        access_logs=_access_logs(wanted.access_logs, "prefix", enabled=True),
         tags=tags,
         **common,
     )

@@ -53,21 +53,21 @@ def _role(module: Module, resource: IamRole) -> None:
         # A boundary that the manifest does not name may be the organisation's, and stays.
         lifecycle=None if resource.permissions_boundary else ignoring("permissions_boundary"),
     )
-    own = role.dot("name")
+    role_name = role.dot("name")
     for title, policy in resource.inline_policies.items():
         text = Call("jsonencode", policy)
-        module.resource("aws_iam_role_policy", title, f"{name}:{title}", name=title, role=own, policy=text)
+        module.resource("aws_iam_role_policy", title, f"{name}:{title}", name=title, role=role_name, policy=text)
     for arn in dict.fromkeys(resource.managed_policies):
         title = f"{name}-{short_hash(arn)}"
-        module.resource("aws_iam_role_policy_attachment", title, f"{name}/{arn}", role=own, policy_arn=arn)
+        module.resource("aws_iam_role_policy_attachment", title, f"{name}/{arn}", role=role_name, policy_arn=arn)
     if resource.for_machines:
-        made = module.resource("aws_iam_instance_profile", name, name, name=name, role=own, tags=tags)
+        made = module.resource("aws_iam_instance_profile", name, name, name=name, role=role_name, tags=tags)
         module.expressions[profile(name)] = made.dot("name")
         whose = name.partition(".")[0]
     else:
         whose = "-".join(tags[f"{SERVICE_ACCOUNT_TAG}/{key}"] for key in ("namespace", "name"))
     module.output(f"{whose}_role_arn", role.dot("arn"))
-    module.output(f"{whose}_role_name", own)
+    module.output(f"{whose}_role_name", role_name)
 
 
 def _key_pair(module: Module, cluster: Cluster) -> None:

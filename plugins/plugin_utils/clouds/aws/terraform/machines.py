@@ -33,7 +33,7 @@ def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
         if groups := [group for group in aws_resources(plan).groups if group.spec.role == role]:
             made = {_group(module, plan, group, _template(module, plan, nodes, group)).dot("id") for group in groups}
             module.output(f"{word}_autoscaling_group_ids", made)
-            used = {one for group in groups for one in machines.security_groups_of(plan.cluster, group.spec)}
+            used = {group_id for group in groups for group_id in machines.security_groups_of(plan.cluster, group.spec)}
             module.output(f"{word}_security_group_ids", used)
 
 
@@ -67,7 +67,7 @@ def _template(module: Module, plan: Plan, nodes: Nodes, group: MachineGroup) -> 
     if "key_name" in body:
         body["key_name"] = KEY_PAIR
     user_data = user_data_of(module, nodes, plan.cluster, group.spec, f"aws_launch_template_{group.name}")
-    tagged = (one["ResourceType"] for one in group.template["TagSpecifications"])
+    tagged = (entry["ResourceType"] for entry in group.template["TagSpecifications"])
     return module.resource(
         "aws_launch_template",
         group.name,

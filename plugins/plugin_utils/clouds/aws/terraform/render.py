@@ -29,13 +29,13 @@ INPUTS = {
 
 
 def check(cluster: Cluster) -> None:
-    """Only an online plan finds this otherwise, and the provider would refuse the files."""
+    """Refuse a malformed boundary, as the provider would. Otherwise only an online plan finds it."""
     if (boundary := cluster.iam.permissions_boundary) and boundary.count(":") < 5:
         raise SlipwayError("spec.iam.permissionsBoundary is no ARN. Write it as arn:aws:iam::ACCOUNT:policy/NAME.")
 
 
 def likely_store(cluster: Cluster) -> dict[str, str]:
-    """Where members find the store, as far as the manifest tells."""
+    """Return where control-plane nodes find the store, as far as the manifest tells."""
     if not cluster.store.bucket:
         return {"folder": paths.STORE_COPY}
     return {"url": bucket_url(cluster.store.bucket, "", cluster.region), "region": cluster.region, "owner": ""}
