@@ -19,7 +19,9 @@ _SETTINGS = ("delivery", "cloud_only", "cloud_by", "remove_groups", "ordered_cha
 
 def plan_digest(plan: Plan, settings: Settings, changes: list[Change]) -> str:
     """Hash all that decides what a run does. The changes alone say that a node config changes, but not to what."""
-    parts = [plan, nodeup_sha256(), [getattr(settings, name) for name in _SETTINGS], changes]
+    # The cloud's model is code, and would be hashed by its address in memory. The cluster names the cloud.
+    planned = [getattr(plan, field.name) for field in fields(plan) if field.name != "cloud"]
+    parts = [planned, nodeup_sha256(), [getattr(settings, name) for name in _SETTINGS], changes]
     return sha256(json.dumps(parts, default=_plain).encode()).hexdigest()
 
 
