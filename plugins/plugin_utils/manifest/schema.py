@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,16 @@ _EXPECTED = {"boolean": "true or false", "integer": "a whole number", "list": "a
 def known_fields() -> Fields:
     """Return each kind's fields, from fields.txt. There a field is indented by one space more than its section."""
     levels: list[Fields] = [{}]
-    for line in Path(__file__).with_name("fields.txt").read_text().splitlines()[1:]:
+    for line in Path(__file__).with_name("fields.txt").read_text().splitlines():
+        if line.startswith("#"):
+            continue
         name, _, kind = line.lstrip().partition(" ")
         del levels[len(line) - len(line.lstrip()) + 1 :]
         inside: Fields = {}
-        levels[-1][name] = kind or inside
+        if kind.startswith("= "):
+            levels[-1][name] = reduce(getitem, kind.removeprefix("= ").split("."), levels[0])
+        else:
+            levels[-1][name] = kind or inside
         levels.append(inside)
     return levels[0]
 
