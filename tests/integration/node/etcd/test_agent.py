@@ -186,7 +186,7 @@ def test_with_copies_a_member_out_of_reach_stops_a_restore_but_no_backup(members
 
     inventory = SimpleNamespace(ssh_config="", hosts={host: {"slipway_reachable": True} for host in ("i-0", "i-a")})
     monkeypatch.setattr(
-        agents, "Discovery", lambda *_: SimpleNamespace(look=list, inventory_as_it_is=lambda: inventory)
+        agents, "HostFinder", lambda *_: SimpleNamespace(look=list, inventory_as_it_is=lambda: inventory)
     )
     monkeypatch.setattr(agents, "MemberCopy", Copy)
     cloud = backup.open_cloud()

@@ -168,5 +168,5 @@ def test_a_line_that_etcd_sent_straight_to_the_journal_is_judged_by_its_priority
 def test_a_member_that_starts_while_nodeup_looks_for_its_place_is_not_removed(members):
     members.start()
     with pytest.raises(SlipwayError, match="only just started"):
-        members["a"]._make_room(members["a"].status().cluster_id)
+        members["a"]._rejoin(members["a"].status().cluster_id)
     assert members["a"].status().member_id in {peer.id for peer in members["b"].client().peers()}
