@@ -9,8 +9,6 @@ from ...module_utils.common.pki.keyset import Keyset
 from ..model.node_config import keyset_names, node_config
 from ..model.plan import Plan
 
-Config = NodeConfig
-
 
 def planned_control_plane_config(plan: Plan) -> NodeConfig:
     """Return the first control-plane node's config, with no keys and no checksums."""
