@@ -1,10 +1,11 @@
-"""What a manifest names by name or by id."""
+"""Look up what the cloud offers: resources that a manifest gives by name or id, images, and service URLs."""
 
 from __future__ import annotations
 
 import re
 
 from ....module_utils.common.errors import SlipwayError
+from ...manifest.spec import Cluster
 from .connection import IMAGE, Api, Json
 from .manifest.dialect import UUID
 
@@ -17,23 +18,35 @@ _LOGINS = {
 }
 
 
-def choose(found: list[Json], wanted: str, what: str) -> Json:
-    fitting = [one for one in found if one["id"] == wanted] or [one for one in found if one["name"] == wanted]
-    if len(fitting) > 1:
-        raise SlipwayError(f"{' and '.join(one['id'] for one in fitting)} are both the {what} {wanted}. Give one's id.")
-    if not fitting:
-        others = ", ".join(sorted(one["name"] for one in found)[:NAMES_SHOWN])
+def choose(offered: list[Json], wanted: str, what: str) -> Json:
+    """Return the resource with this id, or else the only one with this name."""
+    by_id = [item for item in offered if item["id"] == wanted]
+    matches = by_id or [item for item in offered if item["name"] == wanted]
+    if len(matches) > 1:
+        ids = " and ".join(item["id"] for item in matches)
+        raise SlipwayError(f"{ids} are both the {what} {wanted}. Give one's id.")
+    if not matches:
+        others = ", ".join(sorted(item["name"] for item in offered)[:NAMES_SHOWN])
         raise SlipwayError(f"The project has no {what} {wanted}. " + (f"It has {others}." if others else "Create it."))
-    return fitting[0]
+    return matches[0]
+
+
+def called_endpoints(api: Api, cluster: Cluster) -> dict[str, str]:
+    """Return the URLs of the services that the control plane calls, by type."""
+    endpoints = {"identity": api.sdk.config.get_auth_args().get("auth_url") or api.url_of("identity")}
+    called = ["compute", "network"]
+    if cluster.store.scheme == "swift":
+        called.append("object-store")
+    return endpoints | {service: url for service in called if (url := api.url_of(service))}
 
 
 def find_image(api: Api, name: str) -> Json:
-    """Sites publish each new build under the old name, so the newest wins."""
+    """Return the newest image with this name or id. Sites publish each new build under the old name."""
     selection = {"id": name} if re.fullmatch(UUID, name) else {"name": name}
-    found = api.listed(IMAGE, "/images", "images", status="active", **selection)
-    if not found:
+    images = api.listed(IMAGE, "/images", "images", status="active", **selection)
+    if not images:
         raise SlipwayError(f"Glance has no active image {name}. Name one of `openstack image list`.")
-    return max(found, key=lambda image: image["created_at"])
+    return max(images, key=lambda image: image["created_at"])
 
 
 def login_of(image: Json) -> str:

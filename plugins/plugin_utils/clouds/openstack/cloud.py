@@ -40,32 +40,31 @@ class OpenStackCloud(OpenStackSession):
         return fleet.console_output(self.api, machine.cloud_id)
 
     def logins(self, machines: list[Machine]) -> dict[str, str]:
-        """A server that boots from a volume does not say from which image, and an old build may be gone."""
+        # A server that boots from a volume names no image, and an old build may be gone. The group's image stands in.
         logins = {}
         for image_id, name in {(machine.image_id, machine.group.image) for machine in machines}:
-            found = self.api.find(IMAGE, f"/images/{image_id}") if image_id else None
-            logins[image_id, name] = login_of(found or find_image(self.api, name))
+            image = self.api.find(IMAGE, f"/images/{image_id}") if image_id else None
+            logins[image_id, name] = login_of(image or find_image(self.api, name))
         return {machine.id: logins[machine.image_id, machine.group.image] for machine in machines}
 
     def balancer_address(self, plan: Plan, role: str) -> str:
         for balancer in owned_of(self.api, "load_balancer", self.cluster.name):
-            return str(self._floating_ips().get(balancer["vip_port_id"], balancer["vip_address"]))
+            return str(self._floating_ips_by_port().get(balancer["vip_port_id"], balancer["vip_address"]))
         return ""
 
     def control_plane_addresses(self) -> Values:
         values = Values()
-        public = self._floating_ips()
+        public = self._floating_ips_by_port()
         ports = {port["name"]: port for port in owned_of(self.api, "port", self.cluster.name)}
-        for member in self.cluster.control_plane:
-            if port := ports.get(f"port-{slot_name(self.cluster, member, 1)}"):
-                values[references.private_address(member.name)] = fleet.address_of(port)
-                values[references.public_address(member.name)] = public.get(port["id"], "")
+        for group in self.cluster.control_plane:
+            if port := ports.get(f"port-{slot_name(self.cluster, group, 1)}"):
+                values[references.private_address(group.name)] = fleet.address_of(port)
+                values[references.public_address(group.name)] = public.get(port["id"], "")
         return values
 
-    def _floating_ips(self) -> Json:
-        """By port."""
-        found = owned_of(self.api, "floating_ip", self.cluster.name)
-        return {one["port_id"]: one["floating_ip_address"] for one in found}
+    def _floating_ips_by_port(self) -> Json:
+        addresses = owned_of(self.api, "floating_ip", self.cluster.name)
+        return {address["port_id"]: address["floating_ip_address"] for address in addresses}
 
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
         answer = connect_to_s3(self.settings).call("s3", "get_object", Bucket=bucket, Key=key)

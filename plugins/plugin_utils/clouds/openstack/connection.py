@@ -33,11 +33,11 @@ TITLES = {
     DNS: "Designate",
     OBJECTS: "Swift",
 }
-# Pike's. It has soft affinity, and servers that name their flavor.
+# The Pike release's microversion, which has soft affinity and servers that name their flavor.
 NOVA_VERSION = {"X-OpenStack-Nova-API-Version": "2.53"}
 REQUEST_SECONDS = 120
 RETRIES = 4
-_PASSING = (
+_TRANSIENT = (
     HTTPStatus.TOO_MANY_REQUESTS,
     HTTPStatus.BAD_GATEWAY,
     HTTPStatus.SERVICE_UNAVAILABLE,
@@ -59,7 +59,9 @@ class Api:
         except ImportError:
             message = "openstacksdk is not installed for the Python that runs Ansible. Run `pip install openstacksdk`."
             raise SlipwayError(message) from None
-        options: Json = {"api_timeout": REQUEST_SECONDS, **({"region_name": region} if region else {})}
+        options: Json = {"api_timeout": REQUEST_SECONDS}
+        if region:
+            options["region_name"] = region
         if insecure:
             options["insecure"] = True
             # The manifest asks for this, and the warning would come with each call.
@@ -74,11 +76,11 @@ class Api:
         self._lock = threading.Lock()
 
     def url_of(self, service_type: str) -> str:
-        """Return an empty string for a service that the catalog lacks."""
+        """Return a service's URL, or an empty string if the catalog lacks it."""
         return str(self.sdk.config.get_endpoint_from_catalog(service_type) or "")
 
     def send(self, service: str, method: str, path: str, *, tolerate: tuple[int, ...] = (), **request: Any) -> Any:
-        """Return the response. A POST is sent once, since a second could make a twin."""
+        """Return the response. A POST is sent once, since a second could create a duplicate."""
         retries = 0 if method == "POST" else RETRIES
         request["headers"] = {**(NOVA_VERSION if service == COMPUTE else {}), **request.get("headers", {})}
         with _failures_named(f"{TITLES[service]}: {method} {path}"):
@@ -88,7 +90,7 @@ class Api:
                 raise_exc=False,
                 connect_retries=retries,
                 status_code_retries=RETRIES,
-                retriable_status_codes=_PASSING if retries else _PASSING[:1],
+                retriable_status_codes=_TRANSIENT if retries else _TRANSIENT[:1],
                 **request,
             )
         if response.status_code >= HTTPStatus.BAD_REQUEST and response.status_code not in tolerate:
@@ -108,7 +110,7 @@ class Api:
         self.send(service, "DELETE", path, params=query, tolerate=(HTTPStatus.NOT_FOUND,))
 
     def listed(self, service: str, path: str, key: str, **query: Any) -> list[Json]:
-        """Only the marker is taken from a page's link: behind a proxy, the rest may name the wrong host."""
+        """Return the items of all pages. Only a link's marker is used: behind a proxy, its host may be wrong."""
         items: list[Json] = []
         while True:
             page = self.call(service, "GET", path, **query)
@@ -135,14 +137,14 @@ def _failures_named(what: str, advice: str = "") -> Iterator[None]:
         yield
     except YAMLError:
         # The parser's own message could quote a password.
-        raise OpenStackError(f"{what} failed: clouds.yaml or secure.yaml is not valid YAML. Mend it.") from None
+        raise OpenStackError(f"{what} failed: clouds.yaml or secure.yaml is not valid YAML. Correct it.") from None
     except (ClientException, SDKException, OSError) as error:
         raise OpenStackError(f"{what} failed: {str(error).rstrip('.')}. {advice}".rstrip()) from None
 
 
 def _next_page(page: Json, key: str) -> str:
-    """Glance, Designate and Keystone, and the others each have their own way to say it."""
-    links = [one["href"] for one in page.get(f"{key}_links", []) if one["rel"] == "next"]
+    """Return the link to the next page. Glance has `next`, Designate and Keystone `links`, the rest `KEY_links`."""
+    links = [link["href"] for link in page.get(f"{key}_links", []) if link["rel"] == "next"]
     return str(page.get("next") or page.get("links", {}).get("next") or next(iter(links), ""))
 
 

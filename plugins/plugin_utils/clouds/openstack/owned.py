@@ -14,36 +14,35 @@ from .model import names
 class Kind(NamedTuple):
     service: str
     path: str
-    # The keys of one, and of a list, in a body.
-    one: str
-    many: str
+    # The key of a resource in a body. That of a list is its plural.
+    key: str
 
 
 KINDS = {
-    "network": Kind(NETWORK, "/networks", "network", "networks"),
-    "subnet": Kind(NETWORK, "/subnets", "subnet", "subnets"),
-    "router": Kind(NETWORK, "/routers", "router", "routers"),
-    "security_group": Kind(NETWORK, "/security-groups", "security_group", "security_groups"),
-    "port": Kind(NETWORK, "/ports", "port", "ports"),
-    "floating_ip": Kind(NETWORK, "/floatingips", "floatingip", "floatingips"),
-    "server": Kind(COMPUTE, "/servers", "server", "servers"),
-    "volume": Kind(VOLUME, "/volumes", "volume", "volumes"),
-    "load_balancer": Kind(BALANCER, "/lbaas/loadbalancers", "loadbalancer", "loadbalancers"),
+    "network": Kind(NETWORK, "/networks", "network"),
+    "subnet": Kind(NETWORK, "/subnets", "subnet"),
+    "router": Kind(NETWORK, "/routers", "router"),
+    "security_group": Kind(NETWORK, "/security-groups", "security_group"),
+    "port": Kind(NETWORK, "/ports", "port"),
+    "floating_ip": Kind(NETWORK, "/floatingips", "floatingip"),
+    "server": Kind(COMPUTE, "/servers", "server"),
+    "volume": Kind(VOLUME, "/volumes", "volume"),
+    "load_balancer": Kind(BALANCER, "/lbaas/loadbalancers", "loadbalancer"),
 }
 
 
 def of_project(api: Api, kind: str) -> list[Json]:
-    service, path, _, key = KINDS[kind]
+    service, path, key = KINDS[kind]
     if service == BALANCER and not api.url_of("load-balancer"):
         return []
     if service in (COMPUTE, VOLUME):
-        return api.listed(service, f"{path}/detail", key)
+        return api.listed(service, f"{path}/detail", f"{key}s")
     # An administrator would see every project's.
-    return api.listed(service, path, key, project_id=api.project)
+    return api.listed(service, path, f"{key}s", project_id=api.project)
 
 
 def is_owned(kind: str, resource: Json, cluster: str) -> bool:
-    """Neutron takes no tag on creation, so until the tag is there, the description says the same."""
+    """Tell by metadata or tag. Neutron takes no tag on creation, so the description holds the tag too."""
     if kind == "server":
         return bool(resource["metadata"].get(names.CLUSTER_KEY) == cluster)
     if kind == "volume":
@@ -53,35 +52,32 @@ def is_owned(kind: str, resource: Json, cluster: str) -> bool:
 
 
 def owned_of(api: Api, kind: str, cluster: str) -> list[Json]:
-    return [one for one in of_project(api, kind) if is_owned(kind, one, cluster)]
+    return [resource for resource in of_project(api, kind) if is_owned(kind, resource, cluster)]
 
 
 def name_of(kind: str, resource: Json) -> str:
-    """A floating IP has no name, so its description starts with one."""
+    """Return a resource's name. A floating IP has none, so its description starts with one."""
     return str(resource["description"].partition(" ")[0] if kind == "floating_ip" else resource["name"])
 
 
 class Owned:
-    """One call for each kind."""
+    """The project's resources, and among them the cluster's, read with one call for each kind."""
 
     def __init__(self, api: Api, cluster: str) -> None:
         self.project = dict(zip(KINDS, each(lambda kind: of_project(api, kind), KINDS), strict=True))
-        self.all = {
-            kind: [one for one in found if is_owned(kind, one, cluster)] for kind, found in self.project.items()
-        }
+        self.all = {kind: [item for item in self.project[kind] if is_owned(kind, item, cluster)] for kind in KINDS}
         self._named: dict[tuple[str, str], list[Json]] = {}
-        for kind, found in self.all.items():
-            for one in found:
-                self._named.setdefault((kind, name_of(kind, one)), []).append(one)
+        for kind, resources in self.all.items():
+            for resource in resources:
+                self._named.setdefault((kind, name_of(kind, resource)), []).append(resource)
 
     def get(self, kind: str, name: str) -> Json | None:
-        found = self._named.get((kind, name), [])
-        if len(found) > 1:
-            ids = " and ".join(one["id"] for one in found)
-            raise SlipwayError(
-                f"{ids} are both tagged as the cluster's {kind} {name}. Delete or rename the unused one."
-            )
-        return found[0] if found else None
+        matches = self._named.get((kind, name), [])
+        if len(matches) > 1:
+            ids = " and ".join(resource["id"] for resource in matches)
+            advice = "Delete or rename the unused one."
+            raise SlipwayError(f"{ids} are both tagged as the cluster's {kind} {name}. {advice}")
+        return matches[0] if matches else None
 
     def forget(self, kind: str, name: str) -> None:
         self._named.pop((kind, name), None)

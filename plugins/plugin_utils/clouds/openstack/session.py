@@ -20,10 +20,6 @@ class OpenStackSession:
         self.api = Api(settings, cluster.region, insecure=openstack_spec(cluster).insecure)
         self.traces = OpenStackTraces(self.api, cluster, settings)
 
-    @property
-    def account(self) -> str:
-        return self.api.project
-
     @cached_property
     def store(self) -> Store:
         require_same_place(self.traces, self.cluster)

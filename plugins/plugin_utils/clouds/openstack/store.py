@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from datetime import UTC, datetime
 from hashlib import md5
 from http import HTTPStatus
 from pathlib import Path
@@ -16,6 +17,7 @@ from ...core.findings import Findings
 from ...core.settings import Settings
 from ...manifest.spec import StoreLocation
 from ...provider.store_checks import FIELD, warn_of_no_versions
+from ...provider.traces import file_written_at
 from .connection import OBJECTS, Api
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class SwiftStore:
         self._headers = answer.headers
 
     def inspect(self, findings: Findings) -> None:
-        """Swift shows a container's ACLs only to its owners."""
+        """Report a public or unversioned container. Swift shows its ACLs only to its owners."""
         container = self._location.bucket
         for right in ("read", "write"):
             if is_public_acl(self._headers.get(f"X-Container-{right.title()}", "")):
@@ -52,9 +54,8 @@ class SwiftStore:
                 findings.error("public-store", FIELD, message)
         has_archive = "X-History-Location" in self._headers or "X-Versions-Location" in self._headers
         if not has_archive and self._headers.get("X-Versions-Enabled", "").lower() != "true":
-            command = (
-                f"swift post {container}-versions; swift post -H 'X-History-Location: {container}-versions' {container}"
-            )
+            archive = f"{container}-versions"
+            command = f"swift post {archive}; swift post -H 'X-History-Location: {archive}' {container}"
             warn_of_no_versions(findings, f"The container {container}", command)
 
     @property
@@ -62,17 +63,17 @@ class SwiftStore:
         return self._api.url_of("object-store").rstrip("/") + self._object("").rstrip("/")
 
     def get(self, path: str) -> bytes | None:
-        answer = self._api.send(
-            OBJECTS, "GET", self._object(path), headers=_NEWEST, log=False, tolerate=(HTTPStatus.NOT_FOUND,)
-        )
-        return None if answer.status_code == HTTPStatus.NOT_FOUND else bytes(answer.content)
+        absent = HTTPStatus.NOT_FOUND
+        answer = self._api.send(OBJECTS, "GET", self._object(path), headers=_NEWEST, log=False, tolerate=(absent,))
+        return None if answer.status_code == absent else bytes(answer.content)
 
     def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
-        headers = {"ETag": md5(data, usedforsecurity=False).hexdigest(), **({} if replace else {"If-None-Match": "*"})}
+        headers = {"ETag": md5(data, usedforsecurity=False).hexdigest()}
+        if not replace:
+            headers["If-None-Match"] = "*"
         exists = HTTPStatus.PRECONDITION_FAILED
-        answer = self._api.send(
-            OBJECTS, "PUT", self._object(path), data=data, headers=headers, log=False, tolerate=(exists,)
-        )
+        url = self._object(path)
+        answer = self._api.send(OBJECTS, "PUT", url, data=data, headers=headers, log=False, tolerate=(exists,))
         return bool(answer.status_code != exists)
 
     def delete(self, path: str) -> None:
@@ -83,25 +84,26 @@ class SwiftStore:
 
     def list(self, folder: str) -> list[str]:
         root = f"{self._location.path}/"
-        found: list[str] = []
+        paths: list[str] = []
         query = {"format": "json", "prefix": root + (folder and f"{folder}/")}
         while True:
             answer = self._api.send(OBJECTS, "GET", f"/{self._location.bucket}", params=query, headers=_NEWEST)
             page = [entry["name"] for entry in answer.json()] if answer.content else []
             if not page:
-                return found
-            found += [name.removeprefix(root) for name in page]
+                return paths
+            paths += [name.removeprefix(root) for name in page]
             query["marker"] = page[-1]
 
 
 def is_public_acl(acl: str) -> bool:
-    """Any caller can send any referrer, and `*:*` is every user of the cloud. A referrer after a minus is denied."""
+    """Return whether an ACL admits every user (`*:*`) or a referrer, which anyone can send. `.r:-` denies one."""
     entries = [entry.strip() for entry in acl.split(",")]
     return any(entry == "*:*" or (entry.startswith(".r:") and not entry.startswith(".r:-")) for entry in entries)
 
 
 def connect_to_s3(settings: Settings) -> Aws:
-    """kOps' S3_* variables count too."""
+    """Connect with `slipway_aws`, or else with kOps' S3_* variables."""
+    # Only a cluster that uses S3 needs boto3.
     from ....module_utils.aws.session import Aws
 
     def given(key: str, variable: str = "") -> str | None:
@@ -122,6 +124,7 @@ def open_store(api: Api, settings: Settings, location: StoreLocation) -> Store:
         return SwiftStore(api, location)
     if location.scheme == "file":
         return FolderStore(Path(location.path))
+    # These import boto3 too.
     from ..aws import connection, store
 
     s3 = connect_to_s3(settings)
@@ -129,3 +132,16 @@ def open_store(api: Api, settings: Settings, location: StoreLocation) -> Store:
     if ".amazonaws.com" in s3.client("s3").meta.endpoint_url:
         return store.open_store(s3, settings, location, connection.account_of(s3))
     return store.open_store(s3, settings, location, "")
+
+
+def written_at(api: Api, settings: Settings, location: StoreLocation, path: str) -> datetime:
+    """Return when a file of the store was last written, in whole seconds."""
+    if location.scheme == "file":
+        return file_written_at(location, path)
+    key = f"{location.path}/{path}"
+    if location.scheme == "swift":
+        answer = api.send(OBJECTS, "HEAD", quote(f"/{location.bucket}/{key}"))
+        # Swift rounds Last-Modified up, which could put it after a volume that was made next.
+        return datetime.fromtimestamp(int(float(answer.headers.get("X-Timestamp", 0))), UTC)
+    time: datetime = connect_to_s3(settings).call("s3", "head_object", Bucket=location.bucket, Key=key)["LastModified"]
+    return time

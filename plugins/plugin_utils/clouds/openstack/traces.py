@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 from functools import cached_property
-from urllib.parse import quote
 
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store, read_record
@@ -12,12 +11,13 @@ from ...core.settings import Settings
 from ...manifest.spec import Cluster, Role
 from ...model.boot.user_data import user_data
 from ...model.interpreter import lacks_python
-from ...provider.traces import Inferred, Place, file_written_at
-from .connection import COMPUTE, OBJECTS, Api, Json
+from ...provider.traces import Inferred, Place
+from .connection import COMPUTE, Api, Json
+from .keystone import log_in, rules_digest
 from .model import names
 from .model.servers import BOOT_KEY, boot_digest
 from .owned import owned_of
-from .store import connect_to_s3, open_store
+from .store import open_store, written_at
 
 
 class OpenStackTraces:
@@ -28,14 +28,13 @@ class OpenStackTraces:
 
     @cached_property
     def place(self) -> Place:
-        """Credentials need not name a region, so it is that of the Nova which they lead to."""
+        """The project and region. Credentials need not name a region; then it is that of Nova's endpoint."""
         config = self._api.sdk.config
         region = config.get_region_name("compute")
         if not region:
+            interface = config.get_interface("compute")
             catalog = self._api.access.service_catalog
-            endpoints = catalog.get_endpoint_data_list(
-                service_type="compute", interface=config.get_interface("compute")
-            )
+            endpoints = catalog.get_endpoint_data_list(service_type="compute", interface=interface)
             region = next((endpoint.region_name for endpoint in endpoints), "")
         return Place("openstack", self._api.project, region or "")
 
@@ -44,9 +43,7 @@ class OpenStackTraces:
         return open_store(self._api, self._settings, self._cluster.store)
 
     def unrecorded_place(self) -> Place:
-        """The members' credential belongs to the project, and its record names the region."""
-        from .apply.credential import log_in
-
+        """Tell the place from the control plane's credential, which belongs to the project and names the region."""
         credential = read_record(self.store, layout.CLOUD_CREDENTIAL)
         if credential is None:
             return Place("aws" if self._has_aws_config() else "")
@@ -58,27 +55,26 @@ class OpenStackTraces:
         return any(b"balancing_endpoint:" in (self.store.get(path) or b"") for path in paths)
 
     def variables(self) -> Inferred:
-        from .apply.credential import has_access_rules
-
-        inferred = Inferred({"access_rules": has_access_rules(self.store)})
+        credential = read_record(self.store, layout.CLOUD_CREDENTIAL) or {}
+        inferred = Inferred({"access_rules": credential.get("rules") != rules_digest([])})
         servers = sorted(owned_of(self._api, "server", self._cluster.name), key=lambda server: server["created"])
         if servers:
             self._infer_key(servers[-1].get("key_name") or "", inferred)
-        if self._boots_alone(servers, Role.NODE) is False:
+        if self._boots_with_nodeup(servers, Role.NODE) is False:
             inferred.values["delivery"] = "push"
-        if self._boots_alone(servers, Role.CONTROL_PLANE):
-            inferred.doubts["member_credential"] = "its members seem to have their credential in their user-data"
+        if self._boots_with_nodeup(servers, Role.CONTROL_PLANE):
+            inferred.doubts["member_credential"] = "its control plane seems to have the credential in its user-data"
         return inferred
 
     def _infer_key(self, name: str, inferred: Inferred) -> None:
         cluster = self._cluster
-        is_imported = name.startswith(names.dashed(f"kubernetes.{cluster.name}-"))
+        is_imported = name.startswith(names.key_pair_prefix(cluster.name))
         if is_imported and not cluster.ssh.key_name and name != names.key_pair_name(cluster):
             # A key pair belongs to the user who imported it, and another does not find it.
-            found = self._api.find(COMPUTE, f"/os-keypairs/{name}")
-            inferred.note_ssh_key(name, found["keypair"]["public_key"] if found else "", cluster.ssh.public_key)
+            answer = self._api.find(COMPUTE, f"/os-keypairs/{name}")
+            inferred.note_ssh_key(name, answer["keypair"]["public_key"] if answer else "", cluster.ssh.public_key)
 
-    def _boots_alone(self, servers: list[Json], role: Role) -> bool | None:
+    def _boots_with_nodeup(self, servers: list[Json], role: Role) -> bool | None:
         """Return whether the role's newest server has nodeup in its user-data, or None if its digest cannot tell."""
         groups = {group.name: group for group in self._cluster.groups_of(role) if not lacks_python(group)}
         for server in reversed(servers):
@@ -90,16 +86,4 @@ class OpenStackTraces:
     def volumes_predate(self, path: str) -> bool:
         volumes = owned_of(self._api, "volume", self._cluster.name)
         times = [datetime.fromisoformat(volume["created_at"]).replace(tzinfo=UTC) for volume in volumes]
-        return bool(times) and min(times) < self._written_at(path)
-
-    def _written_at(self, path: str) -> datetime:
-        location = self._cluster.store
-        if location.scheme == "file":
-            return file_written_at(location, path)
-        if location.scheme == "swift":
-            answer = self._api.send(OBJECTS, "HEAD", quote(f"/{location.bucket}/{location.path}/{path}"))
-            # Swift rounds Last-Modified up, which could put it after a volume that was made next.
-            return datetime.fromtimestamp(int(float(answer.headers.get("X-Timestamp", 0))), UTC)
-        from ..aws.traces import object_written_at
-
-        return object_written_at(connect_to_s3(self._settings), location, path)
+        return bool(times) and min(times) < written_at(self._api, self._settings, self._cluster.store, path)

@@ -158,7 +158,7 @@ def test_faults_in_ports_the_router_the_listener_and_the_credential_are_named_in
         f"{bastion}: TCP 22 is open to the whole internet, which spec.sshAccess does not list. Turn port security on",
         f"{listener}: The listener's allowed CIDRs are 192.0.2.0/24, and lack 198.51.100.0/24",
         f"{listener}: TCP 443 is open to 192.0.2.0",
-        f"{json.loads(stored)['id']}: Keystone refuses the members' application credential",
+        f"{json.loads(stored)['id']}: Keystone refuses the control plane's application credential",
     ):
         assert words in errors
 

@@ -117,7 +117,7 @@ def test_a_listener_that_serves_nobody(cloud, change):
     assert troubles(cloud) == {("fail", "listener", "listener")}
 
 
-def test_ways_out(cloud):
+def test_outbound_routes(cloud):
     out = calling("192.0.2.1")
     assert troubles(cloud, out) == set()
     cloud.routers[0]["external_gateway_info"]["enable_snat"] = False
@@ -137,7 +137,7 @@ def test_what_cannot_be_judged_is_unknown(cloud):
     assert troubles(cloud) == {("unknown", "ingress", "group")}
 
 
-def test_a_plan_mends_a_routers_gateway_and_not_its_being_disabled(cloud):
+def test_a_plan_restores_a_routers_gateway_and_not_its_being_disabled(cloud):
     def broken():
         plan, names = plan_of("amphora"), {"${router.id}": "router", "${subnet.az1}": "subnet"}
         world = planned_world(plan, Values(names), snapshot_of(cloud).world(), None)
@@ -147,3 +147,13 @@ def test_a_plan_mends_a_routers_gateway_and_not_its_being_disabled(cloud):
     assert broken() == set()
     cloud.routers[0]["admin_state_up"] = False
     assert broken() == {"Run `openstack router set --enable router`."}
+
+
+def test_the_clusters_own_records_can_be_left_out(cloud):
+    record = {"name": "api.example.com.", "type": "A", "records": [FLOATING], "action": "NONE"}
+    cloud.recordsets = [record | {"description": "ours"}]
+    records = snapshot_of(cloud).records
+    name = ("zone", "api.example.com")
+    assert [record.values for record in records(name)] == [(FLOATING,)]
+    assert records(name, left_out="theirs") == records(name)
+    assert records(name, left_out="ours") == ()

@@ -2,6 +2,8 @@
 
 import pytest
 import yaml
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.firewall import live_rules
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.requests import requests_of
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.resources import (
     openstack_resources,
 )
@@ -19,8 +21,13 @@ def planned(cluster=None, settings=None, **groups):
 
 
 def rules(plan, group):
-    (found,) = (one for one in openstack_resources(plan).security_groups if one.name == f"{group}.{NAME}")
-    return set(map(str, found.rules))
+    prefix = f"{group}.{NAME}: "
+    return {title.removeprefix(prefix) for title in requests_of(plan).rules if title.startswith(prefix)}
+
+
+def listener_of(plan):
+    (listener,) = requests_of(plan).listeners.values()
+    return listener
 
 
 def with_balancer(**fields):
@@ -39,7 +46,7 @@ def test_the_example_has_no_finding_and_workers_dial_the_members_addresses():
 
 def test_behind_a_proxying_balancer_members_admit_only_its_subnet():
     plan = planned().plan
-    assert openstack_resources(plan).balancer.listeners[0].allowed == ("198.51.100.0/24",)
+    assert listener_of(plan)["allowed_cidrs"] == ["198.51.100.0/24"]
     assert {rule for rule in rules(plan, "masters") if rule.startswith("tcp 443 ")} == {
         f"tcp 443 from {peer}" for peer in ("10.30.16.0/20", f"nodes.{NAME}", "100.96.0.0/11")
     }
@@ -47,16 +54,22 @@ def test_behind_a_proxying_balancer_members_admit_only_its_subnet():
 
 def test_behind_ovn_members_admit_the_callers_themselves():
     plan = planned(with_balancer(provider="ovn")).plan
-    balancer = openstack_resources(plan).balancer
-    assert (balancer.method, balancer.idle_timeout, balancer.listeners[0].allowed) == ("SOURCE_IP_PORT", None, ())
+    assert [pool["lb_algorithm"] for pool in requests_of(plan).pools.values()] == ["SOURCE_IP_PORT"]
+    assert not {"allowed_cidrs", "timeout_client_data", "timeout_member_data"} & listener_of(plan).keys()
     assert "tcp 443 from 198.51.100.0/24" in rules(plan, "masters")
 
 
 @pytest.mark.parametrize("access", [None, ["2001:db8::/32"]])
 def test_a_listener_that_is_to_admit_nobody_is_not_left_open(access):
-    assert openstack_resources(planned({"kubernetesApiAccess": access}).plan).balancer.listeners[0].allowed == (
-        "0.0.0.0/32",
-    )
+    assert listener_of(planned({"kubernetesApiAccess": access}).plan)["allowed_cidrs"] == ["0.0.0.0/32"]
+
+
+def test_live_rules_are_the_same_only_if_neutron_would_call_them_duplicates():
+    plain = {"security_group_id": "g", "direction": "ingress", "ethertype": "IPv4", "remote_group_id": "g"}
+    spellings = [{"protocol": "tcp"}, {"protocol": "6", "port_range_min": 1, "port_range_max": 65535}]
+    listed = [plain | spelling for spelling in (*spellings, {"protocol": "tcp", "ethertype": "IPv6"})]
+    titles = live_rules([{"id": "g", "name": "nodes", "security_group_rules": listed}])
+    assert list(titles) == ["nodes: tcp from nodes", "nodes: tcp from nodes over IPv6"]
 
 
 def test_pods_are_admitted_by_range_but_not_to_the_members_own_services():

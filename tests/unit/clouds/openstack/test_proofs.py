@@ -1,17 +1,17 @@
-"""The prover over an OpenStack plan, offline: it catches the builders' mistakes."""
+"""The prover over an OpenStack plan, offline: it catches mistakes in the requests."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from unittest import mock
 
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.resources import (
-    openstack_resources,
-)
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model import planned_world
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.requests import requests_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.plan import Plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 
-from integration.prover.test_plans import flows
 from support.lab import EXAMPLES
 
 OCTAVIA = "spec.cloudConfig.openstack.loadbalancer"
@@ -33,29 +33,36 @@ def plan_of(variant: str) -> Plan:
     return require_plan(Settings(manifest_text=text, set=VARIANTS[variant], offline=True))
 
 
-def with_rules(plan: Plan, edit) -> Plan:
-    groups = [
-        replace(g, rules=tuple(filter(None, map(edit, g.rules)))) for g in openstack_resources(plan).security_groups
-    ]
-    return replace(plan, resources=replace(openstack_resources(plan), security_groups=groups))
+def flows(plan: Plan, verdict: str, **edits) -> set[str]:
+    """Prove a plan offline. Each edit maps a body of that table of requests to another, or to False to drop it."""
+    requests = requests_of(plan)
+    for table, edit in edits.items():
+        edited = {name: edit(body) for name, body in getattr(requests, table).items()}
+        setattr(requests, table, {name: body for name, body in edited.items() if body})
+    findings = Findings()
+    with mock.patch.object(planned_world, "requests_of", return_value=requests):
+        prove_offline(plan, Settings(), findings)
+    return {proof.name for proof in findings.proofs if proof.verdict == verdict}
 
 
-def with_listeners(plan: Plan, **changes: object) -> Plan:
-    balancer = openstack_resources(plan).balancer
-    listeners = tuple(replace(listener, **changes) for listener in balancer.listeners)
-    return replace(plan, resources=replace(openstack_resources(plan), balancer=replace(balancer, listeners=listeners)))
+def setting(**fields):
+    return lambda body: body | fields
 
 
-def mistakes(plan: Plan) -> Iterator[tuple[str, Plan]]:
-    for purpose in ("worker-to-controller", "operator-to-bastion", "ssh-to-members", "outbound"):
-        yield purpose, with_rules(plan, lambda rule, purpose=purpose: rule.purpose != purpose and rule)
-    pods = plan.cluster.network.pod_cidr
-    yield "the pods' range", with_rules(plan, lambda rule: rule.remote_range != pods and rule)
-    yield "the API's port", with_rules(plan, lambda rule: rule.ports != (443, 443) and rule)
-    yield "the listener's port", with_listeners(plan, port=6443)
-    yield "the members' port", with_listeners(plan, target_port=6443)
-    yield "the allowed ranges", with_listeners(plan, allowed=("198.51.100.0/25",))
-    yield "the controller's names", replace(plan, controller_certificate_names=[])
+def without(**fields):
+    return lambda body: not fields.items() <= body.items() and body
+
+
+def mistakes(plan: Plan) -> dict[str, dict]:
+    purposes = ("worker-to-controller", "operator-to-bastion", "ssh-to-members", "outbound")
+    return {
+        **{purpose: {"rules": without(description=f"slipway: {purpose}")} for purpose in purposes},
+        "the pods' range": {"rules": without(remote_ip_prefix=plan.cluster.network.pod_cidr)},
+        "the API's port": {"rules": without(port_range_min=443, port_range_max=443)},
+        "the listener's port": {"listeners": setting(protocol_port=6443)},
+        "the members' port": {"members": setting(protocol_port=6443)},
+        "the allowed ranges": {"listeners": setting(allowed_cidrs=["198.51.100.0/25"])},
+    }
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -63,7 +70,8 @@ def test_a_plan_holds_and_any_mistake_in_it_fails_a_flow(variant: str) -> None:
     plan = plan_of(variant)
     assert flows(plan, "fail") == set()
     assert {"worker-to-controller", "worker-to-api", "strangers-to-api", "workers-to-etcd"} <= flows(plan, "pass")
-    assert [name for name, wrong in mistakes(plan) if not flows(wrong, "fail")] == []
+    assert [name for name, edits in mistakes(plan).items() if not flows(plan, "fail", **edits)] == []
+    assert flows(replace(plan, controller_certificate_names=[]), "fail")
 
 
 def test_with_no_dns_the_controllers_name_alone_will_not_do() -> None:
@@ -73,20 +81,21 @@ def test_with_no_dns_the_controllers_name_alone_will_not_do() -> None:
     assert flows(replace(plan, controller_certificate_names=names), "fail") == {"worker-to-controller"}
 
 
-def test_ovn_shows_members_the_client_and_an_amphora_does_not() -> None:
-    def without_the_office(rule):
-        return (rule.ports, rule.remote_range) != ((443, 443), "198.51.100.0/24") and rule
-
-    assert flows(with_rules(plan_of("amphora"), without_the_office), "fail") == set()
-    assert flows(with_rules(plan_of("ovn"), without_the_office), "fail") == {"operator-to-api", "admin-to-api"}
+def test_ovn_shows_the_control_plane_the_client_and_an_amphora_does_not() -> None:
+    no_office = without(port_range_min=443, port_range_max=443, remote_ip_prefix="198.51.100.0/24")
+    assert flows(plan_of("amphora"), "fail", rules=no_office) == set()
+    assert flows(plan_of("ovn"), "fail", rules=no_office) == {"operator-to-api", "admin-to-api"}
 
 
-def test_a_builder_that_opens_too_much_is_caught() -> None:
+def test_requests_that_open_too_much_are_caught() -> None:
     plan = plan_of("amphora")
-    for allowed in ((), ("198.51.100.0/23",)):
-        assert flows(with_listeners(plan, allowed=allowed), "fail") == {"strangers-to-api"}
-    pods = plan.cluster.network.pod_cidr
-    any_port = with_rules(plan, lambda rule: replace(rule, ports=None) if rule.remote_range == pods else rule)
-    assert flows(any_port, "fail") == {"workers-to-etcd"}
-    anyone = with_rules(plan_of("ovn"), lambda rule: replace(rule, remote_range=None))
-    assert flows(anyone, "fail") == {"strangers-to-api", "strangers-to-ssh"}
+    for allowed in (None, ["198.51.100.0/23"]):
+        assert flows(plan, "fail", listeners=setting(allowed_cidrs=allowed)) == {"strangers-to-api"}
+
+    def any_port_for_pods(rule):
+        is_for_pods = rule.get("remote_ip_prefix") == plan.cluster.network.pod_cidr
+        return rule | {"port_range_min": None} if is_for_pods else rule
+
+    assert flows(plan, "fail", rules=any_port_for_pods) == {"workers-to-etcd"}
+    anyone = setting(remote_ip_prefix=None)
+    assert flows(plan_of("ovn"), "fail", rules=anyone) == {"strangers-to-api", "strangers-to-ssh"}

@@ -60,7 +60,7 @@ MANAGER_VERSIONS = {
     36: "1.36.0",
 }
 SIDECARS = "csi-attacher csi-provisioner csi-snapshotter csi-resizer livenessprobe csi-node-driver-registrar"
-# None is older than 1.32, the first whose node plugin never logs in: workers must not get the members' credential.
+# None is older than 1.32, the first whose node plugin never logs in: workers must not get the cloud credential.
 CINDER_RELEASES = {
     25: ("1.32.1", "4.7.0 5.1.0 8.1.0 1.12.0 2.14.0 2.12.0"),
     34: ("1.34.1", "4.10.0 5.3.0 8.3.0 1.14.0 2.17.0 2.15.0"),
@@ -90,7 +90,7 @@ STORAGE_SETTINGS = {f"blockStorage.{key}": key for key in ("ignore-volume-az", "
 
 @dataclass(frozen=True)
 class CloudConfig(CloudAccess):
-    """cloud.conf, but for the credential. The control plane puts both into a Secret."""
+    """cloud.conf without the credential. The control plane puts both into a Secret."""
 
     caller: Workload
     sections: dict[str, Object]
@@ -164,11 +164,12 @@ def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
         "cloud-config": f"{FOLDER}/{FILE}",
         "cluster": given.get("blockStorage.clusterName", cluster.name),
         "with-topology": given.get("blockStorage.csiTopologySupport", True),
-        **({"http-endpoint": f":{ports.CINDER_METRICS}"} if given.get("blockStorage.metricsEnabled") else {}),
     }
+    if given.get("blockStorage.metricsEnabled"):
+        settings["http-endpoint"] = f":{ports.CINDER_METRICS}"
     arguments = [f"/bin/{program}", *flags(settings)]
     volume = "secret-cinderplugin"
-    of_nodes = config_text(sections)
+    node_config = config_text(sections)
     controller_pod = {
         "nodeSelector": ON_CONTROL_PLANE,
         "tolerations": CONTROL_PLANE_TAINTS,
@@ -194,12 +195,12 @@ def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
             controller.patch(pod=controller_pod, args=[*arguments, "--pvc-annotations"]),
             node.patch(
                 pod=node_pod,
-                annotations={"slipway/cloud-config": of_nodes},
+                annotations={"slipway/cloud-config": node_config},
                 args=[*arguments, "--provide-controller-service=false"],
             ),
         ),
         objects=(
-            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {FILE: of_nodes}},
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {FILE: node_config}},
             *_classes(cluster),
         ),
         access=CloudConfig(controller, sections),
@@ -207,7 +208,7 @@ def cinder_driver(cluster: Cluster, _: Options) -> AddOn:
 
 
 def _classes(cluster: Cluster) -> list[Object]:
-    """Under kOps' name, which claims may already hold."""
+    """Return the default storage and snapshot classes. They have kOps' name, which claims may already use."""
     given = cluster.addons.cloud_config
     classes = []
     if given.get("manageStorageClasses", True) and given.get("blockStorage.createStorageClass", True):

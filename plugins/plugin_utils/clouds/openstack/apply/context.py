@@ -1,10 +1,10 @@
-"""One pass over OpenStack."""
+"""The state of one apply on OpenStack, and the writes that all kinds of resources share."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from .....module_utils.common.changes import Change
@@ -14,6 +14,7 @@ from ....model.plan import Plan
 from ....provider.context import ApplyContext
 from ..connection import Api, Json
 from ..model.names import cluster_tag
+from ..model.requests import Requests, requests_of, without_none
 from ..owned import KINDS, Owned, name_of
 from .discovery import Discovery
 
@@ -22,7 +23,7 @@ from .discovery import Discovery
 class OpenStackContext(ApplyContext):
     api: Api
     plan: Plan
-    survey: Discovery
+    discovery: Discovery
     values: Values
     preview: bool
     say: Say
@@ -38,17 +39,15 @@ class OpenStackContext(ApplyContext):
 
     @property
     def owned(self) -> Owned:
-        return self.survey.owned
+        return self.discovery.owned
 
     @property
     def tag(self) -> str:
         return cluster_tag(self.plan.cluster.name)
 
-    def needed(self) -> Counter[str]:
-        total: Counter[str] = Counter()
-        for need in self.needs:
-            total.update(need)
-        return total
+    @cached_property
+    def requests(self) -> Requests:
+        return requests_of(self.plan)
 
     def adds(self, kind: str, name: str, **after: Any) -> bool:
         """Like `creates`, for what counts against the quota of its kind."""
@@ -56,11 +55,11 @@ class OpenStackContext(ApplyContext):
         return self.creates(kind, name, **after)
 
     def post(self, kind: str, fields: Json) -> Json:
-        service, path, key, _ = KINDS[kind]
-        return dict(self.api.call(service, "POST", path, {key: self.values.resolve(fields)})[key])
+        service, path, key = KINDS[kind]
+        return dict(self.api.call(service, "POST", path, {key: self.values.resolve(without_none(fields))})[key])
 
     def put(self, kind: str, resource: Json, fields: Json) -> None:
-        service, path, key, _ = KINDS[kind]
+        service, path, key = KINDS[kind]
         self.api.call(service, "PUT", f"{path}/{resource['id']}", {key: self.values.resolve(fields)})
 
     def delete(self, kind: str, resource: Json) -> None:
@@ -72,14 +71,12 @@ class OpenStackContext(ApplyContext):
         resource = self.owned.get(kind, name)
         wanted = {self.tag, *more_tags}
         if resource is None:
-            if not self.adds(kind, name, **fields):
+            if not self.adds(kind, name, **without_none(fields)):
                 return None
-            own = (
-                {"description": f"{name} {self.tag}"}
-                if kind == "floating_ip"
-                else {"name": name, "description": self.tag}
-            )
-            resource = self.post(kind, {**fields, **own})
+            marks = {"name": name, "description": self.tag}
+            if kind == "floating_ip":
+                marks = {"description": f"{name} {self.tag}"}
+            resource = self.post(kind, {**fields, **marks})
             self._tag(kind, name, resource, wanted)
             return resource
         is_marked = wanted <= set(resource["tags"]) and (kind != "floating_ip" or resource["description"] == name)
@@ -89,7 +86,7 @@ class OpenStackContext(ApplyContext):
         return resource
 
     def _tag(self, kind: str, name: str, resource: Json, wanted: set[str]) -> None:
-        service, path, _, _ = KINDS[kind]
+        service, path, _ = KINDS[kind]
         if not wanted <= (have := set(resource["tags"])):
             self.api.call(service, "PUT", f"{path}/{resource['id']}/tags", {"tags": sorted(have | wanted)})
         if kind == "floating_ip":

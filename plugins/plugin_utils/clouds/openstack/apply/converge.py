@@ -1,4 +1,4 @@
-"""The order in which OpenStack is written: what is depended on first, and what is removed last."""
+"""The order of the writes to OpenStack: dependencies first, and removals last."""
 
 from __future__ import annotations
 
@@ -9,46 +9,45 @@ from ..model.resources import openstack_resources
 from .context import OpenStackContext
 from .designate import Records
 from .network import ensure_network
-from .octavia import Balancing, delete_balancer
+from .octavia import ApiBalancer, delete_balancer
 from .placement import ensure_key_pair, ensure_server_groups
 from .ports import ensure_port, remove_unused_ports
-from .security_groups import Firewall
+from .security_groups import ensure_security_groups, remove_unused_rules
 from .servers import Servers, must_be_drained
 from .volumes import ensure_volume
 
 
-def converge(run: OpenStackContext, *, retire: bool, shrinks: bool) -> None:
-    """With `shrinks`, servers that no slot wants are deleted even if they have pods, as only a preview may."""
-    resources = openstack_resources(run.plan)
-    firewall = Firewall(run)
-    servers = Servers(run)
-    balancing = Balancing(run, resources.balancer) if resources.balancer else None
-    records = Records(run, run.survey.zone) if run.survey.zone else None
+def converge(context: OpenStackContext, *, retire: bool, shrinks: bool) -> None:
+    """Bring the cloud in line. With `shrinks`, which only a preview may set, surplus servers go even undrained."""
+    resources = openstack_resources(context.plan)
+    servers = Servers(context)
+    balancer = ApiBalancer(context, resources.balancer) if resources.balancer else None
+    records = Records(context, context.discovery.zone) if context.discovery.zone else None
 
-    def ways_in() -> None:
-        together(partial(ensure_network, run), firewall.grant, servers.remove_broken)
-        each(lambda slot: ensure_port(run, slot, is_in_use=servers.fills(slot)), resources.slots)
-        if balancing:
-            balancing.open()
+    def ensure_networking() -> None:
+        together(partial(ensure_network, context), partial(ensure_security_groups, context), servers.remove_broken)
+        each(lambda slot: ensure_port(context, slot, is_in_use=servers.fills(slot)), resources.slots)
+        if balancer:
+            balancer.ensure()
         if records:
-            records.point()
+            records.ensure()
 
     together(
-        ways_in,
-        partial(ensure_key_pair, run),
-        partial(ensure_server_groups, run),
-        *(partial(ensure_volume, run, volume) for volume in resources.volumes),
+        ensure_networking,
+        partial(ensure_key_pair, context),
+        partial(ensure_server_groups, context),
+        *(partial(ensure_volume, context, volume) for volume in resources.volumes),
     )
-    servers.fill(run.user_data)
+    servers.fill()
     busy = [] if shrinks else [server for server in servers.surplus if must_be_drained(server)]
-    run.oversized += [server["name"] for server in busy]
+    context.oversized += [server["name"] for server in busy]
     servers.remove([server for server in servers.surplus if server not in busy])
     if records:
         records.remove_unused()
-    if balancing:
-        balancing.close_what_is_unused()
+    if balancer:
+        balancer.remove_unused()
     elif retire:
-        for balancer in run.owned.all["load_balancer"]:
-            delete_balancer(run, balancer)
-    remove_unused_ports(run, {server["id"] for server in run.owned.project["server"]} - servers.removed)
-    firewall.revoke()
+        for live in context.owned.all["load_balancer"]:
+            delete_balancer(context, live)
+    remove_unused_ports(context, {server["id"] for server in context.owned.project["server"]} - servers.removed)
+    remove_unused_rules(context)

@@ -3,57 +3,36 @@
 from __future__ import annotations
 
 from .....module_utils.common.errors import SlipwayError
-from ....core.waiting import Say, wait_for
-from ..connection import DNS, Api, Json
-from ..model.resources import RECORD_TTL
+from ..connection import DNS, Json
+from ..lookups import record_sets, record_title
 from .context import OpenStackContext
 
 
-def record_sets(api: Api, zone: Json, **selection: str) -> list[Json]:
-    found = api.listed(DNS, f"/zones/{zone['id']}/recordsets", "recordsets", limit="max", **selection)
-    return [one for one in found if one["action"] != "DELETE"]
-
-
 class Records:
-    def __init__(self, run: OpenStackContext, zone: Json) -> None:
-        self._run = run
+    def __init__(self, context: OpenStackContext, zone: Json) -> None:
+        self._context = context
         self._path = f"/zones/{zone['id']}/recordsets"
-        self._live = record_sets(run.api, zone)
+        self._live = {record_title(record): record for record in record_sets(context.api, zone)}
 
-    def point(self) -> None:
-        run = self._run
-        for record in run.plan.records:
-            name = f"{record.name}."
-            title = f"{record.name} {record.type}"
-            want = {"records": sorted(run.values.resolve(record.targets)), "ttl": RECORD_TTL}
-            live = next(
-                (one for one in self._live if one["name"] == name and one["type"] in (record.type, "CNAME")), None
-            )
+    def ensure(self) -> None:
+        context = self._context
+        for title, body in context.values.resolve(context.requests.records).items():
+            want = {"records": sorted(body["records"]), "ttl": body["ttl"]}
+            live = self._live.get(title) or self._live.get(record_title({**body, "type": "CNAME"}))
             if live is None:
-                if run.adds("dns_record", title, **want):
-                    run.api.call(
-                        DNS, "POST", self._path, {"name": name, "type": record.type, "description": run.tag, **want}
-                    )
-            elif live["description"] != run.tag or live["type"] != record.type:
+                if context.adds("dns_record", title, **want):
+                    context.api.call(DNS, "POST", self._path, body)
+            elif live["description"] != context.tag or live["type"] != body["type"]:
                 raise SlipwayError(
-                    f"The zone has a record {record.name} {live['type']} that is not this cluster's. "
-                    f"Delete it; or to hand it over, make it an {record.type} record with the description {run.tag}."
+                    f"The zone has a record {record_title(live)} that is not this cluster's. Delete it; "
+                    f"or to hand it over, make it an {body['type']} record with the description {context.tag}."
                 )
-            elif run.updates("dns_record", title, {**live, "records": sorted(live["records"])}, want):
-                run.api.call(DNS, "PUT", f"{self._path}/{live['id']}", want)
+            elif context.updates("dns_record", title, {**live, "records": sorted(live["records"])}, want):
+                context.api.call(DNS, "PUT", f"{self._path}/{live['id']}", want)
 
     def remove_unused(self) -> None:
-        run = self._run
-        wanted = {(f"{record.name}.", record.type) for record in run.plan.records}
-        for one in self._live:
-            is_stale = one["description"] == run.tag and (one["name"], one["type"]) not in wanted
-            if is_stale and run.deletes("dns_record", f"{one['name'].rstrip('.')} {one['type']}"):
-                run.api.delete(DNS, f"{self._path}/{one['id']}")
-
-
-def wait_until_served(api: Api, zone: Json, tag: str, seconds: int, say: Say) -> None:
-    def outstanding() -> list[str]:
-        own = record_sets(api, zone, description=tag)
-        return [f"{one['name']} is {one['status']}" for one in own if one["status"] != "ACTIVE"]
-
-    wait_for("Designate", outstanding, seconds, say)
+        context = self._context
+        for title, record in self._live.items():
+            is_stale = record["description"] == context.tag and title not in context.requests.records
+            if is_stale and context.deletes("dns_record", title):
+                context.api.delete(DNS, f"{self._path}/{record['id']}")

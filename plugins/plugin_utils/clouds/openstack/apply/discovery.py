@@ -11,18 +11,17 @@ from ....core.findings import Findings, reported
 from ....core.references import Values
 from ....core.settings import Settings
 from ....core.waiting import together
-from ....manifest.spec import Cluster
 from ....model.checks import names_outside
 from ....model.compiler import plan_with_fields
 from ....model.plan import Plan, build_plan
 from ....provider.reconciler import UNLISTED_GROUP
-from ..catalogue import choose, find_image
+from ..catalogue import called_endpoints, choose, find_image
 from ..connection import BALANCER, COMPUTE, DNS, VOLUME, Api, Json
 from ..manifest.spec import openstack_spec
 from ..model.names import GROUP_KEY
 from ..model.resources import PROJECT, openstack_resources
 from ..owned import Owned
-from .shared_network import ranges_of_shared_subnets, survey_network
+from .shared_network import discover_network, ranges_of_shared_subnets
 
 # The services that a cluster needs in the catalog, each with the field that asks for it.
 _SERVICES = {"compute": "spec.cloudProvider", "network": "spec.cloudProvider", "block-storage": "spec.etcdClusters"}
@@ -34,14 +33,14 @@ class Discovery:
     owned: Owned
     values: Values
     found_fields: dict[str, str]
-    # Designate's.
+    # The Designate zone that the records go to.
     zone: Json | None = None
     # By the manifest's names for them.
     flavors: dict[str, Json] = field(default_factory=dict)
     images: dict[str, Json] = field(default_factory=dict)
     server_groups: list[Json] = field(default_factory=list)
     key_pairs: set[str] = field(default_factory=set)
-    # Whether the store says that etcd has run.
+    # Whether the store says that etcd has context.
     has_held_data: bool = False
 
 
@@ -51,16 +50,15 @@ def discover_project(api: Api, plan: Plan, settings: Settings, findings: Finding
     if ranges := ranges_of_shared_subnets(api, plan.cluster):
         plan = plan_with_fields(plan, ranges, settings, findings)
         findings.stop_on_errors()
-    survey = Discovery(_completed(api, plan, owned, settings, findings), owned, Values({PROJECT: api.project}), ranges)
+    plan = _completed(api, plan, owned, settings, findings)
+    discovery = Discovery(plan, owned, Values({PROJECT: api.project}), ranges)
+    lookups = (_dns_zone, _flavors, _images, _compute_zones, _volumes, _keys, _groups)
     together(
-        partial(survey_network, api, survey.plan, owned, survey.values, findings),
-        *(
-            partial(look, api, survey, findings)
-            for look in (_zone, _flavors, _images, _zones, _volumes, _keys, _groups)
-        ),
+        partial(discover_network, api, plan, owned, discovery.values, findings),
+        *(partial(look_up, api, discovery, findings) for look_up in lookups),
     )
-    _check_fit(survey, findings)
-    return survey
+    _check_fit(discovery, findings)
+    return discovery
 
 
 def _check_catalog(api: Api, plan: Plan, findings: Findings) -> None:
@@ -77,81 +75,76 @@ def _check_catalog(api: Api, plan: Plan, findings: Findings) -> None:
     findings.stop_on_errors()
 
 
-def called_endpoints(api: Api, cluster: Cluster) -> dict[str, str]:
-    endpoints = {"identity": api.sdk.config.get_auth_args().get("auth_url") or api.url_of("identity")}
-    called = ["compute", "network", *(["object-store"] if cluster.store.scheme == "swift" else [])]
-    return endpoints | {service: url for service in called if (url := api.url_of(service))}
-
-
 def _completed(api: Api, plan: Plan, owned: Owned, settings: Settings, findings: Findings) -> Plan:
-    """Plan again, with the URLs that members will call and the provider that the balancer has or will get."""
-    cluster = plan.cluster
+    """Plan again, with the URLs that the control plane calls and the provider that the balancer has or will get."""
     openstack = openstack_spec(plan.cluster)
-    endpoints = called_endpoints(api, cluster)
+    endpoints = called_endpoints(api, plan.cluster)
     provider = _provider(api, openstack.octavia.provider, owned, findings) if plan.balancers else ""
     openstack = replace(openstack, endpoints=endpoints, octavia=replace(openstack.octavia, provider=provider))
-    return build_plan(replace(cluster, cloud_spec=openstack), plan.cloud, settings)
+    return build_plan(replace(plan.cluster, cloud_spec=openstack), plan.cloud, settings)
 
 
 def _provider(api: Api, stated: str, owned: Owned, findings: Findings) -> str:
-    """The rules depend on it, so it is never left to the cloud's default."""
+    """Return the balancer's provider. The rules depend on it, so it is never left to the cloud's default."""
     path = "spec.cloudConfig.openstack.loadbalancer.provider"
     for balancer in owned.all["load_balancer"]:
         if stated and (stated == "ovn") != (balancer["provider"] == "ovn"):
             message = f"The balancer's provider is {balancer['provider']}, which cannot be changed in place."
             findings.error("unchangeable", path, f"{message} Put it back, or delete the balancer first.")
         return str(balancer["provider"])
-    offered = [one["name"] for one in api.listed(BALANCER, "/lbaas/providers", "providers")]
+    offered = [provider["name"] for provider in api.listed(BALANCER, "/lbaas/providers", "providers")]
     if stated and stated not in offered:
         findings.error("missing", path, f"Octavia has no provider {stated}. Choose from {', '.join(offered)}.")
     return stated or next((name for name in offered if name.startswith("amphora")), next(iter(offered), ""))
 
 
-def _zone(api: Api, survey: Discovery, findings: Findings) -> None:
-    cluster = survey.plan.cluster
-    if not survey.plan.records:
+def _dns_zone(api: Api, discovery: Discovery, findings: Findings) -> None:
+    cluster = discovery.plan.cluster
+    if not discovery.plan.records:
         return
     stated = cluster.dns_zone.lower().rstrip(".")
     zones = api.listed(DNS, "/zones", "zones", limit="max")
     if stated:
-        found = [zone for zone in zones if stated in (zone["id"], zone["name"].rstrip("."))]
+        candidates = [zone for zone in zones if stated in (zone["id"], zone["name"].rstrip("."))]
     else:
-        found = [zone for zone in zones if f".{cluster.name}.".endswith(f".{zone['name']}")]
-    survey.zone = max(found, key=lambda zone: len(zone["name"]), default=None)
-    if survey.zone is None:
+        candidates = [zone for zone in zones if f".{cluster.name}.".endswith(f".{zone['name']}")]
+    discovery.zone = max(candidates, key=lambda zone: len(zone["name"]), default=None)
+    if discovery.zone is None:
         message = f"The project has no zone {stated or f'that holds {cluster.name}'} in Designate. Create it."
         findings.error("zone", "spec.dnsZone", f"{message} To do without DNS, set spec.topology.dns.type to None.")
-    elif outside := names_outside(survey.plan, survey.zone["name"].rstrip(".")):
-        message = f"The zone {survey.zone['name']} cannot hold {', '.join(outside)}. Set dnsZone to one that can."
+    elif outside := names_outside(discovery.plan, discovery.zone["name"].rstrip(".")):
+        message = f"The zone {discovery.zone['name']} cannot hold {', '.join(outside)}. Set dnsZone to one that can."
         findings.error("zone", "spec.dnsZone", message)
 
 
-def _flavors(api: Api, survey: Discovery, findings: Findings) -> None:
+def _flavors(api: Api, discovery: Discovery, findings: Findings) -> None:
     flavors = api.listed(COMPUTE, "/flavors/detail", "flavors")
-    for name in dict.fromkeys(group.machine_type for group in survey.plan.cluster.groups):
+    for name in dict.fromkeys(group.machine_type for group in discovery.plan.cluster.groups):
         with reported(findings, "missing", "spec.machineType"):
-            survey.flavors[name] = choose(flavors, name, "flavor")
+            discovery.flavors[name] = choose(flavors, name, "flavor")
+    for group in discovery.plan.cluster.groups:
+        if group.machine_type in discovery.flavors:
+            discovery.values[references.reference("flavor", group.name)] = discovery.flavors[group.machine_type]["id"]
 
 
-def _images(api: Api, survey: Discovery, findings: Findings) -> None:
-    for name in dict.fromkeys(group.image for group in survey.plan.cluster.groups):
+def _images(api: Api, discovery: Discovery, findings: Findings) -> None:
+    for name in dict.fromkeys(group.image for group in discovery.plan.cluster.groups):
         with reported(findings, "image", "spec.image"):
-            survey.images[name] = image = find_image(api, name)
+            discovery.images[name] = image = find_image(api, name)
             if image.get("architecture", "x86_64") not in ("x86_64", "amd64"):
-                raise SlipwayError(
-                    f"{name} is for {image['architecture']}; on OpenStack, Slipway builds amd64 machines."
-                )
-    for group in survey.plan.cluster.groups:
-        if group.image in survey.images:
-            survey.values[references.image(group.name)] = survey.images[group.image]["id"]
+                architecture = image["architecture"]
+                raise SlipwayError(f"{name} is for {architecture}; on OpenStack, Slipway builds amd64 machines.")
+    for group in discovery.plan.cluster.groups:
+        if group.image in discovery.images:
+            discovery.values[references.image(group.name)] = discovery.images[group.image]["id"]
 
 
-def _check_fit(survey: Discovery, findings: Findings) -> None:
-    for group in openstack_resources(survey.plan).groups:
+def _check_fit(discovery: Discovery, findings: Findings) -> None:
+    for group in openstack_resources(discovery.plan).groups:
         spec = group.spec
         place = f"InstanceGroup/{group.spec.name}"
-        flavor = survey.flavors.get(spec.machine_type)
-        image = survey.images.get(spec.image)
+        flavor = discovery.flavors.get(spec.machine_type)
+        image = discovery.images.get(spec.image)
         if flavor is None or image is None:
             continue
         disk = group.placement.boot_volume or flavor["disk"]
@@ -169,16 +162,17 @@ def _zone_names(api: Api, service: str) -> list[str]:
     return sorted(zone["zoneName"] for zone in zones if zone["zoneState"]["available"])
 
 
-def _zones(api: Api, survey: Discovery, findings: Findings) -> None:
+def _compute_zones(api: Api, discovery: Discovery, findings: Findings) -> None:
     known = _zone_names(api, COMPUTE)
-    for slot in openstack_resources(survey.plan).slots:
+    for slot in openstack_resources(discovery.plan).slots:
         if slot.zone not in known:
             message = f"Nova has no zone {slot.zone}. Choose from {', '.join(known)}, here or in the subnet."
             findings.error("missing", "spec.zones", message, f"InstanceGroup/{slot.group.spec.name}")
 
 
-def _volumes(api: Api, survey: Discovery, findings: Findings) -> None:
-    new = [volume for volume in openstack_resources(survey.plan).volumes if not survey.owned.get("volume", volume.name)]
+def _volumes(api: Api, discovery: Discovery, findings: Findings) -> None:
+    volumes = openstack_resources(discovery.plan).volumes
+    new = [volume for volume in volumes if not discovery.owned.get("volume", volume.name)]
     zones = _zone_names(api, VOLUME) if new else []
     for zone in sorted({volume.zone for volume in new} - set(zones)):
         message = f"Cinder has no zone {zone}. Choose one of {', '.join(zones)} for etcd's volumes here."
@@ -190,16 +184,16 @@ def _volumes(api: Api, survey: Discovery, findings: Findings) -> None:
             choose(types, name, "volume type")
 
 
-def _keys(api: Api, survey: Discovery, findings: Findings) -> None:
-    survey.key_pairs = {one["keypair"]["name"] for one in api.listed(COMPUTE, "/os-keypairs", "keypairs")}
-    name = survey.plan.cluster.ssh.key_name
-    if name and name not in survey.key_pairs:
+def _keys(api: Api, discovery: Discovery, findings: Findings) -> None:
+    discovery.key_pairs = {entry["keypair"]["name"] for entry in api.listed(COMPUTE, "/os-keypairs", "keypairs")}
+    name = discovery.plan.cluster.ssh.key_name
+    if name and name not in discovery.key_pairs:
         message = f"You have no key pair {name}; in Nova, each belongs to one user. Create it, or correct the name."
         findings.error("missing", "spec.sshKeyName", message)
 
 
-def _groups(api: Api, survey: Discovery, findings: Findings) -> None:
-    survey.server_groups = api.listed(COMPUTE, "/os-server-groups", "server_groups")
-    live = {server["metadata"].get(GROUP_KEY, "") for server in survey.owned.all["server"]}
-    for name in sorted(live - {group.name for group in survey.plan.cluster.groups} - {""}):
+def _groups(api: Api, discovery: Discovery, findings: Findings) -> None:
+    discovery.server_groups = api.listed(COMPUTE, "/os-server-groups", "server_groups")
+    live = {server["metadata"].get(GROUP_KEY, "") for server in discovery.owned.all["server"]}
+    for name in sorted(live - {group.name for group in discovery.plan.cluster.groups} - {""}):
         findings.warning("unlisted-group", name, UNLISTED_GROUP)

@@ -18,27 +18,27 @@ def members_quota(group: MachineGroup) -> str:
     return f"server_group_members of {group.name}"
 
 
-def ensure_server_groups(run: OpenStackContext) -> None:
-    """They take no tag, so the name decides; among twins, the one that holds the cluster's servers."""
-    own = {server["id"] for server in run.owned.all["server"]}
-    for group in {group.name: group for group in openstack_resources(run.plan).groups}.values():
-        found = [one for one in run.survey.server_groups if one["name"] == group.name]
-        live = min(found, key=lambda one: (own.isdisjoint(one["members"]), one["id"]), default=None)
+def ensure_server_groups(context: OpenStackContext) -> None:
+    """Find server groups by name, as they take no tag. Of two namesakes, the one with the cluster's servers wins."""
+    servers = {server["id"] for server in context.owned.all["server"]}
+    for group in {group.name: group for group in openstack_resources(context.plan).groups}.values():
+        named = [other for other in context.discovery.server_groups if other["name"] == group.name]
+        live = min(named, key=lambda other: (servers.isdisjoint(other["members"]), other["id"]), default=None)
         policy = group.placement.policy
-        if live is None and run.adds("server_group", group.name, policy=policy):
+        if live is None and context.adds("server_group", group.name, policy=policy):
             body = {"server_group": {"name": group.name, "policies": [policy]}}
-            live = run.api.call(COMPUTE, "POST", "/os-server-groups", body)["server_group"]
+            live = context.api.call(COMPUTE, "POST", "/os-server-groups", body)["server_group"]
         if live and live["policies"] != [policy]:
             raise SlipwayError(
                 f"The server group {group.name} has the policy {live['policies'][0]}, which Nova cannot change. "
                 "Put it back, or also give the group a new openstack.kops.io/serverGroupName."
             )
         if live:
-            run.values[server_group_id(group)] = live["id"]
+            context.values[server_group_id(group)] = live["id"]
 
 
-def ensure_key_pair(run: OpenStackContext) -> None:
-    key = run.plan.cluster.ssh.public_key
-    name = names.key_pair_name(run.plan.cluster)
-    if key and name not in run.survey.key_pairs and run.creates("key_pair", name):
-        run.api.call(COMPUTE, "POST", "/os-keypairs", {"keypair": {"name": name, "public_key": key}})
+def ensure_key_pair(context: OpenStackContext) -> None:
+    key = context.plan.cluster.ssh.public_key
+    name = names.key_pair_name(context.plan.cluster)
+    if key and name not in context.discovery.key_pairs and context.creates("key_pair", name):
+        context.api.call(COMPUTE, "POST", "/os-keypairs", {"keypair": {"name": name, "public_key": key}})

@@ -1,81 +1,42 @@
-"""The cluster's security groups. Neutron cannot change a rule, so one is added before another is removed."""
+"""The cluster's security groups. Neutron cannot change a rule, so new ones are added before old ones are removed."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
-from ....core import ports, references
-from ....model.firewall import ANYWHERE, ANYWHERE_IPV6
-from ..connection import NETWORK, Json
-from ..model.firewall import RULE_MARK, SecurityGroup, SecurityRule
+from ....core import references
+from ..connection import NETWORK
+from ..model.firewall import is_own_rule, live_rules
 from ..model.resources import openstack_resources
 from .context import OpenStackContext
 
 RULES = "/security-group-rules"
-_PROTOCOLS = {"6": "tcp", "17": "udp", "1": "icmp", "0": None, "any": None, "ipip": "4", "esp": "50"}
 # A new group comes with these.
-_GIVEN = [SecurityRule("egress", family, None, None, None, None) for family in ("IPv4", "IPv6")]
+_DEFAULT_RULES = ("all to any IPv4", "all to any IPv6")
 
 
-class Firewall:
-    def __init__(self, run: OpenStackContext) -> None:
-        self._run = run
-        self._live: dict[str, Json] = {}
-
-    def grant(self) -> None:
-        run = self._run
-        for group in openstack_resources(run.plan).security_groups:
-            if live := run.ensure("security_group", group.name, {}):
-                self._live[group.name] = live
-                run.values[references.security_group(group.name)] = live["id"]
-            else:
-                run.needs.append({"security_group_rule": len(_GIVEN)})
-        for group in openstack_resources(run.plan).security_groups:
-            have = self._rules_of(group) if group.name in self._live else _GIVEN
-            lacking = [rule for rule in group.rules if rule not in have]
-            new = [_body(group, rule) for rule in lacking if run.adds("security_group_rule", f"{group.name}: {rule}")]
-            if new:
-                run.api.call(NETWORK, "POST", RULES, {"security_group_rules": run.values.resolve(new)})
-
-    def revoke(self) -> None:
-        """Only its own rules: the cloud controller manager and people add others."""
-        run = self._run
-        for group in (group for group in openstack_resources(run.plan).security_groups if group.name in self._live):
-            for rule, live in self._rules_of(group).items():
-                is_stale = rule not in group.rules and (live["description"] or "").startswith(RULE_MARK)
-                if is_stale and run.deletes("security_group_rule", f"{group.name}: {rule}"):
-                    run.api.delete(NETWORK, f"{RULES}/{live['id']}")
-
-    def _rules_of(self, group: SecurityGroup) -> dict[SecurityRule, Json]:
-        names = {live["id"]: name for name, live in self._live.items()}
-        return {rule_of(rule, names): rule for rule in self._live[group.name]["security_group_rules"]}
+def ensure_security_groups(context: OpenStackContext) -> None:
+    """Create the groups and rules that are missing."""
+    names = openstack_resources(context.plan).security_groups
+    groups = []
+    existing: set[str] = set()
+    for name in names:
+        if group := context.ensure("security_group", name, {}):
+            groups.append(group)
+            context.values[references.security_group(name)] = group["id"]
+        else:
+            context.needs.append({"security_group_rule": len(_DEFAULT_RULES)})
+            existing.update(f"{name}: {rule}" for rule in _DEFAULT_RULES)
+    existing.update(live_rules(groups))
+    missing = {title: rule for title, rule in context.requests.rules.items() if title not in existing}
+    # Neutron takes many rules in one request, if all are for one group.
+    for group_id in map(references.security_group, names):
+        titles = [title for title, rule in missing.items() if rule["security_group_id"] == group_id]
+        if rules := [missing[title] for title in titles if context.adds("security_group_rule", title)]:
+            context.api.call(NETWORK, "POST", RULES, {"security_group_rules": context.values.resolve(rules)})
 
 
-def rule_of(live: Json, group_names: Mapping[str, str]) -> SecurityRule:
-    numbers = (live["port_range_min"], live["port_range_max"])
-    peer = live["remote_ip_prefix"]
-    group = live["remote_group_id"] or live.get("remote_address_group_id")
-    return SecurityRule(
-        direction=live["direction"],
-        ethertype=live["ethertype"],
-        protocol=_PROTOCOLS.get(live["protocol"], live["protocol"]),
-        ports=None if numbers in ((None, None), (1, ports.HIGHEST)) else numbers,
-        remote_range=None if peer in (ANYWHERE, ANYWHERE_IPV6) else peer,
-        remote_group=group_names.get(group, group) if group else None,
-    )
-
-
-def _body(group: SecurityGroup, rule: SecurityRule) -> Json:
-    low, high = rule.ports or (None, None)
-    body = {
-        "security_group_id": references.security_group(group.name),
-        "description": RULE_MARK + rule.purpose,
-        "direction": rule.direction,
-        "ethertype": rule.ethertype,
-        "protocol": rule.protocol,
-        "port_range_min": low,
-        "port_range_max": high,
-        "remote_ip_prefix": rule.remote_range,
-        "remote_group_id": rule.remote_group and references.security_group(rule.remote_group),
-    }
-    return {key: value for key, value in body.items() if value is not None}
+def remove_unused_rules(context: OpenStackContext) -> None:
+    """Remove only rules that Slipway has made: the cloud controller manager and people add others."""
+    groups = (context.owned.get("security_group", name) for name in openstack_resources(context.plan).security_groups)
+    for title, rule in live_rules(list(filter(None, groups))).items():
+        if title not in context.requests.rules and is_own_rule(rule) and context.deletes("security_group_rule", title):
+            context.api.delete(NETWORK, f"{RULES}/{rule['id']}")

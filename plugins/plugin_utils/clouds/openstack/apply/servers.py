@@ -6,17 +6,16 @@ import gzip
 import secrets
 import string
 from base64 import b64encode
-from collections.abc import Callable
 
 from .....module_utils.common.changes import Change, differing
 from .....module_utils.common.errors import SlipwayError
-from ....core import references
 from ....core.waiting import each, wait_for
-from ....manifest.spec import Group, Role
+from ....manifest.spec import Role
 from ..connection import COMPUTE, Json
 from ..machines.fleet import fault_of, is_leaving, state_of
 from ..manifest.spec import openstack_spec
 from ..model import names
+from ..model.requests import block_devices
 from ..model.resources import NETWORK_NAME, MachineGroup, Slot, openstack_resources
 from ..model.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, boot_digest, machine_digest
 from ..owned import owned_of
@@ -27,17 +26,19 @@ from .volumes import volume_needs, wait_until_free
 
 
 class Servers:
-    def __init__(self, run: OpenStackContext) -> None:
-        self._run = run
+    def __init__(self, context: OpenStackContext) -> None:
+        self._context = context
         self._in_slot: dict[str, Json] = {}
-        # In ERROR or on their way out; and sound ones that no slot wants.
+        # In ERROR, or being deleted.
         self._broken: list[Json] = []
+        # Healthy, but wanted by no slot.
         self.surplus: list[Json] = []
         self.removed: set[str] = set()
-        slots = {slot.name: slot for slot in openstack_resources(run.plan).slots if slot.has_server}
-        groups = {group.name for group in run.plan.cluster.groups}
-        holders = {port["device_id"] for port in run.owned.all["port"]}
-        for server in sorted(run.owned.all["server"], key=lambda one: (one["id"] not in holders, one["created"])):
+        slots = {slot.name: slot for slot in openstack_resources(context.plan).slots if slot.has_server}
+        groups = {group.name for group in context.plan.cluster.groups}
+        holders = {port["device_id"] for port in context.owned.all["port"]}
+        servers = context.owned.all["server"]
+        for server in sorted(servers, key=lambda server: (server["id"] not in holders, server["created"])):
             slot = server["metadata"].get(names.SLOT_KEY)
             if slot is None or server["metadata"].get(names.GROUP_KEY) not in groups:
                 continue
@@ -53,98 +54,91 @@ class Servers:
         return slot.name in self._in_slot
 
     def remove_broken(self) -> None:
-        groups = {group.spec.name: group for group in openstack_resources(self._run.plan).groups}
+        groups = {group.spec.name: group for group in openstack_resources(self._context.plan).groups}
         for server in self._broken:
             freed = _needs(server["flavor"], groups[server["metadata"][names.GROUP_KEY]])
-            self._run.needs.append({key: -amount for key, amount in freed.items()})
+            self._context.needs.append({key: -amount for key, amount in freed.items()})
         self.remove(self._broken)
 
     def remove(self, servers: list[Json]) -> None:
-        run = self._run
+        context = self._context
         self.removed.update(server["id"] for server in servers)
         for server in servers:
-            if run.deletes("server", server["name"], status=server["status"]):
-                run.api.delete(COMPUTE, f"/servers/{server['id']}")
+            if context.deletes("server", server["name"], status=server["status"]):
+                context.api.delete(COMPUTE, f"/servers/{server['id']}")
 
         def left() -> list[str]:
-            living = {server["id"] for server in owned_of(run.api, "server", run.plan.cluster.name)}
+            living = {server["id"] for server in owned_of(context.api, "server", context.plan.cluster.name)}
             return [f"{server['name']} is being deleted" for server in servers if server["id"] in living]
 
-        if servers and not run.preview:
-            wait_for("Nova", left, run.timeout, run.say)
+        if servers and not context.preview:
+            wait_for("Nova", left, context.timeout, context.say)
 
-    def fill(self, user_data: Callable[[Group], bytes]) -> None:
-        run = self._run
-        scripts = {group.name: user_data(group) for group in run.plan.cluster.groups}
+    def fill(self) -> None:
+        context = self._context
+        scripts = {group.name: context.user_data(group) for group in context.plan.cluster.groups}
         for name, script in scripts.items():
             _fitted(name, script)
-        slots = [slot for slot in openstack_resources(run.plan).slots if slot.has_server]
+        slots = [slot for slot in openstack_resources(context.plan).slots if slot.has_server]
         each(lambda slot: self._ensure(slot, scripts[slot.group.spec.name]), slots)
         building = any(not self.fills(slot) or self._in_slot[slot.name]["status"] == "BUILD" for slot in slots)
-        if building and not run.preview:
-            wait_for("Nova", self._unbuilt, run.timeout, run.say)
+        if building and not context.preview:
+            wait_for("Nova", self._unbuilt, context.timeout, context.say)
 
     def _ensure(self, slot: Slot, user_data: bytes) -> None:
-        run = self._run
-        metadata = {**slot.metadata, names.NETWORK_KEY: self._run.values[NETWORK_NAME]}
+        context = self._context
+        metadata = {**slot.metadata, names.NETWORK_KEY: context.values[NETWORK_NAME]}
         if live := self._in_slot.get(slot.name):
             lacking = differing(live["metadata"], metadata)
-            if lacking and run.updates("server", live["name"], live["metadata"], lacking):
-                run.api.call(COMPUTE, "POST", f"/servers/{live['id']}/metadata", {"metadata": lacking})
-            is_taken_back = names.TERRAFORM_KEY in live["metadata"] and not run.for_terraform
-            if is_taken_back and run.makes(Change("update", "server", live["name"], {names.TERRAFORM_KEY: "true"}, {})):
-                run.api.delete(COMPUTE, f"/servers/{live['id']}/metadata/{names.TERRAFORM_KEY}")
+            if lacking and context.updates("server", live["name"], live["metadata"], lacking):
+                context.api.call(COMPUTE, "POST", f"/servers/{live['id']}/metadata", {"metadata": lacking})
+            is_taken_back = names.TERRAFORM_KEY in live["metadata"] and not context.for_terraform
+            change = Change("update", "server", live["name"], {names.TERRAFORM_KEY: "true"}, {})
+            if is_taken_back and context.makes(change):
+                context.api.delete(COMPUTE, f"/servers/{live['id']}/metadata/{names.TERRAFORM_KEY}")
             return
         spec = slot.group.spec
-        size = slot.group.placement.boot_volume
-        run.needs += [_needs(run.survey.flavors[spec.machine_type], slot.group), volume_needs(size, "") if size else {}]
-        if run.creates("server", slot.name, flavor=spec.machine_type, image=spec.image, zone=slot.zone):
-            digests = {BOOT_KEY: boot_digest(user_data), MACHINE_KEY: machine_digest(run.plan.cluster, slot)}
+        context.needs.append(_needs(context.discovery.flavors[spec.machine_type], slot.group))
+        if size := slot.group.placement.boot_volume:
+            context.needs.append(volume_needs(size, ""))
+        if context.creates("server", slot.name, flavor=spec.machine_type, image=spec.image, zone=slot.zone):
+            digests = {BOOT_KEY: boot_digest(user_data), MACHINE_KEY: machine_digest(context.plan.cluster, slot)}
             self._create(slot, {**metadata, **digests}, user_data)
 
     def _create(self, slot: Slot, metadata: dict[str, str], user_data: bytes) -> None:
-        run = self._run
+        context = self._context
         spec = slot.group.spec
-        own = [volume.name for volume in openstack_resources(run.plan).volumes if volume.group == spec.name]
-        volumes = [run.values[references.volume(name)] for name in own]
-        wait_until_free(run, volumes)
-        image = run.values[references.image(spec.name)]
-        size = slot.group.placement.boot_volume
-        root = {"uuid": image, "source_type": "image", "boot_index": 0, "delete_on_termination": True}
-        root |= {"destination_type": "volume", "volume_size": size} if size else {"destination_type": "local"}
-        kept = {"source_type": "volume", "destination_type": "volume", "boot_index": -1, "delete_on_termination": False}
+        root, *volumes = context.values.resolve(block_devices(context.plan, slot))
+        wait_until_free(context, [volume["uuid"] for volume in volumes])
         suffix = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(names.NAME_SUFFIX))
         server = {
             "name": names.server_prefix(spec) + suffix,
-            "flavorRef": run.survey.flavors[spec.machine_type]["id"],
-            "imageRef": "" if size else image,
+            "flavorRef": context.discovery.flavors[spec.machine_type]["id"],
+            "imageRef": "" if slot.group.placement.boot_volume else root["uuid"],
             "availability_zone": slot.zone,
-            "networks": [{"port": run.values[port_id(slot)]}],
-            "block_device_mapping_v2": [root, *({"uuid": volume, **kept} for volume in volumes)],
+            "networks": [{"port": context.values[port_id(slot)]}],
+            "block_device_mapping_v2": [root, *volumes],
             "metadata": metadata,
-            "config_drive": openstack_spec(run.plan.cluster).config_drive,
-            "key_name": names.key_pair_name(run.plan.cluster),
+            "config_drive": openstack_spec(context.plan.cluster).config_drive,
+            "key_name": names.key_pair_name(context.plan.cluster),
             "user_data": b64encode(_fitted(spec.name, user_data)).decode(),
         }
         body = {
             "server": {key: value for key, value in server.items() if value},
-            "os:scheduler_hints": {"group": run.values[server_group_id(slot.group)]},
+            "os:scheduler_hints": {"group": context.values[server_group_id(slot.group)]},
         }
-        run.api.call(COMPUTE, "POST", "/servers", body)
+        context.api.call(COMPUTE, "POST", "/servers", body)
 
     def _unbuilt(self) -> list[str]:
-        """Nova takes a server before it looks for a host."""
-        run = self._run
-        slots = {slot.name: slot for slot in openstack_resources(run.plan).slots}
-        servers = [
-            one
-            for one in owned_of(run.api, "server", run.plan.cluster.name)
-            if one["metadata"].get(names.SLOT_KEY) in slots
-        ]
+        """List the servers that are being built; once none is, note those that Nova accepted and then failed."""
+        context = self._context
+        slots = {slot.name: slot for slot in openstack_resources(context.plan).slots}
+        owned = owned_of(context.api, "server", context.plan.cluster.name)
+        servers = [server for server in owned if server["metadata"].get(names.SLOT_KEY) in slots]
         if building := [f"{server['name']} is being built" for server in servers if server["status"] == "BUILD"]:
             return building
         failed = [server for server in servers if server["status"] == "ERROR"]
-        run.unbuilt += [_failure(server, slots[server["metadata"][names.SLOT_KEY]]) for server in failed]
+        context.unbuilt += [_failure(server, slots[server["metadata"][names.SLOT_KEY]]) for server in failed]
         return []
 
 

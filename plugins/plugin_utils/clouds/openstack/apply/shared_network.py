@@ -10,7 +10,8 @@ from ....manifest.addresses import overlap
 from ....manifest.spec import Cluster, Role
 from ....model.plan import Plan
 from ..catalogue import choose
-from ..connection import NETWORK, Api, Json
+from ..connection import NETWORK, Api
+from ..lookups import attached_subnets
 from ..manifest.spec import openstack_spec
 from ..model.names import subnet_name
 from ..model.resources import (
@@ -27,23 +28,16 @@ from ..owned import Owned
 _CONFIG = "spec.cloudConfig.openstack"
 
 
-def is_router_port(port: Json) -> bool:
-    return (
-        "router_interface" in port["device_owner"] or port["device_owner"] == "network:ha_router_replicated_interface"
-    )
-
-
 def ranges_of_shared_subnets(api: Api, cluster: Cluster) -> dict[str, str]:
-    """Return what the manifest leaves out, as slipway_set would give it."""
-    lacking = {
-        index: subnet.id for index, subnet in enumerate(cluster.network.subnets) if subnet.id and not subnet.cidr
-    }
-    found = api.listed(NETWORK, "/subnets", "subnets", id=list(lacking.values()), ip_version=4) if lacking else []
-    ranges = {subnet["id"]: subnet["cidr"] for subnet in found}
-    return {f"spec.subnets[{index}].cidr": ranges[one] for index, one in lacking.items() if one in ranges}
+    """Return the subnets' ranges that the manifest leaves out, as slipway_set would give them."""
+    subnets = enumerate(cluster.network.subnets)
+    lacking = {f"spec.subnets[{index}].cidr": subnet.id for index, subnet in subnets if subnet.id and not subnet.cidr}
+    live = api.listed(NETWORK, "/subnets", "subnets", id=list(lacking.values()), ip_version=4) if lacking else []
+    ranges = {subnet["id"]: subnet["cidr"] for subnet in live}
+    return {path: ranges[subnet_id] for path, subnet_id in lacking.items() if subnet_id in ranges}
 
 
-def survey_network(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findings) -> None:
+def discover_network(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findings) -> None:
     cluster = plan.cluster
     values[NETWORK_NAME] = cluster.name
     if openstack_spec(cluster).external_network:
@@ -52,14 +46,13 @@ def survey_network(api: Api, plan: Plan, owned: Owned, values: Values, findings:
     if cluster.network.id:
         with reported(findings, "missing", "spec.networkID"):
             _shared(api, plan, owned, values, findings)
-    named = {name: group for group in cluster.groups for name in group.additional_security_groups}
-    visible = (
-        api.listed(NETWORK, "/security-groups", "security_groups", fields=["id", "name", "project_id"]) if named else []
-    )
+    named = dict.fromkeys(name for group in cluster.groups for name in group.additional_security_groups)
+    fields = ["id", "name", "project_id"]
+    visible = api.listed(NETWORK, "/security-groups", "security_groups", fields=fields) if named else []
     for name in named:
         with reported(findings, "missing", "spec.additionalSecurityGroups"):
-            own = [one for one in visible if one["project_id"] == api.project or one["id"] == name]
-            values[references.reference("additional_group", name)] = choose(own, name, "security group")["id"]
+            usable = [group for group in visible if group["project_id"] == api.project or group["id"] == name]
+            values[references.reference("additional_group", name)] = choose(usable, name, "security group")["id"]
 
 
 def _external(api: Api, cluster: Cluster, values: Values, findings: Findings) -> None:
@@ -67,13 +60,10 @@ def _external(api: Api, cluster: Cluster, values: Values, findings: Findings) ->
     offered = api.listed(NETWORK, "/networks", "networks", **{"router:external": "true"})
     network = choose(offered, openstack.external_network, "external network")
     values[EXTERNAL_NETWORK] = network["id"]
+    floating_subnet = openstack.octavia.floating_subnet or openstack.external_subnet
     for value, name, key in (
         (EXTERNAL_SUBNET, openstack.external_subnet, "router.externalSubnet"),
-        (
-            FLOATING_SUBNET,
-            openstack.octavia.floating_subnet or openstack.external_subnet,
-            "loadbalancer.floatingSubnet",
-        ),
+        (FLOATING_SUBNET, floating_subnet, "loadbalancer.floatingSubnet"),
     ):
         # Many clouds show an external network's subnets by id only.
         if name in network["subnets"]:
@@ -86,20 +76,21 @@ def _external(api: Api, cluster: Cluster, values: Values, findings: Findings) ->
 
 def _shared(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findings) -> None:
     cluster = plan.cluster
-    found = api.find(NETWORK, f"/networks/{cluster.network.id}")
-    if found is None:
+    answer = api.find(NETWORK, f"/networks/{cluster.network.id}")
+    if answer is None:
         raise SlipwayError(f"The project sees no network {cluster.network.id}. Correct it, or have it shared with you.")
     values[NETWORK_ID] = cluster.network.id
-    values[NETWORK_NAME] = found["network"]["name"]
-    live = {one["id"]: one for one in api.listed(NETWORK, "/subnets", "subnets", network_id=cluster.network.id)}
+    values[NETWORK_NAME] = answer["network"]["name"]
+    listed = api.listed(NETWORK, "/subnets", "subnets", network_id=cluster.network.id)
+    live = {subnet["id"]: subnet for subnet in listed}
     for index, subnet in enumerate(cluster.network.subnets):
         path = f"spec.subnets[{index}]"
         if not subnet.id:
-            own = owned.get("subnet", subnet_name(cluster, subnet))
-            for other in (one for one in live.values() if not own and overlap(one["cidr"], subnet.cidr)):
-                findings.error(
-                    "cidr", f"{path}.cidr", f"{subnet.cidr} overlaps subnet {other['id']}. Choose a free range."
-                )
+            is_new = not owned.get("subnet", subnet_name(cluster, subnet.name))
+            for other in listed:
+                if is_new and overlap(other["cidr"], subnet.cidr):
+                    message = f"{subnet.cidr} overlaps subnet {other['id']}. Choose a free range."
+                    findings.error("cidr", f"{path}.cidr", message)
         elif live.get(subnet.id, {}).get("ip_version") != 4:
             findings.error("missing", f"{path}.id", f"The network has no IPv4 subnet {subnet.id}. Correct it.")
         elif live[subnet.id]["cidr"] != subnet.cidr:
@@ -113,11 +104,8 @@ def _shared(api: Api, plan: Plan, owned: Owned, values: Values, findings: Findin
 
 def _router_of_nodes(cluster: Cluster, owned: Owned) -> str:
     used = {subnet.id for group in cluster.groups if group.role != Role.BASTION for subnet in group.subnets}
-    served: dict[str, set[str]] = {router["id"]: set() for router in owned.project["router"]}
-    for port in owned.project["port"]:
-        if is_router_port(port) and port["device_id"] in served:
-            served[port["device_id"]].update(address["subnet_id"] for address in port["fixed_ips"])
-    fitting = [router for router, subnets in served.items() if used <= subnets]
+    routers = [router["id"] for router in owned.project["router"]]
+    fitting: list[str] = [router for router in routers if used <= attached_subnets(router, owned.project["port"])]
     if len(fitting) != 1:
         raise SlipwayError(
             f"{cluster.network.plugin} keeps its routes in one router of this project that is attached to all the "

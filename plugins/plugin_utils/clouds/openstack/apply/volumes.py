@@ -13,27 +13,30 @@ from .context import OpenStackContext
 
 
 def volume_needs(size: int, kind: str) -> dict[str, int]:
-    return {"volumes": 1, "gigabytes": size, **({f"volumes_{kind}": 1, f"gigabytes_{kind}": size} if kind else {})}
+    needs = {"volumes": 1, "gigabytes": size}
+    if kind:
+        needs |= {f"volumes_{kind}": 1, f"gigabytes_{kind}": size}
+    return needs
 
 
-def ensure_volume(run: OpenStackContext, volume: EtcdVolume) -> None:
-    live = run.owned.get("volume", volume.name)
+def ensure_volume(context: OpenStackContext, volume: EtcdVolume) -> None:
+    live = context.owned.get("volume", volume.name)
     # Cinder gives this state only to a volume that it could not make, so it has never held data.
-    if live and live["status"] == "error" and not live["attachments"] and not run.survey.has_held_data:
-        run.delete("volume", live)
+    if live and live["status"] == "error" and not live["attachments"] and not context.discovery.has_held_data:
+        context.delete("volume", live)
         live = None
     if live is None:
-        run.needs.append(volume_needs(volume.size, volume.type))
-        fields = {"size": volume.size, "availability_zone": volume.zone, "volume_type": volume.type or None}
-        if not run.creates("volume", volume.name, **fields):
+        context.needs.append(volume_needs(volume.size, volume.type))
+        shown = {key: volume.request[key] for key in ("size", "availability_zone", "volume_type")}
+        if not context.creates("volume", volume.name, **shown):
             return
-        live = run.post("volume", {"name": volume.name, "metadata": volume.metadata, **fields})
+        live = context.post("volume", volume.request)
     else:
-        _compare(run, volume, live)
-    run.values[references.volume(volume.name)] = live["id"]
+        _compare(context, volume, live)
+    context.values[references.volume(volume.name)] = live["id"]
 
 
-def _compare(run: OpenStackContext, volume: EtcdVolume, live: Json) -> None:
+def _compare(context: OpenStackContext, volume: EtcdVolume, live: Json) -> None:
     if live["availability_zone"] != volume.zone:
         raise unchangeable(f"The zone of the volume {volume.name}", live["availability_zone"], volume.zone)
     if live["size"] < volume.size:
@@ -42,18 +45,19 @@ def _compare(run: OpenStackContext, volume: EtcdVolume, live: Json) -> None:
             f"Extend it (`openstack volume set --size {volume.size} {live['id']}`), or put the manifest back."
         )
     lacking = differing(live["metadata"], volume.metadata)
-    if lacking and run.updates("volume", volume.name, live["metadata"], lacking):
-        run.api.call(VOLUME, "POST", f"/volumes/{live['id']}/metadata", {"metadata": lacking})
+    if lacking and context.updates("volume", volume.name, live["metadata"], lacking):
+        context.api.call(VOLUME, "POST", f"/volumes/{live['id']}/metadata", {"metadata": lacking})
 
 
-def wait_until_free(run: OpenStackContext, ids: list[str]) -> None:
+def wait_until_free(context: OpenStackContext, ids: list[str]) -> None:
     def outstanding() -> list[str]:
-        volumes = [run.api.call(VOLUME, "GET", f"/volumes/{one}")["volume"] for one in ids]
-        for volume in (volume for volume in volumes if volume["status"].startswith("error")):
-            raise SlipwayError(
-                f"Cinder has put the volume {volume['name']} ({volume['id']}) in the state {volume['status']}. "
-                "`openstack volume message list` says why; a new volume's zone may have no backend for its type."
-            )
-        return [f"{one['name']} is {one['status']}" for one in volumes if one["status"] != "available"]
+        volumes = [context.api.call(VOLUME, "GET", f"/volumes/{volume_id}")["volume"] for volume_id in ids]
+        for volume in volumes:
+            if volume["status"].startswith("error"):
+                raise SlipwayError(
+                    f"Cinder has put the volume {volume['name']} ({volume['id']}) in the state {volume['status']}. "
+                    "`openstack volume message list` says why; a new volume's zone may have no backend for its type."
+                )
+        return [f"{volume['name']} is {volume['status']}" for volume in volumes if volume["status"] != "available"]
 
-    wait_for("etcd's volumes", outstanding, run.timeout, run.say)
+    wait_for("etcd's volumes", outstanding, context.timeout, context.say)

@@ -1,4 +1,4 @@
-"""The doctor's look at a cluster on OpenStack. Nova does not give user-data back, so kube_env.yaml is read over SSH."""
+"""Read a live cluster for the doctor. Nova does not give user-data back, so kube_env.yaml is read over SSH."""
 
 from __future__ import annotations
 
@@ -20,10 +20,11 @@ from ....prover.world import BALANCER, Balancer, Interface, Server, Table, Targe
 from ....provider.doctor import boot_checks
 from ....provider.doctor.boot_config import BootConfig, BootConfigs, mapping_in
 from ....provider.doctor.examination import Examination, NodeFiles
-from ..apply.discovery import called_endpoints
+from ..catalogue import called_endpoints
 from ..live.reader import Reader
 from ..manifest.spec import openstack_spec
 from ..model.resources import openstack_resources
+from ..model.world_parts import with_missing
 from ..session import OpenStackSession
 from .fleet import Fleet
 from .identities import credential_hop, metadata_hop
@@ -44,78 +45,80 @@ class OpenStackExaminer:
         plan = build_plan(replace(plan.cluster, cloud_spec=known), plan.cloud, cloud.settings)
         self._read = Reader(cloud.api)
         self._node_files = node_files
-        self._boots = BootConfigs(lambda: cloud.store, plan.cluster)
+        self._configs = BootConfigs(lambda: cloud.store, plan.cluster)
         self._api = cloud.api
-        self._staged = self._boots.stage_of(plan)
+        self._staged = self._configs.stage_of(plan)
         self._plan = self._staged or plan
         self._fleet = Fleet(self._read, plan)
         self._snapshot = self._fleet.snapshot
-        # By server; or by group, for one whose newest config stands in. None for what is damaged.
+        # By server, or by group where the stored config stands in. None if the config is damaged.
         self._booted: dict[_Origin, BootConfig | None] = {}
         self._values = Values()
-        # Who must have a floating IP.
+        # The servers, and the balancer, that must have a floating IP.
         self._exposed: list[Interface] = []
 
     def examine(self) -> Examination:
         plan = self._plan
-        fleet = self._fleet
         network = self._plan.cluster.network
-        self._snapshot.read_ahead(self._read_boots)
+        self._snapshot.read_ahead(self._read_configs)
         self._find_values()
         world = replace(
             self._snapshot.world(),
-            machines=Table(fleet.machines),
+            machines=Table(self._fleet.machines),
             servers=Table(self._server),
             balancers=Table(self._balancer),
             target_groups=Table(self._pool),
         )
         proofs = [*boot_checks.boot_proofs(list(self._boot_paths())), *self._floating_ips()]
         if network.has_pod_routes:
-            nodes = [machine for machine in fleet.running if machine.role != Role.BASTION]
+            nodes = [machine for machine in self._fleet.running if machine.role != Role.BASTION]
             proofs.append(pod_routes_proof(self._snapshot.network, nodes, span(network.pod_cidr)))
-        bastions = any(group.min_size for group in plan.cluster.groups_of(Role.BASTION))
-        unused = [f.name for f in plan.flows.values() if Role.BASTION in (f.source, f.destination) and not bastions]
+        unused = []
+        if not any(group.min_size for group in plan.cluster.groups_of(Role.BASTION)):
+            unused = [flow.name for flow in plan.flows.values() if Role.BASTION in (flow.source, flow.destination)]
         return Examination(
             plan=plan,
             is_mid_change=self._staged is not None,
             world=world,
             values=self._values,
-            boots=self._whole(),
+            boots=self._intact(),
             unused=unused,
             proofs=proofs,
             denied=self._read.denied,
         )
 
-    def _whole(self) -> list[BootConfig]:
+    def _intact(self) -> list[BootConfig]:
         return [boot for boot in self._booted.values() if boot]
 
-    def _read_boots(self) -> None:
+    def _read_configs(self) -> None:
         for machine, text in self._node_files(paths.KUBE_ENV):
             origin = _Origin(machine.id, f"kube_env.yaml on {machine.id}", machine.group.role)
             self._booted[origin] = None
             with suppress(ValueError):
-                self._booted[origin] = self._boots.boot(machine.group, mapping_in(text))
-        shown = {boot.group.name for boot in self._whole()}
+                self._booted[origin] = self._configs.boot(machine.group, mapping_in(text))
+        shown = {boot.group.name for boot in self._intact()}
         for group in self._plan.cluster.groups:
             if group.role != Role.BASTION and group.name not in shown:
                 origin = _Origin(group.name, f"the record of {group.name}", group.role)
-                self._booted[origin] = self._boots.boot(group, {})
+                self._booted[origin] = self._configs.boot(group, {})
 
     def _find_values(self) -> None:
-        """A server that lacks its floating IP is dialled at its own address, so that the lack is named only once."""
-        groups = {group.name: group for group in self._plan.cluster.groups}
+        """Note the live addresses. A missing floating IP is replaced by the fixed one, so it is reported only once."""
+        public_groups = {group.name for group in self._plan.cluster.groups if group.public_address}
         for machine in self._fleet.running:
-            own = machine.addresses[0]
-            self._values.setdefault(references.private_address(machine.owner), own.label)
-            self._values.setdefault(references.public_address(machine.owner), (machine.public or own).label)
-            self._exposed += [machine] if machine.owner in groups and groups[machine.owner].public_address else []
+            address = machine.addresses[0]
+            self._values.setdefault(references.private_address(machine.owner), address.label)
+            self._values.setdefault(references.public_address(machine.owner), (machine.public or address).label)
+            if machine.owner in public_groups:
+                self._exposed.append(machine)
         planned = openstack_resources(self._plan).balancer
         with suppress(UnseenError):
             if planned and (node := self._fleet.balancer(planned.name)):
                 if node.public or not planned.floating_ip:
                     self._values[references.load_balancer(planned.role)] = node.owner
                 self._values[references.inner_address(planned.role)] = node.addresses[0].label
-                self._exposed += [node] if planned.floating_ip else []
+                if planned.floating_ip:
+                    self._exposed.append(node)
 
     def _floating_ips(self) -> Iterator[Proof]:
         def hop(holder: Interface) -> Hop:
@@ -124,23 +127,21 @@ class OpenStackExaminer:
             reason = f"{holder.id} has no floating IP, so nothing outside the network gets there."
             return failed("nat", holder.id, reason, "Run site.yml, which gives it one.")
 
-        if found := tuple(Path(OPERATOR, holder.id, (hop(holder),)) for holder in self._exposed):
-            yield Proof("floating-ips", OPERATOR, "machines", "all", (), found)
+        if attempts := tuple(Path(OPERATOR, holder.id, (hop(holder),)) for holder in self._exposed):
+            yield Proof("floating-ips", OPERATOR, "machines", "all", (), attempts)
 
     def _balancer(self, address: str) -> Balancer | None:
         if address.startswith("${") and any(holder.role == BALANCER for holder in self._exposed):
-            raise UnseenError("The balancer has no floating IP to dial.")
+            raise UnseenError("The balancer has no floating IP to connect to.")
         return self._snapshot.balancers.balancer(address)
 
     def _pool(self, pool_id: str) -> TargetGroup:
-        pool = self._snapshot.balancers.target_group(pool_id)
-        members = [target.interface for target in pool.targets]
-        return replace(pool, missing=tuple(m for m in self._fleet.machines(Role.CONTROL_PLANE) if m not in members))
+        return with_missing(self._snapshot.balancers.target_group(pool_id), self._fleet.machines(Role.CONTROL_PLANE))
 
     def _server(self, group: str) -> Server:
-        for boot in self._whole():
+        for boot in self._intact():
             if boot.group.name == group:
-                return self._boots.server(boot, self._values)
+                return self._configs.server(boot, self._values)
         if any(machine.owner == group and machine.role == Role.BASTION for machine in self._fleet.running):
             return server_of(Role.BASTION, "")
         raise UnseenError(f"What {group} boots with cannot be read.")
@@ -152,21 +153,21 @@ class OpenStackExaminer:
                 yield origin.role, Path(origin.id, "its config", (damaged,))
             else:
                 yield origin.role, Path(origin.id, "its config", tuple(self._boot_hops(origin, boot)))
-        yield Role.CONTROL_PLANE, Path("the controller", "Keystone", (credential_hop(self._api, self._boots),))
+        yield Role.CONTROL_PLANE, Path("the controller", "Keystone", (credential_hop(self._api, self._configs),))
         for server in self._fleet.workers:
-            if hop := metadata_hop(server, self._boots, self._plan.cluster.name):
+            if hop := metadata_hop(server, self._configs, self._plan.cluster.name):
                 yield Role.NODE, Path(server["name"], "the controller", (hop,))
 
     def _boot_hops(self, origin: _Origin, boot: BootConfig) -> Iterator[Hop]:
         if not boot.kube_env:
             yield unknown("config", origin.id, NOT_READ.format(boot.group.name))
         if boot.kube_env or boot.config_text:
-            yield boot_checks.config_hop(self._boots, boot, origin)
-        yield from boot_checks.authority_hops(boot, origin, self._whole())
+            yield boot_checks.config_hop(self._configs, boot, origin)
+        yield from boot_checks.authority_hops(boot, origin, self._intact())
         if boot.group.role == Role.NODE:
             versions = {
-                one.id: other.kubernetes if other.kube_env else ""
-                for one, other in self._booted.items()
+                source.id: other.kubernetes if other.kube_env else ""
+                for source, other in self._booted.items()
                 if other and other.group.role != Role.NODE
             }
             yield boot_checks.skew_hop(boot, origin, versions)

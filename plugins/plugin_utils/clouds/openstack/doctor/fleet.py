@@ -22,9 +22,12 @@ class Fleet:
     def __init__(self, read: Reader, plan: Plan) -> None:
         self._read = read
         self._cluster = plan.cluster
-        listed = (server for server in read.listed(COMPUTE, "/servers/detail", "servers") if "metadata" in server)
-        own = [one for one in listed if one["metadata"].get(names.CLUSTER_KEY) == plan.cluster.name and _role(one)]
-        self._servers = sorted(own, key=lambda server: server["metadata"].get(names.SLOT_KEY, ""))
+        servers = [
+            server
+            for server in read.listed(COMPUTE, "/servers/detail", "servers")
+            if server.get("metadata", {}).get(names.CLUSTER_KEY) == plan.cluster.name and _role(server)
+        ]
+        self._servers = sorted(servers, key=lambda server: server["metadata"].get(names.SLOT_KEY, ""))
         if not (network := self._network()):
             raise SlipwayError(
                 f"The project has no server with a port and the metadata {names.CLUSTER_KEY}={plan.cluster.name}. "
@@ -33,7 +36,7 @@ class Fleet:
         self.snapshot = Snapshot(read, plan, network, lambda address: self._by_address.get(address))
 
     def _network(self) -> str:
-        """A server may have ports on other networks, too."""
+        """Return the cluster's network. A server may have ports on others too, so its slot's port comes first."""
         for server in self._servers:
             ports = self._read.listed(NETWORK, "/ports", "ports", device_id=server["id"])
             first = f"port-{server['metadata'].get(names.SLOT_KEY)}"
@@ -49,35 +52,34 @@ class Fleet:
     def running(self) -> list[Interface]:
         network = self.snapshot.network
         ports = {port["device_id"]: port for port in network.ports()}
-        found = (
-            network.interface(ports[one["id"]], one["name"], role, one["metadata"].get(names.GROUP_KEY, ""))
-            for one in self._servers
-            if _is_up(one) and one["id"] in ports and (role := _role(one))
-        )
-        return list(filter(None, found))
+        machines = []
+        for server in filter(_is_up, self._servers):
+            if server["id"] in ports and (role := _role(server)):
+                group = server["metadata"].get(names.GROUP_KEY, "")
+                machines.append(network.interface(ports[server["id"]], server["name"], role, group))
+        return list(filter(None, machines))
 
     @cached_property
     def _by_address(self) -> dict[str, Interface]:
-        return {one.label: machine for machine in self.running for one in (*machine.addresses, machine.public) if one}
+        return {ip.label: machine for machine in self.running for ip in (*machine.addresses, machine.public) if ip}
 
     def machines(self, role: str) -> tuple[Interface, ...]:
-        """Those that run; and the next worker, which will be like one of them and may get any address of its subnet."""
+        """Return those that run, and the next workers, which will be alike and may get any address of their subnet."""
         running = [machine for machine in self.running if machine.role == role]
-        pools = {
-            (one.owner, one.subnet, one.security_groups): replace(
-                one, id=one.owner, addresses=self.snapshot.network.subnet(one.subnet).ranges, is_pool=True, port=None
-            )
-            for one in running
-            if role in (Role.NODE, Role.API_SERVER) and not one.is_odd
-        }
+        pools = {}
+        for machine in running:
+            if role in (Role.NODE, Role.API_SERVER) and not machine.is_odd:
+                ranges = self.snapshot.network.subnet(machine.subnet).ranges
+                pool = replace(machine, id=machine.owner, addresses=ranges, is_pool=True, port=None)
+                pools[machine.owner, machine.subnet, machine.security_groups] = pool
         return (*pools.values(), *running)
 
     def balancer(self, name: str) -> Interface | None:
-        """Names are not unique, so one with the cluster's tag comes first."""
+        """Find a balancer by name. Names are not unique, so one with the cluster's tag wins."""
         tag = names.cluster_tag(self._cluster.name)
-        balancers = self.snapshot.balancers
-        named = sorted((one for one in balancers.all() if one["name"] == name), key=lambda one: tag not in one["tags"])
-        return balancers.node_of(named[0]) if named else None
+        named = [balancer for balancer in self.snapshot.balancers.all() if balancer["name"] == name]
+        best = max(named, key=lambda balancer: tag in balancer["tags"], default=None)
+        return self.snapshot.balancers.node_of(best) if best else None
 
 
 def _is_up(server: Json) -> bool:

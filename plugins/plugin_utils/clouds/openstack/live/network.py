@@ -2,29 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
-from ....prover.addresses import Span, parsed, span
-from ....prover.world import ALL_PORTS, Filter, FilterRule, Interface, Port, Route, RouteTable, Subnet, UnseenError
+from ....prover.addresses import Span, span
+from ....prover.world import Filter, Interface, Port, Route, RouteTable, Subnet, UnseenError
 from ..connection import NETWORK, Json
-from ..model import neutron
+from ..lookups import is_router_port
+from ..model import world_parts
 from .reader import Reader
-
-ROUTER_PORTS = (
-    "network:router_interface",
-    "network:router_interface_distributed",
-    "network:ha_router_replicated_interface",
-)
-# Neutron keeps a protocol as it was written.
-_PROTOCOLS = {"0": "all", "any": "all", "6": "tcp", "17": "udp", "1": "icmp", "ipip": "4", "ipencap": "4", "esp": "50"}
 
 
 class LiveNetwork:
     def __init__(self, read: Reader, network: str, *, has_own_router: bool) -> None:
-        """Another project's router cannot be seen, so only a cluster that has its own can be said to lack one."""
         self._read = read
         self.id = network
+        # Another project's router cannot be seen, so only a cluster with its own router can be said to lack one.
         self._has_own_router = has_own_router
 
     def ports(self) -> list[Json]:
@@ -49,22 +42,21 @@ class LiveNetwork:
         return Subnet(subnet_id, "", (span(_by_id(self.subnets(), subnet_id, "subnet of the network")["cidr"]),))
 
     def floating_ip(self, port_id: str) -> Span | None:
-        return next(
-            (span(one["floating_ip_address"]) for one in self.floating_ips() if one["port_id"] == port_id), None
-        )
+        return next((span(ip["floating_ip_address"]) for ip in self.floating_ips() if ip["port_id"] == port_id), None)
 
     def interface(self, port: Json, name: str, role: str, owner: str) -> Interface | None:
-        fixed = next((one for one in port["fixed_ips"] if ":" not in one["ip_address"]), None)
+        fixed = next((address for address in port["fixed_ips"] if ":" not in address["ip_address"]), None)
         if fixed is None:
             return None
-        # Without that extension, every port has port security.
-        own = Port(port["id"], port["admin_state_up"], port.get("port_security_enabled", True))
+        # Without the port security extension, every port is filtered.
+        flags = Port(port["id"], port["admin_state_up"], port.get("port_security_enabled", True))
         groups = tuple(sorted(port["security_groups"]))
         public = self.floating_ip(port["id"])
-        return Interface(name, role, fixed["subnet_id"], (span(fixed["ip_address"]),), groups, public, owner, port=own)
+        addresses = (span(fixed["ip_address"]),)
+        return Interface(name, role, fixed["subnet_id"], addresses, groups, public, owner, port=flags)
 
     def interface_at(self, address: str) -> Interface | None:
-        """Such as a proxy's or a mirror's."""
+        """Return the port that has an address, such as a proxy's or a mirror's."""
         for port in self.ports():
             if any(fixed["ip_address"] == address for fixed in port["fixed_ips"]):
                 return self.interface(port, port["id"], "other", "")
@@ -74,13 +66,13 @@ class LiveNetwork:
         return None
 
     def _attachments(self) -> dict[str, Json]:
-        """The router's port that has each subnet's gateway address."""
+        """Return the router's port that has each subnet's gateway address, by subnet."""
         gateways = {(subnet["id"], subnet["gateway_ip"]) for subnet in self.subnets()}
         return {
             fixed["subnet_id"]: port
             for port in self.ports()
             for fixed in port["fixed_ips"]
-            if port["device_owner"] in ROUTER_PORTS and (fixed["subnet_id"], fixed["ip_address"]) in gateways
+            if is_router_port(port) and (fixed["subnet_id"], fixed["ip_address"]) in gateways
         }
 
     def router_of(self, subnet_id: str) -> Json | None:
@@ -94,31 +86,27 @@ class LiveNetwork:
         alone = (Route(span(subnet["cidr"]), "local"), *handed_out)
         attachments = self._attachments()
         if router is None and subnet["gateway_ip"] and not self._has_own_router:
-            return RouteTable(subnet_id, (*alone, Route(neutron.EVERYWHERE, f"the gateway {subnet['gateway_ip']}")))
+            default = Route(world_parts.EVERYWHERE, f"the gateway {subnet['gateway_ip']}")
+            return RouteTable(subnet_id, (*alone, default))
         if router is None:
-            fix = "Attach it to the cluster's router (`openstack router add subnet`); site.yml does."
-            return RouteTable(subnet_id, alone, ("No router has the subnet's gateway address.", fix))
-        for kind, one in (("router", router), ("port", attachments[subnet_id])):
-            if not one["admin_state_up"]:
-                what = "Its router" if kind == "router" else "Its router's port"
-                fix = f"Run `openstack {kind} set --enable {one['id']}`."
-                return RouteTable(one["id"], alone, (f"{what} is disabled.", fix), disabled=True)
-        attached = [
-            self.subnet(one).ranges[0] for one, port in attachments.items() if port["device_id"] == router["id"]
-        ]
-        extra = [*handed_out, *_routes(router.get("routes", []))]
-        return neutron.router_table(router["id"], attached, extra, has_gateway=bool(router["external_gateway_info"]))
+            return world_parts.table_without_router(subnet_id, alone)
+        link = attachments[subnet_id]
+        for kind, what, part in (("router", "Its router", router), ("port", "Its router's port", link)):
+            if not part["admin_state_up"]:
+                fix = f"Run `openstack {kind} set --enable {part['id']}`."
+                return RouteTable(part["id"], alone, (f"{what} is disabled.", fix), disabled=True)
+        attached = [self.subnet(other) for other, port in attachments.items() if port["device_id"] == router["id"]]
+        return world_parts.router_table(router, attached, [*handed_out, *_routes(router.get("routes", []))])
 
     def gateway(self, router_id: str) -> Interface | None:
-        info = _by_id(self.routers(), router_id, "router")["external_gateway_info"]
-        if not info:
-            return None
-        addresses = [span(one["ip_address"]) for one in info["external_fixed_ips"] if ":" not in one["ip_address"]]
-        return neutron.gateway(router_id, addresses[0] if addresses and info.get("enable_snat", True) else None)
+        router = _by_id(self.routers(), router_id, "router")
+        fixed_ips = (router["external_gateway_info"] or {}).get("external_fixed_ips", [])
+        addresses = (span(fixed["ip_address"]) for fixed in fixed_ips if ":" not in fixed["ip_address"])
+        return world_parts.gateway(router, next(addresses, None))
 
     def gateway_at(self, address: str) -> Interface | None:
-        gateways = (self.gateway(router["id"]) for router in self.routers())
-        return next((one for one in gateways if one and one.public and one.public.label == address), None)
+        gateways = filter(None, (self.gateway(router["id"]) for router in self.routers()))
+        return next((gateway for gateway in gateways if gateway.public and gateway.public.label == address), None)
 
     def group_names(self) -> dict[str, str]:
         with suppress(UnseenError):
@@ -129,24 +117,15 @@ class LiveNetwork:
         group = _by_id(self.groups(), group_id, "security group")
         if not group.get("stateful", True):
             raise UnseenError(f"The security group {group['name']} is stateless, and replies are not judged.")
-        rules = [one for one in group["security_group_rules"] if one["ethertype"] == "IPv4" and not left_out(one)]
-        inbound, outbound = (
-            tuple(rule for one in rules if one["direction"] == direction for rule in self._rules(one))
-            for direction in ("ingress", "egress")
-        )
-        return Filter(group["id"], inbound, outbound)
+        rules = [rule for rule in group["security_group_rules"] if rule["ethertype"] == "IPv4" and not left_out(rule)]
+        return world_parts.security_group(group_id, (plain for rule in rules for plain in self._expanded(rule)))
 
-    def _rules(self, rule: Json) -> Iterator[FilterRule]:
-        written = str(rule["protocol"] or "all").lower()
-        protocol = _PROTOCOLS.get(written, written)
-        ports = ALL_PORTS
-        if protocol in ("tcp", "udp") and rule["port_range_min"] is not None:
-            ports = (rule["port_range_min"], rule["port_range_max"] or rule["port_range_min"])
-        peers = [rule["remote_group_id"] or rule["remote_ip_prefix"] or neutron.EVERYWHERE.label]
-        if listed := rule.get("remote_address_group_id"):
-            groups = self._read.listed(NETWORK, "/address-groups", "address_groups")
-            peers = _by_id(groups, listed, "address group")["addresses"]
-        yield from (FilterRule(protocol, ports, parsed(peer) or peer) for peer in peers)
+    def _expanded(self, rule: Json) -> list[Json]:
+        """Turn a rule that names an address group into a rule for each of its ranges."""
+        if not (group_id := rule.get("remote_address_group_id")):
+            return [rule]
+        group = _by_id(self._read.listed(NETWORK, "/address-groups", "address_groups"), group_id, "address group")
+        return [{**rule, "remote_ip_prefix": address} for address in group["addresses"]]
 
 
 def _routes(listed: list[Json]) -> list[Route]:

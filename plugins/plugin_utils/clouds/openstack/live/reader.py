@@ -1,4 +1,4 @@
-"""Reads that are made once, and whose denial is an answer too."""
+"""Cached reads for the prover. A read that is denied makes what depends on it unknown."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Reader:
         items: list[Json] = self._once(service, path, query, read)
         return items
 
-    def one(self, service: str, path: str, key: str) -> Json:
+    def get(self, service: str, path: str, key: str) -> Json:
         item: Json = self._once(service, path, {}, lambda: self._api.call(service, "GET", path)[key])
         return item
 

@@ -10,9 +10,10 @@ from ....core.waiting import each
 from ....model.plan import Plan
 from ....prover.addresses import parsed
 from ....prover.world import Interface, Table, UnseenError, World, Zone, ZoneRecord
-from ..connection import DNS
+from ..connection import DNS, Json
 from ..model.planned_world import nothing_seen
 from ..model.resources import openstack_resources
+from ..model.world_parts import zone_record
 from .balancers import LiveBalancers
 from .network import LiveNetwork
 from .reader import Reader
@@ -24,13 +25,13 @@ class Snapshot:
     ) -> None:
         """`network` is empty while there is none. `machine` finds one of the cluster's by its address."""
         self._read = read
-        self._cluster = plan.cluster
+        self._region = plan.cluster.region
         self._machine = machine
         self.network = LiveNetwork(read, network, has_own_router=bool(openstack_resources(plan).router))
         self.balancers = LiveBalancers(read, self.network, machine)
 
     def read_ahead(self, *more: Callable[[], object]) -> None:
-        """Make the calls that every cluster needs side by side."""
+        """Make the calls that every cluster needs, in parallel."""
 
         def attempt(job: Callable[[], object]) -> None:
             with suppress(UnseenError):
@@ -42,7 +43,7 @@ class Snapshot:
     def world(self) -> World:
         network = self.network
         return replace(
-            nothing_seen(self._cluster, network.id),
+            nothing_seen(self._region, network.id),
             group_names=network.group_names(),
             ranges=Table(network.ranges),
             subnets=Table(network.subnet),
@@ -53,22 +54,29 @@ class Snapshot:
             balancers=Table(self.balancers.balancer),
             target_groups=Table(self.balancers.target_group),
             zones=Table(self._zones),
-            records=Table(lambda key: self._records(*key)),
+            records=Table(self.records),
         )
 
     def _holder(self, address: str) -> Interface | None:
         if parsed(address) is None:
             return None
-        found = self._machine(address) or self.balancers.node_at(address) or self.network.gateway_at(address)
-        return found or self.network.interface_at(address)
+        holder = self._machine(address) or self.balancers.node_at(address) or self.network.gateway_at(address)
+        return holder or self.network.interface_at(address)
 
     def _zones(self, name: str) -> tuple[Zone, ...]:
-        listed = self._read.listed(DNS, "/zones", "zones")
-        zones = (Zone(zone["id"], zone["name"].lower().rstrip("."), private=False) for zone in listed)
+        zones = map(zone_of, self._read.listed(DNS, "/zones", "zones"))
         return tuple(zone for zone in zones if f".{name}".endswith(f".{zone.name}"))
 
-    def _records(self, zone: str, name: str) -> tuple[ZoneRecord, ...]:
-        # A star in this filter is a wildcard.
+    def records(self, key: tuple[str, str], left_out: str = "") -> tuple[ZoneRecord, ...]:
+        """Return the records of a name in a zone, but for those whose description is `left_out`."""
+        zone, name = key
+        # A star in this filter is a wildcard, so the names are compared again.
         listed = self._read.listed(DNS, f"/zones/{zone}/recordsets", "recordsets", name=f"{name}.")
-        own = (one for one in listed if one["name"].lower() == f"{name}." and one["action"] != "DELETE")
-        return tuple(ZoneRecord(one["type"], tuple(one["records"])) for one in own if one["records"])
+        named = [record for record in listed if record["name"].lower() == f"{name}." and record["action"] != "DELETE"]
+        if left_out:
+            named = [record for record in named if record["description"] != left_out]
+        return tuple(zone_record(record) for record in named if record["records"])
+
+
+def zone_of(zone: Json) -> Zone:
+    return Zone(zone["id"], zone["name"].lower().rstrip("."), private=False)

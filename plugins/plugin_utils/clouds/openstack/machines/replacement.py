@@ -10,8 +10,8 @@ from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.machine import Machine
 from ....provider.replacer import Drift
-from ..apply.octavia import children, pool_members
 from ..connection import BALANCER, COMPUTE, Api
+from ..lookups import children, pool_members
 from ..model.names import SLOT_KEY
 from ..model.resources import openstack_resources
 from ..model.servers import BOOT_KEY, MACHINE_KEY, boot_digest, machine_digest
@@ -31,11 +31,11 @@ class OpenStackReplacer:
         cluster = self._plan.cluster
         slots = {slot.name: slot for slot in openstack_resources(self._plan).slots}
         servers = {server["id"]: server for server in owned_of(self._api, "server", cluster.name)}
-        boots = {group.name: boot_digest(user_data(group)) for group in cluster.groups}
-        found = {}
+        digests = {group.name: boot_digest(user_data(group)) for group in cluster.groups}
+        drifts = {}
         for machine in machines:
             if (server := servers.get(machine.cloud_id)) is None:
-                found[machine.id] = Drift((), has_current_user_data=True)
+                drifts[machine.id] = Drift((), has_current_user_data=True)
                 continue
             metadata = server["metadata"]
             flavor = server["flavor"].get("original_name")
@@ -49,11 +49,11 @@ class OpenStackReplacer:
                     if flavor == machine.group.machine_type
                     else f"its flavor is {flavor}, not {machine.group.machine_type}"
                 )
-            found[machine.id] = Drift(tuple(reasons), metadata.get(BOOT_KEY) == boots[machine.group.name])
-        return found
+            drifts[machine.id] = Drift(tuple(reasons), metadata.get(BOOT_KEY) == digests[machine.group.name])
+        return drifts
 
     def retag(self, machine: Machine) -> None:
-        """Apply keeps a server's metadata current."""
+        """Do nothing: apply keeps a server's metadata current."""
 
     def discard_spares(self) -> list[str]:
         return []
@@ -71,7 +71,7 @@ class OpenStackReplacer:
         return self._enable(machine, enabled=True)
 
     def _enable(self, machine: Machine, *, enabled: bool) -> list[str]:
-        """Octavia takes one change at a time. If the run is cut off, the next apply enables the member again."""
+        """Switch a node's pool members, one for each call, and say what is pending. The next apply enables them too."""
         if machine.group.role != Role.CONTROL_PLANE or openstack_resources(self._plan).balancer is None:
             return []
         for balancer in owned_of(self._api, "load_balancer", self._plan.cluster.name):
@@ -94,7 +94,7 @@ class OpenStackReplacer:
         self._api.delete(COMPUTE, f"/servers/{machine.cloud_id}")
 
     def surplus(self, machines: list[Machine]) -> list[str]:
-        """There is no choice: a smaller group has lost its last slots."""
+        """Return the machines in the slots that a smaller group has lost, which are always its last."""
         slots = {slot.name for slot in openstack_resources(self._plan).slots if slot.has_server}
         servers = owned_of(self._api, "server", self._plan.cluster.name)
         unwanted = {server["id"] for server in servers if server["metadata"].get(SLOT_KEY) not in slots}
@@ -107,5 +107,5 @@ class OpenStackReplacer:
         self.terminate(machine)
 
     def put_back(self, group: str, origin: str, runs: str, *, config_only: bool) -> bool:
-        """There is no template: only a run makes a server."""
+        """Do nothing: OpenStack has no launch template to roll back."""
         return False

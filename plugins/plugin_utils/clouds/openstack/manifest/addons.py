@@ -45,7 +45,7 @@ def with_openstack_addons(addons: AddOns, spec: Section) -> AddOns:
 
 
 def _read_cloud_config(config: Section) -> Options:
-    """By their paths below `cloudConfig.openstack`. An empty or refused value counts as not given."""
+    """Return the options by their paths below `cloudConfig.openstack`, leaving out empty and refused values."""
     options: Options = {
         **{key: config.get(key) for key in _SWITCHES},
         **{key: config.matching(key, *pattern) for key, pattern in _PATTERNS.items()},
@@ -63,10 +63,13 @@ def _read_cloud_config(config: Section) -> Options:
 
 
 def _always_tunnelled(calico: Section, options: Options) -> Options:
-    """As in kOps, Calico tunnels within a subnet too."""
+    """Make Calico tunnel within a subnet too, as kOps does, and refuse the options that say otherwise."""
     asked = [key for key in ("ipipMode", "vxlanMode") if options.get(key) == "CrossSubnet"]
     in_use = "vxlanMode" if options.get("encapsulationMode") == "vxlan" else "ipipMode"
-    asked += [in_use] * (options.get(in_use) == "Never") + ["crossSubnet"] * bool(options.get("crossSubnet"))
+    if options.get(in_use) == "Never":
+        asked.append(in_use)
+    if options.get("crossSubnet"):
+        asked.append("crossSubnet")
     for key in asked:
         calico.unsupported(key, "Neutron's port security drops pods' packets unless they are always tunnelled.")
     return {**{key: value for key, value in options.items() if key not in asked}, "crossSubnet": False}

@@ -62,7 +62,7 @@ def read_cluster(manifest: Manifest, settings: Settings) -> Cluster:
 
 
 def _region(spec: Section) -> str:
-    """Empty for the region of the operator's credentials."""
+    """Return the subnets' region, or an empty string for that of the operator's credentials."""
     named = [subnet for subnet in spec.children("subnets") if subnet.text("region")]
     for subnet in named:
         if subnet.text("region") != named[0].text("region"):
@@ -85,7 +85,7 @@ def _dns_servers(config: Section) -> tuple[str, ...]:
 
 
 def _balancer(spec: Section, openstack: OpenStack) -> Balancer | None:
-    """As in kOps, the section in cloudConfig asks for one, whatever `api` says."""
+    """Read the API's balancer. As in kOps, the section in cloudConfig asks for one, whatever `api` says."""
     if "cloudConfig.openstack.loadbalancer" not in spec and "api.loadBalancer" not in spec:
         return None
     section = spec.child("api.loadBalancer")
@@ -105,7 +105,8 @@ def _balancer(spec: Section, openstack: OpenStack) -> Balancer | None:
 
 def _group(group: Group, spec: Section, openstack: OpenStack) -> Group:
     if group.role == Role.API_SERVER:
-        spec.error("role", "unsupported", "Slipway builds API-server-only groups on AWS only. Add members instead.")
+        message = "Slipway builds API-server-only groups on AWS only. Add control-plane nodes instead."
+        spec.error("role", "unsupported", message)
     if group.max_size > group.min_size:
         message = f"OpenStack has no Auto Scaling: the group has minSize ({group.min_size}) servers."
         spec.warning("maxSize", "no-effect", message)
@@ -115,16 +116,17 @@ def _group(group: Group, spec: Section, openstack: OpenStack) -> Group:
 
 def _push_reason(cluster: Cluster, openstack: OpenStack) -> str:
     if cluster.store.scheme == "s3":
-        return "Members have no identity that S3 knows"
+        return "Servers have no identity that S3 knows"
     pushed = "" if openstack.credential_in_user_data else "slipway_member_credential is push"
     return cluster.push_reason or pushed
 
 
 def _placement(group: Group, resource: Resource) -> Placement:
     given = resource.top.get("metadata.annotations")
-    own = {
+    annotations = given if isinstance(given, dict) else {}
+    unread = {
         key.removeprefix(ANNOTATION): str(value or "")
-        for key, value in (given.items() if isinstance(given, dict) else ())
+        for key, value in annotations.items()
         if key.startswith(ANNOTATION)
     }
 
@@ -132,26 +134,26 @@ def _placement(group: Group, resource: Resource) -> Placement:
         resource.top.error(f"metadata.annotations.{ANNOTATION}{key}", "value", message)
 
     pairs = []
-    for key in [key for key in own if key.startswith(_ADDRESS_PAIR)]:
-        if pair := _address_pair(own.pop(key)):
+    for key in [key for key in unread if key.startswith(_ADDRESS_PAIR)]:
+        if pair := _address_pair(unread.pop(key)):
             pairs.append(pair)
         else:
             refuse(key, "Write an address or a range, and after a comma a MAC address if it has its own.")
-    policy = own.pop("serverGroupAffinity", POLICIES[0])
+    policy = unread.pop("serverGroupAffinity", POLICIES[0])
     if policy not in POLICIES:
         refuse("serverGroupAffinity", f"{policy!r} is not known. Choose one of {', '.join(POLICIES)}.")
-    boots = own.pop("osVolumeBoot", "").lower() in ("true", "enabled")
-    size = convert(own.pop("osVolumeSize", str(group.root_disk.size)), "integer")
+    boots_from_volume = unread.pop("osVolumeBoot", "").lower() in ("true", "enabled")
+    size = convert(unread.pop("osVolumeSize", str(group.root_disk.size)), "integer")
     if size is None or size < 1:
         refuse("osVolumeSize", "Write the volume's size as a whole number of GiB.")
-    name = own.pop("serverGroupName", "") or group.name
-    for key in own:
+    name = unread.pop("serverGroupName", "") or group.name
+    for key in unread:
         known = f"osVolumeBoot, osVolumeSize, serverGroupAffinity, serverGroupName and {_ADDRESS_PAIR}NAME"
         refuse(key, f"kOps has no such annotation. It has {known}.")
     zones = resource.spec.texts("zones")
     if group.role == Role.CONTROL_PLANE and len(zones) > 1:
-        resource.spec.error("zones", "value", "A control-plane member lives in the zone of its volumes. Name one.")
-    return Placement(zones, name, policy, (size or 0) if boots else 0, tuple(sorted(set(pairs))))
+        resource.spec.error("zones", "value", "A control-plane node lives in the zone of its volumes. Name one.")
+    return Placement(zones, name, policy, (size or 0) if boots_from_volume else 0, tuple(sorted(set(pairs))))
 
 
 def _address_pair(text: str) -> tuple[str, str] | None:

@@ -1,4 +1,4 @@
-"""The part of the Spec that is OpenStack's alone."""
+"""The part of the Spec that only OpenStack has."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Octavia:
 
     @property
     def keeps_client_address(self) -> bool:
-        """OVN forwards packets and filters none. Every other provider is a proxy, with a list of allowed ranges."""
+        """True for OVN, which forwards packets unfiltered. Every other provider is a proxy with allowed CIDRs."""
         return self.provider == "ovn"
 
 
@@ -45,7 +45,7 @@ class OpenStack:
     router_zones: tuple[str, ...]
     network_zones: tuple[str, ...]
     octavia: Octavia
-    # Empty for each member's own zone.
+    # Empty for the zone of each control-plane node.
     volume_zone: str
     config_drive: bool
     insecure: bool
@@ -53,7 +53,7 @@ class OpenStack:
     placements: dict[str, Placement]
     credential_in_user_data: bool
     require_proof: bool
-    # The URLs of the services that members call, by type. Only the cloud's catalog can tell them.
+    # The URLs of the services that the control plane calls, by type. Only the cloud's catalog can tell them.
     endpoints: dict[str, str] = field(default_factory=dict)
 
 

@@ -20,12 +20,19 @@ LONGEST_METADATA = 255
 def check_openstack(plan: Plan, manifest: Manifest, settings: Settings) -> None:
     spec = manifest.cluster.spec
     cluster = plan.cluster
-    _check_variables(spec, settings)
+    findings = spec.origin.findings
+    if settings.bootstrap_route == "load_balancer":
+        message = "On OpenStack a server is known by the address that it calls from, which a balancer hides."
+        findings.error("conflict", "slipway_bootstrap_route", f"{message} Use direct.")
+    if settings.vpc_endpoints:
+        findings.error("conflict", "slipway_vpc_endpoints", "Only AWS has VPC endpoints. Unset this.")
     _check_network(plan, spec)
-    _check_push(cluster, spec, settings)
+    if cluster.push_reason:
+        _check_push(cluster, spec, offline=settings.offline)
     for key in ("kubernetesApiAccess", "sshAccess", "nodePortAccess"):
-        for entry in (entry for entry in spec.texts(key) if entry.startswith("pl-")):
-            spec.error(key, "value", f"{entry} is a prefix list, which only AWS has. List its ranges.")
+        for entry in spec.texts(key):
+            if entry.startswith("pl-"):
+                spec.error(key, "value", f"{entry} is a prefix list, which only AWS has. List its ranges.")
     resources = {resource.name: resource for resource in manifest.groups}
     policies: dict[str, str] = {}
     for group in openstack_resources(plan).groups:
@@ -37,34 +44,26 @@ def check_openstack(plan: Plan, manifest: Manifest, settings: Settings) -> None:
             message = f"With the one for its pods, a port has more than the usual {USUAL_PAIR_LIMIT} address pairs."
             resource.top.warning("metadata.annotations", "quota", f"{message} Ask whether this cloud takes more.")
     for slot in openstack_resources(plan).slots:
-        for key in (key for key, value in slot.metadata.items() if len(value) > LONGEST_METADATA):
-            message = f"Nova takes metadata values of {LONGEST_METADATA} characters, and {key} is longer. Shorten it."
-            resources[slot.group.spec.name].spec.error("cloudLabels", "value", message)
-
-
-def _check_variables(spec: Section, settings: Settings) -> None:
-    findings = spec.origin.findings
-    if settings.bootstrap_route == "load_balancer":
-        message = "On OpenStack a server is known by the address that it calls from, which a balancer hides."
-        findings.error("conflict", "slipway_bootstrap_route", f"{message} Use direct.")
-    if settings.vpc_endpoints:
-        findings.error("conflict", "slipway_vpc_endpoints", "Only AWS has VPC endpoints. Unset this.")
+        for key, value in slot.metadata.items():
+            if len(value) > LONGEST_METADATA:
+                message = f"Nova takes metadata values of {LONGEST_METADATA} characters, and {key} is longer."
+                resources[slot.group.spec.name].spec.error("cloudLabels", "value", f"{message} Shorten it.")
 
 
 def _check_network(plan: Plan, spec: Section) -> None:
-    cluster = plan.cluster
     network = plan.cluster.network
     if network.ipv6_only:
         spec.error("nonMasqueradeCIDR", "unsupported", "Slipway builds IPv4 clusters on OpenStack. Write such a range.")
     if network.pods_in_vpc:
         spec.error("networking", "conflict", "Only AWS can give pods addresses of the network's. Choose another.")
     if not openstack_resources(plan).router:
-        for section in (section for section in spec.children("subnets") if not section.text("id")):
-            message = "Beside existing subnets the cluster has no router of its own, so nothing would route this one."
-            section.error("id", "missing", f"{message} Create it yourself, and give its id.")
-    elif not openstack_spec(cluster).external_network:
+        message = "Beside existing subnets the cluster has no router of its own, so nothing would route this one."
+        for section in spec.children("subnets"):
+            if not section.text("id"):
+                section.error("id", "missing", f"{message} Create it yourself, and give its id.")
+    elif not openstack_spec(plan.cluster).external_network:
         message = "Without an external network, the machines reach neither their downloads nor OpenStack's API."
-        advice = "Name one (`openstack network list --external`), or use existing subnets that have a way out."
+        advice = "Name one (`openstack network list --external`), or use existing subnets that have a default route."
         spec.error("cloudConfig.openstack.router.externalNetwork", "no-route", f"{message} {advice}")
     nodes = sum(slot.group.spec.role != Role.BASTION for slot in openstack_resources(plan).slots)
     if network.has_pod_routes and nodes > USUAL_ROUTE_LIMIT:
@@ -73,11 +72,11 @@ def _check_network(plan: Plan, spec: Section) -> None:
         spec.warning("networking", "quota", f"{message} {USUAL_ROUTE_LIMIT}. {advice}")
 
 
-def _check_push(cluster: Cluster, spec: Section, settings: Settings) -> None:
-    """Members need SSH by default, and a key is given at run time like any credential, so an offline plan has none."""
-    for member in cluster.control_plane if cluster.push_reason else ():
-        if reason := why_no_ssh(cluster, member):
-            report = spec.warning if settings.offline and not has_ssh_key(cluster) else spec.error
-            other = "Or use a store on Swift, and set slipway_member_credential to user_data."
-            message = f"{cluster.push_reason}, so members are set up over SSH; but {reason}."
-            report("configBase", "no-ssh", f"{message} {other}")
+def _check_push(cluster: Cluster, spec: Section, *, offline: bool) -> None:
+    """Check that SSH reaches the control plane. The key is given at run time, so an offline plan may lack it."""
+    report = spec.warning if offline and not has_ssh_key(cluster) else spec.error
+    advice = "Or use a store on Swift, and set slipway_member_credential to user_data."
+    for group in cluster.control_plane:
+        if reason := why_no_ssh(cluster, group):
+            message = f"{cluster.push_reason}, so the control plane is set up over SSH; but {reason}."
+            report("configBase", "no-ssh", f"{message} {advice}")

@@ -54,4 +54,4 @@ class OpenStackModel(CloudModel):
         return NodeSettings(controller, admission_objects())
 
     def offline_world(self, plan: Plan) -> World:
-        return planned_world(plan, Values(), nothing_seen(plan.cluster), None)
+        return planned_world(plan, Values(), nothing_seen(plan.cluster.region), None)

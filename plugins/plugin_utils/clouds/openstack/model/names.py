@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from base64 import b64decode
+from hashlib import md5
 
 from .....module_utils.common import tags
-from ....manifest.spec import Cluster, Group, Role, Subnet
+from ....manifest.spec import Cluster, Group, Role
 from ....model.names import within
-from ...aws.model.machines import key_pair_name as ec2_key_pair_name
 
 # A server's name is its host name, which has 63 characters.
 NAME_SUFFIX = 6
@@ -35,8 +36,8 @@ def dashed(name: str) -> str:
     return name.replace(".", "-")
 
 
-def subnet_name(cluster: Cluster, subnet: Subnet) -> str:
-    return f"{subnet.name}.{cluster.name}"
+def subnet_name(cluster: Cluster, subnet: str) -> str:
+    return f"{subnet}.{cluster.name}"
 
 
 def slot_name(cluster: Cluster, group: Group, number: int) -> str:
@@ -47,10 +48,16 @@ def server_prefix(group: Group) -> str:
     return f"{dashed(group.name)[: LONGEST_NAME - NAME_SUFFIX - 1]}-"
 
 
+def key_pair_prefix(cluster: str) -> str:
+    return dashed(f"kubernetes.{cluster}-")
+
+
 def key_pair_name(cluster: Cluster) -> str:
-    """Before microversion 2.92, Nova takes neither a dot nor a colon."""
-    name = ec2_key_pair_name(cluster)
-    return within(dashed(name).replace(":", "_"), LONGEST_TAG) if cluster.ssh.public_key else name
+    """Return kOps' name for the key pair. Before microversion 2.92, Nova takes neither a dot nor a colon."""
+    if not cluster.ssh.public_key:
+        return cluster.ssh.key_name
+    fingerprint = md5(b64decode(cluster.ssh.public_key.split()[1]), usedforsecurity=False).digest().hex("_")
+    return within(key_pair_prefix(cluster.name) + fingerprint, LONGEST_TAG)
 
 
 def metadata_key(label: str) -> str:

@@ -1,4 +1,4 @@
-"""The world as it will be once the Plan is applied: what the Plan owns, laid over what exists."""
+"""The world as it will be once the Plan is applied: the requests that apply sends, laid over what exists."""
 
 from __future__ import annotations
 
@@ -8,39 +8,31 @@ from dataclasses import replace
 
 from ....core import references
 from ....core.references import Values
-from ....manifest.spec import Cluster, Group, Role
+from ....manifest.spec import Group, Role
 from ....manifest.spec import Subnet as SubnetSpec
-from ....model.firewall import ANYWHERE
 from ....model.names import security_group_name
 from ....model.plan import Plan
 from ....model.planned import with_machines, with_records
 from ....prover.addresses import Span, fixed_address, parsed, public_address, stand_in, unlisted
 from ....prover.words import Words
 from ....prover.world import (
-    ALL_PORTS,
     BALANCER,
     OFFLINE,
     Balancer,
-    BalancerListener,
     Filter,
-    FilterRule,
-    HealthCheck,
     Interface,
     Resolver,
-    RouteTable,
+    Route,
     Subnet,
     Table,
-    Target,
-    TargetGroup,
     UnseenError,
     World,
     Zone,
-    ZoneRecord,
     unseen_world,
 )
-from ..manifest.spec import openstack_spec
-from . import neutron
-from .firewall import SecurityRule, range_of
+from . import world_parts
+from .firewall import range_of
+from .requests import pool_id, requests_of
 from .resources import NETWORK, ROUTER, OctaviaBalancer, openstack_resources
 
 OPENSTACK_WORDS = Words(
@@ -48,10 +40,10 @@ OPENSTACK_WORDS = Words(
 )
 
 
-def nothing_seen(cluster: Cluster, network: str = "") -> World:
-    """With all that is the same in every OpenStack cloud."""
+def nothing_seen(region: str, network: str = "") -> World:
+    """Return a world that has only what is the same in every OpenStack cloud."""
     return replace(
-        unseen_world(OFFLINE, cluster.region, network, OPENSTACK_WORDS, groups_cover_pods=False),
+        unseen_world(OFFLINE, region, network, OPENSTACK_WORDS, groups_cover_pods=False),
         acls=Table(lambda _: None),
         endpoints=Table(lambda _: ()),
         # Designate's zones are public, so any resolver will do.
@@ -60,132 +52,136 @@ def nothing_seen(cluster: Cluster, network: str = "") -> World:
 
 
 def planned_world(plan: Plan, values: Values, live: World, zone: Zone | None) -> World:
-    """`zone` is the one that the records go to, when that has been looked up."""
-    return _Planned(plan, values, live).world(zone)
+    """Lay the Plan over `live`. `zone` is the one that the records go to, if that has been looked up."""
+    return _Overlay(plan, values, live).world(zone or Zone(plan.cluster.dns_zone or "the cluster's zone", "", False))
 
 
-class _Planned:
+class _Overlay:
     def __init__(self, plan: Plan, values: Values, live: World) -> None:
         self._plan = plan
-        self._cluster = plan.cluster
-        self._values = values
         self._live = live
-        specs = self._cluster.network.subnets
+        self._requests = requests_of(plan)
+        # Octavia's resources go by their names here, whether or not they exist.
+        self._values = Values(values)
+        self._values.update({pool_id(name): name for name in self._requests.pools})
+        self._resolve = self._values.resolve
+        specs = plan.cluster.network.subnets
         self._subnets = {spec.name: self._subnet(spec, index) for index, spec in enumerate(specs)}
-        self._ranges = {range_of(spec): self._subnets[spec.name].ranges[0] for spec in specs}
-        self._machines = [machine for group in self._cluster.groups for machine in self._machines_of(group)]
+        self._ranges = {self._resolve(range_of(spec)): self._subnets[spec.name].ranges[0] for spec in specs}
+        self._machines = [machine for group in plan.cluster.groups for machine in self._machines_of(group)]
 
-    def world(self, zone: Zone | None) -> World:
-        plan = self._plan
+    def world(self, zone: Zone) -> World:
         live = self._live
-        resolve = self._values.resolve
-        network = live.vpc or self._cluster.network.id or resolve(NETWORK)
-        groups = openstack_resources(plan).security_groups
-        ids = {group.name: self._group_id(group.name) for group in groups}
+        resources = openstack_resources(self._plan)
+        groups = {self._resolve(references.security_group(name)): name for name in resources.security_groups}
+        existing = {group_id: name for group_id, name in groups.items() if not group_id.startswith("${")}
+        filters = {group_id: self._filter(group_id, exists=group_id in existing) for group_id in groups}
         world = replace(
             live,
-            vpc=network,
-            group_names={**live.group_names, **{one: name for name, one in ids.items() if not one.startswith("${")}},
+            vpc=live.vpc or self._plan.cluster.network.id or self._resolve(NETWORK),
+            group_names={**live.group_names, **existing},
             ranges=Table(lambda _: tuple(self._ranges.values())),
             subnets=live.subnets.under({subnet.id: subnet for subnet in self._subnets.values()}),
-            security_groups=live.security_groups.under({ids[g.name]: self._filter(g.name, g.rules) for g in groups}),
+            security_groups=live.security_groups.under(filters),
         )
-        world = with_machines(self._with_router(world), plan, self._values, self._machines)
-        if balancer := openstack_resources(plan).balancer:
-            world = self._with_balancer(world, balancer)
-        records = [(one.name, ZoneRecord(one.type, tuple(resolve(one.targets)))) for one in plan.records]
-        return with_records(world, records, zone or Zone(self._cluster.dns_zone or "the cluster's zone", "", False))
+        if self._requests.router:
+            world = self._with_router(world)
+        world = with_machines(world, self._plan, self._values, self._machines)
+        if resources.balancer:
+            world = self._with_balancer(world, resources.balancer)
+        record_sets = self._resolve(self._requests.records).values()
+        records = [(body["name"].rstrip("."), world_parts.zone_record(body)) for body in record_sets]
+        return with_records(world, records, zone)
 
     def _subnet(self, spec: SubnetSpec, index: int) -> Subnet:
-        subnet_id = spec.id or self._values.resolve(references.subnet_id(spec.name))
-        with suppress(UnseenError):
-            if spec.id:
+        if spec.id:
+            with suppress(UnseenError):
                 return self._live.subnets[spec.id]
-        known = parsed(self._values.resolve(range_of(spec)))
-        return Subnet(subnet_id, "", (known or stand_in(f"the range of {spec.name}", 4, index),))
+        cidr = parsed(self._resolve(range_of(spec))) or stand_in(f"the range of {spec.name}", 4, index)
+        return Subnet(spec.id or self._resolve(references.subnet_id(spec.name)), "", (cidr,))
 
-    def _group_id(self, name: str) -> str:
-        return str(self._values.resolve(references.security_group(name)))
+    def _subnet_for(self, subnet_id: str) -> Subnet:
+        """Return the subnet that a request names. Offline, that is a reference even for a shared subnet."""
+        return {self._resolve(references.subnet_id(name)): subnet for name, subnet in self._subnets.items()}[subnet_id]
+
+    def _span(self, text: str) -> Span:
+        return self._ranges.get(text) or public_address(text)
 
     def _machines_of(self, group: Group) -> Iterator[Interface]:
-        own = self._group_id(security_group_name(self._cluster, group.role))
-        more = group.additional_security_groups
-        filters = (own, *(self._values.get(references.reference("additional_group", one), one) for one in more))
+        role_group = self._resolve(references.security_group(security_group_name(self._plan.cluster, group.role)))
+        additional = (
+            self._values.get(references.reference("additional_group", name), name)
+            for name in group.additional_security_groups
+        )
+        filters = (role_group, *additional)
         name = group.name
         subnets = [self._subnets[spec.name] for spec in group.subnets]
-        # Only these are dialled by an address of their own.
+        # Only these machines are reached at an address of their own.
         if group.role in (Role.CONTROL_PLANE, Role.BASTION) and subnets:
-            address = fixed_address(self._values.resolve(references.private_address(name)), subnets[0].ranges[0])
-            floating = public_address(self._values.resolve(references.public_address(name)))
-            public = floating if group.public_address else None
+            address = fixed_address(self._resolve(references.private_address(name)), subnets[0].ranges[0])
+            public = public_address(self._resolve(references.public_address(name))) if group.public_address else None
             yield Interface(name, group.role, subnets[0].id, (address,), filters, public, name)
-        for subnet in subnets if group.role != Role.CONTROL_PLANE else ():
+        if group.role != Role.CONTROL_PLANE:
             public = unlisted(f"the floating IP of a server of {name}") if group.public_address else None
-            yield Interface(name, group.role, subnet.id, subnet.ranges, filters, public, name, is_pool=True)
+            for subnet in subnets:
+                yield Interface(name, group.role, subnet.id, subnet.ranges, filters, public, name, is_pool=True)
 
-    def _range(self, text: str) -> Span:
-        return self._ranges.get(text) or public_address(self._values.resolve(text))
-
-    def _filter(self, name: str, rules: tuple[SecurityRule, ...]) -> Filter:
-        """`live` has only the rules that others have added, which stay."""
-        group_id = self._group_id(name)
-        kept = Filter(group_id, (), ())
-        with suppress(UnseenError):
-            kept = kept if group_id.startswith("${") else self._live.security_groups[group_id]
-        inbound, outbound = (
-            tuple(self._rule(rule) for rule in rules if (rule.direction, rule.ethertype) == (direction, "IPv4"))
-            for direction in ("ingress", "egress")
-        )
-        return Filter(group_id, (*inbound, *kept.inbound), (*outbound, *kept.outbound))
-
-    def _rule(self, rule: SecurityRule) -> FilterRule:
-        peer = self._group_id(rule.remote_group) if rule.remote_group else self._range(rule.remote_range or ANYWHERE)
-        ports = rule.ports if rule.ports and rule.protocol in ("tcp", "udp") else ALL_PORTS
-        return FilterRule(rule.protocol or "all", ports, peer)
+    def _filter(self, group_id: str, *, exists: bool) -> Filter:
+        """Return a group's requested rules, and the live ones that others have added, which apply leaves."""
+        rules = [rule for rule in self._requests.rules.values() if self._resolve(rule["security_group_id"]) == group_id]
+        planned = world_parts.security_group(group_id, self._resolve(rules), self._span)
+        if exists:
+            with suppress(UnseenError):
+                kept = self._live.security_groups[group_id]
+                return Filter(group_id, planned.inbound + kept.inbound, planned.outbound + kept.outbound)
+        return planned
 
     def _with_router(self, world: World) -> World:
-        if not openstack_resources(self._plan).router:
-            return world
-        router = self._values.resolve(ROUTER)
-        live = self._live
-        gateway = neutron.gateway(router, unlisted("the router's external address"))
+        router = self._resolve({"id": ROUTER, **self._requests.router})
+        gateway = world_parts.gateway(router, unlisted("the router's external address"))
         with suppress(UnseenError):
-            gateway = live.nat_gateways[router] or gateway
-        tables: dict[str, RouteTable] = {}
+            gateway = world.nat_gateways[router["id"]] or gateway
+        interfaces = self._resolve(self._requests.router_interfaces).values()
+        attached = [self._subnet_for(interface["subnet_id"]) for interface in interfaces]
+        tables = {}
         for subnet in self._subnets.values():
             kept = []
             with suppress(UnseenError):
-                if (table := live.route_tables[subnet.id]).disabled:
+                table = world.route_tables[subnet.id]
+                if table.disabled:
                     continue
                 kept = [route for route in table.routes if parsed(route.target)]
-            tables[subnet.id] = neutron.router_table(
-                router, self._ranges.values(), kept, has_gateway=bool(openstack_spec(self._cluster).external_network)
-            )
-        return replace(
-            world, route_tables=live.route_tables.under(tables), nat_gateways=live.nat_gateways.under({router: gateway})
-        )
+            if subnet in attached:
+                tables[subnet.id] = world_parts.router_table(router, attached, kept)
+            else:
+                tables[subnet.id] = world_parts.table_without_router(subnet.id, (Route(subnet.ranges[0], "local"),))
+        gateways = world.nat_gateways.under({router["id"]: gateway})
+        return replace(world, route_tables=world.route_tables.under(tables), nat_gateways=gateways)
 
     def _with_balancer(self, world: World, planned: OctaviaBalancer) -> World:
-        subnet = self._subnets[planned.subnet.name]
-        direct = openstack_spec(self._cluster).octavia.keeps_client_address
-        outer, inner = (
-            self._values.resolve(kind(planned.role)) for kind in (references.load_balancer, references.inner_address)
-        )
-        addresses = tuple(
-            fixed_address(one, subnet.ranges[0]) for one in [inner, outer][: 2 - bool(planned.floating_ip)]
-        )
+        requests = self._requests
+        body = {"id": planned.name, **self._resolve(requests.balancer)}
+        subnet = self._subnet_for(body["vip_subnet_id"])
+        outer = self._resolve(references.load_balancer(planned.role))
+        inner = self._resolve(references.inner_address(planned.role))
         public = public_address(outer) if planned.floating_ip else None
+        addresses = tuple(fixed_address(text, subnet.ranges[0]) for text in ([inner] if public else [inner, outer]))
         node = Interface(planned.name, BALANCER, subnet.id, addresses, None, public, outer)
-        served = [machine for machine in self._machines if machine.role == Role.CONTROL_PLANE]
-        caller = neutron.balancer_in(subnet, planned.name)
-        listeners = {}
+
+        machines = {machine.addresses[0].label: machine for machine in world.machines[Role.CONTROL_PLANE]}
+        monitors = {monitor["pool_id"]: monitor for monitor in self._resolve(requests.monitors).values()}
         pools = {}
-        for one in planned.listeners:
-            members = tuple(Target(m.id, one.target_port, m, caller=caller) for m in served)
-            pools[one.pool] = TargetGroup(one.pool, members, HealthCheck("TCP"), direct)
-            listeners[one.port] = BalancerListener(
-                one.pool, id=one.name, allowed=tuple(map(self._range, one.allowed)) or None
-            )
+        for name in requests.pools:
+            members = [member for member in self._resolve(requests.members).values() if member["pool_id"] == name]
+            pool = world_parts.target_group(name, body, members, monitors.get(name), self._subnet_for, machines.get)
+            pools[name] = world_parts.with_missing(pool, machines.values())
+
+        bodies = [{"id": listener["name"], **listener} for listener in self._resolve(requests.listeners).values()]
+        for listener in bodies:
+            # A pool that is not requested will not exist.
+            if listener["default_pool_id"] not in pools:
+                listener["default_pool_id"] = None
+        listeners = world_parts.listeners(body, bodies, lambda name: {"id": name, **requests.pools[name]}, self._span)
         balancer = Balancer(planned.name, outer, False, bool(public), True, (node,), listeners, hairpins=True)
         return replace(
             world,

@@ -1,4 +1,4 @@
-"""The part of the Plan that is OpenStack's alone."""
+"""The part of the Plan that only OpenStack has. `requests.py` turns it into the APIs' request bodies."""
 
 from __future__ import annotations
 
@@ -10,34 +10,35 @@ from ....core import references
 from ....manifest.spec import Cluster, Group, Role, Subnet
 from ....model.balancers import LoadBalancer
 from ....model.firewall import FirewallRule
+from ....model.flows import FlowListener
 from ....model.names import etcd_volume_name, role_tags, security_group_name
 from ....model.plan import Plan
+from ..connection import Json
 from ..manifest.spec import Placement, openstack_spec
 from . import names
-from .firewall import SecurityGroup, allowed_ranges, build_security_groups, vip_subnet
+from .firewall import BALANCER, vip_subnet
 
-NETWORK, ROUTER, PROJECT = (references.reference(kind, "id") for kind in ("network", "router", "project"))
-EXTERNAL_NETWORK = references.reference("external_network", "id")
+NETWORK = references.reference("network", "id")
 NETWORK_NAME = references.reference("network", "name")
-# The subnets of the external network that routers and servers, and the balancer, get their addresses from.
-EXTERNAL_SUBNET, FLOATING_SUBNET = (references.reference("external_subnet", use) for use in ("servers", "balancer"))
-MONITOR = {"delay": 10, "timeout": 5, "max_retries": 3, "max_retries_down": 3}
-RECORD_TTL = 60
-# A listener with no allowed range is open to all, so one that is to admit nobody gets an address that nobody has.
-NOBODY = "0.0.0.0/32"
+ROUTER = references.reference("router", "id")
+PROJECT = references.reference("project", "id")
+EXTERNAL_NETWORK = references.reference("external_network", "id")
+# The external network's subnets: the first gives the router and servers their addresses, the second the balancer.
+EXTERNAL_SUBNET = references.reference("external_subnet", "servers")
+FLOATING_SUBNET = references.reference("external_subnet", "balancer")
 
 
 @dataclass(frozen=True)
 class MachineGroup:
     spec: Group
-    # Its server group's.
+    # The name of its server group.
     name: str
     placement: Placement
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A place in a group. Its port and floating IP, and a member's volumes, outlive each server that fills it."""
+    """A place in a group. Its port and floating IP, and any etcd volumes, outlive each server that fills it."""
 
     name: str
     number: int
@@ -58,12 +59,12 @@ class Slot:
 
     @property
     def floating_ip(self) -> str:
-        """Empty when it has none."""
+        """The name of its floating IP, or an empty string."""
         return f"fip-{self.name}" if self.group.spec.public_address else ""
 
     @property
     def has_server(self) -> bool:
-        """A member that is scaled to zero keeps its place."""
+        """False for a control-plane group that is scaled to zero, which keeps its slot."""
         return self.number <= self.group.spec.min_size
 
 
@@ -77,15 +78,10 @@ class EtcdVolume:
     type: str
     metadata: dict[str, str]
 
-
-@dataclass(frozen=True)
-class OctaviaListener:
-    name: str
-    pool: str
-    port: int
-    target_port: int
-    # Empty where the provider filters nothing.
-    allowed: tuple[str, ...]
+    @property
+    def request(self) -> Json:
+        placed = {"size": self.size, "availability_zone": self.zone, "volume_type": self.type or None}
+        return {"name": self.name, "metadata": self.metadata, **placed}
 
 
 @dataclass(frozen=True)
@@ -95,25 +91,20 @@ class OctaviaBalancer:
     subnet: Subnet
     # Empty for an internal one.
     floating_ip: str
-    method: str
-    # In seconds; None where the provider has no such setting.
-    idle_timeout: int | None
-    listeners: tuple[OctaviaListener, ...]
+    idle_seconds: int
+    listeners: tuple[FlowListener, ...]
 
 
 @dataclass(frozen=True)
 class OpenStackResources:
     # Empty when the subnets' owner routes them.
     router: str
-    security_groups: list[SecurityGroup]
+    # The role of each, by its name.
+    security_groups: dict[str, Role]
     groups: list[MachineGroup]
     slots: list[Slot]
     volumes: list[EtcdVolume]
     balancer: OctaviaBalancer | None
-
-    @property
-    def members(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot.group.spec.role == Role.CONTROL_PLANE]
 
 
 def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list[FirewallRule]) -> OpenStackResources:
@@ -123,28 +114,30 @@ def build_resources(cluster: Cluster, balancers: list[LoadBalancer], rules: list
         for group in cluster.groups
     ]
     slots = [slot for group in groups for slot in _slots(cluster, group)]
+    roles = dict.fromkeys(Role(rule.group) for rule in rules if rule.group != BALANCER)
     return OpenStackResources(
         router="" if any(subnet.id for subnet in cluster.network.subnets) else names.dashed(cluster.name),
-        security_groups=build_security_groups(cluster, rules),
+        security_groups={security_group_name(cluster, role): role for role in roles},
         groups=groups,
         slots=slots,
         volumes=_volumes(cluster, {slot.group.spec.name: slot.zone for slot in slots}),
-        balancer=_balancer(cluster, balancers[-1], rules) if balancers else None,
+        balancer=_balancer(cluster, balancers[-1]) if balancers else None,
     )
 
 
 def _slots(cluster: Cluster, group: MachineGroup) -> list[Slot]:
     spec = group.spec
+    if not spec.subnets:
+        return []
     zones = group.placement.zones
-    metadata = _server_metadata(cluster, spec)
-    count = (1 if spec.role == Role.CONTROL_PLANE else spec.min_size) if spec.subnets else 0
+    security_group = security_group_name(cluster, spec.role)
     slots = []
-    for index in range(count):
+    for index in range(1 if spec.role == Role.CONTROL_PLANE else spec.min_size):
         name = names.slot_name(cluster, spec, index + 1)
         subnet = spec.subnets[index % len(spec.subnets)]
         zone = zones[index % len(zones)] if zones else subnet.zone or subnet.name.removeprefix("utility-")
-        own = {**metadata, names.SLOT_KEY: name}
-        slots.append(Slot(name, index + 1, group, subnet, zone, security_group_name(cluster, spec.role), own))
+        metadata = {**_server_metadata(cluster, spec), names.SLOT_KEY: name}
+        slots.append(Slot(name, index + 1, group, subnet, zone, security_group, metadata))
     return slots
 
 
@@ -171,7 +164,7 @@ def _volumes(cluster: Cluster, zones: dict[str, str]) -> list[EtcdVolume]:
                 **cluster.cloud_labels,
                 **role_tags(Role.CONTROL_PLANE),
                 tags.CLUSTER: cluster.name,
-                f"k8s.io/etcd/{etcd.name}": f"{member.name}/{','.join(one.name for one in etcd.members)}",
+                f"k8s.io/etcd/{etcd.name}": f"{member.name}/{','.join(peer.name for peer in etcd.members)}",
             },
         )
         for etcd in cluster.etcd
@@ -180,31 +173,13 @@ def _volumes(cluster: Cluster, zones: dict[str, str]) -> list[EtcdVolume]:
     ]
 
 
-def _balancer(cluster: Cluster, balancer: LoadBalancer, rules: list[FirewallRule]) -> OctaviaBalancer | None:
+def _balancer(cluster: Cluster, balancer: LoadBalancer) -> OctaviaBalancer | None:
     subnet = vip_subnet(cluster)
-    name = balancer.name
     if subnet is None:
         return None
-    direct = openstack_spec(cluster).octavia.keeps_client_address
-    listeners = tuple(
-        OctaviaListener(
-            name=name,
-            pool=f"{name}-https",
-            port=listener.port,
-            target_port=listener.target_port,
-            allowed=() if direct else allowed_ranges(cluster, rules, listener.port) or (NOBODY,),
-        )
-        for listener in balancer.listeners
-    )
-    return OctaviaBalancer(
-        role=balancer.role,
-        name=name,
-        subnet=subnet,
-        floating_ip=f"fip-{name}" if balancer.spec.public else "",
-        method="SOURCE_IP_PORT" if direct else "ROUND_ROBIN",
-        idle_timeout=None if direct else balancer.spec.idle_timeout,
-        listeners=listeners,
-    )
+    floating_ip = f"fip-{balancer.name}" if balancer.spec.public else ""
+    idle_seconds = balancer.spec.idle_timeout
+    return OctaviaBalancer(balancer.role, balancer.name, subnet, floating_ip, idle_seconds, balancer.listeners)
 
 
 def openstack_resources(plan: Plan) -> OpenStackResources:

@@ -10,9 +10,9 @@ from ..manifest.spec import openstack_spec
 from . import names
 from .resources import Slot
 
-# Of 65,535 in base64.
+# Nova takes 65,535 bytes of base64.
 USER_DATA_BYTES = 49149
-# In a server's metadata: the digests of its user-data, and of all else that only a new server can change.
+# The metadata keys that hold the two digests.
 BOOT_KEY = "slipway-boot"
 MACHINE_KEY = "slipway-machine"
 
@@ -22,7 +22,7 @@ def boot_digest(user_data: bytes) -> str:
 
 
 def machine_digest(cluster: Cluster, slot: Slot) -> str:
-    """The image counts by its name, so that a site's new build of it replaces nothing."""
+    """Digest what only a new server can change. The image counts by name, so a rebuild of it replaces nothing."""
     group = slot.group
     parts = [
         *(group.spec.machine_type, group.spec.image, slot.zone, slot.subnet.name, names.key_pair_name(cluster)),

@@ -12,69 +12,63 @@ from ....provider.terraform.hcl import Block, Expression
 from ....provider.terraform.module import Module, ignoring
 from ..manifest.spec import openstack_spec
 from ..model.names import cluster_tag, subnet_name
-from ..model.resources import EXTERNAL_NETWORK, EXTERNAL_SUBNET, NETWORK, NETWORK_NAME, ROUTER, openstack_resources
+from ..model.requests import Requests, subnet_request
+from ..model.resources import EXTERNAL_NETWORK, NETWORK, NETWORK_NAME, ROUTER, openstack_resources
 
+SUBNET = "openstack_networking_subnet_v2"
 INTERFACE = "openstack_networking_router_interface_v2"
 
 
 def marked(cluster: Cluster, name: str, *more_tags: str) -> dict[str, Any]:
-    """Return the arguments by which every playbook knows one of Neutron's resources for the cluster's own."""
+    """Return the arguments that mark one of Neutron's resources as the cluster's own."""
     tag = cluster_tag(cluster.name)
     return {"name": name, "description": tag, "tags": {tag, *more_tags}}
 
 
-def add_network(module: Module, plan: Plan) -> None:
+def add_network(module: Module, plan: Plan, requests: Requests) -> None:
     cluster = plan.cluster
-    openstack = openstack_spec(plan.cluster)
     module.expressions[NETWORK] = cluster.network.id or module.resource(
         "openstack_networking_network_v2",
         cluster.name,
         NETWORK,
-        availability_zone_hints=list(openstack.network_zones) or None,
+        availability_zone_hints=openstack_spec(cluster).network_zones or None,
         **marked(cluster, cluster.name, cluster.name),
     ).dot("id")
     if not cluster.network.id:
         module.expressions[NETWORK_NAME] = cluster.name
     module.output("network_id", NETWORK)
     for subnet in cluster.network.subnets:
-        own_id = references.subnet_id(subnet.name)
-        name = subnet_name(cluster, subnet)
-        module.expressions[own_id] = subnet.id or module.resource(
-            "openstack_networking_subnet_v2",
-            name,
-            own_id,
-            network_id=NETWORK,
-            cidr=subnet.cidr,
-            ip_version=4,
-            dns_nameservers=list(openstack.dns_servers) or None,
-            **marked(cluster, name, cluster.name),
-        ).dot("id")
-        module.output(f"subnet_{subnet.name}_id", own_id)
-    workers = cluster.groups_of(Role.NODE)
-    module.output("node_subnet_ids", {references.subnet_id(s.name) for group in workers for s in group.subnets})
-    if openstack_resources(plan).router:
-        _router(module, cluster, openstack_resources(plan).router)
+        subnet_id = references.subnet_id(subnet.name)
+        name = subnet_name(cluster, subnet.name)
+        body = subnet_request(cluster, subnet) | marked(cluster, name, cluster.name)
+        module.expressions[subnet_id] = subnet.id or module.resource(SUBNET, name, subnet_id, **body).dot("id")
+        module.output(f"subnet_{subnet.name}_id", subnet_id)
+    subnets = (subnet for group in cluster.groups_of(Role.NODE) for subnet in group.subnets)
+    module.output("node_subnet_ids", {references.subnet_id(subnet.name) for subnet in subnets})
+    if requests.router:
+        _router(module, cluster, openstack_resources(plan).router, requests)
 
 
-def _router(module: Module, cluster: Cluster, name: str) -> None:
-    """Its routes are the controller's, and the provider leaves them alone."""
+def _router(module: Module, cluster: Cluster, name: str, requests: Requests) -> None:
+    """Add the router and its interfaces. The controller writes its routes, and the provider leaves them alone."""
+    gateway = requests.router["external_gateway_info"] or {}
     module.expressions[ROUTER] = module.resource(
         "openstack_networking_router_v2",
         name,
         ROUTER,
-        external_network_id=EXTERNAL_NETWORK,
-        external_fixed_ip=Block(subnet_id=EXTERNAL_SUBNET) if openstack_spec(cluster).external_subnet else None,
-        availability_zone_hints=list(openstack_spec(cluster).router_zones) or None,
+        external_network_id=gateway.get("network_id"),
+        external_fixed_ip=list(map(Block, gateway.get("external_fixed_ips", []))) or None,
+        availability_zone_hints=requests.router["availability_zone_hints"],
         **marked(cluster, name),
     ).dot("id")
     module.output("router_id", ROUTER)
-    for subnet in cluster.network.subnets:
-        ends = {"router_id": ROUTER, "subnet_id": references.subnet_id(subnet.name)}
-        module.resource(INTERFACE, subnet_name(cluster, subnet), reference("router_port", subnet.name), **ends)
+    for subnet, body in requests.router_interfaces.items():
+        port_id = reference("router_port", subnet)
+        module.resource(INTERFACE, subnet_name(cluster, subnet), port_id, router_id=ROUTER, **body)
 
 
 def floating_ip(module: Module, cluster: Cluster, name: str, port: Expression, subnet: Pending | None) -> Expression:
-    """Return its address."""
+    """Add a floating IP, and return its address."""
     external = module.data("openstack_networking_network_v2", "external", network_id=EXTERNAL_NETWORK)
     return module.resource(
         "openstack_networking_floatingip_v2",

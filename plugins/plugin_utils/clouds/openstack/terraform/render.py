@@ -9,6 +9,7 @@ from ....model.plan import Plan
 from ....provider.terraform.module import Module
 from ....state.nodes import Nodes
 from ..manifest.spec import openstack_spec
+from ..model.requests import requests_of
 from .edge import add_balancer, add_records, add_security_groups
 from .machines import add_machines
 from .network import add_network
@@ -30,13 +31,13 @@ INPUTS = {
 def check(cluster: Cluster) -> None:
     if openstack_spec(cluster).credential_in_user_data:
         raise SlipwayError(
-            "With slipway_member_credential set to user_data, the members' secret would be in Terraform's files and "
-            "state. Unset it, and let site.yml push the credential."
+            "With slipway_member_credential set to user_data, the control plane's secret would be in Terraform's files "
+            "and state. Unset it, and let site.yml push the credential."
         )
 
 
 def likely_store(cluster: Cluster) -> dict[str, str]:
-    """Where members find the store, as far as the manifest tells."""
+    """Return where the control plane finds the store, as far as the manifest tells."""
     return {"swift": ""} if cluster.store.scheme == "swift" else {"folder": paths.STORE_COPY}
 
 
@@ -44,8 +45,9 @@ def fill(module: Module, plan: Plan, nodes: Nodes) -> None:
     cluster = plan.cluster
     given = {"region": cluster.region or None, "insecure": openstack_spec(cluster).insecure or None}
     module.provider("openstack", "terraform-provider-openstack/openstack", ">= 1.31", **given)
-    add_network(module, plan)
-    add_security_groups(module, plan)
-    add_balancer(module, plan)
-    add_records(module, plan)
+    requests = requests_of(plan)
+    add_network(module, plan, requests)
+    add_security_groups(module, plan, requests)
+    add_balancer(module, plan, requests)
+    add_records(module, requests)
     add_machines(module, plan, nodes)
