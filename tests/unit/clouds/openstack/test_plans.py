@@ -151,8 +151,8 @@ def test_refusals_name_the_field_and_the_fix(cluster, nodes, field, said):
     assert said in planned(cluster, nodes=nodes).errors[field]
 
 
-def test_no_dns_and_no_member_is_an_error():
-    assert "no member" in planned(member={"role": "Node"}).errors["spec.topology.dns.type"]
+def test_no_dns_and_no_control_plane_is_an_error():
+    assert "Add a ControlPlane group" in planned(member={"role": "Node"}).errors["spec.topology.dns.type"]
 
 
 def test_the_handshake_cannot_go_through_the_balancer():
