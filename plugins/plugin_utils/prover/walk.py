@@ -93,6 +93,7 @@ def _to_hosts(world: World, claim: Claim) -> Iterator[Path]:
         ends = [(place, place.end) for place in places if place.end]
         yield from (Path(claim.source, place.label, place.hops) for place in places if place.end is None)
         if claim.source == OPERATOR:
+            yield from _lost_ipv4(claim, dial.host, [end for _, end in ends])
             for place, end in ends:
                 for caller in _callers(claim, end):
                     yield from _connect(world, claim, dial, caller, caller.address.label, place, end)
@@ -108,6 +109,15 @@ def _to_hosts(world: World, claim: Claim) -> Iterator[Path]:
                 for place, end in usable:
                     source = end_of(sender, sender.address(end.address.version) or sender.addresses[0])
                     yield from _connect(world, claim, dial, source, title(sender), place, end)
+
+
+def _lost_ipv4(claim: Claim, host: str, ends: list[End]) -> Iterator[Path]:
+    """Fail the IPv4 callers of a name that has only IPv6 addresses, though it leads to a public IPv4 interface."""
+    if any(end.address.version == 4 for end in ends) or not any(end.interface and end.interface.public for end in ends):
+        return
+    for entry in claim.callers:
+        if (parsed(entry) or unlisted(entry)).version == 4:
+            yield Path(entry, host, (failed("dns", host, f"{host} has no IPv4 address.", "Give it its A record."),))
 
 
 def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, place: Place, end: End) -> Iterator[Path]:

@@ -14,7 +14,7 @@ from secrets import token_hex
 
 import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.apply.templates import user_data_in
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.machines.templates import user_data_in
 
 from support.clients import admin_client
 from support.lab import EXAMPLES, REPOSITORY, Lab, clean_environment, eventually, playbook_line, running_lab

@@ -4,7 +4,7 @@ import itertools
 
 import botocore.session
 import pytest
-from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.model.partitions import endpoint, partition_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.partitions import endpoint, partition_of
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model import names
 
 from support.aws_account import NAME, PRIVATE_SUBNETS, manifest, plan_offline

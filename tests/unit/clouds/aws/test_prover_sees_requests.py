@@ -42,7 +42,7 @@ UNNEEDED = [
     (("dual-stack",), "rule masters ingress tcp 179 nodes", "The rule for the workers' pods covers BGP."),
     (("private", "endpoints"), r"health check \w+ network \d+", "With no healthy target, it sends to all of them."),
     (ALL, r"record \S+ AAAA absent", "It deletes a record that an earlier manifest may have left."),
-    (("dual-stack",), "record api A(AAA)?", "The name keeps its other record. Only callers of that family are walked."),
+    (("dual-stack",), "record api AAAA", "Callers fall back on the A record."),
 ]
 
 
