@@ -6,7 +6,6 @@ from typing import Any
 
 from ansible import constants
 from ansible.inventory.manager import InventoryManager
-from ansible.utils.display import Display
 
 from ..module_utils.common.changes import ansible_diff
 from ..module_utils.common.errors import SlipwayError
@@ -49,6 +48,7 @@ OPTIONS = {
 
 class ActionModule(ClusterAction):
     takes_options = True
+    needs_cloud_for = "changing a cluster"
 
     def act(self, task_vars: dict[str, Any]) -> Result:
         self._variables = task_vars
@@ -58,13 +58,9 @@ class ActionModule(ClusterAction):
         return super().act({**task_vars, **{name: on_localhost[name] for name in lacking}})
 
     def work(self, settings: Settings) -> Result:
-        if settings.offline:
-            raise SlipwayError(
-                "slipway_offline is set, and changing a cluster needs the cloud. Run plan.yml, or unset it."
-            )
         options = self.validate_argument_spec(OPTIONS, mutually_exclusive=[("previous", "begin", "finish")])[1]
         is_step = bool(options["begin"] or options["finish"])
-        if is_step and self._task.check_mode:
+        if is_step and self.check:
             return {"changed": True, "hosts": [], "due": [], "waits": True}
         findings = Findings()
         try:
@@ -94,7 +90,7 @@ class ActionModule(ClusterAction):
             lock.take()
         policy = Policy(options["replace"], options["through"], options["hand_over"], options["use_api"], self._limited)
         planner = Planner(cloud, plan, settings, findings, self.say, notes, policy, lock, options["machines"])
-        if self._task.check_mode:
+        if self.check:
             return self._preview(planner.preview(), settings, notes)
         current = planner.next_round(is_first=options["previous"] is None)
         steps = current.steps
@@ -126,8 +122,7 @@ class ActionModule(ClusterAction):
         }
 
     def _conclude(self, planner: Planner, current: Round) -> None:
-        for warning in current.inventory.warnings:
-            Display().warning(warning)
+        self.warn(*current.inventory.warnings)
         if planner.policy.replaces or current.obstacles:
             self.say(_describe(current, []))
         planner.conclude(current)

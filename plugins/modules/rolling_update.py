@@ -10,13 +10,12 @@ module: rolling_update
 short_description: Plan a round of changes to the machines, or take one of its steps
 description:
   - With neither O(begin) nor O(finish), applies the manifest as far as the version-skew rules allow, and returns the
-    machines that are out of date and the steps that mend them. Repeat rounds until one has no step.
+    machines that are out of date and the steps that update them. Repeat rounds until one has no step.
     That one fails if the run has had to go on without a machine or a group.
   - In check mode it changes nothing, and compares each machine with the end state.
-  - It takes the C(slipway_*) variables, runs on the controller, and holds the cluster's lock until
-    M(slipway.cluster.unlock).
+  - It holds the cluster's lock until M(slipway.cluster.unlock).
   - The playbooks C(site), C(rolling_update) and C(rotate) show how the calls and the roles fit together.
-author: The Slipway maintainers
+extends_documentation_fragment: slipway.cluster.cluster
 version_added: 0.2.0
 options:
   previous:
@@ -48,7 +47,7 @@ options:
     default: true
     version_added: 0.3.0
   through:
-    description: How far to take a change of the ways in, as in M(slipway.cluster.apply).
+    description: How far to take a change of the API endpoints, as in M(slipway.cluster.apply).
     type: str
     choices: [open, move, close]
     default: open

@@ -147,6 +147,22 @@ def test_no_member_is_touched_while_another_is_sick_and_out_of_reach(cluster):
     cluster.succeed("site")
 
 
+def test_a_kubelet_leaves_an_api_server_whose_etcd_is_down(cluster):
+    worker = cluster.workers[0]
+    connections = "ss -Htnp state established '( dport = :443 )' | grep kubelet || true"
+    addresses = {cluster.lab.sh(name, "hostname -I").split()[0]: name for name in cluster.control_plane}
+
+    def api_server():
+        found = re.search(r"([\d.]+):443", cluster.lab.sh(worker, connections))
+        return found and addresses[found[1]]
+
+    sick = eventually(api_server)
+    cluster.lab.sh(sick, "systemctl stop etcd-main")
+    eventually(lambda: api_server() not in (None, sick), 40)
+    cluster.succeed("site")
+    assert "REJECT" not in cluster.lab.sh(sick, "iptables --list-rules INPUT")
+
+
 def test_a_smaller_group_is_drained_within_its_budget(cluster):
     start_service(cluster.lab)
     cluster.lab.kubectl("scale", "deployment/guarded", "--replicas=3")

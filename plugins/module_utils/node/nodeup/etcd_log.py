@@ -33,6 +33,8 @@ _NOT_THE_DATA = re.compile(
     r"|cannot allocate memory|out of memory|too many open files|timeout|already locked|mmap"
 )
 _REMOVED = "permanently removed from the cluster"
+# A run that has got this far has put the crashes before it in the past.
+_SERVING = "ready to serve client requests"
 
 
 class Line(NamedTuple):
@@ -67,7 +69,7 @@ def read_complaint(host: Host, unit: str, since: float = 0) -> Complaint:
 def complaint_in(runs: list[list[Line]]) -> Complaint:
     """Judge the lines of each run of etcd, oldest first. The newest run may not have come to its crash yet."""
     crashes = [_crash(lines) for lines in runs[-3:]]
-    if crashes and crashes[-1] is None:
+    if crashes and crashes[-1] is None and not any(_SERVING in line.text for line in runs[-1]):
         crashes.pop()
     if crashes and (last := crashes.pop()):
         return replace(last, is_repeated=bool(crashes and crashes[-1]))

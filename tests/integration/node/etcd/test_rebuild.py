@@ -157,6 +157,7 @@ def test_only_the_data_s_own_faults_count_as_damage(lines, is_damage):
 def test_one_crash_is_not_repeated_and_an_old_one_is_forgotten():
     assert not judged(["ready"], [DAMAGED], ["starting"]).is_repeated
     assert not judged([DAMAGED], ["ready"], ["starting"]).is_damage
+    assert not judged([DAMAGED], [DAMAGED], ["ready to serve client requests", "received terminated signal"]).is_damage
 
 
 def test_a_line_that_etcd_sent_straight_to_the_journal_is_judged_by_its_priority():

@@ -12,9 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
+from urllib.parse import urlsplit
 
 from ....common.contract import paths
 from ....common.contract.records import EtcdAnswer, EtcdOutcome, EtcdRecord, EtcdRequest, RestoreSource, RunStatus
+from ....common.egress import DEFAULT_PORTS
 from ....common.errors import SlipwayError
 from ....common.store import backups, layout
 from ....common.store.base import Store, read_etcd_answer, record_text, require
@@ -22,6 +24,7 @@ from ....common.store.etcd_requests import RequestWatch
 from ..boot import Node
 from ..host import programs_folder
 from ..services import Service
+from .fence import Fence
 from .health import refuses_writes
 from .member import EtcdMember
 from .scratch import Scratch, empty_folder
@@ -38,6 +41,7 @@ IDLE_SECONDS = 5
 BUSY_SECONDS = 1
 ROUND_SECONDS = 60
 UPKEEP_SECONDS = 4
+FENCE_SECONDS = 2
 
 
 def agent_service() -> Service:
@@ -68,6 +72,8 @@ class Agent:
         # Neither a long backup nor a store that is away may keep an alarm raised.
         members = self._members.values()
         threads = [threading.Thread(target=self._keep_up, args=(member,), daemon=True) for member in members]
+        if self._members["main"].others:
+            threads.append(threading.Thread(target=self._keep_fence, daemon=True))
         for thread in threads:
             thread.start()
         while all(thread.is_alive() for thread in threads):
@@ -98,6 +104,13 @@ class Agent:
             with _logged(f"The upkeep of {member.cluster}"):
                 upkeep.look()
             time.sleep(UPKEEP_SECONDS)
+
+    def _keep_fence(self) -> NoReturn:
+        fence = Fence(self._members["main"], urlsplit(self._node.config["APIServer"]).port or DEFAULT_PORTS["https"])
+        while True:
+            with _logged("The fence of the API server"):
+                fence.look()
+            time.sleep(FENCE_SECONDS)
 
     def _answer(self, request: EtcdRequest) -> None:
         """Report on this machine, and do the work if the request names its group."""
