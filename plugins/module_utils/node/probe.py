@@ -34,11 +34,11 @@ def main(request_text: str) -> None:
     if file := request.get("file"):
         readings = {"file": _output(["cat", file]) or _output(["sudo", "-n", "cat", file])}
     else:
-        readings = {"dials": read_dials(request["dials"]), "nodeup": read_unit(request["units"])}
+        readings = {"dials": probe_targets(request["dials"]), "nodeup": read_unit(request["units"])}
     print(f"\n{MARK}{json.dumps({**readings, 'started': started, 'ended': time.time()})}", flush=True)
 
 
-def read_dials(targets: list[dict[str, Any]], proxy: str = "") -> list[dict[str, Any]]:
+def probe_targets(targets: list[dict[str, Any]], proxy: str = "") -> list[dict[str, Any]]:
     jobs = [partial(_probe, target, proxy) for target in targets]
     return [reading or {"unresolved": "the resolver does not answer"} for reading in _together(jobs, 5 * SECONDS)]
 

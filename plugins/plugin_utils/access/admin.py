@@ -16,7 +16,7 @@ from ..clouds.registry import open_cloud
 from ..core import ports, references
 from ..core.settings import Settings
 from ..model.api_endpoints import api_endpoints_of, plan_with
-from ..model.flows import ADMIN_TO_API, dialled, internal_api_name
+from ..model.flows import ADMIN_TO_API, hosts_of, internal_api_name
 from ..model.plan import Plan
 from ..provider.cloud import Cloud
 from ..state.migration_state import read_migration_state
@@ -35,8 +35,8 @@ class Admin:
         self.keyset = read_keyset(store, KUBERNETES_CA)
         # The manifest may be ahead of the cluster, and its API endpoint not open yet.
         migration = read_migration_state(store)
-        if migration and migration.ways.has_dns == api_endpoints_of(plan).has_dns:
-            plan = plan_with(plan, migration.ways)
+        if migration and migration.endpoints.has_dns == api_endpoints_of(plan).has_dns:
+            plan = plan_with(plan, migration.endpoints)
         self.urls = _urls(self.cloud, plan)
         # Every API certificate has this name, also one from before a public name was changed.
         self.tls_name = internal_api_name(cluster)
@@ -60,7 +60,7 @@ class Admin:
 def _urls(cloud: Cloud, plan: Plan) -> list[str]:
     flow = plan.flows[ADMIN_TO_API]
     values = references.Values()
-    hosts = dialled(plan.cluster, flow)
+    hosts = hosts_of(plan.cluster, flow)
     if flow.listener and references.references_in(hosts):
         values[hosts[0]] = cloud.balancer_address(plan, flow.listener.balancer)
     elif references.references_in(hosts):

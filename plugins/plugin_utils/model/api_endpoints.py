@@ -62,11 +62,11 @@ class BalancerState:
 class ApiEndpoints:
     has_dns: bool
     # By flow: the path that its DNS name and its clients' configs point to.
-    dialled: Mapping[str, ApiPath]
+    in_use: Mapping[str, ApiPath]
     # Those paths, and every other that a client may still use or is about to use.
     open: frozenset[ApiPath]
     # The load balancers in service, by class.
-    fronts: Mapping[str, BalancerState]
+    balancers: Mapping[str, BalancerState]
     # The `requirements` that every control-plane node's config is known to meet.
     served: frozenset[str]
 
@@ -111,10 +111,10 @@ def plan_with(wanted: Plan, endpoints: ApiEndpoints) -> Plan:
     if endpoints == goal:
         return wanted
     cluster = wanted.cluster
-    roles = {via: API_BALANCER if via in goal.fronts else FORMER_API_BALANCER for via in endpoints.fronts}
-    in_use = _with_token_paths(list(endpoints.dialled.values()))
+    roles = {via: API_BALANCER if via in goal.balancers else FORMER_API_BALANCER for via in endpoints.balancers}
+    in_use = _with_token_paths(list(endpoints.in_use.values()))
     paths = (*in_use, *_with_token_paths(sorted(endpoints.open)))
-    flows_by_path = {path: _flows_on(path, cluster, endpoints.fronts.get(path.via)) for path in paths}
+    flows_by_path = {path: _flows_on(path, cluster, endpoints.balancers.get(path.via)) for path in paths}
 
     flows: dict[str, Flow] = {}
     for path, path_flows in flows_by_path.items():
@@ -128,9 +128,9 @@ def plan_with(wanted: Plan, endpoints: ApiEndpoints) -> Plan:
 
     balancers = []
     # The two API balancers share a security group. The manifest's own comes last, so that its settings win.
-    for via in sorted(endpoints.fronts, key=lambda via: via in goal.fronts):
+    for via in sorted(endpoints.balancers, key=lambda via: via in goal.balancers):
         carried = [flow for path in flows_by_path if path.via == via for flow in flows_by_path[path]]
-        described = _with_balancer(cluster, endpoints.fronts[via])
+        described = _with_balancer(cluster, endpoints.balancers[via])
         balancers.append(_in_role(build_balancers(described, carried, via, wanted.cloud.balancer_name)[0], roles[via]))
     balancers += [balancer for balancer in wanted.balancers if balancer.role != API_BALANCER]
 
@@ -198,7 +198,7 @@ def _through_balancer(flow: Flow, role: str) -> Flow:
 def _as_standby(flow: Flow, path: ApiPath, endpoints: ApiEndpoints) -> Flow:
     """Rename the flow of a path that is open but not in use."""
     flow = replace(flow, name=f"{flow.name}-via-{path.via}-{path.port}")
-    in_use = endpoints.dialled[ADMIN_TO_API if path.flow == OPERATOR_TO_API else path.flow]
+    in_use = endpoints.in_use[ADMIN_TO_API if path.flow == OPERATOR_TO_API else path.flow]
     # The DNS name points elsewhere for now, and the flow in use has already put it in the certificate.
     return replace(flow, host="", certificate="") if endpoints.has_dns and path.via != in_use.via else flow
 

@@ -8,7 +8,7 @@ from ipaddress import ip_network
 from ...module_utils.common.contract.paths import LOOPBACK
 from ..core import references
 from ..manifest.spec import Cluster
-from .flows import API_CERTIFICATE, CONTROLLER_CERTIFICATE, Flow, dialled
+from .flows import API_CERTIFICATE, CONTROLLER_CERTIFICATE, Flow, hosts_of
 
 
 def api_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
@@ -31,4 +31,4 @@ def controller_names(cluster: Cluster, flows: Iterable[Flow]) -> list[str]:
 
 def _names_in_use(cluster: Cluster, flows: Iterable[Flow], certificate: str) -> list[str]:
     served = [flow for flow in flows if flow.certificate == certificate]
-    return [name for flow in served for name in (flow.host, *dialled(cluster, flow)) if name]
+    return [name for flow in served for name in (flow.host, *hosts_of(cluster, flow)) if name]

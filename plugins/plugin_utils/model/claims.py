@@ -9,8 +9,8 @@ from ..core import ports, references
 from ..core.references import Values
 from ..manifest.spec import Cluster, Dns, Role
 from ..prover.addresses import span
-from ..prover.claims import INTERNET, OUTSIDE, Claim, DenyCheck, Dial
-from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, WORKER_TO_CONTROLLER, Flow, dialled
+from ..prover.claims import INTERNET, OUTSIDE, Address, Claim, DenyCheck
+from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, WORKER_TO_CONTROLLER, Flow, hosts_of
 from .outbound import Outbound
 from .plan import Plan
 
@@ -23,14 +23,14 @@ def build_claims(plan: Plan, values: Values) -> list[Claim]:
     return [*(_of_flow(plan.cluster, flow, values) for flow in flows), *map(_of_outbound, plan.outbound)]
 
 
-def dial_of(url: str, *, is_proxy: bool = False) -> Dial:
+def address_of(url: str, *, is_proxy: bool = False) -> Address:
     parts = urlsplit(url)
-    return Dial(parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme, 0), is_proxy=is_proxy)
+    return Address(parts.hostname or "", parts.port or _DEFAULT_PORTS.get(parts.scheme, 0), is_proxy=is_proxy)
 
 
 def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
     by_operator = flow.source == OPERATOR
-    hosts = values.resolve(dialled(cluster, flow))
+    hosts = values.resolve(hosts_of(cluster, flow))
     # With no DNS, machines pin the name to these addresses. A pod checks the Service's name, whatever it leads to.
     server_name = "" if by_operator else flow.host or "kubernetes.default"
     # Older kOps clients that connect to an address need that address in the certificate.
@@ -43,7 +43,7 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
         flow.destination,
         flow.protocol,
         flow.ports,
-        dials=tuple(Dial(host, flow.port, server_name, by_address=by_address) for host in hosts),
+        dials=tuple(Address(host, flow.port, server_name, by_address=by_address) for host in hosts),
         callers=flow.peers if by_operator else (),
         asks_vpc=cluster.dns == Dns.PRIVATE,
         program=flow.certificate,
@@ -53,7 +53,7 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
 
 
 def _of_outbound(call: Outbound) -> Claim:
-    dials = (dial_of(call.proxy, is_proxy=True),) if call.proxy else tuple(map(dial_of, call.urls))
+    dials = (address_of(call.proxy, is_proxy=True),) if call.proxy else tuple(map(address_of, call.urls))
     used = tuple(sorted({(dial.port, dial.port) for dial in dials}))
     return Claim(call.name, call.source, OUTSIDE, "tcp", used, dials, actions=call.actions)
 

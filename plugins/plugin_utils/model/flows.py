@@ -78,10 +78,10 @@ def build_flows(cluster: Cluster, balancer_class: str, bootstrap_route: str) -> 
 
 
 def urls(cluster: Cluster, flow: Flow) -> list[str]:
-    return [ports.url(host, flow.port) for host in dialled(cluster, flow)]
+    return [ports.url(host, flow.port) for host in hosts_of(cluster, flow)]
 
 
-def dialled(cluster: Cluster, flow: Flow) -> tuple[str, ...]:
+def hosts_of(cluster: Cluster, flow: Flow) -> tuple[str, ...]:
     """Return the hosts that a flow's clients connect to: its DNS name, or else its targets."""
     return (flow.host,) if flow.host and cluster.dns != Dns.NONE else flow.targets
 

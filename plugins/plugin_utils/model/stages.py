@@ -29,7 +29,7 @@ ANNOUNCE = "announce"
 class Stage:
     name: str
     summary: str
-    ways: ApiEndpoints
+    endpoints: ApiEndpoints
     plan: Plan
     # The roles whose machines must all run this stage's config before the next stage starts.
     awaits: tuple[Role, ...] = ()
@@ -46,39 +46,39 @@ def stages_between(live: ApiEndpoints | None, wanted: Plan) -> list[Stage]:
         return [Stage(CLOSE, "", goal, wanted)]
     paths = live.open | goal.open
     if goal.has_dns:
-        paths |= {_halfway(path, goal.dialled[path.flow]) for path in paths}
-    opened = replace(live, open=paths, fronts=_balancers_meanwhile(live, goal, paths))
+        paths |= {_halfway(path, goal.in_use[path.flow]) for path in paths}
+    opened = replace(live, open=paths, balancers=_balancers_meanwhile(live, goal, paths))
     awaits = () if requirements(paths, goal.has_dns) <= live.served else (Role.CONTROL_PLANE, Role.API_SERVER)
     summary = _describe("open", paths - live.open) or "keep the old and the new paths open"
     stages = [Stage(OPEN, summary, opened, plan_with(wanted, opened), awaits)]
 
     def current(flow: str) -> ApiPath:
-        return stages[-1].ways.dialled[flow]
+        return stages[-1].endpoints.in_use[flow]
 
     def add_stage(name: str, verb: str, moves: list[ApiPath], awaits: tuple[Role, ...] = ()) -> None:
         if not moves:
             return
-        endpoints = replace(opened, dialled={**stages[-1].ways.dialled, **{path.flow: path for path in moves}})
-        detours = tuple(path.flow for path in moves if path not in (live.dialled[path.flow], goal.dialled[path.flow]))
+        endpoints = replace(opened, in_use={**stages[-1].endpoints.in_use, **{path.flow: path for path in moves}})
+        detours = tuple(path.flow for path in moves if path not in (live.in_use[path.flow], goal.in_use[path.flow]))
         stages.append(Stage(name, _describe(verb, moves), endpoints, plan_with(wanted, endpoints), awaits, detours))
 
     def move_names(flows: list[str]) -> None:
-        moves = [current(flow)._replace(via=goal.dialled[flow].via) for flow in flows]
+        moves = [current(flow)._replace(via=goal.in_use[flow].via) for flow in flows]
         add_stage(NAMES, "move DNS, in one change, for", moves)
 
     def move_configs(flows: list[str]) -> None:
-        moves = [goal.dialled[flow] for flow in flows]
+        moves = [goal.in_use[flow] for flow in flows]
         if goal.has_dns:
             moves = [current(path.flow)._replace(port=path.port) for path in moves]
         workers = (Role.NODE,) if set(flows) - {ADMIN_TO_API} else ()
         add_stage(CONFIGS, "move the callers' configs, for", moves, workers)
 
     new_config = [flow for flow in MOVABLE if _config_changes(flow, paths, goal.has_dns)]
-    new_name = [flow for flow in MOVABLE if goal.has_dns and live.dialled[flow].via != goal.dialled[flow].via]
+    new_name = [flow for flow in MOVABLE if goal.has_dns and live.in_use[flow].via != goal.in_use[flow].via]
     # All names move in one change, before the configs, unless some flow needs its config to move first.
     names_first = new_name
-    if any(flow in new_config and _config_first(goal.dialled[flow]) for flow in new_name):
-        names_first = [flow for flow in new_name if flow in new_config and not _config_first(goal.dialled[flow])]
+    if any(flow in new_config and _config_first(goal.in_use[flow]) for flow in new_name):
+        names_first = [flow for flow in new_name if flow in new_config and not _config_first(goal.in_use[flow])]
 
     move_names(names_first)
     move_configs(new_config)
@@ -100,7 +100,7 @@ def after_growing(stages: list[Stage], joining: tuple[str, ...]) -> list[Stage]:
     }
     plan = replace(first.plan, flows=flows, records=build_records(first.plan.cluster, flows.values()))
     summary = f"build {listed}, and name them in the control plane's certificates"
-    grow = Stage(GROW, summary, first.ways, plan, (Role.CONTROL_PLANE, Role.API_SERVER), joining=joining)
+    grow = Stage(GROW, summary, first.endpoints, plan, (Role.CONTROL_PLANE, Role.API_SERVER), joining=joining)
     if len(stages) == 1:
         stages = [replace(first, name=ANNOUNCE, summary=f"lead names and workers to {listed} too")]
     return [grow, *stages]
@@ -111,11 +111,11 @@ def without_balancer(live: ApiEndpoints, lost: str, wanted: Plan) -> ApiEndpoint
     goal = api_endpoints_of(wanted)
 
     def moved(path: ApiPath) -> ApiPath:
-        return path._replace(via=goal.dialled[path.flow].via) if path.via == lost else path
+        return path._replace(via=goal.in_use[path.flow].via) if path.via == lost else path
 
-    in_use = {flow: moved(path) for flow, path in live.dialled.items()}
-    balancers = {via: state for via, state in live.fronts.items() if via != lost}
-    return replace(live, dialled=in_use, open=frozenset(map(moved, live.open)), fronts=balancers)
+    in_use = {flow: moved(path) for flow, path in live.in_use.items()}
+    balancers = {via: state for via, state in live.balancers.items() if via != lost}
+    return replace(live, in_use=in_use, open=frozenset(map(moved, live.open)), balancers=balancers)
 
 
 def _config_changes(flow: str, paths: Iterable[ApiPath], has_dns: bool) -> bool:
@@ -141,8 +141,8 @@ def _balancers_meanwhile(live: ApiEndpoints, goal: ApiEndpoints, paths: Iterable
     """Return the old and the new balancers. None terminates TLS while client certificates may come to its port 443."""
     passing_tls = {path.via for path in paths if path.port == ports.API}
     balancers = {}
-    for via, state in {**live.fronts, **goal.fronts}.items():
-        ranges = tuple(dict.fromkeys([*live.fronts.get(via, state).worker_ranges, *state.worker_ranges]))
+    for via, state in {**live.balancers, **goal.balancers}.items():
+        ranges = tuple(dict.fromkeys([*live.balancers.get(via, state).worker_ranges, *state.worker_ranges]))
         if via in passing_tls:
             state = replace(state, certificate="", tls_policy="")
         balancers[via] = replace(state, worker_ranges=ranges)
@@ -151,10 +151,10 @@ def _balancers_meanwhile(live: ApiEndpoints, goal: ApiEndpoints, paths: Iterable
 
 def _describe_closing(opened: ApiEndpoints, goal: ApiEndpoints) -> str:
     steps = [_describe("close", opened.open - goal.open)]
-    for via, state in goal.fronts.items():
-        if state.certificate and not opened.fronts[via].certificate:
+    for via, state in goal.balancers.items():
+        if state.certificate and not opened.balancers[via].certificate:
             steps.append(f"end TLS on port {ports.API}, where client certificates then stop working")
-    steps += [f"delete the {via.title()} balancer" for via in opened.fronts if via not in goal.fronts]
+    steps += [f"delete the {via.title()} balancer" for via in opened.balancers if via not in goal.balancers]
     return "; ".join(steps)
 
 

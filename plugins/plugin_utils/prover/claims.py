@@ -13,7 +13,7 @@ OUTSIDE = "outside"
 
 
 @dataclass(frozen=True)
-class Dial:
+class Address:
     """A host and port that a client connects to."""
 
     host: str
@@ -46,7 +46,7 @@ class Claim:
     protocol: str
     ports: tuple[PortRange, ...]
     # With none, the source goes straight to each machine of the destination.
-    dials: tuple[Dial, ...] = ()
+    dials: tuple[Address, ...] = ()
     # The operator's ranges and prefix lists, and whether it uses the network's own resolver.
     callers: tuple[str, ...] = ()
     asks_vpc: bool = False

@@ -42,7 +42,7 @@ def security_group_hop(
     world: World, place: Interface, kind: str, peer: Span, peer_groups: Sequence[str], traffic: Traffic
 ) -> Iterator[Hop]:
     """Judge an interface's security groups for ingress or egress. A rule for a group matches only `peer_groups`."""
-    if place.port and place.is_odd:
+    if place.port and place.bypasses_groups:
         yield _port_hop(place, place.port, kind)
         return
     if not place.security_groups:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..core.verdicts import Hop, failed, passed, unknown
 from .addresses import parsed, somewhere, span
-from .claims import OPERATOR, OUTSIDE, Claim, Dial
+from .claims import OPERATOR, OUTSIDE, Address, Claim
 from .dns import resolve, resolver_hops
 from .routing import End
 from .world import BALANCER, Balancer, Interface, UnseenError, World
@@ -36,7 +36,7 @@ def service_of(host: str, region: str) -> str:
     return "" if labels[-1] == "elb" else _SERVICES.get(".".join(labels[-2:]), labels[-1])
 
 
-def places_of(world: World, claim: Claim, dial: Dial, *, from_vpc: bool) -> list[Place]:
+def places_of(world: World, claim: Claim, dial: Address, *, from_vpc: bool) -> list[Place]:
     if dial.opaque:
         return [Place(dial.host, (unknown("dns", dial.host, dial.opaque),))]
     try:
@@ -45,7 +45,7 @@ def places_of(world: World, claim: Claim, dial: Dial, *, from_vpc: bool) -> list
         return [Place(dial.host, (unknown("dns", dial.host, str(error)),))]
 
 
-def _places(world: World, claim: Claim, dial: Dial, from_vpc: bool) -> Iterator[Place]:
+def _places(world: World, claim: Claim, dial: Address, from_vpc: bool) -> Iterator[Place]:
     host = dial.host
     ours = claim.destination != OUTSIDE
     if _is_loopback(host):

@@ -9,7 +9,7 @@ from ..core.verdicts import Hop, Path, Proof, Verdict, failed, passed, unknown
 from .addresses import Sort, Span, parsed, unlisted
 from .balancing import forward, while_flapping
 from .certificates import listener_certificate_hop, program_hop
-from .claims import OPERATOR, OUTSIDE, Claim, Dial
+from .claims import OPERATOR, OUTSIDE, Address, Claim
 from .filters import Traffic, tcp
 from .places import Place, places_of, service_of
 from .routing import NO_ROUTE, End, Leg, end_of
@@ -44,7 +44,7 @@ def distinct(machines: Iterable[Interface], groups: tuple[str, ...] = ()) -> lis
     for machine in sorted(machines, key=lambda machine: not machine.is_pool):
         alike = (machine.subnet, machine.security_groups, machine.public is None, len(machine.addresses))
         if not groups or machine.owner in groups:
-            kinds.setdefault(machine if machine.role == "control_plane" or machine.is_odd else alike, machine)
+            kinds.setdefault(machine if machine.role == "control_plane" or machine.bypasses_groups else alike, machine)
     return list(kinds.values())
 
 
@@ -120,7 +120,9 @@ def _lost_ipv4(claim: Claim, host: str, ends: list[End]) -> Iterator[Path]:
             yield Path(entry, host, (failed("dns", host, f"{host} has no IPv4 address.", "Give it its A record."),))
 
 
-def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, place: Place, end: End) -> Iterator[Path]:
+def _connect(
+    world: World, claim: Claim, dial: Address, source: End, who: str, place: Place, end: End
+) -> Iterator[Path]:
     leg = Leg(world, source, end, tcp(dial.port))
     hops = [*place.hops, *leg.hops]
     if claim.destination == OUTSIDE:
@@ -138,7 +140,7 @@ def _connect(world: World, claim: Claim, dial: Dial, source: End, who: str, plac
 
 
 def _behind(
-    world: World, claim: Claim, dial: Dial, place: Place, balancer: Balancer, node: Interface, client: End
+    world: World, claim: Claim, dial: Address, place: Place, balancer: Balancer, node: Interface, client: End
 ) -> Iterator[tuple[str, list[Hop], bool]]:
     """Yield the rest of each path behind a balancer's node: its label, its hops, and whether it flaps."""
     listener = balancer.listeners.get(dial.port)

@@ -137,7 +137,7 @@ class Interface:
         return self.owner or self.id
 
     @property
-    def is_odd(self) -> bool:
+    def bypasses_groups(self) -> bool:
         """Whether its port's own settings decide what passes, and no security group."""
         return self.port is not None and not (self.port.enabled and self.port.secured and self.security_groups)
 

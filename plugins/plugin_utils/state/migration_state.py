@@ -15,7 +15,7 @@ from ..model.plan import Plan, build_plan
 
 @dataclass(frozen=True)
 class MigrationState:
-    ways: ApiEndpoints
+    endpoints: ApiEndpoints
     # Whether resolvers may still give what a name led to before.
     names_cached: bool = False
     # The classes of the API balancers that serve no path any more, and may still exist.
@@ -24,12 +24,12 @@ class MigrationState:
     joining: tuple[str, ...] = ()
 
     def text(self) -> bytes:
-        endpoints = self.ways
+        endpoints = self.endpoints
         record = {
             "has_dns": endpoints.has_dns,
-            "dialled": [path._asdict() for path in sorted(endpoints.dialled.values())],
+            "dialled": [path._asdict() for path in sorted(endpoints.in_use.values())],
             "open": [path._asdict() for path in sorted(endpoints.open)],
-            "balancers": {via: asdict(balancer) for via, balancer in endpoints.fronts.items()},
+            "balancers": {via: asdict(balancer) for via, balancer in endpoints.balancers.items()},
             "served": sorted(endpoints.served),
             "names_cached": self.names_cached,
             "retired": self.retired,
@@ -67,8 +67,8 @@ def read_migration_state(store: Store) -> MigrationState | None:
 def with_class_in_service(plan: Plan, state: MigrationState, settings: Settings) -> Plan:
     """Plan for the class of balancer that is in use, if the manifest names none, even while two balancers exist."""
     balancer = plan.cluster.api.balancer
-    in_use = state.ways.dialled[ADMIN_TO_API].via
-    if balancer is None or balancer.stated_class or in_use in (DIRECT, *api_endpoints_of(plan).fronts):
+    in_use = state.endpoints.in_use[ADMIN_TO_API].via
+    if balancer is None or balancer.stated_class or in_use in (DIRECT, *api_endpoints_of(plan).balancers):
         return plan
     rebuilt = build_plan(plan.cluster, plan.cloud, settings, classic_in_service=in_use == "classic")
     return replace(rebuilt, addons=plan.addons)

@@ -105,7 +105,7 @@ def test_a_change_may_be_taken_back_or_turned_elsewhere_in_any_stage(dns):
             callers = Callers(plan_of(before))
             callers.walk(stages[:cut])
             callers.enter(stages[cut])
-            callers.walk(stages_between(stages[cut].ways, plan_of(goal)))
+            callers.walk(stages_between(stages[cut].endpoints, plan_of(goal)))
 
 
 def test_going_straight_to_the_end_would_be_noticed():

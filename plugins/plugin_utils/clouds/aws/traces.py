@@ -41,7 +41,7 @@ class AwsTraces:
         """Read the region from the control plane's configs. If they name several, the oldest volumes decide."""
         if self.store.get(layout.CLOUD_CREDENTIAL) is not None:
             return Place("openstack")
-        texts = each(self.store.get, self.store.list(layout.MEMBER_CONFIGS))
+        texts = each(self.store.get, self.store.list(layout.CONTROL_PLANE_CONFIGS))
         regions = sorted({match[1].decode() for text in texts if (match := _REGION_IN_CONFIG.search(text or b""))})
         if len(regions) < 2:
             return Place("aws", region=next(iter(regions), ""))

@@ -51,7 +51,7 @@ class OpenStackTraces:
         return Place("openstack", token["project"]["id"] if token else "", credential.get("region", ""))
 
     def _has_aws_config(self) -> bool:
-        paths = self.store.list(layout.MEMBER_CONFIGS)[:1]
+        paths = self.store.list(layout.CONTROL_PLANE_CONFIGS)[:1]
         return any(b"balancing_endpoint:" in (self.store.get(path) or b"") for path in paths)
 
     def variables(self) -> Inferred:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ...core.findings import Findings
-from ...report.wording import abridged
+from ...core.wording import abridged
 
 # The kinds whose updates change where traffic goes, or what machines are told.
 _OF_PATHS = ("dns_record", "listener", "pool_member", "record", "state")

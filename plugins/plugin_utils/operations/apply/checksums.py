@@ -18,10 +18,10 @@ from ....module_utils.common.store.base import Store, read_record, record_text
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import each
+from ...core.wording import abridged
 from ...manifest.egress import certificates_in
 from ...manifest.spec import Cluster
 from ...model.assets import Asset
-from ...report.wording import abridged
 from ...state.stored_configs import stored_configs
 
 MAX_BYTES = 1 << 20

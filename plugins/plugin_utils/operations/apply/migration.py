@@ -16,12 +16,12 @@ from ...core import ports
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import Say, wait_for
+from ...core.wording import abridged
 from ...manifest.spec import Role
 from ...model.checks import why_no_ssh
 from ...model.flows import ADMIN_TO_API, internal_api_name
 from ...model.stages import CLOSE, CONFIGS, NAMES, Stage
 from ...provider.context import ApplyContext
-from ...report.wording import abridged
 from ...state.migration_state import MigrationState
 from .applier import Applier
 
@@ -105,7 +105,7 @@ class Migration:
         return through == "open" or (through == "move" and (stage.name == CLOSE or self.stage.name == CONFIGS))
 
     def _enter(self, stage: Stage) -> ApplyContext:
-        if stage.summary and (stage.ways, stage.joining) != (self.state.ways, self.state.joining):
+        if stage.summary and (stage.endpoints, stage.joining) != (self.state.endpoints, self.state.joining):
             self._say(f"Stage {stage.name}: {stage.summary}")
         self.stage = stage
         self.state = entering(self.state, stage)
@@ -147,8 +147,8 @@ class Migration:
     def _path_problems(self, context: ApplyContext) -> list[str]:
         """Say why the new paths are not ready. If the operator reaches the API now, it must at every stage."""
         problems = self._applier.reconciler.balancer_problems(context.plan, context.values)
-        paths = {stage.ways.dialled[ADMIN_TO_API]: stage for stage in self._stages}
-        del paths[self.stage.ways.dialled[ADMIN_TO_API]]
+        paths = {stage.endpoints.in_use[ADMIN_TO_API]: stage for stage in self._stages}
+        del paths[self.stage.endpoints.in_use[ADMIN_TO_API]]
         if problems or not paths or self._settings.cloud_only or self._api_failures(context, self.stage):
             return problems
         return [problem for stage in paths.values() for problem in self._api_failures(context, stage)]
@@ -177,6 +177,6 @@ class Migration:
 
 def entering(state: MigrationState, stage: Stage) -> MigrationState:
     """Return what the store records once the stage has begun."""
-    retired = {*state.retired, *state.ways.fronts} - set(stage.ways.fronts)
+    retired = {*state.retired, *state.endpoints.balancers} - set(stage.endpoints.balancers)
     cached = stage.name == NAMES or (state.names_cached and stage.name != CLOSE)
-    return MigrationState(stage.ways, cached, tuple(sorted(retired)), stage.joining)
+    return MigrationState(stage.endpoints, cached, tuple(sorted(retired)), stage.joining)

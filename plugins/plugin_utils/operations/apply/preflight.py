@@ -92,7 +92,7 @@ def run_preflight(
     )
     plan = with_class_in_service(plan, current, settings)
     in_order = reconciler.has_machines and settings.ordered_changes
-    stages = stages_between(_still_open(reconciler, current.ways, plan) if in_order else None, plan)
+    stages = stages_between(_still_open(reconciler, current.endpoints, plan) if in_order else None, plan)
     if in_order and not state.awaits_restore:
         stages = after_growing(stages, tuple(sorted({*current.joining, *state.new_members})))
     identities = reconciler.identities()
@@ -121,7 +121,7 @@ def _plan_within(
 
 
 def _still_open(reconciler: Reconciler, live: ApiEndpoints, plan: Plan) -> ApiEndpoints:
-    for kind in live.fronts.keys() - api_endpoints_of(plan).fronts.keys():
+    for kind in live.balancers.keys() - api_endpoints_of(plan).balancers.keys():
         if not reconciler.has_api_balancer(kind):
             live = without_balancer(live, kind, plan)
     return live

@@ -5,11 +5,11 @@ from __future__ import annotations
 from ....module_utils.common.store import layout
 from ...core.findings import Findings
 from ...core.settings import PREFIX, Memory, Settings
+from ...core.wording import abridged
 from ...manifest.spec import Cluster
 from ...model.compiler import MISPLACED
 from ...model.plan import Plan
 from ...provider.place import is_built
-from ...report.wording import abridged
 from ...state.control_plane_config import planned_control_plane_config
 from ...state.record import cluster_record, stopped_control_plane_groups
 from ...state.stored_configs import stored_configs

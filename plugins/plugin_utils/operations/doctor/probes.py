@@ -12,7 +12,7 @@ from pathlib import Path as File
 
 from ....module_utils.common.contract import paths
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.node.probe import read_dials
+from ....module_utils.node.probe import probe_targets
 from ...core import ports
 from ...core.verdicts import Path, Proof, Verdict, unknown
 from ...prover.claims import OPERATOR, OUTSIDE, Claim
@@ -68,7 +68,7 @@ def _with_paths(proof: Proof, probed: list[Path]) -> Proof:
 
 
 def from_operator(probes: list[Probe], proxy: str) -> Tried:
-    tried = _judged(probes, "the operator", read_dials([asdict(probe) for probe in probes], proxy))
+    tried = _judged(probes, "the operator", probe_targets([asdict(probe) for probe in probes], proxy))
     # That this machine cannot get there takes nothing from the proof that those in the access list can.
     return [(HOSTS_FLOW if path.verdict == Verdict.UNKNOWN else flow, path) for flow, path in tried]
 

@@ -12,9 +12,9 @@ from cryptography import x509
 from ....module_utils.common.contract import paths
 from ...access.log_lines import printable, telling_lines
 from ...core.verdicts import Hop, Path, failed, passed, unknown
+from ...core.wording import abridged
 from ...prover.certificates import covers, dates_hop, san
 from ...prover.claims import OPERATOR
-from ...report.wording import abridged
 
 Json = dict[str, Any]
 

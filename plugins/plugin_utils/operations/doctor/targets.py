@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ...core import ports
 from ...manifest.spec import Cluster, Dns
-from ...model.claims import dial_of
+from ...model.claims import address_of
 from ...model.flows import WORKER_TO_API, WORKER_TO_CONTROLLER, controller_name, internal_api_name
 from ...prover.addresses import parsed
-from ...prover.claims import Claim, Dial
+from ...prover.claims import Address, Claim
 from ...provider.doctor.boot_config import BootConfig, dig, texts
 
 GOSSIP = "kOps' gossip resolves this name, through each machine's /etc/hosts."
@@ -21,9 +21,9 @@ def as_booted(claim: Claim, workers: list[BootConfig], cluster: Cluster) -> Clai
     reader = {WORKER_TO_CONTROLLER: _to_controller, WORKER_TO_API: _to_api}.get(claim.name)
     if reader is None or not workers:
         return claim
-    groups: dict[Dial, list[str]] = {}
+    groups: dict[Address, list[str]] = {}
     for boot in workers:
-        targets: list[Dial] = []
+        targets: list[Address] = []
         with suppress(ValueError):
             targets = [dial for named in reader(boot, cluster) for dial in _pinned(named, boot, cluster)]
         for dial in dict.fromkeys(targets or claim.dials):
@@ -35,30 +35,30 @@ def as_booted(claim: Claim, workers: list[BootConfig], cluster: Cluster) -> Clai
     return replace(claim, dials=dials, ports=tuple(sorted({(dial.port, dial.port) for dial in dials})))
 
 
-def _to_controller(boot: BootConfig, cluster: Cluster) -> Iterator[Dial]:
+def _to_controller(boot: BootConfig, cluster: Cluster) -> Iterator[Address]:
     server = boot.kube_env.get("ConfigServer")
     for url in texts(dig(server, "servers") or dig(server, "server")):
-        dial = replace(dial_of(url), server_name=str(dig(server, "tlsServerName") or ""))
+        dial = replace(address_of(url), server_name=str(dig(server, "tlsServerName") or ""))
         yield replace(dial, by_address=not boot.by_kops and parsed(dial.host) is not None)
     if boot.by_kops:
         # kOps' nodeup asks for its certificates by this name, whatever `servers` says.
-        yield Dial(controller_name(cluster), ports.BOOTSTRAP)
+        yield Address(controller_name(cluster), ports.BOOTSTRAP)
 
 
-def _to_api(boot: BootConfig, cluster: Cluster) -> Iterator[Dial]:
+def _to_api(boot: BootConfig, cluster: Cluster) -> Iterator[Address]:
     if boot.by_kops:
-        yield Dial(internal_api_name(cluster), ports.API)
+        yield Address(internal_api_name(cluster), ports.API)
     else:
-        yield from map(dial_of, texts(boot.config.get("APIServer")))
+        yield from map(address_of, texts(boot.config.get("APIServer")))
 
 
-def _pinned(dial: Dial, boot: BootConfig, cluster: Cluster) -> list[Dial]:
+def _pinned(dial: Address, boot: BootConfig, cluster: Cluster) -> list[Address]:
     names = texts(dig(boot.kube_env, "Slipway", "host_names"))
     if boot.by_kops:
         names += [internal_api_name(cluster), controller_name(cluster)]
     addresses = texts(boot.kube_env.get("APIServerIPs")) if dial.host in names else []
     if addresses:
-        return [Dial(address, dial.port, dial.server_name or dial.host) for address in addresses]
+        return [Address(address, dial.port, dial.server_name or dial.host) for address in addresses]
     if boot.by_kops and dial.host.endswith(".k8s.local"):
         return [replace(dial, opaque=GOSSIP)]
     if cluster.dns == Dns.NONE and not boot.kube_env:

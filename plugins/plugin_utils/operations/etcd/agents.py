@@ -20,7 +20,7 @@ from ...manifest.spec import Role
 from ...model.plan import Plan
 from ...provider.cloud import Cloud
 from ...state.record import read_cluster_record
-from .remote_folder import MemberCopy
+from .remote_folder import RemoteFolder
 
 # An agent that knows no lease goes by `expires`, which is this much after the waits, should the clocks differ.
 CLOCK_SLACK_SECONDS = 300
@@ -63,7 +63,7 @@ class Agents:
 
         def reach(group: str) -> None:
             machine = self.machines[group]
-            copy = MemberCopy(inventory.ssh_config, machine)
+            copy = RemoteFolder(inventory.ssh_config, machine)
             try:
                 if not inventory.hosts.get(machine, {}).get("slipway_reachable"):
                     raise SlipwayError(f"{machine} has only a copy of the state store, and no SSH yet")

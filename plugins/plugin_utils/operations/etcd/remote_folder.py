@@ -15,17 +15,17 @@ MARK = "slipway-output:"
 ABSENT = 44
 
 
-class MemberCopy:
+class RemoteFolder:
     def __init__(self, ssh_config: str, host: str, root: str = STORE_COPY) -> None:
         self.url = f"{host}:{root}"
         self._ssh_config = ssh_config
         self._host = host
         self._root = root
 
-    def volumes(self) -> list[MemberCopy]:
+    def volumes(self) -> list[RemoteFolder]:
         """Return the node's etcd volumes."""
         output = self._run(f'for volume in {mount_point("*")}; do [ ! -d "$volume" ] || echo "$volume"; done', ".")
-        return [MemberCopy(self._ssh_config, self._host, root) for root in (output or b"").decode().split()]
+        return [RemoteFolder(self._ssh_config, self._host, root) for root in (output or b"").decode().split()]
 
     def get(self, path: str) -> bytes | None:
         return self._run(f'[ -e "$1" ] || exit {ABSENT}; cat "$1"', path)

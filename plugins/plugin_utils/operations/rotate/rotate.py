@@ -11,9 +11,9 @@ from ...access.drain import NODES, ask_any
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import Say
+from ...core.wording import abridged
 from ...model.node_config import keyset_names
 from ...model.plan import Plan
-from ...report.wording import abridged
 from ...state.encryption import own_encryption
 from ..apply.apply import apply_plan
 from ..etcd.backup import take_backup

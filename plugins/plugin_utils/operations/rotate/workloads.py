@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ....module_utils.common.kube import Kube, Object, is_ready
 from ...access.drain import ask_any, evict, wait_on_api
 from ...core.waiting import Say
-from ...report.wording import abridged
+from ...core.wording import abridged
 from .stages import DISTRUST, SWITCH, TRUST
 
 ROOT_CA = "kube-root-ca.crt"

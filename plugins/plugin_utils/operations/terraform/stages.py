@@ -6,10 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ...core.settings import Settings
+from ...core.wording import abridged
 from ...manifest.spec import Role
 from ...model.stages import Stage
 from ...provider.context import ApplyContext
-from ...report.wording import abridged
 from ...state.migration_state import MigrationState
 from ..apply.by_terraform import unapplied
 from ..apply.migration import entering
@@ -32,7 +32,7 @@ def choose_stage(preflight: Preflight, previews: list[ApplyContext], settings: S
     state = preflight.migration.state
     stages = preflight.stages
     for stage, preview in zip(stages, previews, strict=True):
-        is_written = (stage.ways, stage.joining) == (state.ways, state.joining)
+        is_written = (stage.endpoints, stage.joining) == (state.endpoints, state.joining)
         if is_written and stage is not stages[-1]:
             if obstacle := find_obstacle(preflight, preview, stage.awaits, settings):
                 return Choice(stage, state, preview, obstacle)

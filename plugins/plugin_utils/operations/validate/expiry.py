@@ -12,8 +12,8 @@ from ....module_utils.common.pki.certificates import LEAF_LIFETIME, time_left
 from ....module_utils.common.store.base import Store, read_keyset
 from ...access.admin import Admin
 from ...access.drain import NODES, ask_any
+from ...core.wording import abridged
 from ...prover.certificates import NOTICE
-from ...report.wording import abridged
 
 
 def expiring_authorities(store: Store, names: Iterable[str]) -> list[str]:

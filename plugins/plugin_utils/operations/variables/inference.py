@@ -31,7 +31,7 @@ def infer_variables(traces: Traces, cluster: Cluster) -> Inferred:
     inferred = traces.variables()
     migration = read_migration_state(traces.store)
     has_balancer = cluster.api.balancer is not None
-    if has_balancer and migration and migration.ways.dialled[WORKER_TO_CONTROLLER].via != DIRECT:
+    if has_balancer and migration and migration.endpoints.in_use[WORKER_TO_CONTROLLER].via != DIRECT:
         inferred.values["bootstrap_route"] = "load_balancer"
     inferred.values |= {
         "cloud_controller": config["Kubelet"]["flags"].get("cloud-provider") == "external",

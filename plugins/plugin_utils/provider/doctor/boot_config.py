@@ -120,9 +120,13 @@ class BootConfigs:
             migration = read_migration_state(self._open_store())
         except SlipwayError:
             return None
-        if migration is None or migration.ways.has_dns != api_endpoints_of(plan).has_dns:
+        if migration is None or migration.endpoints.has_dns != api_endpoints_of(plan).has_dns:
             return None
-        return plan_with(plan, migration.ways) if migration.ways.open != set(migration.ways.dialled.values()) else None
+        return (
+            plan_with(plan, migration.endpoints)
+            if migration.endpoints.open != set(migration.endpoints.in_use.values())
+            else None
+        )
 
     def boot(self, group: BootGroup, kube_env: dict[str, Any]) -> BootConfig:
         """Raise ValueError for a kube_env.yaml that makes no sense."""

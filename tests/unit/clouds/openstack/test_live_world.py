@@ -8,7 +8,7 @@ from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.l
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.live.snapshot import Snapshot
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.openstack.model.planned_world import planned_world
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.references import Values
-from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.claims import OPERATOR, OUTSIDE, Claim, Dial
+from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.claims import OPERATOR, OUTSIDE, Address, Claim
 from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.walk import prove
 from ansible_collections.slipway.cluster.plugins.plugin_utils.prover.world import Table
 
@@ -16,7 +16,7 @@ from unit.clouds.openstack.test_proofs import plan_of
 
 OFFICE, VIP, FLOATING = "198.51.100.0/24", "10.0.0.9", "203.0.113.9"
 ON = {"admin_state_up": True}
-TO_API = Claim("in", OPERATOR, "control_plane", "tcp", ((443, 443),), (Dial(FLOATING, 443),), (OFFICE,))
+TO_API = Claim("in", OPERATOR, "control_plane", "tcp", ((443, 443),), (Address(FLOATING, 443),), (OFFICE,))
 
 
 def rule(direction, **more):
@@ -84,7 +84,7 @@ def troubles(cloud, claim=TO_API):
 
 
 def calling(address):
-    return Claim("out", "control_plane", OUTSIDE, "tcp", ((443, 443),), (Dial(address, 443),))
+    return Claim("out", "control_plane", OUTSIDE, "tcp", ((443, 443),), (Address(address, 443),))
 
 
 def test_ovn_needs_a_rule_for_the_client_which_an_address_group_may_hold(cloud):

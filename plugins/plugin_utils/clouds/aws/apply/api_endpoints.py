@@ -45,7 +45,7 @@ def find_api_balancer(aws: Aws, cluster: str, kind: str) -> LiveBalancer | None:
 
 def observe_api_endpoints(aws: Aws, plan: Plan, zone: Zone | None) -> ApiEndpoints:
     goal = api_endpoints_of(plan)
-    kinds = sorted(("classic", "network"), key=lambda kind: kind in goal.fronts)
+    kinds = sorted(("classic", "network"), key=lambda kind: kind in goal.balancers)
     live = {kind: balancer for kind in kinds if (balancer := find_api_balancer(aws, plan.cluster.name, kind))}
     places = _by_names(aws, plan, zone, live) if zone else _by_listeners(live)
     paths: list[ApiPath] = []
@@ -55,9 +55,9 @@ def observe_api_endpoints(aws: Aws, plan: Plan, zone: Zone | None) -> ApiEndpoin
         via = places.get(flow)
         port = ports.BOOTSTRAP if flow == WORKER_TO_CONTROLLER else ports.API
         if via is None:
-            paths.append(goal.dialled[flow])
+            paths.append(goal.in_use[flow])
             if paths[-1].via != DIRECT:
-                fronts = {**goal.fronts, **fronts}
+                fronts = {**goal.balancers, **fronts}
             continue
         if via != DIRECT:
             fronts[via] = BalancerState(live[via].public, live[via].listeners.get(ports.API, ""))

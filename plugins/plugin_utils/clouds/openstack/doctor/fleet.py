@@ -68,7 +68,7 @@ class Fleet:
         running = [machine for machine in self.running if machine.role == role]
         pools = {}
         for machine in running:
-            if role in (Role.NODE, Role.API_SERVER) and not machine.is_odd:
+            if role in (Role.NODE, Role.API_SERVER) and not machine.bypasses_groups:
                 ranges = self.snapshot.network.subnet(machine.subnet).ranges
                 pool = replace(machine, id=machine.owner, addresses=ranges, is_pool=True, port=None)
                 pools[machine.owner, machine.subnet, machine.security_groups] = pool
