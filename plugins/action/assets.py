@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.assets.copying import copy_assets

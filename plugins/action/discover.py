@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from ..plugin_utils.access.hosts import HostFinder
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.core.waiting import wait_for

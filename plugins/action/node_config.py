@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import math
 import time
 from base64 import b64encode

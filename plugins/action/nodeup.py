@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import time
 from functools import partial
 from typing import Any

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from ..plugin_utils.core.findings import Findings
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.proving import prove_offline

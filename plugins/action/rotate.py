@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.core.settings import Settings

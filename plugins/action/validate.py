@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.access.ssh_commands import ssh_runner_for
 from ..plugin_utils.core.settings import Settings

@@ -1,8 +1,6 @@
 # Copyright: the Slipway maintainers
 # GNU General Public License v3.0 or later (see LICENSE)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: hosts
 short_description: The machines of a cluster that Slipway built

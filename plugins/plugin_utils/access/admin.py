@@ -1,7 +1,5 @@
 """An administrator's access to the API: its URLs, and a short-lived certificate."""
 
-from __future__ import annotations
-
 import tempfile
 from datetime import timedelta
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Emptying nodes through the eviction API, so that disruption budgets hold."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Collection, Sequence
 from http import HTTPStatus

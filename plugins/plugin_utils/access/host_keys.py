@@ -1,7 +1,5 @@
 """SSH host keys: read from the console output that only the cloud can give, then pinned by instance id."""
 
-from __future__ import annotations
-
 import re
 
 from ...module_utils.common.store import layout

@@ -1,7 +1,5 @@
 """The cluster's machines as Ansible hosts. The inventory plugin and site.yml share this."""
 
-from __future__ import annotations
-
 import shlex
 import time
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """Merge the cluster into a kubeconfig, leaving the rest of the file as it is."""
 
-from __future__ import annotations
-
 import os
 from base64 import b64decode, b64encode
 from datetime import timedelta

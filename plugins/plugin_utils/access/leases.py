@@ -1,7 +1,5 @@
 """Leases show that a component works now: it has to write to etcd every few seconds to keep one."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime

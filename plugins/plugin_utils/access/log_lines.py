@@ -1,7 +1,5 @@
 """The few lines of a host's log that say why it is stuck, made safe to print."""
 
-from __future__ import annotations
-
 import re
 
 SHOWN = 3

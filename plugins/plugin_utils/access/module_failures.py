@@ -1,7 +1,5 @@
 """Plain words for a module that could not even start on a machine."""
 
-from __future__ import annotations
-
 from typing import Any
 
 _FULL_DISK = ("No space left on device", "No usable temporary directory")

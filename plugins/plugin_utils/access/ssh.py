@@ -1,7 +1,5 @@
 """The cluster's ssh_config and known_hosts, and commands run with them. People can use them too: ssh -F FILE ID."""
 
-from __future__ import annotations
-
 import shlex
 import subprocess
 from collections.abc import Iterable, Mapping

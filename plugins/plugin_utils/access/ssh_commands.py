@@ -1,7 +1,5 @@
 """The little that is asked of a machine by plain SSH. Changing its config is the roles' work."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from base64 import b64decode

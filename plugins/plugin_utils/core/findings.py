@@ -1,7 +1,5 @@
 """What is wrong with a manifest or an account. One run collects all of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

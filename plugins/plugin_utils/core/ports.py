@@ -1,7 +1,5 @@
 """Every port that the cluster listens on. No other file has a port's number."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from .references import is_ipv6_address

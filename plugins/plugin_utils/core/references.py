@@ -1,7 +1,5 @@
 """Values that are known only once the cloud exists. A plan holds `${kind.name}` in their place."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

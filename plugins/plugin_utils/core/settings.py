@@ -1,7 +1,5 @@
 """The slipway_* variables, checked and typed. docs/variables.md describes each."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

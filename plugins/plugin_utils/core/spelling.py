@@ -1,7 +1,5 @@
 """Tell a misspelt variable from one of the user's own that merely starts with slipway_."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Collection

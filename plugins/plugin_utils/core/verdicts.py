@@ -1,7 +1,5 @@
 """What the prover says: a verdict on each hop, each path and each flow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,7 +1,5 @@
 """Versions of Kubernetes and etcd, as numbers that can be compared."""
 
-from __future__ import annotations
-
 import re
 
 

@@ -1,7 +1,5 @@
 """Waits that report their progress, and work done in parallel."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor

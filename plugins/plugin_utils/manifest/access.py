@@ -1,7 +1,5 @@
 """How people get in: the API's names and balancer, SSH and the bastion."""
 
-from __future__ import annotations
-
 from base64 import b64decode
 
 from .addresses import access_list, inside

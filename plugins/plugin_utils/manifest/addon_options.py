@@ -1,7 +1,5 @@
 """An add-on's fields, checked. Charts paste values into YAML unquoted, so only plain words get that far."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial

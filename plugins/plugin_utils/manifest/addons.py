@@ -1,7 +1,5 @@
 """Which add-ons the manifest asks for, and their options."""
 
-from __future__ import annotations
-
 from ..core.settings import Settings
 from .addon_options import read_options
 from .addons_spec import AddOns

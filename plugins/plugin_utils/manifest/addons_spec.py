@@ -1,7 +1,5 @@
 """The part of the Spec that says which add-ons the cluster has."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Address ranges in a manifest."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 

@@ -1,7 +1,5 @@
 """The API server's settings. Whatever they say, Node and RBAC authorization and NodeRestriction stay on."""
 
-from __future__ import annotations
-
 import difflib
 
 from .options import as_flags, read_options

@@ -1,7 +1,5 @@
 """Places in S3."""
 
-from __future__ import annotations
-
 import re
 
 from .spec import StoreLocation

@@ -1,7 +1,5 @@
 """From a manifest's documents to the Spec."""
 
-from __future__ import annotations
-
 import re
 from urllib.parse import unquote
 

@@ -1,7 +1,5 @@
 """The settings of the components that the whole cluster shares."""
 
-from __future__ import annotations
-
 from .api_server import read_api_server, read_environment
 from .core_dns import read_core_dns
 from .etcd_backups import read_backup_policies

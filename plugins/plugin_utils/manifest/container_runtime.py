@@ -1,7 +1,5 @@
 """A group's containerd settings: its own section laid over the Cluster's."""
 
-from __future__ import annotations
-
 import csv
 import re
 import tomllib

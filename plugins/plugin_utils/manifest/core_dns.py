@@ -1,7 +1,5 @@
 """The kubeDNS section, as far as it fits CoreDNS."""
 
-from __future__ import annotations
-
 import re
 from ipaddress import ip_address
 

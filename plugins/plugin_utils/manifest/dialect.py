@@ -1,7 +1,5 @@
 """How a cloud spells and defaults the fields that all clouds share. Each cloud's `manifest/` has its own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TypeVar
 

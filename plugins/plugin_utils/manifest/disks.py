@@ -1,7 +1,5 @@
 """Volumes: a machine's root disk, its extra volumes, and etcd's."""
 
-from __future__ import annotations
-
 from .section import Section
 from .spec import Disk, Volume
 

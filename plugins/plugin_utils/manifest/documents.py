@@ -1,7 +1,5 @@
 """Sort a manifest's documents into one Cluster, its InstanceGroups and its SSH key."""
 
-from __future__ import annotations
-
 import copy
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The proxy that the machines go out through, and what it takes to use the mirrors. No message repeats a password."""
 
-from __future__ import annotations
-
 import re
 from ipaddress import ip_network
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The etcd clusters, and the control-plane groups that hold their members."""
 
-from __future__ import annotations
-
 from .dialect import Dialect
 from .disks import read_disk, read_plain_disk
 from .section import Section

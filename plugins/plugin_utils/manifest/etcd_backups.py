@@ -1,7 +1,5 @@
 """Where each etcd cluster's backups go, how often, and for how long they are kept. The defaults are kOps'."""
 
-from __future__ import annotations
-
 import re
 
 from ...module_utils.common.store.layout import BACKUPS

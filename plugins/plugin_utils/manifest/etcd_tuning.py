@@ -1,7 +1,5 @@
 """The flags that tune one etcd cluster."""
 
-from __future__ import annotations
-
 from ...module_utils.node.nodeup.etcd.room import MIB, QUOTA_FLAG
 from .etcd_backups import DAILY_VARIABLE, HOURLY_VARIABLE
 from .section import Section

@@ -1,7 +1,5 @@
 """fileAssets: the user's own files on the machines."""
 
-from __future__ import annotations
-
 from base64 import b64decode
 
 from ...module_utils.common.contract import paths

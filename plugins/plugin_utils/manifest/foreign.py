@@ -1,7 +1,5 @@
 """Report the fields that belong to another cloud, and take them out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .dialect import Dialect

@@ -1,7 +1,5 @@
 """InstanceGroups."""
 
-from __future__ import annotations
-
 import re
 
 from .dialect import Dialect

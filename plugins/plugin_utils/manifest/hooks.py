@@ -1,7 +1,5 @@
 """Hooks: the user's own systemd units."""
 
-from __future__ import annotations
-
 import re
 
 from ...module_utils.common.contract.paths import is_own_unit

@@ -1,7 +1,5 @@
 """How a group's machines are set up, from the Cluster's fields and the group's own."""
 
-from __future__ import annotations
-
 import re
 
 from .container_runtime import read_containerd

@@ -1,7 +1,5 @@
 """A group's kubelet settings: its own section laid over the Cluster's kubelet, or masterKubelet."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

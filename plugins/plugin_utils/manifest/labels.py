@@ -1,7 +1,5 @@
 """Node labels and taints."""
 
-from __future__ import annotations
-
 import re
 
 from .section import Section

@@ -1,7 +1,5 @@
 """The cluster's network, its subnets, and the ranges of pods and Services."""
 
-from __future__ import annotations
-
 from ipaddress import IPv4Network, ip_network
 from itertools import combinations
 

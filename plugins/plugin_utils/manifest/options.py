@@ -1,7 +1,5 @@
 """The fields of Kubernetes' components become flags by rule: maxPods is --max-pods. The tables hold the exceptions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from typing import Any

@@ -1,7 +1,5 @@
 """The user's own add-ons: the manifests of spec.addons, and the charts of slipway_addons."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """Repair what editors and JSON tools write but a YAML parser refuses. Every line keeps its number."""
 
-from __future__ import annotations
-
 import json
 import re
 

@@ -1,7 +1,5 @@
 """The `roles` list that limits a hook or a file to some machines."""
 
-from __future__ import annotations
-
 from .section import Section
 from .spec import Role
 

@@ -1,7 +1,5 @@
 """rollingUpdate: how many of a group's machines may be replaced at once."""
 
-from __future__ import annotations
-
 from .layers import Layers
 from .section import Section
 from .spec import Role, RollingUpdate

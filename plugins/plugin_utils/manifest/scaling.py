@@ -1,7 +1,5 @@
 """How Auto Scaling runs a group: spot and mixed instances, processes, other people's balancers, warm pools."""
 
-from __future__ import annotations
-
 import math
 import re
 from fractions import Fraction

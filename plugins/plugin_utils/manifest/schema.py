@@ -1,7 +1,5 @@
 """Give each value its field's type, and report every field that is unknown, obsolete or unsupported."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterable, Iterator

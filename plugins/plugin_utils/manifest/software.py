@@ -1,7 +1,5 @@
 """Which versions run, and where they come from."""
 
-from __future__ import annotations
-
 import re
 
 from ..core.findings import reported

@@ -1,7 +1,5 @@
 """The part of the Spec that says what runs on the machines."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any

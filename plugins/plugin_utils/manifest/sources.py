@@ -1,7 +1,5 @@
 """Find the manifest's files and decode them, however they were saved."""
 
-from __future__ import annotations
-
 import codecs
 from dataclasses import dataclass
 from pathlib import Path

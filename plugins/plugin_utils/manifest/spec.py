@@ -1,7 +1,5 @@
 """The Spec: a manifest typed, defaulted and in one spelling. Nothing after this reads YAML."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property

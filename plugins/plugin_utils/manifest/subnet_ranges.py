@@ -1,7 +1,5 @@
 """IPv4 ranges for the subnets that state none."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from ipaddress import IPv4Network
 

@@ -1,7 +1,5 @@
 """Durations and quantities, as Go and Kubernetes write them."""
 
-from __future__ import annotations
-
 import re
 from decimal import Decimal
 

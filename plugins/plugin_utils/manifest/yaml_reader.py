@@ -3,8 +3,6 @@
 Scalars stay text until the field's type is known: 1.30 is never 1.3, and `no` is never false where a string is meant.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

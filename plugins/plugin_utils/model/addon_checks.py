@@ -1,7 +1,5 @@
 """Add-on settings that are wrong only together, or only with the rest of the cluster."""
 
-from __future__ import annotations
-
 from ..manifest.addons_spec import Options
 from ..manifest.documents import Manifest
 from ..manifest.section import Section

@@ -4,8 +4,6 @@ A manifest gives each flow one path: a load balancer or the nodes themselves, an
 the new path open together. `ApiEndpoints` describes either state, and `plan_with` turns it into a Plan.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The files that nodes download and the images that they pull, after mirrors are applied."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 

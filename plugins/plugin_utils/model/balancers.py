@@ -1,7 +1,5 @@
 """Load balancers, from the flows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 

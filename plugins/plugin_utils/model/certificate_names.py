@@ -1,7 +1,5 @@
 """The names that the API server's and the controller's certificates must have, from the flows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from ipaddress import ip_network
 

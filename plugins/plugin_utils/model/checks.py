@@ -1,7 +1,5 @@
 """What a plan shows to be wrong without asking the cloud."""
 
-from __future__ import annotations
-
 import ipaddress
 
 from ..core.settings import Settings

@@ -1,7 +1,5 @@
 """What must be true of a cluster's network, in the prover's terms."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 

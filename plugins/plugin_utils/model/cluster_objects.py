@@ -1,7 +1,5 @@
 """The Kubernetes objects that a new cluster starts with: RBAC for the control plane, and CoreDNS."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...module_utils.common.tags import ADMISSIONS_NAMESPACE

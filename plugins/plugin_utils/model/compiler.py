@@ -1,7 +1,5 @@
 """Manifest -> Spec -> Flows -> Plan, with no network call."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

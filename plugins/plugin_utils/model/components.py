@@ -1,7 +1,5 @@
 """The flags and config of each Kubernetes component. nodeup adds what only the machine knows."""
 
-from __future__ import annotations
-
 from ipaddress import ip_network
 
 from ...module_utils.common.contract import paths

@@ -1,7 +1,5 @@
 """What an OpenID client reads to verify service-account tokens: the discovery document and the public keys."""
 
-from __future__ import annotations
-
 import json
 from base64 import urlsafe_b64encode
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """Firewall rules, from the flows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product

@@ -3,8 +3,6 @@
 Listeners, firewall rules, DNS records, certificate names and kube_env.yaml are all functions of this one table.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from ..core import ports, references

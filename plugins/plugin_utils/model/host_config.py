@@ -1,7 +1,5 @@
 """The part of a node config that sets the machine up before Kubernetes starts."""
 
-from __future__ import annotations
-
 import re
 from base64 import b64encode
 

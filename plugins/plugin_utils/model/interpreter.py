@@ -1,7 +1,5 @@
 """The Python that a machine fetches when its image has none that can run nodeup."""
 
-from __future__ import annotations
-
 import re
 
 from ..manifest.spec import Cluster, Group, Role

@@ -1,7 +1,5 @@
 """Builds kube_env.yaml: how a machine finds its config, and the values that only the cloud could tell."""
 
-from __future__ import annotations
-
 from typing import cast
 
 from ...module_utils.common.contract import protocol

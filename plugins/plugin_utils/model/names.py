@@ -1,7 +1,5 @@
 """The names and tags of cloud resources. They are kOps' own, and scripts depend on them."""
 
-from __future__ import annotations
-
 from base64 import b32hexencode
 
 from ...module_utils.common import tags

@@ -1,7 +1,5 @@
 """Builds nodeupconfig.yaml, which describes a group's machines apart from the values in kube_env.yaml."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import cast
 

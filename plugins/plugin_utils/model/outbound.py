@@ -1,7 +1,5 @@
 """What the cluster's machines call outside the cluster: the cloud, the store, and where files and images come from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit

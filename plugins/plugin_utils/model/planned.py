@@ -1,7 +1,5 @@
 """The parts of a planned world that are the same in every cloud."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

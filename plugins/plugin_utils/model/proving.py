@@ -1,7 +1,5 @@
 """Prove a cluster's flows, and turn what is broken into findings."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """DNS records, from the flows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 

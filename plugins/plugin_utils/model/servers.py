@@ -1,7 +1,5 @@
 """What listens on a cluster's machines, for the prover."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ..core import ports

@@ -1,7 +1,5 @@
 """Settings of the software that are wrong only together with the rest of the cluster."""
 
-from __future__ import annotations
-
 from ipaddress import ip_address, ip_network
 
 from ...module_utils.common.contract import paths

@@ -5,8 +5,6 @@ So the stage `open` opens every mix of old and new that can occur, `names` and `
 removes what is no longer used. When the control plane gains nodes, `grow` comes first.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

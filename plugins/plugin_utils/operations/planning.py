@@ -1,7 +1,5 @@
 """From the manifest that the settings name to its Plan, on whichever cloud it says."""
 
-from __future__ import annotations
-
 from ..clouds.registry import model_for
 from ..core.findings import Findings
 from ..core.settings import Settings

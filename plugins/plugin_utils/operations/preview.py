@@ -1,7 +1,5 @@
 """An online plan: what site.yml would change in the cloud, in the store and on the machines."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...module_utils.common.errors import SlipwayError

@@ -1,7 +1,5 @@
 """Follow a connection through a load balancer: its listener, the health checks, and each target that may get it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Check that the intended program answers, with a certificate for the name that the client used."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 

@@ -1,7 +1,5 @@
 """What the prover is asked: that some traffic gets through, or that it does not."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .addresses import Span

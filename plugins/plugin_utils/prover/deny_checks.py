@@ -1,7 +1,5 @@
 """Prove that forbidden traffic is refused. A check tries each entry point, and passes if a hop stops every attempt."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address

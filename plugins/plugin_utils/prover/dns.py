@@ -1,7 +1,5 @@
 """Resolve a name as a client would: find the zone that answers from where the client is, and follow its records."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Security groups and network ACLs, judged over every address and port that the traffic may have."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Find what a host name or address leads to: machines, a balancer's nodes, a private endpoint, or the outside."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """One leg of a connection: from one interface to the next, or out of the network, and the route of its replies."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial

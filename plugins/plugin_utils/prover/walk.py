@@ -1,7 +1,5 @@
 """The prover's entry point: walk a claim from every place where its source runs to every address of its destination."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 

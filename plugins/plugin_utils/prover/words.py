@@ -1,7 +1,5 @@
 """What each cloud calls the things that the prover speaks of."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

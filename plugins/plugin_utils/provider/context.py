@@ -1,7 +1,5 @@
 """The apply context: it notes each difference from the Plan and, unless it is a preview, has it reconciled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """A cluster's machines, as any cloud lists them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ..manifest.spec import Group

@@ -1,7 +1,5 @@
 """A cluster stays in its cloud, account and region. A run that is aimed elsewhere is refused."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ...module_utils.common.errors import SlipwayError

@@ -1,7 +1,5 @@
 """Deleting things in steps. A step looks again until it finds nothing, so it can be cut off and run anew."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter

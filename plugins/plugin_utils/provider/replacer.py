@@ -1,7 +1,5 @@
 """What changing machines needs of a cloud. `Cloud.replacer` gives one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Whether the mark on etcd's records that makes blank members wait for a restore still holds."""
 
-from __future__ import annotations
-
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import read_etcd_record
 from ..state.etcd_records import awaits_restore

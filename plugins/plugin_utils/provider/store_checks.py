@@ -1,7 +1,5 @@
 """Whether a bucket or container is fit to hold a cluster's keys."""
 
-from __future__ import annotations
-
 from typing import Protocol, runtime_checkable
 
 from ...module_utils.common.store.base import Store

@@ -1,7 +1,5 @@
 """What adoption asks of a cloud."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Protocol
 

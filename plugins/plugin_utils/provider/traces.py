@@ -1,7 +1,5 @@
 """What a cloud tells of where, and with what, a cluster was built."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path

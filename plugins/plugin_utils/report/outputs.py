@@ -1,7 +1,5 @@
 """Write the plan file and the report page."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any

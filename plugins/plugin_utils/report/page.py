@@ -3,8 +3,6 @@
 The page is built as a tree and serialised once, so no text from a manifest, a cloud or a host can become markup.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The plan file. Its keys are a contract: add to them, and never change one. docs/plan-file.md describes them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...module_utils.common.changes import Change, ansible_diff

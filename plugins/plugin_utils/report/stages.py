@@ -1,7 +1,5 @@
 """The stages of a change, for a result, the plan file and the terminal."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..model.stages import Stage

@@ -1,7 +1,5 @@
 """A plan, in a few lines for a person."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path

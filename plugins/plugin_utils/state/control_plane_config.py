@@ -1,7 +1,5 @@
 """A control-plane node's config, which shows most of what a cluster runs with."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from ...module_utils.common.contract.node_config import Document, NodeConfig

@@ -1,7 +1,5 @@
 """Which EncryptionConfiguration the API servers get: the user's own, one of Slipway's keys, or none."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, field

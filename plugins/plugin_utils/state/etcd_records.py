@@ -1,7 +1,5 @@
 """The store's record of each etcd cluster, which tells a member with a blank volume what to do."""
 
-from __future__ import annotations
-
 from ...module_utils.common.contract.records import EtcdRecord
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import Store, read_etcd_record, record_text

@@ -1,7 +1,5 @@
 """The store's record of the API endpoints. It is written before the cloud is, so an interrupted run leaves it true."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, replace
 
 from ...module_utils.common.errors import SlipwayError

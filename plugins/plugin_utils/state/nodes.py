@@ -1,7 +1,5 @@
 """What each group's machines boot from: their config in the store, their user-data, and what the roles push."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from typing import Any

@@ -1,7 +1,5 @@
 """A store as it will be once some files have been written, for a preview."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ...module_utils.common.store.base import Store

@@ -1,7 +1,5 @@
 """The store's record of its cluster: which it is, where it is, and what may not change while it runs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...module_utils.common.errors import SlipwayError

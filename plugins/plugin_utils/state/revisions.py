@@ -3,8 +3,6 @@
 A revision may hold logins and the values of charts, so nothing from it but names is ever shown.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import socket

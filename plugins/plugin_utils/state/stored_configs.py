@@ -1,7 +1,5 @@
 """The node configs that the last run left in the state store, which tell what a cluster has been given."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 import yaml

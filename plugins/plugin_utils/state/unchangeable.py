@@ -1,7 +1,5 @@
 """The changes that a running cluster cannot survive, or that its cloud cannot make."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

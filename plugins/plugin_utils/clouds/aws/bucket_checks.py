@@ -1,7 +1,5 @@
 """What S3 tells of the state bucket: who can reach it, and whether it keeps old versions."""
 
-from __future__ import annotations
-
 import json
 from fnmatch import fnmatchcase
 from typing import Any

@@ -1,7 +1,5 @@
 """Connecting to AWS with the operator's settings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

@@ -1,7 +1,5 @@
 """AWS's partitions and regional endpoints. Importing botocore for them would double an offline plan's time."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

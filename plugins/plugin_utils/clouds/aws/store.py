@@ -1,7 +1,5 @@
 """The state store, as the operator reaches it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote

@@ -1,7 +1,5 @@
 """What adoption needs of AWS."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """What AWS tells of where, and with what, a cluster was built."""
 
-from __future__ import annotations
-
 import re
 from datetime import datetime
 from functools import cached_property

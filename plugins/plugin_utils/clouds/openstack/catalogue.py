@@ -1,7 +1,5 @@
 """Look up what the cloud offers: resources that a manifest gives by name or id, images, and service URLs."""
 
-from __future__ import annotations
-
 import re
 
 from ....module_utils.common.errors import SlipwayError

@@ -1,7 +1,5 @@
 """OpenStack's APIs. The SDK finds the credentials, logs in and discovers versions; the calls are plain JSON."""
 
-from __future__ import annotations
-
 import threading
 import warnings
 from collections.abc import Iterator

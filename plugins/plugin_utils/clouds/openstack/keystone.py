@@ -1,7 +1,5 @@
 """Application credentials: list a cluster's, try one, and tell which access rules the stored one has."""
 
-from __future__ import annotations
-
 import json
 from hashlib import sha256
 from http import HTTPStatus

@@ -1,7 +1,5 @@
 """Reads of Neutron, Octavia and Designate that several operations share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from .connection import BALANCER, DNS, Api, Json

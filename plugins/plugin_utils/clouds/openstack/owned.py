@@ -1,7 +1,5 @@
 """The resources that a cluster owns. Names are not unique on OpenStack, so tags decide."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ....module_utils.common import tags

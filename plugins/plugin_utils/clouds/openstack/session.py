@@ -1,7 +1,5 @@
 """One cluster's connection to OpenStack, and its state store."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from ....module_utils.common.store.base import Store

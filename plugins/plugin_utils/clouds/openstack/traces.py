@@ -1,7 +1,5 @@
 """What OpenStack tells of where, and with what, a cluster was built."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The status of the add-ons' fields. Paths start below `spec`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..dialect import fields_in

@@ -1,7 +1,5 @@
 """The status of the fields that shape the cloud's resources. Paths start below `spec`."""
 
-from __future__ import annotations
-
 _WARM_POOL = "warmPool.enableLifecycleHook warmPool.lifecycleHookTimeout warmPool.maxSize warmPool.minSize"
 HONOURED = {
     "Cluster": f"""

@@ -1,7 +1,5 @@
 """The status of the fields that shape what runs on the machines. Paths start below `spec`."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar
 
 from ....module_utils.common.contract import paths

@@ -3,8 +3,6 @@
 An entry covers the fields inside it, unless one of them has an entry of its own.
 """
 
-from __future__ import annotations
-
 from functools import cache
 
 from . import addons, cloud, software

@@ -1,7 +1,5 @@
 """Calico, from the upstream manifest. The upstream chart installs an operator, whose images no plan could list."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ...core import ports

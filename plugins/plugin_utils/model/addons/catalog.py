@@ -1,7 +1,5 @@
 """Which add-ons a cluster gets, in the order in which they are applied."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 

@@ -1,7 +1,5 @@
 """Cilium, from the upstream chart."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ...core import ports

@@ -1,7 +1,5 @@
 """Patches that let an add-on's pods reach the cloud's API: their credentials, and the proxy."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 
 from ....module_utils.common.contract.paths import LOOPBACK

@@ -1,7 +1,5 @@
 """What an add-on is: where it comes from, how it is set up, and what it needs of the network and of the cloud."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar

@@ -1,7 +1,5 @@
 """What the add-ons add to the rest of the Plan: flows, downloads and images."""
 
-from __future__ import annotations
-
 from itertools import product
 
 from ....module_utils.common.contract import paths

@@ -1,7 +1,5 @@
 """cert-manager, metrics-server, the DNS cache on each node, the snapshot controller and the node problem detector."""
 
-from __future__ import annotations
-
 from ...core import ports
 from ...manifest.addons_spec import Options
 from ...manifest.spec import Cluster

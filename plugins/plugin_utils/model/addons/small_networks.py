@@ -1,7 +1,5 @@
 """Flannel and kindnet."""
 
-from __future__ import annotations
-
 import json
 
 from ...core import ports

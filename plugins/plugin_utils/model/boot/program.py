@@ -1,7 +1,5 @@
 """nodeup as nodes get it: one zipapp, whose bytes depend on the sources alone."""
 
-from __future__ import annotations
-
 import io
 import zipfile
 from functools import cache

@@ -1,7 +1,5 @@
 """The shell that runs before there is any Python to rely on. User-data carries it: keep it small."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from shlex import join
 

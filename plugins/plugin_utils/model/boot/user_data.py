@@ -1,7 +1,5 @@
 """The files that start nodeup. User-data and the roles write the same ones."""
 
-from __future__ import annotations
-
 import email
 import re
 from base64 import encodebytes

@@ -1,7 +1,5 @@
 """Taking a cluster over from kOps. This ends kOps' control plane; site.yml and etcd_restore.yml build Slipway's."""
 
-from __future__ import annotations
-
 import time
 
 from ....module_utils.common.changes import Change

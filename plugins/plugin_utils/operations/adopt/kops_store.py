@@ -1,7 +1,5 @@
 """What kOps has left in the state store, and where the manifest must agree with it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

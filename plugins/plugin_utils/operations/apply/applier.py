@@ -1,7 +1,5 @@
 """Applies one Plan, or previews it, in the state store and the cloud."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial

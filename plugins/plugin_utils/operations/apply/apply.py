@@ -1,7 +1,5 @@
 """Bring the state store and the cloud in line with the Plan."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

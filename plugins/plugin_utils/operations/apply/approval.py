@@ -1,7 +1,5 @@
 """The digest by which site.yml knows that it is about to do what plan.yml showed."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import fields, is_dataclass
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """A cluster whose cloud is Terraform's. terraform.yml then writes its store, and apply only looks."""
 
-from __future__ import annotations
-
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ...core.findings import Findings

@@ -1,7 +1,5 @@
 """The SHA-256 of every download: read from its checksum file or computed, and compared with the store's record."""
 
-from __future__ import annotations
-
 import re
 import ssl
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Taking a running cluster through the stages of a change, each only once it is ready for it."""
 
-from __future__ import annotations
-
 import ssl
 import time
 from collections.abc import Collection, Mapping

@@ -1,7 +1,5 @@
 """Read the manifests of spec.addons here, so that a missing or broken one is found before anything changes."""
 
-from __future__ import annotations
-
 import operator
 import re
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """All that is read, and refused, before the first write."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """The changes to a cluster that its state store rules out."""
 
-from __future__ import annotations
-
 from ....module_utils.common.store import layout
 from ...core.findings import Findings
 from ...core.settings import PREFIX, Memory, Settings

@@ -1,7 +1,5 @@
 """Each group's `node`, as a task returns it for the roles."""
 
-from __future__ import annotations
-
 from hashlib import sha256
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """What the state store holds for a cluster, and the writes that bring it in line with the Plan."""
 
-from __future__ import annotations
-
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.pki.keyset import new_keyset_text, parse_keyset
 from ....module_utils.common.store import layout

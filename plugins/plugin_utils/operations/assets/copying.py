@@ -1,7 +1,5 @@
 """Copy to the mirrors the files and images that they lack."""
 
-from __future__ import annotations
-
 from ....module_utils.common.errors import SlipwayError
 from ...core.settings import Settings
 from ...core.waiting import Say

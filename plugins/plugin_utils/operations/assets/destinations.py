@@ -1,7 +1,5 @@
 """Where copied files go: a folder, a bucket, or a web server that takes PUT."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Copy files to the mirror, each checked against upstream's checksum, with the checksum files beside them."""
 
-from __future__ import annotations
-
 import tempfile
 from itertools import compress
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Copy images to the registry with crane, which keeps every architecture and so every digest."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

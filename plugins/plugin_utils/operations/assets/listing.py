@@ -1,7 +1,5 @@
 """Everything that a cluster downloads: where it comes from, and where the cluster looks for it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from ...core.settings import Settings

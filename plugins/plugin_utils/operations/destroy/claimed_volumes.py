@@ -1,7 +1,5 @@
 """Which volumes outlive their cluster: those of claims, unless their reclaim policy is known to be Delete."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from datetime import timedelta
 

@@ -1,7 +1,5 @@
 """Removing all that a cluster owns, in its cloud and its store."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

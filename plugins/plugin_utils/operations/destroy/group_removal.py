@@ -1,7 +1,5 @@
 """Draining and deleting the instance groups that have left the manifest, once they are named for it."""
 
-from __future__ import annotations
-
 import re
 from datetime import timedelta
 

@@ -1,7 +1,5 @@
 """Prove a live cluster's flows. Nothing is written, to the cloud or to the store."""
 
-from __future__ import annotations
-
 from ....module_utils.common.errors import SlipwayError
 from ...clouds.registry import open_cloud
 from ...core.findings import Findings

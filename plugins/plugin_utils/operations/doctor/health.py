@@ -1,7 +1,5 @@
 """The health verdict, as the doctor's findings. It tries no write: stale leases show that none succeeds."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from ....module_utils.common.errors import SlipwayError

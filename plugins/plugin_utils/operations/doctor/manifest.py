@@ -1,7 +1,5 @@
 """The doctor reads a manifest to learn who should reach what, and not to build it."""
 
-from __future__ import annotations
-
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...model.compiler import MISPLACED

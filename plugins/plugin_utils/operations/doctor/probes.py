@@ -1,7 +1,5 @@
 """Try the claims with real connections, from the operator and from a sample of the machines. Nothing is written."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor

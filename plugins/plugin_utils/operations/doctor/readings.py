@@ -1,7 +1,5 @@
 """Verdicts on what node/probe.py has read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The few machines that are probed, and how SSH reaches each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 

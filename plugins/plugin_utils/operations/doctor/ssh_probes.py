@@ -1,7 +1,5 @@
 """Running node/probe.py on a sample of the machines, over SSH."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The manifest's claims, with the targets from the workers' boot configs in place of the planned ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

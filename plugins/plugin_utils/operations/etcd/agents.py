@@ -1,7 +1,5 @@
 """Requests to the etcd agents on the control-plane nodes, through whichever store each of them reads."""
 
-from __future__ import annotations
-
 import secrets
 import threading
 import time

@@ -1,7 +1,5 @@
 """A backup of each etcd cluster, now."""
 
-from __future__ import annotations
-
 from ....module_utils.common.contract.records import EtcdAnswer
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups

@@ -1,7 +1,5 @@
 """A cluster's backups, in the state store and on the etcd volumes, and which one a restore takes."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

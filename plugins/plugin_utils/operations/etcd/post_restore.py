@@ -1,7 +1,5 @@
 """Waiting for a cluster that has been restored."""
 
-from __future__ import annotations
-
 import time
 from datetime import timedelta
 

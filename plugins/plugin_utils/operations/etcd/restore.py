@@ -1,7 +1,5 @@
 """Taking a cluster back to a backup: one member restores it, and the others join that member."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from ....module_utils.common.contract.records import EtcdAnswer, EtcdRecord, RestoreSource

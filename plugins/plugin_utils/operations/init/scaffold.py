@@ -1,7 +1,5 @@
 """The scaffold of a first manifest. It is put together as text, so that it can have comments."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass

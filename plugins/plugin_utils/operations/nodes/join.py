@@ -1,7 +1,5 @@
 """A machine with no cloud identity joins with a certificate that is good for its one name, for half an hour."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The state store, as a role opens it for a control-plane node that is handed files from it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The machines as they are now: what the cloud, the API and each machine itself say of them."""
 
-from __future__ import annotations
-
 import time
 from base64 import b64decode
 from collections.abc import Callable, Collection, Mapping

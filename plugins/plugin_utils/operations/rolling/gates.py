@@ -1,7 +1,5 @@
 """The health verdict between steps. A change in place must leave nothing worse; a drain needs all to be well."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A launch template gets a new config only once a machine has turned healthy with it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 
 from ...manifest.spec import Group

@@ -1,7 +1,5 @@
 """The machines that await something, for a result, the plan file and the terminal."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Workers that are to go are tainted, so that an evicted pod goes to a node that will stay."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 
 from ....module_utils.common.kube import Kube, Object

@@ -1,7 +1,5 @@
 """Whether a machine is out of date, why, and the smallest remedy. Every playbook goes by `judge`."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A node can be Ready and start no pod, as with a wrong sandbox image. So each changed node is given one."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import suppress
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """What a playbook allows the engine to do. The playbooks differ in nothing else."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """No voter is touched unless the other members of its etcd clusters hold a quorum."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """Comparing every machine with what an apply has left in the cloud and the store."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass

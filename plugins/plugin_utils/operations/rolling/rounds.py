@@ -1,7 +1,5 @@
 """A round applies the manifest as far as is safe, and lists the steps that this leaves. The last round has none."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial

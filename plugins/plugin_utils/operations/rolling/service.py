@@ -1,7 +1,5 @@
 """Taking a step's machines out of service, and putting them back."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 

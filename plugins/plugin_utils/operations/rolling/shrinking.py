@@ -1,7 +1,5 @@
 """The one step that needs no role, for a playbook that calls apply by itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from ....module_utils.common.store.base import Store

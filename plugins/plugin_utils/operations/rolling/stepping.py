@@ -1,7 +1,5 @@
 """One step, in two halves. Between them, the playbook runs the roles on the machines that the first half names."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field

@@ -1,7 +1,5 @@
 """Orders the out-of-date machines into steps. It makes no call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,7 +1,5 @@
 """Waiting for new machines: until the cloud has started them, and until SSH reaches them."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Which machines take a step in a round, and which the run must go on without."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Taking a change that has failed off the machines that have it, and out of their group's launch template."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What comes before the versions move: checks, and a snapshot of etcd."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ....module_utils.common.errors import SlipwayError

@@ -1,7 +1,5 @@
 """The stages that turn on the encryption of Secrets, or rotate its key. Each must reach every API server in turn."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

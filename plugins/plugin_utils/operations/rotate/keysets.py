@@ -1,7 +1,5 @@
 """Changes to a keyset's text. Each leaves every key in it, and whatever else kOps has written."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """A rotation's work before and after the machines are rolled, stage by stage."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 
 from ....module_utils.common.errors import SlipwayError

@@ -1,7 +1,5 @@
 """The stages of a rotation, as the state store holds them. A stage begins only once every machine has the last."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ....module_utils.common.errors import SlipwayError

@@ -1,7 +1,5 @@
 """What a rotation must do inside the cluster: pods hold the CA that they started with, and some Secrets a token."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

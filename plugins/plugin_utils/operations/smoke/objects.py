@@ -1,7 +1,5 @@
 """What the smoke test creates. Its pods meet the restricted Pod Security Standard."""
 
-from __future__ import annotations
-
 from shlex import quote
 
 from ....module_utils.common.kube import Object

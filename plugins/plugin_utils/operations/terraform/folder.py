@@ -1,7 +1,5 @@
 """The folder that a module is written to. Terraform's state and the user's own files are in it too."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """An online run: fill the state store, and render the next safe Plan with what the cloud has told."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 from ....module_utils.common.changes import Change

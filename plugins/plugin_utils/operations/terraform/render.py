@@ -1,7 +1,5 @@
 """A Plan as Terraform's files. The same Plan gives the same bytes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ....module_utils.common.changes import Change

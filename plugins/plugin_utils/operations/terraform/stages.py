@@ -1,7 +1,5 @@
 """Which stage of a change to write. A stage follows only once the one before it is applied and the cluster is ready."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 

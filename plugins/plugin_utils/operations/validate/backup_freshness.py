@@ -1,7 +1,5 @@
 """A scheduled backup that fails is logged only on its node, so validate looks at the age of the newest."""
 
-from __future__ import annotations
-
 import time
 
 from ....module_utils.common.store.backups import HOUR, list_backups

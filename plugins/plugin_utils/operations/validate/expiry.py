@@ -1,7 +1,5 @@
 """Warnings of certificates that are near their end."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta

@@ -1,7 +1,5 @@
 """The one health verdict: whether the cluster works now, and if not, why."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """Work out the variables that a cluster was built with, where its store has no revision to tell them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """A variable that shapes the cluster, and that a run leaves out, keeps the value of the store's current revision."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Whether a group's next machine would get its config, and be able to work with the control plane."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Protocol

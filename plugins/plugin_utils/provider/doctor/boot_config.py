@@ -3,8 +3,6 @@
 Anyone may have edited these, so nothing is taken for granted about their shape.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from base64 import b64decode

@@ -1,7 +1,5 @@
 """What a cloud tells the doctor of a live cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A Terraform module, as a renderer fills it. Each of the Plan's references becomes an expression or a variable."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

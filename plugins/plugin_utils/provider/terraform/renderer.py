@@ -1,7 +1,5 @@
 """What Terraform's files need of a cloud. Each cloud's `terraform/render.py` has these."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from ...manifest.spec import Cluster

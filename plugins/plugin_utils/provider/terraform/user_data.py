@@ -3,8 +3,6 @@
 So they are made by the same code, from marks that stand in for the values.
 """
 
-from __future__ import annotations
-
 import re
 from hashlib import sha256
 from typing import Any

@@ -1,7 +1,5 @@
 """Holding the lock across a playbook, whose tasks are separate processes and which has no hook for its own failure."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal

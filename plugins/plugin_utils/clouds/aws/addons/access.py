@@ -1,7 +1,5 @@
 """An add-on's access to AWS: its rights, the role that has them, and where its pods run for that."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The add-ons that a cluster on AWS can have, in the order in which they are applied."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ....manifest.addons_spec import Options

@@ -1,7 +1,5 @@
 """Settings of AWS's add-ons that are wrong only together, or only with the rest of the cluster."""
 
-from __future__ import annotations
-
 from ....manifest.addons_spec import Options
 from ....manifest.section import Section
 from ....manifest.spec import Cluster, Role

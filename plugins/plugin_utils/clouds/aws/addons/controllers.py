@@ -1,7 +1,5 @@
 """AWS's own controllers: for nodes and Service balancers, for volumes, and for Ingresses."""
 
-from __future__ import annotations
-
 from .....module_utils.common import tags
 from ....core import ports, references
 from ....manifest.addons_spec import Options

@@ -1,7 +1,5 @@
 """The program by which a kubelet logs in to ECR with its machine's role."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The Amazon VPC CNI, and what the other network plugins need of EC2."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """What each add-on may do in AWS. Where IAM allows it, a write is confined to what carries the cluster's tag."""
 
-from __future__ import annotations
-
 from .....module_utils.common import tags
 from ....manifest.spec import Cluster
 from ..partitions import partition_of

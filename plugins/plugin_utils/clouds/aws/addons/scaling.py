@@ -1,7 +1,5 @@
 """The add-ons that add and remove nodes, and drain them before AWS takes them away."""
 
-from __future__ import annotations
-
 import json
 import re
 

@@ -1,7 +1,5 @@
 """The parts of IAM policies that the machines' roles and the add-ons' have in common."""
 
-from __future__ import annotations
-
 from typing import Any
 
 Policy = dict[str, Any]

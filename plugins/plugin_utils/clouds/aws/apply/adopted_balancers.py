@@ -1,7 +1,5 @@
 """Network balancers that kOps made. AWS cannot give one a security group, or change its type of target."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from .....module_utils.aws.load_balancers.network import describe_network

@@ -1,7 +1,5 @@
 """The API endpoints as the cloud shows them, for a cluster whose store has no record of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .....module_utils.aws.records.live import read_names

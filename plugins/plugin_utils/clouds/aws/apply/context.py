@@ -1,7 +1,5 @@
 """The state of one apply or preview on AWS, and the reconciler of plain EC2 resources."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a control-plane node keeps when its instance goes: its interface, its address and its etcd volumes."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.session import Json
 from ....core import references
 from ....provider.context import unchangeable

@@ -1,7 +1,5 @@
 """The order in which the cloud is written: what is depended on first, and what is removed last."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from functools import partial
 

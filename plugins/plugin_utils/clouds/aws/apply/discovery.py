@@ -1,7 +1,5 @@
 """Look up all that the manifest takes for granted, before anything is written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial

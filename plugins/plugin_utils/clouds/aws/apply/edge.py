@@ -1,7 +1,5 @@
 """Sends the requests of `model/edge.py`, through the code that the stand-alone modules use too."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.load_balancers.reconcile import reconcile_load_balancer
 from .....module_utils.aws.ownership import Purge
 from .....module_utils.aws.records.model import Zone

@@ -1,7 +1,5 @@
 """Auto Scaling groups."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

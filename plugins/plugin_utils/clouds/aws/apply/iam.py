@@ -1,7 +1,5 @@
 """IAM roles, their instance profiles, and the SSH key pair."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Machine images, named as kOps names them."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.batches import filters
 from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common.errors import SlipwayError

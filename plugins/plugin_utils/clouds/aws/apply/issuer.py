@@ -1,7 +1,5 @@
 """The service-account issuer: its public files in S3, and the IAM OIDC provider that trusts it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 

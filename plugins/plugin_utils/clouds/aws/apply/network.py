@@ -1,7 +1,5 @@
 """The VPC, its subnets and its gateways."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -3,8 +3,6 @@
 A name that someone has since pointed elsewhere, as at a cluster that replaces this one, is theirs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass

@@ -1,7 +1,5 @@
 """The instance profiles by which the controller knows each group's machines."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Whether the balancer is ready for the next stage of a change."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.load_balancers.network import describe_network
 from .....module_utils.aws.session import Aws
 from ....core import references

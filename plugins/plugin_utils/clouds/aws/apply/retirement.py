@@ -1,7 +1,5 @@
 """Deleting an API balancer that no path uses any more."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.load_balancers.network import describe_network
 from .....module_utils.aws.load_balancers.network_api import PAGE_SIZE, delete, read_tags

@@ -1,7 +1,5 @@
 """Route tables and routes."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from .....module_utils.aws.session import AwsError

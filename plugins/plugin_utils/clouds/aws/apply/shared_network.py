@@ -1,7 +1,5 @@
 """The parts of the network that the manifest names and someone else owns."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common import tags
 from ....core import references

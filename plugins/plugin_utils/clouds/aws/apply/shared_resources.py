@@ -1,7 +1,5 @@
 """Other people's resources that the manifest names: each must exist, and be in the cluster's VPC if it has one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Launch templates."""
 
-from __future__ import annotations
-
 from .....module_utils.common.changes import Change
 from ....model.boot.user_data import split_user_data
 from ....model.boot.user_data import user_data as joined_user_data

@@ -1,7 +1,5 @@
 """What Terraform's files need of the account, beyond the values that a preview finds."""
 
-from __future__ import annotations
-
 from itertools import product
 
 from .....module_utils.aws.load_balancers.network import describe_network

@@ -1,7 +1,5 @@
 """VPC endpoints, in a VPC that the cluster owns."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from .....module_utils.aws.session import Json

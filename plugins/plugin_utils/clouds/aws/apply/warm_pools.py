@@ -1,7 +1,5 @@
 """Warm pools, and the lifecycle hook that holds an instance back until nodeup is done."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.session import Json
 from .....module_utils.common.changes import Change
 from ....core.waiting import wait_for

@@ -1,7 +1,5 @@
 """The hosted zone that holds the cluster's records."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .....module_utils.aws.records.model import Zone

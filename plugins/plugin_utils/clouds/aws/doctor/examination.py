@@ -1,7 +1,5 @@
 """What the doctor reads of a cluster on AWS."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace

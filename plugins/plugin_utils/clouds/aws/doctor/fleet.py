@@ -1,7 +1,5 @@
 """The cluster's groups, templates and instances, found by kOps' tags."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Whether the controller would accept a group's next machine."""
 
-from __future__ import annotations
-
 import json
 import re
 from contextlib import suppress

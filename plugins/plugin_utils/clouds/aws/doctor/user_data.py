@@ -1,7 +1,5 @@
 """kube_env.yaml, out of the user-data that Slipway or any release of kOps wrote."""
 
-from __future__ import annotations
-
 import re
 import zlib
 from base64 import b64decode

@@ -1,7 +1,5 @@
 """The live balancers of a VPC, with their listeners, targets and certificates."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Finding EC2's resources, and reading their descriptions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

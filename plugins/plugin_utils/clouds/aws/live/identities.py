@@ -1,7 +1,5 @@
 """The roles of instance profiles, and what IAM says that they may do."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.session import Json
 from ....prover.world import Permission, UnseenError
 from ..connection import tolerating

@@ -1,7 +1,5 @@
 """A live VPC: its subnets, routes, filters, gateways and endpoints."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import cached_property
 

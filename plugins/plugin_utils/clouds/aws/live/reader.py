@@ -1,7 +1,5 @@
 """Cached reads of AWS. A denied call raises UnseenError, so that what depends on it is unknown."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from threading import Lock
 from typing import Any, cast

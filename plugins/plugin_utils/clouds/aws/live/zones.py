@@ -1,7 +1,5 @@
 """The hosted zones that a name is within, and their records."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.records.names import canonical, is_within, readable
 from .....module_utils.aws.session import Json
 from ....prover.world import UnseenError, Zone, ZoneRecord

@@ -1,7 +1,5 @@
 """The addresses by which the operator gets into a cluster that exists."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.load_balancers.network import describe_network
 from .....module_utils.aws.session import Aws, Json

@@ -1,7 +1,5 @@
 """The cluster's machines, found by tag."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from .....module_utils.aws.session import Aws, Json

@@ -1,7 +1,5 @@
 """Reading Auto Scaling groups."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.batches import filters
 from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common import tags

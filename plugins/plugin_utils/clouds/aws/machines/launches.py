@@ -1,7 +1,5 @@
 """What each instance was launched with, and how that differs from what one would be launched with now."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import cache, cached_property
 

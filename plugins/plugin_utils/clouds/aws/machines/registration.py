@@ -1,7 +1,5 @@
 """Taking one instance out of its balancers before it is stopped, and putting it back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .....module_utils.aws.load_balancers.network import describe_network

@@ -1,7 +1,5 @@
 """Auto Scaling's part in replacing and removing instances."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.session import Aws
 from .....module_utils.aws.tags import tag_list
 from .....module_utils.common import tags

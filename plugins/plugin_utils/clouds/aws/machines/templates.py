@@ -1,7 +1,5 @@
 """Reading, comparing and building the versions of a launch template."""
 
-from __future__ import annotations
-
 import gzip
 import json
 from base64 import b64decode, b64encode

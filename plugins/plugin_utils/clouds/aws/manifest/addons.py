@@ -1,7 +1,5 @@
 """The add-ons that a manifest can ask for on AWS alone."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ....manifest.addon_options import read_options

@@ -1,7 +1,5 @@
 """The Spec of a cluster on AWS: its region, its IAM settings and its add-ons."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

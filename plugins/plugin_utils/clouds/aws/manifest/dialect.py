@@ -1,7 +1,5 @@
 """How AWS spells and defaults the fields that all clouds share."""
 
-from __future__ import annotations
-
 from ....manifest.dialect import Dialect
 
 AWS = Dialect(

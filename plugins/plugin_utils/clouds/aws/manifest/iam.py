@@ -1,7 +1,5 @@
 """What the manifest adds to the machines' IAM roles, and the roles and token issuer of service accounts."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any

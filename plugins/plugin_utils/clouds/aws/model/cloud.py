@@ -1,7 +1,5 @@
 """AWS's part of a Plan."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Any
 

@@ -4,8 +4,6 @@ Apply sends them, Terraform translates them and the prover walks them; none of t
 Apply and the prover pass a `resolve` that knows ids. Terraform keeps the references.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any

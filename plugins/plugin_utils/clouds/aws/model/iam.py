@@ -1,7 +1,5 @@
 """The IAM roles of machines and service accounts. To join, a worker needs no right: STS tells anyone who they are."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .....module_utils.common import tags

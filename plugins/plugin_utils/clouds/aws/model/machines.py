@@ -1,7 +1,5 @@
 """Launch templates and Auto Scaling groups, and what a control-plane node keeps when its instance goes."""
 
-from __future__ import annotations
-
 from base64 import b64decode
 from dataclasses import dataclass
 from hashlib import md5

@@ -1,7 +1,5 @@
 """The VPC's parts that the cluster owns."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .....module_utils.common import tags

@@ -1,7 +1,5 @@
 """The description that apply and Terraform share for each EC2 resource that one call creates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

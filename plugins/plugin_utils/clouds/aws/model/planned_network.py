@@ -1,7 +1,5 @@
 """The Plan's VPC, laid over what exists of it."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The world as it will be once the Plan is applied: the requests that apply sends, laid over what exists."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

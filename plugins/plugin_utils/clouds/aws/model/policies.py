@@ -1,7 +1,5 @@
 """What a planned role's own policies allow. IAM itself is asked about roles that exist."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any

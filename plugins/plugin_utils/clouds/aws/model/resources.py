@@ -1,7 +1,5 @@
 """The part of the Plan that is AWS's alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import cast
 

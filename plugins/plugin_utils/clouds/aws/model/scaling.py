@@ -1,7 +1,5 @@
 """An Auto Scaling group's own settings. Defaults are spelled out, so that an update also undoes what was removed."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ....core import references

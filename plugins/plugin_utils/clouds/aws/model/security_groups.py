@@ -1,7 +1,5 @@
 """Which security groups stand for each of the firewall's groups, and how they see each flow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The VPC endpoints that stand in for the internet: one for each AWS service that the machines call."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

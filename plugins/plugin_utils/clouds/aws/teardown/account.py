@@ -1,7 +1,5 @@
 """What the parts of the teardown share: telling what is the cluster's, and deleting it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Balancers and target groups: the cluster's own, and those that Kubernetes made for Services and Ingresses."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from .....module_utils.aws.batches import batched

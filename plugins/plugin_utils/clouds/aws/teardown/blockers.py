@@ -1,7 +1,5 @@
 """What is not the cluster's, and would keep a part of it from being deleted. It can all be seen while machines run."""
 
-from __future__ import annotations
-
 from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.session import Json
 from ..live.ec2 import is_main, tags_of

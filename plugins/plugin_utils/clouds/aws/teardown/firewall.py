@@ -1,7 +1,5 @@
 """The cluster's security groups, and the rules that it has put in other people's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Roles, instance profiles and the service-account issuer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

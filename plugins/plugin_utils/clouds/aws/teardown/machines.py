@@ -1,7 +1,5 @@
 """Auto Scaling groups, instances, and what they were launched from."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from .....module_utils.aws.batches import FILTER_VALUES, batched, filters

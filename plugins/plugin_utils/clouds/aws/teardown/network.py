@@ -1,7 +1,5 @@
 """The cluster's network, and its marks on a shared one."""
 
-from __future__ import annotations
-
 from functools import partial
 from ipaddress import IPv4Network
 

@@ -1,7 +1,5 @@
 """The order in which a cluster leaves AWS. Machines go first: while they run, Kubernetes makes more."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

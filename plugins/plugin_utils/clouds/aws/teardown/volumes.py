@@ -1,7 +1,5 @@
 """The cluster's volumes: etcd's, its machines' disks, and those that Kubernetes made for claims."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Security groups, balancers and records. They carry apply's marks of ownership, so that either can take over."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .....module_utils.aws.load_balancers import model as lb

@@ -1,7 +1,5 @@
 """IAM roles, the OIDC provider and the SSH key pair."""
 
-from __future__ import annotations
-
 from ....core.references import Pending, reference
 from ....manifest.spec import Cluster
 from ....model.names import owned_tags, short_hash

@@ -1,7 +1,5 @@
 """Launch templates and Auto Scaling groups, and what a control-plane node keeps when its instance goes."""
 
-from __future__ import annotations
-
 from ....core import references
 from ....core.references import reference
 from ....manifest.spec import Group, Role

@@ -1,7 +1,5 @@
 """The VPC, its subnets, gateways, routes and endpoints."""
 
-from __future__ import annotations
-
 from ....core import references
 from ....core.references import VPC, Pending, kind_and_name, reference
 from ....manifest.addresses import is_place_in_block

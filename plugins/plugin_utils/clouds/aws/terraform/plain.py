@@ -1,7 +1,5 @@
 """Translates requests to AWS's API into the provider's arguments."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

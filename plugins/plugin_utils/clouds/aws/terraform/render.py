@@ -1,7 +1,5 @@
 """The Plan of a cluster on AWS, as a Terraform module."""
 
-from __future__ import annotations
-
 from .....module_utils.common.contract import paths
 from .....module_utils.common.errors import SlipwayError
 from ....core import references

@@ -1,7 +1,5 @@
 """The add-ons that a cluster on OpenStack can have, in the order in which they are applied."""
 
-from __future__ import annotations
-
 from ....model.addons.catalog import AFTER_STORAGE, BEFORE_STORAGE, Declare
 from . import controllers
 

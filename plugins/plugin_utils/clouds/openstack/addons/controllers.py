@@ -1,7 +1,5 @@
 """OpenStack's own controllers: for nodes and Service balancers, and for Cinder volumes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .....module_utils.node.clouds.openstack.cloud_config import CLOUD_CONFIG, FILE, FOLDER, config_text, secret_name

@@ -1,7 +1,5 @@
 """The state of one apply on OpenStack, and the writes that all kinds of resources share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property

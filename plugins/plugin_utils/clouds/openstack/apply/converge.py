@@ -1,7 +1,5 @@
 """The order of the writes to OpenStack: dependencies first, and removals last."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from ....core.waiting import each, together

@@ -1,7 +1,5 @@
 """The control plane's application credential. Keystone shows a secret once, so the store keeps it."""
 
-from __future__ import annotations
-
 import json
 import secrets
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The cluster's records. A record set is the cluster's own if its description is the cluster's tag."""
 
-from __future__ import annotations
-
 from .....module_utils.common.errors import SlipwayError
 from ..connection import DNS, Json
 from ..lookups import record_sets, record_title

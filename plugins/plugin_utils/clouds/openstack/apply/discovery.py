@@ -1,7 +1,5 @@
 """Look up all that the manifest takes for granted, before anything is written."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import partial
 

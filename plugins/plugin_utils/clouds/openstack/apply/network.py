@@ -1,7 +1,5 @@
 """The network, its subnets and the router."""
 
-from __future__ import annotations
-
 from ....core import references
 from ....manifest.addresses import overlap
 from ....manifest.spec import Subnet

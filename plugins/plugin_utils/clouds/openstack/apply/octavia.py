@@ -1,7 +1,5 @@
 """The API's balancer. Octavia locks all of it after each change, so every write waits for it to be ACTIVE."""
 
-from __future__ import annotations
-
 from http import HTTPStatus
 from typing import Any
 

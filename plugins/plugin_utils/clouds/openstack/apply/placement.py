@@ -1,7 +1,5 @@
 """What servers are launched with: their server groups and the key pair."""
 
-from __future__ import annotations
-
 from .....module_utils.common.errors import SlipwayError
 from ....core import references
 from ..connection import COMPUTE

@@ -1,7 +1,5 @@
 """Each slot's port, and floating IPs."""
 
-from __future__ import annotations
-
 from ipaddress import ip_network
 
 from .....module_utils.common.changes import differing

@@ -1,7 +1,5 @@
 """Prove a Plan, laid over what is live, before anything is written."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial

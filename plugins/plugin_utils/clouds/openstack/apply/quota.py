@@ -1,7 +1,5 @@
 """Whether the project's quotas have room for what a preview would make."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Mapping
 from http import HTTPStatus

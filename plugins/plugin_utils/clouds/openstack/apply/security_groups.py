@@ -1,7 +1,5 @@
 """The cluster's security groups. Neutron cannot change a rule, so new ones are added before old ones are removed."""
 
-from __future__ import annotations
-
 from ....core import references
 from ..connection import NETWORK
 from ..model.firewall import is_own_rule, live_rules

@@ -1,7 +1,5 @@
 """Bring each group to size. There is no Auto Scaling: a slot with no server, or one in ERROR, gets a new one here."""
 
-from __future__ import annotations
-
 import gzip
 import secrets
 import string

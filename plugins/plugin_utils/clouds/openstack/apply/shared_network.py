@@ -1,7 +1,5 @@
 """The networks, subnets, routers and security groups that the cluster uses and does not own."""
 
-from __future__ import annotations
-
 from .....module_utils.common.errors import SlipwayError
 from ....core import references
 from ....core.findings import Findings, reported

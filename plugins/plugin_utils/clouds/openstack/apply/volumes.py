@@ -1,7 +1,5 @@
 """etcd's Cinder volumes."""
 
-from __future__ import annotations
-
 from .....module_utils.common.changes import differing
 from .....module_utils.common.errors import SlipwayError
 from ....core import references

@@ -1,7 +1,5 @@
 """Read a live cluster for the doctor. Nova does not give user-data back, so kube_env.yaml is read over SSH."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

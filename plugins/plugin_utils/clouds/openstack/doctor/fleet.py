@@ -1,7 +1,5 @@
 """The cluster's servers and its balancer, found by kOps' metadata and names."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Whether the controller can ask Nova about a worker, and would accept the answer."""
 
-from __future__ import annotations
-
 import json
 
 from .....module_utils.common import tags

@@ -1,7 +1,5 @@
 """Whether the router leads to each node's pods, and the node's port lets their packets out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ....core.verdicts import Hop, Path, Proof, failed, passed, unknown

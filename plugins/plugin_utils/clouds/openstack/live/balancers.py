@@ -1,7 +1,5 @@
 """Octavia's balancers, as the prover sees them. Each is known by its floating IP, or else by its own address."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from ....prover.addresses import span

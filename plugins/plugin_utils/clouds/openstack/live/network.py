@@ -1,7 +1,5 @@
 """One Neutron network, as the prover sees it. IPv6 is left out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """Cached reads for the prover. A read that is denied makes what depends on it unknown."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from http import HTTPStatus
 from threading import Lock

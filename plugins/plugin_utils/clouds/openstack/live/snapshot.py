@@ -1,7 +1,5 @@
 """The live cloud as the prover's world. Each part is read when a flow first crosses it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace

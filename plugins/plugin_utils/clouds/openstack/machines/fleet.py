@@ -1,7 +1,5 @@
 """The cluster's servers, found by their metadata."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from http import HTTPStatus
 

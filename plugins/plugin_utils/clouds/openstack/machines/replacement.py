@@ -1,7 +1,5 @@
 """Replacing servers. A slot holds one at a time, so there is no surge, and apply makes the successor."""
 
-from __future__ import annotations
-
 from http import HTTPStatus
 
 from ....core.references import Values

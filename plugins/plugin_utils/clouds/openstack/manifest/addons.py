@@ -1,7 +1,5 @@
 """What `cloudConfig.openstack` tells the cloud controller manager and the Cinder driver, and Calico on OpenStack."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ....manifest.addon_options import read_options

@@ -1,7 +1,5 @@
 """`cloudConfig.openstack`, the groups' annotations, and what they decide about the rest of the Spec."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from ipaddress import ip_network

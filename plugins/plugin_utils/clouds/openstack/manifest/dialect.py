@@ -1,7 +1,5 @@
 """How OpenStack spells and defaults the fields that all clouds share, and which fields it has no use for."""
 
-from __future__ import annotations
-
 from ....manifest.dialect import Dialect, each_field
 
 UUID = r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"

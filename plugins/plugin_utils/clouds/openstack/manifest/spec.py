@@ -1,7 +1,5 @@
 """The part of the Spec that only OpenStack has."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import cast
 

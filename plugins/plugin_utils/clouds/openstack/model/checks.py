@@ -1,7 +1,5 @@
 """What a plan shows to be wrong on OpenStack, without asking the cloud."""
 
-from __future__ import annotations
-
 from ....core.settings import Settings
 from ....manifest.documents import Manifest
 from ....manifest.section import Section

@@ -1,7 +1,5 @@
 """OpenStack's part of a Plan."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ....core.references import Values

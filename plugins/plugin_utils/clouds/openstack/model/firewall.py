@@ -1,7 +1,5 @@
 """The firewall rules that flows need on OpenStack, and how a security group rule of Neutron's is identified."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The names and tags of OpenStack resources. They are kOps' own, and scripts depend on them."""
 
-from __future__ import annotations
-
 import re
 from base64 import b64decode
 from hashlib import md5

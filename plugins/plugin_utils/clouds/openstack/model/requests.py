@@ -4,8 +4,6 @@ They use the APIs' own field names. A reference stands for an id or an address t
 is None is not sent.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ....core import ports, references

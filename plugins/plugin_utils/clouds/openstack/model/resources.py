@@ -1,7 +1,5 @@
 """The part of the Plan that only OpenStack has. `requests.py` turns it into the APIs' request bodies."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import cast
 

@@ -1,7 +1,5 @@
 """What a server's metadata says of how it was made."""
 
-from __future__ import annotations
-
 import json
 from hashlib import sha256
 

@@ -3,8 +3,6 @@
 A field that a request leaves out has the API's default here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 

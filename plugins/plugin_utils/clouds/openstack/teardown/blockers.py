@@ -1,7 +1,5 @@
 """Find what belongs to others and would stop, or be harmed by, the deletion of the cluster's network."""
 
-from __future__ import annotations
-
 from .....module_utils.common.errors import SlipwayError
 from ..connection import Json
 from ..lookups import attached_subnets, is_router_port

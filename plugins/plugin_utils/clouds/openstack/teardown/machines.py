@@ -1,7 +1,5 @@
 """Delete servers, and what they were started with: server groups, key pairs and application credentials."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 

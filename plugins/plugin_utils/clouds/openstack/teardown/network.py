@@ -1,7 +1,5 @@
 """Delete DNS records, routes to pods, and routers."""
 
-from __future__ import annotations
-
 from functools import partial
 from http import HTTPStatus
 

@@ -1,7 +1,5 @@
 """Find what is left of a cluster, including what Kubernetes has made for it, and delete single resources."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

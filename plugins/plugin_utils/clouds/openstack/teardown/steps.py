@@ -1,7 +1,5 @@
 """The order in which a cluster is deleted. Servers go first: while they run, Kubernetes makes more resources."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from ....manifest.spec import Cluster

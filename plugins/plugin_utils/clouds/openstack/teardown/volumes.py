@@ -1,7 +1,5 @@
 """Delete the volumes of etcd and of the cluster's PersistentVolumeClaims."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

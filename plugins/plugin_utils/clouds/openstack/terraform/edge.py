@@ -1,7 +1,5 @@
 """Security groups, Octavia's balancer and Designate's records. Their arguments are the API's request bodies."""
 
-from __future__ import annotations
-
 from ....core import references
 from ....core.references import Pending, reference
 from ....model.plan import Plan

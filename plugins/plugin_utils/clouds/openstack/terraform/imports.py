@@ -1,7 +1,5 @@
 """Look up the ids that Terraform's files need, beyond the values that a preview finds."""
 
-from __future__ import annotations
-
 from ....core import references
 from ....core.references import Values, reference
 from ....manifest.spec import Cluster

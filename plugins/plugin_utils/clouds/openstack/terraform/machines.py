@@ -1,7 +1,5 @@
 """Servers, and what outlives them: ports, floating IPs and etcd's volumes."""
 
-from __future__ import annotations
-
 from ....core import references
 from ....core.references import reference
 from ....manifest.spec import Cluster

@@ -1,7 +1,5 @@
 """The network, its subnets, the router and floating IPs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ....core import references
