@@ -26,7 +26,7 @@ class ActionModule(ClusterAction):
         progress = Progress("close" if settings.cloud_only else options["through"], options["converged"])
         with showing_warnings() as findings:
             plan = require_plan(settings, findings)
-            check_request(plan, settings)
+            check_request(plan.cluster, settings.remove_groups)
             apply = partial(apply_plan, plan, settings, findings, check=self.check, say=self.say, open_lock=self.lock)
             outcome = apply(progress=progress, approved=settings.approved_plan)
             if outcome.oversized and not (self.check or settings.cloud_only):

@@ -1,4 +1,4 @@
-from ..plugin_utils.clouds.registry import open_cloud
+from ..plugin_utils.access.live_cluster import open_cluster
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.etcd.post_restore import wait_until_usable
@@ -14,11 +14,12 @@ class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
         wait = self.validate_argument_spec(OPTIONS)[1]["wait"] and not self.check
-        with self.lock(open_cloud(plan.cluster, settings).store) as lock:
-            backups = restore_backup(plan, settings, self.say, lock, check=self.check)
+        live = open_cluster(plan, settings, self.say)
+        with self.lock(live.cloud.store) as lock:
+            backups = restore_backup(live, lock, check=self.check)
         if not self.check:
             self.say(f"{plan.cluster.name} is back at {backups['main']}.")
-        forgotten = wait_until_usable(plan, settings, self.say) if wait else []
+        forgotten = wait_until_usable(live) if wait else []
         if forgotten:
             self.warn(
                 f"The restored cluster has no Node for {', '.join(forgotten)}. A machine that joined after the backup "

@@ -17,11 +17,13 @@ from ..module_utils.common.pki.certificates import time_left
 from ..module_utils.common.pki.node_profiles import MACHINE
 from ..module_utils.node.nodeup.credentials import JOIN, node_certificate, pair
 from ..plugin_utils.access.module_failures import explained
+from ..plugin_utils.access.ssh import FINAL_FAILURES
 from ..plugin_utils.core.waiting import wait_for
 from ..plugin_utils.model.boot.program import nodeup_program
 from ..plugin_utils.model.boot.user_data import boot_files
 from ..plugin_utils.operations.action import Result, SlipwayAction, found_no_python
 from ..plugin_utils.operations.nodes.node_store import File, handed_files, store_of
+from ..plugin_utils.state.role_node import RoleNode
 
 OPTIONS = {
     "node": {"type": "dict", "required": True},
@@ -30,11 +32,6 @@ OPTIONS = {
     "drained": {"type": "bool", "default": False},
     "timeout": {"type": "int", "default": 900},
     "connect_timeout": {"type": "int"},
-}
-# A machine that is still booting gives every other error.
-_FINAL = {
-    "Host key verification failed": "Its host key is not the one that its console showed. Replace the machine.",
-    "Permission denied": "Set slipway_ssh_private_key_file, or slipway_ssh_user if the image has another login.",
 }
 
 
@@ -65,7 +62,7 @@ class ActionModule(SlipwayAction):
 
     def _push_once_booted(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         host = self._host
-        node = options["node"]
+        node: RoleNode = options["node"]
         files = [
             *handed_files(node, partial(store_of, node, partial(self.operators_settings, task_vars))),
             *_files(node),
@@ -80,7 +77,7 @@ class ActionModule(SlipwayAction):
                 result.update(self._push(files, task_vars, only_new=options["only_new"]))
             except AnsibleConnectionFailure as error:
                 reason = " ".join(str(error).split())
-                for text, advice in _FINAL.items():
+                for text, advice in FINAL_FAILURES.items():
                     if text in reason:
                         raise SlipwayError(f"Cannot log in to {host}: {text}. {advice}") from None
                 failures.append(time.monotonic())
@@ -95,9 +92,7 @@ class ActionModule(SlipwayAction):
         wait_for(f"SSH to {host}", outstanding, options["timeout"], self.say)
         return result
 
-    def _push_to_outside_machine(
-        self, node: dict[str, Any], given: dict[str, Any], task_vars: dict[str, Any]
-    ) -> Result:
+    def _push_to_outside_machine(self, node: RoleNode, given: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         # Imported late, for start-up time: only these machines need the SDK and the compiler here.
         from ..plugin_utils.operations.nodes.join import join_credentials, read_machine
         from ..plugin_utils.operations.planning import require_plan
@@ -117,7 +112,7 @@ class ActionModule(SlipwayAction):
         return {**joined, "written": result["written"] + joined.get("written", [])}
 
 
-def _files(node: dict[str, Any]) -> list[File]:
+def _files(node: RoleNode) -> list[File]:
     """Return the files to push. kube_env.yaml is last, so that a nodeup that starts meanwhile finds all it names."""
     reads_store = "ConfigServer" not in parse_kube_env(str(node["kube_env"]))
     files = [

@@ -8,6 +8,7 @@ from ..module_utils.common.contract.report import fingerprint
 from ..plugin_utils.access.module_failures import explained
 from ..plugin_utils.operations.action import Result, SlipwayAction
 from ..plugin_utils.operations.nodes.node_store import store_of
+from ..plugin_utils.state.role_node import RoleNode
 
 OPTIONS = {
     "node": {"type": "dict", "required": True},
@@ -23,7 +24,7 @@ class ActionModule(SlipwayAction):
     def act(self, task_vars: dict[str, Any]) -> Result:
         options = self.validate_argument_spec(OPTIONS)[1]
         host = self._task.delegate_to or task_vars["inventory_hostname"]
-        if self._task.check_mode:
+        if self.check:
             return {"changed": options["restart"], "changes": []}
         started = time.monotonic()
         start = "again" if options["restart"] else "unless_running"
@@ -57,7 +58,7 @@ class ActionModule(SlipwayAction):
             advice = "If the change has cut it off from the API, nodeup goes back by itself within minutes."
             return {"failed": True, "outcome": "silent", "msg": f"{message}\n{advice}"}
 
-    def _keep_records(self, node: dict[str, Any], records: dict[str, str], task_vars: dict[str, Any]) -> None:
+    def _keep_records(self, node: RoleNode, records: dict[str, str], task_vars: dict[str, Any]) -> None:
         """Copy to the state store the etcd records that a node has written in its copy of it."""
         if recorded := set(records) & set(node.get("store", {}).get("files", ())):
             store = store_of(node, partial(self.operators_settings, task_vars))

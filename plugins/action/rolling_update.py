@@ -7,10 +7,8 @@ from ansible.inventory.manager import InventoryManager
 
 from ..module_utils.common.changes import ansible_diff
 from ..module_utils.common.errors import SlipwayError
-from ..plugin_utils.access.admin import Admin
 from ..plugin_utils.access.hosts import Inventory
-from ..plugin_utils.access.ssh_commands import ssh_runner_for
-from ..plugin_utils.clouds.registry import open_cloud
+from ..plugin_utils.access.live_cluster import open_cluster
 from ..plugin_utils.core.findings import Findings, reported
 from ..plugin_utils.core.settings import PREFIX, Settings
 from ..plugin_utils.model.plan import Plan
@@ -78,16 +76,16 @@ class ActionModule(ClusterAction):
                 warn_of(findings)
 
     def _round(self, plan: Plan, settings: Settings, findings: Findings, notes: Notes, options: Result) -> Result:
-        check_request(plan, settings)
-        cloud = open_cloud(plan.cluster, settings)
+        check_request(plan.cluster, settings.remove_groups)
+        live = open_cluster(plan, settings, self.say)
         lock: Lock = NoLock()
         with reported(findings, "store", "spec.configBase"):
-            lock = self.lock(cloud.store)
+            lock = self.lock(live.cloud.store)
         if options["replace"]:
             findings.stop_on_errors()
             lock.take()
         policy = Policy(options["replace"], options["through"], options["hand_over"], options["use_api"], self._limited)
-        planner = Planner(cloud, plan, settings, findings, self.say, notes, policy, lock, options["machines"])
+        planner = Planner(live, findings, notes, policy, lock, options["machines"])
         if self.check:
             return self._preview(planner.preview(), settings, notes)
         current = planner.next_round(is_first=options["previous"] is None)
@@ -97,11 +95,8 @@ class ActionModule(ClusterAction):
             roles = {group.name: group.role for group in plan.cluster.groups}
             steps = [step for step in current.steps if roles[step.group] != "node"]
             workers = [step for step in current.steps if not steps and step.remedy == Remedy.UPDATE]
-        if (
-            steps
-            and _step_entries(steps, notes) == options["previous"]
-            and not any(step.has_followers for step in steps)
-        ):
+        is_repeated = bool(steps) and _step_entries(steps, notes) == options["previous"]
+        if is_repeated and not any(step.has_followers for step in steps):
             lines = [f"  {machine}" for machine in current.outdated]
             raise SlipwayError("\n".join(["Their steps have run, and these machines are still out of date:", *lines]))
         is_open = bool(current.steps or (policy.hands_over and (current.outcome.unfinished or current.obstacles)))
@@ -157,11 +152,11 @@ class ActionModule(ClusterAction):
 
     def _step(self, plan: Plan, settings: Settings, notes: Notes, options: Result) -> Result:
         given = options["begin"] or options["finish"]
-        admin = Admin(plan, settings)
-        self.lock(admin.cloud.store).take()
+        live = open_cluster(plan, settings, self.say)
+        self.lock(live.admin.cloud.store).take()
         try:
             step = Step(**{name: given[name] for name in Step.__dataclass_fields__})
-            stepper = Stepper(admin, plan, settings, self.say, step, notes, uses_api=options["use_api"])
+            stepper = Stepper(live, step, notes, uses_api=options["use_api"])
         except (KeyError, TypeError):
             raise SlipwayError(
                 "That is no step of this cluster's. Pass one of the `steps` as it was returned."
@@ -173,7 +168,7 @@ class ActionModule(ClusterAction):
         else:
             begun = stepper.begin()
             is_new = begun.due and (begun.successors or not step.guarded)
-            hosts = _hosts(ssh_runner_for(plan, settings, admin.cloud).inventory) if is_new else []
+            hosts = _hosts(live.ssh().inventory) if is_new else []
             result = {"changed": True, "hosts": hosts, "due": begun.due, "waits": begun.waits}
         for name in sorted(notes.left.keys() - left):
             self.say(f"Going on without {name}: {notes.left[name].splitlines()[0]}")

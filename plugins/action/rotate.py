@@ -1,5 +1,5 @@
 from ..module_utils.common.errors import SlipwayError
-from ..plugin_utils.access.admin import Admin
+from ..plugin_utils.access.live_cluster import open_cluster
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.planning import require_plan
@@ -22,9 +22,9 @@ class ActionModule(ClusterAction):
         options = self.validate_argument_spec(OPTIONS, mutually_exclusive=[("begin", "finish")])[1]
         plan = require_plan(settings)
         stage = options["begin"] or options["finish"]
-        admin = Admin(plan, settings)
-        self.lock(admin.cloud.store).take()
-        rotator = Rotator(admin, plan, settings, stage or settings.rotate, self.say)
+        live = open_cluster(plan, settings, self.say)
+        self.lock(live.admin.cloud.store).take()
+        rotator = Rotator(live, stage or settings.rotate)
         if not stage:
             due = rotator.list_stages()
             return {"changed": bool(due) and self.check, "cluster": plan.cluster.name, "stages": list(due)}

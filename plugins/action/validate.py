@@ -1,5 +1,4 @@
-from ..plugin_utils.access.admin import Admin
-from ..plugin_utils.access.ssh_commands import ssh_runner_for
+from ..plugin_utils.access.live_cluster import open_cluster
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.model.node_config import keyset_names
 from ..plugin_utils.operations.action import ClusterAction, Result
@@ -12,12 +11,12 @@ from ..plugin_utils.operations.validate.health import Scope, Validation
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
         plan = require_plan(settings)
-        admin = Admin(plan, settings)
+        live = open_cluster(plan, settings, self.say)
+        admin = live.admin
         # Before the wait, which an expired CA would fail.
         self.warn(*expiring_authorities(admin.cloud.store, keyset_names(plan.cluster)))
-        scope = Scope(writes=not self.check)
-        validation = Validation(admin, plan, settings.timeout, scope, ssh_runner_for(plan, settings, admin.cloud))
-        nodes = validation.wait(self.say)
+        validation = Validation(live, Scope(writes=not self.check), live.ssh())
+        nodes = validation.wait()
         self.warn(*validation.warnings, *expiring_leaves(admin), *overdue_backups(admin.cloud, plan))
         has_network = plan.cluster.network.plugin != "cni"
         state = "Ready" if has_network else "registered; they turn Ready once you add a network plugin"

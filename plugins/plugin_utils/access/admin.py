@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.kube import Kube, client_tls
-from ...module_utils.common.pki.certificates import Profile, certificate_pem, key_pem, new_ec_key
+from ...module_utils.common.pki.certificates import Profile
 from ...module_utils.common.pki.keyset import KUBERNETES_CA
 from ...module_utils.common.store.base import read_keyset
 from ...module_utils.common.web import Server
@@ -18,7 +18,7 @@ from ..model.flows import ADMIN_TO_API, hosts_of, internal_api_name
 from ..model.plan import Plan
 from ..provider.cloud import Cloud
 from ..state.migration_state import read_migration_state
-from ..state.record import read_cluster_record
+from ..state.record import require_cluster
 
 ADMINISTRATORS = "system:masters"
 
@@ -28,8 +28,7 @@ class Admin:
         cluster = plan.cluster
         self.cloud = cloud or open_cloud(cluster, settings)
         store = self.cloud.store
-        if read_cluster_record(store, cluster.name) is None:
-            raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
+        require_cluster(store, cluster.name)
         self.keyset = read_keyset(store, KUBERNETES_CA)
         # The manifest may be ahead of the cluster, and its API endpoint not open yet.
         migration = read_migration_state(store)
@@ -42,9 +41,7 @@ class Admin:
 
     def credentials(self, user: str, lifetime: timedelta) -> tuple[bytes, bytes]:
         """Return a certificate and its key."""
-        key = new_ec_key()
-        certificate = self.keyset.authority().issue(Profile(user, ADMINISTRATORS, lifetime=lifetime), key.public_key())
-        return certificate_pem(certificate), key_pem(key)
+        return self.keyset.authority().issue_pair(Profile(user, ADMINISTRATORS, lifetime=lifetime))
 
     def clients(self, lifetime: timedelta) -> list[Kube]:
         # The ssl module loads a key only from a file.

@@ -34,6 +34,10 @@ def ask_any(clients: Sequence[Kube], question: Callable[[Kube], T]) -> T:
     raise SlipwayError(f"no answer from the API: {'; '.join(failures)}")
 
 
+def nodes_of(kube: Kube) -> dict[str, Object]:
+    return {node["metadata"]["name"]: node for node in kube.items(NODES)}
+
+
 def wait_on_api(
     goal: str, clients: Sequence[Kube], outstanding: Callable[[Kube], list[str]], seconds: float, say: Say
 ) -> None:

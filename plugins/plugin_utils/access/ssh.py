@@ -12,6 +12,11 @@ from .log_lines import printable
 
 # They override the user's own settings, so that a command has a new connection and no SSH agent.
 ISOLATED = ("ControlPath=none", "ForwardAgent=no")
+# With the advice for each. A machine that is still booting gives every other error.
+FINAL_FAILURES = {
+    "Host key verification failed": "Its host key is not the one that its console showed. Replace the machine.",
+    "Permission denied": "Set slipway_ssh_private_key_file, or slipway_ssh_user if the image has another login.",
+}
 _COMMON = (
     "GlobalKnownHostsFile /dev/null",
     "StrictHostKeyChecking yes",

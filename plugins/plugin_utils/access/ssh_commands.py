@@ -13,11 +13,8 @@ from ...module_utils.common.contract.report import ANNOTATION, Report, report_of
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.kube import Object
 from ..core import ports
-from ..core.settings import Settings
 from ..manifest.spec import Cluster
-from ..model.plan import Plan
-from ..provider.cloud import Cloud
-from .hosts import HostFinder, Inventory
+from .hosts import Inventory
 from .ssh import ISOLATED, run_ssh, why_failed
 
 SECONDS = 120
@@ -96,17 +93,9 @@ class SshRunner:
         return done.stdout.decode(errors="replace")
 
 
-def ssh_runner_for(plan: Plan, settings: Settings, cloud: Cloud) -> SshRunner:
-    """Return a runner for the machines that can be reached now. Nothing is waited for, or written to the store."""
-    finder = HostFinder(plan, settings, cloud)
-    finder.look()
-    return SshRunner(finder.inventory_as_it_is())
-
-
 def _without_reporter(parts: dict[str, bytes]) -> Report:
     """Build the report from nodeup's files, for a machine whose nodeup has not run yet or is too old to report."""
     installed = parts.get(paths.KUBE_ENV, b"")
     in_service = paths.IN_SERVICE in parts
-    return report_of_files(
-        installed if in_service else b"", installed, parts.get(paths.STATUS, b""), in_service=in_service
-    )
+    good = installed if in_service else b""
+    return report_of_files(good, installed, parts.get(paths.STATUS, b""), in_service=in_service)

@@ -2,9 +2,9 @@
 
 import difflib
 
+from ...module_utils.common.contract.node_config import Flags
 from .options import as_flags, read_options
 from .section import Section
-from .software_spec import Flags
 
 REQUIRED_MODES = ("Node", "RBAC")
 NODE_RESTRICTION = "NodeRestriction"

@@ -1,10 +1,10 @@
 """The flags that tune one etcd cluster."""
 
+from ...module_utils.common.contract.node_config import Flags
 from ...module_utils.node.nodeup.etcd.room import MIB, QUOTA_FLAG
 from .etcd_backups import DAILY_VARIABLE, HOURLY_VARIABLE
 from .section import Section
 from .software import URL
-from .software_spec import Flags
 from .units import duration, milliseconds
 
 HEARTBEAT_MS = 100

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from ...module_utils.common.contract.node_config import Flags
 from .schema import convert
 from .section import Section
-from .software_spec import Flags
 from .units import QUANTITY, decimal, duration, quantity
 
 RENAMED = {

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from ...module_utils.common.contract.node_config import Flags
 from ..core.versions import minor_version
 
 # By name, without the dashes. A flag with a list is given once for each entry.
-Flags = dict[str, str | list[str]]
 
 
 @dataclass(frozen=True)

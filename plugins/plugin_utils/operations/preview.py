@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...module_utils.common.errors import SlipwayError
-from ..clouds.registry import open_cloud
+from ..access.live_cluster import open_cluster
 from ..core.findings import Findings
 from ..core.settings import Settings
 from ..core.waiting import Say
@@ -28,8 +28,7 @@ def preview_run(plan: Plan, settings: Settings, findings: Findings, say: Say) ->
         changes = outcome.changes
         online["stages"] = stage_entries(outcome.stages)
         online["digest"] = plan_digest(plan, settings, changes)
-        cloud = open_cloud(plan.cluster, settings)
-        planner = Planner(cloud, plan, settings, findings, say, policy=Policy(replaces=False))
+        planner = Planner(open_cluster(plan, settings, say), findings, policy=Policy(replaces=False))
         online["machines"] = machine_entries(planner.preview(outcome).outdated)
         awaiting = describe_awaiting(online["machines"], outcome.held)
     except SlipwayError as error:

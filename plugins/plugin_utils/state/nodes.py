@@ -25,6 +25,7 @@ from ..model.kube_env import kube_env
 from ..model.node_config import node_config
 from ..model.plan import Plan
 from .encryption import Encryption
+from .role_node import RoleNode
 
 # A title, a path in the store, and the content.
 StoreFile = tuple[str, str, bytes]
@@ -99,7 +100,7 @@ class Nodes:
 
     def user_data(self, values: Values, group: Group, more_files: Mapping[str, str] | None = None) -> bytes:
         fetch = fetch_script(self._plan.cluster, group, self.checksums)
-        kube_env = self._kube_env(values, group) if self.boots_alone(group) else ""
+        kube_env = as_yaml(self.boot(group), values) if self.boots_alone(group) else ""
         return self.user_data_from(group, fetch, kube_env, more_files or {})
 
     def boots_alone(self, group: Group) -> bool:
@@ -113,13 +114,13 @@ class Nodes:
             return user_data("", group.user_data)
         return user_data(boot_script(files), group.user_data)
 
-    def for_roles(self, values: Values) -> dict[str, dict[str, Any]]:
-        """Return each group's `node` argument for its role. It names files in the store, and holds no key."""
+    def for_roles(self, values: Values) -> dict[str, Any]:
+        """Return each group's RoleNode."""
         return {group.name: self._for_role(values, group) for group in self._groups}
 
-    def _for_role(self, values: Values, group: Group) -> dict[str, Any]:
-        node: dict[str, Any] = {
-            "kube_env": self._kube_env(values, group),
+    def _for_role(self, values: Values, group: Group) -> RoleNode:
+        node: RoleNode = {
+            "kube_env": as_yaml(self.boot(group), values),
             "config": self._texts[group.name],
             "ca_bundle": self._keysets[KUBERNETES_CA].bundle,
         }
@@ -132,9 +133,6 @@ class Nodes:
         if group.reads_store and CREDENTIAL in values:
             node["credential"] = values[CREDENTIAL]
         return node
-
-    def _kube_env(self, values: Values, group: Group) -> str:
-        return as_yaml(self.boot(group), values)
 
     def boot(self, group: Group) -> dict[str, Any]:
         """Return the group's kube_env.yaml as a plain mapping, in which Terraform's variables can be put."""

@@ -1,6 +1,6 @@
 """The store's record of its cluster: which it is, where it is, and what may not change while it runs."""
 
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
@@ -8,9 +8,31 @@ from ...module_utils.common.store.base import Store, read_record
 from ..manifest.spec import Cluster
 
 
-def cluster_record(cluster: Cluster) -> dict[str, Any]:
+class ClusterRecord(TypedDict):
+    format_version: int
+    cluster: str
+    kubernetes_version: str
+    etcd_version: str
+    # Each member's group, by etcd cluster and member.
+    etcd_members: dict[str, dict[str, str]]
+    pod_cidr: str
+    service_cidr: str
+    # Only during an upgrade, and only with Flannel.
+    api_server_version: NotRequired[str]
+    flannel_backend: NotRequired[str]
+    # An earlier release's record may lack any of the rest.
+    cloud: NotRequired[str]
+    account: NotRequired[str]
+    region: NotRequired[str]
+    network_plugin: NotRequired[str]
+    pods_in_vpc: NotRequired[bool]
+    etcd_volumes: NotRequired[dict[str, dict[str, str]]]
+    stopped_members: NotRequired[list[str]]
+
+
+def cluster_record(cluster: Cluster) -> ClusterRecord:
     flannel = cluster.addons.chosen.get("networking.flannel")
-    record = {
+    record: ClusterRecord = {
         "format_version": layout.FORMAT_VERSION,
         "cluster": cluster.name,
         "cloud": cluster.cloud,
@@ -32,7 +54,7 @@ def cluster_record(cluster: Cluster) -> dict[str, Any]:
     return record
 
 
-def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:
+def read_cluster_record(store: Store, name: str) -> ClusterRecord | None:
     """Return None for a store that is still empty; refuse one that this release must not use."""
     record = read_record(store, layout.CLUSTER)
     if record is None:
@@ -51,7 +73,12 @@ def read_cluster_record(store: Store, name: str) -> dict[str, Any] | None:
             f"{store.url} belongs to the cluster {record.get('cluster')}. A cluster cannot be renamed: put "
             f"metadata.name back, or give {name} its own configBase."
         )
-    return record
+    return cast(ClusterRecord | None, record)
+
+
+def require_cluster(store: Store, name: str) -> None:
+    if read_cluster_record(store, name) is None:
+        raise SlipwayError(f"The state store {store.url} holds no cluster yet. Run site.yml first.")
 
 
 def fixed_volume_settings(cluster: Cluster) -> dict[str, dict[str, str]]:

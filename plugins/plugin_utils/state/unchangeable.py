@@ -2,30 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from ...module_utils.common.contract.node_config import NodeConfig
 from ..manifest.spec import Cluster
 from .control_plane_config import cluster_object
-from .record import fixed_volume_settings
+from .record import ClusterRecord, fixed_volume_settings
 from .upgrade import Versions, refusals
 
 # The field at fault, and the message.
 Refusal = tuple[str, str]
 
 
-def record_refusals(was: dict[str, Any], now: dict[str, Any]) -> Iterator[Refusal]:
+def record_refusals(was: ClusterRecord, now: ClusterRecord) -> Iterator[Refusal]:
     """Compare two cluster records."""
     yield from refusals(Versions.recorded(was), Versions.recorded(now))
-    for key, field, what in (
-        ("pod_cidr", "spec.podCIDR", "move a running cluster's pods to another range"),
-        ("service_cidr", "spec.serviceClusterIPRange", "move a running cluster's Services to another range"),
-    ):
-        if was[key] != now[key]:
-            yield field, f"Slipway cannot {what}. Put it back to {was[key]}."
+    if was["pod_cidr"] != now["pod_cidr"]:
+        cause = "Slipway cannot move a running cluster's pods to another range."
+        yield "spec.podCIDR", f"{cause} Put it back to {was['pod_cidr']}."
+    if was["service_cidr"] != now["service_cidr"]:
+        cause = "Slipway cannot move a running cluster's Services to another range."
+        yield "spec.serviceClusterIPRange", f"{cause} Put it back to {was['service_cidr']}."
     # With cni, the plugin is the user's business: an add-on may take it over, and kubenet may give way to it.
     plugin = was.get("network_plugin", "cni")
-    is_same = all(was.get(key) == now[key] for key in ("network_plugin", "pods_in_vpc"))
+    is_same = all(was.get(key) == now.get(key) for key in ("network_plugin", "pods_in_vpc"))
     if not is_same and plugin != "cni" and (plugin, now["network_plugin"]) != ("kubenet", "cni"):
         advice = f"Put it back to {plugin}, with the same kind of addresses."
         yield "spec.networking", f"Running pods would lose their network. {advice}"
@@ -34,7 +33,7 @@ def record_refusals(was: dict[str, Any], now: dict[str, Any]) -> Iterator[Refusa
         yield "spec.networking.flannel.backend", f"Flannel cannot change it while it runs. Put it back to {backend}."
 
 
-def volume_refusals(was: dict[str, Any], cluster: Cluster) -> Iterator[Refusal]:
+def volume_refusals(was: ClusterRecord, cluster: Cluster) -> Iterator[Refusal]:
     key = "kmsKeyId" if cluster.dialect.has_ebs else "volumeType"
     for etcd, members in fixed_volume_settings(cluster).items():
         for member, wanted in members.items():

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any
 
 from ...module_utils.common.errors import SlipwayError
 from ..core.findings import Findings
@@ -17,6 +16,7 @@ from ..core.versions import numbers, series
 from ..manifest.software_spec import Software
 from ..model.compiler import plan_with_fields
 from ..model.plan import Plan, build_plan
+from .record import ClusterRecord
 
 KUBERNETES_FIELD = "spec.kubernetesVersion"
 ETCD_FIELD = "spec.etcdClusters"
@@ -42,7 +42,7 @@ class Versions:
     etcd: str
 
     @classmethod
-    def recorded(cls, record: dict[str, Any]) -> Versions:
+    def recorded(cls, record: ClusterRecord) -> Versions:
         nodes = record["kubernetes_version"]
         return cls(nodes, record.get("api_server_version", nodes), record["etcd_version"])
 

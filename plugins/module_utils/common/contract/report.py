@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
-from typing import Any, cast
+from typing import cast
 
 import yaml
 
@@ -54,16 +54,12 @@ class Report:
         return cls(**known) if known and is_typed else None
 
 
-def parse_yaml(text: str | bytes) -> dict[str, Any]:
-    return dict(yaml.load(text, _Loader) or {})
-
-
 def parse_kube_env(text: str | bytes) -> KubeEnv:
-    return cast(KubeEnv, parse_yaml(text))
+    return cast(KubeEnv, dict(yaml.load(text, _Loader) or {}))
 
 
 def parse_node_config(text: str | bytes) -> NodeConfig:
-    return cast(NodeConfig, parse_yaml(text))
+    return cast(NodeConfig, dict(yaml.load(text, _Loader) or {}))
 
 
 def fingerprint(kube_env: str | bytes) -> str:
@@ -90,14 +86,14 @@ def report_of_files(good: bytes, installed: bytes, status: bytes, *, in_service:
     )
 
 
-def why_irreversible(old: NodeConfig | dict[str, Any], new: NodeConfig | dict[str, Any]) -> str:
+def why_irreversible(old: NodeConfig, new: NodeConfig) -> str:
     """Say why a machine cannot go back from the node config `new` to `old`; or nothing, if it can."""
     if old.get("CAs") != new.get("CAs") or old.get("KeypairIDs") != new.get("KeypairIDs"):
         return "a key rotation"
     return "another minor version" if _minor_versions(old) != _minor_versions(new) else ""
 
 
-def _minor_versions(config: NodeConfig | dict[str, Any]) -> dict[str, list[str]]:
+def _minor_versions(config: NodeConfig) -> dict[str, list[str]]:
     """Return each component's minor version. During an upgrade, only the URL tells the API server's."""
     urls = {asset["name"]: asset["url"] for asset in config.get("Assets", [])}
     minors = {name: re.findall(r"/v(\d+\.\d+)\.", urls.get(name, ""))[-1:] for name in ("kube-apiserver", "etcd")}

@@ -60,6 +60,11 @@ class Authority:
             builder = builder.add_extension(names, critical=False)
         return builder.sign(self.key, hashes.SHA256())
 
+    def issue_pair(self, profile: Profile) -> tuple[bytes, bytes]:
+        """Return a certificate and its new key, as PEM."""
+        key = new_ec_key()
+        return certificate_pem(self.issue(profile, key.public_key())), key_pem(key)
+
     @cached_property
     def _name(self) -> x509.Name:
         return self.certificate.subject

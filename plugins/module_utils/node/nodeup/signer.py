@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...common.pki.certificates import Authority, Profile, certificate_pem, key_pem, new_ec_key
+from ...common.pki.certificates import Authority, Profile
 from ...common.pki.keyset import Keyset
 from ...common.store.base import Store, read_keyset
 from .boot import Node
@@ -23,9 +23,8 @@ class Signer:
             return
         if keyset not in self._authorities:
             self._authorities[keyset] = self._keyset(keyset).authority(self._keypair_ids[keyset])
-        key = new_ec_key()
-        certificate = self._authorities[keyset].issue(profile, key.public_key())
-        write_pair(self._host, stem, certificate_pem(certificate), key_pem(key), inputs)
+        certificate, key = self._authorities[keyset].issue_pair(profile)
+        write_pair(self._host, stem, certificate, key, inputs)
 
     def copy_keypair(self, stem: str, keyset: str) -> None:
         keypair_id = self._keypair_ids[keyset]

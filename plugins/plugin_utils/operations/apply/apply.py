@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
@@ -15,6 +14,7 @@ from ...model.stages import Stage
 from ...provider.context import ApplyContext, Restraint, UserData
 from ...provider.reconciler import is_left_to_terraform
 from ...state.lock.lock import NoLock, OpenLock
+from ...state.role_node import RoleNode
 from ...state.upgrade import UpgradeScope
 from .approval import plan_digest, require_approved
 from .by_terraform import require_applied
@@ -28,7 +28,7 @@ UNBUILT = "The cloud could not build these servers; the next run tries again:"
 class Outcome:
     plan: Plan
     changes: list[Change]
-    nodes: dict[str, dict[str, Any]]
+    nodes: dict[str, RoleNode]
     # Empty unless the API endpoints or the etcd members change.
     stages: list[Stage]
     # Whether the next stage only waits for the roles to run, and for another call.
@@ -56,7 +56,7 @@ def apply_plan(
     check: bool,
     say: Say,
     progress: Progress = ALL_STAGES,
-    reach: UpgradeScope = UpgradeScope.PATCHES,
+    scope: UpgradeScope = UpgradeScope.PATCHES,
     open_lock: OpenLock = lambda store: NoLock(),
     assumed: Mapping[str, bytes] | None = None,
     approved: str = "",
@@ -67,7 +67,7 @@ def apply_plan(
     Check mode can take files for `assumed` to be in the store already. `approved` is the digest of an earlier check.
     A caller that gives a `restraint` goes on to the machines, and so reports those that could not be built itself.
     """
-    preflight = run_preflight(plan, settings, findings, say, reach, open_lock, assumed=assumed)
+    preflight = run_preflight(plan, settings, findings, say, scope, open_lock, assumed=assumed)
     stages = preflight.stages
     migration = preflight.migration
     applier = preflight.applier

@@ -21,6 +21,7 @@ from ...model.flows import ADMIN_TO_API, internal_api_name
 from ...model.stages import CLOSE, CONFIGS, NAMES, Stage
 from ...provider.context import ApplyContext
 from ...state.migration_state import MigrationState
+from ...state.role_node import RoleNode
 from .applier import Applier
 
 # Where site.yml takes over to run the roles: on the control plane after the first, on the workers after the second.
@@ -135,7 +136,7 @@ class Migration:
         self, context: ApplyContext, roles: Collection[Role], converged: Mapping[str, str]
     ) -> list[str]:
         """Name the machines that lack this stage's config. What one reports that it runs overrides its user-data."""
-        nodes = self._applier.nodes_of(context.plan).for_roles(context.values)
+        nodes: dict[str, RoleNode] = self._applier.nodes_of(context.plan).for_roles(context.values)
         current = {fingerprint(node["kube_env"]) for node in nodes.values()}
         machines = self._applier.reconciler.booted_otherwise(context, roles)
         if Role.NODE in roles:

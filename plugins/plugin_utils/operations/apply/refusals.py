@@ -95,7 +95,7 @@ def _check_keys(state: State, findings: Findings) -> None:
 
 def _check_lost_volumes(state: State, findings: Findings) -> None:
     url = state.store.url
-    if not state.has_machines and not (state.record or {}).get("account"):
+    if not state.has_machines and not (state.record and state.record.get("account")):
         place = state.cloud.traces.place
         message = (
             f"{url} holds a cluster that has run, and does not record where. {place.account} has none of its "

@@ -2,20 +2,22 @@
 
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from ansible import constants
 
 from ....module_utils.common.files import write_atomically
+from ...state.role_node import RoleNode
 
 
-def nodes_result(nodes: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def nodes_result(nodes: dict[str, RoleNode]) -> dict[str, RoleNode]:
     return {group: _with_config_on_disk(node) for group, node in nodes.items()}
 
 
-def _with_config_on_disk(node: dict[str, Any]) -> dict[str, Any]:
+def _with_config_on_disk(node: RoleNode) -> RoleNode:
     """Move the config to a file that Ansible removes at exit: it may hold secrets, and results are logged."""
-    text = node["config"].encode()
+    node = node.copy()
+    text = node.pop("config").encode()
     file = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"slipway-{sha256(text).hexdigest()}.yaml")
     write_atomically(file, text, 0o600)
-    return {**{key: value for key, value in node.items() if key != "config"}, "config_file": str(file)}
+    node["config_file"] = str(file)
+    return node

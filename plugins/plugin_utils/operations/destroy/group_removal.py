@@ -1,6 +1,7 @@
 """Draining and deleting the instance groups that have left the manifest, once they are named for it."""
 
 import re
+from collections.abc import Collection
 from datetime import timedelta
 
 from ....module_utils.common.changes import Change
@@ -12,6 +13,7 @@ from ...access.drain import drain
 from ...clouds.registry import open_cloud
 from ...core.settings import Settings
 from ...core.waiting import Say
+from ...manifest.spec import Cluster
 from ...model.plan import Plan
 from ...provider.cloud import Cloud
 from ...provider.removal import MACHINE, Removal, Step, carry_out, list_removals, refuse_if_blocked
@@ -20,25 +22,25 @@ from ...state.record import read_cluster_record
 from .destroy import state_file
 
 
-def check_request(plan: Plan, settings: Settings) -> None:
-    if listed := [group.name for group in plan.cluster.groups if group.name in settings.remove_groups]:
+def check_request(cluster: Cluster, names: Collection[str]) -> None:
+    if listed := [group.name for group in cluster.groups if group.name in names]:
         raise SlipwayError(
             f"slipway_remove_groups names {', '.join(listed)}, which is still in the manifest. "
             "Take it out of one of them. Nothing was changed."
         )
     # The names go into filters, where a * would match every group.
-    for name in settings.remove_groups:
+    for name in names:
         if not re.sub(r"[-._]", "", name).isalnum():
             advice = "Give a list of whole names."
             raise SlipwayError(f"slipway_remove_groups has {name!r}, which is no group's name. {advice}")
 
 
 def remove_groups(plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: OpenLock) -> list[Change]:
-    check_request(plan, settings)
+    check_request(plan.cluster, settings.remove_groups)
     cloud = open_cloud(plan.cluster, settings)
     lock = open_lock(cloud.store)
-    record = read_cluster_record(cloud.store, plan.cluster.name) or {}
-    etcd_groups = record.get("etcd_members", {}).get("main", {}).values()
+    record = read_cluster_record(cloud.store, plan.cluster.name)
+    etcd_groups = record["etcd_members"].get("main", {}).values() if record else ()
     if held := set(etcd_groups) & set(settings.remove_groups):
         raise SlipwayError(f"{min(held)} holds a member of etcd, which cannot be removed. Put it back in the manifest.")
     steps = [step for group in settings.remove_groups for step in _steps(cloud, group)]

@@ -1,13 +1,13 @@
 """The health verdict, as the doctor's findings. It tries no write: stale leases show that none succeeds."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from ....module_utils.common.errors import SlipwayError
-from ...access.admin import Admin
-from ...access.ssh_commands import ssh_runner_for
+from ...access.live_cluster import open_cluster
 from ...core.findings import Findings
 from ...core.settings import Settings
-from ...core.waiting import Say, TimedOutError, wait_for
+from ...core.waiting import Say, TimedOutError
 from ...model.plan import Plan
 from ..validate.expiry import expiring_leaves
 from ..validate.health import NO_ANSWER, Problem, Scope, Validation
@@ -20,8 +20,9 @@ _FROM_OUTSIDE = ("name: it does not resolve", "connection: timed out")
 
 def judge_health(plan: Plan, settings: Settings, findings: Findings, say: Say) -> None:
     try:
-        admin = Admin(plan, settings)
-        validation = Validation(admin, plan, SECONDS, Scope(writes=False), ssh_runner_for(plan, settings, admin.cloud))
+        live = open_cluster(plan, replace(settings, timeout=SECONDS), say)
+        admin = live.admin
+        validation = Validation(live, Scope(writes=False), live.ssh())
     except SlipwayError as error:
         # The doctor also sees kOps' clusters, and serves those who may not read the keys.
         say(f"The paths were examined, and not the cluster's health: {error}")
@@ -33,7 +34,7 @@ def judge_health(plan: Plan, settings: Settings, findings: Findings, say: Say) -
         return [problem.text for problem in problems if not _is_out_of_reach(problem)]
 
     with suppress(TimedOutError):
-        wait_for("the cluster", outstanding, SECONDS, say)
+        live.wait("the cluster", outstanding)
     for problem in problems:
         if _is_out_of_reach(problem):
             message = f"Only what SSH tells of the cluster's health is known: {problem.text}"

@@ -11,13 +11,11 @@ from ....module_utils.common.contract.records import EtcdAnswer, EtcdOutcome, Et
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import etcd_requests, layout
 from ....module_utils.common.store.base import Store, read_etcd_answer, record_text
-from ...access.hosts import HostFinder
-from ...core.settings import Settings
-from ...core.waiting import Say, each, wait_for
+from ...access.live_cluster import LiveCluster
+from ...access.ssh_commands import SshRunner
+from ...core.waiting import each
 from ...manifest.spec import Role
-from ...model.plan import Plan
-from ...provider.cloud import Cloud
-from ...state.record import read_cluster_record
+from ...state.record import require_cluster
 from .remote_folder import RemoteFolder
 
 # An agent that knows no lease goes by `expires`, which is this much after the waits, should the clocks differ.
@@ -36,34 +34,29 @@ class Request:
 
 
 class Agents:
-    def __init__(self, cloud: Cloud, plan: Plan, settings: Settings, say: Say) -> None:
-        self.store = cloud.store
-        self._seconds = settings.timeout
-        self._say = say
-        if read_cluster_record(self.store, plan.cluster.name) is None:
-            raise SlipwayError(f"The state store {self.store.url} holds no cluster yet. Run site.yml first.")
-        nodes = [machine for machine in cloud.machines(plan) if machine.group.role == Role.CONTROL_PLANE]
+    def __init__(self, live: LiveCluster) -> None:
+        self._live = live
+        self.store = live.cloud.store
+        require_cluster(self.store, live.cluster.name)
+        nodes = [machine for machine in live.machines() if machine.group.role == Role.CONTROL_PLANE]
         self.machines = {node.group.name: node.id for node in nodes if node.state in ("pending", "running")}
         if not self.machines:
-            raise SlipwayError(f"No control-plane node of {plan.cluster.name} runs. Run site.yml first.")
+            raise SlipwayError(f"No control-plane node of {live.cluster.name} runs. Run site.yml first.")
         # By group, the store that each reachable node reads.
         self.stores: dict[str, Store] = dict.fromkeys(sorted(self.machines), self.store)
         # The etcd volumes that may hold scheduled backups, and why each unreachable node is so.
         self.volumes: list[Store] = []
         self.unreached: list[str] = []
-        self.use_copies = not cloud.control_plane_uses_store()
+        self.use_copies = not live.cloud.control_plane_uses_store()
         if self.use_copies:
-            self._reach_copies(HostFinder(plan, settings))
+            self._reach_copies(live.ssh())
 
-    def _reach_copies(self, finder: HostFinder) -> None:
-        finder.look()
-        inventory = finder.inventory_as_it_is()
-
+    def _reach_copies(self, ssh: SshRunner) -> None:
         def reach(group: str) -> None:
             machine = self.machines[group]
-            copy = RemoteFolder(inventory.ssh_config, machine)
+            copy = RemoteFolder(ssh.inventory.ssh_config, machine)
             try:
-                if not inventory.hosts.get(machine, {}).get("slipway_reachable"):
+                if not ssh.reaches(machine):
                     raise SlipwayError(f"{machine} has only a copy of the state store, and no SSH yet")
                 self.volumes += copy.volumes()
                 self.stores[group] = copy
@@ -81,7 +74,7 @@ class Agents:
     ) -> Iterator[Request]:
         """Keep a request open during the block. Every member reports on itself; the one in `group` does the work."""
         # There are two waits at most: for the work, and for the members to follow it.
-        expires = int(time.time()) + 2 * self._seconds + CLOCK_SLACK_SECONDS
+        expires = int(time.time()) + 2 * self._live.timeout + CLOCK_SLACK_SECONDS
         request: EtcdRequest = {"id": secrets.token_hex(8), "action": action, "group": group, "expires": expires}
         if sources is not None:
             request["sources"] = sources
@@ -114,7 +107,7 @@ class Agents:
             listed = [f"{self.machines[group]} ({group}): {text}" for group, text in problems.items() if text]
             return [] if one_will_do and len(listed) < len(problems) else listed
 
-        wait_for(goal, outstanding, self._seconds, self._say)
+        self._live.wait(goal, outstanding)
         return next(group for group, text in problems.items() if not text)
 
     def outcome(self, goal: str, request: Request, group: str) -> EtcdOutcome:
@@ -126,7 +119,7 @@ class Agents:
                 outcome.update(answer.get("outcome") or {})
             return [] if outcome else [f"{self.machines[group]} is at work"]
 
-        wait_for(goal, outstanding, self._seconds, self._say)
+        self._live.wait(goal, outstanding)
         if "error" in outcome:
             raise SlipwayError(f"{goal.capitalize()} failed on {self.machines[group]} ({group}): {outcome['error']}")
         return outcome

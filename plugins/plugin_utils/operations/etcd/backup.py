@@ -3,27 +3,23 @@
 from ....module_utils.common.contract.records import EtcdAnswer
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups
-from ...clouds.registry import open_cloud
-from ...core.settings import Settings
-from ...core.waiting import Say
-from ...model.plan import Plan
+from ...access.live_cluster import LiveCluster
 from ...provider.restore_mark import restore_is_awaited
 from ...state.etcd_records import recorded_creation
 from .agents import Agents
 from .catalog import copy_backup
 
 
-def take_backup(plan: Plan, settings: Settings, say: Say) -> dict[str, str]:
+def take_backup(live: LiveCluster) -> dict[str, str]:
     """Have any one member that has a quorum take a backup. Return its name, by etcd cluster."""
-    cloud = open_cloud(plan.cluster, settings)
-    agents = Agents(cloud, plan, settings, say)
-    if restore_is_awaited(cloud):
-        raise SlipwayError(f"{plan.cluster.name} has no data to back up: its members wait for etcd_restore.yml.")
+    agents = Agents(live)
+    if restore_is_awaited(live.cloud):
+        raise SlipwayError(f"{live.cluster.name} has no data to back up: its members wait for etcd_restore.yml.")
     with agents.asking("report") as request:
         group = agents.wait("a member with a quorum", request, _lack_of_quorum, one_will_do=True)
     with agents.asking("backup", group) as request:
         names = agents.outcome("the backup", request, group)["backups"]
-    policies = plan.cluster.components.etcd_backups
+    policies = live.cluster.components.etcd_backups
     created = recorded_creation(agents.store)
     # main comes first: only its data tells when the cluster was made.
     for etcd in sorted(names.keys() & policies.keys(), key=lambda name: name != "main"):
@@ -36,7 +32,7 @@ def take_backup(plan: Plan, settings: Settings, say: Say) -> dict[str, str]:
         if agents.use_copies:
             created = copy_backup(agents.stores[group], agents.store, policy.folder, backup) or created
             backups.prune(agents.store, policy.folder, backup.time, policy.hourly, policy.daily, created)
-        say(f"Saved {agents.store.url}/{policy.folder}/{backup.name}")
+        live.say(f"Saved {agents.store.url}/{policy.folder}/{backup.name}")
     return names
 
 

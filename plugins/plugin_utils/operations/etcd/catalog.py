@@ -7,12 +7,9 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups
 from ....module_utils.common.store.backups import Backup
 from ....module_utils.common.store.base import Store, read_record, require
-from ...core.settings import Settings
+from ...access.live_cluster import LiveCluster
 from ...core.versions import minor_version
-from ...core.waiting import Say
 from ...manifest.spec import Cluster
-from ...model.plan import Plan
-from ...provider.cloud import Cloud
 from ...state.etcd_records import recorded_creation
 from .agents import Agents
 
@@ -78,17 +75,17 @@ class Catalog:
         return backups.unpack(f"{folder}/{backup.name}", require(store, backup.path(folder, backups.DATA)))
 
 
-def etcd_volumes(cloud: Cloud, plan: Plan, settings: Settings, say: Say) -> list[Store]:
+def etcd_volumes(live: LiveCluster) -> list[Store]:
     """Return the reachable etcd volumes, if that is where the members keep their scheduled backups."""
-    if cloud.control_plane_uses_store():
+    if live.cloud.control_plane_uses_store():
         return []
     try:
-        agents = Agents(cloud, plan, settings, say)
+        agents = Agents(live)
     except SlipwayError as error:
-        say(f"The backups on the members' volumes are left out: {error}")
+        live.say(f"The backups on the members' volumes are left out: {error}")
         return []
     for reason in agents.unreached:
-        say(f"The backups on one member's volumes are left out: {reason}")
+        live.say(f"The backups on one member's volumes are left out: {reason}")
     return agents.volumes
 
 

@@ -4,12 +4,9 @@ import time
 from datetime import timedelta
 
 from ....module_utils.common.errors import SlipwayError
-from ...access.admin import Admin
-from ...access.drain import NODES, ask_any
-from ...core.settings import Settings
-from ...core.waiting import Say, wait_for
+from ...access.drain import ask_any, nodes_of
+from ...access.live_cluster import LiveCluster
 from ...manifest.spec import Role
-from ...model.plan import Plan
 from ...provider.machine import Machine
 from ..validate.health import Validation
 
@@ -19,24 +16,23 @@ JOINS_WITHIN_SECONDS = 60
 BOOT_SECONDS = 600
 
 
-def wait_until_usable(plan: Plan, settings: Settings, say: Say) -> list[str]:
+def wait_until_usable(live: LiveCluster) -> list[str]:
     """Wait for the cluster. Return early with machines that joined after the backup: a kubelet registers only once."""
-    admin = Admin(plan, settings)
-    validation = Validation(admin, plan, settings.timeout)
-    clients = admin.clients(timedelta(seconds=settings.timeout, minutes=10))
+    validation = Validation(live)
+    clients = live.admin.clients(timedelta(seconds=live.timeout, minutes=10))
     # Since when each booted machine has been seen without a Node.
     since: dict[str, float] = {}
 
     def has_booted(machine: Machine) -> bool:
         is_old = time.time() - machine.launched_at > BOOT_SECONDS
-        return is_old or machine.id in since or "nodeup is done" in admin.cloud.console_output(machine)
+        return is_old or machine.id in since or "nodeup is done" in live.cloud.console_output(machine)
 
     def without_node() -> list[str]:
         try:
-            nodes = ask_any(clients, lambda kube: {node["metadata"]["name"] for node in kube.items(NODES)})
+            nodes = ask_any(clients, nodes_of)
         except SlipwayError:
             return []
-        running = [m for m in admin.cloud.machines(plan) if m.state == "running" and m.group.role != Role.BASTION]
+        running = [m for m in live.machines() if m.state == "running" and m.group.role != Role.BASTION]
         return [machine.id for machine in running if machine.id not in nodes and has_booted(machine)]
 
     def outstanding() -> list[str]:
@@ -46,5 +42,5 @@ def wait_until_usable(plan: Plan, settings: Settings, say: Say) -> list[str]:
         since.update(lacking)
         return [] if since and now - max(since.values()) > JOINS_WITHIN_SECONDS else validation.problems()
 
-    wait_for("the restored cluster", outstanding, settings.timeout, say)
+    live.wait("the restored cluster", outstanding)
     return sorted(since)

@@ -7,11 +7,10 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import backups, layout
 from ....module_utils.common.store.backups import Backup
 from ....module_utils.common.store.base import Store, read_etcd_record, record_text, require
-from ...clouds.registry import open_cloud
-from ...core.settings import Settings, require_confirmation
-from ...core.waiting import Say, TimedOutError
+from ...access.live_cluster import LiveCluster
+from ...core.settings import require_confirmation
+from ...core.waiting import TimedOutError
 from ...manifest.spec import Cluster
-from ...model.plan import Plan
 from ...state.etcd_records import recorded_creation
 from ...state.lock.lock import Lock
 from .agents import Agents
@@ -28,19 +27,18 @@ KOPS_KEYS = (
 )
 
 
-def restore_backup(plan: Plan, settings: Settings, say: Say, lock: Lock, *, check: bool = False) -> dict[str, str]:
+def restore_backup(live: LiveCluster, lock: Lock, *, check: bool = False) -> dict[str, str]:
     """Return the name of the backup that each etcd cluster has, once every running member serves it."""
-    cluster = plan.cluster
-    cloud = open_cloud(cluster, settings)
-    catalog = Catalog(cloud.store, cluster, etcd_volumes(cloud, plan, settings, say))
-    chosen = catalog.choose(settings.backup)
+    cluster = live.cluster
+    catalog = Catalog(live.cloud.store, cluster, etcd_volumes(live))
+    chosen = catalog.choose(live.settings.backup)
     names = {etcd: backup.name if backup else "" for etcd, backup in chosen.items()}
     if check:
-        say(f"A run would take {cluster.name} back to {names['main']}.")
+        live.say(f"A run would take {cluster.name} back to {names['main']}.")
         return names
     consequence = f"This takes {cluster.name} back to the backup {names['main']}, and undoes every change since."
-    require_confirmation(settings, cluster.name, consequence)
-    agents = Agents(cloud, plan, settings, say)
+    require_confirmation(live.settings, cluster.name, consequence)
+    agents = Agents(live)
     first = _first_of_all_members(agents)
     catalog.copy_to_store(chosen)
     # main comes last: its record is the one that tells whether the cluster still waits.
@@ -49,7 +47,7 @@ def restore_backup(plan: Plan, settings: Settings, say: Say, lock: Lock, *, chec
     carried = [source["path"] for source in sources.values() if source["path"] and agents.use_copies]
     for path in carried:
         agents.stores[first].put(path, require(agents.store, path))
-    say(f"Restoring {names['main']} on {agents.machines[first]} ({first}), beside the running data")
+    live.say(f"Restoring {names['main']} on {agents.machines[first]} ({first}), beside the running data")
     with agents.asking("restore", first, sources=sources) as request:
         prepared = agents.outcome("the restore", request, first)["records"]
         records = {etcd: prepared[etcd] for etcd in sources}
@@ -60,7 +58,7 @@ def restore_backup(plan: Plan, settings: Settings, say: Say, lock: Lock, *, chec
         # A run that was suspended may have lost the lock to another.
         lock.take()
         advice = "If this run is cut off from here on, run it again with that slipway_backup."
-        say(f"Switching to {names['main']}. {advice}")
+        live.say(f"Switching to {names['main']}. {advice}")
         _commit(agents, first, records)
         agents.wait("the members to take up the restored data", request, partial(_lag, records))
     return names

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.pki.certificates import certificate_pem, key_pem, new_ec_key
 from ....module_utils.common.pki.keyset import KUBERNETES_CA
 from ....module_utils.common.pki.node_profiles import join_profile
 from ....module_utils.common.store.base import read_keyset
@@ -47,6 +46,4 @@ def join_credentials(plan: Plan, settings: Settings, machine: OutsideMachine, gr
     for name in {machine.name, machine.address} & taken:
         raise SlipwayError(f"{name} is the control plane's, and a worker must not be able to pose as it. Use another.")
     authority = read_keyset(cloud.store, KUBERNETES_CA).authority()
-    key = new_ec_key()
-    certificate = authority.issue(join_profile(machine.name, machine.address, group), key.public_key())
-    return certificate_pem(certificate), key_pem(key)
+    return authority.issue_pair(join_profile(machine.name, machine.address, group))

@@ -1,14 +1,14 @@
 """The state store, as a role opens it for a control-plane node that is handed files from it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from ....module_utils.common.contract import paths
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store, require
 from ....module_utils.common.store.folder import FolderStore
 from ...core.settings import Settings
+from ...state.role_node import RoleNode
 
 # A path, its content and its mode.
 File = tuple[str, bytes, int]
@@ -16,7 +16,7 @@ File = tuple[str, bytes, int]
 _OPEN_TO_ALL = ("slipway/groups/", "slipway/nodeup/")
 
 
-def handed_files(node: Mapping[str, Any], open_store: Callable[[], Store]) -> list[File]:
+def handed_files(node: RoleNode, open_store: Callable[[], Store]) -> list[File]:
     """Return a node's files from the store. `node` only names them, so that no variable or result holds a secret."""
     if "store" not in node and "credential" not in node:
         return []
@@ -31,7 +31,7 @@ def handed_files(node: Mapping[str, Any], open_store: Callable[[], Store]) -> li
     return files
 
 
-def store_of(node: Mapping[str, Any], settings: Callable[[], Settings]) -> Store:
+def store_of(node: RoleNode, settings: Callable[[], Settings]) -> Store:
     if folder := node.get("store", {}).get("folder"):
         return FolderStore(Path(folder))
     # Imported late, for start-up time: only now are the SDK and the compiler needed.

@@ -4,25 +4,23 @@ import time
 from base64 import b64decode
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Any
 
-from ....module_utils.common.contract.report import Report, parse_yaml
+from ....module_utils.common.contract.node_config import NodeConfig
+from ....module_utils.common.contract.report import Report, parse_node_config
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, Object, is_ready
 from ....module_utils.common.store import layout
 from ...access.admin import Admin
-from ...access.drain import NODES, ask_any
+from ...access.drain import ask_any, nodes_of
 from ...access.hosts import CONSOLE_SECONDS, HostFinder, Inventory
+from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshAnswer, SshRunner, published_report
-from ...core.settings import Settings
-from ...core.waiting import Say, TimedOutError, each, wait_for
+from ...core.waiting import TimedOutError, each, wait_for
 from ...manifest.spec import Group, Role
 from ...model.checks import why_no_ssh
-from ...model.plan import Plan
-from ...provider.cloud import Cloud
 from ...provider.machine import Machine
 from ...provider.restore_mark import restore_is_awaited
 
@@ -46,7 +44,7 @@ class ObservedMachine:
     # From the machine itself if SSH has answered, else from its Node.
     report: Report | None = None
     # The node config that it reports.
-    config: dict[str, Any] = field(default_factory=dict)
+    config: NodeConfig | None = None
     has_ssh: bool = False
     # Why SSH, which should reach it, has told nothing.
     ssh_problem: str = ""
@@ -78,21 +76,18 @@ class ObservedMachine:
     @property
     def kubelet(self) -> str:
         reported = (self.node or {}).get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "")
-        return str(reported or self.config.get("KubernetesVersion", "")).lstrip("v")
+        configured = self.config.get("KubernetesVersion", "") if self.config else ""
+        return str(reported or configured).lstrip("v")
 
 
 class Fleet:
-    def __init__(
-        self, plan: Plan, settings: Settings, cloud: Cloud, outside: Mapping[str, str], *, uses_api: bool
-    ) -> None:
+    def __init__(self, live: LiveCluster, outside: Mapping[str, str], *, uses_api: bool) -> None:
         """`outside` has the group of each machine of the inventory's."""
-        self._plan = plan
-        self._settings = settings
-        self._cloud = cloud
-        self._uses_api = uses_api and not settings.cloud_only
+        self._live = live
+        self._uses_api = uses_api and not live.settings.cloud_only
         self._outside = self._groups_of(outside)
         self._answers: dict[str, SshAnswer | str] = {}
-        self._configs: dict[str, dict[str, Any]] = {}
+        self._configs: dict[str, NodeConfig | None] = {}
         # As the last look has found them. There are no nodes until the API has answered.
         self.inventory = Inventory()
         self.last_observed: list[ObservedMachine] = []
@@ -100,16 +95,16 @@ class Fleet:
 
     @cached_property
     def _finder(self) -> HostFinder:
-        return HostFinder(self._plan, self._settings, self._cloud)
+        return self._live.host_finder()
 
     def clients(self) -> list[Kube]:
         """Return new API clients, since the API's address can change within a round."""
-        return Admin(self._plan, self._settings, self._cloud).clients(timedelta(days=1))
+        return Admin(self._live.plan, self._live.settings, self._live.cloud).clients(timedelta(days=1))
 
     def observe(self) -> list[ObservedMachine]:
         """Return every machine. Each is asked by SSH only once, until `forget`."""
-        if self._settings.cloud_only:
-            return [ObservedMachine(machine.id, machine.group, machine) for machine in self._cloud.machines(self._plan)]
+        if self._live.settings.cloud_only:
+            return [ObservedMachine(machine.id, machine.group, machine) for machine in self._live.machines()]
         booting = self._finder.look()
         machines = self._finder.machines
         self.inventory = self._finder.inventory_as_it_is()
@@ -134,47 +129,49 @@ class Fleet:
             if observed.report or not observed.machine
         }
 
-    def await_machines(self, roles: Collection[Role], seconds: float, say: Say, *, with_stuck: bool = False) -> bool:
+    def await_machines(self, roles: Collection[Role], seconds: float, *, with_stuck: bool = False) -> bool:
         """Wait for those that the cloud is starting, but not for ever. Return whether there were any."""
-        if self._settings.cloud_only:
+        if self._live.settings.cloud_only:
             return False
-        waited = _wait(lambda: self._finder.lacking(roles, with_stuck=with_stuck), seconds, say)
+        waited = self._wait(lambda: self._finder.lacking(roles, with_stuck=with_stuck), seconds)
         self._finder.pin()
         if waited:
             self.forget(list(self._answers))
         return waited
 
-    def await_control_plane(self, say: Say) -> None:
+    def await_control_plane(self) -> None:
         """Wait for the bastions and the control plane. In a running cluster, a missing one is not waited for long."""
-        if self._settings.cloud_only:
+        if self._live.settings.cloud_only:
             return
         if not self._finder.lacking(NEEDED_FIRST):
             self._finder.pin()
-        elif self._cloud.store.get(layout.etcd_cluster("main")) is None or restore_is_awaited(self._cloud):
-            self.await_machines(NEEDED_FIRST, self._settings.timeout, say, with_stuck=True)
+        elif self._live.cloud.store.get(layout.etcd_cluster("main")) is None or restore_is_awaited(self._live.cloud):
+            self.await_machines(NEEDED_FIRST, self._live.timeout, with_stuck=True)
         else:
-            self.await_machines(NEEDED_FIRST, patience(self._settings.timeout), say)
+            self.await_machines(NEEDED_FIRST, patience(self._live.timeout))
 
-    def await_first_boots(self, wanted: Mapping[str, str], say: Say) -> bool:
+    def await_first_boots(self, wanted: Mapping[str, str]) -> bool:
         """Let a new control-plane node finish with its first config, so that it has one to go back to."""
 
         def busy() -> list[str]:
-            starting = [
-                observed
-                for observed in self.observe()
-                if observed.group.reads_store and _starts_with_old_config(observed, wanted)
-            ]
+            starting = [observed for observed in self.observe() if _starts_with_old_config(observed, wanted)]
             self.forget([observed.name for observed in starting])
             return [f"{observed.name} ({observed.group.name}) is starting" for observed in starting]
 
-        is_any = any(
-            observed.group.reads_store and _starts_with_old_config(observed, wanted) for observed in self.last_observed
-        )
-        return is_any and _wait(busy, patience(self._settings.timeout), say)
+        is_any = any(_starts_with_old_config(observed, wanted) for observed in self.last_observed)
+        return is_any and self._wait(busy, patience(self._live.timeout))
+
+    def _wait(self, outstanding: Callable[[], list[str]], seconds: float) -> bool:
+        """Return whether there was anything to wait for."""
+        if not outstanding():
+            return False
+        with suppress(TimedOutError):
+            wait_for("the machines", outstanding, seconds, self._live.say)
+        return True
 
     def _lacks_bastion(self, machines: list[Machine], booting: list[Machine]) -> bool:
         bastions = [machine for machine in machines if machine.group.role == Role.BASTION]
-        is_wanted = any(group.min_size for group in self._plan.cluster.groups_of(Role.BASTION))
+        is_wanted = any(group.min_size for group in self._live.cluster.groups_of(Role.BASTION))
         return is_wanted and all(machine.state != "running" or machine in booting for machine in bastions)
 
     def _read_nodes(self) -> dict[str, Object] | None:
@@ -186,7 +183,7 @@ class Fleet:
         node = (self.nodes or {}).get(machine.id)
         answer = self._answers.get(machine.id, "")
         # Such a machine must not pass for one that only a successor can bring up to date.
-        if lacks_bastion and machine.id in self.inventory.hosts and not why_no_ssh(self._plan.cluster, machine.group):
+        if lacks_bastion and machine.id in self.inventory.hosts and not why_no_ssh(self._live.cluster, machine.group):
             answer = "no bastion is running"
         report = answer.report if isinstance(answer, SshAnswer) else published_report(node)
         return ObservedMachine(
@@ -208,15 +205,15 @@ class Fleet:
         report = published_report(node) if is_ready(node or {}) else None
         return ObservedMachine(name, group, None, node, report, self._config(group, report), has_ssh=True)
 
-    def _config(self, group: Group, report: Report | None) -> dict[str, Any]:
+    def _config(self, group: Group, report: Report | None) -> NodeConfig | None:
         digest = _hex_digest(report) if report else ""
         if digest and digest not in self._configs:
-            text = self._cloud.store.get(layout.node_config(group.role, group.name, digest))
-            self._configs[digest] = parse_yaml(text or b"")
-        return self._configs.get(digest, {})
+            text = self._live.cloud.store.get(layout.node_config(group.role, group.name, digest))
+            self._configs[digest] = parse_node_config(text) if text else None
+        return self._configs.get(digest)
 
     def _groups_of(self, outside: Mapping[str, str]) -> dict[str, Group]:
-        groups = {group.name: group for group in self._plan.cluster.groups_of(Role.NODE)}
+        groups = {group.name: group for group in self._live.cluster.groups_of(Role.NODE)}
         for name, group in outside.items():
             if group not in groups:
                 raise SlipwayError(f"Set slipway_instance_group on {name} to the name of an InstanceGroup of workers.")
@@ -234,10 +231,6 @@ def _ask(ssh: SshRunner, name: str) -> SshAnswer | str:
         return str(error)
 
 
-def nodes_of(kube: Kube) -> dict[str, Object]:
-    return {node["metadata"]["name"]: node for node in kube.items(NODES)}
-
-
 def _hex_digest(report: Report) -> str:
     """Return the config's hash in hex, or nothing: a node can put anything in its annotation."""
     with suppress(ValueError):
@@ -247,18 +240,9 @@ def _hex_digest(report: Report) -> str:
 
 def _starts_with_old_config(observed: ObservedMachine, wanted: Mapping[str, str]) -> bool:
     report = observed.report
-    if report is None or report.in_service or report.state in ("done", "failed"):
+    if not observed.group.reads_store or report is None or report.in_service or report.state in ("done", "failed"):
         return False
     return observed.is_young and report.has not in ("", wanted[observed.group.name])
-
-
-def _wait(outstanding: Callable[[], list[str]], seconds: float, say: Say) -> bool:
-    """Return whether there was anything to wait for."""
-    if not outstanding():
-        return False
-    with suppress(TimedOutError):
-        wait_for("the machines", outstanding, seconds, say)
-    return True
 
 
 def not_running(group: str, state: str) -> str:

@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, condition, is_ready
-from ...access.admin import Admin
 from ...access.drain import ask_any, wait_on_api
 from ...access.leases import LEADERS, Leases
+from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
-from ...core.waiting import Say, TimedOutError, wait_for
+from ...core.waiting import TimedOutError, wait_for
 from ...manifest.spec import Group, Role
 from ...model.assets import mirrored_image
-from ...model.plan import Plan
 from ..validate.health import THE_API, THE_LEADERS, THE_PODS, Problem, Scope, Validation, pressures
 from .fleet import not_running, patience, unreachable
 from .notes import Notes
@@ -30,24 +29,20 @@ class UnhealthyError(SlipwayError):
 
 @dataclass
 class Gates:
-    admin: Admin
+    live: LiveCluster
     clients: list[Kube]
-    plan: Plan
-    timeout: int
-    say: Say
     ssh: SshRunner
     notes: Notes
 
     def require_health(self, changed: Collection[str] = (), but: Collection[str] = ()) -> None:
         """Wait for the whole verdict, without what the run goes on without, and without the subjects in `but`."""
-        cloud = self.admin.cloud
-        shortfalls = cloud.shortfalls(self.plan, cloud.machines(self.plan))
+        shortfalls = self.live.cloud.shortfalls(self.live.plan, self.live.machines())
         stuck = [shortfall.group.name for shortfall in shortfalls if shortfall.is_stuck]
         excused = {*self.notes.excused(), *stuck, *but} - set(changed)
         # An add-on that is new in the manifest comes only with the first control-plane node's step.
-        validation = self._validation(Scope(excused, addons=False, visited=changed))
+        validation = Validation(self.live, Scope(excused, addons=False, probed=changed), self.ssh)
         try:
-            wait_for("the cluster", lambda: _texts(self._look(validation, changed)), self.timeout, self.say)
+            self.live.wait("the cluster", lambda: _texts(self._look(validation, changed)))
         except TimedOutError as error:
             raise UnhealthyError("\n".join([str(error), *validation.logs()])) from None
 
@@ -58,11 +53,11 @@ class Gates:
         def idle(kube: Kube) -> list[str]:
             return [f"no {name} is at work" for name in sorted(leases.unmoved(kube)) if name in LEADERS]
 
-        wait_on_api("signs of life", self.clients, idle, self.timeout, self.say)
+        wait_on_api("signs of life", self.clients, idle, self.live.timeout, self.live.say)
 
     def what_is_well(self, group: Group) -> list[str]:
         """Return the subjects that a change in place must leave well. A worker's waits for the control plane."""
-        validation = self._validation(Scope(self.notes.excused(), addons=False, sizes=False, visited=()))
+        validation = Validation(self.live, Scope(self.notes.excused(), addons=False, sizes=False, probed=()), self.ssh)
         problems: list[Problem] = []
 
         def of_control_plane() -> list[str]:
@@ -71,8 +66,8 @@ class Gates:
 
         is_worker = group.role == Role.NODE
         try:
-            seconds = patience(self.timeout) if is_worker else SETTLE_SECONDS
-            wait_for("the control plane", of_control_plane, seconds, self.say)
+            seconds = patience(self.live.timeout) if is_worker else SETTLE_SECONDS
+            wait_for("the control plane", of_control_plane, seconds, self.live.say)
         except TimedOutError as error:
             if is_worker:
                 advice = (
@@ -91,8 +86,8 @@ class Gates:
     def require_no_worse(self, group: Group, changed: list[str], well: list[str], probed: list[str]) -> None:
         """Wait until all that was well is well again, and each of the `probed` machines has started a pod."""
         unwell = {THE_API, THE_LEADERS, THE_PODS} - set(well)
-        scope = Scope(unwell, addons=False, sizes=False, only={*well, *changed}, visited=changed)
-        validation = self._validation(scope)
+        scope = Scope(unwell, addons=False, sizes=False, only={*well, *changed}, probed=changed)
+        validation = Validation(self.live, scope, self.ssh)
         probe: PodProbe | None = None
         started = time.monotonic()
 
@@ -100,7 +95,7 @@ class Gates:
             nonlocal probe, started
             problems = self._look(validation, changed)
             problems += self._outside_problems(validation, changed)
-            is_overdue = time.monotonic() - started > patience(self.timeout)
+            is_overdue = time.monotonic() - started > patience(self.live.timeout)
             if is_overdue and probe is None and self._leave_the_ailing(validation, problems):
                 started = time.monotonic()
                 return _texts(problems)
@@ -114,7 +109,7 @@ class Gates:
             return _texts(problems)
 
         try:
-            wait_for("the cluster", outstanding, self.timeout, self.say)
+            self.live.wait("the cluster", outstanding)
         except TimedOutError as error:
             raise UnhealthyError(str(error)) from None
         finally:
@@ -138,9 +133,6 @@ class Gates:
     def _leave(self, validation: Validation, reasons: dict[str, str]) -> None:
         self.notes.left.update(reasons)
         validation.scope = replace(validation.scope, excused={*validation.scope.excused, *reasons})
-
-    def _validation(self, scope: Scope) -> Validation:
-        return Validation(self.admin, self.plan, self.timeout, scope, self.ssh)
 
     def _look(self, validation: Validation, changed: Collection[str]) -> list[Problem]:
         """Return the cluster's problems. The run goes on without a machine that has died meanwhile."""
@@ -167,7 +159,7 @@ class Gates:
         able = [
             node for node in nodes if is_ready(node) and condition(node, "NetworkUnavailable").get("status") != "True"
         ]
-        return PodProbe(mirrored_image(self.plan.cluster.software, containerd.sandbox_image), able)
+        return PodProbe(mirrored_image(self.live.cluster.software, containerd.sandbox_image), able)
 
     def _probe_problems(self, probe: PodProbe, validation: Validation) -> list[Problem]:
         for name in self.notes.left:

@@ -1,17 +1,20 @@
 """Whether a machine is out of date, why, and the smallest remedy. Every playbook goes by `judge`."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from ....module_utils.common.contract.report import fingerprint, parse_yaml, why_irreversible
+from ....module_utils.common.contract.node_config import NodeConfig
+from ....module_utils.common.contract.report import fingerprint, parse_node_config, why_irreversible
 from ....module_utils.common.kube import condition
 from ...core.versions import series
 from ...manifest.spec import Role
 from ...model.boot.program import nodeup_sha256
 from ...provider.replacer import Drift
+from ...state.role_node import RoleNode
 from ...state.roll_record import RollRecord
 from ..nodes.node_store import File
 from .fleet import ObservedMachine
@@ -31,7 +34,7 @@ class Wanted:
     """What a group's machines are to run."""
 
     # The group's entry in apply's `nodes`, and what its role hands over from the store.
-    node: dict[str, Any]
+    node: RoleNode
     files: list[File]
 
     @cached_property
@@ -39,8 +42,8 @@ class Wanted:
         return fingerprint(self.node["kube_env"])
 
     @cached_property
-    def config(self) -> dict[str, Any]:
-        return parse_yaml(self.node["config"])
+    def config(self) -> NodeConfig:
+        return parse_node_config(self.node["config"])
 
     @cached_property
     def handed(self) -> dict[str, str]:
@@ -107,6 +110,7 @@ def judge(
     is_sound = observed.group.role == Role.BASTION or (observed.is_ready and not problems and not is_cut_off)
     runs = record.ran_before.get(observed.name) or (observed.report.runs if observed.report else "")
     disturbs = bool(changes or is_cut_off or (observed.report and observed.report.altered))
+    is_config_known = observed.config and observed.report and observed.report.runs == runs
     return Outdated(
         name=observed.name,
         group=observed.group,
@@ -115,9 +119,7 @@ def judge(
         in_place=in_place,
         before=Before(
             runs=runs,
-            config_sha256=observed.config_sha256
-            if observed.config and observed.report and observed.report.runs == runs
-            else "",
+            config_sha256=observed.config_sha256 if is_config_known else "",
             origin=cloud.drift.origin if cloud else "",
             is_sound=is_sound,
             disturbs=disturbs,
@@ -133,9 +135,8 @@ def judge(
 
 
 def is_ailing(observed: ObservedMachine) -> bool:
-    has_complaint = observed.report is not None and (
-        bool(observed.report.problems) or observed.report.state == "failed"
-    )
+    report = observed.report
+    has_complaint = report is not None and (bool(report.problems) or report.state == "failed")
     return has_complaint or (observed.node is not None and condition(observed.node, "Ready").get("status") == "Unknown")
 
 
@@ -190,7 +191,7 @@ def _ailments(observed: ObservedMachine, wanted: Wanted) -> list[str]:
     return ailments
 
 
-def differing_parts(have: dict[str, Any], want: dict[str, Any]) -> list[str]:
+def differing_parts(have: Mapping[str, Any], want: Mapping[str, Any]) -> list[str]:
     parts = []
     for key in sorted(key for key in {*have, *want} if have.get(key) != want.get(key)):
         if key == "Assets":
@@ -206,7 +207,7 @@ def _may_restart_api(observed: ObservedMachine, wanted: Wanted) -> bool:
     report = observed.report
     if report is None or report.nodeup != nodeup_sha256() or report.altered or report.has != report.runs:
         return True
-    parts = set(differing_parts(observed.config, wanted.config))
+    parts = set(differing_parts(observed.config or {}, wanted.config))
     return not parts <= SPARE_THE_API if parts else report.runs != wanted.fingerprint
 
 

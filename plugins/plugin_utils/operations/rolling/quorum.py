@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
-from ...access.drain import ask_any
+from ...access.drain import ask_any, nodes_of
 from ...access.leases import Leases
 from ...access.ssh_commands import SshRunner, published_report
 from ...core.waiting import each
 from ...manifest.spec import Cluster
 from ...provider.machine import Machine
-from .fleet import nodes_of
 
 Votes = dict[str, set[str]]
 
@@ -32,13 +32,13 @@ def is_without_quorum(cluster: Cluster, votes: Votes) -> bool:
     return any(all(etcd.name not in healthy for healthy in votes.values()) for etcd in cluster.etcd)
 
 
+@dataclass
 class Poll:
-    def __init__(self, cluster: Cluster, ssh: SshRunner, clients: Sequence[Kube]) -> None:
-        self._cluster = cluster
-        self._ssh = ssh
-        self._clients = clients
-        self._leases = Leases()
-        self._silent: set[str] = set()
+    _cluster: Cluster
+    _ssh: SshRunner
+    _clients: Sequence[Kube]
+    _leases: Leases = field(default_factory=Leases)
+    _silent: set[str] = field(default_factory=set)
 
     def votes(self, nodes: list[Machine], touched: str) -> Votes:
         """Ask each node over SSH. A silent one counts if it is seen to write, and the touched one counts anyway."""

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ....module_utils.common.store.base import Store
 from ...manifest.spec import Role
 from ...provider.cloud import Cloud
+from ...state.role_node import RoleNode
 from ...state.roll_record import RollRecord
 from ..apply.apply import Outcome
 from ..nodes.node_store import handed_files
@@ -24,18 +24,13 @@ class Review:
     sizes: dict[str, int]
 
 
-def wanted_of(nodes: Mapping[str, dict[str, Any]], store: Store | None) -> dict[str, Wanted]:
+def wanted_of(nodes: Mapping[str, RoleNode], store: Store | None) -> dict[str, Wanted]:
     """With no store, the files that roles hand over are left out."""
     return {name: Wanted(node, handed_files(node, lambda: store) if store else []) for name, node in nodes.items()}
 
 
 def review(
-    cloud: Cloud,
-    fleet: Fleet,
-    outcome: Outcome,
-    wanted: Mapping[str, Wanted],
-    record: RollRecord,
-    done: Mapping[str, str],
+    cloud: Cloud, fleet: Fleet, outcome: Outcome, wanted: dict[str, Wanted], record: RollRecord, done: dict[str, str]
 ) -> Review:
     observed = fleet.observe()
     machines = [node.machine for node in observed if node.machine]

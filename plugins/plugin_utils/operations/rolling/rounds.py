@@ -1,22 +1,20 @@
 """A round applies the manifest as far as is safe, and lists the steps that this leaves. The last round has none."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
 from ...access.admin import Admin
-from ...access.drain import ask_any, wait_on_api
+from ...access.drain import ask_any, nodes_of, wait_on_api
 from ...access.hosts import Inventory
+from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
 from ...core.findings import Findings
-from ...core.settings import Settings
-from ...core.waiting import Say
 from ...manifest.spec import Role
 from ...model.plan import Plan
-from ...provider.cloud import Cloud
 from ...provider.context import Restraint
 from ...provider.restore_mark import restore_is_awaited
 from ...report.plan_file import summary
@@ -28,7 +26,7 @@ from ...state.upgrade import UpgradeScope, Versions, versions_within
 from ..apply.apply import Outcome, apply_plan
 from ..apply.migration import Progress
 from . import marks, upgrades
-from .fleet import Fleet, nodes_of, patience
+from .fleet import Fleet, patience
 from .gates import Gates
 from .holds import held_groups
 from .notes import Notes
@@ -61,11 +59,8 @@ class Round:
 
 @dataclass
 class Planner:
-    cloud: Cloud
-    plan: Plan
-    settings: Settings
+    live: LiveCluster
     findings: Findings
-    say: Say
     notes: Notes = field(default_factory=Notes)
     policy: Policy = field(default_factory=Policy)
     lock: Lock = field(default_factory=NoLock)
@@ -74,13 +69,16 @@ class Planner:
     # Whether this round has written anything.
     changed: bool = False
 
+    def __post_init__(self) -> None:
+        self._cloud_only = self.live.settings.cloud_only
+
     @cached_property
     def _fleet(self) -> Fleet:
-        return Fleet(self.plan, self.settings, self.cloud, self.outside, uses_api=self.policy.uses_api)
+        return Fleet(self.live, self.outside, uses_api=self.policy.uses_api)
 
     @cached_property
     def _record(self) -> RollRecord:
-        return RollRecord.read(self.cloud.store)
+        return RollRecord.read(self.live.cloud.store)
 
     def preview(self, outcome: Outcome | None = None) -> Round:
         """Compare every machine with the end state, which may have been worked out already. Nothing is written."""
@@ -89,9 +87,9 @@ class Planner:
             self._start()
             outcome = self._apply(scope, check=True, proves=True)
         if versions := self._upgrade(scope):
-            self.say(upgrades.describe_upgrade(*versions))
+            self.live.say(upgrades.describe_upgrade(*versions))
         current = self._look(outcome, check=True)
-        if self._fleet.nodes is None and self.policy.replaces and not self.settings.cloud_only:
+        if self._fleet.nodes is None and self.policy.replaces and not self._cloud_only:
             self.findings.warning("no-api", "", "The API does not answer, so nothing that Nodes tell is shown.")
         return current
 
@@ -102,7 +100,7 @@ class Planner:
         if versions := self._upgrade(scope):
             self._prepare_upgrade(scope, *versions)
         outcome = self._apply(scope, proves=is_first)
-        self._fleet.await_control_plane(self.say)
+        self._fleet.await_control_plane()
         current = self._look(outcome)
         if self._await_the_rest(current):
             current = self._look(self._apply(scope))
@@ -120,32 +118,32 @@ class Planner:
             heading = "The run has done what it could, and has had to go on without these. Repair them, and run again."
             raise SlipwayError("\n  ".join([heading, *lines]))
         if not any(machine.before.disturbs for machine in current.outdated):
-            mark_applied(self.cloud.store)
+            mark_applied(self.live.cloud.store)
 
     @property
     def _through(self) -> str:
         # With no role to run, there is nothing to pause for.
-        return "close" if self.settings.cloud_only and not self.policy.replaces else self.policy.through
+        return "close" if self._cloud_only and not self.policy.replaces else self.policy.through
 
     def _start(self) -> None:
         if not self.policy.replaces:
             return
-        Admin(self.plan, self.settings, self.cloud)
-        if restore_is_awaited(self.cloud):
+        Admin(self.live.plan, self.live.settings, self.live.cloud)
+        if restore_is_awaited(self.live.cloud):
             raise SlipwayError(
-                f"{self.plan.cluster.name} has no data, and its control plane waits. Run etcd_restore.yml first."
+                f"{self.live.cluster.name} has no data, and its control plane waits. Run etcd_restore.yml first."
             )
         self._take_request()
 
     def _take_request(self) -> None:
         """Record which machines slipway_replace names. The same request again resumes, and spares the new machines."""
-        groups = [group.name for group in self.plan.cluster.groups]
-        if unknown := set(self.settings.only_groups) - set(groups):
+        groups = [group.name for group in self.live.cluster.groups]
+        if unknown := set(self.live.settings.only_groups) - set(groups):
             raise SlipwayError(f"slipway_only_groups names {min(unknown)}. The groups are {', '.join(groups)}.")
-        request = sorted(self.settings.replace)
+        request = sorted(self.live.settings.replace)
         if not request or request == self._record.request:
             return
-        names = {m.id: {m.id, m.group.name, EVERY_MACHINE} for m in self.cloud.machines(self.plan)}
+        names = {m.id: {m.id, m.group.name, EVERY_MACHINE} for m in self.live.machines()}
         if unknown := set(request) - {EVERY_MACHINE, *groups, *names}:
             raise SlipwayError(
                 f"slipway_replace names {min(unknown)}, which is no machine of this cluster. Name a machine, a group "
@@ -158,27 +156,26 @@ class Planner:
         self, scope: UpgradeScope, *, check: bool = False, proves: bool = False, through: str = "open"
     ) -> Outcome:
         """Only a run's first call proves the flows, and compares the plan with the approved one."""
-        through = self._through if self.settings.cloud_only else through
+        through = self._through if self._cloud_only else through
         converged = None
         if not proves:
             converged = {} if through == "open" else self._converged()
         outcome = apply_plan(
-            self.plan,
-            self.settings,
+            self.live.plan,
+            self.live.settings,
             self.findings,
             check=check,
-            say=self.say,
+            say=self.live.say,
             progress=Progress(through, converged),
-            reach=scope,
+            scope=scope,
             open_lock=lambda store: self.lock,
-            approved=self.settings.approved_plan if proves and not self.policy.replaces else "",
+            approved=self.live.settings.approved_plan if proves and not self.policy.replaces else "",
             restraint=Restraint(self._held_groups, retries=proves and self.policy.replaces),
         )
         if not check:
             self.changed |= bool(outcome.changes)
-            self.notes.changes += [
-                listed for listed in map(summary, outcome.changes) if listed not in self.notes.changes
-            ]
+            listed = map(summary, outcome.changes)
+            self.notes.changes += [change for change in listed if change not in self.notes.changes]
         if outcome.stages and self.policy.replaces:
             message = "The API endpoints or the control plane's nodes change. Run site.yml to finish that."
             self.findings.warning("unfinished-change", "spec.api", message)
@@ -191,26 +188,26 @@ class Planner:
         }
         return {**self._fleet.fingerprints(), **done}
 
-    def _held_groups(self, plan: Plan, nodes: dict[str, dict[str, Any]]) -> set[str]:
-        if self.settings.cloud_only:
+    def _held_groups(self, plan: Plan, nodes: Mapping[str, Any]) -> set[str]:
+        if self._cloud_only:
             return set()
         fleet = self._fleet.observe()
-        allowed = self.policy.allowed(fleet, self.settings)
+        allowed = self.policy.allowed(fleet, self.live.settings)
         return held_groups(plan.cluster.groups, wanted_of(nodes, None), fleet, self._record, self.notes, allowed)
 
     def _upgrade(self, scope: UpgradeScope) -> tuple[Versions, Versions] | None:
         """Return the versions that run and those to come, if this round would begin an upgrade."""
         try:
-            record = read_cluster_record(self.cloud.store, self.plan.cluster.name)
+            record = read_cluster_record(self.live.cloud.store, self.live.cluster.name)
         except SlipwayError:
             # Apply reports a store that cannot be used, together with all else that is wrong.
             return None
         if record is None:
             return None
         running = Versions.recorded(record)
-        wanted = versions_within(scope, running, Versions.of(self.plan.cluster.software))
-        has_data = upgrades.starts_upgrade(running, wanted) and not restore_is_awaited(self.cloud)
-        has_control_plane = has_data and any(machine.group.reads_store for machine in self.cloud.machines(self.plan))
+        wanted = versions_within(scope, running, Versions.of(self.live.cluster.software))
+        has_data = upgrades.starts_upgrade(running, wanted) and not restore_is_awaited(self.live.cloud)
+        has_control_plane = has_data and any(machine.group.reads_store for machine in self.live.machines())
         return (running, wanted) if has_control_plane else None
 
     def _prepare_upgrade(self, scope: UpgradeScope, running: Versions, wanted: Versions) -> None:
@@ -218,12 +215,12 @@ class Planner:
         if self._apply(scope, check=True, proves=True).by_terraform:
             return
         self.lock.take()
-        if upgrades.is_minor(running, wanted) and not self.settings.cloud_only:
+        if upgrades.is_minor(running, wanted) and not self._cloud_only:
             # A group that is new in the manifest has no machines yet.
-            self._gates().require_health(but=[group.name for group in self.plan.cluster.groups])
+            self._gates().require_health(but=[group.name for group in self.live.cluster.groups])
             upgrades.refuse_old_kubelets(ask_any(self._fleet.clients(), nodes_of), running, wanted)
-        self.say(upgrades.describe_upgrade(running, wanted))
-        upgrades.take_snapshot(self.plan, self.settings, self.findings, self.say)
+        self.live.say(upgrades.describe_upgrade(running, wanted))
+        upgrades.take_snapshot(self.live, self.findings)
 
     def _move_kubelets(self, current: Round) -> Round:
         software = current.outcome.plan.cluster.software
@@ -234,15 +231,14 @@ class Planner:
                 f"The kubelets stay at {software.kubernetes} until {', '.join(behind)} are up to date, which "
                 "drainAndTerminate, slipway_only_groups or --limit rules out. Allow it, and run again."
             )
-        if not self.settings.cloud_only:
+        if not self._cloud_only:
             self._gates().require_health(but=current.obstacles)
-        self.say(f"Every API server runs {software.api_server}; the kubelets follow.")
+        self.live.say(f"Every API server runs {software.api_server}; the kubelets follow.")
         return self._look(self._apply(UpgradeScope.EVERYTHING))
 
     def _gates(self) -> Gates:
-        admin = Admin(self.plan, self.settings, self.cloud)
-        ssh = SshRunner(self._fleet.inventory)
-        return Gates(admin, self._fleet.clients(), self.plan, self.settings.timeout, self.say, ssh, self.notes)
+        """The gates get a copy of the cluster with a new Admin, since the API's address can change within a round."""
+        return Gates(replace(self.live), self._fleet.clients(), SshRunner(self._fleet.inventory), self.notes)
 
     def _may_advance(self, current: Round) -> bool:
         """The control plane gets each stage's config before the next begins, and the workers before the last."""
@@ -252,20 +248,17 @@ class Planner:
 
     def _await_the_rest(self, current: Round) -> bool:
         """Wait for the machines that the cloud is starting, once no running machine is kept waiting by that."""
-        if (
-            current.outcome.awaits_restore
-            or not current.has_only_workers
-            or any(step.guarded for step in current.steps)
-        ):
+        is_guarded = any(step.guarded for step in current.steps)
+        if current.outcome.awaits_restore or not current.has_only_workers or is_guarded:
             return False
         if self._is_control_plane_lost():
             return False
-        waited = self._fleet.await_machines(tuple(Role), self.settings.timeout, self.say)
+        waited = self._fleet.await_machines(tuple(Role), self.live.timeout)
         if not current.steps and not self.policy.hands_over and not current.outcome.unbuilt:
             # The cloud tries a launch that has failed again, and this run may have removed the cause.
-            roles = {group.role for group in self.plan.cluster.groups if group.name not in self.notes.left}
-            waited |= self._fleet.await_machines(roles, patience(self.settings.timeout), self.say, with_stuck=True)
-        if self.policy.replaces and self._fleet.nodes is None and not self.settings.cloud_only:
+            roles = {group.role for group in self.live.cluster.groups if group.name not in self.notes.left}
+            waited |= self._fleet.await_machines(roles, patience(self.live.timeout), with_stuck=True)
+        if self.policy.replaces and self._fleet.nodes is None and not self._cloud_only:
             self._await_api()
             return True
         return waited
@@ -278,30 +271,29 @@ class Planner:
 
     def _await_api(self) -> None:
         try:
-            wait_on_api("the API", self._fleet.clients(), _answers, self.settings.timeout, self.say)
+            wait_on_api("the API", self._fleet.clients(), _answers, self.live.timeout, self.live.say)
         except SlipwayError as error:
             advice = "site.yml repairs the control plane by SSH; slipway_cloud_only replaces machines without the API."
             raise SlipwayError(f"{error}\n{advice}") from None
 
     def _look(self, outcome: Outcome, *, check: bool = False) -> Round:
-        wanted = wanted_of(outcome.nodes, None if check or self.settings.cloud_only else self.cloud.store)
+        wanted = wanted_of(outcome.nodes, None if check or self._cloud_only else self.live.cloud.store)
         fingerprints = {name: group.fingerprint for name, group in wanted.items()}
-        reviewed = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
-        if not (check or outcome.awaits_restore) and self._fleet.await_first_boots(fingerprints, self.say):
-            reviewed = review(self.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+        reviewed = review(self.live.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
+        if not (check or outcome.awaits_restore) and self._fleet.await_first_boots(fingerprints):
+            reviewed = review(self.live.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
         self.notes.by_terraform = outcome.by_terraform
         self.notes.wanted = fingerprints
         self.notes.keys = {name: group.key for name, group in wanted.items()}
         self.notes.before = {machine.name: asdict(machine.before) for machine in reviewed.outdated}
-        remedies = self.policy.remedies(self.settings)
-        allowed = self.policy.allowed(reviewed.observed, self.settings)
-        has_api = self._fleet.nodes is not None or self.settings.cloud_only
+        remedies = self.policy.remedies(self.live.settings)
+        allowed = self.policy.allowed(reviewed.observed, self.live.settings)
+        has_api = self._fleet.nodes is not None or self._cloud_only
         triage = Triage(outcome, reviewed, remedies, allowed, has_api)
         obstacles = {"The cloud could not build": " ".join(outcome.unbuilt)} if outcome.unbuilt else {}
-        if not (check or outcome.awaits_restore or self.settings.cloud_only):
-            shortfalls = self.cloud.shortfalls(
-                self.plan, [observed.machine for observed in reviewed.observed if observed.machine]
-            )
+        if not (check or outcome.awaits_restore or self._cloud_only):
+            machines = [observed.machine for observed in reviewed.observed if observed.machine]
+            shortfalls = self.live.cloud.shortfalls(self.live.plan, machines)
             obstacles.update(triage.obstacles(shortfalls, self._fleet.inventory.stranded))
         for machine in reviewed.outdated:
             if machine.has_drifted and machine.name in self.notes.successors:
@@ -309,8 +301,8 @@ class Planner:
                 obstacles[machine.group.name] = f"a successor is out of date as well: {machine}. {advice}"
         obstacles.update(self.notes.left)
         due = triage.due(obstacles, workers_wait=outcome.awaits_restore or self._is_control_plane_lost())
-        check_replaceable(due, len(self.plan.cluster.control_plane), self.findings)
-        can_surge = self.cloud.replacer(self.plan).has_scaling_groups and not self.settings.cloud_only
+        check_replaceable(due, len(self.live.cluster.control_plane), self.findings)
+        can_surge = self.live.replacer.has_scaling_groups and not self._cloud_only
         steps = order_steps(due, reviewed.sizes, can_surge=can_surge)
         return Round(outcome, reviewed, self._fleet.inventory, steps, obstacles)
 
@@ -319,7 +311,7 @@ class Planner:
         if current.steps:
             self.lock.take()
         if self.policy.replaces:
-            self.changed |= bool(self.cloud.replacer(self.plan).discard_spares())
+            self.changed |= bool(self.live.replacer.discard_spares())
         self._mark_nodes(current)
         record = self._record
         # One that is starting, as after a stop, is not judged now.
@@ -329,9 +321,9 @@ class Planner:
         record.keep_under_way(left)
         if not current.steps and not record.requested:
             record.request = []
-        if record != RollRecord.read(self.cloud.store):
+        if record != RollRecord.read(self.live.cloud.store):
             self.lock.take()
-            record.save(self.cloud.store)
+            record.save(self.live.cloud.store)
 
     def _mark_nodes(self, current: Round) -> None:
         nodes = self._fleet.nodes or {}
@@ -341,11 +333,11 @@ class Planner:
         }
         # A playbook that will not end a machine neither marks it nor takes the mark away.
         marked = {name for name, node in nodes.items() if marks.is_marked(node)}
-        remedies = self.policy.remedies(self.settings)
+        remedies = self.policy.remedies(self.live.settings)
         leaving = {name for name, remedy in ending.items() if remedy in remedies or name in marked}
         if names := marks.wrongly_marked(nodes, leaving):
             mark = partial(marks.mark, names, leaving)
-            wait_on_api("the nodes' taints", self._fleet.clients(), mark, patience(self.settings.timeout), self.say)
+            wait_on_api("the nodes' taints", self._fleet.clients(), mark, patience(self.live.timeout), self.live.say)
 
 
 def _answers(kube: Kube) -> list[str]:

@@ -7,20 +7,15 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, is_ready
 from ....module_utils.common.tags import OUT_OF_SERVICE
 from ...access.drain import NODES, cordon, drain, uncordon, wait_on_api
+from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
-from ...core.waiting import Say, wait_for
-from ...model.plan import Plan
-from ...provider.cloud import Cloud
 from ...provider.machine import Machine
 
 
 @dataclass
 class Service:
-    cloud: Cloud
-    plan: Plan
+    live: LiveCluster
     clients: list[Kube]
-    seconds: int
-    say: Say
 
     def cordon(self, names: Collection[str]) -> None:
         def attempt(kube: Kube, name: str) -> list[str]:
@@ -41,7 +36,7 @@ class Service:
         self._on_nodes("the nodes", names, attempt)
 
     def drain(self, names: Collection[str]) -> None:
-        drain(self.clients, names, self.seconds, self.say)
+        drain(self.clients, names, self.live.timeout, self.live.say)
 
     def delete_nodes(self, names: Collection[str]) -> None:
         """The controller would too, but only at its next look at the cloud."""
@@ -54,31 +49,31 @@ class Service:
         self._on_nodes("the old Nodes to go", names, attempt)
 
     def leave_balancers(self, names: Collection[str]) -> None:
-        self._on_machines(names, self.cloud.replacer(self.plan).withdraw)
+        self._on_machines(names, self.live.replacer.withdraw)
 
     def enter_balancers(self, names: Collection[str]) -> None:
-        self._on_machines(names, self.cloud.replacer(self.plan).restore)
+        self._on_machines(names, self.live.replacer.restore)
 
     def stop_serving(self, names: Collection[str], ssh: SshRunner) -> None:
         for name in filter(ssh.reaches, names):
             try:
                 ssh.stop_serving(name)
             except SlipwayError as error:
-                self.say(f"{name} could not be stopped gently, and is ended as it is: {error}")
+                self.live.say(f"{name} could not be stopped gently, and is ended as it is: {error}")
 
     def _on_nodes(self, goal: str, names: Collection[str], attempt: Callable[[Kube, str], list[str]]) -> None:
         def outstanding(kube: Kube) -> list[str]:
             return [line for name in names for line in attempt(kube, name)]
 
         if names:
-            wait_on_api(goal, self.clients, outstanding, self.seconds, self.say)
+            wait_on_api(goal, self.clients, outstanding, self.live.timeout, self.live.say)
 
     def _on_machines(self, names: Collection[str], attempt: Callable[[Machine], list[str]]) -> None:
         """One that dies meanwhile is not waited for, and the cloud does not know those of the inventory."""
 
         def outstanding() -> list[str]:
-            running = [machine for machine in self.cloud.machines(self.plan) if machine.state == "running"]
+            running = [machine for machine in self.live.machines() if machine.state == "running"]
             return [line for machine in running if machine.id in names for line in attempt(machine)]
 
         if names:
-            wait_for("the balancers", outstanding, self.seconds, self.say)
+            self.live.wait("the balancers", outstanding)

@@ -9,12 +9,10 @@ from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
-from ...access.admin import Admin
-from ...access.ssh_commands import SshRunner, ssh_runner_for
-from ...core.settings import Settings
-from ...core.waiting import Say, TimedOutError, wait_for
+from ...access.live_cluster import LiveCluster
+from ...access.ssh_commands import SshRunner
+from ...core.waiting import TimedOutError, wait_for
 from ...manifest.spec import Role
-from ...model.plan import Plan
 from ...provider.machine import Machine
 from ...state.roll_record import RollRecord
 from ..validate.health import THE_API
@@ -50,45 +48,36 @@ class Begun:
 
 
 class Stepper:
-    def __init__(
-        self, admin: Admin, plan: Plan, settings: Settings, say: Say, step: Step, notes: Notes, *, uses_api: bool = True
-    ) -> None:
-        self._admin = admin
-        self._plan = plan
-        self._settings = settings
-        self._say = say
+    def __init__(self, live: LiveCluster, step: Step, notes: Notes, *, uses_api: bool = True) -> None:
+        self._live = live
         self._step = step
         self._notes = notes
-        self._cloud = admin.cloud
-        self._replacer = self._cloud.replacer(plan)
-        self._record = RollRecord.read(self._cloud.store)
-        self._group = {group.name: group for group in plan.cluster.groups}[step.group]
-        self._uses_api = uses_api and self._group.role != Role.BASTION and not settings.cloud_only
+        self._replacer = live.replacer
+        self._record = RollRecord.read(self._live.cloud.store)
+        self._group = {group.name: group for group in live.cluster.groups}[step.group]
+        self._uses_api = uses_api and self._group.role != Role.BASTION and not live.settings.cloud_only
         self._is_gated = step.guarded and self._uses_api
+        self._undoer = Undoer(live, notes, self._group)
 
     @cached_property
     def _clients(self) -> list[Kube]:
-        return self._admin.clients(timedelta(days=1)) if self._uses_api else []
+        return self._live.admin.clients(timedelta(days=1)) if self._uses_api else []
 
     @cached_property
     def _ssh(self) -> SshRunner:
-        return ssh_runner_for(self._plan, self._settings, self._cloud)
+        return self._live.ssh()
 
     @cached_property
     def _service(self) -> Service:
-        return Service(self._cloud, self._plan, self._clients, self._settings.timeout, self._say)
+        return Service(self._live, self._clients)
 
     @cached_property
     def _gates(self) -> Gates:
-        return Gates(self._admin, self._clients, self._plan, self._settings.timeout, self._say, self._ssh, self._notes)
-
-    @cached_property
-    def _undoer(self) -> Undoer:
-        return Undoer(self._cloud, self._plan, self._settings.timeout, self._say, self._notes, self._group)
+        return Gates(self._live, self._clients, self._ssh, self._notes)
 
     def begin(self) -> Begun:
         """Wait until the cluster can spare the machines, and take them out of service."""
-        machines = self._cloud.machines(self._plan)
+        machines = self._live.machines()
         begun = Begun(self._takeable(machines))
         taken = [machine for machine in machines if machine.id in begun.taken]
         if self._step.remedy == Remedy.RETAG:
@@ -131,7 +120,7 @@ class Stepper:
 
     def _still_running(self, names: Collection[str], machines: list[Machine] | None = None) -> list[str]:
         """Return those that still run. The run goes on without the others."""
-        states = {machine.id: machine.state for machine in machines or self._cloud.machines(self._plan)}
+        states = {machine.id: machine.state for machine in machines or self._live.machines()}
         running = []
         for name in names:
             state = states.get(name, "gone")
@@ -142,8 +131,8 @@ class Stepper:
         return running
 
     def _keeps_quorum(self, begun: Begun) -> bool:
-        cluster = self._plan.cluster
-        if self._group.role != Role.CONTROL_PLANE or len(cluster.control_plane) == 1 or self._settings.cloud_only:
+        cluster = self._live.cluster
+        if self._group.role != Role.CONTROL_PLANE or len(cluster.control_plane) == 1 or self._live.settings.cloud_only:
             return True
         (name,) = begun.taken
         poll = Poll(cluster, self._ssh, self._clients)
@@ -151,16 +140,16 @@ class Stepper:
         reasons: list[str] = []
 
         def outstanding() -> list[str]:
-            machines = self._cloud.machines(self._plan)
+            machines = self._live.machines()
             votes = poll.votes([machine for machine in machines if machine.group.role == Role.CONTROL_PLANE], name)
             # nodeup finishes only with a quorum, which may take the nodes that come next.
             begun.waits = not (self._step.has_followers and is_without_quorum(cluster, votes))
             reasons[:] = [] if only_starts else objections(cluster, votes, name)
             return reasons.copy()
 
-        seconds = LEASE_SECONDS if self._notes.has_waited_for_quorum else patience(self._settings.timeout)
+        seconds = LEASE_SECONDS if self._notes.has_waited_for_quorum else patience(self._live.timeout)
         with suppress(TimedOutError):
-            wait_for(f"etcd to have a quorum without {name}", outstanding, seconds, self._say)
+            wait_for(f"etcd to have a quorum without {name}", outstanding, seconds, self._live.say)
         if reasons:
             why = "; ".join(reasons)
             self._notes.left[name] = f"it is not touched ({self._step.group}), as etcd would lose its quorum: {why}"
@@ -195,10 +184,10 @@ class Stepper:
                 self._replacer.terminate(machine)
 
         def lingering() -> list[str]:
-            return [f"{m.id} is still there" for m in self._cloud.machines(self._plan) if m.id in begun.taken]
+            return [f"{m.id} is still there" for m in self._live.machines() if m.id in begun.taken]
 
         if remedy != Remedy.SURGE:
-            wait_for("the old machines to end", lingering, self._settings.timeout, self._say)
+            self._live.wait("the old machines to end", lingering)
         if remedy != Remedy.REMOVE:
             self._await_successors(begun, known)
 
@@ -208,12 +197,11 @@ class Stepper:
         # An earlier run may have got further.
         begun.is_cordoned = begun.is_withdrawn = not set(self._record.under_way).isdisjoint(names)
         self._note_under_way(names)
-        if self._settings.cloud_only:
+        if self._live.settings.cloud_only:
             return
         drains = self._step.remedy != Remedy.UPDATE
-        has_stand_in = role == Role.API_SERVER or (
-            role == Role.CONTROL_PLANE and len(self._plan.cluster.control_plane) > 1
-        )
+        has_peers = role == Role.CONTROL_PLANE and len(self._live.cluster.control_plane) > 1
+        has_stand_in = role == Role.API_SERVER or has_peers
         stops_serving = has_stand_in and (drains or self._step.restarts_api)
         # The controller keeps a machine that only serves the API in the balancer until it is cordoned.
         if drains or (stops_serving and role == Role.API_SERVER and self._uses_api):
@@ -231,25 +219,25 @@ class Stepper:
         record = self._record
         record.under_way = sorted({*record.under_way, *names})
         record.ran_before = {**{name: self._notes.before_of(name).runs for name in names}, **record.ran_before}
-        record.save(self._cloud.store)
+        record.save(self._live.cloud.store)
 
     def _once_reachable(self, names: list[str]) -> list[str]:
         in_cloud = [name for name in names if self._notes.before_of(name).is_in_cloud]
-        self._notes.left.update(await_ssh(self._cloud, self._plan, self._settings, self._say, self._group, in_cloud))
+        self._notes.left.update(await_ssh(self._live, self._group, in_cloud))
         return [name for name in self._still_running(names) if name not in self._notes.left]
 
     def _await_successors(self, begun: Begun, known: set[str]) -> None:
-        context = (self._cloud, self._plan, self._settings, self._say, self._group)
         try:
-            machines = await_successors(*context, begun.taken)
+            machines = await_successors(self._live, self._group, begun.taken)
         except NoLaunchError as error:
             self._undoer.give_up_launching(begun.taken, str(error))
             return
         begun.successors = [m.id for m in machines if m.id not in known and m.group.name == self._step.group]
         self._notes.successors += begun.successors
         # One that SSH does not reach is not passed over: the verdict decides whether the next machine may follow.
-        unreached = begun.successors if self._settings.cloud_only else await_ssh(*context, begun.successors)
-        begun.due = [name for name in begun.successors if name not in unreached]
+        if not self._live.settings.cloud_only:
+            unreached = await_ssh(self._live, self._group, begun.successors)
+            begun.due = [name for name in begun.successors if name not in unreached]
 
     def _finish_in_place(self, begun: Begun, failed: Failures) -> None:
         running = self._still_running(begun.due)
@@ -293,7 +281,7 @@ class Stepper:
                 raise UnhealthyError("\n".join(failure["msg"] for failure in failed.values()))
             if self._is_gated and self._step.group not in self._notes.left:
                 self._service.delete_nodes(ended)
-            if not self._settings.cloud_only:
+            if not self._live.settings.cloud_only:
                 self._service.enter_balancers(begun.successors)
             if self._is_gated and self._step.group not in self._notes.left:
                 self._gates.require_health(begun.successors)
@@ -315,4 +303,4 @@ class Stepper:
     def _end(self, names: Collection[str]) -> None:
         if self._step.guarded:
             self._record.keep_under_way(set(self._record.under_way) - set(names))
-            self._record.save(self._cloud.store)
+            self._record.save(self._live.cloud.store)

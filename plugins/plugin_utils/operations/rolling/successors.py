@@ -5,59 +5,54 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from ....module_utils.common.errors import SlipwayError
-from ...access.hosts import HostFinder
+from ...access.live_cluster import LiveCluster
+from ...access.ssh import FINAL_FAILURES
 from ...access.ssh_commands import SshRunner
 from ...core.findings import Findings
-from ...core.settings import Settings
-from ...core.waiting import Say, TimedOutError, each, wait_for
+from ...core.waiting import TimedOutError, each
 from ...manifest.spec import Group
-from ...model.plan import Plan
-from ...provider.cloud import Cloud
 from ...provider.context import Restraint
 from ...provider.machine import Machine
 from ..apply.apply import apply_plan
 from ..apply.migration import Progress
 from .fleet import patience, unreachable
 
-# A machine that is still booting gives every other error.
-_FINAL = ("Host key verification failed", "Permission denied")
-
 
 class NoLaunchError(SlipwayError):
     pass
 
 
-def await_successors(
-    cloud: Cloud, plan: Plan, settings: Settings, say: Say, group: Group, old: Collection[str]
-) -> list[Machine]:
+def await_successors(live: LiveCluster, group: Group, old: Collection[str]) -> list[Machine]:
     """Return all the cluster's machines, once the group is at its size without the old ones."""
-    replacer = cloud.replacer(plan)
+    replacer = live.replacer
     if not replacer.has_scaling_groups:
         progress = Progress("open", {})
-        apply_plan(plan, settings, Findings(), check=False, say=say, progress=progress, restraint=Restraint())
+        apply_plan(
+            live.plan, live.settings, Findings(), check=False, say=live.say, progress=progress, restraint=Restraint()
+        )
     machines: list[Machine] = []
     started = time.monotonic()
 
     def lacking() -> list[str]:
-        machines[:] = cloud.machines(plan)
+        machines[:] = live.machines()
         leaving = {*replacer.detached(machines), *old}
         counted = [machine for machine in machines if machine.id not in leaving]
-        shortfalls = [shortfall for shortfall in cloud.shortfalls(plan, counted) if shortfall.group.name == group.name]
+        shortfalls = [
+            shortfall for shortfall in live.cloud.shortfalls(live.plan, counted) if shortfall.group.name == group.name
+        ]
         # Auto Scaling tries again, and its last failure may be from before.
-        has_had_time = not replacer.has_scaling_groups or time.monotonic() - started > patience(settings.timeout) - 1
+        has_had_time = not replacer.has_scaling_groups or time.monotonic() - started > patience(live.timeout) - 1
         if shortfalls and shortfalls[0].is_stuck and has_had_time:
             raise NoLaunchError(shortfalls[0].text)
         return [shortfall.text for shortfall in shortfalls]
 
-    wait_for("the new machines", lacking, settings.timeout, say)
+    live.wait("the new machines", lacking)
     return machines
 
 
-def await_ssh(
-    cloud: Cloud, plan: Plan, settings: Settings, say: Say, group: Group, names: Collection[str]
-) -> dict[str, str]:
+def await_ssh(live: LiveCluster, group: Group, names: Collection[str]) -> dict[str, str]:
     """Return why SSH has not come to reach some of these machines. One that is gone is not waited for."""
-    finder = HostFinder(plan, settings, cloud)
+    finder = live.host_finder()
     problems = dict.fromkeys(names, "it has not been tried")
     left: dict[str, str] = {}
     # Once SSH is known to work, a machine that is slow is at fault itself.
@@ -74,23 +69,23 @@ def await_ssh(
 
     def outstanding() -> list[str]:
         booting = {machine.id for machine in finder.look()}
-        live = {machine.id for machine in finder.machines}
-        left.update(dict.fromkeys(problems.keys() - live, "it is gone"))
+        present = {machine.id for machine in finder.machines}
+        left.update(dict.fromkeys(problems.keys() - present, "it is gone"))
         ssh = SshRunner(finder.inventory_as_it_is())
-        asked = [name for name in problems if name in live and name not in booting]
+        asked = [name for name in problems if name in present and name not in booting]
         answers = dict(zip(asked, each(lambda name: attempt(ssh, name), asked), strict=True))
         answers.update(dict.fromkeys(problems.keys() & booting, "it has not shown its SSH host key"))
         left.update({name: unreachable(group.name, text) for name, text in answers.items() if _is_final(text)})
         problems.clear()
         problems.update({name: text for name, text in answers.items() if text and name not in left})
-        is_overdue = ssh_works_since and time.monotonic() - ssh_works_since[0] > patience(settings.timeout)
+        is_overdue = ssh_works_since and time.monotonic() - ssh_works_since[0] > patience(live.timeout)
         return [] if is_overdue and not booting else [f"{name}: {text}" for name, text in problems.items()]
 
     with suppress(TimedOutError):
-        wait_for("SSH", outstanding, settings.timeout, say)
+        live.wait("SSH", outstanding)
     finder.pin()
     return {**left, **{name: unreachable(group.name, text) for name, text in problems.items()}}
 
 
 def _is_final(problem: str) -> bool:
-    return any(words in problem for words in _FINAL)
+    return any(words in problem for words in FINAL_FAILURES)

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import read_record, record_text
+from ....module_utils.common.store.base import read_group_record, record_text
+from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
-from ...core.waiting import Say, each, wait_for
+from ...core.waiting import each
 from ...manifest.spec import Group, Role
-from ...model.plan import Plan
-from ...provider.cloud import Cloud
 from ...state.revisions import mark_failed
 from .notes import Notes
 from .steps import Before
@@ -18,10 +17,7 @@ from .steps import Before
 
 @dataclass
 class Undoer:
-    cloud: Cloud
-    plan: Plan
-    timeout: int
-    say: Say
+    live: LiveCluster
     notes: Notes
     group: Group
 
@@ -50,7 +46,7 @@ class Undoer:
 
         try:
             ssh.ask_to_undo(name, failed, before.runs, reason)
-            wait_for(f"{name} to go back", outstanding, self.timeout, self.say)
+            self.live.wait(f"{name} to go back", outstanding)
         except SlipwayError as error:
             return str(error)
         return ""
@@ -62,7 +58,7 @@ class Undoer:
         if not before.why_not_undoable(self.notes.wanted[self.group.name]):
             lines += self._put_back(before, config_only=True)
             self._record_config(before)
-            mark_failed(self.cloud.store)
+            mark_failed(self.live.cloud.store)
         if earlier := sorted(name for name in self.notes.done if name not in names):
             lines.append(f"Before that, the run had brought {', '.join(earlier)} up to date.")
         return SlipwayError("\n".join([*lines, "No further machine was changed. Correct the manifest, and run again."]))
@@ -71,12 +67,12 @@ class Undoer:
         """Return the error that ends a run whose new machines have not turned healthy."""
         lines = [message]
         if successors and (put_back := self._put_back(self.notes.before_of(old[0]), config_only=False)):
-            replacer = self.cloud.replacer(self.plan)
-            for machine in self.cloud.machines(self.plan):
+            replacer = self.live.replacer
+            for machine in self.live.machines():
                 if machine.id in successors:
                     replacer.terminate(machine)
             lines += [*put_back, f"{', '.join(successors)} has been ended, and one like {old[0]} follows."]
-            mark_failed(self.cloud.store)
+            mark_failed(self.live.cloud.store)
         return SlipwayError("\n".join([*lines, "No further machine was replaced."]))
 
     def give_up_launching(self, old: list[str], reason: str) -> None:
@@ -85,18 +81,20 @@ class Undoer:
         self.notes.left[self.group.name] = " ".join(lines)
         if self.group.role == Role.CONTROL_PLANE:
             # Each further control-plane node would be lost to the same cause.
-            for group in self.plan.cluster.control_plane:
+            for group in self.live.cluster.control_plane:
                 self.notes.left.setdefault(group.name, f"it is not replaced, since {self.group.name} cannot launch")
 
     def _record_config(self, before: Before) -> None:
         """Put the old config back in the group's record, against which the next manifest is checked."""
-        path = layout.group(self.group.name)
-        if before.config_sha256 and not self.notes.by_terraform and (record := read_record(self.cloud.store, path)):
-            self.cloud.store.put(path, record_text({**record, "config_sha256": before.config_sha256}))
+        store = self.live.cloud.store
+        name = self.group.name
+        if before.config_sha256 and not self.notes.by_terraform and (record := read_group_record(store, name)):
+            record["config_sha256"] = before.config_sha256
+            store.put(layout.group(name), record_text(record))
 
     def _put_back(self, before: Before, *, config_only: bool) -> list[str]:
         if before.irreversible or self.notes.by_terraform:
             return []
-        replacer = self.cloud.replacer(self.plan)
+        replacer = self.live.replacer
         is_new = replacer.put_back(self.group.name, before.origin, before.runs, config_only=config_only)
         return [f"The launch template of {self.group.name} has been put back."] if is_new else []

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Object
+from ...access.live_cluster import LiveCluster
 from ...core.findings import Findings
-from ...core.settings import Settings
 from ...core.versions import numbers, series
-from ...core.waiting import Say
-from ...model.plan import Plan
 from ...state.upgrade import KUBERNETES_FIELD, Versions, refusals
 from ..etcd.backup import take_backup
 
@@ -43,12 +41,12 @@ def refuse_old_kubelets(nodes: Mapping[str, Object], running: Versions, wanted: 
         )
 
 
-def take_snapshot(plan: Plan, settings: Settings, findings: Findings, say: Say) -> None:
-    if settings.cloud_only:
+def take_snapshot(live: LiveCluster, findings: Findings) -> None:
+    if live.settings.cloud_only:
         message = "slipway_cloud_only is set, so etcd is not backed up first, and no API server is seen to work."
         findings.warning("no-backup", KUBERNETES_FIELD, message)
         return
     try:
-        take_backup(plan, settings, say)
+        take_backup(live)
     except SlipwayError as error:
         raise SlipwayError(f"The upgrade has not begun, since there is no snapshot of etcd: {error}") from None

@@ -4,14 +4,12 @@ from datetime import timedelta
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import is_ready
-from ...access.admin import Admin
-from ...access.drain import NODES, ask_any
+from ...access.drain import ask_any, nodes_of
+from ...access.live_cluster import LiveCluster
 from ...core.findings import Findings
-from ...core.settings import Settings
 from ...core.waiting import Say
 from ...core.wording import abridged
 from ...model.node_config import keyset_names
-from ...model.plan import Plan
 from ...state.encryption import own_encryption
 from ..apply.apply import apply_plan
 from ..etcd.backup import take_backup
@@ -26,18 +24,15 @@ FIRST_STAGES = (TRUST, ADD_KEY)
 
 
 class Rotator:
-    def __init__(self, admin: Admin, plan: Plan, settings: Settings, wanted: str, say: Say) -> None:
+    def __init__(self, live: LiveCluster, wanted: str) -> None:
         """`wanted` is the stage to begin or finish; or, to list the stages, the value of slipway_rotate."""
-        self._admin = admin
-        self._plan = plan
-        self._settings = settings
+        self._live = live
         self._wanted = wanted
-        self._say = say
-        store = admin.cloud.store
+        store = live.cloud.store
         self._rotation: Rotation | KeyRotation
         if wanted not in (ENCRYPTION, *encryption.STAGES):
-            self._rotation = Rotation(store, keyset_names(plan.cluster))
-        elif own_encryption(store, plan.cluster, settings):
+            self._rotation = Rotation(store, keyset_names(live.cluster))
+        elif own_encryption(store, live.cluster, live.settings):
             raise SlipwayError(
                 "The manifest brings its own encryption config, so its keys are yours to rotate: change it, and run "
                 "site.yml. Nothing was changed."
@@ -49,60 +44,61 @@ class Rotator:
         rotation = self._rotation
         due = rotation.left if isinstance(rotation, KeyRotation) else rotation.stages_for(self._wanted)
         if not due:
-            self._say(f"{self._wanted} is finished already.")
+            self._live.say(f"{self._wanted} is finished already.")
             return due
         lines = ["The stages:", *(f"  {stage}: {SUMMARIES[stage]}" for stage in due)]
         if self._wanted != LEAVES:
             lines.append("A rotation of keys cannot be undone. One that is cut off is finished by running it again.")
         if due[0] in FIRST_STAGES and not rotation.stage:
             lines.append("First comes a snapshot of etcd.")
-        self._say("\n".join(lines))
+        self._live.say("\n".join(lines))
         return due
 
     def begin(self) -> None:
         stage = self._wanted
         # Whatever would stop the machines from following must do so before a key changes.
-        if apply_plan(self._plan, self._settings, Findings(), check=True, say=self._say).by_terraform:
+        live = self._live
+        if apply_plan(live.plan, live.settings, Findings(), check=True, say=live.say).by_terraform:
             raise SlipwayError(
                 "A rotation changes user-data, and Terraform has this cluster's. Set slipway_cloud_by to slipway "
                 "for the rotation, and then hand the cluster back with terraform.yml. Nothing was changed."
             )
         if stage in FIRST_STAGES and not self._rotation.stage:
             try:
-                take_backup(self._plan, self._settings, self._say)
+                take_backup(self._live)
             except SlipwayError as error:
                 raise SlipwayError(f"The rotation has not begun, since there is no snapshot of etcd: {error}") from None
         self._rotation.begin(stage)
-        self._say(f"Stage {stage}: {SUMMARIES[stage]}")
+        self._live.say(f"Stage {stage}: {SUMMARIES[stage]}")
 
     def finish(self, outdated: list[str], of_inventory: list[str], warn: Say) -> None:
         """Finish the stage, given the machines that the roll has left out of date and the inventory's own."""
         stage = self._wanted
-        seconds = self._settings.timeout
+        seconds = self._live.timeout
         if isinstance(self._rotation, KeyRotation):
             self._require_every_api_server(outdated)
         else:
             self._require_every_machine(outdated, of_inventory)
-            clients = self._admin.clients(timedelta(days=1))
-            if advice := settle_workloads(clients, stage, self._admin.keyset.bundle, seconds, self._say):
+            clients = self._live.admin.clients(timedelta(days=1))
+            if advice := settle_workloads(clients, stage, self._live.admin.keyset.bundle, seconds, self._live.say):
                 warn(advice)
         if stage == REWRITE:
-            rewrite_secrets(self._admin.clients(timedelta(days=1)), seconds, self._say)
-        Validation(self._admin, self._plan, seconds).wait(self._say)
+            rewrite_secrets(self._live.admin.clients(timedelta(days=1)), seconds, self._live.say)
+        Validation(self._live).wait()
         self._rotation.finish(stage)
         following = f" The next is {self._rotation.left[0]}." if self._rotation.stage and stage != LEAVES else ""
-        self._say(f"The stage {stage} is finished.{following}")
+        self._live.say(f"The stage {stage} is finished.{following}")
 
     def _require_every_machine(self, outdated: list[str], of_inventory: list[str]) -> None:
-        nodes = ask_any(self._admin.clients(timedelta(hours=1)), lambda kube: list(kube.items(NODES)))
-        known = {*of_inventory, *(machine.id for machine in self._admin.cloud.machines(self._plan))}
-        ready = [node["metadata"]["name"] for node in nodes if is_ready(node)]
+        nodes = ask_any(self._live.admin.clients(timedelta(hours=1)), nodes_of)
+        known = {*of_inventory, *(machine.id for machine in self._live.machines())}
+        ready = [name for name, node in nodes.items() if is_ready(node)]
         lacking = outdated + [name for name in ready if name not in known]
         self._refuse(lacking, "them (one with no cloud identity must be in the inventory), or remove them")
 
     def _require_every_api_server(self, outdated: list[str]) -> None:
         # Workers have no encryption key.
-        servers = [machine.id for machine in self._admin.cloud.machines(self._plan) if machine.group.reads_store]
+        servers = [machine.id for machine in self._live.machines() if machine.group.reads_store]
         self._refuse([name for name in servers if name in outdated], "every machine that serves the API")
 
     def _refuse(self, lacking: list[str], remedy: str) -> None:

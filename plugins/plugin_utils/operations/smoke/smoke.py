@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from ....module_utils.common.errors import SlipwayError
@@ -24,6 +24,7 @@ ZONE = "topology.kubernetes.io/zone"
 CLOUD_CONTROLLER_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 FEWEST_NODES = 2
+FETCH_SECONDS = 60
 # The most waits that one run makes, each of which may take slipway_timeout.
 WAITS = 10
 
@@ -55,17 +56,16 @@ def open_smoke_test(plan: Plan, settings: Settings, say: Say) -> Smoke:
     return Smoke(kube, image, network.dns_domain, public, settings.timeout, say)
 
 
+@dataclass
 class Smoke:
-    def __init__(self, kube: Kube, image: str, dns_domain: str, public: bool, seconds: int, say: Say) -> None:
-        self._kube = kube
-        self._image = image
-        self._domain = dns_domain
-        self._public = public
-        self._seconds = seconds
-        self._patience = min(60, seconds)
-        self._say = say
-        self._namespace = ""
-        self._servers: list[Object] = []
+    _kube: Kube
+    _image: str
+    _domain: str
+    _public: bool
+    _seconds: int
+    _say: Say
+    _namespace: str = ""
+    _servers: list[Object] = field(default_factory=list)
 
     def run(self) -> Iterator[Outcome]:
         checks: dict[str, Callable[[], str]] = {
@@ -101,13 +101,13 @@ class Smoke:
 
     def _pod_network(self) -> str:
         answers = {objects.url(pod["status"]["podIP"], objects.PORT): pod["metadata"]["name"] for pod in self._servers}
-        script = objects.fetching(answers, self._patience)
+        script = objects.fetching(answers, min(FETCH_SECONDS, self._seconds))
         self._complete({f"from-{n}": (script, pod["spec"]["nodeName"]) for n, pod in enumerate(self._servers)})
         return "pods on each of these nodes reach those on every other" if len(answers) > 1 else "on the only node"
 
     def _dns(self) -> str:
         host = f"{self._create('services', objects.service())}.{self._namespace}.svc.{self._domain}"
-        script = objects.fetching({f"http://{host}": objects.SERVER}, self._patience)
+        script = objects.fetching({f"http://{host}": objects.SERVER}, min(FETCH_SECONDS, self._seconds))
         self._complete({f"dns-{n}": (script, pod["spec"]["nodeName"]) for n, pod in enumerate(self._servers)})
         return f"{host} resolves, and the Service answers"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
-from ...access.admin import Admin
+from ...access.live_cluster import LiveCluster, open_cluster
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...core.waiting import Say
@@ -100,9 +100,8 @@ class Generator:
 
     def _validate(self, preflight: Preflight) -> None:
         if not (self.settings.cloud_only or self.check):
-            admin = Admin(preflight.plan, self.settings, preflight.cloud)
-            scope = Scope(addons=False, sizes=False)
-            Validation(admin, preflight.plan, self.settings.timeout, scope).wait(self.say)
+            live = LiveCluster(preflight.plan, self.settings, self.say, preflight.cloud)
+            Validation(live, Scope(addons=False, sizes=False)).wait()
 
     def _write(self, preflight: Preflight, choice: Choice, upgrade: str) -> Generated:
         plan = choice.stage.plan
@@ -119,6 +118,6 @@ class Generator:
             if upgrade:
                 self._validate(preflight)
                 self.say(upgrade)
-                take_snapshot(preflight.plan, self.settings, self.findings, self.say)
+                take_snapshot(open_cluster(preflight.plan, self.settings, self.say), self.findings)
             changes = preflight.applier.fill_store(plan, choice.migration_state, preview=False).changes
         return Generated(texts, changes, obstacle=choice.obstacle)

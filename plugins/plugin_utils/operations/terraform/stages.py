@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from ...access.live_cluster import LiveCluster
 from ...core.settings import Settings
 from ...core.wording import abridged
 from ...manifest.spec import Role
@@ -50,7 +51,7 @@ def find_obstacle(preflight: Preflight, preview: ApplyContext, awaited: Collecti
     behind = preflight.migration.machines_behind(preview, awaited, {}) if awaited else []
     # A machine that did not boot with its group's config may have got it from a role.
     if behind and not settings.cloud_only:
-        fleet = Fleet(preview.plan, settings, preflight.cloud, {}, uses_api=True)
+        fleet = Fleet(LiveCluster(preview.plan, settings, preview.say, preflight.cloud), {}, uses_api=True)
         behind = preflight.migration.machines_behind(preview, awaited, fleet.fingerprints())
     if not behind:
         return ""

@@ -9,7 +9,7 @@ from ....module_utils.common.kube import Object
 from ....module_utils.common.pki.certificates import LEAF_LIFETIME, time_left
 from ....module_utils.common.store.base import Store, read_keyset
 from ...access.admin import Admin
-from ...access.drain import NODES, ask_any
+from ...access.drain import ask_any, nodes_of
 from ...core.wording import abridged
 from ...prover.certificates import NOTICE
 
@@ -25,8 +25,8 @@ def expiring_authorities(store: Store, names: Iterable[str]) -> list[str]:
 
 
 def expiring_leaves(admin: Admin) -> list[str]:
-    nodes = ask_any(admin.clients(timedelta(minutes=10)), lambda kube: list(kube.items(NODES)))
-    ends = sorted((_first_end(node), node["metadata"]["name"]) for node in nodes)
+    nodes = ask_any(admin.clients(timedelta(minutes=10)), nodes_of)
+    ends = sorted((_first_end(node), name) for name, node in nodes.items())
     soon = [f"{name} ({end:%Y-%m-%d})" for end, name in ends if end - datetime.now(UTC) < NOTICE]
     if not soon:
         return []

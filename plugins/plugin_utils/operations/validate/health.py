@@ -8,13 +8,13 @@ from ....module_utils.common.contract.report import Report
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, KubeError, Object, condition, is_ready
 from ....module_utils.node.addons.record import APPLIED, InstallRecord
-from ...access.admin import Admin
+from ...access.drain import nodes_of
 from ...access.leases import LEADERS, Leases, try_a_write
+from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner, published_report
-from ...core.waiting import Say, TimedOutError, each, wait_for
+from ...core.waiting import TimedOutError, each
 from ...manifest.spec import Role
 from ...model.cluster_objects import DNS_DEPLOYMENT, NAMESPACE
-from ...model.plan import Plan
 from ...provider.machine import Machine
 
 CRITICAL = ("system-cluster-critical", "system-node-critical")
@@ -50,7 +50,7 @@ class Scope:
     # If given, every other machine is excused, such as one that the cloud has only just started.
     only: Collection[str] | None = None
     # If given, only these are asked over SSH when nothing seems wrong.
-    visited: Collection[str] | None = None
+    probed: Collection[str] | None = None
     writes: bool = True
 
 
@@ -58,15 +58,11 @@ WHOLE = Scope()
 
 
 class Validation:
-    def __init__(
-        self, admin: Admin, plan: Plan, seconds: int, scope: Scope = WHOLE, ssh: SshRunner | None = None
-    ) -> None:
+    def __init__(self, live: LiveCluster, scope: Scope = WHOLE, ssh: SshRunner | None = None) -> None:
         self.scope = scope
-        self._cloud = admin.cloud
-        self._plan = plan
-        self._seconds = seconds
+        self._live = live
         self._ssh = ssh
-        self._clients = admin.clients(timedelta(seconds=seconds, minutes=10))
+        self._clients = live.admin.clients(timedelta(seconds=live.timeout, minutes=10))
         self._leases = Leases()
         # As the last look has found them.
         self.machines: list[Machine] = []
@@ -75,10 +71,10 @@ class Validation:
         # Why SSH has failed, by machine. Each failure may take seconds, so it is not tried again.
         self.unreachable: dict[str, str] = {}
 
-    def wait(self, say: Say) -> list[dict[str, str]]:
+    def wait(self) -> list[dict[str, str]]:
         """Wait until there is no problem, and return the nodes."""
         try:
-            wait_for("the cluster", self.problems, self._seconds, say)
+            self._live.wait("the cluster", self.problems)
         except TimedOutError as error:
             raise TimedOutError("\n".join([str(error), *self.logs()])) from None
         return [
@@ -90,8 +86,8 @@ class Validation:
         return [problem.text for problem in self.look()]
 
     def look(self) -> list[Problem]:
-        machines = self._cloud.machines(self._plan)
-        shortfalls = self._cloud.shortfalls(self._plan, machines) if self.scope.sizes else []
+        machines = self._live.machines()
+        shortfalls = self._live.cloud.shortfalls(self._live.plan, machines) if self.scope.sizes else []
         self.machines = [machine for machine in machines if machine.group.role != Role.BASTION]
         problems = [Problem(shortfall.group.name, shortfall.text) for shortfall in shortfalls]
         problems += self._through_any_client()
@@ -113,7 +109,7 @@ class Validation:
         return [*failures, *(_about(machine, f"is {machine.state}") for machine in stopped)]
 
     def _inside(self, kube: Kube) -> list[Problem]:
-        self.nodes = {node["metadata"]["name"]: node for node in kube.items("/api/v1/nodes")}
+        self.nodes = nodes_of(kube)
         problems = self._write_problems(kube) if self.scope.writes else []
         expired = self._leases.expired(kube)
         for name in LEADERS:
@@ -129,7 +125,7 @@ class Validation:
         if self.scope.addons:
             problems += [Problem(THE_ADDONS, text) for text in self._addon_problems(kube)]
         # With `cni: {}`, nothing is Ready and no pod runs until the user has added a network plugin.
-        if self._plan.cluster.network.plugin != "cni":
+        if self._live.cluster.network.plugin != "cni":
             problems += [Problem(THE_PODS, text) for text in self._pod_problems(kube, are_alone=not problems)]
         return problems
 
@@ -166,7 +162,7 @@ class Validation:
         if subjects & {THE_API, THE_LEADERS}:
             subjects |= {machine.id for machine in machines if machine.group.reads_store}
         elif not others:
-            subjects |= set(reports if self.scope.visited is None else self.scope.visited)
+            subjects |= set(reports if self.scope.probed is None else self.scope.probed)
         control_plane_first = sorted(machines, key=lambda machine: not machine.group.reads_store)
         asked = [machine.id for machine in control_plane_first if machine.id in subjects][:MOST_SSH_PROBES]
         for name, report in zip(asked, each(self._report_by_ssh, asked), strict=True):
@@ -194,7 +190,9 @@ class Validation:
     def _addon_problems(self, kube: Kube) -> list[str]:
         entries = InstallRecord(kube).entries
         lacking = {"state": "not installed", "message": "no control-plane node has applied it yet"}
-        wanted = {addon.name: entries.get(addon.name, lacking) for addon in self._plan.addons if addon.is_installed}
+        wanted = {
+            addon.name: entries.get(addon.name, lacking) for addon in self._live.plan.addons if addon.is_installed
+        }
         return [
             f"the add-on {name} is {entry['state']}: {entry['message']}"
             for name, entry in wanted.items()
@@ -207,7 +205,7 @@ class Validation:
             return f"is {machine.state}"
         if node is None:
             return "has not joined"
-        if self._plan.cluster.network.plugin == "cni":
+        if self._live.cluster.network.plugin == "cni":
             return ""
         if not is_ready(node):
             return f"is not Ready: {condition(node, 'Ready').get('message', '')}"
@@ -215,7 +213,7 @@ class Validation:
             return "waits for the cloud controller manager"
         network = condition(node, "NetworkUnavailable")
         # Not every plugin reports this.
-        unavailable = network.get("status", "True" if self._plan.cluster.network.has_pod_routes else "False")
+        unavailable = network.get("status", "True" if self._live.cluster.network.has_pod_routes else "False")
         return "" if unavailable == "False" else f"has no pod route: {network.get('message', 'not yet')}"
 
     def logs(self) -> list[str]:
@@ -223,7 +221,7 @@ class Validation:
         lines = []
         absent = [machine for machine in self.machines if machine.id not in self.nodes]
         for machine in sorted(absent, key=lambda machine: machine.group.role)[:LOGS_SHOWN]:
-            log = [line.strip() for line in self._cloud.console_output(machine).splitlines() if "nodeup" in line]
+            log = [line.strip() for line in self._live.cloud.console_output(machine).splitlines() if "nodeup" in line]
             lines.append(f"The end of nodeup's log on {machine.id}:")
             lines += [f"  {line}" for line in log[-LOG_LINES:] or ["(empty)"]]
         return lines

@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -14,6 +15,8 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.store.base 
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd import agent as etcd_agent
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.etcd.agent import Agent
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.live_cluster import LiveCluster
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.ssh_commands import SshRunner
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.manifest.spec import Role
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.etcd import agents, backup, restore
@@ -46,15 +49,13 @@ def member(members, programs, monkeypatch):
 
 @pytest.fixture
 def operator(members, monkeypatch):
-    """Return the arguments of a playbook's work, for a cluster of which only the member a answers."""
+    """Return a cluster of which only the member a answers."""
     plan = example_with(set={"spec.etcdClusters": example_etcd()}).plan
     machines = [machine_of("a")]
     cloud = SimpleNamespace(store=members.store, control_plane_uses_store=lambda: True, machines=lambda plan: machines)
-    for module in (backup, restore):
-        monkeypatch.setattr(module, "open_cloud", lambda *_: cloud)
-    monkeypatch.setattr(agents, "read_cluster_record", lambda *_: {})
+    monkeypatch.setattr(agents, "require_cluster", lambda *_: None)
     settings = Settings(timeout=60, confirm=plan.cluster.name)
-    return SimpleNamespace(arguments=(plan, settings, print), machines=machines)
+    return SimpleNamespace(live=LiveCluster(plan, settings, print, cloud), machines=machines)
 
 
 def machine_of(group):
@@ -113,7 +114,7 @@ def test_a_request_is_heeded_only_while_its_lease_changes_whatever_the_clocks_sa
 def test_a_backup_needs_only_one_member_to_answer(members, member, operator):
     operator.machines.append(machine_of("0"))
     with answering(members):
-        name = backup.take_backup(*operator.arguments)["main"]
+        name = backup.take_backup(operator.live)["main"]
     assert backups.parse_name(name) in backups.list_backups(members.store, MAIN)
     assert members.store.get(layout.ETCD_REQUEST) is None and members.store.get(etcd_requests.LEASE) is None
 
@@ -134,17 +135,16 @@ def test_only_a_run_that_still_holds_the_lock_commits_a_restore(members, member,
 
     members.put("a", b"/kept")
     before = read_record(members.store, RECORD)
-    plan, settings, _ = operator.arguments
     with answering(members):
-        backup.take_backup(*operator.arguments)
+        backup.take_backup(operator.live)
         members.put("a", b"/undone")
         with pytest.raises(LockedError):
-            restore.restore_backup(plan, settings, print, SimpleNamespace(take=lose))
+            restore.restore_backup(operator.live, SimpleNamespace(take=lose))
         assert list(member.on_volume("restored").iterdir())
         assert read_record(members.store, RECORD) == before and not member.host.nodeup_requests
         assert member.client().get(b"/undone")
 
-        restore.restore_backup(plan, settings, say, NoLock())
+        restore.restore_backup(replace(operator.live, say=say), NoLock())
     assert (member.client().get(b"/kept"), member.client().get(b"/undone")) == (b"value", b"")
     assert read_record(members.store, RECORD)["created"] == before["created"]
 
@@ -185,16 +185,14 @@ def test_with_copies_a_member_out_of_reach_stops_a_restore_but_no_backup(members
             return []
 
     inventory = SimpleNamespace(ssh_config="", hosts={host: {"slipway_reachable": True} for host in ("i-0", "i-a")})
-    monkeypatch.setattr(
-        agents, "HostFinder", lambda *_: SimpleNamespace(look=list, inventory_as_it_is=lambda: inventory)
-    )
-    monkeypatch.setattr(agents, "MemberCopy", Copy)
-    cloud = backup.open_cloud()
+    monkeypatch.setattr(operator.live, "ssh", lambda: SshRunner(inventory))
+    monkeypatch.setattr(agents, "RemoteFolder", Copy)
+    cloud = operator.live.cloud
     cloud.store = FolderStore(members.store.root.with_name("home"))
     cloud.control_plane_uses_store = lambda: False
     operator.machines.append(machine_of("0"))
     with answering(members):
-        backup.take_backup(*operator.arguments)
+        backup.take_backup(operator.live)
     assert origins(cloud.store) == [backups.ON_REQUEST]
     with pytest.raises(SlipwayError, match="Cannot use i-0 by SSH\nNothing was changed"):
-        restore.restore_backup(*operator.arguments, NoLock())
+        restore.restore_backup(operator.live, NoLock())

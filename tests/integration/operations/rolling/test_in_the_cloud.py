@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
-from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.live_cluster import open_cluster
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.apply.apply import apply_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
@@ -33,15 +33,14 @@ class Run:
     def _opened(self):
         settings = replace(self.account.settings, manifest_text=self.text, **self.more)
         plan = require_plan(settings)
-        return Admin(plan, settings), plan, settings
+        return open_cluster(plan, settings, quiet)
 
     def planner(self):
-        admin, plan, settings = self._opened()
-        return Planner(admin.cloud, plan, settings, Findings(), quiet, self.notes, self.policy)
+        return Planner(self._opened(), Findings(), self.notes, self.policy)
 
     def take(self, step):
-        Stepper(*self._opened(), quiet, step, self.notes).begin()
-        Stepper(*self._opened(), quiet, step, self.notes).finish({})
+        Stepper(self._opened(), step, self.notes).begin()
+        Stepper(self._opened(), step, self.notes).finish({})
 
     def to_the_end(self):
         """Return the group of each step."""

@@ -1,0 +1,56 @@
+"""What every operation on a running cluster works with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..clouds.registry import open_cloud
+from ..core.settings import Settings
+from ..core.waiting import Say, wait_for
+from ..model.plan import Plan
+from ..provider.cloud import Cloud
+from ..provider.machine import Machine
+from ..provider.replacer import Replacer
+from .admin import Admin
+from .hosts import HostFinder
+from .ssh_commands import SshRunner
+
+
+@dataclass
+class LiveCluster:
+    plan: Plan
+    settings: Settings
+    say: Say
+    cloud: Cloud
+
+    def __post_init__(self) -> None:
+        self.cluster = self.plan.cluster
+        self.timeout = self.settings.timeout
+
+    @cached_property
+    def admin(self) -> Admin:
+        """The access to the API as it is at the first use. It refuses a store that holds no cluster."""
+        return Admin(self.plan, self.settings, self.cloud)
+
+    @property
+    def replacer(self) -> Replacer:
+        return self.cloud.replacer(self.plan)
+
+    def machines(self) -> list[Machine]:
+        return self.cloud.machines(self.plan)
+
+    def host_finder(self) -> HostFinder:
+        return HostFinder(self.plan, self.settings, self.cloud)
+
+    def ssh(self) -> SshRunner:
+        """Return a runner for the machines that can be reached now. Nothing is waited for, or written to the store."""
+        finder = self.host_finder()
+        finder.look()
+        return SshRunner(finder.inventory_as_it_is())
+
+    def wait(self, goal: str, outstanding: Callable[[], list[str]]) -> None:
+        wait_for(goal, outstanding, self.timeout, self.say)
+
+
+def open_cluster(plan: Plan, settings: Settings, say: Say) -> LiveCluster:
+    return LiveCluster(plan, settings, say, open_cloud(plan.cluster, settings))
