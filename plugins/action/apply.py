@@ -29,7 +29,7 @@ class ActionModule(ClusterAction):
             check_request(plan.cluster, settings.remove_groups)
             apply = partial(apply_plan, plan, settings, findings, check=self.check, say=self.say, open_lock=self.lock)
             outcome = apply(progress=progress, approved=settings.approved_plan)
-            if outcome.oversized and not (self.check or settings.cloud_only):
+            if outcome.context.oversized and not (self.check or settings.cloud_only):
                 remove_surplus(outcome, settings, self.say, self.lock)
                 after = apply(progress=Progress("open", {}))
                 outcome = replace(outcome, changes=[*outcome.changes, *after.changes], locked=True)

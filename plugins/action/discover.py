@@ -1,18 +1,16 @@
-from ..plugin_utils.access.hosts import HostFinder
 from ..plugin_utils.core.settings import Settings
-from ..plugin_utils.core.waiting import wait_for
 from ..plugin_utils.operations.action import ClusterAction, Result
-from ..plugin_utils.operations.planning import require_plan
 
 
 class ActionModule(ClusterAction):
     def work(self, settings: Settings) -> Result:
-        finder = HostFinder(require_plan(settings), settings)
+        live = self.open_cluster(settings)
+        finder = live.host_finder()
         pinned = False
         if self.check:
             finder.look()
         else:
-            wait_for("the machines", finder.lacking, settings.timeout, self.say)
+            live.wait("the machines", finder.lacking)
             pinned = finder.pin()
         inventory = finder.inventory()
         self.warn(*inventory.warnings)

@@ -1,9 +1,7 @@
-from ..plugin_utils.access.live_cluster import open_cluster
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.etcd.post_restore import wait_until_usable
 from ..plugin_utils.operations.etcd.restore import restore_backup
-from ..plugin_utils.operations.planning import require_plan
 
 OPTIONS = {"wait": {"type": "bool", "default": True}}
 
@@ -12,17 +10,16 @@ class ActionModule(ClusterAction):
     takes_options = True
 
     def work(self, settings: Settings) -> Result:
-        plan = require_plan(settings)
+        live = self.open_cluster(settings)
         wait = self.validate_argument_spec(OPTIONS)[1]["wait"] and not self.check
-        live = open_cluster(plan, settings, self.say)
         with self.lock(live.cloud.store) as lock:
             backups = restore_backup(live, lock, check=self.check)
         if not self.check:
-            self.say(f"{plan.cluster.name} is back at {backups['main']}.")
+            self.say(f"{live.cluster.name} is back at {backups['main']}.")
         forgotten = wait_until_usable(live) if wait else []
         if forgotten:
             self.warn(
                 f"The restored cluster has no Node for {', '.join(forgotten)}. A machine that joined after the backup "
                 "does not register again, and its pod range may go to another: delete it, and run site.yml."
             )
-        return {"changed": True, "cluster": plan.cluster.name, "backups": backups, "forgotten": forgotten}
+        return {"changed": True, "cluster": live.cluster.name, "backups": backups, "forgotten": forgotten}

@@ -7,7 +7,6 @@ from typing import Any
 
 import yaml
 from ansible.errors import AnsibleConnectionFailure
-from ansible.utils.display import Display
 
 from ..module_utils.common.contract import paths
 from ..module_utils.common.contract.report import parse_kube_env
@@ -16,12 +15,11 @@ from ..module_utils.common.errors import SlipwayError
 from ..module_utils.common.pki.certificates import time_left
 from ..module_utils.common.pki.node_profiles import MACHINE
 from ..module_utils.node.nodeup.credentials import JOIN, node_certificate, pair
-from ..plugin_utils.access.module_failures import explained
 from ..plugin_utils.access.ssh import FINAL_FAILURES
 from ..plugin_utils.core.waiting import wait_for
 from ..plugin_utils.model.boot.program import nodeup_program
 from ..plugin_utils.model.boot.user_data import boot_files
-from ..plugin_utils.operations.action import Result, SlipwayAction, found_no_python
+from ..plugin_utils.operations.action import Result, SlipwayAction, explained, found_no_python
 from ..plugin_utils.operations.nodes.node_store import File, handed_files, store_of
 from ..plugin_utils.state.role_node import RoleNode
 
@@ -49,7 +47,7 @@ class ActionModule(SlipwayAction):
         else:
             result = self._push_once_booted(options, task_vars)
         if result.get("held"):
-            Display().warning(
+            self.warn(
                 f"{self._host} is left as it is: its kubelet moves to {self._series} only once it is drained. "
                 "Run rolling_update.yml."
             )

@@ -5,8 +5,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils.common.contract.report import fingerprint
-from ..plugin_utils.access.module_failures import explained
-from ..plugin_utils.operations.action import Result, SlipwayAction
+from ..plugin_utils.operations.action import Result, SlipwayAction, explained
 from ..plugin_utils.operations.nodes.node_store import store_of
 from ..plugin_utils.state.role_node import RoleNode
 

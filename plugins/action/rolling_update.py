@@ -17,14 +17,12 @@ from ..plugin_utils.operations.apply.migration import THROUGH
 from ..plugin_utils.operations.apply.results import nodes_result
 from ..plugin_utils.operations.destroy.group_removal import check_request
 from ..plugin_utils.operations.planning import require_plan
-from ..plugin_utils.operations.rolling.fleet import ObservedMachine
 from ..plugin_utils.operations.rolling.listing import describe_awaiting, machine_entries
 from ..plugin_utils.operations.rolling.notes import Notes
 from ..plugin_utils.operations.rolling.policy import Policy
 from ..plugin_utils.operations.rolling.rounds import Planner, Round
 from ..plugin_utils.operations.rolling.stepping import Stepper
 from ..plugin_utils.operations.rolling.steps import Remedy, Step
-from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.stages import describe_stages, stage_entries
 from ..plugin_utils.report.terminal import describe_changes, warn_of
 from ..plugin_utils.state.lock.lock import Lock, NoLock
@@ -121,7 +119,7 @@ class ActionModule(ClusterAction):
         planner.conclude(current)
 
     def _preview(self, current: Round, settings: Settings, notes: Notes) -> Result:
-        changes = [summary(change) for change in current.outcome.changes]
+        changes = [change.summary() for change in current.outcome.changes]
         stages = describe_stages(stage_entries(current.outcome.stages))
         self.say("\n".join([describe_changes(changes), *stages, _describe(current, current.steps)]))
         return {
@@ -139,7 +137,7 @@ class ActionModule(ClusterAction):
         return {
             "cluster": outcome.plan.cluster.name,
             "outdated": machine_entries(current.outdated),
-            "awaiting": describe_awaiting(machine_entries(current.outdated), outcome.held),
+            "awaiting": describe_awaiting(machine_entries(current.outdated), outcome.context.held),
             "hosts": _hosts(current.inventory),
             "ssh_config": current.inventory.ssh_config,
             "nodes": nodes_result(outcome.nodes),
@@ -174,9 +172,8 @@ class ActionModule(ClusterAction):
             self.say(f"Going on without {name}: {notes.left[name].splitlines()[0]}")
         return result
 
-    def _limited(self, fleet: list[ObservedMachine]) -> set[str]:
+    def _limited(self, names: set[str]) -> set[str]:
         """Roles are delegated to the machines, which Ansible does not hold against --limit."""
-        names = {observed.name for observed in fleet}
         if not (limit := self._variables.get("ansible_limit")):
             return names
         inventory = InventoryManager(self._loader, parse=False)

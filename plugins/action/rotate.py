@@ -1,8 +1,6 @@
 from ..module_utils.common.errors import SlipwayError
-from ..plugin_utils.access.live_cluster import open_cluster
 from ..plugin_utils.core.settings import Settings
 from ..plugin_utils.operations.action import ClusterAction, Result
-from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.rotate.rotate import SUMMARIES, Rotator
 
 OPTIONS = {
@@ -20,16 +18,15 @@ class ActionModule(ClusterAction):
         if settings.offline or settings.cloud_only:
             raise SlipwayError("A rotation needs the cloud and the API. Unset slipway_offline and slipway_cloud_only.")
         options = self.validate_argument_spec(OPTIONS, mutually_exclusive=[("begin", "finish")])[1]
-        plan = require_plan(settings)
+        live = self.open_cluster(settings)
         stage = options["begin"] or options["finish"]
-        live = open_cluster(plan, settings, self.say)
         self.lock(live.admin.cloud.store).take()
         rotator = Rotator(live, stage or settings.rotate)
         if not stage:
             due = rotator.list_stages()
-            return {"changed": bool(due) and self.check, "cluster": plan.cluster.name, "stages": list(due)}
+            return {"changed": bool(due) and self.check, "cluster": live.cluster.name, "stages": list(due)}
         if options["begin"] and not self.check:
             rotator.begin()
         elif not self.check:
             rotator.finish(options["outdated"], options["machines"], self.warn)
-        return {"changed": True, "cluster": plan.cluster.name, "stages": []}
+        return {"changed": True, "cluster": live.cluster.name, "stages": []}

@@ -9,7 +9,6 @@ from ..plugin_utils.operations.planning import require_plan
 from ..plugin_utils.operations.terraform.folder import Folder
 from ..plugin_utils.operations.terraform.render import Generated, render_offline, renderer_of
 from ..plugin_utils.provider.terraform.module import IMPORTS, VARIABLES
-from ..plugin_utils.report.plan_file import summary
 from ..plugin_utils.report.terminal import showing_warnings
 
 
@@ -42,7 +41,7 @@ class ActionModule(ClusterAction):
             "cluster": plan.cluster.name,
             "dir": str(folder.path),
             "files": files,
-            "changes": [summary(change) for change in made.changes],
+            "changes": [change.summary() for change in made.changes],
             "stage": made.stage,
             "more_stages": made.more_stages,
         }

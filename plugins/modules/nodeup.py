@@ -61,7 +61,6 @@ ansible_facts:
       type: str
 """
 
-import json
 import time
 from pathlib import Path
 from typing import Any
@@ -70,7 +69,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.common.contract import paths
 from ..module_utils.common.contract.records import RunStatus
-from ..module_utils.common.files import read_if_present
+from ..module_utils.common.files import read_json
 from ..module_utils.common.store.layout import ETCD_FOLDER
 
 LOG_LINES = 25
@@ -90,13 +89,8 @@ def start(module: AnsibleModule, again: bool) -> None:
     if unit.get("UnitFileState") != "enabled" or unit["NeedDaemonReload"] == "yes":
         module.run_command(["systemctl", "enable", paths.UNIT], check_rc=True)
     # What a waiting run is waiting for may be something that only a new run would fix.
-    if again or unit["SubState"] != "running" or read_status().get("state") != "running":
+    if again or unit["SubState"] != "running" or read_json(Path(paths.STATUS)).get("state") != "running":
         module.run_command(["systemctl", "restart", paths.UNIT], check_rc=True)
-
-
-def read_status() -> RunStatus:
-    status: RunStatus = json.loads(read_if_present(Path(paths.STATUS)) or b"{}")
-    return status
 
 
 def wait(module: AnsibleModule, seconds: int) -> dict[str, Any]:
@@ -104,7 +98,7 @@ def wait(module: AnsibleModule, seconds: int) -> dict[str, Any]:
     run = unit_state(module)["InvocationID"]
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        status = read_status()
+        status: RunStatus = read_json(Path(paths.STATUS))
         if run in ("", status.get("run")) and status.get("state") in ("done", "failed"):
             return dict(status)
         time.sleep(POLL_SECONDS)
@@ -117,7 +111,7 @@ def main() -> None:
     if module.params["start"] != "no":
         start(module, module.params["start"] == "again")
     status = wait(module, module.params["wait"])
-    status["undone"] = json.loads(read_if_present(Path(paths.UNDONE)) or b"{}")
+    status["undone"] = read_json(Path(paths.UNDONE))
     if status["state"] == "done":
         folder = Path(paths.STORE_COPY, ETCD_FOLDER)
         status["records"] = {f"{ETCD_FOLDER}/{file.name}": file.read_text() for file in folder.glob("*.json")}

@@ -56,7 +56,7 @@ def run_task(options: Json, work: Callable[[Aws, Json, bool], Outcome], **constr
     gc.freeze()  # Python collects once more at exit, even when the collector is disabled.
     for warning in outcome.warnings:
         module.warn(warning)
-    changes = [{"action": change.action, "kind": change.kind, "name": change.name} for change in outcome.changes]
+    changes = [change.summary() for change in outcome.changes]
     diff = {"diff": ansible_diff(outcome.changes)} if module._diff else {}
     module.exit_json(changed=bool(changes), changes=changes, **diff, **outcome.returned)
 

@@ -25,6 +25,9 @@ class Change:
     def __str__(self) -> str:
         return f"{self.action} {self.kind} {self.name}"
 
+    def summary(self) -> dict[str, str]:
+        return {"action": self.action, "kind": self.kind, "name": self.name}
+
 
 def differing(have: Mapping[str, Any], want: Mapping[str, Any]) -> dict[str, Any]:
     """Return the entries of `want` that `have` does not match. None means "leave it alone"."""

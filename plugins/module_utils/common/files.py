@@ -1,8 +1,23 @@
 from __future__ import annotations
 
+import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from .errors import SlipwayError
+
+
+@contextmanager
+def failing_as(failure: str, advice: str = "") -> Iterator[None]:
+    """Report an OSError in the block as the failure, with the system's reason and the advice."""
+    try:
+        yield
+    except OSError as error:
+        raise SlipwayError(f"{failure}: {error.strerror}. {advice}".rstrip()) from None
 
 
 def write_atomically(path: Path, data: bytes, mode: int, *, replace: bool = True) -> None:
@@ -25,6 +40,11 @@ def read_if_present(path: Path) -> bytes | None:
         return path.read_bytes()
     except FileNotFoundError:
         return None
+
+
+def read_json(path: Path) -> Any:
+    """A file that is missing or empty reads as an empty mapping."""
+    return json.loads(read_if_present(path) or b"{}")
 
 
 def holds(path: Path, data: bytes, mode: int) -> bool:

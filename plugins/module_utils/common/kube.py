@@ -65,6 +65,10 @@ def is_ready(resource: Object) -> bool:
     return bool(condition(resource, "Ready").get("status") == "True")
 
 
+def has_ended(pod: Object) -> bool:
+    return pod["status"].get("phase") in ("Succeeded", "Failed")
+
+
 def path_of(resource: Object) -> str:
     """Return an object's API path. This holds for kinds whose plural is their name and an s."""
     version = resource["apiVersion"]

@@ -7,7 +7,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from ...module_utils.common.errors import SlipwayError
-from ...module_utils.common.kube import Kube, KubeError, Object, is_ready
+from ...module_utils.common.kube import Kube, KubeError, Object, has_ended, is_ready
 from ...module_utils.common.tags import OUT_OF_SERVICE
 from ..core.waiting import Say, TimedOutError, wait_for
 from ..model.cluster_objects import NAMESPACE
@@ -117,8 +117,7 @@ def _pods_to_move(kube: Kube, node: Object) -> list[Object]:
 def _can_move(pod: Object) -> bool:
     metadata = pod["metadata"]
     owners = {owner["kind"] for owner in metadata.get("ownerReferences", []) if owner.get("controller")}
-    has_ended = pod["status"].get("phase") in ("Succeeded", "Failed")
-    return not (has_ended or "DaemonSet" in owners or STATIC_POD in metadata.get("annotations", {}))
+    return not (has_ended(pod) or "DaemonSet" in owners or STATIC_POD in metadata.get("annotations", {}))
 
 
 def evict(kube: Kube, pod: Object) -> str:

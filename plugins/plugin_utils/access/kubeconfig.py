@@ -10,7 +10,7 @@ import yaml
 from cryptography.exceptions import InvalidSignature
 
 from ...module_utils.common.errors import SlipwayError
-from ...module_utils.common.files import read_if_present, write_atomically
+from ...module_utils.common.files import failing_as, read_if_present, write_atomically
 from ...module_utils.common.kube import kubeconfig_entries
 from ...module_utils.common.pki.certificates import load_certificate, time_left
 from ...module_utils.common.pki.keyset import Keyset
@@ -49,11 +49,9 @@ def export_kubeconfig(admin: Admin, name: str, path: Path, lifetime: timedelta, 
     merged = {**existing, **ours, **{key: _replaced(existing.get(key) or [], ours[key][0]) for key in SECTIONS}}
     if merged == existing and path.stat().st_mode & 0o777 == MODE:
         return False
-    try:
+    with failing_as(f"Cannot write {path}", "Set slipway_kubeconfig to another file."):
         if not check:
             write_atomically(path, yaml.safe_dump(merged).encode(), MODE)
-    except OSError as error:
-        raise SlipwayError(f"Cannot write {path}: {error.strerror}. Set slipway_kubeconfig to another file.") from None
     return True
 
 

@@ -29,7 +29,10 @@ class LiveCluster:
 
     @cached_property
     def admin(self) -> Admin:
-        """The access to the API as it is at the first use. It refuses a store that holds no cluster."""
+        return self.new_admin()
+
+    def new_admin(self) -> Admin:
+        """Return the access to the API as it is now. It refuses a store that holds no cluster."""
         return Admin(self.plan, self.settings, self.cloud)
 
     @property

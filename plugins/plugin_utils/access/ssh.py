@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils.common.errors import SlipwayError
-from ...module_utils.common.files import ensure_file
+from ...module_utils.common.files import ensure_file, failing_as
 from .log_lines import printable
 
 # They override the user's own settings, so that a command has a new connection and no SSH agent.
@@ -66,11 +66,9 @@ def write_ssh_config(folder: Path, hosts: list[SshHost], given: SshOptions) -> P
         lines += [f"Host {host.alias}", *(f"  {option}" for option in options)]
     # The first value that ssh reads wins, so the user's own settings only fill in the rest.
     lines += ["Match all", "Include ~/.ssh/config"]
-    try:
+    with failing_as(f"Cannot write to {folder}", "Set slipway_work_dir."):
         ensure_file(known_hosts, "".join(f"{h.alias} {key}\n" for h in hosts for key in h.keys).encode(), 0o600)
         ensure_file(config, "\n".join([*lines, ""]).encode(), 0o600)
-    except OSError as error:
-        raise SlipwayError(f"Cannot write to {folder}: {error.strerror}. Set slipway_work_dir.") from None
     return config
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.files import failing_as
 from .section import Section
 from .spec import Network, Proxy
 
@@ -47,10 +48,8 @@ def certificates_in(file: str) -> str:
     """Return only the certificates in a PEM file, so that a key kept with them never reaches the nodes."""
     if not file:
         return ""
-    try:
+    with failing_as(f"Cannot load {file}", "Name the file of the mirror's CA."):
         certificates = _CERTIFICATE.findall(Path(file).expanduser().read_bytes())
-    except OSError as error:
-        raise SlipwayError(f"Cannot load {file}: {error.strerror}. Name the file of the mirror's CA.") from None
     if not certificates:
         raise SlipwayError(f"Cannot load {file}: it holds no PEM certificate. Name the file of the mirror's CA.")
     return "".join(certificate.decode().replace("\r", "") + "\n" for certificate in certificates)

@@ -2,13 +2,14 @@
 
 import re
 
+from ...module_utils.common.contract.node_config import MountConfig
 from .container_runtime import read_containerd
 from .file_assets import read_file_assets
 from .hooks import read_hooks
 from .kubelet import kubelet_layers, read_kubelet
 from .layers import Layers
 from .section import Section
-from .software_spec import HostSettings, Mount
+from .software_spec import HostSettings
 from .spec import Role
 
 _UPDATES: dict[str, bool | None] = {"automatic": True, "external": False}
@@ -47,21 +48,21 @@ def _packages(spec: Section) -> tuple[str, ...]:
     return spec.each_matching("packages", pattern, "the name of a package", "List one in each entry.")
 
 
-def _mounts(group: Section) -> tuple[Mount, ...]:
-    mounts: list[Mount] = []
+def _mounts(group: Section) -> tuple[MountConfig, ...]:
+    mounts: list[MountConfig] = []
     for entry in group.children("volumeMounts"):
         entry.required("device", "Name it as the machine does, such as /dev/nvme1n1.")
         entry.required("path", "Say where to mount it.")
-        mount = Mount(
+        mount = MountConfig(
             device=entry.matching("device", r"/dev/[\w/:.-]+", "a device such as /dev/nvme1n1"),
             path=entry.path_on_node("path"),
             filesystem=entry.one_of("filesystem", ("ext4", "xfs"), "ext4"),
             format_options=entry.words("formatOptions"),
             mount_options=entry.texts("mountOptions"),
         )
-        if not all(re.fullmatch(r"[!-~]+", option) for option in mount.mount_options):
+        if not all(re.fullmatch(r"[!-~]+", option) for option in mount["mount_options"]):
             entry.error("mountOptions", "value", "A mount option is one word, such as noatime. Correct it.")
-        if any(mount.device == other.device or mount.path == other.path for other in mounts):
+        if any(mount["device"] == other["device"] or mount["path"] == other["path"] for other in mounts):
             entry.error("", "duplicate", "Another entry has this device or this path. Keep one.")
         mounts.append(mount)
     return tuple(mounts)

@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from ...module_utils.common.contract.node_config import Flags
+from ...module_utils.common.contract.node_config import Flags, MountConfig
 from ..core.versions import minor_version
-
-# By name, without the dashes. A flag with a list is given once for each entry.
 
 
 @dataclass(frozen=True)
@@ -163,15 +161,6 @@ class Hook:
 
 
 @dataclass(frozen=True)
-class Mount:
-    device: str
-    path: str
-    filesystem: str
-    format_options: tuple[str, ...]
-    mount_options: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class HostSettings:
     """One group's, with the cluster's merged in. A bastion has none."""
 
@@ -181,6 +170,6 @@ class HostSettings:
     automatic_updates: bool | None = None
     files: tuple[FileAsset, ...] = ()
     hooks: tuple[Hook, ...] = ()
-    mounts: tuple[Mount, ...] = ()
+    mounts: tuple[MountConfig, ...] = ()
     kubelet: Kubelet = field(default_factory=Kubelet)
     containerd: Containerd = field(default_factory=Containerd)

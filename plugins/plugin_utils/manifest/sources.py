@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils.common.errors import SlipwayError
+from ...module_utils.common.files import failing_as
 from ..core.settings import Settings
 from .repairs import repaired
 
@@ -63,11 +64,6 @@ def _files(path: Path) -> list[Path]:
 
 
 def _read(file: Path) -> Source:
-    try:
-        with file.open("rb") as stream:
-            return Source(str(file), stream.read(MAX_BYTES + 1))
-    except OSError as error:
-        raise SlipwayError(
-            f"Cannot read the manifest {file.absolute()}: {error.strerror}. Correct slipway_manifest; "
-            "`kops get --name CLUSTER -o yaml` writes such a file."
-        ) from None
+    advice = "Correct slipway_manifest; `kops get --name CLUSTER -o yaml` writes such a file."
+    with failing_as(f"Cannot read the manifest {file.absolute()}", advice), file.open("rb") as stream:
+        return Source(str(file), stream.read(MAX_BYTES + 1))

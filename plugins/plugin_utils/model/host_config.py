@@ -10,10 +10,9 @@ from ...module_utils.common.contract.node_config import (
     HookConfig,
     HookStage,
     HostConfig,
-    MountConfig,
 )
 from ...module_utils.node.nodeup.unit_syntax import command_line
-from ..manifest.software_spec import Container, Hook, HookKind, Mount
+from ..manifest.software_spec import Container, Hook, HookKind
 from ..manifest.spec import Cluster, Group
 from .assets import mirrored_image
 from .components import containerd_socket
@@ -32,21 +31,11 @@ def host_config(cluster: Cluster, group: Group) -> HostConfig:
         "Packages": host.packages,
         "AutomaticUpdates": host.automatic_updates,
         "Files": [{"path": f.path, "mode": f.mode, "base64": b64encode(f.content).decode()} for f in host.files],
-        "Mounts": [_mount(mount) for mount in host.mounts],
+        "Mounts": list(host.mounts),
         "Hooks": [_hook(cluster, group, hook) for hook in host.hooks if hook.kind != HookKind.DISABLED],
         "DisabledUnits": [hook.unit for hook in host.hooks if hook.kind == HookKind.DISABLED],
         "Containerd": _containerd(cluster, group) if host.containerd.install else None,
         "Egress": _egress(cluster),
-    }
-
-
-def _mount(mount: Mount) -> MountConfig:
-    return {
-        "device": mount.device,
-        "path": mount.path,
-        "filesystem": mount.filesystem,
-        "format_options": mount.format_options,
-        "mount_options": mount.mount_options,
     }
 
 

@@ -1,10 +1,12 @@
 """Builds nodeupconfig.yaml, which describes a group's machines apart from the values in kube_env.yaml."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from typing import cast
 
 from ...module_utils.common.contract.node_config import (
     AssetConfig,
+    BackupConfig,
     CommonConfig,
     ControllerSpec,
     ControlPlaneConfig,
@@ -135,7 +137,6 @@ def _control_plane(
 
 def _etcd_members(cluster: Cluster, group: Group, devices: Mapping[str, str]) -> Iterator[EtcdConfig]:
     for etcd in cluster.etcd:
-        policy = cluster.components.etcd_backups[etcd.name]
         for member in etcd.members:
             if member.group != group.name:
                 continue
@@ -147,11 +148,6 @@ def _etcd_members(cluster: Cluster, group: Group, devices: Mapping[str, str]) ->
                 "device": devices.get(etcd.name, ""),
                 "client_port": ports.ETCD[etcd.name].client,
                 "peer_port": ports.ETCD[etcd.name].peer,
-                "backups": {
-                    "folder": policy.folder,
-                    "interval": policy.interval,
-                    "hourly": policy.hourly,
-                    "daily": policy.daily,
-                },
+                "backups": cast(BackupConfig, asdict(cluster.components.etcd_backups[etcd.name])),
                 "flags": {"initial-cluster-token": f"{etcd.name}.{cluster.name}", **cluster.components.etcd[etcd.name]},
             }

@@ -22,6 +22,7 @@ from ..core.spelling import misspellings
 
 if TYPE_CHECKING:
     from ...module_utils.common.store.base import Store
+    from ..access.live_cluster import LiveCluster
     from ..state.lock.lock import Lock
 
 # Ansible is loaded by now. Freezing it spares the garbage collector from scanning it again during each later import.
@@ -29,6 +30,7 @@ gc.freeze()
 
 Result = dict[str, Any]
 COMMAND_NOT_FOUND = 127
+_FULL_DISK = ("No space left on device", "No usable temporary directory")
 # A misspelt variable stops any other action. unlock only follows one of those.
 READ_ONLY_ACTIONS = ("discover", "doctor", "plan", "unlock", "validate")
 
@@ -36,6 +38,13 @@ READ_ONLY_ACTIONS = ("discover", "doctor", "plan", "unlock", "validate")
 def found_no_python(result: Result) -> bool:
     too_old = re.search(r"requires.*Python", str(result.get("msg")))
     return bool(result.get("failed") and (result.get("rc") == COMMAND_NOT_FOUND or too_old))
+
+
+def explained(result: Result, host: str) -> Result:
+    """Replace the traceback with which a module fails when Ansible cannot unpack it on a full disk."""
+    if result.get("failed") and any(words in str(result) for words in _FULL_DISK):
+        return {"failed": True, "msg": f"The disk of {host} is full. Free some of it, or replace the machine."}
+    return result
 
 
 def with_interpreter(task_vars: dict[str, Any], python: str) -> dict[str, Any]:
@@ -152,6 +161,13 @@ class ClusterAction(SlipwayAction):
         if lines and not (only_reads or self.check):
             raise SlipwayError("\n".join([*lines, "Correct it or, if it is your own, rename it. Nothing was changed."]))
         self.warn(*lines)
+
+    def open_cluster(self, settings: Settings) -> LiveCluster:
+        # An action that needs no cloud does not pay for these imports.
+        from ..access.live_cluster import open_cluster
+        from .planning import require_plan
+
+        return open_cluster(require_plan(settings), settings, self.say)
 
     def lock(self, store: Store) -> Lock:
         """Return the store's lock, not yet taken. Once taken, it is held until it is released or the playbook ends."""

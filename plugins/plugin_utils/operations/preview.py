@@ -30,7 +30,7 @@ def preview_run(plan: Plan, settings: Settings, findings: Findings, say: Say) ->
         online["digest"] = plan_digest(plan, settings, changes)
         planner = Planner(open_cluster(plan, settings, say), findings, policy=Policy(replaces=False))
         online["machines"] = machine_entries(planner.preview(outcome).outdated)
-        awaiting = describe_awaiting(online["machines"], outcome.held)
+        awaiting = describe_awaiting(online["machines"], outcome.context.held)
     except SlipwayError as error:
         if not findings.errors:
             findings.error("cloud", "", str(error))

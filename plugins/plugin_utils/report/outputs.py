@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.common.errors import SlipwayError
-from ...module_utils.common.files import ensure_file
+from ...module_utils.common.files import ensure_file, failing_as
 from ..core.settings import Settings
 from .page import render_page
 
@@ -16,13 +15,8 @@ def write_outputs(document: dict[str, Any], settings: Settings, name: str) -> tu
     default = settings.work_folder(document["cluster"] if named else "") / name
     plan_file = Path(settings.plan_file or default.with_suffix(".json")).expanduser().absolute()
     page = Path(settings.report_file or default.with_suffix(".html")).expanduser().absolute()
-    _write(plan_file, json.dumps(document, indent=2) + "\n", "the plan", "slipway_plan_file")
-    _write(page, render_page(document), "the report", "slipway_report_file")
+    with failing_as(f"Cannot write the plan to {plan_file}", "Set slipway_plan_file."):
+        ensure_file(plan_file, json.dumps(document, indent=2).encode() + b"\n", 0o644)
+    with failing_as(f"Cannot write the report to {page}", "Set slipway_report_file."):
+        ensure_file(page, render_page(document).encode(errors="replace"), 0o644)
     return plan_file, page
-
-
-def _write(path: Path, text: str, title: str, variable: str) -> None:
-    try:
-        ensure_file(path, text.encode(errors="replace"), 0o644)
-    except OSError as error:
-        raise SlipwayError(f"Cannot write {title} to {path}: {error.strerror}. Set {variable}.") from None

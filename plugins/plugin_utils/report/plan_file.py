@@ -30,17 +30,13 @@ def plan_document(plan: Plan | None, findings: Findings, changes: list[Change] |
         "flows": [_flow(proof) for proof in proofs],
         "findings": [_finding(finding) for finding in (*findings.errors, *findings.warnings)],
         "stages": None,
-        "changes": None if changes is None else [summary(change) for change in changes],
+        "changes": None if changes is None else [change.summary() for change in changes],
     }
-
-
-def summary(change: Change) -> dict[str, str]:
-    return {"action": change.action, "kind": change.kind, "name": change.name}
 
 
 def changes_result(changes: list[Change], *, diff: bool) -> dict[str, Any]:
     """Return the keys with which a task reports changes."""
-    result = {"changed": bool(changes), "changes": [summary(change) for change in changes]}
+    result = {"changed": bool(changes), "changes": [change.summary() for change in changes]}
     return {**result, "diff": ansible_diff(changes)} if diff else result
 
 

@@ -7,9 +7,8 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
-from ...module_utils.common.store.base import Store, read_record, record_text
+from ...module_utils.common.store.base import Store, damaged, read_record, record_text
 
 KEY_BYTES = 32
 
@@ -71,4 +70,4 @@ def read_encryption_keys(store: Store) -> EncryptionKeys:
             return EncryptionKeys(keys, record["primary"], record["stage"])
     except (KeyError, TypeError, ValueError):
         pass
-    raise SlipwayError(f"{layout.ENCRYPTION_KEYS} in the state store {store.url} is damaged. Restore it from a backup.")
+    raise damaged(store, layout.ENCRYPTION_KEYS)

@@ -2,9 +2,8 @@
 
 from dataclasses import asdict, dataclass, replace
 
-from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
-from ...module_utils.common.store.base import Store, read_record, record_text
+from ...module_utils.common.store.base import Store, damaged, read_record, record_text
 from ..core.settings import Settings
 from ..model.api_endpoints import DIRECT, MOVABLE, ApiEndpoints, ApiPath, BalancerState, api_endpoints_of
 from ..model.flows import ADMIN_TO_API
@@ -56,10 +55,8 @@ def read_migration_state(store: Store) -> MigrationState | None:
             return MigrationState(endpoints, record["names_cached"], tuple(record["retired"]), joining)
     except (KeyError, TypeError, AttributeError):
         pass
-    raise SlipwayError(
-        f"{layout.API_ENDPOINTS} in the state store {store.url} is damaged. Restore it; or, if the last site.yml "
-        "ran to its end with no warning, delete it."
-    )
+    advice = "Restore it; or, if the last site.yml ran to its end with no warning, delete it."
+    raise damaged(store, layout.API_ENDPOINTS, advice)
 
 
 def with_class_in_service(plan: Plan, state: MigrationState, settings: Settings) -> Plan:

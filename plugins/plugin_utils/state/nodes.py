@@ -1,6 +1,7 @@
 """What each group's machines boot from: their config in the store, their user-data, and what the roles push."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
@@ -47,31 +48,23 @@ def as_yaml(value: Any, values: Values) -> str:
     return yaml.dump(values.resolve(value), Dumper=_Dumper, sort_keys=True, width=4096)
 
 
+@dataclass(repr=False)
 class Nodes:
-    def __init__(
-        self,
-        plan: Plan,
-        keysets: Mapping[str, Keyset],
-        checksums: Mapping[str, str],
-        store: dict[str, str],
-        profiles: Mapping[str, dict[str, Any]],
-        settings: Settings,
-        encryption: Encryption | None = None,
-        inputs: Sequence[StoreFile] = (),
-    ) -> None:
-        """`inputs` are files that the configs were made from, and that the store must hold before they are used."""
-        self._inputs = inputs
-        self._plan = plan
-        self._keysets = keysets
-        self._store = store
-        self._settings = settings
-        self._profiles = profiles
-        self.checksums = checksums
-        self._groups = [group for group in plan.cluster.groups if group.role != Role.BASTION]
-        configs = {group.name: node_config(plan, group, keysets, checksums) for group in self._groups}
-        if encryption:
-            for config in configs.values():
-                encryption.add_to(config)
+    _plan: Plan
+    _keysets: Mapping[str, Keyset]
+    checksums: Mapping[str, str]
+    _store: dict[str, str]
+    _profiles: Mapping[str, dict[str, Any]]
+    _settings: Settings
+    _encryption: Encryption = field(default_factory=Encryption)
+    # Files that the configs were made from, and that the store must hold before they are used.
+    _inputs: Sequence[StoreFile] = ()
+
+    def __post_init__(self) -> None:
+        self._groups = [group for group in self._plan.cluster.groups if group.role != Role.BASTION]
+        configs = {group.name: node_config(self._plan, group, self._keysets, self.checksums) for group in self._groups}
+        for config in configs.values():
+            self._encryption.add_to(config)
         self._references = {name: references_in(config) for name, config in configs.items()}
         self._texts = {name: as_yaml(config, Values()) for name, config in configs.items()}
 

@@ -11,9 +11,8 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
-from ...module_utils.common.store.base import Store, read_record
+from ...module_utils.common.store.base import Store, damaged, read_record
 from .lock.runs import login
 
 BEGUN = "begun"
@@ -83,7 +82,7 @@ def _read(store: Store, number: int) -> Revision:
         inputs = Inputs(list(record["inputs"]["manifest"]), dict(record["inputs"]["variables"]))
         return Revision(number, record["status"], record["by"], record["at"], inputs)
     except (KeyError, TypeError, ValueError):
-        raise SlipwayError(f"{path} in the state store {store.url} is damaged. Restore it from a backup.") from None
+        raise damaged(store, path) from None
 
 
 def _write(store: Store, revision: Revision) -> None:

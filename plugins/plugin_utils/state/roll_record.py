@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 
-from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.store import layout
-from ...module_utils.common.store.base import Store, read_record, record_text
+from ...module_utils.common.store.base import Store, damaged, read_record, record_text
 
 
 @dataclass
@@ -27,10 +26,8 @@ class RollRecord:
         ran_before = stored.get("ran_before", {})
         are_names = all(isinstance(names, list) and all(isinstance(n, str) for n in names) for names in lists.values())
         if not (are_names and isinstance(ran_before, dict)):
-            raise SlipwayError(
-                f"{layout.ROLLING_UPDATE} in the state store {store.url} is damaged. Delete it, and uncordon any node "
-                "that the last rolling update left cordoned."
-            )
+            advice = "Delete it, and uncordon any node that the last rolling update left cordoned."
+            raise damaged(store, layout.ROLLING_UPDATE, advice)
         return cls(**lists, ran_before=ran_before)
 
     def keep_under_way(self, names: Collection[str]) -> None:

@@ -70,7 +70,8 @@ def test_a_new_cluster_encrypts_and_only_its_api_servers_get_the_key(account: Ac
     assert file["mode"] == 0o600
     shown = [repr(outcome.changes), repr(outcome.plan), repr(outcome.nodes["nodes"])]
     shown += [
-        repr(outcome.user_data(group)) + outcome.nodes[group.name]["kube_env"] for group in outcome.plan.cluster.groups
+        repr(outcome.context.user_data(group)) + outcome.nodes[group.name]["kube_env"]
+        for group in outcome.plan.cluster.groups
     ]
     assert [text for text in shown if key["secret"] in text or file["base64"] in text] == []
 

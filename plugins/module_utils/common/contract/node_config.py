@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, TypeVar, Union, cast
 
-# A flag with a list is given once for each entry.
+# By name, without the dashes. A flag with a list is given once for each entry.
 Flags = dict[str, Union[str, list[str]]]
 # A Kubernetes object, or a config file in a component's own schema.
 Document = dict[str, Any]

@@ -25,6 +25,10 @@ class Store(Protocol):
         """Return the path of every file below a folder, sorted. An empty string is the whole store."""
 
 
+def damaged(store: Store, path: str, advice: str = "Restore it from a backup.") -> SlipwayError:
+    return SlipwayError(f"{path} in the state store {store.url} is damaged. {advice}")
+
+
 def require(store: Store, path: str) -> bytes:
     data = store.get(path)
     if data is None:
@@ -43,7 +47,7 @@ def read_record(store: Store, path: str) -> dict[str, Any] | None:
     try:
         return dict(json.loads(data))
     except (ValueError, TypeError):
-        raise SlipwayError(f"{path} in the state store {store.url} is damaged. Restore it from a backup.") from None
+        raise damaged(store, path) from None
 
 
 def read_group_record(store: Store, group: str) -> GroupRecord | None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import SlipwayError
-from ..files import read_if_present, write_atomically
+from ..files import failing_as, read_if_present, write_atomically
 
 
 class FolderStore:
@@ -13,10 +13,8 @@ class FolderStore:
         self.url = f"file://{root}"
 
     def get(self, path: str) -> bytes | None:
-        try:
+        with failing_as(f"Cannot read {self.root / path} in the state store"):
             return read_if_present(self.root / path)
-        except OSError as error:
-            raise SlipwayError(f"Cannot read {self.root / path} in the state store: {error.strerror}.") from error
 
     def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
         if not replace and self.get(path) is not None:
@@ -30,10 +28,8 @@ class FolderStore:
         return True
 
     def delete(self, path: str) -> None:
-        try:
+        with failing_as(f"Cannot delete {self.root / path} in the state store"):
             (self.root / path).unlink(missing_ok=True)
-        except OSError as error:
-            raise SlipwayError(f"Cannot delete {self.root / path} in the state store: {error.strerror}.") from error
         with suppress(OSError):
             for folder in list(Path(path).parents)[:-1]:
                 (self.root / folder).rmdir()

@@ -7,7 +7,7 @@ from base64 import b64decode, b64encode
 from pathlib import Path
 
 from ...common.contract import paths
-from ...common.files import ensure_file, read_if_present
+from ...common.files import ensure_file, read_if_present, read_json
 
 # kube_env.yaml comes last: a nodeup that starts meanwhile finds all that it names.
 MODES = {paths.PROGRAM: 0o644, paths.NODE_CONFIG: 0o600, paths.KUBE_ENV: 0o644}
@@ -39,7 +39,7 @@ class LastGood:
 
     def keep_what_runs(self) -> None:
         """Keep the files of a machine whose nodeup is too old to have done so, before they are overwritten."""
-        status = json.loads(read_if_present(self._path(paths.STATUS)) or b"{}")
+        status = read_json(self._path(paths.STATUS))
         if not self._newest.exists() and self._path(paths.IN_SERVICE).exists() and status.get("state") == "done":
             self.keep(self.installed())
 
@@ -53,8 +53,7 @@ class LastGood:
 
 
 def _load(file: Path) -> Files | None:
-    text = read_if_present(file)
-    return {path: b64decode(content) for path, content in json.loads(text).items()} if text else None
+    return {path: b64decode(content) for path, content in read_json(file).items()} or None
 
 
 def _save(file: Path, files: Files) -> None:

@@ -14,7 +14,7 @@ from ...common.contract import paths
 from ...common.contract.records import UndoRecord
 from ...common.contract.report import ANNOTATION, Report, report_of_files
 from ...common.errors import SlipwayError
-from ...common.files import ensure_file
+from ...common.files import ensure_file, read_json
 from .boot import Node
 from .etcd.health import EtcdHealth, etcd_health
 from .host import Host
@@ -72,8 +72,8 @@ def note_written_files(host: Host) -> None:
 
 def make_report(host: Host, node: Node | None) -> Report:
     """Describe this machine. `node` is None while the machine has no node config."""
-    undone: UndoRecord = json.loads(host.read(paths.UNDONE) or b"{}")
-    written = json.loads(host.read(WRITTEN) or b"{}")
+    undone: UndoRecord = read_json(host.path(paths.UNDONE))
+    written = read_json(host.path(WRITTEN))
     good = (LastGood(host.path("/")).newest() or {}).get(paths.KUBE_ENV, b"")
     in_service = host.path(paths.IN_SERVICE).exists()
     etcd = etcd_health(node) if node and in_service else EtcdHealth(has_quorum=False)

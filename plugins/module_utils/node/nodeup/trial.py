@@ -10,7 +10,7 @@ from ...common.contract.protocol import config_hash
 from ...common.contract.records import UndoRecord
 from ...common.contract.report import fingerprint, parse_kube_env, parse_node_config, why_irreversible
 from ...common.errors import SlipwayError
-from ...common.files import write_atomically
+from ...common.files import read_json, write_atomically
 from .host import Host
 from .last_good import Files, LastGood
 from .status import FatalError
@@ -66,7 +66,7 @@ class Trial:
 
     def obey_request(self) -> bool:
         """Roll back if the operator has seen this config fail in a way that the machine cannot see."""
-        request: UndoRecord = json.loads(self._host.read(paths.UNDO_REQUEST) or b"{}")
+        request: UndoRecord = read_json(self._host.path(paths.UNDO_REQUEST))
         self._host.path(paths.UNDO_REQUEST).unlink(missing_ok=True)
         if not request or request["fingerprint"] != fingerprint(self._kube_env):
             return False

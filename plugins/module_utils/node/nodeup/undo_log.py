@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Callable
 
 from ...common.contract import paths
-from ...common.files import ensure_file
+from ...common.files import ensure_file, read_json
 from .host import Host
 
 
@@ -21,7 +21,7 @@ def track_changes(
     Call this before changing anything. A run that is cut off may repeat an `undo`.
     """
     path = f"{paths.STATE}/ledger/{purpose}.json"
-    before = json.loads(host.read(path) or b"{}")
+    before = read_json(host.path(path))
     for name in sorted(before.keys() - wanted):
         undo(name, before[name])
     now = {name: before[name] if name in before else observe(name) for name in wanted}

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ...core.findings import Findings
-from ...core.references import Values
 from ...core.settings import Settings
 from ...core.waiting import Say
 from ...model.plan import Plan
 from ...model.stages import Stage
-from ...provider.context import ApplyContext, Restraint, UserData
+from ...provider.context import ApplyContext, Restraint
 from ...provider.reconciler import is_left_to_terraform
 from ...state.lock.lock import NoLock, OpenLock
 from ...state.role_node import RoleNode
@@ -36,16 +35,9 @@ class Outcome:
     locked: bool
     # Whether etcd has no data, so that the control plane starts nothing until a backup is restored.
     awaits_restore: bool
-    # What the cloud has for the Plan's references, and what a new machine of a group would be started with.
-    values: Values
-    user_data: UserData
     by_terraform: bool
-    # In words, the machines that stay until they have been drained.
-    oversized: list[str]
-    # The groups whose templates lag behind the manifest.
-    held: list[str]
-    # Why the cloud could not build a machine.
-    unbuilt: list[str]
+    # That of the stage which the cluster is in.
+    context: ApplyContext
 
 
 def apply_plan(
@@ -106,12 +98,8 @@ def apply_plan(
         unfinished=migration.unfinished,
         locked=preflight.lock.held,
         awaits_restore=applier.state.awaits_restore,
-        values=last.values,
-        user_data=last.user_data,
         by_terraform=by_terraform,
-        oversized=last.oversized,
-        held=last.held,
-        unbuilt=last.unbuilt,
+        context=last,
     )
 
 

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 from ....module_utils.aws.session import AwsError
 from ....module_utils.common.download import CHUNK_BYTES, Downloader, DownloadError
 from ....module_utils.common.errors import SlipwayError
+from ....module_utils.common.files import failing_as
 from ...clouds.aws.connection import connect
 from ...core.settings import Settings
 from ...manifest.buckets import bucket_location
@@ -59,12 +60,10 @@ class Folder:
     def put(self, path: str, file: Path, sha256: str) -> None:
         target = self._file(path)
         draft = target.with_name(f".{target.name}.part")
-        try:
+        with failing_as(f"Cannot write {target}", "Check slipway_file_destination."):
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, draft)
             draft.replace(target)
-        except OSError as error:
-            raise SlipwayError(f"Cannot write {target}: {error.strerror}. Check slipway_file_destination.") from None
 
     def _file(self, path: str) -> Path:
         parts = unquote(path).split("/")

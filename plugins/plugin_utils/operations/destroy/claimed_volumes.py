@@ -7,11 +7,8 @@ from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Object
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store, read_record, record_text
-from ...access.admin import Admin
 from ...access.drain import ask_any
-from ...core.settings import Settings
-from ...model.plan import Plan
-from ...provider.cloud import Cloud
+from ...access.live_cluster import LiveCluster
 from ...provider.removal import MACHINE, Removal, Step, Volume
 
 DELETE = "Delete"
@@ -35,13 +32,14 @@ class KeptVolume:
 
 
 class ClaimedVolumes:
-    def __init__(self, cloud: Cloud, plan: Plan, settings: Settings, owned: list[Removal]) -> None:
-        self._store = cloud.store
+    def __init__(self, live: LiveCluster, owned: list[Removal]) -> None:
+        settings = live.settings
+        self._store = live.cloud.store
         self._deletes_all = settings.delete_volumes
         self._volumes = _volumes_in(owned)
         self._machines = sorted(removal.name for removal in owned if removal.kind == MACHINE)
         can_ask = self._volumes and self._machines and not (settings.cloud_only or settings.delete_volumes)
-        answer = _ask_api(cloud, plan, settings) if can_ask else None
+        answer = _ask_api(live) if can_ask else None
         self._is_fresh = answer is not None
         self._known = _recall(self._store, self._machines) if answer is None else answer
 
@@ -85,10 +83,10 @@ def _volumes_in(removals: list[Removal]) -> dict[str, Volume]:
     return {removal.volume.id: removal.volume for removal in removals if removal.volume and removal.remove}
 
 
-def _ask_api(cloud: Cloud, plan: Plan, settings: Settings) -> dict[str, PersistentVolume] | None:
+def _ask_api(live: LiveCluster) -> dict[str, PersistentVolume] | None:
     """Return the PersistentVolume of each of the cloud's volumes, or None if the API does not answer at once."""
     try:
-        clients = Admin(plan, settings, cloud).clients(timedelta(minutes=10))
+        clients = live.admin.clients(timedelta(minutes=10))
         listed = ask_any(clients, lambda kube: list(kube.items("/api/v1/persistentvolumes")))
     except SlipwayError:
         return None

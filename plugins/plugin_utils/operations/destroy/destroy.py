@@ -6,12 +6,13 @@ from functools import partial
 from ....module_utils.common.changes import Change
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store
-from ...clouds.registry import open_cloud
+from ...access.live_cluster import open_cluster
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say, each
 from ...model.plan import Plan
 from ...provider.removal import Removal, Step, carry_out, list_removals, refuse_if_blocked
 from ...state.lock import lock as locking
+from ...state.lock.lock import OpenLock
 from ...state.record import read_cluster_record
 from .claimed_volumes import ClaimedVolumes, KeptVolume
 
@@ -26,21 +27,19 @@ class Destruction:
     kept: list[KeptVolume]
 
 
-def destroy_cluster(
-    plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: locking.OpenLock
-) -> Destruction:
+def destroy_cluster(plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: OpenLock) -> Destruction:
     name = plan.cluster.name
-    cloud = open_cloud(plan.cluster, settings)
-    store = cloud.store
-    lock = open_lock(cloud.store)
+    live = open_cluster(plan, settings, say)
+    store = live.cloud.store
+    lock = open_lock(store)
     lock.refuse_if_busy()
     # Without the record, nothing says that the files are this cluster's.
     has_record = read_cluster_record(store, name) is not None
-    steps = list(cloud.teardown(plan))
+    steps = list(live.cloud.teardown(plan))
     if has_record:
         steps += _store_steps(store, everything=settings.delete_state)
     owned = list_removals(steps)
-    volumes = ClaimedVolumes(cloud, plan, settings, owned)
+    volumes = ClaimedVolumes(live, owned)
     due = volumes.spare(owned)
     listed = [removal.change for removal in due]
     say(_describe(name, listed, volumes.kept, store.url if has_record and not settings.delete_state else ""))

@@ -8,9 +8,8 @@ from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import read_group_record
-from ...access.admin import Admin
 from ...access.drain import drain
-from ...clouds.registry import open_cloud
+from ...access.live_cluster import LiveCluster, open_cluster
 from ...core.settings import Settings
 from ...core.waiting import Say
 from ...manifest.spec import Cluster
@@ -37,7 +36,8 @@ def check_request(cluster: Cluster, names: Collection[str]) -> None:
 
 def remove_groups(plan: Plan, settings: Settings, *, check: bool, say: Say, open_lock: OpenLock) -> list[Change]:
     check_request(plan.cluster, settings.remove_groups)
-    cloud = open_cloud(plan.cluster, settings)
+    live = open_cluster(plan, settings, say)
+    cloud = live.cloud
     lock = open_lock(cloud.store)
     record = read_cluster_record(cloud.store, plan.cluster.name)
     etcd_groups = record["etcd_members"].get("main", {}).values() if record else ()
@@ -49,7 +49,7 @@ def remove_groups(plan: Plan, settings: Settings, *, check: bool, say: Say, open
     if due and not check:
         with lock:
             if not settings.cloud_only:
-                _drain(cloud, plan, settings, steps, say)
+                _drain(live, steps)
             for step in steps:
                 lock.take()
                 carry_out(step, settings.timeout, say)
@@ -64,10 +64,10 @@ def _steps(cloud: Cloud, group: str) -> list[Step]:
     return [*cloud.group_teardown(group), Step(f"the record of {group}", record)]
 
 
-def _drain(cloud: Cloud, plan: Plan, settings: Settings, steps: list[Step], say: Say) -> None:
+def _drain(live: LiveCluster, steps: list[Step]) -> None:
     """Drain until no machine is left undrained: an autoscaler may add one for the very pods that are being moved."""
     drained: set[str] = set()
     while nodes := {removal.name for removal in list_removals(steps) if removal.kind == MACHINE} - drained:
-        clients = Admin(plan, settings, cloud).clients(timedelta(seconds=settings.timeout, minutes=10))
-        drain(clients, sorted(nodes), settings.timeout, say)
+        clients = live.admin.clients(timedelta(seconds=live.timeout, minutes=10))
+        drain(clients, sorted(nodes), live.timeout, live.say)
         drained |= nodes

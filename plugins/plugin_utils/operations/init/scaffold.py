@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.files import read_if_present, write_atomically
+from ....module_utils.common.files import failing_as, read_if_present, write_atomically
 from ...core.settings import Settings
 from ..planning import require_plan
 
@@ -111,14 +111,12 @@ class Scaffold:
         """Check the manifest and write it, but never over another. Return whether the file is new."""
         text = self.text()
         require_plan(Settings(manifest_text=text, offline=True))
-        try:
+        with failing_as(f"Cannot write {path}", "Set slipway_manifest."):
             present = read_if_present(path)
             if present not in (None, text.encode()):
                 raise SlipwayError(f"{path} exists, and is left as it is. Set slipway_manifest to another file.")
             if present is None and not check:
                 write_atomically(path, text.encode(), 0o644)
-        except OSError as error:
-            raise SlipwayError(f"Cannot write {path}: {error.strerror}. Set slipway_manifest.") from None
         return present is None
 
     def text(self) -> str:

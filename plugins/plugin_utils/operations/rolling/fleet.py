@@ -13,7 +13,6 @@ from ....module_utils.common.contract.report import Report, parse_node_config
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, Object, is_ready
 from ....module_utils.common.store import layout
-from ...access.admin import Admin
 from ...access.drain import ask_any, nodes_of
 from ...access.hosts import CONSOLE_SECONDS, HostFinder, Inventory
 from ...access.live_cluster import LiveCluster
@@ -99,7 +98,7 @@ class Fleet:
 
     def clients(self) -> list[Kube]:
         """Return new API clients, since the API's address can change within a round."""
-        return Admin(self._live.plan, self._live.settings, self._live.cloud).clients(timedelta(days=1))
+        return self._live.new_admin().clients(timedelta(days=1))
 
     def observe(self) -> list[ObservedMachine]:
         """Return every machine. Each is asked by SSH only once, until `forget`."""

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ....module_utils.common.files import read_if_present, write_atomically
+from ....module_utils.common.files import read_json, write_atomically
 from .steps import Before
 
 
@@ -31,7 +31,7 @@ class Notes:
 
     @classmethod
     def read(cls, file: Path) -> Notes:
-        return cls(**json.loads(read_if_present(file) or b"{}"))
+        return cls(**read_json(file))
 
     def save(self, file: Path) -> None:
         write_atomically(file, json.dumps(asdict(self)).encode(), 0o600)

@@ -1,6 +1,6 @@
 """What a playbook allows the engine to do. The playbooks differ in nothing else."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...core.settings import Settings
@@ -19,9 +19,7 @@ class Policy:
     # False for an operator who reaches the machines and not the API.
     uses_api: bool = True
     # Returns those of the machines that --limit leaves.
-    within_limit: Callable[[list[ObservedMachine]], Collection[str]] = lambda fleet: {
-        observed.name for observed in fleet
-    }
+    within_limit: Callable[[set[str]], set[str]] = set
 
     def remedies(self, settings: Settings) -> set[Remedy]:
         if self.replaces:
@@ -32,9 +30,5 @@ class Policy:
 
     def allowed(self, fleet: list[ObservedMachine], settings: Settings) -> set[str]:
         groups = settings.only_groups if self.replaces else ()
-        limit = self.within_limit(fleet)
-        return {
-            observed.name
-            for observed in fleet
-            if observed.name in limit and (not groups or observed.group.name in groups)
-        }
+        chosen = {observed.name for observed in fleet if not groups or observed.group.name in groups}
+        return self.within_limit(chosen)

@@ -37,7 +37,7 @@ def review(
     if not observed:
         return Review([], [], {})
     replacer = cloud.replacer(outcome.plan)
-    drift = replacer.drift(machines, outcome.values, outcome.user_data)
+    drift = replacer.drift(machines, outcome.context.values, outcome.context.user_data)
     detached = replacer.detached(machines)
     zones = Counter((machine.group.name, machine.zone) for machine in machines)
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
-from ...access.admin import Admin
 from ...access.drain import ask_any, nodes_of, wait_on_api
 from ...access.hosts import Inventory
 from ...access.live_cluster import LiveCluster
@@ -17,7 +16,6 @@ from ...manifest.spec import Role
 from ...model.plan import Plan
 from ...provider.context import Restraint
 from ...provider.restore_mark import restore_is_awaited
-from ...report.plan_file import summary
 from ...state.lock.lock import Lock, NoLock
 from ...state.record import read_cluster_record
 from ...state.revisions import mark_applied
@@ -128,7 +126,7 @@ class Planner:
     def _start(self) -> None:
         if not self.policy.replaces:
             return
-        Admin(self.live.plan, self.live.settings, self.live.cloud)
+        self.live.new_admin()
         if restore_is_awaited(self.live.cloud):
             raise SlipwayError(
                 f"{self.live.cluster.name} has no data, and its control plane waits. Run etcd_restore.yml first."
@@ -174,7 +172,7 @@ class Planner:
         )
         if not check:
             self.changed |= bool(outcome.changes)
-            listed = map(summary, outcome.changes)
+            listed = [change.summary() for change in outcome.changes]
             self.notes.changes += [change for change in listed if change not in self.notes.changes]
         if outcome.stages and self.policy.replaces:
             message = "The API endpoints or the control plane's nodes change. Run site.yml to finish that."
@@ -254,7 +252,7 @@ class Planner:
         if self._is_control_plane_lost():
             return False
         waited = self._fleet.await_machines(tuple(Role), self.live.timeout)
-        if not current.steps and not self.policy.hands_over and not current.outcome.unbuilt:
+        if not current.steps and not self.policy.hands_over and not current.outcome.context.unbuilt:
             # The cloud tries a launch that has failed again, and this run may have removed the cause.
             roles = {group.role for group in self.live.cluster.groups if group.name not in self.notes.left}
             waited |= self._fleet.await_machines(roles, patience(self.live.timeout), with_stuck=True)
@@ -290,7 +288,7 @@ class Planner:
         allowed = self.policy.allowed(reviewed.observed, self.live.settings)
         has_api = self._fleet.nodes is not None or self._cloud_only
         triage = Triage(outcome, reviewed, remedies, allowed, has_api)
-        obstacles = {"The cloud could not build": " ".join(outcome.unbuilt)} if outcome.unbuilt else {}
+        obstacles = {"The cloud could not build": " ".join(outcome.context.unbuilt)} if outcome.context.unbuilt else {}
         if not (check or outcome.awaits_restore or self._cloud_only):
             machines = [observed.machine for observed in reviewed.observed if observed.machine]
             shortfalls = self.live.cloud.shortfalls(self.live.plan, machines)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, is_ready
 from ....module_utils.common.tags import OUT_OF_SERVICE
-from ...access.drain import NODES, cordon, drain, uncordon, wait_on_api
+from ...access.drain import NODES, cordon, uncordon, wait_on_api
 from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
 from ...provider.machine import Machine
@@ -34,9 +34,6 @@ class Service:
             return []
 
         self._on_nodes("the nodes", names, attempt)
-
-    def drain(self, names: Collection[str]) -> None:
-        drain(self.clients, names, self.live.timeout, self.live.say)
 
     def delete_nodes(self, names: Collection[str]) -> None:
         """The controller would too, but only at its next look at the cloud."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
+from ...access.drain import drain
 from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
 from ...core.waiting import TimedOutError, wait_for
@@ -211,7 +212,7 @@ class Stepper:
             begun.is_withdrawn = True
             self._service.leave_balancers(names)
         if drains:
-            self._service.drain(names)
+            drain(self._clients, names, self._live.timeout, self._live.say)
         if stops_serving and self._step.remedy not in IN_PLACE:
             self._service.stop_serving(names, self._ssh)
 

@@ -69,7 +69,7 @@ class Triage:
         if not (self.has_api or machine.is_down):
             return self.remedies & {Remedy.RETAG, Remedy.UPDATE}
         # No successor would come, or it would start from a template that lacks the new config.
-        has_no_successor = group.name in self.outcome.held or group.name in obstacles
+        has_no_successor = group.name in self.outcome.context.held or group.name in obstacles
         return self.remedies - {Remedy.REPLACE} if has_no_successor else self.remedies
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.pki.keyset import KUBERNETES_CA, parse_keyset
 from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store, read_keyset, read_record, record_text, require
+from ....module_utils.common.store.base import Store, damaged, read_keyset, read_record, record_text, require
 from . import keysets
 
 LEAVES = "leaves"
@@ -33,9 +33,7 @@ class Rotation:
         # Each keyset's trusted keypairs from before the rotation.
         self._old: dict[str, list[str]] = record.get("old", {}) if record else {}
         if record is not None and not (self.stage in STAGES and set(self._old) == set(keyset_names)):
-            raise SlipwayError(
-                f"{layout.ROTATION} in the state store {store.url} is damaged. Delete it, and start the rotation again."
-            )
+            raise damaged(store, layout.ROTATION, "Delete it, and start the rotation again.")
 
     @property
     def left(self) -> tuple[str, ...]:

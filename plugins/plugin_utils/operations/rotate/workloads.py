@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ....module_utils.common.kube import Kube, Object, is_ready
+from ....module_utils.common.kube import Kube, Object, has_ended, is_ready
 from ...access.drain import ask_any, evict, wait_on_api
 from ...core.waiting import Say
 from ...core.wording import abridged
@@ -55,7 +55,7 @@ def _holds_the_ca(pod: Object) -> bool:
     volumes = pod["spec"].get("volumes", [])
     sources = [*volumes, *(source for volume in volumes for source in volume.get("projected", {}).get("sources", []))]
     mounts_it = any(source.get("configMap", {}).get("name") == ROOT_CA for source in sources)
-    is_leaving = pod["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in pod["metadata"]
+    is_leaving = has_ended(pod) or "deletionTimestamp" in pod["metadata"]
     return mounts_it and bool(pod["spec"].get("nodeName")) and not is_leaving
 
 

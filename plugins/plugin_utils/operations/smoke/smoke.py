@@ -1,20 +1,16 @@
 """Try a running cluster as its users would, in a namespace that is removed afterwards."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.kube import Kube, Object, is_ready
-from ...access.admin import Admin
+from ....module_utils.common.kube import Kube, Object, has_ended, is_ready
 from ...access.drain import ask_any
-from ...core.settings import Settings
-from ...core.waiting import Say, wait_for
+from ...access.live_cluster import LiveCluster
+from ...core.waiting import wait_for
 from ...model.assets import SMOKE_IMAGE, mirrored_image
-from ...model.plan import Plan
 from . import objects
 
 PASSED = "passed"
@@ -24,7 +20,6 @@ ZONE = "topology.kubernetes.io/zone"
 CLOUD_CONTROLLER_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager"
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 FEWEST_NODES = 2
-FETCH_SECONDS = 60
 # The most waits that one run makes, each of which may take slipway_timeout.
 WAITS = 10
 
@@ -40,32 +35,19 @@ class SkippedError(Exception):
     pass
 
 
-def open_smoke_test(plan: Plan, settings: Settings, say: Say) -> Smoke:
-    def if_answering(kube: Kube) -> Kube:
-        kube.get("/version")
-        return kube
-
-    clients = Admin(plan, settings).clients(timedelta(seconds=settings.timeout * WAITS, minutes=10))
-    try:
-        kube = ask_any(clients, if_answering)
-    except SlipwayError as error:
-        raise SlipwayError(f"There is {error}. Run validate.yml.") from None
-    network = plan.cluster.network
-    image = settings.smoke_image or mirrored_image(plan.cluster.software, SMOKE_IMAGE)
-    public = all(subnet.public for subnet in network.subnets)
-    return Smoke(kube, image, network.dns_domain, public, settings.timeout, say)
-
-
-@dataclass
 class Smoke:
-    _kube: Kube
-    _image: str
-    _domain: str
-    _public: bool
-    _seconds: int
-    _say: Say
-    _namespace: str = ""
-    _servers: list[Object] = field(default_factory=list)
+    def __init__(self, live: LiveCluster) -> None:
+        self._live = live
+        clients = live.admin.clients(timedelta(seconds=live.timeout * WAITS, minutes=10))
+        try:
+            self._kube = ask_any(clients, _if_answering)
+        except SlipwayError as error:
+            raise SlipwayError(f"There is {error}. Run validate.yml.") from None
+        self._network = live.cluster.network
+        self._image = live.settings.smoke_image or mirrored_image(live.cluster.software, SMOKE_IMAGE)
+        self._patience = min(60, live.timeout)
+        self._namespace = ""
+        self._servers: list[Object] = []
 
     def run(self) -> Iterator[Outcome]:
         checks: dict[str, Callable[[], str]] = {
@@ -101,20 +83,21 @@ class Smoke:
 
     def _pod_network(self) -> str:
         answers = {objects.url(pod["status"]["podIP"], objects.PORT): pod["metadata"]["name"] for pod in self._servers}
-        script = objects.fetching(answers, min(FETCH_SECONDS, self._seconds))
+        script = objects.fetching(answers, self._patience)
         self._complete({f"from-{n}": (script, pod["spec"]["nodeName"]) for n, pod in enumerate(self._servers)})
         return "pods on each of these nodes reach those on every other" if len(answers) > 1 else "on the only node"
 
     def _dns(self) -> str:
-        host = f"{self._create('services', objects.service())}.{self._namespace}.svc.{self._domain}"
-        script = objects.fetching({f"http://{host}": objects.SERVER}, min(FETCH_SECONDS, self._seconds))
+        host = f"{self._create('services', objects.service())}.{self._namespace}.svc.{self._network.dns_domain}"
+        script = objects.fetching({f"http://{host}": objects.SERVER}, self._patience)
         self._complete({f"dns-{n}": (script, pod["spec"]["nodeName"]) for n, pod in enumerate(self._servers)})
         return f"{host} resolves, and the Service answers"
 
     def _load_balancer(self) -> str:
         if self._kube.get(CLOUD_CONTROLLER_LEASE) is None:
             raise SkippedError("the cluster has no cloud controller manager")
-        name = self._create("services", objects.load_balancer(public=self._public))
+        public = all(subnet.public for subnet in self._network.subnets)
+        name = self._create("services", objects.load_balancer(public=public))
 
         def addresses() -> list[str]:
             entries = self._get("services", name).get("status", {}).get("loadBalancer", {}).get("ingress", [])
@@ -123,7 +106,8 @@ class Smoke:
         self._wait("the balancer", lambda: [] if addresses() else [f"it has no address{self._warning(name)}"])
         address = addresses()[0]
         # A new balancer's name and health checks take minutes.
-        self._complete({"balanced": (objects.fetching({objects.url(address, 80): objects.SERVER}, self._seconds), "")})
+        script = objects.fetching({objects.url(address, 80): objects.SERVER}, self._live.timeout)
+        self._complete({"balanced": (script, "")})
         return f"{address} answers"
 
     def _volume(self) -> str:
@@ -148,7 +132,7 @@ class Smoke:
         """Run each script, on its node if it names one, and raise with the log of any that fails."""
         for name, (script, node) in scripts.items():
             self._create("pods", objects.client(name, script, node, self._image, claim))
-        self._wait("the test", lambda: [why for n in scripts if (why := self._why_not(n, _has_ended))], objects.GRACE)
+        self._wait("the test", lambda: [why for n in scripts if (why := self._why_not(n, has_ended))], objects.GRACE)
         pods = {name: self._get("pods", name) for name in scripts}
         failures = [
             f"on {pod['spec']['nodeName']}: {_last_words(pod)}"
@@ -169,7 +153,7 @@ class Smoke:
         return f" ({said})" if said else ""
 
     def _wait(self, goal: str, outstanding: Callable[[], list[str]], grace: int = 0) -> None:
-        wait_for(goal, outstanding, self._seconds + grace, self._say)
+        wait_for(goal, outstanding, self._live.timeout + grace, self._live.say)
 
     def _path(self, kind: str) -> str:
         return f"/api/v1/namespaces/{self._namespace}/{kind}"
@@ -187,6 +171,11 @@ class Smoke:
         return str(self._post(self._path(kind), body)["metadata"]["name"])
 
 
+def _if_answering(kube: Kube) -> Kube:
+    kube.get("/version")
+    return kube
+
+
 def chosen_nodes(nodes: list[Object]) -> list[Object]:
     """Return one node in each zone, and at least two if there are that many."""
     usable = [
@@ -200,10 +189,6 @@ def chosen_nodes(nodes: list[Object]) -> list[Object]:
 
 def _zone(node: Object) -> str:
     return str(node["metadata"].get("labels", {}).get(ZONE, ""))
-
-
-def _has_ended(pod: Object) -> bool:
-    return pod["status"].get("phase") in ("Succeeded", "Failed")
 
 
 def _last_words(pod: Object) -> str:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from ....module_utils.common.contract.report import Report
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.kube import Kube, KubeError, Object, condition, is_ready
+from ....module_utils.common.kube import Kube, KubeError, Object, condition, has_ended, is_ready
 from ....module_utils.node.addons.record import APPLIED, InstallRecord
 from ...access.drain import nodes_of
 from ...access.leases import LEADERS, Leases, try_a_write
@@ -238,10 +238,9 @@ def pressures(node: Object) -> list[str]:
 
 
 def pod_problem(pod: Object) -> str:
-    status = pod["status"]
-    if status.get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in pod["metadata"] or is_ready(pod):
+    if has_ended(pod) or "deletionTimestamp" in pod["metadata"] or is_ready(pod):
         return ""
-    waiting = (container["state"].get("waiting", {}) for container in status.get("containerStatuses", []))
+    waiting = (container["state"].get("waiting", {}) for container in pod["status"].get("containerStatuses", []))
     reasons = [state.get("message") or state["reason"] for state in waiting if state.get("reason")]
     reason = next(iter(reasons), None) or condition(pod, "PodScheduled").get("message")
     return f"is not ready: {reason}" if reason else "is not ready"

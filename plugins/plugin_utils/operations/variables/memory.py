@@ -2,11 +2,10 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.files import write_atomically
+from ....module_utils.common.files import failing_as, write_atomically
 from ....module_utils.common.store import layout
 from ...clouds.registry import CLOUDS, model_for, open_cloud
 from ...core.findings import Findings
@@ -95,7 +94,10 @@ def _filled_in(settings: Settings, cluster: Cluster, known: Inferred) -> Setting
     kept = tuple(_title(name, values[name]) for name in sorted(values))
     doubts = {PREFIX + name: sign for name, sign in known.doubts.items() if _is_left_out(settings, name)}
     if _CA_FILE in values:
-        values[_CA_FILE] = _as_file(values[_CA_FILE], settings.work_folder(cluster.name) / "mirror-ca.crt")
+        path = settings.work_folder(cluster.name) / "mirror-ca.crt"
+        with failing_as(f"Cannot write {path}", "Set slipway_work_dir."):
+            write_atomically(path, values[_CA_FILE].encode(), 0o644)
+        values[_CA_FILE] = str(path)
     return replace(with_values(settings, values), memory=Memory(kept, doubts))
 
 
@@ -114,14 +116,6 @@ def _without_defaults(values: dict[str, Any]) -> dict[str, Any]:
 def _title(name: str, value: Any) -> str:
     """Name a variable; for slipway_set, which wins over the manifest, with the fields that it sets."""
     return f"{PREFIX}{name} ({', '.join(value)})" if name == "set" else PREFIX + name
-
-
-def _as_file(certificates: str, path: Path) -> str:
-    try:
-        write_atomically(path, certificates.encode(), 0o644)
-    except OSError as error:
-        raise SlipwayError(f"Cannot write {path}: {error.strerror}. Set slipway_work_dir.") from None
-    return str(path)
 
 
 def _cluster_of(settings: Settings) -> Cluster | None:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.store.base import Store, record_text
+from ....module_utils.common.store.base import Store, damaged, record_text
 from .runs import Runner
 
 FOLDER = "slipway/lock"
@@ -148,9 +148,7 @@ class Lock:
             token = bytes.fromhex(record["token"]).hex()
             return Lease(token, replace(holder, pid=int(holder.pid)), int(record["since"]), int(record["expires"]))
         except (KeyError, TypeError, ValueError):
-            raise SlipwayError(
-                f"{path} in the state store {self._store.url} is damaged. If no run is under way, delete it."
-            ) from None
+            raise damaged(self._store, path, "If no run is under way, delete it.") from None
 
 
 class NoLock(Lock):

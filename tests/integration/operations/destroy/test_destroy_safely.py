@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.session import Aws, AwsError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import claimed_volumes
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import destroy as destroying
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
@@ -36,7 +37,7 @@ def api_with(*policies: tuple[str, str]):
         for key, policy in policies
     ]
     kube = SimpleNamespace(items=lambda path: listed)
-    return mock.patch.object(claimed_volumes.Admin, "clients", return_value=[kube])
+    return mock.patch.object(Admin, "clients", return_value=[kube])
 
 
 def cut_off_at(title: str):

@@ -170,7 +170,7 @@ def test_a_template_that_is_held_takes_all_but_the_config(account):
     settings = replace(account.settings, manifest_text=text)
     restraint = Restraint(lambda plan, nodes: ["nodes"])
     outcome = apply_plan(require_plan(settings), settings, Findings(), check=False, say=quiet, restraint=restraint)
-    assert outcome.held == ["nodes"]
+    assert outcome.context.held == ["nodes"]
     assert account.template("nodes") == {**before, "InstanceType": "t3.large"}
     account.apply(text)
     assert account.template("nodes")["UserData"] != before["UserData"]
@@ -201,5 +201,5 @@ def test_only_a_roll_writes_a_template_again_that_was_put_back(account):
     (machine,) = planner.next_round(is_first=True).outdated
     assert planner.cloud.replacer(planner.plan).put_back("nodes", machine.before.origin, "", config_only=False)
     assert account.template("nodes") == before
-    assert account.apply(text).held == ["nodes"] and account.template("nodes") == before
+    assert account.apply(text).context.held == ["nodes"] and account.template("nodes") == before
     assert run.to_the_end() == ["nodes"] and account.template("nodes")["InstanceType"] == "t3.large"

@@ -2,37 +2,19 @@
 
 from __future__ import annotations
 
-import re
 import ssl
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import cast
 
 from ....common.pool import PooledServer
 from ...controller.cloud import ControllerCloud, ControllerContext
-from ...controller.node_cache import NodeOutline
 from . import targets
 from .contract import ControllerConfigKeys
-from .ec2 import Ec2, Instance
+from .ec2 import Ec2
 from .identity import AwsVerifier
 from .instances import Instances
 from .metadata import Metadata
 from .query import QueryClient
 from .routes import PodRoutes
-
-
-@dataclass(frozen=True)
-class _Machines:
-    instances: Instances
-
-    def could_be(self, name: str, node: NodeOutline) -> bool:
-        return re.fullmatch(r"i-[0-9a-f]+", name) is not None
-
-    def of_nodes(self, nodes: Mapping[str, NodeOutline]) -> Mapping[str, Instance]:
-        return self.instances.look_up(list(nodes))
-
-    def tidy_up(self) -> None:
-        """Nothing is kept of an instance."""
 
 
 def on_aws(context: ControllerContext) -> ControllerCloud:
@@ -55,4 +37,4 @@ def on_aws(context: ControllerContext) -> ControllerCloud:
         balancing = QueryClient(metadata, region, url, targets.SERVICE, targets.VERSION, proxy_for(url))
         api_targets = targets.ApiTargets(balancing, keys["target_groups"], keys["member_addresses"])
     verifier = AwsVerifier(cluster, keys["partition"], keys["account"], sts, instances, context.groups)
-    return ControllerCloud(verifier, _Machines(instances), routes, api_targets)
+    return ControllerCloud(verifier, instances, routes, api_targets)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ....common.errors import SlipwayError
 from ...controller.metrics import Metrics
+from ...controller.node_cache import NodeOutline
 from .ec2 import Ec2, Instance
 from .query import QueryError
 
@@ -54,6 +57,15 @@ class Instances:
                 raise SlipwayError(batch.failure)
             instances.update({key: batch.instances[key] for key in share if key in batch.instances})
         return instances
+
+    def could_be(self, name: str, node: NodeOutline) -> bool:
+        return re.fullmatch(r"i-[0-9a-f]+", name) is not None
+
+    def of_nodes(self, nodes: Mapping[str, NodeOutline]) -> Mapping[str, Instance]:
+        return self.look_up(list(nodes))
+
+    def tidy_up(self) -> None:
+        """Nothing is kept of an instance."""
 
     def _enqueue(self, ids: list[str]) -> _Batch:
         with self._wake:

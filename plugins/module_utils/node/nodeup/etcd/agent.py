@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import secrets
 import sys
@@ -18,6 +17,7 @@ from ....common.contract import paths
 from ....common.contract.records import EtcdAnswer, EtcdOutcome, EtcdRecord, EtcdRequest, RestoreSource, RunStatus
 from ....common.egress import DEFAULT_PORTS
 from ....common.errors import SlipwayError
+from ....common.files import read_json
 from ....common.store import backups, layout
 from ....common.store.base import Store, read_etcd_answer, record_text, require
 from ....common.store.etcd_requests import RequestWatch
@@ -125,7 +125,7 @@ class Agent:
     def _report(self, request_id: str, outcome: EtcdOutcome | None) -> EtcdAnswer:
         # In this order: nodeup says that it is at work before it notes a restore on the volume.
         restored = {name: member.restored_revision for name, member in self._members.items()}
-        status = self._nodeup_status()
+        status: RunStatus = read_json(self._host.path(paths.STATUS))
         return {
             "request": request_id,
             "outcome": outcome,
@@ -134,10 +134,6 @@ class Agent:
             "restored": restored,
             "nodeup": {"state": status.get("state", ""), "message": status.get("message", "")},
         }
-
-    def _nodeup_status(self) -> RunStatus:
-        status: RunStatus = json.loads(self._host.read(paths.STATUS) or b"{}")
-        return status
 
     def _carry_out(self, request: EtcdRequest) -> EtcdOutcome:
         try:
@@ -185,7 +181,7 @@ class Agent:
         if time.monotonic() > self._next_rebuild:
             self._next_rebuild = time.monotonic() + ROUND_SECONDS
             # A run that waits for the API server would never come back to etcd.
-            status = self._nodeup_status()
+            status: RunStatus = read_json(self._host.path(paths.STATUS))
             is_past_etcd = status.get("state") == "waiting" and "waiting for etcd" not in status["message"]
             self._run_nodeup("restart" if is_past_etcd else "start")
 
