@@ -98,8 +98,8 @@ class ActionModule(SlipwayAction):
         machine = read_machine(given)
         boot = parse_kube_env(str(node["kube_env"]))
         if "ConfigServer" not in boot:
-            raise SlipwayError(f"{boot['InstanceGroupName']} is no group of workers. Put {machine.name} in one.")
-        boot["Slipway"]["machine"] = {"name": machine.name, "address": machine.address}
+            raise SlipwayError(f"{boot['InstanceGroupName']} is no group of workers. Put {machine['name']} in one.")
+        boot["Slipway"]["machine"] = machine
         files = _files({**node, "kube_env": yaml.safe_dump(boot)})
         result = self._push(files, task_vars, show=pair(node_certificate(MACHINE))[0])
         if result.get("failed") or result["held"] or time_left(result["shown"].encode()).total_seconds() > 0:

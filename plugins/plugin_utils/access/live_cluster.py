@@ -9,7 +9,7 @@ from ..core.settings import Settings
 from ..core.waiting import Say, wait_for
 from ..model.plan import Plan
 from ..provider.cloud import Cloud
-from ..provider.machine import Machine
+from ..provider.machine import Machine, Shortfall
 from ..provider.replacer import Replacer
 from .admin import Admin
 from .hosts import HostFinder
@@ -41,6 +41,9 @@ class LiveCluster:
 
     def machines(self) -> list[Machine]:
         return self.cloud.machines(self.plan)
+
+    def shortfalls(self, machines: list[Machine]) -> list[Shortfall]:
+        return self.cloud.shortfalls(self.plan, machines)
 
     def host_finder(self) -> HostFinder:
         return HostFinder(self.plan, self.settings, self.cloud)

@@ -1,6 +1,7 @@
 """Values that are known only once the cloud exists. A plan holds `${kind.name}` in their place."""
 
 import re
+from functools import partial
 from typing import Any
 
 _REFERENCE = re.compile(r"\$\{[a-z0-9_]+\.[^}]+\}")
@@ -16,65 +17,29 @@ def reference(kind: str, name: str) -> Pending:
     return Pending(f"${{{kind}.{name}}}")
 
 
-def private_address(group: str) -> Pending:
-    return reference("private_address", group)
-
-
-def ipv6_address(group: str) -> Pending:
-    return reference("ipv6_address", group)
-
-
 def is_ipv6_address(value: str) -> bool:
     return isinstance(value, Pending) and value.startswith("${ipv6_address.")
 
 
-def public_address(group: str) -> Pending:
-    return reference("public_address", group)
-
-
-def nat_address(zone: str) -> Pending:
-    return reference("nat_address", zone)
-
-
-def load_balancer(role: str) -> Pending:
-    return reference("load_balancer", role)
-
-
-def inner_address(balancer: str) -> Pending:
-    return reference("inner_address", balancer)
-
-
-def target_group(name: str) -> Pending:
-    return reference("target_group", name)
-
-
-def subnet_id(subnet: str) -> Pending:
-    return reference("subnet", subnet)
-
-
-def route_table_of(subnet: str) -> Pending:
-    return reference("route_table_of", subnet)
-
-
-def security_group(group: str) -> Pending:
-    return reference("security_group", group)
-
-
-def interface(group: str) -> Pending:
-    return reference("interface", group)
-
-
-def volume(name: str) -> Pending:
-    return reference("volume", name)
-
-
-def image(group: str) -> Pending:
-    return reference("image", group)
-
-
-def root_device(group: str) -> Pending:
-    return reference("root_device", group)
-
+# By the name of an instance group.
+private_address = partial(reference, "private_address")
+ipv6_address = partial(reference, "ipv6_address")
+public_address = partial(reference, "public_address")
+interface = partial(reference, "interface")
+image = partial(reference, "image")
+root_device = partial(reference, "root_device")
+# By a zone.
+nat_address = partial(reference, "nat_address")
+# By a balancer's role.
+load_balancer = partial(reference, "load_balancer")
+inner_address = partial(reference, "inner_address")
+# By a subnet's name.
+subnet_id = partial(reference, "subnet")
+route_table_of = partial(reference, "route_table_of")
+# By the resource's own name.
+security_group = partial(reference, "security_group")
+target_group = partial(reference, "target_group")
+volume = partial(reference, "volume")
 
 VPC = reference("vpc", "id")
 ACCOUNT = reference("account", "id")

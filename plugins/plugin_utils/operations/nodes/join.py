@@ -2,9 +2,9 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
 from typing import Any
 
+from ....module_utils.common.contract.kube_env import MachineIdentity
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.pki.keyset import KUBERNETES_CA
 from ....module_utils.common.pki.node_profiles import join_profile
@@ -18,13 +18,7 @@ from ...model.plan import Plan
 LONGEST_NAME = 48
 
 
-@dataclass(frozen=True)
-class OutsideMachine:
-    name: str
-    address: str
-
-
-def read_machine(given: dict[str, Any]) -> OutsideMachine:
+def read_machine(given: dict[str, Any]) -> MachineIdentity:
     name = str(given.get("name", ""))
     address = str(given.get("address", ""))
     if not re.fullmatch(DNS_NAME, name) or len(name) > LONGEST_NAME or re.fullmatch(r"i-[0-9a-f]+|[0-9.]+", name):
@@ -33,17 +27,17 @@ def read_machine(given: dict[str, Any]) -> OutsideMachine:
             "characters that is neither an address nor an instance id."
         )
     try:
-        return OutsideMachine(name, str(ipaddress.IPv4Address(address)))
+        return MachineIdentity(name=name, address=str(ipaddress.IPv4Address(address)))
     except ValueError:
         advice = "Set the host's slipway_address to the one at which the control plane reaches it."
         raise SlipwayError(f"{address!r} is not an IPv4 address of {name}. {advice}") from None
 
 
-def join_credentials(plan: Plan, settings: Settings, machine: OutsideMachine, group: str) -> tuple[bytes, bytes]:
+def join_credentials(plan: Plan, settings: Settings, machine: MachineIdentity, group: str) -> tuple[bytes, bytes]:
     """Return a certificate and its key."""
     cloud = open_cloud(plan.cluster, settings)
     taken = {*plan.api_certificate_names, *plan.controller_certificate_names, *cloud.control_plane_addresses().values()}
-    for name in {machine.name, machine.address} & taken:
+    for name in {machine["name"], machine["address"]} & taken:
         raise SlipwayError(f"{name} is the control plane's, and a worker must not be able to pose as it. Use another.")
     authority = read_keyset(cloud.store, KUBERNETES_CA).authority()
-    return authority.issue_pair(join_profile(machine.name, machine.address, group))
+    return authority.issue_pair(join_profile(machine["name"], machine["address"], group))

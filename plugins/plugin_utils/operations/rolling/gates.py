@@ -36,7 +36,7 @@ class Gates:
 
     def require_health(self, changed: Collection[str] = (), but: Collection[str] = ()) -> None:
         """Wait for the whole verdict, without what the run goes on without, and without the subjects in `but`."""
-        shortfalls = self.live.cloud.shortfalls(self.live.plan, self.live.machines())
+        shortfalls = self.live.shortfalls(self.live.machines())
         stuck = [shortfall.group.name for shortfall in shortfalls if shortfall.is_stuck]
         excused = {*self.notes.excused(), *stuck, *but} - set(changed)
         # An add-on that is new in the manifest comes only with the first control-plane node's step.

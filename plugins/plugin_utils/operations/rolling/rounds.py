@@ -291,8 +291,7 @@ class Planner:
         obstacles = {"The cloud could not build": " ".join(outcome.context.unbuilt)} if outcome.context.unbuilt else {}
         if not (check or outcome.awaits_restore or self._cloud_only):
             machines = [observed.machine for observed in reviewed.observed if observed.machine]
-            shortfalls = self.live.cloud.shortfalls(self.live.plan, machines)
-            obstacles.update(triage.obstacles(shortfalls, self._fleet.inventory.stranded))
+            obstacles.update(triage.obstacles(self.live.shortfalls(machines), self._fleet.inventory.stranded))
         for machine in reviewed.outdated:
             if machine.has_drifted and machine.name in self.notes.successors:
                 advice = "If the cluster is Terraform's, run terraform.yml and apply its files."

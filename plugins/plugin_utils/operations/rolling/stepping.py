@@ -54,7 +54,7 @@ class Stepper:
         self._step = step
         self._notes = notes
         self._replacer = live.replacer
-        self._record = RollRecord.read(self._live.cloud.store)
+        self._record = RollRecord.read(live.cloud.store)
         self._group = {group.name: group for group in live.cluster.groups}[step.group]
         self._uses_api = uses_api and self._group.role != Role.BASTION and not live.settings.cloud_only
         self._is_gated = step.guarded and self._uses_api

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 
 from ....module_utils.common.errors import SlipwayError
 from ...access.live_cluster import LiveCluster
@@ -26,10 +27,8 @@ def await_successors(live: LiveCluster, group: Group, old: Collection[str]) -> l
     """Return all the cluster's machines, once the group is at its size without the old ones."""
     replacer = live.replacer
     if not replacer.has_scaling_groups:
-        progress = Progress("open", {})
-        apply_plan(
-            live.plan, live.settings, Findings(), check=False, say=live.say, progress=progress, restraint=Restraint()
-        )
+        apply = partial(apply_plan, live.plan, live.settings, Findings(), check=False, say=live.say)
+        apply(progress=Progress("open", {}), restraint=Restraint())
     machines: list[Machine] = []
     started = time.monotonic()
 
@@ -37,9 +36,7 @@ def await_successors(live: LiveCluster, group: Group, old: Collection[str]) -> l
         machines[:] = live.machines()
         leaving = {*replacer.detached(machines), *old}
         counted = [machine for machine in machines if machine.id not in leaving]
-        shortfalls = [
-            shortfall for shortfall in live.cloud.shortfalls(live.plan, counted) if shortfall.group.name == group.name
-        ]
+        shortfalls = [shortfall for shortfall in live.shortfalls(counted) if shortfall.group.name == group.name]
         # Auto Scaling tries again, and its last failure may be from before.
         has_had_time = not replacer.has_scaling_groups or time.monotonic() - started > patience(live.timeout) - 1
         if shortfalls and shortfalls[0].is_stuck and has_had_time:

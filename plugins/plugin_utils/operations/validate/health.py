@@ -87,7 +87,7 @@ class Validation:
 
     def look(self) -> list[Problem]:
         machines = self._live.machines()
-        shortfalls = self._live.cloud.shortfalls(self._live.plan, machines) if self.scope.sizes else []
+        shortfalls = self._live.shortfalls(machines) if self.scope.sizes else []
         self.machines = [machine for machine in machines if machine.group.role != Role.BASTION]
         problems = [Problem(shortfall.group.name, shortfall.text) for shortfall in shortfalls]
         problems += self._through_any_client()
