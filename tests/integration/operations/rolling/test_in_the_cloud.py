@@ -199,7 +199,7 @@ def test_only_a_roll_writes_a_template_again_that_was_put_back(account):
     run = Run(account, text, {})
     planner = run.planner()
     (machine,) = planner.next_round(is_first=True).outdated
-    assert planner.cloud.replacer(planner.plan).put_back("nodes", machine.before.origin, "", config_only=False)
+    assert planner.live.replacer.put_back("nodes", machine.before.origin, "", config_only=False)
     assert account.template("nodes") == before
     assert account.apply(text).context.held == ["nodes"] and account.template("nodes") == before
     assert run.to_the_end() == ["nodes"] and account.template("nodes")["InstanceType"] == "t3.large"
