@@ -31,4 +31,4 @@ class Policy:
     def allowed(self, fleet: list[ObservedMachine], settings: Settings) -> set[str]:
         groups = settings.only_groups if self.replaces else ()
         chosen = {observed.name for observed in fleet if not groups or observed.group.name in groups}
-        return self.within_limit(chosen)
+        return chosen & self.within_limit({observed.name for observed in fleet})
