@@ -6,9 +6,18 @@ from urllib.parse import urlsplit
 from ..core import ports, references
 from ..core.references import Values
 from ..manifest.spec import Cluster, Dns, Role
-from ..prover.addresses import span
+from ..prover.addresses import parsed, span
 from ..prover.claims import INTERNET, OUTSIDE, Address, Claim, DenyCheck
-from .flows import API_BALANCER, BASTION_BALANCER, OPERATOR, OPERATOR_TO_API, WORKER_TO_CONTROLLER, Flow, hosts_of
+from .flows import (
+    API_BALANCER,
+    BASTION_BALANCER,
+    OPERATOR,
+    OPERATOR_TO_API,
+    POD_TO_API,
+    WORKER_TO_CONTROLLER,
+    Flow,
+    hosts_of,
+)
 from .outbound import Outbound
 from .plan import Plan
 
@@ -34,7 +43,7 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
     # Older kOps clients that connect to an address need that address in the certificate.
     by_address = flow.name == WORKER_TO_CONTROLLER and cluster.dns == Dns.NONE and not flow.listener
     network = cluster.network
-    routed_pods = flow.name.startswith("pods-") and network.has_pod_routes
+    from_pods = flow.name.startswith("pods-") or (flow.name == POD_TO_API and _reach_control_plane_as_pods(cluster))
     return Claim(
         flow.name,
         flow.source,
@@ -46,8 +55,19 @@ def _of_flow(cluster: Cluster, flow: Flow, values: Values) -> Claim:
         asks_vpc=cluster.dns == Dns.PRIVATE,
         program=flow.certificate,
         end_to_end=bool(flow.certificate) and not flow.name.startswith(OPERATOR_TO_API),
-        pods=span(network.pod_cidr) if routed_pods else None,
+        pods=span(network.pod_cidr) if from_pods and network.has_pod_routes else None,
     )
+
+
+def _reach_control_plane_as_pods(cluster: Cluster) -> bool:
+    """Return whether routed pods keep their own addresses on the way there. By default, their nodes masquerade them."""
+    exempt = [cluster.network.non_masquerade_cidr]
+    if (kindnet := cluster.addons.chosen.get("networking.kindnet")) is not None:
+        if kindnet.get("masquerade.enabled") is False:
+            return True
+        exempt = kindnet.get("masquerade.nonMasqueradeCIDRs", [])
+    ranges = [subnet.cidr for group in cluster.control_plane for subnet in group.subnets if subnet.cidr]
+    return any(other.holds(span(cidr)) for other in filter(None, map(parsed, exempt)) for cidr in ranges)
 
 
 def _of_outbound(call: Outbound) -> Claim:

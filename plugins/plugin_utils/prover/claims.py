@@ -52,7 +52,7 @@ class Claim:
     program: str = ""
     # Whether the caller trusts only the cluster's CA, or shows a certificate of its own.
     end_to_end: bool = False
-    # The addresses in the packets, when they are pods' and not the machines'.
+    # The addresses in the packets, when they are pods' and not the machines'. With `dials`, only the source's are.
     pods: Span | None = None
     actions: tuple[tuple[str, str], ...] = ()
 

@@ -49,12 +49,15 @@ class Leg:
         traffic: Traffic,
         on_behalf_of: End | None = None,
         pods: Span | None = None,
+        to_pods: bool = True,
     ) -> None:
+        """`pods` has the addresses in the packets: the source's and, with `to_pods`, the target's too."""
         self._world = world
         self._target = target
         self._traffic = traffic
         self._client = on_behalf_of
         self._pods = pods
+        self._to_pods = to_pods
         self.hops: list[Hop] = []
         # The source as the target sees it; None when the packets are lost on the way.
         self.seen: End | None = self._leave(source, source.interface) if source.interface else self._enter(source)
@@ -153,7 +156,8 @@ class Leg:
 
     def _acls(self, subnet: str, direction: str, peer: Span, client: End) -> Iterator[Hop]:
         traffic = self._traffic
-        peer = self._pods or peer
+        if self._pods and (self._to_pods or direction == "inbound"):
+            peer = self._pods
         lenient = traffic.wide or client.client_ports is None
         far_end = self._target.interface if direction == "outbound" else client.interface
         pool = far_end.role if far_end and far_end.is_pool else ""

@@ -121,7 +121,7 @@ def _lost_ipv4(claim: Claim, host: str, ends: list[End]) -> Iterator[Path]:
 def _connect(
     world: World, claim: Claim, dial: Address, source: End, who: str, place: Place, end: End
 ) -> Iterator[Path]:
-    leg = Leg(world, source, end, tcp(dial.port))
+    leg = Leg(world, source, end, tcp(dial.port), pods=claim.pods, to_pods=False)
     hops = [*place.hops, *leg.hops]
     if claim.destination == OUTSIDE:
         hops = [_explain_missing_route(world, hop, dial.host, end) for hop in hops]

@@ -30,6 +30,8 @@ SEED = 7
 ELSEWHERE = "192.0.2.0/24"
 ROUTER = {"router": {"externalNetwork": "public"}}
 PUBLIC_DNS = {"topology": {"dns": {"type": "Public"}}}
+# Pods then reach the control plane with their own addresses.
+UNMASQUERADED = {"nonMasqueradeCIDR": "10.0.0.0/8", "podCIDR": "100.96.0.0/11"}
 MORE_CONTROL_PLANE = "".join(
     f"""---
 {{apiVersion: kops.k8s.io/v1alpha2, kind: InstanceGroup, metadata: {{name: control-plane-{name}}},
@@ -39,7 +41,7 @@ MORE_CONTROL_PLANE = "".join(
 )
 THREE_MEMBERS = [{"name": name, "instanceGroup": f"control-plane-{name}"} for name in "abc"]
 MANIFESTS = {
-    "amphora": manifest({"kubernetesApiAccess": ["198.51.100.0/24", "203.0.113.0/24"]}),
+    "amphora": manifest({**UNMASQUERADED, "kubernetesApiAccess": ["198.51.100.0/24", "203.0.113.0/24"]}),
     "ovn": manifest(
         {
             **PUBLIC_DNS,
@@ -51,7 +53,13 @@ MANIFESTS = {
     )
     + MORE_CONTROL_PLANE,
     "direct": manifest(
-        {**PUBLIC_DNS, "api": {"dns": {}}, "cloudConfig": {"openstack": ROUTER}, "nodePortAccess": ["203.0.113.0/24"]},
+        {
+            **PUBLIC_DNS,
+            **UNMASQUERADED,
+            "api": {"dns": {}},
+            "cloudConfig": {"openstack": ROUTER},
+            "nodePortAccess": ["203.0.113.0/24"],
+        },
         member={"subnets": ["utility-az1"]},
     ),
 }
@@ -69,7 +77,6 @@ BEHIND_A_BALANCER = {
 }
 ONE_NODE_WITH_KUBENET = {
     "rules masters: all from masters": "There is no second control-plane node to call.",
-    "rules masters: tcp 443 from 100.96.0.0/11": "Pods use it, but pod-to-api is walked from the workers' addresses.",
 }
 # By manifest, the requests that can be dropped with no flow failing, and why.
 NOT_NEEDED = {
@@ -172,6 +179,23 @@ def test_a_router_with_no_gateway_fails_the_flows_in_and_out(name):
     requests.router["external_gateway_info"] = None
     outbound = {call.name for call in plan_for(name).outbound}
     assert failing(plan_for(name), requests) >= {"operator-to-api", "operator-to-bastion", *outbound}
+
+
+@pytest.mark.parametrize(
+    ("fields", "failures"),
+    [
+        ({}, set()),
+        (UNMASQUERADED, {"pod-to-api"}),
+        ({**UNMASQUERADED, "networking": {"kindnet": {}}}, set()),
+        ({"networking": {"kindnet": {"masquerade": {"enabled": False}}}}, {"pod-to-api"}),
+        ({"networking": {"kindnet": {"masquerade": {"nonMasqueradeCIDRs": ["10.30.0.0/16"]}}}}, {"pod-to-api"}),
+    ],
+)
+def test_pods_need_their_own_rule_for_the_api_unless_they_are_masqueraded(fields, failures):
+    plan = plan_of(text=manifest(fields), offline=True).plan
+    rule = f"masters.{NAME}: tcp 443 from 100.96.0.0/11"
+    assert failing(plan, requests_of(plan)) == set()
+    assert failing(plan, with_request(plan, "rules", rule, None)) == failures
 
 
 def test_each_allowed_cidr_is_needed():
