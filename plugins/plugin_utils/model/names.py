@@ -1,6 +1,7 @@
 """The names and tags of cloud resources. They are kOps' own, and scripts depend on them."""
 
-from base64 import b32hexencode
+from base64 import b32hexencode, b64decode
+from hashlib import md5
 
 from ...module_utils.common import tags
 from ..manifest.spec import Cluster, Group, Role, ServiceAccountRole
@@ -66,6 +67,17 @@ def service_account_role_name(cluster: Cluster, account: ServiceAccountRole) -> 
 
 def etcd_volume_name(cluster: Cluster, etcd_cluster: str, member: str) -> str:
     return f"{member}.etcd-{etcd_cluster}.{cluster.name}"
+
+
+def key_pair_prefix(cluster: Cluster) -> str:
+    return f"kubernetes.{cluster.name}-"
+
+
+def key_pair_name(cluster: Cluster) -> str:
+    if not cluster.ssh.public_key:
+        return cluster.ssh.key_name
+    fingerprint = md5(b64decode(cluster.ssh.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
+    return key_pair_prefix(cluster) + fingerprint
 
 
 def owned_tags(cluster: Cluster, name: str) -> dict[str, str]:

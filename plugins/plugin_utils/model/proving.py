@@ -23,6 +23,8 @@ from .stages import Stage
 ABOUT_PATHS = ("no-route", "no-rule")
 FLOWS_NAMED = 4
 
+WorldOf = Callable[[Plan, Values], World]
+
 
 def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:
     if all(finding.code in ABOUT_PATHS for finding in findings.errors):
@@ -40,9 +42,7 @@ def prove_all(world: World, plan: Plan, values: Values, claims: Iterable[Claim] 
     return proofs
 
 
-def prove_stages(
-    world_of: Callable[[Plan, Values], World], plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]
-) -> list[Proof]:
+def prove_stages(world_of: WorldOf, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> list[Proof]:
     """Prove the final Plan, and of each earlier stage the flows that take a path which no other stage has."""
     proofs = prove_all(world_of(plan, values), plan, values)
     for stage, stage_values in detours:

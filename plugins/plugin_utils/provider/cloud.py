@@ -1,15 +1,16 @@
-"""All that the operator's side asks of a cloud. Each cloud's `cloud.py` implements it."""
+"""All that the operator's side asks of a cloud. Each cloud's `cloud.py` has a subclass."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Protocol
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
 
-from ...module_utils.common.store.base import Store
 from ..core.findings import Findings
 from ..core.references import Values
 from ..core.waiting import Say
 from ..model.plan import Plan
 from .machine import Machine, Shortfall
+from .session import Session
 
 # Most tasks use none of these, and each task is a process that pays for its imports.
 if TYPE_CHECKING:
@@ -18,55 +19,57 @@ if TYPE_CHECKING:
     from .removal import Step
     from .replacer import Replacer
     from .takeover import Takeover
-    from .traces import Traces
 
 
-class Cloud(Protocol):
+class Cloud(Session, ABC):
     """One cluster's place in a cloud."""
 
-    @property
-    def traces(self) -> Traces:
-        """What the cloud and the store tell of where, and with what, the cluster was built."""
-
-    @property
-    def store(self) -> Store: ...
-
-    def control_plane_uses_store(self) -> bool:
-        """Whether control-plane nodes reach the store itself, and not a copy that the role pushes."""
-
+    @abstractmethod
     def machines(self, plan: Plan) -> list[Machine]:
         """Return those of the manifest's groups that are not on their way out."""
 
+    @abstractmethod
     def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
         """Say which groups have fewer machines than they want, and why if the cloud knows."""
 
+    @abstractmethod
     def console_output(self, machine: Machine) -> str: ...
 
+    @abstractmethod
     def logins(self, machines: list[Machine]) -> dict[str, str]:
         """Return the SSH user of each machine's image, by the machine's id."""
 
+    @abstractmethod
     def balancer_address(self, plan: Plan, role: str) -> str:
         """Return an empty string when there is no such balancer yet."""
 
+    @abstractmethod
     def control_plane_addresses(self) -> Values:
         """Return the fixed addresses of the control-plane nodes, by reference."""
 
+    @abstractmethod
     def read_object(self, bucket: str, key: str, most_bytes: int) -> bytes:
         """Read from a bucket, with the operator's credentials."""
 
+    @abstractmethod
     def replacer(self, plan: Plan) -> Replacer: ...
 
+    @abstractmethod
     def takeover(self) -> Takeover:
         """Refuse, if a cluster of kOps' cannot be adopted on this cloud."""
 
+    @abstractmethod
     def teardown(self, plan: Plan) -> list[Step]:
         """Return the steps that delete all that the cluster owns in the cloud, in order."""
 
+    @abstractmethod
     def group_teardown(self, group: str) -> list[Step]:
         """Likewise for one instance group, which the manifest need not list."""
 
+    @abstractmethod
     def discover(self, plan: Plan, findings: Findings, say: Say) -> Reconciler:
         """Look up all that the manifest takes for granted, and what the cluster has already."""
 
+    @abstractmethod
     def examine(self, plan: Plan, node_files: NodeFiles) -> Examination:
         """Read a live cluster for the doctor."""

@@ -1,7 +1,7 @@
 """The apply context: it notes each difference from the Plan and, unless it is a preview, has it reconciled."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils.common.changes import Change, differing
@@ -25,6 +25,7 @@ class Restraint:
     retries: bool = False
 
 
+@dataclass(kw_only=True)
 class ApplyContext:
     """One apply, or preview, of one Plan. Each cloud's subclass adds its connection."""
 
@@ -32,15 +33,20 @@ class ApplyContext:
     values: Values
     preview: bool
     say: Say
-    changes: list[Change]
+    timeout: int
+    # Whether the cloud is Terraform's, and is to stay so.
+    for_terraform: bool = False
+    # Whether a group gets its new size even if that ends undrained machines, as only a preview may show.
+    shrinks: bool = False
+    changes: list[Change] = field(default_factory=list)
     # What a new machine of a group is to be started with.
-    user_data: UserData
+    user_data: UserData = field(init=False, repr=False)
     # In words, the machines that stay until they have been drained.
-    oversized: list[str]
+    oversized: list[str] = field(default_factory=list)
     # The groups whose templates lag behind the manifest.
-    held: list[str]
+    held: list[str] = field(default_factory=list)
     # Why the cloud could not build a machine. The rest of the apply has gone on.
-    unbuilt: list[str]
+    unbuilt: list[str] = field(default_factory=list)
 
     def creates(self, kind: str, name: str, **after: Any) -> bool:
         """Note the change, and return whether to make it."""

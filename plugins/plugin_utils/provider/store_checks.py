@@ -1,6 +1,7 @@
-"""Whether a bucket or container is fit to hold a cluster's keys."""
+"""A store in a bucket or container, and whether it is fit to hold a cluster's keys."""
 
-from typing import Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from datetime import datetime
 
 from ...module_utils.common.store.base import Store
 from ..core.findings import Findings
@@ -8,14 +9,21 @@ from ..core.findings import Findings
 FIELD = "spec.configBase"
 
 
-@runtime_checkable
-class Inspectable(Protocol):
+class RemoteStore(ABC):
+    @abstractmethod
     def inspect(self, findings: Findings) -> None:
         """Report a store that is public as an error, and one that keeps no old versions as a warning."""
 
+    @abstractmethod
+    def location_for_control_plane(self) -> dict[str, str]: ...
+
+    @abstractmethod
+    def written_at(self, path: str) -> datetime:
+        """Return when a file was last written, in whole seconds."""
+
 
 def check_store(store: Store, findings: Findings) -> None:
-    if isinstance(store, Inspectable):
+    if isinstance(store, RemoteStore):
         store.inspect(findings)
 
 

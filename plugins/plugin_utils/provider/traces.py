@@ -1,12 +1,16 @@
 """What a cloud tells of where, and with what, a cluster was built."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from ...module_utils.common.store.base import Store
-from ..manifest.spec import StoreLocation
+from ..core.settings import Settings
+from ..manifest.spec import Cluster
+from .store_checks import RemoteStore
 
 
 @dataclass(frozen=True)
@@ -27,33 +31,53 @@ class Inferred:
     # For each that seems to have been set, to a value that cannot be read: what shows it.
     doubts: dict[str, str] = field(default_factory=dict)
 
-    def note_ssh_key(self, key_pair: str, public_key: str, of_manifest: str) -> None:
-        """Note the machines' key pair, which the manifest does not give. `public_key` is empty if it cannot be read."""
-        if public_key and not of_manifest:
-            self.values["ssh_public_key"] = " ".join(public_key.split()[:2])
-        else:
-            self.doubts["ssh_public_key"] = f"its machines have the key pair {key_pair}, not the manifest's"
 
+class Traces(ABC):
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.cluster = cluster
+        self.settings = settings
 
-class Traces(Protocol):
-    @property
+    @cached_property
+    @abstractmethod
     def store(self) -> Store:
         """The state store, whichever place it records."""
 
-    @property
+    @cached_property
+    @abstractmethod
     def place(self) -> Place:
         """Where the manifest and the credentials aim."""
 
+    @abstractmethod
     def unrecorded_place(self) -> Place:
         """Work out where the cluster is, for a store that does not record it."""
 
+    @abstractmethod
     def variables(self) -> Inferred:
         """Read the variables that only the cloud shows."""
 
+    @abstractmethod
+    def _volume_times(self) -> list[datetime]:
+        """Return when each of the cluster's etcd volumes was made."""
+
+    @abstractmethod
+    def _public_key(self, key_pair: str) -> str:
+        """Return an empty string if it cannot be read."""
+
     def volumes_predate(self, path: str) -> bool:
         """Return whether the cluster has an etcd volume from before this file of the store was last written."""
+        if isinstance(self.store, RemoteStore):
+            written = self.store.written_at(path)
+        else:
+            # In whole seconds, as the clouds' stores have it.
+            written = datetime.fromtimestamp(int(Path(self.cluster.store.path, path).stat().st_mtime), UTC)
+        return any(made < written for made in self._volume_times())
 
-
-def file_written_at(location: StoreLocation, path: str) -> datetime:
-    """Return when a file of a folder store was last written, in whole seconds as the clouds' stores have it."""
-    return datetime.fromtimestamp(int(Path(location.path, path).stat().st_mtime), UTC)
+    def _infer_key(self, key_pair: str, prefix: str, planned: str, inferred: Inferred) -> None:
+        """Note the machines' key pair, if its prefix says that it was imported, and it is not the `planned` one."""
+        ssh = self.cluster.ssh
+        if not key_pair.startswith(prefix) or ssh.key_name or key_pair == planned:
+            return
+        if not ssh.public_key and (public_key := self._public_key(key_pair)):
+            inferred.values["ssh_public_key"] = " ".join(public_key.split()[:2])
+        else:
+            inferred.doubts["ssh_public_key"] = f"its machines have the key pair {key_pair}, not the manifest's"

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING
 
 from ...core.findings import Findings
 from ...core.references import Values
+from ...core.settings import Settings
 from ...core.waiting import Say
+from ...manifest.spec import Cluster
 from ...model.plan import Plan
+from ...provider.cloud import Cloud
 from ...provider.machine import Machine, Shortfall
 from .apply.images import images_by_id, login_of
+from .connection import connect
 from .machines import addresses, fleet
-from .session import AwsSession
+from .traces import AwsTraces
 
 if TYPE_CHECKING:
     from ...provider.doctor.examination import Examination, NodeFiles
@@ -21,9 +25,12 @@ if TYPE_CHECKING:
     from .takeover import AwsTakeover
 
 
-class AwsCloud(AwsSession):
-    def control_plane_uses_store(self) -> bool:
-        return bool(self.cluster.store.bucket)
+class AwsCloud(Cloud):
+    own_store_scheme = "s3"
+
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.aws = connect(settings, cluster.region)
+        super().__init__(AwsTraces(self.aws, cluster, settings))
 
     def machines(self, plan: Plan) -> list[Machine]:
         return fleet.find_machines(self.aws, plan)
@@ -66,14 +73,14 @@ class AwsCloud(AwsSession):
     def teardown(self, plan: Plan) -> list[Step]:
         from .teardown.steps import cluster_steps
 
-        return cluster_steps(self, plan)
+        return cluster_steps(self.aws, self, plan)
 
     def group_teardown(self, group: str) -> list[Step]:
         from .teardown.steps import group_steps
 
-        return group_steps(self, group)
+        return group_steps(self.aws, self.cluster, group)
 
     def discover(self, plan: Plan, findings: Findings, say: Say) -> AwsReconciler:
         from .apply.reconciler import AwsReconciler
 
-        return AwsReconciler(self, plan, findings, say)
+        return AwsReconciler(self.aws, self, plan, findings, say)

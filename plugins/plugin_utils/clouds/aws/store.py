@@ -1,22 +1,23 @@
 """The state store, as the operator reaches it."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from ....module_utils.aws.session import Aws, AwsError
-from ....module_utils.common.contract import paths
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store.folder import FolderStore
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...manifest.spec import StoreLocation
+from ...provider.store_checks import RemoteStore
 from .bucket_checks import BucketChecks
 from .connection import connect, tolerating
 from .partitions import bucket_url
 
 
-class S3Store:
+class S3Store(RemoteStore):
     def __init__(self, aws: Aws, location: StoreLocation, owner: str) -> None:
         self.url = f"s3://{location.bucket}/{location.path}"
         self._aws = aws
@@ -41,6 +42,10 @@ class S3Store:
     def location_for_control_plane(self) -> dict[str, str]:
         url = bucket_url(self._location.bucket, quote(self._location.path), self._aws.region)
         return {"url": url, "region": self._aws.region, "owner": self._owner}
+
+    def written_at(self, path: str) -> datetime:
+        time: datetime = self._aws.call("s3", "head_object", **self._object(path))["LastModified"]
+        return time
 
     def _object(self, path: str) -> dict[str, Any]:
         key = f"{self._location.path}/{path}"
@@ -82,8 +87,3 @@ def connect_to_bucket(aws: Aws, settings: Settings, bucket: str, owner: str, how
         raise
     region = answer.get("BucketRegion") or aws.region
     return aws if region == aws.region else connect(settings, region)
-
-
-def location_for_control_plane(store: S3Store | FolderStore) -> dict[str, str]:
-    """Control-plane nodes cannot reach the operator's folder, so the role gives each a copy of what it needs."""
-    return store.location_for_control_plane() if isinstance(store, S3Store) else {"folder": paths.STORE_COPY}

@@ -8,16 +8,20 @@ from ....module_utils.common.errors import SlipwayError
 from ...core import references
 from ...core.findings import Findings
 from ...core.references import Values
+from ...core.settings import Settings
 from ...core.waiting import Say
+from ...manifest.spec import Cluster
 from ...model.plan import Plan
+from ...provider.cloud import Cloud
 from ...provider.machine import Machine, Shortfall
 from .catalogue import find_image, login_of
-from .connection import IMAGE, Json
+from .connection import IMAGE, Api, Json
 from .machines import fleet
+from .manifest.spec import openstack_spec
 from .model.names import slot_name
 from .owned import owned_of
-from .session import OpenStackSession
 from .store import connect_to_s3
+from .traces import OpenStackTraces
 
 if TYPE_CHECKING:
     from ...provider.doctor.examination import Examination, NodeFiles
@@ -26,9 +30,12 @@ if TYPE_CHECKING:
     from .machines.replacement import OpenStackReplacer
 
 
-class OpenStackCloud(OpenStackSession):
-    def control_plane_uses_store(self) -> bool:
-        return self.cluster.store.scheme == "swift"
+class OpenStackCloud(Cloud):
+    own_store_scheme = "swift"
+
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.api = Api(settings, cluster.region, insecure=openstack_spec(cluster).insecure)
+        super().__init__(OpenStackTraces(self.api, cluster, settings))
 
     def machines(self, plan: Plan) -> list[Machine]:
         return fleet.find_machines(self.api, plan)
@@ -73,7 +80,7 @@ class OpenStackCloud(OpenStackSession):
     def examine(self, plan: Plan, node_files: NodeFiles) -> Examination:
         from .doctor.examination import OpenStackExaminer
 
-        return OpenStackExaminer(self, plan, node_files).examine()
+        return OpenStackExaminer(self.api, self, plan, node_files).examine()
 
     def replacer(self, plan: Plan) -> OpenStackReplacer:
         from .machines.replacement import OpenStackReplacer
@@ -98,4 +105,4 @@ class OpenStackCloud(OpenStackSession):
     def discover(self, plan: Plan, findings: Findings, say: Say) -> OpenStackReconciler:
         from .apply.reconciler import OpenStackReconciler
 
-        return OpenStackReconciler(self, plan, findings, say)
+        return OpenStackReconciler(self.api, self, plan, findings, say)

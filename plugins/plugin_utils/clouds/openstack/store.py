@@ -16,8 +16,7 @@ from ....module_utils.common.store.folder import FolderStore
 from ...core.findings import Findings
 from ...core.settings import Settings
 from ...manifest.spec import StoreLocation
-from ...provider.store_checks import FIELD, warn_of_no_versions
-from ...provider.traces import file_written_at
+from ...provider.store_checks import FIELD, RemoteStore, warn_of_no_versions
 from .connection import OBJECTS, Api
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 _NEWEST = {"X-Newest": "true"}
 
 
-class SwiftStore:
+class SwiftStore(RemoteStore):
     def __init__(self, api: Api, location: StoreLocation) -> None:
         self.url = location.url
         self._api = api
@@ -58,9 +57,13 @@ class SwiftStore:
             command = f"swift post {archive}; swift post -H 'X-History-Location: {archive}' {container}"
             warn_of_no_versions(findings, f"The container {container}", command)
 
-    @property
-    def address(self) -> str:
-        return self._api.url_of("object-store").rstrip("/") + self._object("").rstrip("/")
+    def location_for_control_plane(self) -> dict[str, str]:
+        return {"swift": self._api.url_of("object-store").rstrip("/") + self._object("").rstrip("/")}
+
+    def written_at(self, path: str) -> datetime:
+        answer = self._api.send(OBJECTS, "HEAD", self._object(path))
+        # Swift rounds Last-Modified up, which could put it after a volume that was made next.
+        return datetime.fromtimestamp(int(float(answer.headers.get("X-Timestamp", 0))), UTC)
 
     def get(self, path: str) -> bytes | None:
         absent = HTTPStatus.NOT_FOUND
@@ -132,16 +135,3 @@ def open_store(api: Api, settings: Settings, location: StoreLocation) -> Store:
     if ".amazonaws.com" in s3.client("s3").meta.endpoint_url:
         return store.open_store(s3, settings, location, connection.account_of(s3))
     return store.open_store(s3, settings, location, "")
-
-
-def written_at(api: Api, settings: Settings, location: StoreLocation, path: str) -> datetime:
-    """Return when a file of the store was last written, in whole seconds."""
-    if location.scheme == "file":
-        return file_written_at(location, path)
-    key = f"{location.path}/{path}"
-    if location.scheme == "swift":
-        answer = api.send(OBJECTS, "HEAD", quote(f"/{location.bucket}/{key}"))
-        # Swift rounds Last-Modified up, which could put it after a volume that was made next.
-        return datetime.fromtimestamp(int(float(answer.headers.get("X-Timestamp", 0))), UTC)
-    time: datetime = connect_to_s3(settings).call("s3", "head_object", Bucket=location.bucket, Key=key)["LastModified"]
-    return time

@@ -9,20 +9,19 @@ from ...core.settings import Settings
 from ...manifest.spec import Cluster, Role
 from ...model.boot.user_data import user_data
 from ...model.interpreter import lacks_python
-from ...provider.traces import Inferred, Place
+from ...provider.traces import Inferred, Place, Traces
 from .connection import COMPUTE, Api, Json
 from .keystone import log_in, rules_digest
 from .model import names
 from .model.servers import BOOT_KEY, boot_digest
 from .owned import owned_of
-from .store import open_store, written_at
+from .store import open_store
 
 
-class OpenStackTraces:
+class OpenStackTraces(Traces):
     def __init__(self, api: Api, cluster: Cluster, settings: Settings) -> None:
+        super().__init__(cluster, settings)
         self._api = api
-        self._cluster = cluster
-        self._settings = settings
 
     @cached_property
     def place(self) -> Place:
@@ -38,7 +37,7 @@ class OpenStackTraces:
 
     @cached_property
     def store(self) -> Store:
-        return open_store(self._api, self._settings, self._cluster.store)
+        return open_store(self._api, self.settings, self.cluster.store)
 
     def unrecorded_place(self) -> Place:
         """Tell the place from the control plane's credential, which belongs to the project and names the region."""
@@ -55,33 +54,30 @@ class OpenStackTraces:
     def variables(self) -> Inferred:
         credential = read_record(self.store, layout.CLOUD_CREDENTIAL) or {}
         inferred = Inferred({"access_rules": credential.get("rules") != rules_digest([])})
-        servers = sorted(owned_of(self._api, "server", self._cluster.name), key=lambda server: server["created"])
+        servers = sorted(owned_of(self._api, "server", self.cluster.name), key=lambda server: server["created"])
         if servers:
-            self._infer_key(servers[-1].get("key_name") or "", inferred)
+            key_pair = servers[-1].get("key_name") or ""
+            self._infer_key(key_pair, names.key_pair_prefix(self.cluster), names.key_pair_name(self.cluster), inferred)
         if self._boots_with_nodeup(servers, Role.NODE) is False:
             inferred.values["delivery"] = "push"
         if self._boots_with_nodeup(servers, Role.CONTROL_PLANE):
             inferred.doubts["member_credential"] = "its control plane seems to have the credential in its user-data"
         return inferred
 
-    def _infer_key(self, name: str, inferred: Inferred) -> None:
-        cluster = self._cluster
-        is_imported = name.startswith(names.key_pair_prefix(cluster.name))
-        if is_imported and not cluster.ssh.key_name and name != names.key_pair_name(cluster):
-            # A key pair belongs to the user who imported it, and another does not find it.
-            answer = self._api.find(COMPUTE, f"/os-keypairs/{name}")
-            inferred.note_ssh_key(name, answer["keypair"]["public_key"] if answer else "", cluster.ssh.public_key)
+    def _public_key(self, key_pair: str) -> str:
+        # A key pair belongs to the user who imported it, and another does not find it.
+        answer = self._api.find(COMPUTE, f"/os-keypairs/{key_pair}")
+        return str(answer["keypair"]["public_key"]) if answer else ""
 
     def _boots_with_nodeup(self, servers: list[Json], role: Role) -> bool | None:
         """Return whether the role's newest server has nodeup in its user-data, or None if its digest cannot tell."""
-        groups = {group.name: group for group in self._cluster.groups_of(role) if not lacks_python(group)}
+        groups = {group.name: group for group in self.cluster.groups_of(role) if not lacks_python(group)}
         for server in reversed(servers):
             group = groups.get(server["metadata"].get(names.GROUP_KEY))
             if group and BOOT_KEY in server["metadata"]:
                 return bool(server["metadata"][BOOT_KEY] != boot_digest(user_data("", group.user_data)))
         return None
 
-    def volumes_predate(self, path: str) -> bool:
-        volumes = owned_of(self._api, "volume", self._cluster.name)
-        times = [datetime.fromisoformat(volume["created_at"]).replace(tzinfo=UTC) for volume in volumes]
-        return bool(times) and min(times) < written_at(self._api, self._settings, self._cluster.store, path)
+    def _volume_times(self) -> list[datetime]:
+        volumes = owned_of(self._api, "volume", self.cluster.name)
+        return [datetime.fromisoformat(volume["created_at"]).replace(tzinfo=UTC) for volume in volumes]

@@ -256,9 +256,11 @@ def test_apply_sends_the_requests_that_are_proved(name):
     api = EmptyProject()
     discovery = SimpleNamespace(owned=Owned(api, NAME), zone={"id": "zone"}, server_groups=[], key_pairs=set())
     values = Values({reference("external_network", "id"): "public"})
-    context = OpenStackContext(api, plan, discovery, values, preview=False, say=lambda line: None, timeout=5)
+    context = OpenStackContext(
+        api, discovery, plan=plan, values=values, preview=False, say=lambda line: None, timeout=5
+    )
     with mock.patch.object(Servers, "fill"):
-        converge(context, retire=False, shrinks=False)
+        converge(context, retire=False)
 
     def sent(path, key):
         return [body[key] for body in api.sent[path]]

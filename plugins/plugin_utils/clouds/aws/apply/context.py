@@ -5,10 +5,7 @@ from typing import Any
 
 from .....module_utils.aws.session import Aws, Json
 from .....module_utils.aws.tags import tag_list, tag_specifications
-from .....module_utils.common.changes import Change, differing
-from ....core.references import Values
-from ....core.waiting import Say
-from ....model.plan import Plan
+from .....module_utils.common.changes import differing
 from ....provider.context import ApplyContext
 from ..live.ec2 import KINDS, Owned, tags_of
 from ..model.plain import Resource
@@ -27,20 +24,9 @@ NOT_YET_VISIBLE = (
 @dataclass
 class AwsContext(ApplyContext):
     aws: Aws
-    plan: Plan
     owned: Owned
-    values: Values
-    preview: bool
-    say: Say
-    timeout: int
-    changes: list[Change] = field(default_factory=list)
-    oversized: list[str] = field(default_factory=list)
-    held: list[str] = field(default_factory=list)
-    unbuilt: list[str] = field(default_factory=list)
     # The ids of the batches that it has sent to Route 53.
     record_changes: list[str] = field(default_factory=list)
-    # Whether the cloud is Terraform's, and is to stay so.
-    for_terraform: bool = False
 
     def ec2(self, operation: str, **parameters: Any) -> Json:
         return self.aws.eventually(NOT_YET_VISIBLE, "ec2", operation, **self.values.resolve(parameters))

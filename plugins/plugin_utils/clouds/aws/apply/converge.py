@@ -23,14 +23,8 @@ from .zone import ensure_association
 
 
 def converge(
-    context: AwsContext,
-    discovery: Discovery,
-    held_groups: Callable[[], Collection[str]],
-    *,
-    retries: bool,
-    shrinks: bool,
+    context: AwsContext, discovery: Discovery, held_groups: Callable[[], Collection[str]], *, retries: bool
 ) -> None:
-    """With `shrinks`, a group's size is lowered even if that would end machines, as only a preview may."""
     plan = context.plan
     # A preview writes nothing, so it finds what to add and what to remove in one step.
     purge: Purge = "owned" if context.preview else "none"
@@ -50,7 +44,7 @@ def converge(
         live = discovery.groups.get(group.name)
         remove_warm_pool(context, group, live)
         ensure_template(context, group, is_held=group.spec.name in held, retries=retries)
-        sized = group if shrinks else sparing_machines(context, group, live)
+        sized = group if context.shrinks else sparing_machines(context, group, live)
         ensure_group(context, sized, live)
         ensure_warm_pool(context, group, live)
 

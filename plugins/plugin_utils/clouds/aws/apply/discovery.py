@@ -18,7 +18,7 @@ from ....model.compiler import plan_with_fields
 from ....model.flows import API_BALANCER
 from ....model.names import short_name
 from ....model.plan import Plan, build_plan
-from ....provider.reconciler import UNLISTED_GROUP
+from ....provider.reconciler import UNLISTED_GROUP, BaseDiscovery
 from ..live.ec2 import Owned, associated_ranges, describe
 from ..machines.groups import describe_groups
 from ..model.resources import aws_resources
@@ -31,10 +31,8 @@ from .zone import cluster_zone
 
 
 @dataclass
-class Discovery:
-    plan: Plan
-    values: Values
-    found_fields: dict[str, str]
+class Discovery(BaseDiscovery):
+    owned: Owned
     zone: Zone | None = None
     shared_subnets: dict[str, Json] = field(default_factory=dict)
     ipv6_blocks: list[str] = field(default_factory=list)
@@ -44,9 +42,8 @@ class Discovery:
     discovery_bucket: DiscoveryBucket | None = None
 
 
-def discover_account(
-    aws: Aws, account: str, plan: Plan, owned: Owned, settings: Settings, findings: Findings
-) -> Discovery:
+def discover_account(aws: Aws, account: str, plan: Plan, settings: Settings, findings: Findings) -> Discovery:
+    owned = Owned(aws, plan.cluster.name)
     if zones := zones_of_shared_subnets(aws, plan.cluster):
         plan = plan_with_fields(plan, zones, settings, findings)
         findings.stop_on_errors()
@@ -57,7 +54,7 @@ def discover_account(
     else:
         vpc = owned.get("vpc", cluster.name)
     values = Values({references.ACCOUNT: account})
-    discovery = Discovery(plan, values, zones, ipv6_blocks=associated_ranges(vpc or {}, 6))
+    discovery = Discovery(plan, values, zones, owned, ipv6_blocks=associated_ranges(vpc or {}, 6))
     shared = SharedResources(aws, plan, vpc["VpcId"] if vpc else cluster.network.id, findings)
 
     def zone() -> None:

@@ -9,11 +9,10 @@ from .....module_utils.aws.tags import tag_dict, tag_list
 from .....module_utils.common import tags
 from .....module_utils.common.changes import Change, differing
 from .....module_utils.common.errors import SlipwayError
-from ....model.names import owned_tags
+from ....model.names import key_pair_name, owned_tags
 from ..connection import tolerating
 from ..live.ec2 import describe
 from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
-from ..model.machines import key_pair_name
 from ..model.resources import aws_resources
 from .context import AwsContext
 

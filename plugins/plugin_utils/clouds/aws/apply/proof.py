@@ -1,20 +1,15 @@
-"""Prove a Plan, laid over what is live, before anything is written."""
+"""What a Plan is laid over, to be proved before anything is written: all that is live and that apply will leave."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.records.model import Zone as HostedZone
-from .....module_utils.aws.session import Aws
 from ....core import references
-from ....core.findings import Findings
 from ....core.references import Values
-from ....core.settings import Settings
 from ....model.plan import Plan
-from ....model.proving import prove_stages, report, report_denials
-from ....model.stages import Stage
+from ....model.proving import WorldOf
 from ....prover.world import UnseenError, Zone
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
@@ -22,17 +17,8 @@ from ..model import edge
 from ..model.planned_world import planned_world
 
 
-def prove_plan(
-    aws: Aws,
-    plan: Plan,
-    values: Values,
-    zone: HostedZone | None,
-    settings: Settings,
-    findings: Findings,
-    detours: Iterable[tuple[Stage, Values]] = (),
-) -> None:
+def planned_worlds(read: Reader, plan: Plan, values: Values, zone: HostedZone | None) -> WorldOf:
     """`values` are those that a preview has found."""
-    read = Reader(aws)
     snapshot = Snapshot(read, values.get(references.VPC, ""))
     snapshot.read_ahead()
     live = snapshot.world()
@@ -42,7 +28,4 @@ def prove_plan(
             others = snapshot.network.rules_of_others(batch, plan.cluster.name)
             live = replace(live, security_groups=live.security_groups.under(others))
     own_zone = Zone(zone.id, zone.name, zone.private) if zone else None
-    proofs = prove_stages(partial(planned_world, live=live, zone=own_zone), plan, values, detours)
-    report(proofs, settings, findings)
-    report_denials(read.denied, findings)
-    findings.stop_on_errors()
+    return partial(planned_world, live=live, zone=own_zone)

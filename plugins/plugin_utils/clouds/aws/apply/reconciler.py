@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .....module_utils.aws.records.reconcile import wait_until_in_sync
-from .....module_utils.common.errors import SlipwayError
+from .....module_utils.aws.session import Aws
 from .....module_utils.common.pki.keyset import SERVICE_ACCOUNT
+from .....module_utils.common.store.base import Store
 from ....core.findings import Findings
 from ....core.references import Values
 from ....core.waiting import Say
 from ....manifest.spec import Role
 from ....model.api_endpoints import ApiEndpoints
 from ....model.plan import Plan
-from ....model.stages import Stage
-from ....provider.context import ApplyContext, Restraint
-from ....provider.reconciler import StoredState, is_left_to_terraform
+from ....model.proving import WorldOf
+from ....provider.context import Restraint
+from ....provider.reconciler import BaseReconciler, Save, StoredState
+from ....provider.session import Session
 from ....state.nodes import Nodes
-from ..live.ec2 import Owned, tags_of
+from ..live.ec2 import tags_of
+from ..live.reader import Reader
 from ..machines.launches import Launches
 from ..model.machines import TERRAFORM_TAG
 from ..model.resources import aws_resources
-from ..session import AwsSession
-from ..store import location_for_control_plane
 from . import api_endpoints, readiness
 from .context import AwsContext
 from .converge import converge
-from .discovery import discover_account
+from .discovery import Discovery, discover_account
 from .issuer import publish_keys
 from .own_records import purge_stale_records
 from .profiles import profile_fields
-from .proof import prove_plan
+from .proof import planned_worlds
 from .retirement import retire_balancer
 from .zone import ensure_association
 
@@ -40,40 +41,22 @@ if TYPE_CHECKING:
     from ....provider.terraform.module import Found
 
 
-class AwsReconciler:
-    def __init__(self, cloud: AwsSession, plan: Plan, findings: Findings, say: Say) -> None:
-        self._cloud = cloud
-        self._aws = cloud.aws
-        self._settings = cloud.settings
-        self._findings = findings
-        self._say = say
-        self._discover(plan, findings)
-        self._outdated = False
+class AwsReconciler(BaseReconciler[Discovery, AwsContext]):
+    def __init__(self, aws: Aws, cloud: Session, plan: Plan, findings: Findings, say: Say) -> None:
+        self._aws = aws
         self._record_changes: list[str] = []
+        super().__init__(cloud, plan, findings, say)
 
-    def _discover(self, plan: Plan, findings: Findings) -> None:
-        account = self._cloud.account
-        self._owned = Owned(self._aws, plan.cluster.name)
-        self._discovery = discover_account(self._aws, account, plan, self._owned, self._settings, findings)
-
-    @property
-    def plan(self) -> Plan:
-        return self._discovery.plan
-
-    @property
-    def found_fields(self) -> dict[str, str]:
-        return self._discovery.found_fields
+    def _discover(self, plan: Plan, findings: Findings) -> Discovery:
+        return discover_account(self._aws, self._cloud.traces.place.account, plan, self._settings, findings)
 
     @property
     def has_volumes(self) -> bool:
-        return any(self._owned.get("volume", volume.name) for volume in aws_resources(self.plan).volumes)
+        return any(self._discovery.owned.get("volume", volume.name) for volume in aws_resources(self.plan).volumes)
 
     @property
     def has_machines(self) -> bool:
         return bool(self._discovery.groups)
-
-    def store_for_control_plane(self) -> dict[str, str]:
-        return location_for_control_plane(self._cloud.store)
 
     def identities(self) -> dict[str, dict[str, Any]]:
         return profile_fields(self.plan.cluster, self._cloud.store, self._discovery.profile_roles)
@@ -84,57 +67,35 @@ class AwsReconciler:
     def has_api_balancer(self, kind: str) -> bool:
         return api_endpoints.find_api_balancer(self._aws, self.plan.cluster.name, kind) is not None
 
-    def reconcile(
-        self,
-        plan: Plan,
-        state: StoredState,
-        nodes: Nodes,
-        save: Callable[[ApplyContext], None],
-        retired: Iterable[str],
-        preview: bool,
-        restraint: Restraint,
-    ) -> AwsContext:
-        if self._outdated:
-            findings = Findings()
-            self._discover(self.plan, findings)
-            if findings.errors:
-                problems = map(str, findings.errors)
-                raise SlipwayError("\n  ".join(["The account has changed during the run:", *problems]))
-        discovery = self._discovery
-        context = self._start(plan, state, save, preview)
+    def _context(self, **common: Any) -> AwsContext:
+        return AwsContext(self._aws, self._discovery.owned, **common)
+
+    def _save_state(self, context: AwsContext, state: StoredState, save: Save) -> None:
+        save(context)
+        if bucket := self._discovery.discovery_bucket:
+            publish_keys(context, bucket, state.keysets[SERVICE_ACCOUNT])
+
+    def _converge(
+        self, context: AwsContext, store: Store, nodes: Nodes, retired: list[str], restraint: Restraint
+    ) -> None:
         context.user_data = partial(nodes.user_data, context.values)
 
         def held_groups() -> Collection[str]:
             # A preview shows where the run ends.
-            return () if preview else restraint.held_groups(plan, nodes.for_roles(context.values))
+            return () if context.preview else restraint.held_groups(context.plan, nodes.for_roles(context.values))
 
-        shrinks = preview and not self._settings.cloud_only
-        converge(context, discovery, held_groups, retries=restraint.retries, shrinks=shrinks)
+        converge(context, self._discovery, held_groups, retries=restraint.retries)
         if not context.for_terraform:
-            purge_stale_records(context, state.store, discovery.zone)
+            purge_stale_records(context, store, self._discovery.zone)
         for kind in retired:
             retire_balancer(context, kind)
-        self._outdated = not preview and bool(context.changes)
         self._record_changes = context.record_changes
-        return context
-
-    def _start(self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool) -> AwsContext:
-        discovery = self._discovery
-        values = Values(discovery.values)
-        context = AwsContext(self._aws, plan, self._owned, values, preview, self._say, self._settings.timeout)
-        context.for_terraform = is_left_to_terraform(self, self._settings)
-        save(context)
-        if discovery.discovery_bucket:
-            publish_keys(context, discovery.discovery_bucket, state.keysets[SERVICE_ACCOUNT])
-        return context
 
     @property
     def is_terraforms(self) -> bool:
         return any(TERRAFORM_TAG in tags_of(group) for group in self._discovery.groups.values())
 
-    def fill_store(
-        self, plan: Plan, state: StoredState, save: Callable[[ApplyContext], None], preview: bool
-    ) -> AwsContext:
+    def fill_store(self, plan: Plan, state: StoredState, save: Save, preview: bool) -> AwsContext:
         context = self._start(plan, state, save, preview)
         # Others in a shared VPC may come to rely on it, so Terraform must never undo it.
         if plan.cluster.network.id and self._discovery.zone:
@@ -144,10 +105,11 @@ class AwsReconciler:
     def found_for_terraform(self, plan: Plan, values: Values) -> Found:
         from .terraform_imports import look_up
 
-        return look_up(self._aws, plan, self._discovery, self._owned, values)
+        return look_up(self._aws, plan, self._discovery, values)
 
-    def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
-        prove_plan(self._aws, plan, values, self._discovery.zone, self._settings, self._findings, detours)
+    def _worlds(self, plan: Plan, values: Values) -> tuple[WorldOf, Collection[str]]:
+        read = Reader(self._aws)
+        return planned_worlds(read, plan, values, self._discovery.zone), read.denied
 
     def wait_for_names(self) -> None:
         wait_until_in_sync(self._aws, self._record_changes, self._settings.timeout)
@@ -155,5 +117,5 @@ class AwsReconciler:
     def balancer_problems(self, plan: Plan, values: Values) -> list[str]:
         return readiness.balancer_problems(self._aws, plan, values)
 
-    def booted_otherwise(self, context: ApplyContext, roles: Collection[Role]) -> dict[str, str]:
-        return Launches(self._aws, context.plan).booted_otherwise(context.user_data, roles, self._settings)
+    def _booted_without(self, user_data: dict[str, bytes], roles: Collection[Role]) -> dict[str, str]:
+        return Launches(self._aws, self.plan).booted_without(user_data, roles)

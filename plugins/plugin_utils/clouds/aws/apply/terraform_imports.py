@@ -12,18 +12,17 @@ from ....core import references
 from ....core.references import Values, reference
 from ....model.plan import Plan
 from ....provider.terraform.module import Found
-from ..live.ec2 import Owned
 from ..model import edge
 from .discovery import Discovery
 
 
-def look_up(aws: Aws, plan: Plan, discovery: Discovery, owned: Owned, previewed: Values) -> Found:
+def look_up(aws: Aws, plan: Plan, discovery: Discovery, previewed: Values) -> Found:
     values = Values(previewed)
     if discovery.zone:
         values[reference("zone", "id")] = discovery.zone.id
-    for name, template in owned.templates.items():
+    for name, template in discovery.owned.templates.items():
         values[reference("launch_template", name)] = template["LaunchTemplateId"]
-    for block in (owned.get("vpc", plan.cluster.name) or {}).get("CidrBlockAssociationSet", []):
+    for block in (discovery.owned.get("vpc", plan.cluster.name) or {}).get("CidrBlockAssociationSet", []):
         if block["CidrBlockState"]["State"] == "associated":
             values[reference("vpc_range", block["CidrBlock"])] = block["AssociationId"]
     for name in (balancer.name for balancer in plan.balancers if balancer.kind == "network"):

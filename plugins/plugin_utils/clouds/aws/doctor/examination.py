@@ -1,6 +1,6 @@
 """What the doctor reads of a cluster on AWS."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -11,7 +11,7 @@ from ....core import references
 from ....core.references import Values
 from ....core.settings import Settings
 from ....core.verdicts import Hop, Path, failed, unknown
-from ....core.waiting import each, together
+from ....core.waiting import each
 from ....manifest.spec import Role
 from ....model.plan import Plan
 from ....model.servers import server_of
@@ -19,6 +19,7 @@ from ....prover.world import Server, Table, UnseenError
 from ....provider.doctor import boot_checks
 from ....provider.doctor.boot_config import BootConfig, BootConfigs
 from ....provider.doctor.examination import Examination
+from ....provider.reader import prefetch
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
 from ..store import open_store
@@ -36,7 +37,7 @@ class AwsExaminer:
         self._plan = plan
         cluster = plan.cluster
         self._fleet = fleet = Fleet(self._read, cluster.name)
-        together(partial(_if_seen, lambda: fleet.groups), partial(_if_seen, lambda: fleet.running))
+        prefetch(lambda: fleet.groups, lambda: fleet.running)
         if not fleet.groups or not (vpc := fleet.vpc()):
             raise SlipwayError(
                 f"{cluster.region} has no group or machine with the tag KubernetesCluster={cluster.name}. "
@@ -150,8 +151,3 @@ class AwsExaminer:
                 if not instance["LifecycleState"].startswith("Terminat"):
                     versions[instance["InstanceId"]] = version
         return versions
-
-
-def _if_seen(read: Callable[[], object]) -> None:
-    with suppress(UnseenError):
-        read()

@@ -1,13 +1,12 @@
 """The live cloud as the prover's world. Each part is read when a flow first crosses it."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import UTC, datetime
+from dataclasses import replace
 from functools import partial
 
-from ....core.waiting import each
 from ....prover.addresses import parsed
-from ....prover.world import Interface, Table, UnseenError, World, unseen
+from ....prover.world import Interface, Table, World, unseen_world
+from ....provider.reader import prefetch
 from ..model.planned_network import AWS_WORDS
 from .balancers import LiveBalancers
 from .identities import permission
@@ -32,23 +31,13 @@ class Snapshot:
         tables = (network.resolver, network.route_table, network.acl, network.subnet, network.security_group)
         jobs = [*more, self._zones.own, self._zones.associated]
         jobs += [partial(table, vpc) for table in (*tables, network.endpoints)] if vpc else []
-
-        def attempt(job: Callable[[], object]) -> None:
-            with suppress(UnseenError):
-                job()
-
-        each(attempt, jobs)
+        prefetch(*jobs)
 
     def world(self) -> World:
         network = self.network
-        no_cluster = unseen("The cluster's machines have not been read.")
-        return World(
-            region=self._read.aws.region,
-            vpc=network.vpc,
-            now=datetime.now(UTC),
-            words=AWS_WORDS,
-            groups_cover_pods=True,
-            group_names={},
+        no_cluster = "The cluster's machines have not been read."
+        return replace(
+            unseen_world(no_cluster, self._read.aws.region, network.vpc, AWS_WORDS, groups_cover_pods=True),
             ranges=Table(network.ranges),
             resolvers=Table(network.resolver),
             subnets=Table(network.subnet),
@@ -59,9 +48,7 @@ class Snapshot:
             nat_gateways=Table(network.nat_gateway),
             target_groups=Table(self.balancers.target_group),
             certificates=Table(self.balancers.certificate),
-            machines=Table(no_cluster),
             holders=Table(self._holder),
-            servers=Table(no_cluster),
             balancers=Table(self.balancers.balancer),
             endpoints=Table(network.endpoints),
             zones=Table(self._zones.zones),

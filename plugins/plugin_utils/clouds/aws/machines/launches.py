@@ -8,13 +8,10 @@ from .....module_utils.aws.tags import tag_dict
 from .....module_utils.common import tags
 from .....module_utils.common.changes import differing
 from ....core.references import Values
-from ....core.settings import Settings
 from ....manifest.spec import Role
 from ....model import names
 from ....model.boot.user_data import fingerprint_in, split_user_data, user_data
-from ....model.checks import must_be_pushed
 from ....model.plan import Plan
-from ....provider.context import UserData
 from ....provider.replacer import Drift
 from ..connection import tolerating
 from ..model.machines import AUTOSCALER_TAG, MachineGroup
@@ -63,19 +60,13 @@ class Launches:
         lacks_tags = bool(differing(live_tags, group.tags))
         return Drift(tuple(reasons), booted == wanted_user_data, lacks_tags, live_tags[VERSION_TAG])
 
-    def booted_otherwise(self, wanted: UserData, roles: Collection[Role], settings: Settings) -> dict[str, str]:
-        cluster = self._plan.cluster
-        booting = [group for group in cluster.groups if not must_be_pushed(cluster, group, settings)]
-        current = {(group.name, wanted(group)) for group in booting}
+    def booted_without(self, wanted: dict[str, bytes], roles: Collection[Role]) -> dict[str, str]:
         role_tags = {key for role in roles for key in names.role_tags(role)}
         behind = {}
         for instance_id, instance in self._instances.items():
             live_tags = tag_dict(instance.get("Tags"))
             group = live_tags.get(tags.GROUP, "")
-            if (
-                role_tags & live_tags.keys()
-                and (group, user_data_in(self._launched_with(live_tags) or {})) not in current
-            ):
+            if role_tags & live_tags.keys() and user_data_in(self._launched_with(live_tags) or {}) != wanted.get(group):
                 behind[instance_id] = group
         return behind
 

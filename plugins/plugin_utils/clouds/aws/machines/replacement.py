@@ -7,7 +7,7 @@ from ....core.references import Values
 from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.machine import Machine
-from ....provider.replacer import Drift
+from ....provider.replacer import Drift, Replacer
 from ..live.ec2 import describe
 from ..model.resources import aws_resources
 from .groups import describe_groups, pooled_instances, staying_instances, surplus_count
@@ -18,7 +18,7 @@ from .templates import latest_version
 DETACHED_TAG = "kops.k8s.io/detached-from-asg"
 
 
-class AwsReplacer(Registration):
+class AwsReplacer(Registration, Replacer):
     has_scaling_groups = True
 
     def __init__(self, aws: Aws, plan: Plan) -> None:

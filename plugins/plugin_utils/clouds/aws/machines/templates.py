@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from .....module_utils.aws.session import Aws, Json
-from .....module_utils.common.errors import SlipwayError
+from ....provider.user_data import fitted
 from ..connection import tolerating
 from ..model.machines import USER_DATA_BYTES, MachineGroup
 from ..model.scaling import LATEST
@@ -27,18 +27,8 @@ def version_request(group: MachineGroup, data: Json, user_data: bytes) -> Json:
     # AWS fills a template in, so a version is known by the digest of what was sent.
     digest = DIGEST_PREFIX + sha256(json.dumps(data, sort_keys=True).encode() + user_data).hexdigest()
     if user_data:
-        data = {**data, "UserData": b64encode(_fitted(group, user_data)).decode()}
+        data = {**data, "UserData": b64encode(fitted(group.spec.name, user_data, USER_DATA_BYTES, "EC2")).decode()}
     return {"LaunchTemplateName": group.name, "VersionDescription": digest, "LaunchTemplateData": data}
-
-
-def _fitted(group: MachineGroup, user_data: bytes) -> bytes:
-    fitted = user_data if len(user_data) <= USER_DATA_BYTES else gzip.compress(user_data, mtime=0)
-    if len(fitted) > USER_DATA_BYTES:
-        raise SlipwayError(
-            f"The user-data of {group.spec.name} has {len(fitted)} bytes even when compressed, and EC2 takes "
-            f"{USER_DATA_BYTES}. Shorten its additionalUserData."
-        )
-    return fitted
 
 
 def user_data_in(template: Json) -> bytes:

@@ -1,8 +1,6 @@
 """Launch templates and Auto Scaling groups, and what a control-plane node keeps when its instance goes."""
 
-from base64 import b64decode
 from dataclasses import dataclass
-from hashlib import md5
 from typing import Any
 
 from .....module_utils.common import tags
@@ -45,13 +43,6 @@ class EtcdVolume(Resource):
     group: str
 
 
-def key_pair_name(cluster: Cluster) -> str:
-    if not cluster.ssh.public_key:
-        return cluster.ssh.key_name
-    fingerprint = md5(b64decode(cluster.ssh.public_key.split()[1]), usedforsecurity=False).digest().hex(":")
-    return f"kubernetes.{cluster.name}-{fingerprint}"
-
-
 def _disk_settings(disk: Disk) -> dict[str, Any]:
     """Return the settings in the spelling that CreateVolume and a launch template share."""
     settings = {"VolumeType": disk.type, "Iops": disk.iops, "Throughput": disk.throughput, "KmsKeyId": disk.kms_key}
@@ -79,7 +70,7 @@ def build_machine_group(cluster: Cluster, group: Group) -> MachineGroup:
     template = {
         "ImageId": references.image(group.name),
         "InstanceType": group.machine_type,
-        "KeyName": key_pair_name(cluster),
+        "KeyName": names.key_pair_name(cluster),
         "IamInstanceProfile": {"Name": names.profile_name(cluster, group)},
         "NetworkInterfaces": [{"DeviceIndex": 0, **interface}],
         "BlockDeviceMappings": [_block_device(volume) for volume in (root, *group.volumes)],

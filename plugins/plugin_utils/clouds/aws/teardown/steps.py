@@ -5,15 +5,17 @@ from functools import partial
 
 from .....module_utils.aws.records.names import canonical
 from .....module_utils.aws.records.zones import ZoneNotFound, find_zone
+from .....module_utils.aws.session import Aws
 from .....module_utils.common import tags
 from .....module_utils.common.errors import SlipwayError
+from ....manifest.spec import Cluster
 from ....model.plan import Plan
 from ....provider.removal import Removal, Step
+from ....provider.session import Session
 from ..apply.own_records import Claim, existing_zones, read_claims, record_removals
 from ..apply.zone import zone_selection
 from ..machines.addresses import control_plane_addresses
 from ..model.resources import aws_resources
-from ..session import AwsSession
 from . import balancers, blockers, firewall, identities, machines, network, volumes
 from .account import Account, id_of
 
@@ -21,11 +23,11 @@ Finder = Callable[[Account], list[Removal]]
 Check = Callable[[Account], list[str]]
 
 
-def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
-    account = Account(cloud.aws, plan.cluster)
+def cluster_steps(aws: Aws, cloud: Session, plan: Plan) -> list[Step]:
+    account = Account(aws, plan.cluster)
     shared_groups = aws_resources(plan).shared_security_groups
     _refuse_if_shared_and_owned(account, shared_groups)
-    claims = [*read_claims(cloud.store), *_planned_claims(cloud, account, plan)]
+    claims = [*read_claims(cloud.store), *_planned_claims(account, plan)]
 
     def step(title: str, *finders: Finder, of_network: bool = False, checks: Sequence[Check] = ()) -> Step:
         return Step(
@@ -38,12 +40,12 @@ def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
     def own(*kinds: str) -> Finder:
         return lambda _: account.removals(*kinds)
 
-    files = partial(identities.discovery_files, settings=cloud.settings, account_id=cloud.account)
-    associations = partial(network.zone_associations, zones=existing_zones(cloud.aws, claims))
+    files = partial(identities.discovery_files, settings=cloud.settings, account_id=cloud.traces.place.account)
+    associations = partial(network.zone_associations, zones=existing_zones(aws, claims))
     return [
         step("the machines", machines.groups, machines.instances),
         # Before their targets: a released address may become someone else's.
-        step("the records", lambda _: record_removals(cloud.aws, claims)),
+        step("the records", lambda _: record_removals(aws, claims)),
         step("the balancers", balancers.balancers),
         step("the volumes and interfaces", volumes.volumes, network.interfaces),
         step("the launch templates and key pairs", machines.templates, machines.key_pairs),
@@ -81,25 +83,25 @@ def cluster_steps(cloud: AwsSession, plan: Plan) -> list[Step]:
     ]
 
 
-def group_steps(cloud: AwsSession, group: str) -> list[Step]:
-    account = Account(cloud.aws, cloud.cluster)
+def group_steps(aws: Aws, cluster: Cluster, group: str) -> list[Step]:
+    account = Account(aws, cluster)
     return [
         Step(f"the machines of {group}", partial(machines.group_with_instances, account, group)),
         Step(f"the launch template of {group}", partial(machines.templates, account, group)),
     ]
 
 
-def _planned_claims(cloud: AwsSession, account: Account, plan: Plan) -> list[Claim]:
+def _planned_claims(account: Account, plan: Plan) -> list[Claim]:
     """Claim the planned records too: an earlier release, or an interrupted run, may not have listed them."""
     if not plan.records:
         return []
     try:
-        zone = find_zone(cloud.aws, **zone_selection(plan.cluster))
+        zone = find_zone(account.aws, **zone_selection(plan.cluster))
     except ZoneNotFound:
         return []
     live = (*balancers.classic_balancers(account), *balancers.other_balancers(account))
     targets = (
-        *filter(None, control_plane_addresses(cloud.aws, plan.cluster.name).values()),
+        *filter(None, control_plane_addresses(account.aws, plan.cluster.name).values()),
         *(item["DNSName"].lower() for item in live),
     )
     return [Claim(zone.id, canonical(item.name), kind, targets) for item in plan.records for kind in ("A", "AAAA")]

@@ -2,12 +2,11 @@
 
 from ....core.references import Pending, reference
 from ....manifest.spec import Cluster
-from ....model.names import owned_tags, short_hash
+from ....model.names import key_pair_name, owned_tags, short_hash
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Call
 from ....provider.terraform.module import Module, ignoring
 from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
-from ..model.machines import key_pair_name
 from ..model.resources import aws_resources
 
 

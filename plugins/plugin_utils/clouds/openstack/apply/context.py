@@ -6,9 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from .....module_utils.common.changes import Change
-from ....core.references import Values
-from ....core.waiting import Say
-from ....model.plan import Plan
 from ....provider.context import ApplyContext
 from ..connection import Api, Json
 from ..model.names import cluster_tag
@@ -20,20 +17,9 @@ from .discovery import Discovery
 @dataclass
 class OpenStackContext(ApplyContext):
     api: Api
-    plan: Plan
     discovery: Discovery
-    values: Values
-    preview: bool
-    say: Say
-    timeout: int
-    changes: list[Change] = field(default_factory=list)
-    oversized: list[str] = field(default_factory=list)
-    held: list[str] = field(default_factory=list)
-    unbuilt: list[str] = field(default_factory=list)
     # What the changes take of each quota, less what they give back first.
     needs: list[dict[str, int]] = field(default_factory=list)
-    # Whether the cloud is Terraform's, and is to stay so.
-    for_terraform: bool = False
 
     @property
     def owned(self) -> Owned:

@@ -15,8 +15,7 @@ from .servers import Servers, must_be_drained
 from .volumes import ensure_volume
 
 
-def converge(context: OpenStackContext, *, retire: bool, shrinks: bool) -> None:
-    """Bring the cloud in line. With `shrinks`, which only a preview may set, surplus servers go even undrained."""
+def converge(context: OpenStackContext, *, retire: bool) -> None:
     resources = openstack_resources(context.plan)
     servers = Servers(context)
     balancer = ApiBalancer(context, resources.balancer) if resources.balancer else None
@@ -37,7 +36,7 @@ def converge(context: OpenStackContext, *, retire: bool, shrinks: bool) -> None:
         *(partial(ensure_volume, context, volume) for volume in resources.volumes),
     )
     servers.fill()
-    busy = [] if shrinks else [server for server in servers.surplus if must_be_drained(server)]
+    busy = [] if context.shrinks else [server for server in servers.surplus if must_be_drained(server)]
     context.oversized += [server["name"] for server in busy]
     servers.remove([server for server in servers.surplus if server not in busy])
     if records:

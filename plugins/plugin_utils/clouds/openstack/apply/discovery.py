@@ -12,7 +12,7 @@ from ....core.waiting import together
 from ....model.checks import names_outside
 from ....model.compiler import plan_with_fields
 from ....model.plan import Plan, build_plan
-from ....provider.reconciler import UNLISTED_GROUP
+from ....provider.reconciler import UNLISTED_GROUP, BaseDiscovery
 from ..catalogue import called_endpoints, choose, find_image
 from ..connection import BALANCER, COMPUTE, DNS, VOLUME, Api, Json
 from ..manifest.spec import openstack_spec
@@ -26,11 +26,8 @@ _SERVICES = {"compute": "spec.cloudProvider", "network": "spec.cloudProvider", "
 
 
 @dataclass
-class Discovery:
-    plan: Plan
+class Discovery(BaseDiscovery):
     owned: Owned
-    values: Values
-    found_fields: dict[str, str]
     # The Designate zone that the records go to.
     zone: Json | None = None
     # By the manifest's names for them.
@@ -38,7 +35,7 @@ class Discovery:
     images: dict[str, Json] = field(default_factory=dict)
     server_groups: list[Json] = field(default_factory=list)
     key_pairs: set[str] = field(default_factory=set)
-    # Whether the store says that etcd has context.
+    # Whether the store says that etcd has run.
     has_held_data: bool = False
 
 
@@ -49,7 +46,7 @@ def discover_project(api: Api, plan: Plan, settings: Settings, findings: Finding
         plan = plan_with_fields(plan, ranges, settings, findings)
         findings.stop_on_errors()
     plan = _completed(api, plan, owned, settings, findings)
-    discovery = Discovery(plan, owned, Values({PROJECT: api.project}), ranges)
+    discovery = Discovery(plan, Values({PROJECT: api.project}), ranges, owned)
     lookups = (_dns_zone, _flavors, _images, _compute_zones, _volumes, _keys, _groups)
     together(
         partial(discover_network, api, plan, owned, discovery.values, findings),

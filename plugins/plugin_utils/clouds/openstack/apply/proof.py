@@ -1,18 +1,14 @@
-"""Prove a Plan, laid over what is live, before anything is written."""
+"""What a Plan is laid over, to be proved before anything is written: all that is live and that apply will leave."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from ....core import references
-from ....core.findings import Findings
 from ....core.references import Values
-from ....core.settings import Settings
 from ....model.plan import Plan
-from ....model.proving import prove_stages, report, report_denials
-from ....model.stages import Stage
+from ....model.proving import WorldOf
 from ....prover.world import Filter, Table
-from ..connection import Api, Json
+from ..connection import Json
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot, zone_of
 from ..model.firewall import is_own_rule
@@ -21,17 +17,8 @@ from ..model.planned_world import planned_world
 from ..model.resources import NETWORK, openstack_resources
 
 
-def prove_plan(
-    api: Api,
-    plan: Plan,
-    values: Values,
-    zone: Json | None,
-    settings: Settings,
-    findings: Findings,
-    detours: Iterable[tuple[Stage, Values]] = (),
-) -> None:
-    """Report each flow that would fail. `values` are those that a preview has found."""
-    read = Reader(api)
+def planned_worlds(read: Reader, plan: Plan, values: Values, zone: Json | None) -> WorldOf:
+    """`values` are those that a preview has found."""
     snapshot = Snapshot(read, plan, values.get(NETWORK, ""))
     snapshot.read_ahead()
     groups = {values.get(references.security_group(name)) for name in openstack_resources(plan).security_groups}
@@ -42,8 +29,4 @@ def prove_plan(
 
     records = Table(partial(snapshot.records, left_out=cluster_tag(plan.cluster.name)))
     live = replace(snapshot.world(), security_groups=Table(lasting_rules), records=records)
-    world_of = partial(planned_world, live=live, zone=zone_of(zone) if zone else None)
-    proofs = prove_stages(world_of, plan, values, detours)
-    report(proofs, settings, findings)
-    report_denials(read.denied, findings)
-    findings.stop_on_errors()
+    return partial(planned_world, live=live, zone=zone_of(zone) if zone else None)

@@ -1,14 +1,13 @@
 """Bring each group to size. There is no Auto Scaling: a slot with no server, or one in ERROR, gets a new one here."""
 
-import gzip
 import secrets
 import string
 from base64 import b64encode
 
 from .....module_utils.common.changes import Change, differing
-from .....module_utils.common.errors import SlipwayError
 from ....core.waiting import each, wait_for
 from ....manifest.spec import Role
+from ....provider.user_data import fitted
 from ..connection import COMPUTE, Json
 from ..machines.fleet import fault_of, is_leaving, state_of
 from ..manifest.spec import openstack_spec
@@ -76,7 +75,7 @@ class Servers:
         context = self._context
         scripts = {group.name: context.user_data(group) for group in context.plan.cluster.groups}
         for name, script in scripts.items():
-            _fitted(name, script)
+            fitted(name, script, USER_DATA_BYTES, "Nova")
         slots = [slot for slot in openstack_resources(context.plan).slots if slot.has_server]
         each(lambda slot: self._ensure(slot, scripts[slot.group.spec.name]), slots)
         building = any(not self.fills(slot) or self._in_slot[slot.name]["status"] == "BUILD" for slot in slots)
@@ -119,7 +118,7 @@ class Servers:
             "metadata": metadata,
             "config_drive": openstack_spec(context.plan.cluster).config_drive,
             "key_name": names.key_pair_name(context.plan.cluster),
-            "user_data": b64encode(_fitted(spec.name, user_data)).decode(),
+            "user_data": b64encode(fitted(spec.name, user_data, USER_DATA_BYTES, "Nova")).decode(),
         }
         body = {
             "server": {key: value for key, value in server.items() if value},
@@ -152,16 +151,6 @@ def _failure(server: Json, slot: Slot) -> str:
             "group with openstack.kops.io/serverGroupAffinity: soft-anti-affinity, and a new serverGroupName."
         )
     return line
-
-
-def _fitted(group: str, user_data: bytes) -> bytes:
-    fitted = user_data if len(user_data) <= USER_DATA_BYTES else gzip.compress(user_data, mtime=0)
-    if len(fitted) > USER_DATA_BYTES:
-        raise SlipwayError(
-            f"The user-data of {group} has {len(fitted)} bytes even when compressed, and Nova takes {USER_DATA_BYTES}. "
-            "Shorten its additionalUserData."
-        )
-    return fitted
 
 
 def must_be_drained(server: Json) -> bool:

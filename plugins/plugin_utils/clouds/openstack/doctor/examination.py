@@ -18,12 +18,13 @@ from ....prover.world import BALANCER, Balancer, Interface, Server, Table, Targe
 from ....provider.doctor import boot_checks
 from ....provider.doctor.boot_config import BootConfig, BootConfigs, mapping_in
 from ....provider.doctor.examination import Examination, NodeFiles
+from ....provider.session import Session
 from ..catalogue import called_endpoints
+from ..connection import Api
 from ..live.reader import Reader
 from ..manifest.spec import openstack_spec
 from ..model.resources import openstack_resources
 from ..model.world_parts import with_missing
-from ..session import OpenStackSession
 from .fleet import Fleet
 from .identities import credential_hop, metadata_hop
 from .pod_routes import pod_routes_proof
@@ -38,13 +39,13 @@ class _Origin(NamedTuple):
 
 
 class OpenStackExaminer:
-    def __init__(self, cloud: OpenStackSession, plan: Plan, node_files: NodeFiles) -> None:
-        known = replace(openstack_spec(plan.cluster), endpoints=called_endpoints(cloud.api, plan.cluster))
+    def __init__(self, api: Api, cloud: Session, plan: Plan, node_files: NodeFiles) -> None:
+        known = replace(openstack_spec(plan.cluster), endpoints=called_endpoints(api, plan.cluster))
         plan = build_plan(replace(plan.cluster, cloud_spec=known), plan.cloud, cloud.settings)
-        self._read = Reader(cloud.api)
+        self._read = Reader(api)
         self._node_files = node_files
         self._configs = BootConfigs(lambda: cloud.store, plan.cluster)
-        self._api = cloud.api
+        self._api = api
         self._staged = self._configs.stage_of(plan)
         self._plan = self._staged or plan
         self._fleet = Fleet(self._read, plan)

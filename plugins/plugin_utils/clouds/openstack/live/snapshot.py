@@ -1,13 +1,12 @@
 """The live cloud as the prover's world. Each part is read when a flow first crosses it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
-from ....core.waiting import each
 from ....model.plan import Plan
 from ....prover.addresses import parsed
-from ....prover.world import Interface, Table, UnseenError, World, Zone, ZoneRecord
+from ....prover.world import Interface, Table, World, Zone, ZoneRecord
+from ....provider.reader import prefetch
 from ..connection import DNS, Json
 from ..model.planned_world import nothing_seen
 from ..model.resources import openstack_resources
@@ -30,13 +29,8 @@ class Snapshot:
 
     def read_ahead(self, *more: Callable[[], object]) -> None:
         """Make the calls that every cluster needs, in parallel."""
-
-        def attempt(job: Callable[[], object]) -> None:
-            with suppress(UnseenError):
-                job()
-
         network = self.network
-        each(attempt, [*more, network.ports, network.subnets, network.routers, network.groups])
+        prefetch(*more, network.ports, network.subnets, network.routers, network.groups)
 
     def world(self) -> World:
         network = self.network

@@ -7,7 +7,7 @@ from ....manifest.spec import Role
 from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.machine import Machine
-from ....provider.replacer import Drift
+from ....provider.replacer import Drift, Replacer
 from ..connection import BALANCER, COMPUTE, Api
 from ..lookups import children, pool_members
 from ..model.names import SLOT_KEY
@@ -18,9 +18,7 @@ from ..owned import owned_of
 ANSWERING = ("ONLINE", "NO_MONITOR")
 
 
-class OpenStackReplacer:
-    has_scaling_groups = False
-
+class OpenStackReplacer(Replacer):
     def __init__(self, api: Api, plan: Plan) -> None:
         self._api = api
         self._plan = plan
@@ -49,18 +47,6 @@ class OpenStackReplacer:
                 )
             drifts[machine.id] = Drift(tuple(reasons), metadata.get(BOOT_KEY) == digests[machine.group.name])
         return drifts
-
-    def retag(self, machine: Machine) -> None:
-        """Do nothing: apply keeps a server's metadata current."""
-
-    def discard_spares(self) -> list[str]:
-        return []
-
-    def detached(self, machines: list[Machine]) -> set[str]:
-        return set()
-
-    def detach(self, machine: Machine) -> None:
-        raise AssertionError("no step surges where there are no scaling groups")
 
     def withdraw(self, machine: Machine) -> list[str]:
         return self._enable(machine, enabled=False)
@@ -100,10 +86,3 @@ class OpenStackReplacer:
         ports = owned_of(self._api, "port", self._plan.cluster.name) if unwanted else []
         unwanted &= {port["device_id"] for port in ports}
         return [machine.id for machine in machines if machine.cloud_id in unwanted]
-
-    def remove(self, machine: Machine) -> None:
-        self.terminate(machine)
-
-    def put_back(self, group: str, origin: str, runs: str, *, config_only: bool) -> bool:
-        """Do nothing: OpenStack has no launch template to roll back."""
-        return False

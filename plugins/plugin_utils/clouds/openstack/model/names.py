@@ -1,12 +1,10 @@
 """The names and tags of OpenStack resources. They are kOps' own, and scripts depend on them."""
 
 import re
-from base64 import b64decode
-from hashlib import md5
 
 from .....module_utils.common import tags
 from ....manifest.spec import Cluster, Group, Role
-from ....model.names import within
+from ....model import names
 
 # A server's name is its host name, which has 63 characters.
 NAME_SUFFIX = 6
@@ -27,7 +25,7 @@ ROLE_VALUES = {
 
 
 def cluster_tag(cluster: str) -> str:
-    return within(f"{tags.CLUSTER}={cluster}", LONGEST_TAG)
+    return names.within(f"{tags.CLUSTER}={cluster}", LONGEST_TAG)
 
 
 def dashed(name: str) -> str:
@@ -46,16 +44,14 @@ def server_prefix(group: Group) -> str:
     return f"{dashed(group.name)[: LONGEST_NAME - NAME_SUFFIX - 1]}-"
 
 
-def key_pair_prefix(cluster: str) -> str:
-    return dashed(f"kubernetes.{cluster}-")
+def key_pair_prefix(cluster: Cluster) -> str:
+    return dashed(names.key_pair_prefix(cluster))
 
 
 def key_pair_name(cluster: Cluster) -> str:
     """Return kOps' name for the key pair. Before microversion 2.92, Nova takes neither a dot nor a colon."""
-    if not cluster.ssh.public_key:
-        return cluster.ssh.key_name
-    fingerprint = md5(b64decode(cluster.ssh.public_key.split()[1]), usedforsecurity=False).digest().hex("_")
-    return within(key_pair_prefix(cluster.name) + fingerprint, LONGEST_TAG)
+    name = names.key_pair_name(cluster)
+    return names.within(dashed(name).replace(":", "_"), LONGEST_TAG) if cluster.ssh.public_key else name
 
 
 def metadata_key(label: str) -> str:

@@ -37,7 +37,7 @@ def groups(left: Remains, planned: set[str]) -> list[Removal]:
 
 
 def key_pairs(left: Remains) -> list[Removal]:
-    pattern = re.escape(names.key_pair_prefix(left.cluster.name)) + r"[0-9a-f]{2}(_[0-9a-f]{2}){15}"
+    pattern = re.escape(names.key_pair_prefix(left.cluster)) + r"[0-9a-f]{2}(_[0-9a-f]{2}){15}"
     listed = (entry["keypair"]["name"] for entry in left.api.listed(COMPUTE, "/os-keypairs", "keypairs"))
     imported = (name for name in listed if re.fullmatch(pattern, name) and name != left.cluster.ssh.key_name)
     return [Removal("key_pair", name, left.deleter(COMPUTE, f"/os-keypairs/{name}")) for name in imported]
