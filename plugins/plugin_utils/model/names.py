@@ -4,7 +4,7 @@ from base64 import b32hexencode, b64decode
 from hashlib import md5
 
 from ...module_utils.common import tags
-from ..manifest.spec import Cluster, Group, Role, ServiceAccountRole
+from ..manifest.spec import Cluster, EtcdCluster, Group, Role, ServiceAccountRole
 
 IAM_NAME_LIMIT = 64
 
@@ -67,6 +67,11 @@ def service_account_role_name(cluster: Cluster, account: ServiceAccountRole) -> 
 
 def etcd_volume_name(cluster: Cluster, etcd_cluster: str, member: str) -> str:
     return f"{member}.etcd-{etcd_cluster}.{cluster.name}"
+
+
+def etcd_volume_tags(etcd: EtcdCluster, member: str) -> dict[str, str]:
+    everyone = ",".join(peer.name for peer in etcd.members)
+    return {**role_tags(Role.CONTROL_PLANE), f"k8s.io/etcd/{etcd.name}": f"{member}/{everyone}"}
 
 
 def key_pair_prefix(cluster: Cluster) -> str:

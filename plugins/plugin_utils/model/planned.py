@@ -1,10 +1,11 @@
 """The parts of a planned world that are the same in every cloud."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ..core.references import Values
-from ..prover.world import Interface, Server, Table, UnseenError, World, Zone, ZoneRecord
+from ..prover.world import Filter, Interface, Server, Table, UnseenError, World, Zone, ZoneRecord
 from .plan import Plan
 from .servers import server_of
 
@@ -28,6 +29,15 @@ def with_machines(world: World, plan: Plan, values: Values, machines: Sequence[I
         ),
         servers=Table(server),
     )
+
+
+def with_rules_of_others(planned: Filter, live: World) -> Filter:
+    """Add the live rules to a security group that exists. They are other people's, which apply leaves."""
+    if not planned.id.startswith("${"):
+        with suppress(UnseenError):
+            kept = live.security_groups[planned.id]
+            return Filter(planned.id, planned.inbound + kept.inbound, planned.outbound + kept.outbound)
+    return planned
 
 
 def with_records(world: World, records: Sequence[tuple[str, ZoneRecord]], zone: Zone) -> World:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...core.findings import Findings
@@ -13,7 +14,7 @@ from ...model.plan import Plan
 from ...provider.cloud import Cloud
 from ...provider.machine import Machine, Shortfall
 from .apply.images import images_by_id, login_of
-from .connection import connect
+from .connection import connect, tolerating
 from .machines import addresses, fleet
 from .traces import AwsTraces
 
@@ -39,7 +40,13 @@ class AwsCloud(Cloud):
         return fleet.shortfalls(self.aws, plan, machines)
 
     def console_output(self, machine: Machine) -> str:
-        return fleet.console_output(self.aws, machine.id)
+        read = partial(self.aws.call, "ec2", "get_console_output", InstanceId=machine.id)
+        with tolerating("InvalidInstanceID.NotFound"):
+            # Only Nitro instances show their console as it is now.
+            with tolerating("UnsupportedOperation"):
+                return str(read(Latest=True).get("Output") or "")
+            return str(read().get("Output") or "")
+        return ""
 
     def logins(self, machines: list[Machine]) -> dict[str, str]:
         images = images_by_id(self.aws, sorted({machine.image_id for machine in machines}))
@@ -47,7 +54,13 @@ class AwsCloud(Cloud):
         return {machine.id: login_of(f"{names.get(machine.image_id)} {machine.group.image}") for machine in machines}
 
     def balancer_address(self, plan: Plan, role: str) -> str:
-        return addresses.balancer_name(self.aws, plan, role)
+        balancer = next(balancer for balancer in plan.balancers if balancer.role == role)
+        # During a change of class, only the former one may exist.
+        other = "network" if balancer.kind == "classic" else "classic"
+        for kind in (balancer.kind, other):
+            if live := addresses.describe_balancer(self.aws, kind, balancer.name):
+                return str(live.get("DNSName", "")).lower()
+        return ""
 
     def control_plane_addresses(self) -> Values:
         return addresses.control_plane_addresses(self.aws, self.cluster.name)

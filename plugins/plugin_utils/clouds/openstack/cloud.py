@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from http import HTTPStatus
 from typing import TYPE_CHECKING, NoReturn
 
 from ....module_utils.common.errors import SlipwayError
@@ -15,7 +16,7 @@ from ...model.plan import Plan
 from ...provider.cloud import Cloud
 from ...provider.machine import Machine, Shortfall
 from .catalogue import find_image, login_of
-from .connection import IMAGE, Api, Json
+from .connection import COMPUTE, IMAGE, Api, Json
 from .machines import fleet
 from .manifest.spec import openstack_spec
 from .model.names import slot_name
@@ -41,10 +42,23 @@ class OpenStackCloud(Cloud):
         return fleet.find_machines(self.api, plan)
 
     def shortfalls(self, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
-        return fleet.shortfalls(plan, machines)
+        """Only apply makes servers, so a group is stuck unless one is being built."""
+        short = []
+        for group in plan.cluster.groups:
+            states = {machine.id: machine.state for machine in machines if machine.group.name == group.name}
+            count = sum(state not in ("pending", "error") for state in states.values())
+            if count < group.min_size:
+                broken = [f" ({name} is in ERROR; site.yml replaces it)" for name in states if states[name] == "error"]
+                text = f"{group.name} has {count} of {group.min_size} machines{''.join(broken)}"
+                short.append(Shortfall(group, text, is_stuck="pending" not in states.values()))
+        return short
 
     def console_output(self, machine: Machine) -> str:
-        return fleet.console_output(self.api, machine.cloud_id)
+        """The log is empty if the server is gone or not running, and on some hypervisors."""
+        none = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT, HTTPStatus.NOT_IMPLEMENTED)
+        path = f"/servers/{machine.cloud_id}/action"
+        answer = self.api.send(COMPUTE, "POST", path, json={"os-getConsoleOutput": {}}, tolerate=none)
+        return "" if answer.status_code in none else str(answer.json()["output"])
 
     def logins(self, machines: list[Machine]) -> dict[str, str]:
         # A server that boots from a volume names no image, and an old build may be gone. The group's image stands in.

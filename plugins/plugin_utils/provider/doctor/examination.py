@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ...core.references import Values
 from ...core.verdicts import Proof
+from ...manifest.spec import Role
 from ...model.plan import Plan
 from ...prover.world import World
 from ..machine import Machine
@@ -25,6 +26,11 @@ class Examination:
     proofs: list[Proof]
     # The calls that the operator may not make. It grows as the world is read.
     denied: Collection[str]
+
+
+def bastion_flows(plan: Plan) -> list[str]:
+    """Return the flows that are unused while no bastion is wanted."""
+    return [flow.name for flow in plan.flows.values() if Role.BASTION in (flow.source, flow.destination)]
 
 
 # Given a path, returns that file of each machine that can be reached and has it.

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
-from ...core.references import Pending, Values, kind_and_name, references_in
+from ...core.references import Pending, Values, kind_and_name, reference, references_in
 from ...manifest.spec import Role
 from .hcl import Block, Expression, Writer, quoted
 
@@ -15,6 +15,8 @@ MAIN = "kubernetes.tf"
 VARIABLES = "variables.tf"
 IMPORTS = "imports.tf"
 DATA = "data"
+KEY_PAIR = reference("key_pair", "name")
+ZONE = reference("zone", "id")
 HEADING = "# Written by slipway.cluster.terraform, which overwrites it. Put your own changes in other files.\n"
 OUTPUT_PREFIXES = {
     Role.CONTROL_PLANE: "master",
@@ -77,11 +79,19 @@ class Module:
             self._import_ids[address] = import_id
         return address
 
+    def identified(self, kind: str, title: str, own_id: Pending, /, **body: Any) -> Expression:
+        """Add a resource that is imported by its id, and let the id's reference stand for it."""
+        address = self.resource(kind, title, own_id, **body)
+        self.expressions[own_id] = address.dot("id")
+        return address
+
     def data(self, kind: str, title: str, /, **body: Any) -> Expression:
         return Expression(f"data.{self._add('data', kind, title, body).code}")
 
-    def addresses(self, *kinds: str) -> set[Expression]:
-        return {Expression(f"{kind}.{name}") for mode, kind, name in self._blocks if mode != "data" and kind in kinds}
+    def addresses(self, *kinds: str) -> set[Expression] | None:
+        """Return a `depends_on` of all that has been added of these kinds."""
+        added = {Expression(f"{kind}.{name}") for mode, kind, name in self._blocks if mode != "data" and kind in kinds}
+        return added or None
 
     def output(self, name: str, value: Any) -> None:
         """Add an output and, as kOps does, a local of the same name."""

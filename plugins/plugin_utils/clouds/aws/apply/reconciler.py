@@ -10,6 +10,7 @@ from .....module_utils.aws.records.reconcile import wait_until_in_sync
 from .....module_utils.aws.session import Aws
 from .....module_utils.common.pki.keyset import SERVICE_ACCOUNT
 from .....module_utils.common.store.base import Store
+from ....core import references
 from ....core.findings import Findings
 from ....core.references import Values
 from ....core.waiting import Say
@@ -17,14 +18,17 @@ from ....manifest.spec import Role
 from ....model.api_endpoints import ApiEndpoints
 from ....model.plan import Plan
 from ....model.proving import WorldOf
+from ....prover.world import Zone
 from ....provider.context import Restraint
 from ....provider.reconciler import BaseReconciler, Save, StoredState
 from ....provider.session import Session
 from ....state.nodes import Nodes
 from ..live.ec2 import tags_of
 from ..live.reader import Reader
+from ..live.snapshot import Snapshot
 from ..machines.launches import Launches
 from ..model.machines import TERRAFORM_TAG
+from ..model.planned_world import planned_world
 from ..model.resources import aws_resources
 from . import api_endpoints, readiness
 from .context import AwsContext
@@ -33,7 +37,6 @@ from .discovery import Discovery, discover_account
 from .issuer import publish_keys
 from .own_records import purge_stale_records
 from .profiles import profile_fields
-from .proof import planned_worlds
 from .retirement import retire_balancer
 from .zone import ensure_association
 
@@ -109,7 +112,10 @@ class AwsReconciler(BaseReconciler[Discovery, AwsContext]):
 
     def _worlds(self, plan: Plan, values: Values) -> tuple[WorldOf, Collection[str]]:
         read = Reader(self._aws)
-        return planned_worlds(read, plan, values, self._discovery.zone), read.denied
+        live = Snapshot(read, values.get(references.VPC, "")).lasting_world(plan, values)
+        hosted = self._discovery.zone
+        zone = Zone(hosted.id, hosted.name, hosted.private) if hosted else None
+        return partial(planned_world, live=live, zone=zone), read.denied
 
     def wait_for_names(self) -> None:
         wait_until_in_sync(self._aws, self._record_changes, self._settings.timeout)

@@ -1,5 +1,7 @@
 """Deleting an API balancer that no path uses any more."""
 
+from functools import partial
+
 from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.load_balancers.network import describe_network
 from .....module_utils.aws.load_balancers.network_api import PAGE_SIZE, delete, read_tags
@@ -27,8 +29,7 @@ def _is_ours(context: AwsContext, live_tags: dict[str, str]) -> bool:
 
 
 def _retire_classic(context: AwsContext, name: str) -> None:
-    def call(operation: str, **parameters: object) -> Json:
-        return context.aws.call("elb", operation, LoadBalancerName=name, **parameters)
+    call = partial(context.aws.call, "elb", LoadBalancerName=name)
 
     def draining() -> list[str]:
         states = call("describe_instance_health")["InstanceStates"]

@@ -18,7 +18,7 @@ from ....model.servers import server_of
 from ....prover.world import Server, Table, UnseenError
 from ....provider.doctor import boot_checks
 from ....provider.doctor.boot_config import BootConfig, BootConfigs
-from ....provider.doctor.examination import Examination
+from ....provider.doctor.examination import Examination, bastion_flows
 from ....provider.reader import prefetch
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
@@ -104,7 +104,7 @@ class AwsExaminer:
 
     def _unused(self, plan: Plan) -> list[str]:
         bastions = any(g.description["DesiredCapacity"] for g in self._fleet.groups if g.role == Role.BASTION)
-        unused = [f.name for f in plan.flows.values() if Role.BASTION in (f.source, f.destination) and not bastions]
+        unused = [] if bastions else bastion_flows(plan)
         if any(boot.by_kops for boot in self._booted.values()):
             unused += ONLY_SLIPWAYS
         return unused

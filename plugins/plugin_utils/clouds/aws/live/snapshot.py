@@ -1,12 +1,18 @@
 """The live cloud as the prover's world. Each part is read when a flow first crosses it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from .....module_utils.aws.batches import FILTER_VALUES, batched
+from ....core import references
+from ....core.references import Values
+from ....model.plan import Plan
 from ....prover.addresses import parsed
-from ....prover.world import Interface, Table, World, unseen_world
+from ....prover.world import Interface, Table, UnseenError, World, unseen_world
 from ....provider.reader import prefetch
+from ..model import edge
 from ..model.planned_network import AWS_WORDS
 from .balancers import LiveBalancers
 from .identities import permission
@@ -55,6 +61,18 @@ class Snapshot:
             records=Table(self._zones.records),
             permissions=Table(lambda key: permission(self._read, *key)),
         )
+
+    def lasting_world(self, plan: Plan, values: Values) -> World:
+        """Return the world without the cluster's own rules: apply removes those that the Plan lacks."""
+        self.read_ahead()
+        live = self.world()
+        groups = edge.security_groups(plan)
+        ids = {group.id or values.resolve(references.security_group(group.label)) for group in groups}
+        for batch in batched(sorted(group_id for group_id in ids if group_id.startswith("sg-")), FILTER_VALUES):
+            with suppress(UnseenError):
+                others = self.network.rules_of_others(batch, plan.cluster.name)
+                live = replace(live, security_groups=live.security_groups.under(others))
+        return live
 
     def _holder(self, text: str) -> Interface | None:
         address = parsed(text)

@@ -1,12 +1,9 @@
 """The cluster's machines, found by tag."""
 
-from functools import partial
-
 from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common import tags
 from ....model.plan import Plan
 from ....provider.machine import Machine, Shortfall
-from ..connection import tolerating
 from ..live.ec2 import describe, tags_of
 from ..model.resources import aws_resources
 from .groups import describe_groups, pooled_instances
@@ -66,13 +63,3 @@ def _why_no_launch(aws: Aws, group: Json) -> str:
     newest = aws.call("autoscaling", "describe_scaling_activities", AutoScalingGroupName=name, MaxRecords=1)
     failures = [activity for activity in newest["Activities"] if activity["StatusCode"] == "Failed"]
     return str(failures[0].get("StatusMessage") or "a launch has failed") if failures else ""
-
-
-def console_output(aws: Aws, instance_id: str) -> str:
-    read = partial(aws.call, "ec2", "get_console_output", InstanceId=instance_id)
-    with tolerating("InvalidInstanceID.NotFound"):
-        # Only Nitro instances show their console as it is now.
-        with tolerating("UnsupportedOperation"):
-            return str(read(Latest=True).get("Output") or "")
-        return str(read().get("Output") or "")
-    return ""

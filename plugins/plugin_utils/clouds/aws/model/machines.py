@@ -124,14 +124,9 @@ def build_volumes(cluster: Cluster) -> list[EtcdVolume]:
     zones = {group.name: subnet.zone for group in cluster.control_plane for subnet in group.subnets}
     volumes = []
     for etcd in cluster.etcd:
-        everyone = ",".join(member.name for member in etcd.members)
         for member in etcd.members:
             name = names.etcd_volume_name(cluster, etcd.name, member.name)
-            own_tags = {
-                **names.owned_tags(cluster, name),
-                **names.role_tags(Role.CONTROL_PLANE),
-                f"k8s.io/etcd/{etcd.name}": f"{member.name}/{everyone}",
-            }
+            own_tags = names.owned_tags(cluster, name) | names.etcd_volume_tags(etcd, member.name)
             zone = zones.get(member.group, "")
             request = {"AvailabilityZone": zone, "Size": member.disk.size, **_disk_settings(member.disk)}
             volumes.append(EtcdVolume("volume", name, references.volume(name), request, own_tags, member.group))

@@ -13,7 +13,7 @@ from ....model import names
 from ....model.balancers import LoadBalancer
 from ....model.flows import FORMER_API_BALANCER
 from ....model.plan import Plan
-from ....model.planned import with_machines, with_records
+from ....model.planned import with_machines, with_records, with_rules_of_others
 from ....prover.addresses import Span, fixed_address, parsed, public_address, unlisted
 from ....prover.world import (
     ALL_PORTS,
@@ -103,13 +103,9 @@ class _Planned:
         filters = {}
         for group in groups:
             group_id = ids[group.label]
-            kept = Filter(group_id, (), ())
-            with suppress(UnseenError):
-                if not group_id.startswith("${"):
-                    kept = self._base.security_groups[group_id]
-            inbound = [_filter_rule(rule, ids) for rule in group.ingress or ()]
-            outbound = [_filter_rule(rule, ids) for rule in group.egress or ()]
-            filters[group_id] = Filter(group_id, (*inbound, *kept.inbound), (*outbound, *kept.outbound))
+            inbound = tuple(_filter_rule(rule, ids) for rule in group.ingress or ())
+            outbound = tuple(_filter_rule(rule, ids) for rule in group.egress or ())
+            filters[group_id] = with_rules_of_others(Filter(group_id, inbound, outbound), self._base)
         return filters
 
     def _balancer(self, planned: LoadBalancer) -> Balancer:

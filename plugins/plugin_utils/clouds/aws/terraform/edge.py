@@ -14,11 +14,10 @@ from ....manifest.spec import Dns
 from ....model.balancers import LoadBalancer
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Block, Expression
-from ....provider.terraform.module import Module, ignoring
+from ....provider.terraform.module import ZONE, Module, ignoring
 from ..model import edge
 from .network import after_internet_gateway
 
-ZONE = reference("zone", "id")
 _PEERS = {"ipv4": "cidr_ipv4", "placeholder": "cidr_ipv4", "ipv6": "cidr_ipv6", "prefix_list": "prefix_list_id"}
 _TARGET_ATTRIBUTES = {
     "deregistration_delay.timeout_seconds": "deregistration_delay",

@@ -5,16 +5,13 @@ from ....manifest.spec import Cluster
 from ....model.names import key_pair_name, owned_tags, short_hash
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Call
-from ....provider.terraform.module import Module, ignoring
+from ....provider.terraform.module import KEY_PAIR, Module, ignoring
 from ..model.iam import SERVICE_ACCOUNT_TAG, IamRole, provider_arn
 from ..model.resources import aws_resources
 
 
 def profile(name: str) -> Pending:
     return reference("instance_profile", name)
-
-
-KEY_PAIR = reference("key_pair", "name")
 
 
 def add_identities(module: Module, plan: Plan) -> None:

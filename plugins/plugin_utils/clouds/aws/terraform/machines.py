@@ -5,7 +5,7 @@ from ....core.references import reference
 from ....manifest.spec import Group, Role
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Block, Expression
-from ....provider.terraform.module import OUTPUT_PREFIXES, Module, ignoring
+from ....provider.terraform.module import KEY_PAIR, OUTPUT_PREFIXES, Module, ignoring
 from ....provider.terraform.user_data import in_base64, user_data_of
 from ....state.nodes import Nodes
 from ..model import edge, machines
@@ -13,7 +13,7 @@ from ..model.machines import ControlPlaneInterface, EtcdVolume, MachineGroup
 from ..model.resources import aws_resources
 from ..model.scaling import LATEST, new_hooks
 from .edge import classic_name
-from .identities import KEY_PAIR, profile
+from .identities import profile
 from .network import after_internet_gateway
 from .plain import add_resource, translated
 
@@ -104,7 +104,7 @@ def _group(module: Module, plan: Plan, group: MachineGroup, template: Expression
         suspended_processes=set(scaling.suspended) or None,
         wait_for_capacity_timeout="0" if "Launch" in scaling.suspended else None,
         tag=[*tags, Block(key=machines.TERRAFORM_TAG, value="true", propagate_at_launch=False)],
-        depends_on=module.addresses(*_FIRST) or None,
+        depends_on=module.addresses(*_FIRST),
         **body,
     )
     for hook in map(translated, new_hooks(spec)):

@@ -49,7 +49,7 @@ def add_network(module: Module, plan: Plan) -> None:
 
 def after_internet_gateway(module: Module) -> set[Expression] | None:
     """AWS gives no public address to anything in a VPC that has none."""
-    return module.addresses("aws_internet_gateway") or None
+    return module.addresses("aws_internet_gateway")
 
 
 def _vpc(module: Module, plan: Plan) -> Expression:
@@ -88,7 +88,7 @@ def _subnet(module: Module, resource: SubnetResource, vpc: Expression) -> None:
         module,
         resource,
         ipv6_cidr_block=_ipv6_range(spec),
-        depends_on=module.addresses("aws_vpc_ipv4_cidr_block_association") or None,
+        depends_on=module.addresses("aws_vpc_ipv4_cidr_block_association"),
         **dict.fromkeys(_OF_IPV6_ONLY if spec.ipv6_only else (), True),
     )
     table = references.route_table_of(spec.name)

@@ -22,9 +22,9 @@ _RENAMED = {
 def add_resource(module: Module, resource: Resource, **more: Any) -> Expression:
     """Add the resource, and let its id's reference stand for it. `more` adds arguments or replaces them."""
     kind = f"aws_{_TYPES.get(resource.kind, resource.kind)}"
-    made = module.resource(kind, resource.name, resource.id, tags=resource.tags, **translated(resource.request) | more)
-    module.expressions[resource.id] = made.dot("id")
-    return made
+    return module.identified(
+        kind, resource.name, resource.id, tags=resource.tags, **translated(resource.request) | more
+    )
 
 
 def translated(request: dict[str, Any]) -> Block:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from .....module_utils.common.contract import paths
@@ -22,17 +22,18 @@ from ....provider.session import Session
 from ....state.nodes import Nodes
 from ..connection import Api
 from ..live.reader import Reader
+from ..live.snapshot import Snapshot, zone_of
 from ..lookups import children, pool_members, record_sets
 from ..manifest.spec import openstack_spec
 from ..model import names
-from ..model.resources import openstack_resources
+from ..model.planned_world import planned_world
+from ..model.resources import NETWORK, openstack_resources
 from ..model.servers import BOOT_KEY, boot_digest
 from ..owned import owned_of
 from .context import OpenStackContext
 from .converge import converge
 from .credential import ControlPlaneCredential
 from .discovery import Discovery, discover_project
-from .proof import planned_worlds
 from .quota import check_quota
 
 if TYPE_CHECKING:
@@ -103,7 +104,9 @@ class OpenStackReconciler(BaseReconciler[Discovery, OpenStackContext]):
 
     def _worlds(self, plan: Plan, values: Values) -> tuple[WorldOf, Collection[str]]:
         read = Reader(self._api)
-        return planned_worlds(read, plan, values, self._discovery.zone), read.denied
+        live = Snapshot(read, plan, values.get(NETWORK, "")).lasting_world(plan, values)
+        zone = zone_of(self._discovery.zone) if self._discovery.zone else None
+        return partial(planned_world, live=live, zone=zone), read.denied
 
     def wait_for_names(self) -> None:
         zone = self._discovery.zone

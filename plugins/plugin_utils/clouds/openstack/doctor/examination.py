@@ -17,7 +17,7 @@ from ....prover.claims import OPERATOR
 from ....prover.world import BALANCER, Balancer, Interface, Server, Table, TargetGroup, UnseenError
 from ....provider.doctor import boot_checks
 from ....provider.doctor.boot_config import BootConfig, BootConfigs, mapping_in
-from ....provider.doctor.examination import Examination, NodeFiles
+from ....provider.doctor.examination import Examination, NodeFiles, bastion_flows
 from ....provider.session import Session
 from ..catalogue import called_endpoints
 from ..connection import Api
@@ -72,16 +72,14 @@ class OpenStackExaminer:
         if network.has_pod_routes:
             nodes = [machine for machine in self._fleet.running if machine.role != Role.BASTION]
             proofs.append(pod_routes_proof(self._snapshot.network, nodes, span(network.pod_cidr)))
-        unused = []
-        if not any(group.min_size for group in plan.cluster.groups_of(Role.BASTION)):
-            unused = [flow.name for flow in plan.flows.values() if Role.BASTION in (flow.source, flow.destination)]
+        has_bastion = any(group.min_size for group in plan.cluster.groups_of(Role.BASTION))
         return Examination(
             plan=plan,
             is_mid_change=self._staged is not None,
             world=world,
             values=self._values,
             boots=self._intact(),
-            unused=unused,
+            unused=[] if has_bastion else bastion_flows(plan),
             proofs=proofs,
             denied=self._read.denied,
         )

@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+from ....core import references
+from ....core.references import Values
 from ....model.plan import Plan
 from ....prover.addresses import parsed
-from ....prover.world import Interface, Table, World, Zone, ZoneRecord
+from ....prover.world import Filter, Interface, Table, World, Zone, ZoneRecord
 from ....provider.reader import prefetch
 from ..connection import DNS, Json
+from ..model.firewall import is_own_rule
+from ..model.names import cluster_tag
 from ..model.planned_world import nothing_seen
 from ..model.resources import openstack_resources
 from ..model.world_parts import zone_record
@@ -48,6 +53,17 @@ class Snapshot:
             zones=Table(self._zones),
             records=Table(self.records),
         )
+
+    def lasting_world(self, plan: Plan, values: Values) -> World:
+        """Return the world without the cluster's own rules and records: apply removes those that the Plan lacks."""
+        self.read_ahead()
+        groups = {values.get(references.security_group(name)) for name in openstack_resources(plan).security_groups}
+
+        def lasting_rules(group: str) -> Filter:
+            return self.network.security_group(group, left_out=lambda rule: group in groups and is_own_rule(rule))
+
+        records = Table(partial(self.records, left_out=cluster_tag(plan.cluster.name)))
+        return replace(self.world(), security_groups=Table(lasting_rules), records=records)
 
     def _holder(self, address: str) -> Interface | None:
         if parsed(address) is None:

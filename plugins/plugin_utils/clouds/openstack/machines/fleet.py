@@ -1,13 +1,12 @@
 """The cluster's servers, found by their metadata."""
 
 from datetime import datetime
-from http import HTTPStatus
 
 from ....manifest.addresses import inside
 from ....manifest.spec import Group
 from ....model.plan import Plan
-from ....provider.machine import Machine, Shortfall
-from ..connection import COMPUTE, Api, Json
+from ....provider.machine import Machine
+from ..connection import Api, Json
 from ..model.names import GROUP_KEY, SLOT_KEY
 from ..owned import owned_of
 
@@ -66,23 +65,3 @@ def find_machines(api: Api, plan: Plan) -> list[Machine]:
         if server["metadata"].get(GROUP_KEY) in groups and SLOT_KEY in server["metadata"] and not is_leaving(server)
     )
     return sorted(machines, key=lambda machine: (machine.group.name, machine.id))
-
-
-def shortfalls(plan: Plan, machines: list[Machine]) -> list[Shortfall]:
-    """Return the groups that lack servers. Only apply makes them, so a group is stuck unless one is being built."""
-    short = []
-    for group in plan.cluster.groups:
-        states = {machine.id: machine.state for machine in machines if machine.group.name == group.name}
-        count = sum(state not in ("pending", "error") for state in states.values())
-        if count < group.min_size:
-            broken = [f" ({name} is in ERROR; site.yml replaces it)" for name in states if states[name] == "error"]
-            text = f"{group.name} has {count} of {group.min_size} machines{''.join(broken)}"
-            short.append(Shortfall(group, text, is_stuck="pending" not in states.values()))
-    return short
-
-
-def console_output(api: Api, server_id: str) -> str:
-    """Return a server's console log. It is empty if the server is gone or not running, and on some hypervisors."""
-    none = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT, HTTPStatus.NOT_IMPLEMENTED)
-    answer = api.send(COMPUTE, "POST", f"/servers/{server_id}/action", json={"os-getConsoleOutput": {}}, tolerate=none)
-    return "" if answer.status_code in none else str(answer.json()["output"])

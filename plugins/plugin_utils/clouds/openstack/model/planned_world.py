@@ -10,7 +10,7 @@ from ....manifest.spec import Group, Role
 from ....manifest.spec import Subnet as SubnetSpec
 from ....model.names import security_group_name
 from ....model.plan import Plan
-from ....model.planned import with_machines, with_records
+from ....model.planned import with_machines, with_records, with_rules_of_others
 from ....prover.addresses import Span, fixed_address, parsed, public_address, stand_in, unlisted
 from ....prover.words import Words
 from ....prover.world import (
@@ -73,7 +73,7 @@ class _Overlay:
         resources = openstack_resources(self._plan)
         groups = {self._resolve(references.security_group(name)): name for name in resources.security_groups}
         existing = {group_id: name for group_id, name in groups.items() if not group_id.startswith("${")}
-        filters = {group_id: self._filter(group_id, exists=group_id in existing) for group_id in groups}
+        filters = {group_id: self._filter(group_id) for group_id in groups}
         world = replace(
             live,
             vpc=live.vpc or self._plan.cluster.network.id or self._resolve(NETWORK),
@@ -124,15 +124,9 @@ class _Overlay:
             for subnet in subnets:
                 yield Interface(name, group.role, subnet.id, subnet.ranges, filters, public, name, is_pool=True)
 
-    def _filter(self, group_id: str, *, exists: bool) -> Filter:
-        """Return a group's requested rules, and the live ones that others have added, which apply leaves."""
+    def _filter(self, group_id: str) -> Filter:
         rules = [rule for rule in self._requests.rules.values() if self._resolve(rule["security_group_id"]) == group_id]
-        planned = world_parts.security_group(group_id, self._resolve(rules), self._span)
-        if exists:
-            with suppress(UnseenError):
-                kept = self._live.security_groups[group_id]
-                return Filter(group_id, planned.inbound + kept.inbound, planned.outbound + kept.outbound)
-        return planned
+        return with_rules_of_others(world_parts.security_group(group_id, self._resolve(rules), self._span), self._live)
 
     def _with_router(self, world: World) -> World:
         router = self._resolve({"id": ROUTER, **self._requests.router})

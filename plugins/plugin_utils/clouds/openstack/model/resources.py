@@ -9,7 +9,7 @@ from ....manifest.spec import Cluster, Group, Role, Subnet
 from ....model.balancers import LoadBalancer
 from ....model.firewall import FirewallRule
 from ....model.flows import FlowListener
-from ....model.names import etcd_volume_name, role_tags, security_group_name
+from ....model.names import etcd_volume_name, etcd_volume_tags, role_tags, security_group_name
 from ....model.plan import Plan
 from ..connection import Json
 from ..manifest.spec import Placement, openstack_spec
@@ -158,12 +158,7 @@ def _volumes(cluster: Cluster, zones: dict[str, str]) -> list[EtcdVolume]:
             zone=openstack_spec(cluster).volume_zone or zones[member.group],
             size=member.disk.size,
             type=member.disk.type,
-            metadata={
-                **cluster.cloud_labels,
-                **role_tags(Role.CONTROL_PLANE),
-                tags.CLUSTER: cluster.name,
-                f"k8s.io/etcd/{etcd.name}": f"{member.name}/{','.join(peer.name for peer in etcd.members)}",
-            },
+            metadata={**cluster.cloud_labels, tags.CLUSTER: cluster.name, **etcd_volume_tags(etcd, member.name)},
         )
         for etcd in cluster.etcd
         for member in etcd.members

@@ -3,7 +3,7 @@
 from ....core import references
 from ....core.references import Pending, reference
 from ....model.plan import Plan
-from ....provider.terraform.module import Module, ignoring
+from ....provider.terraform.module import ZONE, Module, ignoring
 from ..connection import Json
 from ..manifest.spec import openstack_spec
 from ..model.requests import BALANCER_ID, Requests, pool_id
@@ -11,23 +11,21 @@ from ..model.resources import FLOATING_SUBNET, openstack_resources
 from .network import floating_ip, marked
 
 RULE = "openstack_networking_secgroup_rule_v2"
-ZONE = reference("zone", "id")
 # The fields that Terraform's provider has other names for.
 _ARGUMENTS = {"provider": "loadbalancer_provider", "lb_algorithm": "lb_method"}
 
 
 def add_security_groups(module: Module, plan: Plan, requests: Requests) -> None:
     for name in openstack_resources(plan).security_groups:
-        group_id = references.security_group(name)
-        module.expressions[group_id] = module.resource(
+        module.identified(
             "openstack_networking_secgroup_v2",
             name,
-            group_id,
+            references.security_group(name),
             delete_default_rules=True,
             # An import does not read it, and a change would replace the group.
             lifecycle=ignoring("delete_default_rules"),
             **marked(plan.cluster, name),
-        ).dot("id")
+        )
     for title, body in requests.rules.items():
         rule_id = reference("rule", title)
         # Neutron refuses a duplicate of someone else's rule.
@@ -42,8 +40,8 @@ def add_balancer(module: Module, plan: Plan, requests: Requests) -> None:
     wanted = openstack_resources(plan).balancer
     if wanted is None:
         return
-    balancer = module.resource("openstack_lb_loadbalancer_v2", wanted.name, BALANCER_ID, **_renamed(requests.balancer))
-    module.expressions[BALANCER_ID] = balancer.dot("id")
+    arguments = _renamed(requests.balancer)
+    balancer = module.identified("openstack_lb_loadbalancer_v2", wanted.name, BALANCER_ID, **arguments)
     address = module.expressions[references.inner_address(wanted.role)] = balancer.dot("vip_address")
     if wanted.floating_ip:
         openstack = openstack_spec(plan.cluster)
@@ -57,8 +55,7 @@ def add_balancer(module: Module, plan: Plan, requests: Requests) -> None:
     for name, body in requests.pools.items():
         # An import names the pool's listener in place of its balancer.
         lifecycle = ignoring("listener_id", "loadbalancer_id")
-        pool = module.resource("openstack_lb_pool_v2", name, pool_id(name), **_renamed(body), lifecycle=lifecycle)
-        module.expressions[pool_id(name)] = pool.dot("id")
+        module.identified("openstack_lb_pool_v2", name, pool_id(name), **_renamed(body), lifecycle=lifecycle)
     for name, body in requests.monitors.items():
         module.resource("openstack_lb_monitor_v2", name, reference("monitor", name), **body)
     for title, body in requests.members.items():

@@ -3,7 +3,7 @@
 from ....core import references
 from ....core.references import Values, reference
 from ....manifest.spec import Cluster
-from ....provider.terraform.module import Found
+from ....provider.terraform.module import ZONE, Found
 from ..connection import Api, Json
 from ..lookups import children, is_router_port, pool_members, record_sets
 from ..model.firewall import is_own_rule, live_rules
@@ -24,7 +24,7 @@ def look_up(api: Api, cluster: Cluster, owned: Owned, zone: Json | None, preview
         if is_router_port(port) and port["device_id"] == values.get(ROUTER):
             values[reference("router_port", subnets.get(port["fixed_ips"][0]["subnet_id"], ""))] = port["id"]
     if zone:
-        values[reference("zone", "id")] = zone["id"]
+        values[ZONE] = zone["id"]
         for record in record_sets(api, zone, type="A"):
             values[reference("record", record["name"].rstrip("."))] = record["id"]
     for balancer in owned.all["load_balancer"]:

@@ -5,7 +5,7 @@ from ....core.references import reference
 from ....manifest.spec import Cluster
 from ....model.plan import Plan
 from ....provider.terraform.hcl import Block, Call, Expression, quoted
-from ....provider.terraform.module import OUTPUT_PREFIXES, Module, ignoring
+from ....provider.terraform.module import KEY_PAIR, OUTPUT_PREFIXES, Module, ignoring
 from ....provider.terraform.user_data import in_base64, user_data_of
 from ....state.nodes import Nodes
 from ..manifest.spec import openstack_spec
@@ -15,7 +15,6 @@ from ..model.resources import EXTERNAL_SUBNET, NETWORK_NAME, EtcdVolume, Slot, o
 from ..model.servers import BOOT_KEY, MACHINE_KEY, USER_DATA_BYTES, boot_digest, machine_digest
 from .network import INTERFACE, floating_ip, marked
 
-KEY_PAIR = reference("key_pair", "name")
 # A change of these would replace, rebuild or resize a server with no drain. rolling_update.yml finds it instead.
 _AT_CREATION = (
     *("availability_zone", "block_device", "config_drive", "flavor_id", "image_id", "key_pair", "name", "network"),
@@ -29,8 +28,7 @@ def add_machines(module: Module, plan: Plan, nodes: Nodes) -> None:
     _key_pair(module, cluster)
     for name, policy in {group.name: group.placement.policy for group in resources.groups}.items():
         group_id = reference("server_group", name)
-        made = module.resource("openstack_compute_servergroup_v2", name, group_id, name=name, policies=[policy])
-        module.expressions[group_id] = made.dot("id")
+        module.identified("openstack_compute_servergroup_v2", name, group_id, name=name, policies=[policy])
     for volume in resources.volumes:
         _volume(module, volume)
     user_data = {
@@ -54,12 +52,10 @@ def _key_pair(module: Module, cluster: Cluster) -> None:
 
 
 def _volume(module: Module, volume: EtcdVolume) -> None:
-    volume_id = references.volume(volume.name)
     # A change of either of the first two would replace the volume, and lose the cluster's data. Cinder adds metadata.
     lifecycle = ignoring("availability_zone", "volume_type", "metadata")
     body = {**volume.request, "enable_online_resize": True, "lifecycle": lifecycle}
-    made = module.resource("openstack_blockstorage_volume_v3", volume.name, volume_id, **body)
-    module.expressions[volume_id] = made.dot("id")
+    module.identified("openstack_blockstorage_volume_v3", volume.name, references.volume(volume.name), **body)
 
 
 def _port(module: Module, cluster: Cluster, slot: Slot) -> Expression:
@@ -113,6 +109,6 @@ def _server(module: Module, plan: Plan, slot: Slot, port: Expression, user_data:
             BOOT_KEY: Call("sha256", user_data) if user_data else boot_digest(b""),
             MACHINE_KEY: machine_digest(cluster, slot),
         },
-        depends_on=module.addresses(INTERFACE) or None,
+        depends_on=module.addresses(INTERFACE),
         lifecycle=ignoring(*_AT_CREATION),
     )

@@ -50,7 +50,7 @@ def add_network(module: Module, plan: Plan, requests: Requests) -> None:
 def _router(module: Module, cluster: Cluster, name: str, requests: Requests) -> None:
     """Add the router and its interfaces. The controller writes its routes, and the provider leaves them alone."""
     gateway = requests.router["external_gateway_info"] or {}
-    module.expressions[ROUTER] = module.resource(
+    module.identified(
         "openstack_networking_router_v2",
         name,
         ROUTER,
@@ -58,7 +58,7 @@ def _router(module: Module, cluster: Cluster, name: str, requests: Requests) -> 
         external_fixed_ip=list(map(Block, gateway.get("external_fixed_ips", []))) or None,
         availability_zone_hints=requests.router["availability_zone_hints"],
         **marked(cluster, name),
-    ).dot("id")
+    )
     module.output("router_id", ROUTER)
     for subnet, body in requests.router_interfaces.items():
         port_id = reference("router_port", subnet)
@@ -78,7 +78,7 @@ def floating_ip(module: Module, cluster: Cluster, name: str, port: Expression, s
         description=name,
         tags=[cluster_tag(cluster.name)],
         # Neutron binds one only to a port whose subnet has a router.
-        depends_on=module.addresses(INTERFACE) or None,
+        depends_on=module.addresses(INTERFACE),
         # Neutron does not tell it afterwards, and a change would replace the address.
         lifecycle=ignoring("subnet_id") if subnet else None,
     ).dot("address")
