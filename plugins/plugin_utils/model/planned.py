@@ -1,6 +1,6 @@
 """The parts of a planned world that are the same in every cloud."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,6 +8,8 @@ from ..core.references import Values
 from ..prover.world import Filter, Interface, Server, Table, UnseenError, World, Zone, ZoneRecord
 from .plan import Plan
 from .servers import server_of
+
+WorldOf = Callable[[Plan, Values], World]
 
 
 def with_machines(world: World, plan: Plan, values: Values, machines: Sequence[Interface]) -> World:

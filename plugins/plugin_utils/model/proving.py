@@ -1,7 +1,7 @@
 """Prove a cluster's flows, and turn what is broken into findings."""
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..core.findings import Findings
@@ -17,13 +17,12 @@ from ..prover.walk import prove
 from ..prover.world import World
 from .claims import build_claims, build_deny_checks
 from .plan import Plan
+from .planned import WorldOf
 from .stages import Stage
 
 # Errors that leave the plan whole, so that the prover can show the hop that they break.
 ABOUT_PATHS = ("no-route", "no-rule")
 FLOWS_NAMED = 4
-
-WorldOf = Callable[[Plan, Values], World]
 
 
 def prove_offline(plan: Plan, settings: Settings, findings: Findings) -> None:

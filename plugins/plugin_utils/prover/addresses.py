@@ -110,8 +110,8 @@ def fixed_address(text: str, subnet: Span) -> Span:
     return parsed(text) or subnet.named(text)
 
 
-def somewhere(label: str, version: int = 4) -> Span:
-    return Span(label, version, sort=Sort.SOMEWHERE)
+def somewhere(label: str) -> Span:
+    return Span(label, 4, sort=Sort.SOMEWHERE)
 
 
 def stand_in(label: str, version: int, index: int) -> Span:

@@ -19,7 +19,7 @@ from ..manifest.spec import Role
 from ..model.api_endpoints import ApiEndpoints, api_endpoints_of
 from ..model.checks import must_be_pushed
 from ..model.plan import Plan
-from ..model.proving import WorldOf, prove_stages, report, report_denials
+from ..model.planned import WorldOf
 from ..model.stages import Stage
 from ..state.nodes import Nodes
 from .context import ApplyContext, Restraint
@@ -111,6 +111,9 @@ class BaseReconciler(ABC, Generic[D, C]):
 
     def prove(self, plan: Plan, values: Values, detours: Iterable[tuple[Stage, Values]]) -> None:
         """Prove the flows with a preview's `values`. Of an intermediate stage, only its detours count."""
+        # The prover is large, and each task pays for its imports.
+        from ..model.proving import prove_stages, report, report_denials
+
         world_of, denied = self._worlds(plan, values)
         report(prove_stages(world_of, plan, values, detours), self._settings, self._findings)
         report_denials(denied, self._findings)

@@ -17,7 +17,7 @@ from ....core.waiting import Say
 from ....manifest.spec import Role
 from ....model.api_endpoints import ApiEndpoints
 from ....model.plan import Plan
-from ....model.proving import WorldOf
+from ....model.planned import WorldOf
 from ....prover.world import Zone
 from ....provider.context import Restraint
 from ....provider.reconciler import BaseReconciler, Save, StoredState

@@ -15,7 +15,7 @@ from ....core.references import Values
 from ....core.waiting import Say, wait_for
 from ....manifest.spec import Group, Role
 from ....model.plan import Plan
-from ....model.proving import WorldOf
+from ....model.planned import WorldOf
 from ....provider.context import Restraint
 from ....provider.reconciler import BaseReconciler, Save, StoredState
 from ....provider.session import Session
