@@ -11,6 +11,7 @@ from ..core.references import Values
 from ..core.waiting import Say
 from ..manifest.spec import Group
 from ..model.plan import Plan
+from ..state.role_node import RoleNode
 
 UserData = Callable[[Group], bytes]
 
@@ -20,7 +21,7 @@ class Restraint:
     """The limits that a rolling update puts on an apply."""
 
     # Given the Plan and each group's `node`, returns the groups whose templates keep the config that they have.
-    held_groups: Callable[[Plan, dict[str, dict[str, Any]]], Collection[str]] = lambda plan, nodes: ()
+    held_groups: Callable[[Plan, dict[str, RoleNode]], Collection[str]] = lambda plan, nodes: ()
     # Whether a template that was put back, because a machine failed with it, is written again.
     retries: bool = False
 

@@ -107,7 +107,7 @@ class Nodes:
             return user_data("", group.user_data)
         return user_data(boot_script(files), group.user_data)
 
-    def for_roles(self, values: Values) -> dict[str, Any]:
+    def for_roles(self, values: Values) -> dict[str, RoleNode]:
         """Return each group's RoleNode."""
         return {group.name: self._for_role(values, group) for group in self._groups}
 

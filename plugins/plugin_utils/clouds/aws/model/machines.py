@@ -109,7 +109,8 @@ def build_interfaces(cluster: Cluster) -> list[ControlPlaneInterface]:
         name = names.group_name(cluster, group)
         own_tags = {**names.owned_tags(cluster, name), tags.GROUP: group.name}
         request = {
-            "SubnetId": references.subnet_id(group.subnets[0].name),
+            # A group with no subnet has an error finding, and the rest of its plan is still made.
+            "SubnetId": references.subnet_id(group.subnets[0].name) if group.subnets else None,
             "Groups": security_groups_of(cluster, group),
             "Description": name,
             "Ipv6AddressCount": 1 if group.has_ipv6 else None,
