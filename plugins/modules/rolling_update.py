@@ -3,8 +3,6 @@
 # GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: rolling_update
 short_description: Plan a round of changes to the machines, or take one of its steps

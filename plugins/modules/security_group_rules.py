@@ -3,8 +3,6 @@
 # GNU General Public License v3.0+ (see LICENSE)
 # SPDX-License-Identifier: GPL-3.0-or-later
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: security_group_rules
 short_description: Manage many EC2 security groups and their rules in one task

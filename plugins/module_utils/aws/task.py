@@ -1,7 +1,5 @@
 """What the stand-alone AWS modules share: their common options, and running one as a task."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields

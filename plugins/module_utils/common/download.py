@@ -1,7 +1,5 @@
 """Requests to mirrors and to upstream sites, from a node or from the operator's machine."""
 
-from __future__ import annotations
-
 import hashlib
 import http.client
 import ssl

@@ -1,7 +1,5 @@
 """The cloud tags by which a cluster's resources are found. They are kOps' own."""
 
-from __future__ import annotations
-
 CLUSTER = "KubernetesCluster"
 GROUP = "kops.k8s.io/instancegroup"
 # A key of a server's metadata cannot have a slash.

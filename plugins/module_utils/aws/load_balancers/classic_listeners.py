@@ -1,7 +1,5 @@
 """The listeners of one Classic balancer. Only the certificate and the TLS policy of one can change in place."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """The Network balancer's calls that balancers, listeners and target groups have in common."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any

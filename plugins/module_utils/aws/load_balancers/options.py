@@ -1,7 +1,5 @@
 """The options of `lb_listeners`, and their conversion to the model."""
 
-from __future__ import annotations
-
 from typing import get_args
 
 from ..session import Json

@@ -1,7 +1,5 @@
 """Packing edits into as few batches as Route 53 takes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 

@@ -1,7 +1,5 @@
 """Which record sets cannot share a name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ..problems import located, repeated

@@ -1,7 +1,5 @@
 """Domain names as Route 53 stores and sorts them."""
 
-from __future__ import annotations
-
 import re
 
 _ESCAPE = re.compile(r"\\([0-3][0-7]{2})")

@@ -1,7 +1,5 @@
 """The difference between a zone and the wanted records. Nothing here calls AWS."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The checks of a list of records that need no call to AWS."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..placeholders import is_placeholder, placeholder_problems

@@ -1,7 +1,5 @@
 """Record values: how each type is written, compared and checked."""
 
-from __future__ import annotations
-
 import ipaddress
 import re
 

@@ -1,7 +1,5 @@
 """Counting rules as AWS does, to find out beforehand whether a grant would be refused."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ..session import Aws, Json

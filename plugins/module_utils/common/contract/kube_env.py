@@ -3,8 +3,6 @@
 Python 3.9 has no NotRequired, so here and in the other contracts a private base class holds the optional keys.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TypedDict
 

@@ -1,7 +1,5 @@
 """Where things are on a node. Where kOps has the same file, it is in kOps' place."""
 
-from __future__ import annotations
-
 import re
 
 LOOPBACK = "127.0.0.1"

@@ -1,7 +1,5 @@
 """What nodeup and the controller agree on: kOps' bootstrap protocol, and a few additions that kOps ignores."""
 
-from __future__ import annotations
-
 from base64 import b64decode, b64encode
 from hashlib import sha256
 from typing import Any

@@ -1,7 +1,5 @@
 """The kubelet's major and minor version in a node config's text. Ansible's modules may have no YAML parser."""
 
-from __future__ import annotations
-
 import re
 
 VERSION_IN_CONFIG = re.compile(r"^KubernetesVersion: (\d+\.\d+)\.", re.MULTILINE)

@@ -1,7 +1,5 @@
 """The certificates that every node has, under their names in the bootstrap protocol."""
 
-from __future__ import annotations
-
 import zlib
 from datetime import timedelta
 

@@ -3,8 +3,6 @@
 The key's fingerprint goes into Nova's password slot, which only the server itself can fill, and only once.
 """
 
-from __future__ import annotations
-
 from base64 import b64decode, b64encode
 from hashlib import sha256
 

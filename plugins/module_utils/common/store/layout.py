@@ -1,7 +1,5 @@
 """Where things are in the state store. Stores outlive releases: never change a path without a migration."""
 
-from __future__ import annotations
-
 FORMAT_VERSION = 1
 
 CLUSTER = "slipway/cluster.json"

@@ -1,7 +1,5 @@
 """Helm only renders. It keeps no release, and runs no hook."""
 
-from __future__ import annotations
-
 import json
 import os
 import subprocess

@@ -1,7 +1,5 @@
 """Brings the cluster's add-ons in line with a control-plane node's config: render, apply, prune."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from hashlib import sha256

@@ -3,8 +3,6 @@
 Charts make certificates anew each time, so two nodes that applied one at once would leave halves that do not fit.
 """
 
-from __future__ import annotations
-
 import json
 import time
 from typing import Any

@@ -1,7 +1,5 @@
 """An add-on's config is hashed before the cloud exists, so it holds such things as the VPC's id as references."""
 
-from __future__ import annotations
-
 from typing import Any, Callable
 
 # The only key of a mapping that stands for text. Its value lists the text's parts, some of them references.

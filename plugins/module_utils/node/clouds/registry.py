@@ -1,7 +1,5 @@
 """The one place that chooses a cloud, apart from the launcher. Only the entry point imports it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ...common.contract.kube_env import KubeEnv, StoreLocation

@@ -1,7 +1,5 @@
 """POST /bootstrap: give a node that has proved itself its config and its certificates."""
 
-from __future__ import annotations
-
 import json
 import logging
 from base64 import b64decode

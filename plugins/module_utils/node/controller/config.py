@@ -1,7 +1,5 @@
 """The keys of the controller's config.json, which nodeup writes."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 from ...common.contract.kube_env import StoreLocation

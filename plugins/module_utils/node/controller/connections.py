@@ -1,7 +1,5 @@
 """Limits on connections, such that slow clients cannot keep good ones out."""
 
-from __future__ import annotations
-
 import socket
 import threading
 import time

@@ -1,7 +1,5 @@
 """The bootstrap controller, as systemd starts it on every control-plane node. It needs nothing to be up to start."""
 
-from __future__ import annotations
-
 import gc
 import json
 import logging

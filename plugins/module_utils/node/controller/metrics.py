@@ -1,7 +1,5 @@
 """Counters and gauges in Prometheus' text format."""
 
-from __future__ import annotations
-
 import threading
 from collections import Counter
 

@@ -1,7 +1,5 @@
 """Control-plane nodes install the add-ons, so that a cluster comes up without the operator's machine."""
 
-from __future__ import annotations
-
 import sys
 from functools import partial
 

@@ -1,7 +1,5 @@
 """kube-apiserver, on control-plane nodes and on machines that serve only the API."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """The unit of the bootstrap controller, which runs unprivileged and is handed its keys by systemd."""
 
-from __future__ import annotations
-
 import json
 import re
 import shutil

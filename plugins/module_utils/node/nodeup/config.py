@@ -1,7 +1,5 @@
 """kube_env.yaml, and the node config that it names by hash."""
 
-from __future__ import annotations
-
 from base64 import b64decode
 from functools import partial
 

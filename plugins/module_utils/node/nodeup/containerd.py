@@ -1,7 +1,5 @@
 """containerd's config, its registry mirrors, and its unit."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any

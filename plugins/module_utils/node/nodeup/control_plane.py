@@ -1,7 +1,5 @@
 """What a control-plane node runs besides what every node does."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import partial
 

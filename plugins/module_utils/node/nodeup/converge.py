@@ -1,7 +1,5 @@
 """The steps of one run of nodeup, in order. A run can be repeated, or cut off, at any moment."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64decode
 from functools import partial

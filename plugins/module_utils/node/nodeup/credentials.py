@@ -1,7 +1,5 @@
 """Certificates and kubeconfigs on a node's disk."""
 
-from __future__ import annotations
-
 import json
 from datetime import timedelta
 

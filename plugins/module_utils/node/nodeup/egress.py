@@ -1,7 +1,5 @@
 """Hands the proxy and the mirrors' CA to the programs that call out. Only root reads these files."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A worker's side of the bootstrap protocol. Its private keys never leave it."""
 
-from __future__ import annotations
-
 import json
 import random
 import socket

@@ -1,7 +1,5 @@
 """Waiting for a program's own answer, which alone shows that it has started."""
 
-from __future__ import annotations
-
 import ssl
 from functools import partial
 from http import HTTPStatus

@@ -1,7 +1,5 @@
 """The manifest's own units. Each is started when it is new or has changed, and by systemd at every boot."""
 
-from __future__ import annotations
-
 from ...common.contract import paths
 from ...common.contract.node_config import HookStage, HostConfig
 from ...common.errors import SlipwayError

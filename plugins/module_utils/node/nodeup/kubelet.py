@@ -1,7 +1,5 @@
 """The kubelet and kube-proxy, on every node."""
 
-from __future__ import annotations
-
 import json
 import re
 

@@ -1,7 +1,5 @@
 """volumeMounts: format a device only if it is blank, and mount it now and at every boot."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The image's packages, with apt or dnf."""
 
-from __future__ import annotations
-
 import shutil
 from functools import partial
 

@@ -1,7 +1,5 @@
 """A timer runs nodeup every day, and nodeup renews whatever certificate is near its end."""
 
-from __future__ import annotations
-
 import logging
 from datetime import datetime, timezone
 

@@ -1,7 +1,5 @@
 """A machine that can read the state store issues its own certificates, and fetches CA keys only when it must."""
 
-from __future__ import annotations
-
 from ...common.pki.certificates import Authority, Profile
 from ...common.pki.keyset import Keyset
 from ...common.store.base import Store, read_keyset

@@ -1,7 +1,5 @@
 """How a run reports: a line in the journal and on the console, and a file that the roles read."""
 
-from __future__ import annotations
-
 import json
 import logging
 import os

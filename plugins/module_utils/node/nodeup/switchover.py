@@ -1,7 +1,5 @@
 """Checks that let a running node change its API endpoint, or its certificate, with no failed call."""
 
-from __future__ import annotations
-
 import json
 import ssl
 from contextlib import closing

@@ -1,7 +1,5 @@
 """TOML text from nested dictionaries. Python 3.9 has no library for it."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any

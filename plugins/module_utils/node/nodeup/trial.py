@@ -1,7 +1,5 @@
 """A new config is on trial until the machine is healthy with it. If that never comes, nodeup rolls back."""
 
-from __future__ import annotations
-
 import json
 from hashlib import sha256
 

@@ -1,7 +1,5 @@
 """What nodeup has changed for the manifest's sake, so that it can be undone when the manifest no longer asks."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Collection

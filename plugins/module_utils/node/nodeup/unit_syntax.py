@@ -1,7 +1,5 @@
 """Text in systemd's files, with nothing left for it to expand or split."""
 
-from __future__ import annotations
-
 import re
 
 

@@ -1,7 +1,5 @@
 """AWS's keys in the contract between operator and node."""
 
-from __future__ import annotations
-
 from typing import TypedDict
 
 

@@ -1,7 +1,5 @@
 """The controller's parts on AWS."""
 
-from __future__ import annotations
-
 import ssl
 from typing import cast
 

@@ -1,7 +1,5 @@
 """The EC2 calls that a node makes with its own identity."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree import ElementTree

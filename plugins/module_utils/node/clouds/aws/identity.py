@@ -1,7 +1,5 @@
 """Who is asking: STS says whose credentials signed the token, and EC2 says what that instance is."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable

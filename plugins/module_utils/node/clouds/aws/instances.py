@@ -1,7 +1,5 @@
 """Instance look-ups, gathered into few calls, so that a storm of joins stays inside EC2's request limits."""
 
-from __future__ import annotations
-
 import re
 import threading
 import time

@@ -1,7 +1,5 @@
 """The instance metadata service (IMDSv2)."""
 
-from __future__ import annotations
-
 import json
 import os
 import threading

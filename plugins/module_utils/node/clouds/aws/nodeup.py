@@ -1,7 +1,5 @@
 """What nodeup needs of AWS."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64encode
 from dataclasses import dataclass, field

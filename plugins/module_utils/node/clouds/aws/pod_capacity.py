@@ -1,7 +1,5 @@
 """With the VPC CNI, a node can run only as many pods as its instance type has addresses for."""
 
-from __future__ import annotations
-
 from ....common.errors import SlipwayError
 from .ec2 import Ec2
 

@@ -1,7 +1,5 @@
 """AWS's query protocol (EC2, load balancing, Auto Scaling), signed with the instance's own identity."""
 
-from __future__ import annotations
-
 import re
 import ssl
 from http import HTTPStatus

@@ -1,7 +1,5 @@
 """kubenet: each node's pod range is a route to its instance, in every one of the cluster's route tables."""
 
-from __future__ import annotations
-
 import ipaddress
 import logging
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Signature Version 4. Nodes have no AWS SDK."""
 
-from __future__ import annotations
-
 import hmac
 import time
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """API-server-only instances behind the Network balancer. Auto Scaling cannot register a machine by its address."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """An instance in a warm pool gets ready, and joins only once Auto Scaling puts it into service."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from ....common.contract.node_config import WarmPoolConfig

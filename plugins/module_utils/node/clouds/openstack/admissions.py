@@ -1,7 +1,5 @@
 """Which key each OpenStack server was first let in with. A Lease holds it, so that all controllers agree."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from http import HTTPStatus
 

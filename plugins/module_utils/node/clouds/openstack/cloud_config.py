@@ -1,7 +1,5 @@
 """cloud.conf, which OpenStack's add-ons read. nodeup adds the credential, so that no node config holds it."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from collections.abc import Mapping
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """OpenStack's keys in the contract between operator and node."""
 
-from __future__ import annotations
-
 from typing import Any, TypedDict
 
 

@@ -1,7 +1,5 @@
 """The controller's parts on OpenStack."""
 
-from __future__ import annotations
-
 from typing import cast
 
 from ...controller.cloud import ControllerCloud, ControllerContext

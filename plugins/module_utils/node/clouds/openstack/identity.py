@@ -1,7 +1,5 @@
 """Who is asking, on OpenStack: the server that the token names, if the request comes from it, and comes once."""
 
-from __future__ import annotations
-
 import json
 import re
 import threading

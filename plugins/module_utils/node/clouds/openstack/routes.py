@@ -1,7 +1,5 @@
 """kubenet on OpenStack: a node's pod range is a route on the router, and an allowed address pair on its port."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Says whether this machine's etcd members work now. It only reads, and needs no state store."""
 
-from __future__ import annotations
-
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Refuses a new quota that etcd's data does not fit in. One member with such a quota stops every member's writes."""
 
-from __future__ import annotations
-
 import re
 
 from ....common.contract import paths

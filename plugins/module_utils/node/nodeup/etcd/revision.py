@@ -4,8 +4,6 @@ etcd starts at the revision of its last compaction if no key has a later one, an
 That number has a fixed length and no checksum, so it can be overwritten where it lies in the bbolt file.
 """
 
-from __future__ import annotations
-
 import mmap
 import struct
 from pathlib import Path

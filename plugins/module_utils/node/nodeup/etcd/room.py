@@ -1,7 +1,5 @@
 """How much room etcd's database needs, under its quota and on its volume."""
 
-from __future__ import annotations
-
 MIB = 1 << 20
 QUOTA_FLAG = "quota-backend-bytes"
 QUOTA_SETTING = "ETCD_QUOTA_BACKEND_BYTES in etcdClusters[].manager.env"

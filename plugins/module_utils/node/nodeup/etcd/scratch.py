@@ -1,7 +1,5 @@
 """Turns a snapshot into the data of a new one-member cluster, beside the etcd that runs and unseen by it."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import subprocess

@@ -1,7 +1,5 @@
 """Takes a member's backups, on a timer and on request, and removes the old ones."""
 
-from __future__ import annotations
-
 import gzip
 import logging
 import shutil
