@@ -109,11 +109,7 @@ def main() -> None:
             module.fail_json(msg=f"Cannot write {path}: {error.strerror}. {advice}.")
     shown = (module.params["show"] and read_if_present(Path(module.params["show"]))) or b""
     module.exit_json(
-        changed=bool(written),
-        written=written,
-        shown=shown.decode(errors="replace"),
-        in_service=in_service,
-        held=held,
+        changed=bool(written), written=written, shown=shown.decode(errors="replace"), in_service=in_service, held=held
     )
 
 

@@ -24,9 +24,7 @@ HONOURED = {
 _NO_GOSSIP = "Control-plane nodes have fixed addresses, so nothing is gossiped."
 _OTHER_CLOUD = "This is for Google Cloud, and has no effect here."
 _NO_DNS_CONTROLLER = "No DNS controller runs in the cluster: Slipway writes the cluster's own records."
-_IN_BOTH = {
-    "warmPool.additionalImages": "No image is pulled ahead: a machine pulls each when a pod first needs it.",
-}
+_IN_BOTH = {"warmPool.additionalImages": "No image is pulled ahead: a machine pulls each when a pod first needs it."}
 OBSOLETE = {
     "Cluster": {
         **_IN_BOTH,
@@ -76,5 +74,5 @@ UNSUPPORTED = {
         "externalDns.watchNamespace": _NO_RECORDS,
         "karpenter": "Slipway does not install Karpenter.",
         "serviceAccountIssuerDiscovery.discoveryService": "Slipway publishes keys only in S3: set discoveryStore.",
-    },
+    }
 }

@@ -142,11 +142,7 @@ def _store_statements(cluster: Cluster, role: Role) -> list[Policy]:
 
         keysets = (keyset.KUBERNETES_CA, keyset.AGGREGATOR_CA, keyset.SERVICE_ACCOUNT, keyset.ETCD_CLIENTS_CA)
         paths = (*map(layout.keyset, keysets), layout.nodeup("*"), layout.node_config(role, "*", "*"))
-        return [
-            allow("s3", ("GetObject",), [f"{root}/{path}" for path in paths]),
-            listing,
-            key_use("s3", ("Decrypt",)),
-        ]
+        return [allow("s3", ("GetObject",), [f"{root}/{path}" for path in paths]), listing, key_use("s3", ("Decrypt",))]
     backup_folders = [cluster.components.etcd_backups[etcd.name].folder for etcd in cluster.etcd]
     return [
         allow("s3", ("GetObject",), [f"{root}/*"]),
