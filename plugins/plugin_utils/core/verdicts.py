@@ -26,10 +26,6 @@ class Hop:
     def failed(self) -> bool:
         return self.verdict == Verdict.FAIL
 
-    @property
-    def warns(self) -> bool:
-        return self.verdict == Verdict.PASS and bool(self.fix)
-
 
 def passed(kind: str, resource: str, reason: str, fix: str = "") -> Hop:
     return Hop(kind, resource, Verdict.PASS, reason, fix)

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from .addresses import Span, SpanIndex
-from .words import Words
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -255,6 +254,18 @@ class Server:
     # The ports that lead to each program, and the names in its certificate.
     ports: Mapping[str, tuple[int, ...]]
     certificate_names: Mapping[str, tuple[str, ...]]
+
+
+class Words(NamedTuple):
+    network: str
+    zone: str
+    account: str
+    # A pool's member, or a target group's target; and how one is added and removed.
+    target: str
+    add: str
+    remove: str
+    # What lets a caller in.
+    opening: str
 
 
 class Permission(NamedTuple):

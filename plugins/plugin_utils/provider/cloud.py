@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Protocol
 
+from ...module_utils.common.changes import Change
 from ..core.findings import Findings
 from ..core.references import Values
 from ..core.waiting import Say
@@ -18,7 +20,17 @@ if TYPE_CHECKING:
     from .reconciler import Reconciler
     from .removal import Step
     from .replacer import Replacer
-    from .takeover import Takeover
+
+
+class Takeover(Protocol):
+    def objections(self, plan: Plan) -> Iterable[tuple[str, str]]:
+        """Return each field that rules the adoption out, with the reason."""
+
+    def claim_rules(self, plan: Plan, *, check: bool) -> list[Change]:
+        """Mark kOps' rules for the access lists as the cluster's, so that they go when they leave the manifest."""
+
+    def control_plane(self, plan: Plan) -> list[Step]:
+        """Return the steps that end kOps' control-plane nodes and API servers. Their volumes stay."""
 
 
 class Cloud(Session, ABC):

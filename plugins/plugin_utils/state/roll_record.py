@@ -1,9 +1,8 @@
 """What a run that changes machines must remember if it is cut off. All else is read from the machines themselves."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
+from typing import Self
 
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import Store, damaged, read_record, record_text
@@ -20,7 +19,7 @@ class RollRecord:
     ran_before: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, store: Store) -> RollRecord:
+    def read(cls, store: Store) -> Self:
         stored = read_record(store, layout.ROLLING_UPDATE) or {}
         lists = {key: stored.get(key, []) for key in ("request", "requested", "under_way")}
         ran_before = stored.get("ran_before", {})

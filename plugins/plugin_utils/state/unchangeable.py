@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ...module_utils.common.contract.node_config import NodeConfig
 from ..manifest.spec import Cluster
-from .control_plane_config import cluster_object
 from .record import ClusterRecord, fixed_volume_settings
+from .stored_configs import cluster_object
 from .upgrade import Versions, refusals
 
 # The field at fault, and the message.

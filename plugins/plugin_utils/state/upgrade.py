@@ -4,10 +4,9 @@ In between, the Plan is still the old version's, with only the control plane's p
 that the cloud starts at any moment gets a kubelet that no API server is older than.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import Self
 
 from ...module_utils.common.errors import SlipwayError
 from ..core.findings import Findings
@@ -42,12 +41,12 @@ class Versions:
     etcd: str
 
     @classmethod
-    def recorded(cls, record: ClusterRecord) -> Versions:
+    def recorded(cls, record: ClusterRecord) -> Self:
         nodes = record["kubernetes_version"]
         return cls(nodes, record.get("api_server_version", nodes), record["etcd_version"])
 
     @classmethod
-    def of(cls, software: Software) -> Versions:
+    def of(cls, software: Software) -> Self:
         return cls(software.kubernetes, software.api_server or software.kubernetes, software.etcd)
 
 

@@ -8,9 +8,8 @@ from ...manifest.spec import Cluster
 from ...model.compiler import MISPLACED
 from ...model.plan import Plan
 from ...provider.place import is_built
-from ...state.control_plane_config import planned_control_plane_config
 from ...state.record import cluster_record, stopped_control_plane_groups
-from ...state.stored_configs import stored_configs
+from ...state.stored_configs import planned_control_plane_config, stored_configs
 from ...state.unchangeable import config_refusals, record_refusals, volume_refusals
 from ..variables.inference import removals
 from .state import State

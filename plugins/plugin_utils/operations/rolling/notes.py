@@ -1,11 +1,9 @@
 """What one run of a playbook has done so far. Each of its tasks is a process, so this goes through a local file."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ....module_utils.common.files import read_json, write_atomically
 from .steps import Before
@@ -30,7 +28,7 @@ class Notes:
     changes: list[dict[str, str]] = field(default_factory=list)
 
     @classmethod
-    def read(cls, file: Path) -> Notes:
+    def read(cls, file: Path) -> Self:
         return cls(**read_json(file))
 
     def save(self, file: Path) -> None:

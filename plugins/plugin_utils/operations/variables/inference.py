@@ -13,9 +13,8 @@ from ...model.assets import GITHUB, KUBERNETES_REGISTRY
 from ...model.flows import WORKER_TO_CONTROLLER
 from ...provider.traces import Inferred, Traces
 from ...state import encryption
-from ...state.control_plane_config import cluster_object
 from ...state.migration_state import read_migration_state
-from ...state.stored_configs import stored_configs
+from ...state.stored_configs import cluster_object, stored_configs
 
 _VERSION_IN_URL = re.compile(r"(?:/download/|/helm-)v(\d+\.\d+\.\d+(?:-(?!linux)[\w.]+)?)")
 _COREDNS_IMAGE = re.compile(r"(.+)/coredns/coredns:v(\S+)")

@@ -1,13 +1,12 @@
 """A run is known by its process, so that a later one on the same machine can tell at once that it has ended."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Runner:
     birth: str
 
     @classmethod
-    def of(cls, pid: int, playbook: str) -> Runner:
+    def of(cls, pid: int, playbook: str) -> Self:
         return cls(playbook, login(), socket.gethostname(), pid, _pid_space(), _status(pid)[1])
 
     def __str__(self) -> str:

@@ -233,7 +233,12 @@ def test_a_network_balancers_broken_health_check_is_a_warning():
         for damage in request.damages:
             with pytest.MonkeyPatch.context() as patch:
                 proofs = proofs_of(damage(patch))
-            warned = {proof.name for proof in proofs for hop in proof.hops if hop.kind == "health-check" and hop.warns}
+            warned = {
+                proof.name
+                for proof in proofs
+                for hop in proof.hops
+                if hop.kind == "health-check" and hop.fix and not hop.failed
+            }
             assert warned >= request.flows & walked(plan) != set()
 
 

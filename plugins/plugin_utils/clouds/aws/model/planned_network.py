@@ -11,7 +11,6 @@ from ....manifest.spec import Subnet as SubnetSpec
 from ....model.firewall import ANYWHERE, ANYWHERE_IPV6
 from ....model.plan import Plan
 from ....prover.addresses import Span, parsed, public_address, span, stand_in
-from ....prover.words import Words
 from ....prover.world import (
     ALL_PORTS,
     ENDPOINT,
@@ -28,6 +27,7 @@ from ....prover.world import (
     Subnet,
     Table,
     UnseenError,
+    Words,
     World,
     unseen_world,
 )

@@ -12,7 +12,6 @@ from ....model.names import security_group_name
 from ....model.plan import Plan
 from ....model.planned import with_machines, with_records, with_rules_of_others
 from ....prover.addresses import Span, fixed_address, parsed, public_address, stand_in, unlisted
-from ....prover.words import Words
 from ....prover.world import (
     BALANCER,
     OFFLINE,
@@ -24,6 +23,7 @@ from ....prover.world import (
     Subnet,
     Table,
     UnseenError,
+    Words,
     World,
     Zone,
     unseen_world,
