@@ -277,6 +277,10 @@ class Planner:
     def _look(self, outcome: Outcome, *, check: bool = False) -> Round:
         wanted = wanted_of(outcome.nodes, None if check or self._cloud_only else self.live.cloud.store)
         fingerprints = {name: group.fingerprint for name, group in wanted.items()}
+        if outcome.awaits_restore:
+            # With no data there is no API, so a control-plane node's step could never pass a gate.
+            workers = [machine.id for machine in self.live.machines() if machine.group.role == Role.NODE]
+            self._record.keep_under_way(workers)
         reviewed = review(self.live.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
         if not (check or outcome.awaits_restore) and self._fleet.await_first_boots(fingerprints):
             reviewed = review(self.live.cloud, self._fleet, outcome, wanted, self._record, self.notes.done)
