@@ -8,10 +8,9 @@ from ansible.inventory.manager import InventoryManager
 from ..module_utils.common.changes import ansible_diff
 from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.access.hosts import Inventory
-from ..plugin_utils.access.live_cluster import open_cluster
+from ..plugin_utils.access.live_cluster import LiveCluster, open_cluster
 from ..plugin_utils.core.findings import Findings, reported
 from ..plugin_utils.core.settings import PREFIX, Settings
-from ..plugin_utils.model.plan import Plan
 from ..plugin_utils.operations.action import ClusterAction, Result
 from ..plugin_utils.operations.apply.migration import THROUGH
 from ..plugin_utils.operations.apply.results import nodes_result
@@ -63,9 +62,8 @@ class ActionModule(ClusterAction):
             file = Path(vars(constants)["DEFAULT_LOCAL_TMP"], f"slipway-run-{plan.cluster.name}.json")
             notes = Notes.read(file) if is_step or options["previous"] is not None else Notes()
             try:
-                if is_step:
-                    return self._step(plan, settings, notes, options)
-                return self._round(plan, settings, findings, notes, options)
+                live = open_cluster(plan, settings, self.say)
+                return self._step(live, notes, options) if is_step else self._round(live, findings, notes, options)
             finally:
                 notes.save(file)
         finally:
@@ -73,9 +71,8 @@ class ActionModule(ClusterAction):
             if not is_step:
                 warn_of(findings)
 
-    def _round(self, plan: Plan, settings: Settings, findings: Findings, notes: Notes, options: Result) -> Result:
-        check_request(plan.cluster, settings.remove_groups)
-        live = open_cluster(plan, settings, self.say)
+    def _round(self, live: LiveCluster, findings: Findings, notes: Notes, options: Result) -> Result:
+        check_request(live.cluster, live.settings.remove_groups)
         lock: Lock = NoLock()
         with reported(findings, "store", "spec.configBase"):
             lock = self.lock(live.cloud.store)
@@ -85,12 +82,12 @@ class ActionModule(ClusterAction):
         policy = Policy(options["replace"], options["through"], options["hand_over"], options["use_api"], self._limited)
         planner = Planner(live, findings, notes, policy, lock, options["machines"])
         if self.check:
-            return self._preview(planner.preview(), settings, notes)
+            return self._preview(planner.preview(), live.settings, notes)
         current = planner.next_round(is_first=options["previous"] is None)
         steps = current.steps
         workers = []
         if policy.hands_over:
-            roles = {group.name: group.role for group in plan.cluster.groups}
+            roles = {group.name: group.role for group in live.cluster.groups}
             steps = [step for step in current.steps if roles[step.group] != "node"]
             workers = [step for step in current.steps if not steps and step.remedy == Remedy.UPDATE]
         is_repeated = bool(steps) and _step_entries(steps, notes) == options["previous"]
@@ -101,9 +98,12 @@ class ActionModule(ClusterAction):
         if steps or workers:
             self.say(_describe(current, steps or workers))
         elif not is_open:
-            self._conclude(planner, current)
+            self.warn(*current.inventory.warnings)
+            if policy.replaces or current.obstacles:
+                self.say(_describe(current, []))
+            planner.conclude(current)
         return {
-            **self._result(current, settings),
+            **self._result(current, live.settings),
             "changed": planner.changed or bool(steps),
             "changes": notes.changes,
             "steps": _step_entries(steps, notes),
@@ -111,12 +111,6 @@ class ActionModule(ClusterAction):
             "unfinished": is_open,
             "locked": lock.held,
         }
-
-    def _conclude(self, planner: Planner, current: Round) -> None:
-        self.warn(*current.inventory.warnings)
-        if planner.policy.replaces or current.obstacles:
-            self.say(_describe(current, []))
-        planner.conclude(current)
 
     def _preview(self, current: Round, settings: Settings, notes: Notes) -> Result:
         changes = [change.summary() for change in current.outcome.changes]
@@ -148,17 +142,14 @@ class ActionModule(ClusterAction):
             **({"diff": ansible_diff(outcome.changes)} if self._task.diff else {}),
         }
 
-    def _step(self, plan: Plan, settings: Settings, notes: Notes, options: Result) -> Result:
+    def _step(self, live: LiveCluster, notes: Notes, options: Result) -> Result:
         given = options["begin"] or options["finish"]
-        live = open_cluster(plan, settings, self.say)
         self.lock(live.admin.cloud.store).take()
         try:
             step = Step(**{name: given[name] for name in Step.__dataclass_fields__})
             stepper = Stepper(live, step, notes, uses_api=options["use_api"])
         except (KeyError, TypeError):
-            raise SlipwayError(
-                "That is no step of this cluster's. Pass one of the `steps` as it was returned."
-            ) from None
+            raise SlipwayError("That is no step of this cluster. Pass one of the `steps` unchanged.") from None
         left = set(notes.left)
         result: Result = {"changed": False}
         if options["finish"]:

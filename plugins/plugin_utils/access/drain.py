@@ -39,11 +39,11 @@ def nodes_of(kube: Kube) -> dict[str, Object]:
 
 
 def wait_on_api(
-    goal: str, clients: Sequence[Kube], outstanding: Callable[[Kube], list[str]], seconds: float, say: Say
+    goal: str, clients: Sequence[Kube], outstanding: Callable[[Kube], list[str] | None], seconds: float, say: Say
 ) -> None:
     def attempt() -> list[str]:
         try:
-            return ask_any(clients, outstanding)
+            return ask_any(clients, outstanding) or []
         except SlipwayError as error:
             return [str(error)]
 

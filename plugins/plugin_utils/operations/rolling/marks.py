@@ -1,6 +1,6 @@
 """Workers that are to go are tainted, so that an evicted pod goes to a node that will stay."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from ....module_utils.common.kube import Kube, Object
 from ...access.drain import NODES
@@ -12,11 +12,7 @@ def is_marked(node: Object) -> bool:
     return SCHEDULED in node["spec"].get("taints", [])
 
 
-def wrongly_marked(nodes: Mapping[str, Object], leaving: Collection[str]) -> list[str]:
-    return [name for name, node in nodes.items() if is_marked(node) != (name in leaving)]
-
-
-def mark(names: list[str], leaving: Collection[str], kube: Kube) -> list[str]:
+def mark(names: list[str], leaving: Collection[str], kube: Kube) -> None:
     for node in filter(None, (kube.get(f"{NODES}/{name}") for name in names)):
         name = node["metadata"]["name"]
         taints = [taint for taint in node["spec"].get("taints", []) if taint != SCHEDULED]
@@ -24,4 +20,3 @@ def mark(names: list[str], leaving: Collection[str], kube: Kube) -> list[str]:
             taints.append(SCHEDULED)
         change = {"metadata": {"resourceVersion": node["metadata"]["resourceVersion"]}, "spec": {"taints": taints}}
         kube.patch(f"{NODES}/{name}", change)
-    return []

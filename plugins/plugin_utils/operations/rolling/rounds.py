@@ -336,11 +336,10 @@ class Planner:
         marked = {name for name, node in nodes.items() if marks.is_marked(node)}
         remedies = self.policy.remedies(self.live.settings)
         leaving = {name for name, remedy in ending.items() if remedy in remedies or name in marked}
-        if names := marks.wrongly_marked(nodes, leaving):
+        if names := sorted(marked ^ (leaving & nodes.keys())):
             mark = partial(marks.mark, names, leaving)
             wait_on_api("the nodes' taints", self._fleet.clients(), mark, patience(self.live.timeout), self.live.say)
 
 
-def _answers(kube: Kube) -> list[str]:
+def _answers(kube: Kube) -> None:
     kube.send("GET", "/version")
-    return []

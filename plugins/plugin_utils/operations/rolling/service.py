@@ -18,9 +18,8 @@ class Service:
     clients: list[Kube]
 
     def cordon(self, names: Collection[str]) -> None:
-        def attempt(kube: Kube, name: str) -> list[str]:
+        def attempt(kube: Kube, name: str) -> None:
             cordon(kube, name)
-            return []
 
         self._on_nodes("the cordon", names, attempt)
 
@@ -38,10 +37,9 @@ class Service:
     def delete_nodes(self, names: Collection[str]) -> None:
         """The controller would too, but only at its next look at the cloud."""
 
-        def attempt(kube: Kube, name: str) -> list[str]:
+        def attempt(kube: Kube, name: str) -> None:
             if kube.get(f"{NODES}/{name}"):
                 kube.send("DELETE", f"{NODES}/{name}")
-            return []
 
         self._on_nodes("the old Nodes to go", names, attempt)
 
@@ -58,9 +56,9 @@ class Service:
             except SlipwayError as error:
                 self.live.say(f"{name} could not be stopped gently, and is ended as it is: {error}")
 
-    def _on_nodes(self, goal: str, names: Collection[str], attempt: Callable[[Kube, str], list[str]]) -> None:
+    def _on_nodes(self, goal: str, names: Collection[str], attempt: Callable[[Kube, str], list[str] | None]) -> None:
         def outstanding(kube: Kube) -> list[str]:
-            return [line for name in names for line in attempt(kube, name)]
+            return [line for name in names for line in attempt(kube, name) or ()]
 
         if names:
             wait_on_api(goal, self.clients, outstanding, self.live.timeout, self.live.say)

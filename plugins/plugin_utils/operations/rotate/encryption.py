@@ -69,9 +69,8 @@ def rewrite_secrets(clients: Sequence[Kube], seconds: float, say: Say) -> None:
     due: set[str] = set()
     refused: dict[str, str] = {}
 
-    def find(kube: Kube) -> list[str]:
+    def find(kube: Kube) -> None:
         due.update(map(name_of, kube.items("/api/v1/secrets")))
-        return []
 
     def rewrite(kube: Kube, secret: str) -> None:
         namespace, _, name = secret.partition("/")
@@ -85,13 +84,12 @@ def rewrite_secrets(clients: Sequence[Kube], seconds: float, say: Say) -> None:
                 raise
         due.discard(secret)
 
-    def outstanding(kube: Kube) -> list[str]:
+    def rewrite_all(kube: Kube) -> None:
         each(partial(rewrite, kube), sorted(due))
-        return []
 
     wait_on_api("the list of Secrets", clients, find, seconds, say)
     say(f"Rewriting {len(due)} Secrets")
-    wait_on_api("the Secrets to be rewritten", clients, outstanding, seconds, say)
+    wait_on_api("the Secrets to be rewritten", clients, rewrite_all, seconds, say)
     if refused:
         heading = "The API refuses to rewrite these Secrets, which stay as they were. Allow it, and run this again:"
         raise SlipwayError("\n  ".join([heading, *(f"{name}: {reason}" for name, reason in sorted(refused.items()))]))
