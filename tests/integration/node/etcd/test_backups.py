@@ -121,7 +121,11 @@ def test_a_restore_takes_etcd_managers_backups_and_the_nearest_events(cluster, t
         choose_backups(store, replace(cluster, software=replace(cluster.software, etcd="3.4.16")), "")
 
 
-@pytest.mark.parametrize("data", [b"", b"text", WHOLE[:-9], gzip.compress(b"pagez" + sha256(b"pages").digest())])
+@pytest.mark.parametrize(
+    "data",
+    [b"", b"text", WHOLE[:-9], gzip.compress(b"pagez" + sha256(b"pages").digest())],
+    ids=["empty", "text", "cut off", "altered"],
+)
 def test_a_damaged_backup_is_refused(cluster, tmp_path, data):
     backups.add_backup(FolderStore(tmp_path), MAIN, Backup(NOW, backups.BY_TIMER), data, "3.5.1", 1)
     with pytest.raises(SlipwayError, match="is damaged"):
