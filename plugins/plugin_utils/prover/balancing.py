@@ -67,7 +67,8 @@ def _if_it_listened(world: World, balancer: Balancer, node: Interface, port: int
     targets: list[Target] = []
     with suppress(UnseenError):
         for listener in balancer.listeners.values():
-            targets += world.target_groups[listener.target_group].targets
+            if listener.target_group:
+                targets += world.target_groups[listener.target_group].targets
     machines = dict.fromkeys(target.interface for target in targets if target.interface)
     forwardings = [Forwarding(_leg(world, node, machine, port, None), machine, port) for machine in machines]
     return forwardings or [Forwarding([])]

@@ -187,5 +187,5 @@ def test_a_backup_on_a_volume_can_be_chosen_and_is_then_kept_in_the_store(cluste
     asked = add_snapshot(store, Backup(NOW, backups.ON_REQUEST), b"pages")
     timed = add_snapshot(volume, Backup(NOW + 900, backups.BY_TIMER), b"pages")
     catalog = Catalog(store, cluster, [volume])
-    catalog.bring_home(catalog.choose(""))
+    catalog.copy_to_store(catalog.choose(""))
     assert backups.list_backups(store, MAIN) == [asked, timed]

@@ -117,6 +117,11 @@ def test_a_listener_that_serves_nobody(cloud, change):
     assert troubles(cloud) == {("fail", "listener", "listener")}
 
 
+def test_a_missing_listener_is_named_beside_one_that_has_no_pool(cloud):
+    cloud.listeners[0].update(protocol_port=8080, default_pool_id=None)
+    assert {trouble[:2] for trouble in troubles(cloud)} == {("fail", "listener")}
+
+
 def test_outbound_routes(cloud):
     out = calling("192.0.2.1")
     assert troubles(cloud, out) == set()
