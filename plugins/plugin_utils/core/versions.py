@@ -15,4 +15,5 @@ def series(version: str) -> tuple[int, ...]:
 
 def minor_version(version: str) -> int:
     """Return 34 for 1.34.3, and 0 for text that is not a version."""
-    return numbers(version)[1] if numbers(version) else 0
+    parts = numbers(version)
+    return parts[1] if parts else 0

@@ -20,6 +20,7 @@ from .section import Section
 from .software import read_software
 from .spec import Cluster, Dns, Iam, StoreLocation
 
+STATED_ISSUER = "kubeAPIServer.serviceAccountIssuer"
 GOSSIP_SUFFIX = ".k8s.local"
 
 _SWIFT = re.compile(r"swift://([\w.-]{1,255})(?:/([\w./=+@-]+))?", re.ASCII)
@@ -52,7 +53,7 @@ def read_common_fields(manifest: Manifest, settings: Settings, dialect: Dialect)
         ssh=read_ssh(manifest, network, groups, settings.ssh_public_key, dialect),
         groups=groups,
         etcd=read_etcd(spec, groups, dialect),
-        iam=Iam(issuer=spec.text("kubeAPIServer.serviceAccountIssuer")),
+        iam=Iam(issuer=spec.text(STATED_ISSUER)),
         cloud_labels=read_cloud_labels(spec),
         node_port_access=access_list(spec, "nodePortAccess"),
         components=read_components(spec, network.plugin),

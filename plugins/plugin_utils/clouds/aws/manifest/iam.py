@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....manifest.buckets import bucket_location
+from ....manifest.cluster import STATED_ISSUER
 from ....manifest.groups import ROLES
 from ....manifest.network import DNS_NAME
 from ....manifest.section import Section
@@ -12,7 +13,6 @@ from ....manifest.spec import Group, Iam, Network, Role, ServiceAccountRole, Sto
 from ..partitions import bucket_url
 
 DEFAULT_AUDIENCE = "amazonaws.com"
-STATED_ISSUER = "kubeAPIServer.serviceAccountIssuer"
 SERVICE_ACCOUNTS = "iam.serviceAccountExternalPermissions"
 
 
