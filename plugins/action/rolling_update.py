@@ -125,6 +125,9 @@ class ActionModule(ClusterAction):
         has_work = is_open or returned or planner.changed or live.settings.remove_groups
         has_api = not (live.settings.cloud_only or current.outcome.awaits_restore)
         is_idle = options["previous"] is None and has_api and not has_work
+        ending = end_idle_run(live, current, options["if_idle"], self.warn) if is_idle else {}
+        if not current.steps:
+            planner.pin_keys()
         return {
             **self._result(current, live.settings),
             "changed": planner.changed or bool(steps),
@@ -134,7 +137,7 @@ class ActionModule(ClusterAction):
             "unfinished": is_open,
             "locked": lock.held,
             "returned": returned,
-            **(end_idle_run(live, current, options["if_idle"], self.warn) if is_idle else {}),
+            **ending,
         }
 
     def _preview(self, planner: Planner) -> Result:

@@ -1,7 +1,7 @@
 """SSH host keys: read from the console output that only the cloud can give, then pinned by instance id."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ...module_utils.common.store import layout
 from ...module_utils.common.store.base import read_record, record_text
@@ -26,6 +26,7 @@ class HostKeys:
         self._cloud = cloud
         self._store = cloud.store
         self._pinned: dict[str, list[str]] = read_record(self._store, layout.HOST_KEYS) or {}
+        self._stored = set(self._pinned)
         self.known = {**(seen or {}), **self._pinned}
 
     def look_for(self, machines: list[Machine]) -> None:
@@ -33,9 +34,14 @@ class HostKeys:
         shown = each(lambda machine: keys_in(self._cloud.console_output(machine)), lacking)
         self.known.update({machine.id: keys for machine, keys in zip(lacking, shown, strict=True) if keys})
 
-    def pin(self, machines: list[Machine]) -> bool:
-        """Store the keys, and return whether any was new. Machines that are gone are forgotten at the same time."""
-        if self.known.keys() <= self._pinned.keys():
+    def was_pinned(self, machine: Machine) -> bool:
+        """Whether the store had its key at the start."""
+        return machine.id in self._pinned
+
+    def pin(self, machines: list[Machine], can_wait: Collection[str] = ()) -> bool:
+        """Store the keys if any is new, but for those that can wait. Machines that are gone are forgotten with that."""
+        if not self.known.keys() - self._stored - set(can_wait):
             return False
+        self._stored = set(self.known)
         living = {machine.id: self.known[machine.id] for machine in machines if machine.id in self.known}
         return self._store.put(layout.HOST_KEYS, record_text(living))

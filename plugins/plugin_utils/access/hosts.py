@@ -23,6 +23,8 @@ from .ssh import SshHost, SshOptions, write_ssh_config
 
 # By this age a machine has shown its host keys, or never will.
 CONSOLE_SECONDS = 600
+# No cloud reads several consoles in one call. So many are read before SSH needs them.
+CONSOLES_AT_ONCE = 20
 NO_HOST_KEY = "its console, or the bastion's, shows no SSH host key"
 
 
@@ -48,6 +50,8 @@ class HostFinder:
         unwanted = "" if settings.use_ssh else "slipway_use_ssh is false"
         self._obstacles = {group.name: unwanted or why_no_ssh(plan.cluster, group) for group in plan.cluster.groups}
         self.machines: list[Machine] = []
+        # The machines that are not to be visited, and need no key.
+        self.unneeded: Collection[str] = ()
         # They run kOps' nodeup, and are left alone until a rolling update replaces them.
         self._adopted = set(kops_workers(self._cloud.store))
 
@@ -64,15 +68,20 @@ class HostFinder:
         return self.machines
 
     def read_keys(
-        self, most_consoles: int | None = None, first: str = "", spared: Collection[str] = ()
+        self, most_consoles: int | None = None, first: str = "", roles: Collection[Role] = tuple(Role)
     ) -> list[Machine]:
-        """Take the second half of `look`. The machines in `spared` are not to be visited, and need no key."""
-        wanted = [machine for machine in self._with_a_way() if machine.id not in spared]
+        """Take the second half of `look`."""
+        wanted = [m for m in self._with_a_way() if m.group.role in roles and m.id not in self.unneeded]
         lacking = [machine for machine in wanted if machine.id not in self._keys.known]
-        lacking.sort(key=lambda machine: (machine.id != first, machine.group.role == Role.NODE, -machine.launched_at))
+        lacking.sort(key=lambda machine: (machine.id != first, *_urgency(machine)))
         self._keys.look_for(lacking[:most_consoles])
         young = [machine for machine in wanted if time.time() - machine.launched_at < CONSOLE_SECONDS]
         return [machine for machine in young if machine.id not in self._keys.known]
+
+    def next_to_pin(self, names: Collection[str]) -> set[str]:
+        """Return a few of these machines whose keys the store lacks."""
+        lacking = [m for m in self._with_a_way() if m.id in names and not self._keys.was_pinned(m)]
+        return {machine.id for machine in sorted(lacking, key=_urgency)[:CONSOLES_AT_ONCE]}
 
     def is_for_roles(self, machine: Machine) -> bool:
         """Whether a role is to reach it by SSH, as far as can be told without a call."""
@@ -86,15 +95,16 @@ class HostFinder:
 
     def lacking(self, roles: Collection[Role] = tuple(Role), *, with_stuck: bool = True) -> list[str]:
         """Look, and say which machines of these roles are still to come."""
-        booting = [machine for machine in self.look() if machine.group.role in roles]
+        self.list_machines()
+        booting = self.read_keys(roles=roles)
         lines = []
         for shortfall in self._cloud.shortfalls(self._plan, self.machines):
             if shortfall.group.role in roles and (with_stuck or not shortfall.is_stuck):
                 lines.append(shortfall.text)
         return lines + [f"{machine.id} ({machine.group.name}) has not shown its SSH host key" for machine in booting]
 
-    def pin(self) -> bool:
-        return self._keys.pin(self.machines)
+    def pin(self, can_wait: Collection[str] = ()) -> bool:
+        return self._keys.pin(self.machines, can_wait)
 
     def inventory(self) -> Inventory:
         """Return the inventory, or fail if a machine that only a role can set up is out of reach."""
@@ -122,8 +132,10 @@ class HostFinder:
         """Return the machines' variables but for SSH's arguments, and say why any is not among `hosts`."""
         running = self._managed()
         inventory = Inventory({machine.id: self._variables(machine, hosts.get(machine.id)) for machine in running})
+        # Nothing is known against a machine whose console has not been read.
+        absent = [m for m in running if m.id not in hosts and not (m.id in self.unneeded and self.is_for_roles(m))]
         for group in self._cluster.groups:
-            unreached = [m.id for m in running if m.group is group and m.id not in hosts and group.role != Role.BASTION]
+            unreached = [m.id for m in absent if m.group is group and group.role != Role.BASTION]
             if not unreached:
                 continue
             reason = self._obstacles[group.name] or NO_HOST_KEY
@@ -158,6 +170,11 @@ class HostFinder:
                 ansible_python_interpreter=paths.PYTHON if lacks_python(machine.group) else "/usr/bin/python3",
             )
         return variables
+
+
+def _urgency(machine: Machine) -> tuple[bool, float]:
+    """Workers come last. A new machine's console is the most likely to show its keys."""
+    return machine.group.role == Role.NODE, -machine.launched_at
 
 
 def ssh_options(settings: Settings) -> SshOptions:

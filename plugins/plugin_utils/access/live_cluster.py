@@ -51,8 +51,8 @@ class LiveCluster:
     def ssh(self, most_consoles: int | None = None, spared: Collection[str] = ()) -> SshRunner:
         """Return a runner for the machines that can be reached now. Nothing is waited for, or written to the store."""
         finder = self.host_finder()
-        finder.list_machines()
-        finder.read_keys(most_consoles, spared=spared)
+        finder.unneeded = spared
+        finder.look(most_consoles)
         return SshRunner(finder.inventory_as_it_is())
 
     def wait(self, goal: str, outstanding: Callable[[], list[str]]) -> None:

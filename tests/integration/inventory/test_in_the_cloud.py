@@ -9,11 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.slipway.cluster.plugins.module_utils.common import tags
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.hosts import CONSOLES_AT_ONCE
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import load_settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.inventory.listing import (
-    CONSOLES_AT_ONCE,
-    InventorySource,
-)
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.inventory.listing import InventorySource
 
 from support.aws_account import NAME, PRIVATE_SUBNETS, manifest, quiet
 from support.lab import execute, output_of

@@ -11,6 +11,7 @@ from ....module_utils.common.contract.records import EtcdAnswer, EtcdOutcome, Et
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import etcd_requests, layout
 from ....module_utils.common.store.base import Store, read_etcd_answer, record_text
+from ...access.hosts import CONSOLES_AT_ONCE
 from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
 from ...core.waiting import each
@@ -49,7 +50,7 @@ class Agents:
         self.unreached: list[str] = []
         self.use_copies = not live.cloud.control_plane_uses_store()
         if self.use_copies:
-            self._reach_copies(live.ssh())
+            self._reach_copies(live.ssh(CONSOLES_AT_ONCE))
 
     def _reach_copies(self, ssh: SshRunner) -> None:
         def reach(group: str) -> None:

@@ -12,7 +12,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypedDict
 
-from ...access.hosts import HostFinder, jump_alias, ssh_options
+from ...access.hosts import CONSOLES_AT_ONCE, HostFinder, jump_alias, ssh_options
 from ...access.ssh import HELPER_SECONDS, SshHost, ssh_arguments
 from ...clouds.registry import open_cloud
 from ...core.findings import Findings
@@ -26,8 +26,6 @@ from ..planning import require_plan
 from ..variables.memory import describe_kept, recall
 from .ssh_folder import SshFolder
 
-# No cloud reads several consoles in one call. The other machines' are read once SSH needs one of them.
-CONSOLES_AT_ONCE = 20
 # What ssh's helper needs of the source, beside the cloud's connection. The state store has the rest.
 _FOR_HELPER = (
     *("name", "state_store", "store_owner", "work_dir", "settings_file", "ignore_fields"),

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ....module_utils.common.errors import SlipwayError
-from ...access.hosts import HostFinder, jump_alias, ssh_options
+from ...access.hosts import CONSOLES_AT_ONCE, HostFinder, jump_alias, ssh_options
 from ...clouds.registry import open_cloud, open_store
 from ...core.settings import Settings, load_settings
 from ...core.waiting import TimedOutError, wait_for
@@ -21,7 +21,6 @@ from ...state.revisions import current_revision
 from ..planning import require_plan
 from ..variables.memory import recall
 from ..variables.stored_manifest import with_revision
-from .listing import CONSOLES_AT_ONCE
 from .ssh_folder import SshFolder
 
 # No bastion is replaced this fast. When a jump fails for another cause, each host would otherwise ask the cloud.

@@ -95,9 +95,8 @@ class Fleet:
         self._uses_api = uses_api and not live.settings.cloud_only
         self._outside = self._groups_of(outside)
         self._answers: dict[str, SshAnswer | str] = {}
-        # The machines that need no visit, and those whose consoles are not read either.
+        # The machines that need no visit.
         self._spared: set[str] = set()
-        self._unread: set[str] = set()
         # Those that are visited however good their report is.
         self._doubted: set[str] = set()
         # Whether the run is to change machines, and so must know beforehand whether SSH reaches them.
@@ -128,9 +127,9 @@ class Fleet:
         vouched = self._vouched_for(machines) if wanted else set()
         current = {m.id for m in machines if m.id in vouched and self._runs(m) == (wanted or {}).get(m.group.name)}
         self._spared = current if self.prepares_changes else vouched
-        # A console forgets its keys in time, so a run that can store them reads them all.
-        self._unread = set() if self.prepares_changes else current
-        booting = {machine.id for machine in self._finder.read_keys(spared=self._unread)}
+        # A console forgets its keys in time, so a run that can store them reads a few that it does not need.
+        self._finder.unneeded = current - self._finder.next_to_pin(current) if self.prepares_changes else current
+        booting = {machine.id for machine in self._finder.read_keys()}
         self.inventory = self._finder.inventory_as_it_is()
         ssh = SshRunner(self.inventory)
         nodes = [machine for machine in machines if machine.group.role != Role.BASTION]
@@ -141,6 +140,16 @@ class Fleet:
         of_cloud = [self._of_cloud(machine, machine.id in booting, lacks_bastion) for machine in machines]
         self.last_observed = of_cloud + [self._of_inventory(name, group) for name, group in self._outside.items()]
         return self.last_observed
+
+    def pin_keys(self, *, of_all: bool = False) -> None:
+        """Store the host keys that have been read. `of_all` first reads those that the looks have done without."""
+        if self._live.settings.cloud_only:
+            return
+        if of_all and self._finder.unneeded:
+            self._finder.unneeded = ()
+            self._finder.read_keys()
+            self.inventory = self._finder.inventory_as_it_is()
+        self._finder.pin()
 
     def doubt(self, names: Collection[str]) -> bool:
         """Have later looks visit these machines. Return whether the last one has spared any."""
@@ -163,7 +172,7 @@ class Fleet:
         if self._live.settings.cloud_only:
             return False
         waited = self._wait(lambda: self._finder.lacking(roles, with_stuck=with_stuck), seconds)
-        self._finder.pin()
+        self._finder.pin(can_wait=self._spared)
         if waited:
             self.forget(list(self._answers))
         return waited
@@ -173,7 +182,7 @@ class Fleet:
         if self._live.settings.cloud_only:
             return
         if not self._finder.lacking(NEEDED_FIRST):
-            self._finder.pin()
+            self._finder.pin(can_wait=self._spared)
         elif self._live.cloud.store.get(layout.etcd_cluster("main")) is None or restore_is_awaited(self._live.cloud):
             self.await_machines(NEEDED_FIRST, self._live.timeout, with_stuck=True)
         else:
@@ -229,7 +238,7 @@ class Fleet:
             answer = "no bastion is running"
         report = answer.report if isinstance(answer, SshAnswer) else published_report(node)
         is_spared = machine.id in self._spared
-        is_unread = machine.id in self._unread and self._finder.is_for_roles(machine)
+        is_unread = machine.id in self._finder.unneeded and self._finder.is_for_roles(machine)
         is_reachable = is_unread or SshRunner(self.inventory).reaches(machine.id)
         return ObservedMachine(
             name=machine.id,

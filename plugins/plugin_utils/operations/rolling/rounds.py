@@ -110,7 +110,14 @@ class Planner:
         if current.outcome.plan.cluster.software.api_server and self._upgrades and not current.steps:
             current = self._move_kubelets(current)
         self._settle(current)
-        return current
+        if current.steps:
+            # Each step's health checks may visit any machine, and would read the consoles again.
+            self._fleet.pin_keys(of_all=True)
+        return replace(current, inventory=self._fleet.inventory)
+
+    def pin_keys(self) -> None:
+        """Store the host keys that were read ahead. This comes last, since all is read afresh after a write."""
+        self._fleet.pin_keys()
 
     def conclude(self, current: Round) -> None:
         """End a run that has no step left: fail, naming what it has had to go on without."""

@@ -11,6 +11,8 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.re
     report_of_files,
 )
 from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import Kube
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access import hosts
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.drain import NODES
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.leases import LEASES, NODE_LEASES
@@ -54,12 +56,20 @@ class World:
         self.kube.patch(f"{NODES}/{name}", {"metadata": {"annotations": {ANNOTATION: text}}})
 
     def renew(self, name, **spec):
-        self.kube.send(
-            "PATCH", f"{LEASES.format(NODE_LEASES)}/{name}", {"spec": spec} if spec else objects.renewal(), MERGE
-        )
+        change = {"spec": spec or objects.lease(name, "")["spec"]}
+        self.kube.send("PATCH", f"{LEASES.format(NODE_LEASES)}/{name}", change, MERGE)
 
     def planner(self):
         return Planner(replace(self.live), Findings(), policy=Policy(replaces=False))
+
+    def run(self):
+        planner = self.planner()
+        current = planner.next_round(is_first=True)
+        planner.pin_keys()
+        return current
+
+    def pinned(self):
+        return set(json.loads(self.live.cloud.store.get(layout.HOST_KEYS)))
 
 
 @pytest.fixture(scope="module")
@@ -106,11 +116,31 @@ def test_with_nothing_to_do_only_a_run_that_can_store_a_new_machines_key_reads_i
     assert world.planner().preview().outdated == []
     assert take_survey(world.live, Gaps()).nodes.keys() == world.reports.keys()
     assert world.consoles == set()
-    assert world.planner().next_round(is_first=True).outdated == []
+    assert world.run().outdated == []
     assert world.consoles == world.reports.keys()
     world.consoles.clear()
-    world.planner().next_round(is_first=True)
+    world.run()
     assert world.consoles == world.visited == set()
+
+
+def test_a_run_with_nothing_to_do_reads_only_a_few_consoles_and_the_next_runs_read_the_rest(world, monkeypatch):
+    monkeypatch.setattr(hosts, "CONSOLES_AT_ONCE", 1)
+    world.live.cloud.store.delete(layout.HOST_KEYS)
+    for count in (1, 2, 3):
+        current = world.run()
+        assert (current.outdated, current.inventory.warnings, world.visited) == ([], [], set())
+        assert len(world.consoles) == count
+        assert world.pinned() == world.consoles
+
+
+def test_a_run_with_a_step_pins_every_key_since_its_checks_may_visit_any_machine(world, monkeypatch):
+    monkeypatch.setattr(hosts, "CONSOLES_AT_ONCE", 0)
+    world.live.cloud.store.delete(layout.HOST_KEYS)
+    world.reports[world.worker] = replace(world.reports[world.worker], runs="old", has="old")
+    world.publish(world.worker)
+    current = world.planner().next_round(is_first=True)
+    assert world.pinned() == world.reports.keys()
+    assert all(host["slipway_reachable"] for host in current.inventory.hosts.values())
 
 
 @pytest.mark.parametrize(
