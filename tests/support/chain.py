@@ -98,6 +98,7 @@ class Ward:
         """Make a worker join as a new machine would: with no Node, nodeup, config or certificate."""
         self.lab.sh(
             machine,
+            "rm -rf /run/slipway; "
             "systemctl stop slipway-nodeup slipway-watch slipway-report.timer kubelet kube-proxy; cd /var/lib/slipway; "
             "rm -rf in-service reporter.pyz done/slipway-report.timer done/slipway-watch.service; "
             "rm -f /srv/kubernetes/kube*.crt /opt/kops/bin/nodeup /opt/kops/conf/nodeupconfig.yaml",

@@ -13,12 +13,13 @@ import time
 from ..common.contract import paths
 from ..common.contract.report import parse_node_config
 from ..common.errors import SlipwayError
+from ..common.libraries import yaml
 from .clouds import registry
 from .nodeup import reporting
 from .nodeup.addons import STEP, sync_addons
 from .nodeup.boot import LocalMachine, Node, describe_machine, open_store
 from .nodeup.config import load_boot, load_config
-from .nodeup.converge import MACHINE, converge
+from .nodeup.converge import converge
 from .nodeup.etcd import agent
 from .nodeup.etcd.member import AwaitsRestoreError
 from .nodeup.host import Host
@@ -46,6 +47,8 @@ def main() -> int:
     if sys.argv[1:] == [reporting.PUBLISH_STEP]:
         publish_report(host, aloud=True)
         return 0
+    if sys.argv[1:] == [reporting.DISOWN_STEP]:
+        return 0 if reporting.disown(host) else 1
     host.path(paths.STATE).mkdir(parents=True, exist_ok=True)
     with host.path(paths.LOCK).open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -94,19 +97,18 @@ def converge_or_roll_back(host: Host) -> bool:
 
 
 def publish_report(host: Host, *, aloud: bool = False) -> bool:
-    node = installed_node(host)
-    return node is not None and reporting.publish(node, aloud=aloud)
+    return reporting.publish(host, installed_node(host), aloud=aloud)
 
 
 def installed_node(host: Host) -> Node | None:
-    """Return the node as its files describe it, with nothing fetched or waited for; or None if they do not yet."""
+    """Return the node as its files describe it, with nothing fetched or waited for; or None if they do not."""
     try:
         boot = load_boot(host)
-        machine = LocalMachine(**json.loads(host.path(MACHINE).read_bytes()))
+        machine = LocalMachine(**json.loads(host.path(paths.MACHINE).read_bytes()))
         config = parse_node_config(host.path(paths.NODE_CONFIG).read_bytes())
-    except OSError:
+        return Node(host, registry.nodeup_cloud(host, boot), machine, boot, config) if "CAs" in config else None
+    except (OSError, LookupError, TypeError, ValueError, yaml.YAMLError):
         return None
-    return Node(host, registry.nodeup_cloud(host, boot), machine, boot, config)
 
 
 def load_node(host: Host) -> Node:

@@ -3,13 +3,13 @@
 import json
 import shlex
 from base64 import b64decode
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import yaml
 
 from ...module_utils.common.contract import paths
 from ...module_utils.common.contract.records import UndoRecord
-from ...module_utils.common.contract.report import ANNOTATION, Report, report_of_files
+from ...module_utils.common.contract.report import ANNOTATION, NO_REPORT, Report, report_of_files
 from ...module_utils.common.errors import SlipwayError
 from ...module_utils.common.kube import Object
 from ..core import ports
@@ -23,7 +23,7 @@ _MARK = "slipway-answer:"
 _SAY = f'echo; say() {{ echo "{_MARK}$1 $(base64 -w0)"; }}'
 _LOOK = f"""
 for file in {paths.KUBE_ENV} {paths.STATUS} {paths.IN_SERVICE}; do [ ! -e "$file" ] || say "$file" <"$file"; done
-[ ! -x {paths.REPORTER} ] || {paths.REPORTER} | say report
+[ ! -x {paths.REPORTER} ] && [ ! -d {paths.RUNTIME} ] || {paths.REPORTER} | say report
 find {paths.STORE_COPY} {paths.CLOUD_CREDENTIAL} -name backups -prune -o -type f -exec sha256sum {{}} + 2>&- | say sums
 """
 
@@ -114,8 +114,9 @@ class SshRunner:
 
 
 def _without_reporter(parts: dict[str, bytes]) -> Report:
-    """Build the report from nodeup's files, for a machine whose nodeup has not run yet or is too old to report."""
+    """Build the report from nodeup's files, for a machine whose nodeup has not run yet, is too old, or fails to."""
     installed = parts.get(paths.KUBE_ENV, b"")
     in_service = paths.IN_SERVICE in parts
     good = installed if in_service else b""
-    return report_of_files(good, installed, parts.get(paths.STATUS, b""), in_service=in_service)
+    report = report_of_files(good, installed, parts.get(paths.STATUS, b""), in_service=in_service)
+    return replace(report, problems=[NO_REPORT]) if "report" in parts else report

@@ -28,7 +28,7 @@ def vouched_for(kube: Kube, cluster: Cluster, machines: list[Machine], nodes: di
         node = nodes.get(machine.id)
         if node and machine.id in renewals and (is_ready(node) or not needs_ready):
             report = published_report(node)
-            if report and _is_good(report) and _is_recent(report, renewals[machine.id]):
+            if report and _is_good(report) and _is_recent(report, node, renewals[machine.id]):
                 names.add(machine.id)
     # These report through their own API server, and a lease outlasts that by 40 s. An only one has just answered.
     servers = [machine.id for machine in machines if machine.group.reads_store]
@@ -39,12 +39,13 @@ def vouched_for(kube: Kube, cluster: Cluster, machines: list[Machine], nodes: di
 
 def _is_good(report: Report) -> bool:
     is_settled = report.in_service and report.state == "done" and report.has == report.runs
-    return is_settled and not (report.problems or report.altered)
+    return is_settled and not (report.problems or report.altered or report.sshd)
 
 
-def _is_recent(report: Report, renewal: datetime) -> bool:
+def _is_recent(report: Report, node: Object, renewal: datetime) -> bool:
     """Both times are by the machine's own clock. A report of 0.2.0's nodeup has none."""
-    return abs(renewal.timestamp() - report.published_at) < STALE_SECONDS
+    is_of_this_boot = report.boot_id == node.get("status", {}).get("nodeInfo", {}).get("bootID", "")
+    return is_of_this_boot and abs(renewal.timestamp() - report.published_at) < STALE_SECONDS
 
 
 def _serves(kube: Kube, name: str) -> bool:

@@ -1,8 +1,10 @@
-"""A control-plane node cannot report that its own API server is down."""
+"""When a good report is not believed."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
+import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.report import ANNOTATION, Report
 from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import KubeError
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.leases import Leases
@@ -26,3 +28,21 @@ def test_a_good_report_of_one_of_several_api_servers_counts_only_while_it_serves
     kube = SimpleNamespace(send=send, server=SimpleNamespace(url=""))
     assert vouched_for(kube, CLUSTER, machines, dict.fromkeys(names, NODE)) == {"up", "worker"}
     assert sorted(asked) == [f"/api/v1/nodes/https:{name}:443/proxy/readyz" for name in ("down", "up")]
+
+
+@pytest.mark.parametrize(
+    ("said", "is_believed"),
+    [
+        ({}, True),
+        ({"published_at": REPORT.published_at - 310}, True),
+        ({"published_at": REPORT.published_at - 370}, False),
+        ({"boot_id": "the one before"}, False),
+        ({"sshd": "Connection refused"}, False),
+    ],
+)
+def test_a_report_counts_only_if_it_is_recent_and_of_this_boot_and_sshd_answers(monkeypatch, said, is_believed):
+    report = replace(REPORT, **{"boot_id": "this", **said})
+    node = {"metadata": {"annotations": {ANNOTATION: report.text()}}, "status": {"nodeInfo": {"bootID": "this"}}}
+    machine = SimpleNamespace(id="worker", group=SimpleNamespace(reads_store=False))
+    monkeypatch.setattr(Leases, "held", lambda *_: {"worker": NOW})
+    assert bool(vouched_for(None, CLUSTER, [machine], {"worker": node})) == is_believed

@@ -32,6 +32,10 @@ UNDONE = f"{STATE}/undone.json"
 UNDO_REQUEST = f"{STATE}/undo-request.json"
 # Prints the node's report.
 REPORTER = f"{STATE}/report"
+# What the machine needs to tell of a fault of its disk.
+RUNTIME = "/run/slipway"
+# The report is made every minute, which is too often to ask the metadata service.
+MACHINE = f"{STATE}/machine.json"
 ADD_ONS = f"{STATE}/addons"
 # The key that NVIDIA signs its packages with.
 NVIDIA_KEY = f"{ADD_ONS}/nvidia.asc"

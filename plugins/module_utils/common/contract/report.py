@@ -16,7 +16,9 @@ from .records import RunStatus
 
 ANNOTATION = "slipway/report"
 # Even the same report is sent again so often. That shows that it still holds, also after a restore of etcd.
-REPUBLISH_SECONDS = 600
+# A kubelet writes its Node about as often.
+REPUBLISH_SECONDS = 240
+NO_REPORT = "it cannot make its report; `journalctl -u slipway-report` on it says why"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     # The `handed_digest` of the files that it has from the state store.
     handed: str = ""
+    # Why its sshd does not greet a caller. That is a fault only where SSH is in use.
+    sshd: str = ""
+    # The kernel's id of the boot in which it was made.
+    boot_id: str = ""
     # When it was put on the Node, in seconds since 1970.
     published_at: int = 0
 

@@ -35,4 +35,5 @@ def load_config(host: Host, boot: KubeEnv, cloud: NodeupCloud, machine: LocalMac
         if config_hash(text) != wanted:
             raise FatalError(f"The node config has the hash {config_hash(text)}, not {wanted}. Run site.yml.")
         host.write(paths.NODE_CONFIG, text, 0o600)
+    host.written.add(paths.NODE_CONFIG)
     return parse_node_config(text)

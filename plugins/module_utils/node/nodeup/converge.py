@@ -34,6 +34,7 @@ from .nvidia import ensure_gpu_software
 from .packages import ensure_packages
 from .renewal import outdate_leaves, report_expiry
 from .services import command, ensure_absent, ensure_running, ensure_timer
+from .spare import keep_spare
 from .standing import why_no_node
 from .switchover import await_api, await_new_server, reaches_api
 from .system import packet_rules, write_hosts
@@ -41,15 +42,12 @@ from .trial import Trial
 from .undo_log import add_files, keep_files
 from .watching import keep_watch
 
-# The report is made every minute, which is too often to ask the metadata service.
-MACHINE = f"{paths.STATE}/machine.json"
-
 
 def converge(host: Host, trial: Trial, boot: KubeEnv, cloud: NodeupCloud) -> None:
     host.status.report("running", "nodeup has started")
     reporting.install_reporter(host)
     machine = host.status.keep_trying("the instance's metadata", partial(describe_machine, boot, cloud))
-    ensure_file(host.path(MACHINE), json.dumps(vars(machine)).encode(), 0o644)
+    ensure_file(host.path(paths.MACHINE), json.dumps(vars(machine)).encode(), 0o644)
     slipway = boot["Slipway"]
     write_hosts(host, boot.get("APIServerIPs", []), slipway.get("host_names", []), slipway.get("pinned_hosts"))
     node = Node(host, cloud, machine, boot, load_config(host, boot, cloud, machine))
@@ -78,6 +76,7 @@ def converge(host: Host, trial: Trial, boot: KubeEnv, cloud: NodeupCloud) -> Non
         await_api(node)
     if failed:
         raise SlipwayError("; ".join(f"the add-on {failure}" for failure in failed))
+    keep_spare(node)
     keep_watch(host)
     trial.passed()
     reporting.note_written_files(host)

@@ -1,6 +1,7 @@
 """Certificates and kubeconfigs on a node's disk."""
 
 import json
+import ssl
 from datetime import timedelta
 
 from ...common.contract import paths
@@ -23,9 +24,20 @@ def pair(stem: str) -> tuple[str, str]:
 
 
 def is_current(host: Host, stem: str, inputs: object) -> bool:
-    certificate, key = pair(stem)
-    whole = host.is_done(_step(stem), inputs) and host.path(key).exists()
-    return whole and time_left(host.read(certificate)) > RENEW_WITHIN
+    # The report tells of a pair that is lost, whichever run has written it.
+    host.written.update(pair(stem))
+    whole = host.is_done(_step(stem), inputs) and is_pair(host, stem)
+    return whole and time_left(host.read(pair(stem)[0])) > RENEW_WITHIN
+
+
+def is_pair(host: Host, stem: str) -> bool:
+    """Tell whether both files can be read, and the key is the certificate's."""
+    certificate, key = (host.path(file) for file in pair(stem))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, key)
+    except OSError:
+        return False
+    return True
 
 
 def write_pair(host: Host, stem: str, certificate: bytes, key: bytes, inputs: object) -> None:

@@ -15,8 +15,9 @@ from ...common.pki.certificates import PrivateKey, key_pem, load_certificate, ne
 from ...common.pki.keyset import KUBERNETES_CA
 from ...common.pki.node_profiles import KUBELET, MACHINE
 from ...common.web import Server, describe_failure
+from . import spare
 from .boot import LocalMachine, Node, NodeupCloud
-from .credentials import JOIN, is_current, node_certificate, pair, write_pair
+from .credentials import JOIN, is_current, is_pair, node_certificate, pair, write_pair
 from .host import Host
 from .status import FatalError
 
@@ -119,7 +120,9 @@ def _keep(host: Host, certificates: dict[str, str], keys: dict[str, PrivateKey],
 
 
 def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
-    stems = [node_certificate(KUBELET)] if node.machine.provider_id else [JOIN, node_certificate(MACHINE)]
+    # Without proof, a machine that has lost its key would be refused for as long as its Node is Ready.
+    of_kubelet = [node_certificate(KUBELET), spare.CERTIFICATE]
+    stems = of_kubelet if node.machine.provider_id else [JOIN, node_certificate(MACHINE)]
     proof = next((stem for stem in stems if _is_usable(node, stem)), None)
     if proof is None and not node.machine.provider_id:
         raise FatalError("identity: this machine has no certificate that is still good. Run the worker role on it.")
@@ -128,7 +131,7 @@ def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
         certificates = protocol.field(ask(node.boot, node.cloud, request, files), "Certs") or {}
     except AlreadyRegisteredError:
         # A kOps controller renews nothing. What is on the disk does for as long as it lasts.
-        if proof is not None:
+        if proof not in (None, spare.CERTIFICATE):
             return {}
         raise
     if set(certificates) != set(request["certs"]):
@@ -138,11 +141,8 @@ def _request(node: Node, request: dict[str, Any]) -> dict[str, str]:
 
 def _is_usable(node: Node, stem: str) -> bool:
     """Tell whether the pair is complete, unexpired and this machine's, and not one that came with its image."""
-    certificate, key = (node.host.path(file) for file in pair(stem))
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(certificate, key)
-    except OSError:
+    if not is_pair(node.host, stem):
         return False
-    text = certificate.read_bytes()
+    text = node.host.path(pair(stem)[0]).read_bytes()
     named = node.machine.name in load_certificate(text).subject.rfc4514_string()
     return named and time_left(text).total_seconds() > 0

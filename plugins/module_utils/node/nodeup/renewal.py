@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 from ...common.contract import paths
 from ...common.contract.protocol import EXPIRY_ANNOTATION
 from ...common.errors import SlipwayError
+from ...common.kube import Kube
 from ...common.pki.certificates import time_left
 from ...common.pki.node_profiles import KUBELET
 from .boot import Node
@@ -14,6 +15,7 @@ from .host import Host
 
 log = logging.getLogger(__name__)
 
+API_SECONDS = 5
 TIMER = "slipway-nodeup.timer"
 # Spread over half a day, so that neither the control-plane nodes nor all workers restart together.
 TIMER_TEXT = """\
@@ -58,5 +60,8 @@ def report_expiry(node: Node) -> None:
 
 
 def annotate_node(node: Node, key: str, value: str) -> None:
-    kube = node.kube(node_certificate(KUBELET), timeout=5)
-    kube.patch(f"/api/v1/nodes/{node.machine.name}", {"metadata": {"annotations": {key: value}}})
+    annotate(node.kube(node_certificate(KUBELET), timeout=API_SECONDS), node.machine.name, key, value)
+
+
+def annotate(kube: Kube, name: str, key: str, value: str) -> None:
+    kube.patch(f"/api/v1/nodes/{name}", {"metadata": {"annotations": {key: value}}})

@@ -12,7 +12,7 @@ from .host import Host, programs_folder
 from .selinux import label
 from .undo_log import track_changes
 from .unit_syntax import command_line
-from .units import last_words, unit_states
+from .units import is_active, last_words, unit_states
 
 BOOT_TARGET = "multi-user.target"
 IMAGE_UNITS = "/usr/lib/systemd/system"
@@ -147,7 +147,7 @@ def keep_masked(host: Host, purpose: str, units: Collection[str]) -> None:
 
 
 def ensure_timer(host: Host, timer: str, text: str) -> None:
-    if host.write(f"{paths.UNITS}/{timer}", text) or not host.is_done(timer, text):
+    if host.write(f"{paths.UNITS}/{timer}", text) or not host.is_done(timer, text) or not is_active(host, timer):
         host.run("systemctl", "enable", "--now", timer)
         host.mark_done(timer, text)
 

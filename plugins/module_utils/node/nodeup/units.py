@@ -38,6 +38,10 @@ def managed_units(host: Host) -> list[str]:
     return sorted(mark.stem for mark in marks if paths.is_own_unit(mark.name))
 
 
+def is_active(host: Host, unit: str) -> bool:
+    return host.run("systemctl", "is-active", unit, accept=(0, 3, 4)).stdout.strip() == "active"
+
+
 def unit_states(host: Host, names: Collection[str]) -> list[UnitState]:
     if not names:
         return []

@@ -2,6 +2,7 @@
 
 import json
 from hashlib import sha256
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -93,12 +94,14 @@ def test_a_config_that_is_pushed_during_a_run_does_not_pass_for_tried(machine):
     assert Trial(machine).is_on
 
 
-def test_the_report_names_a_unit_that_keeps_restarting_and_a_file_that_was_altered(machine):
+def test_the_report_names_a_unit_that_keeps_restarting_and_a_file_that_was_altered(machine, monkeypatch):
     machine.write(paths.KUBELET_CONFIG, "as written")
     machine.mark_done("kubelet.service", None)
     reporting.note_written_files(machine)
     machine.path(paths.KUBELET_CONFIG).write_text("by hand")
     kubelet_that_crashes(machine)
-    reports = [reporting.make_report(machine, None) for _ in range(3)]
+    node = SimpleNamespace(config={}, machine=SimpleNamespace(address=""))
+    monkeypatch.setattr(reporting, "sshd_problem", lambda address: "")
+    reports = [reporting.make_report(machine, node) for _ in range(3)]
     assert reports[0].altered == [paths.KUBELET_CONFIG] and reports[0].problems == []
     assert reports[2].problems == ['kubelet keeps restarting. Its log says: "Failed to start ContainerManager"']
