@@ -10,6 +10,7 @@
       # One engine serves both, so skipping one must not skip its tasks. With neither, it only applies the manifest.
       roll_tags: "{{ ['control_plane', 'workers'] | difference(ansible_skip_tags) }}"
       site_uses_api: "{{ 'validate' not in ansible_skip_tags }}"
+      site_last_tasks: "{{ ['kubeconfig', 'validate'] | difference(ansible_skip_tags) if 'all' in ansible_run_tags else [] }}"
       # The steps that are left to the second play. It could neither keep clusters apart, nor reach workers that --limit
       # has by their cluster's host, nor take more of them at once than Ansible has forks.
       site_steps: "{{ site_due if site_batches | map('length') | select('gt', ansible_forks) | length == 0 else [] }}"
@@ -20,7 +21,7 @@
       through: move
       hand_over: true
       use_api: "{{ site_uses_api }}"
-      if_idle: "{{ ['kubeconfig', 'validate'] | difference(ansible_skip_tags) if 'all' in ansible_run_tags else [] }}"
+      if_idle: "{{ site_last_tasks }}"
   tasks:
     - name: Choose the hosts
       ansible.builtin.import_tasks: tasks/one_per_cluster.yml
@@ -33,7 +34,7 @@
         roll_is_first: true
       tags: ["{{ roll_tags }}"]
     # Even a task that is skipped costs a process.
-    - name: Go on to the last play if there is nothing to do
+    - name: Go on to the end if there is nothing to do
       ansible.builtin.meta: end_host
       when: roll_round.validated
       tags: ["{{ roll_tags }}"]
@@ -65,16 +66,25 @@
       ansible.builtin.import_tasks: tasks/site/worker_batch.yml
       tags: [workers]
 
-- name: Validate the cluster, and hand it over
+- name: Finish the cloud, and validate the cluster
   hosts: *clusters
   gather_facts: false
   become: false
   vars:
     <<: *shared
-    roll_policy: {may_replace: false, through: close, use_api: "{{ site_uses_api }}"}
+    roll_policy: {may_replace: false, through: close, use_api: "{{ site_uses_api }}", if_idle: "{{ site_last_tasks }}"}
   tasks:
     - name: Make the changes to the cloud that had to wait for healthy nodes
       ansible.builtin.import_tasks: tasks/site/finish_cloud.yml
       tags: ["{{ roll_tags }}"]
     - name: Write the kubeconfig, and wait until the cluster works
       ansible.builtin.import_tasks: tasks/site/validate.yml
+
+- name: Hand the cluster over
+  hosts: *clusters
+  gather_facts: false
+  become: false
+  vars: *shared
+  tasks:
+    - name: Say how to use it, and what is left to do
+      ansible.builtin.import_tasks: tasks/site/hand_over.yml

@@ -124,10 +124,12 @@ class ActionModule(ClusterAction):
         returned = [] if current.steps else UserTasks(live, notes).returned()
         has_work = is_open or returned or planner.changed or live.settings.remove_groups
         has_api = not (live.settings.cloud_only or current.outcome.awaits_restore)
-        is_idle = options["previous"] is None and has_api and not has_work
-        ending = end_idle_run(live, current, options["if_idle"], self.warn) if is_idle else {}
+        last_tasks = options["if_idle"] if has_api and not has_work else []
+        ending = end_idle_run(live, current, last_tasks, self.warn, is_first=options["previous"] is None)
         if not current.steps:
             planner.pin_keys()
+        if ending:
+            lock.release()
         return {
             **self._result(current, live.settings),
             "changed": planner.changed or bool(steps),

@@ -12,6 +12,10 @@
       changes: "{{ roll_round.changes }}"
       outdated: "{{ roll_round.outdated }}"
 
+- name: Go on to the end if the last round has validated the cluster
+  ansible.builtin.meta: end_host
+  when: roll_round.validated
+
 - name: Remove the groups that slipway_remove_groups names
   when: roll_round.removes_groups and not roll_round.awaits_restore
   block:

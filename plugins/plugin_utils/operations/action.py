@@ -42,6 +42,7 @@ gc.freeze()
 
 Result = dict[str, Any]
 COMMAND_NOT_FOUND = 127
+YOUNG_OBJECTS = 20_000
 _FULL_DISK = ("No space left on device", "No usable temporary directory")
 # A misspelt variable stops any other action. unlock only follows one of those.
 READ_ONLY_ACTIONS = ("discover", "doctor", "dump", "plan", "status", "unlock", "validate")
@@ -126,6 +127,8 @@ class SlipwayAction(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
+        # This process is the task's own. By default it would spend a tenth of its time scanning what it imports.
+        gc.set_threshold(YOUNG_OBJECTS)
         variables = task_vars or {}
         try:
             self._find_cluster_host(variables)

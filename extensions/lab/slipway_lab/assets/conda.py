@@ -1,6 +1,5 @@
 """Programs from conda-forge."""
 
-import asyncio
 import tempfile
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
@@ -27,6 +26,9 @@ def versions(*packages: str) -> list[str]:
 
 
 def _run(work: Coroutine[Any, Any, T], packages: tuple[str, ...]) -> T:
+    # Imported late: site.yml asks a running lab each time, and fetches nothing.
+    import asyncio
+
     try:
         return asyncio.run(work)
     except LabError:
@@ -49,6 +51,8 @@ async def _builds(packages: tuple[str, ...]) -> dict[str, list[Any]]:
 
 
 async def _fetch(version: str, packages: tuple[str, ...], folder: Path) -> None:
+    import asyncio
+
     from rattler.networking import Client
     from rattler.package_streaming import download_and_extract
 

@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
 
 from ..errors import SlipwayError
-from ..libraries import yaml
+from ..libraries import fast_yaml_loader, yaml
 from .certificates import Authority, certificate_pem, key_pem, load_certificate, load_key, new_authority
 
 KUBERNETES_CA = "kubernetes-ca"
@@ -69,7 +69,7 @@ def new_keyset_text(name: str) -> bytes:
 
 def parse_keyset(name: str, text: bytes) -> Keyset:
     try:
-        document = yaml.safe_load(text)
+        document = yaml.load(text, fast_yaml_loader())
         spec = document["spec"]
         notes = (document.get("metadata") or {}).get("annotations") or {}
         trusted = [item for item in spec["keys"] if not item.get("distrustTimestamp") and str(item["id"]).isdigit()]

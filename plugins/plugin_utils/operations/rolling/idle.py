@@ -1,4 +1,4 @@
-"""The end of a run that has found nothing to do. As tasks of their own, these would read everything again."""
+"""The end of a run whose round has found nothing to do. As tasks of their own, these would read everything again."""
 
 from collections.abc import Collection
 from dataclasses import asdict
@@ -15,12 +15,15 @@ from .rounds import Round
 LAST_TASKS = ("kubeconfig", "validate")
 
 
-def end_idle_run(live: LiveCluster, current: Round, tasks: Collection[str], warn: Say) -> dict[str, Any]:
+def end_idle_run(
+    live: LiveCluster, current: Round, tasks: Collection[str], warn: Say, *, is_first: bool
+) -> dict[str, Any]:
     """Return the result's keys. It does not wait: a cluster that is not healthy at once is left to the later tasks."""
     if "validate" not in tasks:
         return {}
     visited = [node.name for node in current.review.observed if not node.is_spared]
-    validation = Validation(live, Scope(probed=visited), SshRunner(current.inventory))
+    # After a change, no machine is taken at its word.
+    validation = Validation(live, Scope(probed=visited if is_first else None), SshRunner(current.inventory))
     if validation.look():
         return {}
     result: dict[str, Any] = {"validated": True}
