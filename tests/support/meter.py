@@ -40,12 +40,17 @@ class Metered(NamedTuple):
         return self
 
 
-def metered(line: Sequence[object], environment: dict[str, str] | None = None, seconds: float = 3600) -> Metered:
-    """Run a command in the repository. After `seconds` it is interrupted, as by Ctrl-C."""
+def metered(
+    line: Sequence[object],
+    environment: dict[str, str] | None = None,
+    seconds: float = 3600,
+    checkout: Path = REPOSITORY,
+) -> Metered:
+    """Run a command in a checkout of the project. After `seconds` it is interrupted, as by Ctrl-C."""
     limit = ["timeout", "--foreground", "--signal=INT", "--kill-after=30", f"{seconds:.0f}"]
     done = subprocess.run(
         [sys.executable, "-c", _METER, *limit, *map(str, line)],
-        cwd=REPOSITORY,
+        cwd=checkout,
         env=clean_environment() | (environment or {}),
         input="",
         capture_output=True,
