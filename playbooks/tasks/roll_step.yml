@@ -19,27 +19,29 @@
 
 - name: Run the role on each
   ansible.builtin.include_tasks: run_role.yml
-  loop: "{{ roll_begun.due | select('in', groups.roll_hosts | default([]) + groups.slipway_machines | default([])) }}"
+  loop: "{{ roll_begun.due | reject('in', roll_begun.together) | select('in', roll_added) }}"
+  vars:
+    roll_added: "{{ groups.roll_hosts | default([]) + groups.slipway_machines | default([]) }}"
   loop_control:
     loop_var: roll_host
-  when: roll_step.group in roll_round.nodes and not roll_step.fans_out
+  when: roll_step.group in roll_round.nodes
 
 - name: Push the config and run nodeup on the whole batch at once
   slipway.cluster.update_workers:
-    node: "{{ roll_round.nodes[roll_step.group] }}"
-    machines: "{{ roll_begun.due }}"
+    nodes: "{{ roll_round.nodes }}"
+    machines: "{{ roll_begun.together }}"
     ssh_config: "{{ roll_round.ssh_config }}"
     timeout: "{{ roll_round.timeout }}"
   register: roll_batch
-  when: roll_step.fans_out
+  when: roll_begun.together | length > 0
 
 - name: Put the machines into service, and judge the cluster's health
   slipway.cluster.rolling_update:
     finish: "{{ roll_step }}"
-    failures: "{{ roll_batch.failures if roll_step.fans_out else dict(roll_ran | zip(roll_failures)) }}"
+    failures: "{{ dict(roll_ran | zip(roll_failures)) | combine(roll_batch.failures | default({})) }}"
     use_api: "{{ roll_policy.use_api | default(omit) }}"
   vars:
-    roll_ran: "{{ roll_begun.due | select('in', hostvars) }}"
+    roll_ran: "{{ roll_begun.due | reject('in', roll_begun.together) | select('in', hostvars) }}"
     roll_failures: "{{ roll_ran | map('extract', hostvars, 'roll_failure') | map('default', {}) }}"
   register: roll_finished
 

@@ -25,6 +25,7 @@ from ..plugin_utils.operations.rolling.policy import PARTS, Policy
 from ..plugin_utils.operations.rolling.rounds import Planner, Round
 from ..plugin_utils.operations.rolling.stepping import Stepper
 from ..plugin_utils.operations.rolling.steps import Remedy, Step
+from ..plugin_utils.operations.rolling.successors import taken_together
 from ..plugin_utils.operations.rolling.user_tasks import UserTasks, task_files
 from ..plugin_utils.report.review import describe_review, refuse_pending
 from ..plugin_utils.report.stages import describe_stages, stage_entries
@@ -47,7 +48,15 @@ OPTIONS = {
     "parts": {"type": "list", "elements": "str", "choices": list(PARTS), "default": list(PARTS)},
     "if_idle": {"type": "list", "elements": "str", "choices": list(LAST_TASKS), "default": []},
 }
-_NOTHING_DUE: Result = {"hosts": [], "due": [], "waits": True, "draining": [], "returned": [], "turns": 0}
+_NOTHING_DUE: Result = {
+    "hosts": [],
+    "due": [],
+    "together": {},
+    "waits": True,
+    "draining": [],
+    "returned": [],
+    "turns": 0,
+}
 
 
 class ActionModule(ClusterAction):
@@ -271,24 +280,31 @@ def _take(step: Step, live: LiveCluster, notes: Notes, options: Result) -> Resul
         return {"returned": user_tasks.returned(step.machines)} if step.drains else {}
     begun = stepper.begin()
     is_new = begun.due and (begun.successors or not step.guarded)
-    return {"hosts": _hosts(live.ssh().inventory) if is_new else [], "due": begun.due, "waits": begun.waits}
+    if is_new:
+        return {**_new_machines(live, begun.due), "waits": begun.waits}
+    together = dict.fromkeys(begun.due, step.group) if options["begin"].get("fans_out") else {}
+    return {"due": begun.due, "together": together, "waits": begun.waits}
 
 
 def _take_turn(step: Step, live: LiveCluster, notes: Notes, options: Result, lock: Lock) -> Result:
     """Take the part of a relay's turn that the options ask for."""
     # Few runs replace a machine, and each task pays for its imports.
-    from ..plugin_utils.operations.rolling.relay import Relay
+    from ..plugin_utils.operations.rolling.relay import begin_turn, finish_turn
 
     user_tasks = UserTasks(live, notes)
     if options["prepare"]:
         return {"draining": user_tasks.prepare(step)}
-    relay = Relay(live, step, notes, lock)
     if options["begin"]:
-        due = relay.begin()
-        return {"hosts": _hosts(live.ssh().inventory) if due else [], "due": due}
-    turns = relay.finish(options["failures"])
+        due = begin_turn(live, step, notes, lock)
+        return _new_machines(live, due) if due else {}
+    turns = finish_turn(live, step, notes, lock, options["failures"])
     # Only then has the cluster just been seen to be healthy.
     return {"turns": turns, "returned": user_tasks.returned() if notes.offered or not turns else []}
+
+
+def _new_machines(live: LiveCluster, due: list[str]) -> Result:
+    inventory = live.ssh().inventory
+    return {"hosts": _hosts(inventory), "due": due, "together": taken_together(inventory, due)}
 
 
 def _step_entries(steps: list[Step], current: Round, notes: Notes) -> list[dict[str, Any]]:

@@ -1,11 +1,12 @@
 from functools import partial
 from typing import Any
 
+from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.operations.action import Result, SlipwayAction, with_interpreter
 
 OPTIONS = {
-    "node": {"type": "dict", "required": True},
-    "machines": {"type": "list", "elements": "str", "required": True},
+    "nodes": {"type": "dict", "required": True},
+    "machines": {"type": "dict", "required": True},
     "ssh_config": {"type": "path", "required": True},
     "timeout": {"type": "int", "default": 900},
 }
@@ -20,10 +21,14 @@ class ActionModule(SlipwayAction):
         from ..plugin_utils.operations.nodes.fan_out import FanOut
 
         options = self.own_options()
+        groups = set(options["machines"].values())
+        if unknown := groups - options["nodes"].keys():
+            raise SlipwayError(f"machines names the group {min(unknown)}, which nodes lacks. Pass both on unchanged.")
         if self.check:
             return {"changed": bool(options["machines"]), "failures": {}}
         pack = partial(self._pack, with_interpreter(task_vars, "/usr/bin/python3"))
-        fan_out = FanOut(options["node"], options["ssh_config"], pack, options["timeout"], self.say)
+        nodes = {group: options["nodes"][group] for group in groups}
+        fan_out = FanOut(nodes, options["ssh_config"], pack, options["timeout"], self.say)
         results = fan_out.update(options["machines"])
         failures = {
             host: {"msg": result.get("msg", "its update has failed"), "outcome": result.get("outcome", "")}

@@ -223,4 +223,9 @@ due:
   returned: for O(begin)
   type: list
   elements: str
+together:
+  description: Those of RV(due) that M(slipway.cluster.update_workers) can take for the role, each with its group.
+  returned: for O(begin)
+  type: dict
+  version_added: 0.3.0
 """

@@ -5,12 +5,12 @@
 
 DOCUMENTATION = r"""
 module: update_workers
-short_description: Do what the role worker does, on many of a group's running machines at once
+short_description: Do what the role worker does, on many machines at once
 description:
   - Pushes the config and runs nodeup on up to 64 machines at a time, however many forks Ansible has.
   - It connects as the health checks do, with the cluster's own SSH config and C(sudo), and reads no host's variables.
   - It checks nothing of the cluster. Call it between the C(begin) and the C(finish) of a step of
-    M(slipway.cluster.rolling_update) that has C(fans_out).
+    M(slipway.cluster.rolling_update), for the machines that C(begin) returns as C(together).
 extends_documentation_fragment:
   - slipway.cluster.attributes
 attributes:
@@ -22,14 +22,13 @@ attributes:
 author: The Slipway maintainers (!UNKNOWN)
 version_added: 0.3.0
 options:
-  node:
-    description: The entry for the machines' group in the C(nodes) that M(slipway.cluster.rolling_update) returns.
+  nodes:
+    description: The C(nodes) that M(slipway.cluster.rolling_update) returns.
     type: dict
     required: true
   machines:
-    description: The machines' names.
-    type: list
-    elements: str
+    description: The group of each machine, by its name.
+    type: dict
     required: true
   ssh_config:
     description: The C(ssh_config) that M(slipway.cluster.rolling_update) returns.
@@ -44,8 +43,8 @@ options:
 EXAMPLES = r"""
 - name: Update the step's machines
   slipway.cluster.update_workers:
-    node: "{{ found.nodes[step.group] }}"
-    machines: "{{ begun.due }}"
+    nodes: "{{ found.nodes }}"
+    machines: "{{ begun.together }}"
     ssh_config: "{{ found.ssh_config }}"
   register: updated
 """

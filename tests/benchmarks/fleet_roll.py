@@ -3,17 +3,20 @@
 import argparse
 import tempfile
 from dataclasses import replace
+from itertools import cycle
 from math import ceil
 from pathlib import Path
 
 from support.fleet.manifest import Shape
 from support.fleet.options import add_options, shape_of
-from support.fleet.running import running_fleet
+from support.fleet.running import Fleet, running_fleet
 from support.fleet.watcher import watching
 from support.lab import playbook_line
 from support.meter import beside
 
 MOST_BESIDE_FLOOR = 1.25
+# Each roll changes to the next.
+MACHINE_TYPES = ("t3.large", "t3.xlarge", "t3.medium")
 
 
 def floor(shape: Shape, parallel: int, boot: float, eviction: float) -> float:
@@ -22,26 +25,26 @@ def floor(shape: Shape, parallel: int, boot: float, eviction: float) -> float:
     return ceil(shape.groups / parallel) * turns * (boot + eviction)
 
 
-def roll(options: argparse.Namespace, parallel: int) -> bool:
+def roll(fleet: Fleet, options: argparse.Namespace, parallel: int, machine_type: str) -> bool:
     """Return whether every worker was replaced, with no limit broken."""
-    shape = shape_of(options)
-    least = floor(shape, parallel, options.boot, options.eviction)
-    # A stand-in answers no SSH, which a roll would wait for on each new machine.
-    variables = {"slipway_use_ssh": False} | ({"slipway_parallel_groups": parallel} if parallel > 1 else {})
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running_fleet(Path(folder), shape, options.boot, options.eviction) as fleet,
-        watching(fleet.lab.home, shape) as watcher,
-    ):
+    shape = fleet.shape
+    boot, eviction = (options.boot, options.eviction) if parallel == 1 else options.parallel_times
+    least = floor(shape, parallel, boot, eviction)
+    print(f"  {parallel} at a time, with {boot:g} s to boot and {eviction:g} s to evict:", flush=True)
+    fleet.set_times(boot, eviction)
+    with watching(fleet.lab.home, shape) as watcher:
         old = fleet.workers()
-        fleet.describe(replace(shape, machine_type="t3.large"))
-        run = fleet.measure(playbook_line("rolling_update", **variables), options.patience * least + 60)
+        fleet.describe(replace(shape, machine_type=machine_type))
+        line = playbook_line("rolling_update", slipway_parallel_groups=parallel)
+        run = fleet.measure(line, options.patience * least + 60)
         new = fleet.workers()
     wall, cpu, megabytes = run.cost
     is_whole = not run.failure and len(new) == shape.total and old.isdisjoint(new)
     ratio = beside(wall / least, MOST_BESIDE_FLOOR, " times") if is_whole else "MISSED: it did not finish"
-    print(f"  {parallel} at a time: {len(old - new)} replaced in {wall:.0f} s. The floor is {least:.0f} s: {ratio}")
-    print(f"    {cpu:.0f} s of CPU, {megabytes:.0f} MB, {run.calls} API calls")
+    print(f"    {len(old - new)} replaced in {wall:.0f} s. The floor is {least:.0f} s: {ratio}")
+    print(
+        f"    {cpu:.0f} s of CPU, {megabytes:.0f} MB, {run.calls} API calls, {run.ssh['stand-in']} SSH tries on workers"
+    )
     print(f"    {watcher.verdict()}", flush=True)
     if run.failure:
         print(f"    The playbook {run.failure}", flush=True)
@@ -52,17 +55,30 @@ def roll(options: argparse.Namespace, parallel: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_options(parser, Shape(10, 20, max_surge=5), boot=15, eviction=5)
+    add_options(parser, Shape(10, 20, max_surge=2), boot=5, eviction=2)
+    parser.add_argument(
+        "--parallel-times",
+        type=float,
+        nargs=2,
+        default=(15, 5),
+        metavar=("BOOT", "EVICTION"),
+        help="in place of those two, for several groups at a time (default: %(default)s)",
+    )
     parser.add_argument("--parallel", type=int, action="append", help="groups at a time (default: 1, and then all)")
     parser.add_argument("--patience", type=float, default=1.5, help="stop a minute after this many times the floor")
     parser.add_argument("--log", type=Path, help="a file for the last playbook's output")
     options = parser.parse_args()
     print(
         f"Replacing {options.groups} groups of {options.workers} workers: maxSurge {options.max_surge}, "
-        f"maxUnavailable {options.max_unavailable}, {options.boot:g} s to boot, {options.eviction:g} s to evict",
+        f"maxUnavailable {options.max_unavailable}",
         flush=True,
     )
-    results = [roll(options, parallel) for parallel in options.parallel or sorted({1, options.groups})]
+    rolls = zip(options.parallel or sorted({1, options.groups}), cycle(MACHINE_TYPES))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_fleet(Path(folder), shape_of(options), options.boot, options.eviction) as fleet,
+    ):
+        results = [roll(fleet, options, parallel, machine_type) for parallel, machine_type in rolls]
     if not all(results):
         raise SystemExit("Every worker must be replaced, and no limit broken.")
 

@@ -59,9 +59,9 @@ class Run:
     def turn(self, step, failure=None):
         tasks = UserTasks(self.live(), self.notes)
         events = [("before", node["name"]) for node in tasks.prepare(step)]
-        due = relay.Relay(self.live(), step, self.notes, NoLock()).begin()
+        due = relay.begin_turn(self.live(), step, self.notes, NoLock())
         events += [("role", name) for name in due]
-        relay.Relay(self.live(), step, self.notes, NoLock()).finish(dict.fromkeys(due, failure))
+        relay.finish_turn(self.live(), step, self.notes, NoLock(), dict.fromkeys(due, failure))
         for node in tasks.returned() if self.notes.offered or not self.notes.relay else ():
             tasks.tick_off(node)
             events.append(("after", node["former"]))

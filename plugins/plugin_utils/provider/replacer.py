@@ -21,6 +21,15 @@ class Drift:
     origin: str = ""
 
 
+@dataclass(frozen=True)
+class Census:
+    # How many machines each group wants now, and those that the groups have, detached or not.
+    sizes: dict[str, int]
+    machines: list[Machine]
+    # Those that the cloud is taking out of their group. They may run for a long time yet.
+    leaving: Collection[str] = ()
+
+
 class Replacer(ABC):
     """The defaults are those of a cloud with no scaling groups, launch templates or machines in reserve."""
 
@@ -31,8 +40,12 @@ class Replacer(ABC):
     def drift(self, machines: list[Machine], values: Values, user_data: UserData) -> dict[str, Drift]: ...
 
     @abstractmethod
-    def census(self, groups: Collection[str]) -> tuple[dict[str, int], list[Machine]]:
-        """Return how many machines each of these groups wants now, and those that they have, detached or not."""
+    def census(self, groups: Collection[str], earlier: Collection[Machine] = ()) -> Census:
+        """Count these groups. Of their `earlier` machines, those that show no sign of change need not be read again."""
+
+    @abstractmethod
+    def fallen(self, names: Collection[str]) -> set[str]:
+        """Return those of these machines that have stopped or ended."""
 
     @abstractmethod
     def withdraw(self, machine: Machine) -> list[str]:
@@ -73,7 +86,8 @@ class Replacer(ABC):
         """Return those that no longer count towards their group's size."""
         return set()
 
-    def detach(self, machine: Machine) -> None:
+    def detach(self, machines: list[Machine]) -> None:
+        """Have the cloud start a successor for each, while they go on running. They are all of one group."""
         raise AssertionError("no step surges where there are no scaling groups")
 
     def put_back(self, group: str, origin: str, runs: str, *, config_only: bool) -> bool:

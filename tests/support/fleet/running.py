@@ -38,6 +38,11 @@ class Fleet:
     lab: Lab
     manifest: Path
     shape: Shape
+    stand_ins: subprocess.Popen[bytes]
+
+    def set_times(self, boot_seconds: float, eviction_seconds: float) -> None:
+        self.stand_ins.stdin.write(f"{boot_seconds} {eviction_seconds}\n".encode())
+        self.stand_ins.stdin.flush()
 
     def describe(self, shape: Shape) -> None:
         """Change the manifest, and nothing else."""
@@ -86,7 +91,7 @@ def running_fleet(folder: Path, shape: Shape, boot_seconds: float, eviction_seco
         line = [sys.executable, "-m", "support.fleet.stand_ins", str(home), str(boot_seconds), str(eviction_seconds)]
         environment = clean_environment() | {"PYTHONPATH": os.pathsep.join(("collections", "extensions/lab", "tests"))}
         # It ends when its input is closed, so it cannot outlive this process.
-        with subprocess.Popen(line, cwd=REPOSITORY, env=environment, stdin=subprocess.PIPE, stderr=log):
-            fleet = Fleet(lab, file, shape)
+        with subprocess.Popen(line, cwd=REPOSITORY, env=environment, stdin=subprocess.PIPE, stderr=log) as stand_ins:
+            fleet = Fleet(lab, file, shape, stand_ins)
             fleet.build()
             yield fleet

@@ -1,4 +1,7 @@
-"""The process that plays every worker: python -m support.fleet.stand_ins LAB_DIR BOOT_SECONDS EVICTION_SECONDS."""
+"""The process that plays every worker: python -m support.fleet.stand_ins LAB_DIR BOOT_SECONDS EVICTION_SECONDS.
+
+Each line of its input has two new such times.
+"""
 
 import gzip
 import json
@@ -45,6 +48,12 @@ KUBE_ENV = re.compile(rf"^cat >{paths.KUBE_ENV} <<'(\w+)'\n(.*?)^\1$".encode(), 
 
 
 @dataclass
+class Times:
+    boot: float
+    eviction: float
+
+
+@dataclass
 class Worker:
     instance: Object
     # Empty until the controller manager has given its Node one.
@@ -62,8 +71,8 @@ def unless_gone_or_done() -> Iterator[None]:
 
 
 class StandIns:
-    def __init__(self, home: Path, boot_seconds: float, eviction_seconds: float) -> None:
-        self._boot_seconds, self._eviction_seconds = boot_seconds, eviction_seconds
+    def __init__(self, home: Path, times: Times) -> None:
+        self._times = times
         self._cloud, self._kube, self._door = cloud_of(home), kube_of(home, KeptOpen), Door(home)
         self._aws = Aws(self._cloud.endpoint, self._cloud.get("ready")["region"])
         # A boto3 session cannot make clients in several threads at once.
@@ -105,7 +114,7 @@ class StandIns:
             instance = running[name]
             self._workers[name] = Worker(instance)
             self._door.close_to(instance["private_address"], instance["public_address"])
-            self._later(name, self._boot, instance["launched"] + self._boot_seconds - time.time())
+            self._later(name, self._boot, instance["launched"] + self._times.boot - time.time())
 
     def _boot(self, worker: Worker) -> None:
         name = worker.instance["id"]
@@ -162,7 +171,7 @@ class StandIns:
             self._later(name, partial(self._start_pod, uid))
         elif uid not in self._ending:
             self._ending.add(uid)
-            self._later(name, lambda _: self._end_pod(pod), min(grace, self._eviction_seconds))
+            self._later(name, lambda _: self._end_pod(pod), min(grace, self._times.eviction))
 
     @unless_gone_or_done()
     def _start_pod(self, uid: str, worker: Worker) -> None:
@@ -192,19 +201,20 @@ def _console() -> bytes:
     return b"-----BEGIN SSH HOST KEY KEYS-----\n%s\n-----END SSH HOST KEY KEYS-----\n" % key
 
 
-def _end_with_parent() -> None:
-    sys.stdin.read()
+def _follow_parent(times: Times) -> None:
+    for line in sys.stdin:
+        times.boot, times.eviction = map(float, line.split())
     os._exit(0)
 
 
 def main() -> None:
-    home, boot_seconds, eviction_seconds = Path(sys.argv[1]), *map(float, sys.argv[2:])
+    home, times = Path(sys.argv[1]), Times(*map(float, sys.argv[2:]))
     logging.basicConfig(format="%(asctime)s %(message)s")
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_follow_parent, args=(times,), daemon=True).start()
     # site.yml writes it before it waits for the workers.
     while not (home / "kubeconfig").exists():
         time.sleep(0.2)
-    StandIns(home, boot_seconds, eviction_seconds).run_forever()
+    StandIns(home, times).run_forever()
 
 
 if __name__ == "__main__":

@@ -31,8 +31,9 @@ def test_nodeup_runs_on_the_whole_batch_at_once_and_each_failure_is_told_apart(t
     monkeypatch.setattr(fan_out, "RETRY_SECONDS", 0)
     monkeypatch.setattr(pushed_files, "nodeup_program", bytes)
     node = {"kube_env": KUBE_ENV, "ca_bundle": "", "config_file": str(tmp_path / "config")}
-    batch = fan_out.FanOut(node, "unused", lambda module, _: f"{module}\n".encode(), 60, print)
-    results = batch.update([*WELL, "closed", "silent", "undone"])
+    nodes = {"a": node | {"kube_env": "CloudProvider: aws\nConfigServer: {a: b}\n"}, "b": node}
+    batch = fan_out.FanOut(nodes, "unused", lambda module, _: f"{module}\n".encode(), 60, print)
+    results = batch.update(dict.fromkeys(WELL, "a") | dict.fromkeys(["closed", "silent", "undone"], "b"))
     assert [results.pop(name) for name in WELL] == [{"changed": True}] * len(WELL)
     outcomes = {name: result.get("outcome") for name, result in results.items() if result["failed"]}
     assert outcomes == {"closed": None, "silent": "silent", "undone": "undone"}

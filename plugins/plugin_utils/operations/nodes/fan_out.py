@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
@@ -36,34 +36,40 @@ class _NoAnswerError(SlipwayError):
 
 
 class FanOut:
-    def __init__(self, node: RoleNode, ssh_config: str, pack: Packer, timeout: int, say: Say) -> None:
+    def __init__(self, nodes: Mapping[str, RoleNode], ssh_config: str, pack: Packer, timeout: int, say: Say) -> None:
+        """`nodes` has the config of each group."""
         self._ssh_config = ssh_config
         self._timeout = timeout
         self._say = say
-        self._wanted = fingerprint(str(node["kube_env"]))
-        self._series = series_of(node)
-        self._push = pack("node_files", push_arguments(pushed_files(node), self._series))
+        self._nodes = nodes
+        self._pushes = {
+            group: pack("node_files", push_arguments(pushed_files(node), series_of(node)))
+            for group, node in nodes.items()
+        }
         self._pack_unit = cache(lambda start, wait: pack("nodeup_unit", {"start": start, "wait": wait}))
         # Ansible's code is not made for threads.
         self._packing = Lock()
         # A bastion's sshd drops connections once ten are logging in.
         self._logins = Semaphore(THREADS)
 
-    def update(self, hosts: list[str]) -> dict[str, Result]:
+    def update(self, hosts: Mapping[str, str]) -> dict[str, Result]:
+        """`hosts` has the group of each."""
         with ThreadPoolExecutor(AT_ONCE) as pool:
-            return dict(zip(hosts, pool.map(self._update, hosts), strict=True))
+            return dict(zip(hosts, pool.map(self._update, hosts, hosts.values()), strict=True))
 
-    def _update(self, host: str) -> Result:
+    def _update(self, host: str, group: str) -> Result:
+        node = self._nodes[group]
         try:
-            pushed = explained(self._run(host, self._push), host)
+            pushed = explained(self._run(host, self._pushes[group]), host)
         except _NoAnswerError as error:
             return {"failed": True, "msg": f"SSH does not reach {host}: {error}"}
         if pushed.get("failed"):
             return pushed
         if pushed["held"]:
-            return {"failed": True, "msg": describe_held(host, self._series)}
+            return {"failed": True, "msg": describe_held(host, series_of(node))}
         start = start_of(restart=pushed["changed"])
-        status = follow_nodeup(partial(self._call, host), host, self._wanted, start, self._timeout, self._say)
+        wanted = fingerprint(str(node["kube_env"]))
+        status = follow_nodeup(partial(self._call, host), host, wanted, start, self._timeout, self._say)
         return status if status.get("failed") else {"changed": pushed["changed"] or bool(status["changes"])}
 
     def _call(self, host: str, arguments: dict[str, Any]) -> Result:

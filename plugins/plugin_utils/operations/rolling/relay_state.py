@@ -30,6 +30,8 @@ class RelayState:
     began_at: float
     given_up: list[str] = field(default_factory=list)
     flights: dict[str, Flight] = field(default_factory=dict)
+    # By group: how many successors the run has caused to be launched, and has not yet seen.
+    owed: dict[str, int] = field(default_factory=dict)
     # The successors that the cloud has ended on their way, since their group last had one come into service.
     lost: dict[str, Flight] = field(default_factory=dict)
     # By group: since when it has been waiting for a launch.
@@ -50,6 +52,9 @@ class RelayState:
         flights = self.flights.items()
         return [name for name, flight in flights if flight["stage"] in stages and group in ("", flight["group"])]
 
+    def owe(self, group: str) -> None:
+        self.owed[group] = self.owed.get(group, 0) + 1
+
     def lost_of(self, group: str) -> list[str]:
         return [name for name, flight in self.lost.items() if flight["group"] == group]
 
@@ -67,15 +72,18 @@ class RelayState:
         return 0 if group in self.given_up else max(size - len(counted), 0)
 
     def lane(self, group: Group, size: int, machines: Mapping[str, Machine], notes: Notes, *, can_surge: bool) -> Lane:
+        """`machines` lacks those that are leaving their group."""
         name = group.name
         present = _of(name, machines)
         surge, unavailable = limits(group, size, can_surge=can_surge)
         out = self.at(*OUT, group=name)
-        serving = set(present).intersection(self.known).difference(out)
+        running = {one for one in present if machines[one].state == "running"}
+        serving = running.intersection(self.known).difference(out)
+        sound = {old for old in self.waiting[name] if old in running and notes.before_of(old).is_sound}
         return Lane(
             surge=surge,
             unavailable=unavailable,
-            waiting=[Old(old, old in self.detached, notes.before_of(old).is_sound) for old in self.waiting[name]],
+            waiting=[Old(old, old in self.detached, old in sound) for old in self.waiting[name]],
             detached=len(set(present).intersection(self.detached)),
             out=len(out),
             spare=len(serving) - size,
@@ -112,7 +120,7 @@ def first_state(
     old = {group: [name for name in names if groups.get(name) == group] for group in step.groups}
     waiting = {group: own for group, own in old.items() if own and group not in notes.left}
     current = [name for name, group in groups.items() if group in waiting and name not in notes.before]
-    # These may be the successors of an earlier run.
+    # These are awaited like successors. Only an earlier run could tell whether they are.
     alive = {machine.id for machine in machines if machine.state in ("pending", "running")}
     unjoined = alive.intersection(current).difference(nodes)
     return RelayState(

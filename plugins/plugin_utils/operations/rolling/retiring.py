@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from ...access.drain import drain
 from ...access.live_cluster import LiveCluster
 from ...core import references
 from ...model.names import etcd_volume_names
@@ -57,4 +56,4 @@ def _take_out_of_service(service: Service, names: list[str]) -> None:
     record.save(live.cloud.store)
     service.cordon(names)
     service.leave_balancers(names)
-    drain(service.clients, names, live.timeout, live.say)
+    service.drain(names)

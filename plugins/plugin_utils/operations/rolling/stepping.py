@@ -9,7 +9,7 @@ from typing import Any
 
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube
-from ...access.drain import ask_any, drain, wait_on_api
+from ...access.drain import ask_any, wait_on_api
 from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
 from ...core.waiting import TimedOutError, wait_for
@@ -24,7 +24,7 @@ from .notes import Notes
 from .quorum import Poll, is_without_quorum, objections
 from .service import Service
 from .steps import Remedy, Step
-from .successors import NoLaunchError, await_ssh, await_successors
+from .successors import NoLaunchError, await_ssh, await_successors, successors_among
 from .undoing import NONE_REPLACED, Undoer
 
 IN_PLACE = (Remedy.UPDATE, Remedy.DRAIN_AND_UPDATE)
@@ -54,7 +54,6 @@ class Stepper:
         self._live = live
         self._step = step
         self._notes = notes
-        self._replacer = live.replacer
         self._record = RollRecord.read(live.cloud.store)
         self._group = {group.name: group for group in live.cluster.groups}[step.group]
         self._uses_api = uses_api and self._group.role != Role.BASTION and not live.settings.cloud_only
@@ -84,7 +83,7 @@ class Stepper:
         taken = [machine for machine in machines if machine.id in begun.taken]
         if self._step.remedy == Remedy.RETAG:
             for machine in taken:
-                self._replacer.retag(machine)
+                self._live.replacer.retag(machine)
             begun = Begun()
         elif begun.taken and self._keeps_quorum(begun):
             self._gate_before(begun)
@@ -168,9 +167,9 @@ class Stepper:
 
     def _carry_out(self, begun: Begun, taken: list[Machine], known: set[str]) -> None:
         remedy = self._step.remedy
+        service = self._service
         if remedy == Remedy.REPLACE:
-            for machine in taken:
-                self._replacer.require_quota(machine)
+            service.require_quota(taken)
         owners: set[str] = set()
         if self._group.node_pool and self._uses_api and remedy == Remedy.REPLACE:
             owners = ask_any(self._clients, partial(owners_on, nodes=begun.taken))
@@ -183,15 +182,11 @@ class Stepper:
         if remedy in IN_PLACE:
             begun.due = begun.taken if self._step.guarded else self._once_reachable(begun.taken)
             return
-        for machine in taken:
-            if remedy == Remedy.REMOVE:
-                self._replacer.remove(machine)
-            else:
-                self._replacer.terminate(machine)
+        is_gentle = self._step.guarded and not self._live.settings.cloud_only and self._group.reads_store
+        service.end(taken, self._ssh if is_gentle else None, for_good=remedy == Remedy.REMOVE)
 
         def lingering() -> list[str]:
-            held = self._replacer.release(taken)
-            return held or [f"{m.id} is still there" for m in self._live.machines() if m.id in begun.taken]
+            return service.lingering(taken, [machine.id for machine in self._live.machines()])
 
         self._live.wait("the old machines to end", lingering)
         if owners:
@@ -209,9 +204,7 @@ class Stepper:
         if self._live.settings.cloud_only:
             return
         drains = self._step.drains
-        has_peers = role == Role.CONTROL_PLANE and len(self._live.cluster.control_plane) > 1
-        has_stand_in = role == Role.API_SERVER or has_peers
-        stops_serving = has_stand_in and (drains or self._step.restarts_api)
+        stops_serving = self._service.has_stand_in(self._group) and (drains or self._step.restarts_api)
         # The controller keeps a machine that only serves the API in the balancer until it is cordoned.
         if drains or (stops_serving and role == Role.API_SERVER and self._uses_api):
             begun.is_cordoned = True
@@ -220,9 +213,7 @@ class Stepper:
             begun.is_withdrawn = True
             self._service.leave_balancers(names)
         if drains:
-            drain(self._clients, names, self._live.timeout, self._live.say)
-        if stops_serving and self._step.remedy not in IN_PLACE:
-            self._service.stop_serving(names, self._ssh)
+            self._service.drain(names)
 
     def _note_under_way(self, names: list[str]) -> None:
         self._record.begin({name: self._notes.before_of(name).runs for name in names})
@@ -239,7 +230,8 @@ class Stepper:
         except NoLaunchError as error:
             self._undoer.give_up_launching(begun.taken[0], str(error))
             return
-        begun.successors = [m.id for m in machines if m.id not in known and m.group.name == self._step.group]
+        new = [machine for machine in machines if machine.id not in known and machine.group.name == self._step.group]
+        begun.successors = successors_among(new, len(begun.taken))
         self._notes.successors += begun.successors
         # One that SSH does not reach is not passed over: the verdict decides whether the next machine may follow.
         if not self._live.settings.cloud_only:

@@ -5,15 +5,17 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
+from ....module_utils.common.contract import paths
 from ....module_utils.common.errors import SlipwayError
+from ...access.hosts import Inventory
 from ...access.live_cluster import LiveCluster
 from ...access.ssh import FINAL_FAILURES
 from ...access.ssh_commands import SshRunner
 from ...core.findings import Findings
 from ...core.waiting import TimedOutError, each
-from ...manifest.spec import Group
+from ...manifest.spec import Group, Role
 from ...provider.context import Restraint
-from ...provider.machine import Machine
+from ...provider.machine import Machine, Shortfall
 from ..apply.apply import apply_plan
 from ..apply.migration import Progress
 from .fleet import patience, unreachable
@@ -29,6 +31,20 @@ def start_successors(live: LiveCluster) -> None:
     apply(progress=Progress("open", {}), restraint=Restraint())
 
 
+def launch_grace(live: LiveCluster) -> float:
+    """Auto Scaling tries again, and its last failure may be from before."""
+    return patience(live.timeout) - 1 if live.replacer.has_scaling_groups else 0
+
+
+def cannot_launch(live: LiveCluster, shortfall: Shortfall, waited: float) -> bool:
+    return shortfall.is_stuck and waited >= launch_grace(live)
+
+
+def successors_among(new: list[Machine], places: int) -> list[str]:
+    """Return those of a group's new machines that fill the places which the run has freed. No other is ever ended."""
+    return [machine.id for machine in sorted(new, key=lambda machine: machine.launched_at)[:places]]
+
+
 def await_successors(live: LiveCluster, group: Group, old: Collection[str]) -> list[Machine]:
     """Return all the cluster's machines, once the group is at its size without the old ones."""
     replacer = live.replacer
@@ -42,9 +58,7 @@ def await_successors(live: LiveCluster, group: Group, old: Collection[str]) -> l
         leaving = {*replacer.detached(machines), *old}
         counted = [machine for machine in machines if machine.id not in leaving]
         shortfalls = [shortfall for shortfall in live.shortfalls(counted) if shortfall.group.name == group.name]
-        # Auto Scaling tries again, and its last failure may be from before.
-        has_had_time = not replacer.has_scaling_groups or time.monotonic() - started > patience(live.timeout) - 1
-        if shortfalls and shortfalls[0].is_stuck and has_had_time:
+        if shortfalls and cannot_launch(live, shortfalls[0], time.monotonic() - started):
             raise NoLaunchError(shortfalls[0].text)
         return [shortfall.text for shortfall in shortfalls]
 
@@ -87,6 +101,18 @@ def await_ssh(live: LiveCluster, group: Group, names: Collection[str]) -> dict[s
         live.wait("SSH", outstanding)
     finder.pin()
     return {**left, **{name: unreachable(group.name, text) for name, text in problems.items()}}
+
+
+def taken_together(inventory: Inventory, due: Collection[str]) -> dict[str, str]:
+    """Return the group of each new worker that can get its config beside others, with no role."""
+    hosts = {name: inventory.hosts[name] for name in due if name in inventory.hosts}
+    workers = {
+        name: host["slipway_instance_group"]
+        for name, host in hosts.items()
+        # Only the role waits for a machine to fetch its Python.
+        if host["slipway_role"] == Role.NODE and host.get("ansible_python_interpreter", paths.PYTHON) != paths.PYTHON
+    }
+    return workers if len(workers) > 1 else {}
 
 
 def _is_final(problem: str) -> bool:

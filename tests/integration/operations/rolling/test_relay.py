@@ -9,8 +9,11 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.tags import
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.drain import NODES
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.hosts import HostFinder
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling import relay
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling import relay, watch
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.glance import signs_of_harm
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.moving import Mover
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.review import wanted_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.service import Service
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.roll_record import RollRecord
 
 from support.aws_account import manifest
@@ -67,10 +70,10 @@ class World:
                     join(self.kube, name, self.wanted[group].fingerprint)
                     self.joined.add(name)
 
-    def add_pod(self, name, node, **more):
+    def add_pod(self, name, node, phase="Running", **more):
         spec = {"nodeName": node, "containers": [{"name": "a", "image": "a"}], "terminationGracePeriodSeconds": 0}
         self.kube.send("POST", PODS, {"metadata": {"name": name, "labels": {"app": name}}, "spec": spec | more})
-        self.kube.patch(f"{PODS}/{name}/status", {"status": {"phase": "Running"}})
+        self.kube.patch(f"{PODS}/{name}/status", {"status": {"phase": phase}})
 
 
 @pytest.fixture(scope="module")
@@ -176,6 +179,36 @@ def test_no_machine_is_touched_while_a_critical_pod_has_no_node(world):
     assert world.most == SIZE and world.cordoned() == []
 
 
+@pytest.mark.parametrize("harm", ["has no node", "is not Ready"])
+def test_no_drain_begins_on_a_verdict_from_before_the_harm(world, monkeypatch, harm):
+    monkeypatch.setattr(watch, "LEAST_SECONDS", watch.MOST_SECONDS)
+    (member,) = (name for name, (group, _) in world.instances().items() if group == "member")
+    make = Mover.make
+
+    def make_and_harm(self, moves):
+        if moves.take and harm == "has no node":
+            world.add_pod("vital", None, priorityClassName="system-cluster-critical", phase="Pending")
+        elif moves.take:
+            world.kube.patch(
+                f"{NODES}/{member}/status", {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
+            )
+        return make(self, moves)
+
+    monkeypatch.setattr(Mover, "make", make_and_harm)
+    run = Run(world.account.settings, cluster(NEW), {"timeout": 6})
+    with pytest.raises(SlipwayError, match="Gave up waiting for the cluster"):
+        run.to_the_end()
+    assert sum(line.startswith("Draining") for line in run.said) == 1
+
+
+def test_a_machine_that_has_died_is_a_sign_of_harm_while_its_node_is_still_ready(world):
+    service = Service(Run(world.account.settings, cluster(OLD), {}).live(), [world.kube])
+    serving, dead = world.instances().keys(), world.of("other", OLD)[0]
+    assert signs_of_harm(service, serving, serving) == set()
+    world.ec2.terminate_instances(InstanceIds=[dead])
+    assert signs_of_harm(service, serving, serving) == {f"{dead} no longer runs"}
+
+
 def test_the_users_tasks_surround_each_drain(world):
     run = Run(
         world.account.settings, cluster(NEW), {"before_drain": "before.yml", "after_return": "after.yml", "pause": 1}
@@ -190,19 +223,19 @@ def test_the_users_tasks_surround_each_drain(world):
 
 
 def test_a_run_that_is_cut_off_after_each_move_gets_there_within_the_limits(world, monkeypatch):
-    make = relay.Relay._make
+    make = Mover.make
 
     def make_and_die(self, moves):
         if make(self, moves):
             raise KeyboardInterrupt
         return False
 
-    monkeypatch.setattr(relay.Relay, "_make", make_and_die)
+    monkeypatch.setattr(Mover, "make", make_and_die)
     for _ in range(4):
         with pytest.raises(KeyboardInterrupt):
             Run(world.account.settings, cluster(NEW), {"parallel_groups": 2}).to_the_end()
         assert len(world.cordoned()) <= len(GROUPS)
-    monkeypatch.setattr(relay.Relay, "_make", make)
+    monkeypatch.setattr(Mover, "make", make)
     run = Run(world.account.settings, cluster(NEW), {})
     run.to_the_end()
     assert world.most == SIZE + 1

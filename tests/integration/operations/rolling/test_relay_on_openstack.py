@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
-from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling import relay
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling import setbacks
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.rolling.review import wanted_of
 
 from support import openstack_project
@@ -31,8 +31,8 @@ def test_each_successor_is_made_once_its_predecessor_is_gone(tmp_path, monkeypat
             return len(new)
 
         join_the_new()
-        old, made, start = lab.instances("nodes"), [], relay.start_successors
-        monkeypatch.setattr(relay, "start_successors", lambda live: (start(live), made.append(join_the_new())))
+        old, made, start = lab.instances("nodes"), [], setbacks.start_successors
+        monkeypatch.setattr(setbacks, "start_successors", lambda live: (start(live), made.append(join_the_new())))
         run.to_the_end()
         assert made == [1, 1] and run.notes.left == {}
         assert len(lab.instances("nodes")) == 2 and set(old).isdisjoint(lab.instances("nodes"))

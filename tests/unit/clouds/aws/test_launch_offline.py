@@ -51,6 +51,16 @@ def test_addresses(cluster: Json, groups: Json, severity: str | None) -> None:
     assert launch_findings(manifest(cluster, **groups)) == ([(severity, "spec.subnets[0]")] if severity else [])
 
 
+@pytest.mark.parametrize(("at_once", "fits"), [(1, True), (2, True), (3, False)])
+def test_the_surges_of_groups_that_roll_together_add_up(at_once: int, fits: bool) -> None:
+    small = dict.fromkeys(("nodes", "b", "c"), sized(2, 2, rollingUpdate={"maxSurge": 2}))
+    found = launch_findings(manifest({"subnets": subnets(28)}, **small), parallel_groups=at_once)
+    assert found == ([] if fits else [("warning", "spec.subnets[0]")])
+    large = dict.fromkeys(small, sized(1, 150, rollingUpdate={"maxSurge": 20}))
+    found = launch_findings(manifest(**large), parallel_groups=at_once)
+    assert found == ([] if fits else [("warning", "spec.networking")])
+
+
 def test_a_default_quota_only_warns_since_the_account_may_have_more() -> None:
     text = manifest({"kubernetesApiAccess": [f"198.51.100.{2 * number}/32" for number in range(70)]})
     group = "masters.fields.example.com"

@@ -51,6 +51,7 @@ class PlannedLaunches:
         self._orders = list(map(self._order, self._groups))
         self._catalog = Catalog(read, self._orders, discovery.images, discovery.machine_types)
         self._quotas = AccountQuotas(read, settings.quotas)
+        self._at_once = settings.parallel_groups
 
     def proofs(self) -> list[Proof]:
         cluster = self._plan.cluster
@@ -66,13 +67,13 @@ class PlannedLaunches:
             *addition_hops(self._read, new, self._quotas),
             *self._quotas.unused_hops(),
             *take_addresses(cluster, rooms, new),
-            *route_hops(self._plan, orders, self._quotas),
+            *route_hops(self._plan, orders, self._quotas, self._at_once),
             *map(self._rule_hop, self._preview.rule_counts),
         ]
         pairs = zip(self._groups, orders, strict=True)
         own = {order.name: list(self._group_hops(group, order)) for group, order in pairs}
-        addresses = address_hops(cluster, orders, rooms, self._catalog.known_types)
-        vcpus = vcpu_hops(self._read, orders, self._catalog, self._quotas)
+        addresses = address_hops(cluster, orders, rooms, self._catalog.known_types, self._at_once)
+        vcpus = vcpu_hops(self._read, orders, self._catalog, self._quotas, self._at_once)
         return [*([quota_proof(shared)] if shared else []), *group_proofs(orders, own, addresses, vcpus)]
 
     def _rule_hop(self, count: RuleCount) -> Hop:

@@ -49,6 +49,7 @@ class LiveLaunches:
         self._orders = list(map(self._order, fleet.groups))
         self._catalog = Catalog(read, self._orders)
         self._quotas = AccountQuotas(read, settings.quotas)
+        self._at_once = settings.parallel_groups
 
     def proofs(self) -> list[Proof]:
         """Give a group's causes before its lack of machines, which is their effect."""
@@ -57,14 +58,14 @@ class LiveLaunches:
         own = {
             order.name: list(self._group_hops(g, order)) for g, order in zip(self._fleet.groups, orders, strict=True)
         }
-        vcpus = vcpu_hops(self._read, orders, self._catalog, self._quotas)
-        addresses = address_hops(self._plan.cluster, orders, self._rooms(), self._catalog.known_types)
+        vcpus = vcpu_hops(self._read, orders, self._catalog, self._quotas, self._at_once)
+        addresses = address_hops(self._plan.cluster, orders, self._rooms(), self._catalog.known_types, self._at_once)
         sizes = {}
         for order in orders:
             causes = (hop for hops in (own, addresses, vcpus) for hop in hops.get(order.name, ()))
             sizes[order.name] = [self._size_hop(order, causes)]
         can_grow = any(order.max_size > len(order.machines) for order in orders)
-        routes = list(route_hops(self._plan, orders, self._quotas)) if can_grow else []
+        routes = list(route_hops(self._plan, orders, self._quotas, self._at_once)) if can_grow else []
         return [*group_proofs(orders, own, addresses, vcpus, sizes), *([quota_proof(routes)] if routes else [])]
 
     def _template(self, group: LiveGroup) -> Template | None:

@@ -8,23 +8,25 @@ from .....module_utils.aws.session import Json
 from ....core.verdicts import Hop, unknown
 from ....prover.world import UnseenError
 from ..live.reader import Reader
-from ..model.launch.order import Hops, Order
+from ..model.launch.order import Hops, Order, peak_surge
 from ..model.launch.quotas import KIND, Need, Quota, Quotas, vcpu_quota
 from .catalog import Catalog
 
 
-def vcpu_hops(read: Reader, orders: list[Order], catalog: Catalog, limits: Quotas) -> Hops:
+def vcpu_hops(read: Reader, orders: list[Order], catalog: Catalog, limits: Quotas, at_once: int) -> Hops:
     """Nothing is read while no group can grow or changes: a replacement takes its predecessor's vCPUs."""
     growing = [order for order in orders if order.max_size > len(order.machines) or (order.moves and order.max_size)]
     if not growing:
         return {}
     try:
-        return _judge(read, orders, {order.name for order in growing}, catalog, limits)
+        return _judge(read, orders, {order.name for order in growing}, catalog, limits, at_once)
     except UnseenError as error:
         return {order.name: [unknown(KIND, "vCPUs", str(error))] for order in growing}
 
 
-def _judge(read: Reader, orders: list[Order], growing: set[str], catalog: Catalog, limits: Quotas) -> Hops:
+def _judge(
+    read: Reader, orders: list[Order], growing: set[str], catalog: Catalog, limits: Quotas, at_once: int
+) -> Hops:
     selection = filters({"instance-state-name": ["pending", "running"]})
     reservations = read.pages("ec2", "describe_instances", "Reservations", Filters=selection, MaxResults=1000)
     instances = [instance for reservation in reservations for instance in reservation["Instances"]]
@@ -37,7 +39,7 @@ def _judge(read: Reader, orders: list[Order], growing: set[str], catalog: Catalo
 
     after = Counter(used)
     grown = Counter(used)
-    surge: Counter[Quota] = Counter()
+    surges: list[tuple[Order, Counter[Quota]]] = []
     users: dict[Quota, list[str]] = defaultdict(list)
     for order in orders:
         kept = [machine for machine in order.machines if machine.get("InstanceType") in order.types]
@@ -52,16 +54,15 @@ def _judge(read: Reader, orders: list[Order], growing: set[str], catalog: Catalo
         after.subtract(freed)
         grown.update(at_most)
         grown.subtract(freed)
-        surge |= _vcpus_of(order, order.max_size + order.surge, vcpus) - at_most
+        surges.append((order, _vcpus_of(order, order.max_size + order.surge, vcpus) - at_most))
         for quota in at_most if order.name in growing else ():
             users[quota].append(order.name)
 
     hops: dict[str, list[Hop]] = defaultdict(list)
     for quota, groups in users.items():
         advice = "Use fewer or smaller machines, stop unused instances"
-        need = Need(
-            quota, "Starting the wanted machines", used[quota], after[quota], grown[quota] + surge[quota], advice
-        )
+        surge = peak_surge(((order, taken[quota]) for order, taken in surges), at_once)
+        need = Need(quota, "Starting the wanted machines", used[quota], after[quota], grown[quota] + surge, advice)
         hop = limits.judge(need)
         for name in groups:
             hops[name].append(hop)

@@ -1,26 +1,23 @@
 """The cluster's machines, found by tag."""
 
-from collections.abc import Collection
 from datetime import timedelta
 
 from .....module_utils.aws.session import Aws, Json
 from .....module_utils.common import tags
 from ....model.plan import Plan
 from ....provider.machine import Machine, Shortfall
-from ..live.ec2 import describe, tags_of
+from ..live.ec2 import Selection, describe, tags_of
 from ..model.resources import aws_resources
-from .groups import describe_groups, pooled_instances
+from .groups import describe_groups, leaving_instances, pooled_instances
 
 # Why a new group's first launches fail, while its service-linked role and its instance profile spread through AWS.
 TEETHING = ("AWSServiceRoleForAutoScaling", "Authentication Failure", "Invalid IAM Instance Profile")
 TEETHING_TIME = timedelta(minutes=3)
 
 
-def cluster_instances(aws: Aws, cluster: str, groups: Collection[str] = ()) -> list[Json]:
-    """Return the instances of these groups, or else of all."""
+def cluster_instances(aws: Aws, cluster: str, among: Selection | None = None) -> list[Json]:
     states = ["pending", "running", "stopping", "stopped"]
-    of_groups = {f"tag:{tags.GROUP}": sorted(groups)} if groups else {}
-    return describe(aws, "instance", {f"tag:{tags.CLUSTER}": cluster, "instance-state-name": states, **of_groups})
+    return describe(aws, "instance", {f"tag:{tags.CLUSTER}": cluster, "instance-state-name": states, **(among or {})})
 
 
 def find_machines(aws: Aws, plan: Plan) -> list[Machine]:
@@ -58,6 +55,8 @@ def machines_among(instances: list[Json], aws: Aws, plan: Plan) -> list[Machine]
 def shortfalls(aws: Aws, plan: Plan, machines: list[Machine]) -> list[Shortfall]:
     """Say which groups have fewer machines than they want, and why if Auto Scaling knows."""
     live = describe_groups(aws, plan.cluster.name)
+    leaving = leaving_instances(live.values())
+    machines = [machine for machine in machines if machine.id not in leaving]
     lacking = []
     for group in aws_resources(plan).groups:
         present = [machine for machine in machines if machine.group.name == group.spec.name]

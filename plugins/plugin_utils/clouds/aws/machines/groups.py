@@ -1,6 +1,6 @@
 """Reading Auto Scaling groups."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from .....module_utils.aws.batches import batched, filters
@@ -35,6 +35,12 @@ def named_groups(aws: Aws, names: Collection[str]) -> dict[str, Json]:
 
 def staying_instances(live: Json) -> list[Json]:
     return [instance for instance in live["Instances"] if instance["LifecycleState"].startswith(STAYING)]
+
+
+def leaving_instances(groups: Iterable[Json]) -> set[str]:
+    """Return those that are being terminated or put on standby. One that is being detached goes on serving."""
+    states = {instance["InstanceId"]: instance["LifecycleState"] for group in groups for instance in group["Instances"]}
+    return {instance for instance, state in states.items() if not state.startswith((*STAYING, "Detach"))}
 
 
 def surplus_count(group: MachineGroup, live: Json | None) -> int:

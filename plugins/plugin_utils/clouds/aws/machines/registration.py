@@ -73,6 +73,8 @@ class Registration:
         self._plan = plan
         self._pools: dict[str, list[tuple[Pool, bool]]] = {}
         self._crosses_zones = False
+        # The Auto Scaling groups that a census has just read, by name.
+        self._counted: dict[str, Json] = {}
 
     def withdraw(self, machine: Machine) -> list[str]:
         if not self._crosses_zones:
@@ -105,7 +107,7 @@ class Registration:
         """Return the machine's Classic balancers and target groups, each with whether it is the cluster's own."""
         if machine.id not in self._pools:
             group_name = names.group_name(self._plan.cluster, machine.group)
-            live = named_groups(self._aws, [group_name]).get(group_name, {})
+            live = self._counted.get(group_name) or named_groups(self._aws, [group_name]).get(group_name, {})
             scaling = machine.group.scaling
             pools: list[tuple[Pool, bool]] = [
                 (Classic(self._aws, name, machine.id), name not in scaling.classic_balancers)

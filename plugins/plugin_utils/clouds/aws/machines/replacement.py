@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterable
 
+from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.aws.tags import tag_list
 from .....module_utils.common import tags
 from ....core.references import Values
+from ....core.waiting import each
 from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.machine import Machine
-from ....provider.replacer import Drift, Replacer
+from ....provider.replacer import Census, Drift, Replacer
 from ..connection import tolerating
 from ..live.ec2 import describe
 from ..live.queue import shows_queue
@@ -17,7 +19,7 @@ from ..model.node_pools import pool_tags
 from ..model.resources import aws_resources
 from ..model.scaling import termination_hook_name
 from .fleet import cluster_instances, machines_among
-from .groups import describe_groups, named_groups, pooled_instances, staying_instances, surplus_count
+from .groups import describe_groups, leaving_instances, named_groups, pooled_instances, staying_instances, surplus_count
 from .launches import Launches
 from .registration import Registration
 from .templates import latest_version
@@ -25,6 +27,8 @@ from .templates import latest_version
 DETACHED_TAG = "kops.k8s.io/detached-from-asg"
 # How the states start of an instance that is on its way out, which a hook may hold for minutes.
 LEAVING = "Terminat"
+FALLEN = ["stopping", "stopped", "shutting-down", "terminated"]
+DETACHED_IN_A_CALL = 20
 
 
 class AwsReplacer(Registration, Replacer):
@@ -45,12 +49,26 @@ class AwsReplacer(Registration, Replacer):
 
         return {machine.id: of(machine) for machine in machines}
 
-    def census(self, groups: Collection[str]) -> tuple[dict[str, int], list[Machine]]:
+    def census(self, groups: Collection[str], earlier: Collection[Machine] = ()) -> Census:
         planned = [self._groups[name] for name in groups]
-        live = named_groups(self._aws, [group.name for group in planned])
+        live = self._counted = named_groups(self._aws, [group.name for group in planned])
         sizes = {g.spec.name: live.get(g.name, {}).get("DesiredCapacity", g.spec.min_size) for g in planned}
-        instances = cluster_instances(self._aws, self._plan.cluster.name, groups)
-        return sizes, machines_among(instances, self._aws, self._plan)
+        states = _states(live.values())
+        # EC2 says far more of an instance than Auto Scaling does, so it is asked only about those that are changing.
+        machines = [m for m in earlier if m.state == "running" and states.get(m.id) == "InService"]
+        changing = {*states, *(machine.id for machine in earlier)} - {machine.id for machine in machines}
+        by_id = [{"instance-id": ids} for ids in batched(sorted(changing), FILTER_VALUES)]
+        for among in by_id if earlier else [{f"tag:{tags.GROUP}": sorted(groups)}]:
+            instances = cluster_instances(self._aws, self._plan.cluster.name, among)
+            machines += machines_among(instances, self._aws, self._plan)
+        return Census(sizes, machines, leaving_instances(live.values()))
+
+    def fallen(self, names: Collection[str]) -> set[str]:
+        def among(ids: list[str]) -> list[Json]:
+            return describe(self._aws, "instance", {"instance-state-name": FALLEN, "instance-id": ids})
+
+        batches = each(among, batched(sorted(names), FILTER_VALUES))
+        return {instance["InstanceId"] for batch in batches for instance in batch}
 
     def retag(self, machine: Machine) -> None:
         group = machine.group
@@ -81,23 +99,22 @@ class AwsReplacer(Registration, Replacer):
         names = {self._groups[machine.group.name].name for machine in machines if machine.group.name in self._groups}
         return named_groups(self._aws, names).values()
 
-    def _state_in_group(self, machine: Machine) -> str | None:
-        return _states(self._scaling_groups_of([machine])).get(machine.id)
-
-    def detach(self, machine: Machine) -> None:
-        name = self._groups[machine.group.name].name
-        self._aws.call("ec2", "create_tags", Resources=[machine.id], Tags=[{"Key": DETACHED_TAG, "Value": name}])
-        state = self._state_in_group(machine)
-        if state and not state.startswith(LEAVING):
-            asked = {"AutoScalingGroupName": name, "InstanceIds": [machine.id], "ShouldDecrementDesiredCapacity": False}
-            self._aws.eventually("ScalingActivityInProgress", "autoscaling", "detach_instances", **asked)
+    def detach(self, machines: list[Machine]) -> None:
+        name = self._groups[machines[0].group.name].name
+        for batch in batched(machines, DETACHED_IN_A_CALL):
+            ids = [machine.id for machine in batch]
+            self._aws.call("ec2", "create_tags", Resources=ids, Tags=[{"Key": DETACHED_TAG, "Value": name}])
+            states = _states(self._scaling_groups_of(batch))
+            if members := [one for one in ids if one in states and not states[one].startswith(LEAVING)]:
+                asked = {"AutoScalingGroupName": name, "InstanceIds": members, "ShouldDecrementDesiredCapacity": False}
+                self._aws.eventually("ScalingActivityInProgress", "autoscaling", "detach_instances", **asked)
 
     def terminate(self, machine: Machine) -> None:
         self._end(machine, shrinks=False)
 
     def _end(self, machine: Machine, *, shrinks: bool) -> None:
         """Terminate through Auto Scaling, which then runs the group's hooks and starts the successor at once."""
-        state = self._state_in_group(machine)
+        state = _states(self._scaling_groups_of([machine])).get(machine.id)
         if state is None:
             self._aws.call("ec2", "terminate_instances", InstanceIds=[machine.id])
         elif not state.startswith(LEAVING):

@@ -9,7 +9,7 @@ from ....manifest.spec import Role
 from ....model.plan import Plan
 from ....provider.context import UserData
 from ....provider.machine import Machine
-from ....provider.replacer import Drift, Replacer
+from ....provider.replacer import Census, Drift, Replacer
 from ..connection import BALANCER, COMPUTE, Api
 from ..lookups import children, pool_members
 from ..model.names import SLOT_KEY
@@ -51,9 +51,14 @@ class OpenStackReplacer(Replacer):
             drifts[machine.id] = Drift(tuple(reasons), metadata.get(BOOT_KEY) == digests[machine.group.name])
         return drifts
 
-    def census(self, groups: Collection[str]) -> tuple[dict[str, int], list[Machine]]:
+    def census(self, groups: Collection[str], earlier: Collection[Machine] = ()) -> Census:
         sizes = {group.name: group.min_size for group in self._plan.cluster.groups if group.name in groups}
-        return sizes, [machine for machine in find_machines(self._api, self._plan) if machine.group.name in groups]
+        machines = find_machines(self._api, self._plan)
+        return Census(sizes, [machine for machine in machines if machine.group.name in groups])
+
+    def fallen(self, names: Collection[str]) -> set[str]:
+        machines = find_machines(self._api, self._plan)
+        return set(names) - {machine.id for machine in machines if machine.state in ("pending", "running")}
 
     def require_quota(self, machine: Machine) -> None:
         # Few runs replace a machine, and each task pays for its imports.

@@ -3,12 +3,12 @@
 import ipaddress
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .....core.verdicts import Hop, Verdict, failed, passed, unknown
 from .....manifest.spec import Cluster, Role, Subnet
 from .additions import Additions
-from .order import Hops, Json, Order, subnet_key
+from .order import Hops, Json, Order, peak_surge, subnet_key
 
 KIND = "addresses"
 RESERVED_BY_AWS = 5
@@ -72,28 +72,29 @@ def take_addresses(cluster: Cluster, rooms: Mapping[str, Room], new: Additions) 
 
 @dataclass
 class _Demand:
-    # The addresses that the wanted machines still need, those that the groups need at maxSize, and those of a surge.
+    # The addresses that the wanted machines still need, those that the groups need at maxSize, and those of each surge.
     now: int = 0
     grown: int = 0
-    surge: int = 0
+    surges: list[tuple[Order, int]] = field(default_factory=list)
 
     def add(self, other: "_Demand") -> None:
         self.now += other.now
         self.grown += other.grown
-        # Groups are rolled one at a time.
-        self.surge = max(self.surge, other.surge)
+        self.surges += other.surges
 
 
-def address_hops(cluster: Cluster, orders: list[Order], rooms: Mapping[str, Room], types: Mapping[str, Json]) -> Hops:
+def address_hops(
+    cluster: Cluster, orders: list[Order], rooms: Mapping[str, Room], types: Mapping[str, Json], at_once: int
+) -> Hops:
     """Judge each set of subnets as one pool, since Auto Scaling turns to a group's other subnets when one is full."""
     placed = [order for order in orders if order.subnets and order.subnets <= rooms.keys()]
     demands: dict[frozenset[str], _Demand] = defaultdict(_Demand)
     for order in placed:
         demands[order.subnets].add(_demand(cluster, order, types))
-    judged = {subnets: _pool_hop(cluster, subnets, demands, rooms) for subnets in demands}
+    judged = {subnets: _pool_hop(cluster, subnets, demands, rooms, at_once) for subnets in demands}
     for linked in _linked(demands):
         inner = [subnets for subnets in demands if subnets <= linked]
-        hop = _pool_hop(cluster, linked, demands, rooms)
+        hop = _pool_hop(cluster, linked, demands, rooms, at_once)
         if _gravity(hop) > max(_gravity(judged[subnets]) for subnets in inner):
             judged.update(dict.fromkeys(inner, hop))
     hops = {}
@@ -121,7 +122,7 @@ def _demand(cluster: Cluster, order: Order, types: Mapping[str, Json]) -> _Deman
     least, usual = _for_pods(cluster, order, types)
     own = 0 if order.role == Role.CONTROL_PLANE else 1
     growth = max(order.max_size - len(order.machines), 0)
-    return _Demand(order.lacking * (own + least), growth * (own + usual), order.surge * (own + usual))
+    return _Demand(order.lacking * (own + least), growth * (own + usual), [(order, order.surge * (own + usual))])
 
 
 def _for_pods(cluster: Cluster, order: Order, types: Mapping[str, Json]) -> tuple[int, int]:
@@ -144,7 +145,11 @@ def _for_pods(cluster: Cluster, order: Order, types: Mapping[str, Json]) -> tupl
 
 
 def _pool_hop(
-    cluster: Cluster, subnets: frozenset[str], demands: Mapping[frozenset[str], _Demand], rooms: Mapping[str, Room]
+    cluster: Cluster,
+    subnets: frozenset[str],
+    demands: Mapping[frozenset[str], _Demand],
+    rooms: Mapping[str, Room],
+    at_once: int,
 ) -> Hop:
     pool = sorted((rooms[key] for key in subnets), key=lambda room: room.resource)
     resource = pool[0].resource
@@ -161,7 +166,7 @@ def _pool_hop(
     fix = f"Give the groups in {titles} more subnets or larger ones, or lower their"
     if demand.now > free:
         return failed(KIND, resource, f"{room}, and those that are wanted need {demand.now}.", f"{fix} minSize.")
-    if (most := demand.grown + demand.surge) > free:
+    if (most := demand.grown + peak_surge(demand.surges, at_once)) > free:
         return passed(
             KIND, resource, f"{room}. At maxSize, and in a rolling update, they need {most}.", f"{fix} maxSize."
         )

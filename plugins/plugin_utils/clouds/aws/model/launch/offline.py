@@ -30,14 +30,16 @@ def offline_proofs(plan: Plan, settings: Settings) -> list[Proof]:
     quotas = Quotas(settings.quotas)
     new = additions_of(plan, lambda kind, name: True)
     rooms = planned_rooms(cluster, {})
-    shared = [*take_addresses(cluster, rooms, new), *route_hops(plan, orders, quotas), *_rule_hops(plan, quotas)]
+    routes = route_hops(plan, orders, quotas, settings.parallel_groups)
+    shared = [*take_addresses(cluster, rooms, new), *routes, *_rule_hops(plan, quotas)]
     shared += quotas.unused_hops()
     if new.elastic_ips:
         shared.append(quotas.judge(adding(ELASTIC_IPS, 0, new.elastic_ips, FEWER_ELASTIC_IPS)))
     shared.append(unknown("quota", cluster.region, NOT_LOOKED_UP))
     pairs = zip(groups, orders, strict=True)
     own = {order.name: list(_group_hops(cluster, group.spec, order, quotas)) for group, order in pairs}
-    return [quota_proof(shared), *group_proofs(orders, own, address_hops(cluster, orders, rooms, {}))]
+    addresses = address_hops(cluster, orders, rooms, {}, settings.parallel_groups)
+    return [quota_proof(shared), *group_proofs(orders, own, addresses)]
 
 
 def _group_hops(cluster: Cluster, group: Group, order: Order, quotas: Quotas) -> Iterator[Hop]:

@@ -92,6 +92,13 @@ def surge_of(group: Group) -> int:
     return min(limits(group, group.max_size, can_surge=True)[0], group.max_size)
 
 
+def peak_surge(surges: Iterable[tuple[Order, int]], at_once: int) -> int:
+    """Return the most that these groups' surges take together. Only groups of workers roll `at_once`."""
+    ranked = sorted(surges, key=lambda surge: -surge[1])
+    of_workers = [amount for order, amount in ranked if order.role == Role.NODE]
+    return max([sum(of_workers[:at_once]), *(amount for __, amount in ranked)])
+
+
 def new_order(group: MachineGroup) -> Order:
     """Return the order of a group that is yet to be made."""
     spec = group.spec

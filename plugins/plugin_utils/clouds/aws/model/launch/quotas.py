@@ -8,7 +8,7 @@ from .....core.verdicts import Hop, failed, passed, unknown
 from .....manifest.spec import Role
 from .....model.plan import Plan
 from ..resources import aws_resources
-from .order import Order
+from .order import Order, peak_surge
 
 KIND = "quota"
 
@@ -130,7 +130,7 @@ def rule_need(group: str, counted: str, held: int, peak: int, left: int) -> Need
     return Need(RULES, who, held, peak, peak, advice, group)
 
 
-def route_hops(plan: Plan, orders: list[Order], quotas: Quotas) -> Iterator[Hop]:
+def route_hops(plan: Plan, orders: list[Order], quotas: Quotas, at_once: int) -> Iterator[Hop]:
     network = plan.cluster.network
     nodes = [order for order in orders if order.role != Role.BASTION and network.has_pod_routes]
     # Someone else's table has a default route at least.
@@ -138,7 +138,7 @@ def route_hops(plan: Plan, orders: list[Order], quotas: Quotas) -> Iterator[Hop]
     running = sum(len(order.machines) for order in nodes)
     wanted = fixed + running + sum(order.lacking for order in nodes)
     largest = fixed + sum(order.max_size for order in nodes)
-    grown = largest + max((order.surge for order in nodes), default=0)
+    grown = largest + peak_surge(((order, order.surge) for order in nodes), at_once)
     resource = "spec.networking" if nodes else "spec.subnets"
     advice = "Use fewer nodes, or a plugin that needs no routes, such as cilium" if nodes else "Remove additionalRoutes"
     if largest > MOST_ROUTES and not any(order.is_live for order in orders):
