@@ -62,8 +62,8 @@ class Replacer(ABC):
     def surplus(self, machines: list[Machine]) -> list[str]:
         """Return those that their groups have too many. Where there is a choice, the first in the list go."""
 
-    def require_quota(self, machine: Machine) -> None:
-        """Refuse if its successor would exceed a quota, which depends on those that were replaced before it."""
+    def require_quota(self, machines: list[Machine], under_way: Collection[Machine] = ()) -> None:
+        """Refuse if their successors would exceed a quota, together with those of the machines that are `under_way`."""
         return
 
     def remove(self, machine: Machine) -> None:

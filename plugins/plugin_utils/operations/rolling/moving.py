@@ -6,7 +6,7 @@ from ...core.wording import abridged
 from ...provider.machine import Machine
 from ...state.lock.lock import Lock
 from .advancing import named
-from .flights import REVERSIBLE, Stage
+from .flights import OUT, REVERSIBLE, Stage
 from .pace import Moves
 from .roster import Roster
 from .setbacks import Setbacks
@@ -54,8 +54,9 @@ class Mover:
         if not (taken or detached):
             return False
         self._lock.take()
+        under_way = [roster.machines[name] for name in state.at(*OUT)]
         try:
-            roster.service.require_quota([*detached, *taken])
+            roster.service.replacer.require_quota([*detached, *taken], under_way)
         except SlipwayError as error:
             self._setbacks.stop(str(error))
             return True

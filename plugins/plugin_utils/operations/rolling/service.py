@@ -33,10 +33,6 @@ class Service:
         has_peers = group.role == Role.CONTROL_PLANE and len(self.live.cluster.control_plane) > 1
         return has_peers or group.role == Role.API_SERVER
 
-    def require_quota(self, machines: list[Machine]) -> None:
-        for machine in machines:
-            self.replacer.require_quota(machine)
-
     def withdraw(self, machine: Machine) -> list[str]:
         return self.replacer.withdraw(machine) if machine.state == "running" else []
 

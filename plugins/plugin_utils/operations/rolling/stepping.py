@@ -169,7 +169,7 @@ class Stepper:
         remedy = self._step.remedy
         service = self._service
         if remedy == Remedy.REPLACE:
-            service.require_quota(taken)
+            service.replacer.require_quota(taken)
         owners: set[str] = set()
         if self._group.node_pool and self._uses_api and remedy == Remedy.REPLACE:
             owners = ask_any(self._clients, partial(owners_on, nodes=begun.taken))

@@ -75,9 +75,12 @@ def test_a_larger_flavor_must_fit_the_quota_before_a_server_is_deleted_for_it(wa
     text, worker = manifest(name=NAME, nodes={"machineType": "vast"}), ward.machines["nodes"]
     ward.project.apply(text, check=True)
     assert "Nova quota cores: Replacing the servers would fail" in said(ward.project.findings.warnings)
-    ward.cloud.replacer(ward.plan).require_quota(worker)
+    ward.cloud.replacer(ward.plan).require_quota([worker])
+    replacer = ward.cloud.replacer(require_plan(ward.project.settings(text)))
     with pytest.raises(SlipwayError, match="Nova quota cores: The cluster needs 498 more"):
-        ward.cloud.replacer(require_plan(ward.project.settings(text))).require_quota(worker)
+        replacer.require_quota([worker])
+    with pytest.raises(SlipwayError, match="Nova quota cores: The cluster needs 996 more"):
+        replacer.require_quota([worker], under_way=[worker])
 
 
 def test_a_full_allocation_pool_is_refused_only_when_the_group_grows(ward):

@@ -1,4 +1,4 @@
-"""Whether the quotas hold a successor. A slot has one server at a time, so the old one is deleted first."""
+"""Whether the quotas hold some successors. A slot has one server at a time, so the old one is deleted first."""
 
 from contextlib import suppress
 
@@ -14,13 +14,15 @@ from .offer import Offer
 from .quotas import quota_hops
 
 
-def obstacles(api: Api, plan: Plan, machine: Machine) -> list[str]:
+def obstacles(api: Api, plan: Plan, machines: list[Machine]) -> list[str]:
     offer = Offer(Reader(api))
-    group = next(group for group in openstack_resources(plan).groups if group.spec.name == machine.group.name)
+    groups = {group.spec.name: group for group in openstack_resources(plan).groups}
     demand = Demand()
-    with suppress(NotOfferedError, UnseenError):
-        demand.now.append(server_needs(offer.flavor(group.spec.machine_type), group))
-    if answer := api.find(COMPUTE, f"/servers/{machine.cloud_id}"):
-        demand.now.append(freed_by(answer["server"], group))
+    for machine in machines:
+        group = groups[machine.group.name]
+        with suppress(NotOfferedError, UnseenError):
+            demand.now.append(server_needs(offer.flavor(group.spec.machine_type), group))
+        if answer := api.find(COMPUTE, f"/servers/{machine.cloud_id}"):
+            demand.now.append(freed_by(answer["server"], group))
     hops = quota_hops(offer, plan, demand)
     return [f"{hop.resource}: {hop.reason} {hop.fix}" for hop in hops if hop.failed]

@@ -60,14 +60,13 @@ class OpenStackReplacer(Replacer):
         machines = find_machines(self._api, self._plan)
         return set(names) - {machine.id for machine in machines if machine.state in ("pending", "running")}
 
-    def require_quota(self, machine: Machine) -> None:
+    def require_quota(self, machines: list[Machine], under_way: Collection[Machine] = ()) -> None:
         # Few runs replace a machine, and each task pays for its imports.
         from ..launch.successor import obstacles
 
-        if reasons := obstacles(self._api, self._plan, machine):
-            raise SlipwayError(
-                "\n  ".join([f"{machine.id} is left as it is, since no successor could be made:", *reasons])
-            )
+        if reasons := obstacles(self._api, self._plan, [*machines, *under_way]):
+            names = ", ".join(machine.id for machine in machines)
+            raise SlipwayError("\n  ".join([f"{names} is left as it is, since no successor could be made:", *reasons]))
 
     def withdraw(self, machine: Machine) -> list[str]:
         return self._enable(machine, enabled=False)
