@@ -94,8 +94,9 @@ options:
     version_added: 0.3.0
   if_idle:
     description:
-      - The modules whose work a first round also does if it finds nothing to change, and the cluster healthy.
+      - The modules whose work a round also does if it finds nothing to change, and the cluster healthy.
       - That saves reading the cluster again. V(kubeconfig) takes effect only with V(validate).
+      - Such a round also releases the lock.
     type: list
     elements: str
     choices: [kubeconfig, validate]

@@ -8,7 +8,8 @@ module: update_workers
 short_description: Do what the role worker does, on many machines at once
 description:
   - Pushes the config and runs nodeup on up to 64 machines at a time, however many forks Ansible has.
-  - It connects as the health checks do, with the cluster's own SSH config and C(sudo), and reads no host's variables.
+  - It uses ssh and sudo, with the user, key, port, SSH arguments and Python that Ansible has for each machine.
+  - It leaves alone a machine that has a password, another address, or other settings for C(become). See RV(for_role).
   - It checks nothing of the cluster. Call it between the C(begin) and the C(finish) of a step of
     M(slipway.cluster.rolling_update), for the machines that C(begin) returns as C(together).
 extends_documentation_fragment:
@@ -30,6 +31,11 @@ options:
     description: The group of each machine, by its name.
     type: dict
     required: true
+  hosts:
+    description: The C(hosts) that M(slipway.cluster.rolling_update) returns, which have the machines' variables.
+    type: list
+    elements: dict
+    default: []
   ssh_config:
     description: The C(ssh_config) that M(slipway.cluster.rolling_update) returns.
     type: path
@@ -45,6 +51,7 @@ EXAMPLES = r"""
   slipway.cluster.update_workers:
     nodes: "{{ found.nodes }}"
     machines: "{{ begun.together }}"
+    hosts: "{{ found.hosts + begun.hosts }}"
     ssh_config: "{{ found.ssh_config }}"
   register: updated
 """
@@ -56,4 +63,9 @@ failures:
     - Pass it on to M(slipway.cluster.rolling_update), which decides what a failure means for the other machines.
   returned: success
   type: dict
+for_role:
+  description: The machines that it has left alone, since their logins need Ansible's own plugins. They need the role.
+  returned: success
+  type: list
+  elements: str
 """

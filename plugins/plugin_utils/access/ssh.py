@@ -108,10 +108,10 @@ def run_ssh(
 
 
 def run_ssh_in_turn(
-    config: str, host: str, command: str, data: bytes, seconds: int, logins: Semaphore
+    config: str, host: str, command: str, data: bytes, seconds: int, logins: Semaphore, arguments: Iterable[str]
 ) -> subprocess.CompletedProcess[bytes]:
     """Like `run_ssh`, on a new connection. It holds one of `logins` until it has logged in."""
-    line = _ssh_line(config, host, f"echo; {command}", ISOLATED)
+    line = _ssh_line(config, host, f"echo; {command}", ISOLATED, arguments)
     pipe = subprocess.PIPE
     with _failures_named(seconds), ExitStack() as stack:
         with logins:
@@ -124,9 +124,11 @@ def run_ssh_in_turn(
         return subprocess.CompletedProcess(line, process.returncode, output, errors)
 
 
-def _ssh_line(config: Path | str, host: str, command: str, options: Iterable[str]) -> list[str]:
+def _ssh_line(
+    config: Path | str, host: str, command: str, options: Iterable[str], more: Iterable[str] = ()
+) -> list[str]:
     flags = [f"-o{option}" for option in ("BatchMode=yes", "RequestTTY=no", *options)]
-    return ["ssh", "-F", str(config), *flags, host, command]
+    return ["ssh", "-F", str(config), *flags, *more, host, command]
 
 
 @contextmanager

@@ -51,12 +51,13 @@ class Cluster:
     # The good manifest's fields, by dotted path below the Cluster's spec or, after `nodes:`, the workers'.
     fields: dict = field(default_factory=dict)
     variables: dict = field(default_factory=dict)
+    example: str = "three-members.yaml"
 
     def write(self, more=None):
         """Write the good manifest, with `more` on top of it."""
         is_crash = any(more == fields for fields, _ in CRASHES.values())
         self.variables = UNPROVEN if is_crash else {}
-        documents = list(yaml.safe_load_all((EXAMPLES / "three-members.yaml").read_text()))
+        documents = list(yaml.safe_load_all((EXAMPLES / self.example).read_text()))
         workers = next(document for document in documents if document["metadata"]["name"] == "nodes")
         workers["spec"].update(minSize=3, maxSize=3)
         for path, value in {**self.fields, **(more or {})}.items():
@@ -164,8 +165,8 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(folder, fields=()):
-    cluster = Cluster(Lab(folder / "lab"), folder / "cluster.yaml", dict(fields))
+def running_cluster(folder, fields=(), example=Cluster.example):
+    cluster = Cluster(Lab(folder / "lab"), folder / "cluster.yaml", dict(fields), example=example)
     cluster.write()
     with running_lab(cluster.lab.home, cluster.file):
         cluster.succeed("site")

@@ -4,6 +4,7 @@ import os
 
 from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.report import fingerprint
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.nodes import fan_out, pushed_files
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.nodes.logins import Login
 
 KUBE_ENV = "CloudProvider: aws\nConfigServer: {}\n"
 WELL = [f"well-{number}" for number in range(20)]
@@ -33,7 +34,8 @@ def test_nodeup_runs_on_the_whole_batch_at_once_and_each_failure_is_told_apart(t
     node = {"kube_env": KUBE_ENV, "ca_bundle": "", "config_file": str(tmp_path / "config")}
     nodes = {"a": node | {"kube_env": "CloudProvider: aws\nConfigServer: {a: b}\n"}, "b": node}
     batch = fan_out.FanOut(nodes, "unused", lambda module, _: f"{module}\n".encode(), 60, print)
-    results = batch.update(dict.fromkeys(WELL, "a") | dict.fromkeys(["closed", "silent", "undone"], "b"))
+    groups = dict.fromkeys(WELL, "a") | dict.fromkeys(["closed", "silent", "undone"], "b")
+    results = batch.update(groups, dict.fromkeys(groups, Login()))
     assert [results.pop(name) for name in WELL] == [{"changed": True}] * len(WELL)
     outcomes = {name: result.get("outcome") for name, result in results.items() if result["failed"]}
     assert outcomes == {"closed": None, "silent": "silent", "undone": "undone"}

@@ -246,7 +246,10 @@ class Stepper:
         changed = [name for name in running if name not in failed]
         if blamed:
             self._after_failure(begun, [name for name, failure in blamed.items() if failure["outcome"] == "undone"])
-            raise self._undoer.stop(list(blamed), "\n".join(failure["msg"] for failure in blamed.values()))
+            lines = [failure["msg"] for failure in blamed.values()]
+            if changed:
+                lines.append(f"The rest of the batch has taken the change, and keeps it: {', '.join(changed)}.")
+            raise self._undoer.stop(list(blamed), "\n".join(lines))
         try:
             self._put_into_service(begun, changed)
             self._gate_after(begun, changed)
