@@ -4,6 +4,8 @@ import argparse
 import tempfile
 import time
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 from support.fleet.manifest import CLUSTER, Shape, manifest
@@ -15,6 +17,8 @@ from support.meter import beside
 QUIET = ("site.yml, no change", "plan.yml", "status.yml", "the inventory", "a roll's preview")
 PREVIEWED = ("etcd_restore", "rotate", "assets", "terraform", "destroy")
 MOST_CPU_GROWTH, MOST_CALL_GROWTH, MOST_MEGABYTES = 2, 1.5, 200
+# No run here waits for a lease, and on a busy machine short ones would run out.
+LEASE_SECONDS = 240
 
 
 def commands(fleet: Fleet, folder: Path, use_ssh: bool) -> dict[str, list[str]]:
@@ -41,13 +45,19 @@ def commands(fleet: Fleet, folder: Path, use_ssh: bool) -> dict[str, list[str]]:
 
 
 def typical(fleet: Fleet, line: list[str], rounds: int, seconds: float) -> Run:
-    """Return the run with the median CPU time, or the first that fails."""
+    """Return the run with the median CPU time, but with the most that any has taken of the rest; or one that fails."""
     runs = []
     for _ in range(rounds):
         runs.append(fleet.measure(line, seconds))
         if runs[-1].failure:
             return runs[-1]
-    return sorted(runs, key=lambda run: run.cost.cpu)[rounds // 2]
+    median = sorted(runs, key=lambda run: run.cost.cpu)[rounds // 2]
+    return replace(
+        median,
+        cost=median.cost._replace(megabytes=max(run.cost.megabytes for run in runs)),
+        calls=max(run.calls for run in runs),
+        ssh=reduce(or_, (run.ssh for run in runs)),
+    )
 
 
 def show(title: str, run: Run) -> Run:
@@ -69,17 +79,17 @@ def show_growth(title: str, small: Run, large: Run) -> None:
 
 def size(text: str) -> Shape:
     groups, workers = map(int, text.split("x"))
-    return Shape(groups, workers)
+    return Shape(groups, workers, lease_seconds=LEASE_SECONDS)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    sizes = [Shape(1, 10), Shape(5, 20), Shape(50, 20)]
+    sizes = [size(text) for text in ("1x10", "5x20", "50x20")]
     parser.add_argument("sizes", nargs="*", type=size, default=sizes, help="growing (default: 1x10 5x20 50x20)")
-    parser.add_argument("--rounds", type=int, default=3, help="of the five with targets (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, default=3, help="where there is a target (default: %(default)s)")
     parser.add_argument("--only", action="append", help="run only those whose title has this word")
     parser.add_argument("--no-ssh", action="store_true", help="set slipway_use_ssh to false")
-    parser.add_argument("--patience", type=float, default=120, help="seconds for a run (default: %(default)s)")
+    parser.add_argument("--patience", type=float, default=300, help="seconds for a run (default: %(default)s)")
     options = parser.parse_args()
     tables: list[dict[str, Run]] = []
     with tempfile.TemporaryDirectory() as name, running_fleet(Path(name), options.sizes[0], 0, 0) as fleet:
@@ -90,14 +100,14 @@ def main() -> None:
                 fleet.build()
                 print(f"\nThe fleet took {time.monotonic() - started:.0f} s to grow.")
             heading = f"{shape.total} workers in {shape.groups} groups"
-            print(f"{heading:34}  wall s   CPU s  peak MB  API calls  SSH host  SSH stand-ins")
+            print(f"{heading:34}  wall s   CPU s  peak MB most calls  SSH host  SSH stand-ins")
             lines = commands(fleet, Path(name), not options.no_ssh)
             if shape is options.sizes[-1]:
                 lines["destroy.yml"] = playbook_line("destroy", slipway_confirm=CLUSTER)
             tables.append({})
             for title, line in lines.items():
                 if any(word in title for word in options.only or [""]):
-                    rounds = options.rounds if title in QUIET else 1
+                    rounds = options.rounds if title in QUIET and shape in options.sizes[-2:] else 1
                     tables[-1][title] = show(title, typical(fleet, line, rounds, options.patience))
     if len(tables) > 1:
         print(f"\n{options.sizes[-1].total} workers, beside {options.sizes[-2].total}")

@@ -17,7 +17,7 @@ from slipway_lab.backchannel import Backchannel
 
 NODES, PODS = "/api/v1/nodes", "/api/v1/pods"
 # Every write to the cloud ends a wait for its changes, so a burst of them is read in few looks.
-CLOUD_PAUSE = 0.1
+CLOUD_PAUSE, PAUSE_FOR_EACH = 0.1, 0.0004
 
 _connections = threading.local()
 
@@ -89,4 +89,4 @@ def follow_cloud(cloud: Backchannel, note: Callable[[dict[str, Object]], None], 
         answer = cloud.get(f"stand-ins?since={version}&wait=2")
         version = answer["version"]
         note({instance["id"]: instance for instance in answer["instances"]})
-        time.sleep(CLOUD_PAUSE)
+        time.sleep(max(CLOUD_PAUSE, len(answer["instances"]) * PAUSE_FOR_EACH))

@@ -6,6 +6,7 @@ from math import ceil
 
 from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import Object
 
+from support.fleet.objects import LEASE_SECONDS
 from support.planning import EXAMPLES, as_text, documents_of
 
 CLUSTER, BUCKET = "demo.example.com", "example-state"
@@ -20,6 +21,8 @@ class Shape:
     max_surge: int = 1
     max_unavailable: int = 0
     machine_type: str = "t3.medium"
+    # A thousand leases of the usual length keep a third of a core busy.
+    lease_seconds: int = LEASE_SECONDS
 
     @property
     def names(self) -> list[str]:
@@ -37,6 +40,7 @@ def manifest(shape: Shape) -> str:
     spec["subnets"] = [subnet | {"type": "Public"} for subnet in spec["subnets"] if subnet["type"] == "Private"]
     # At the default of 20 calls a second, a large fleet's pods would wait for the controller manager.
     spec["kubeControllerManager"] = {"kubeAPIQPS": 200, "kubeAPIBurst": 400}
+    spec["kubeControllerManager"]["nodeMonitorGracePeriod"] = f"{shape.lease_seconds + 10}s"
     model["spec"].update(
         minSize=shape.workers,
         maxSize=shape.workers,

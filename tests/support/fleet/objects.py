@@ -55,9 +55,9 @@ def node(instance: Object, kube_env: bytes, config: NodeConfig) -> Object:
     }
 
 
-def lease(name: str, node_uid: str) -> Object:
+def lease(name: str, node_uid: str, seconds: int = LEASE_SECONDS) -> Object:
     owner = {"apiVersion": "v1", "kind": "Node", "name": name, "uid": node_uid}
-    spec = {"holderIdentity": name, "leaseDurationSeconds": LEASE_SECONDS, "renewTime": _now(".%f")}
+    spec = {"holderIdentity": name, "leaseDurationSeconds": seconds, "renewTime": _now(".%f")}
     metadata = {"name": name, "ownerReferences": [owner]}
     return {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": metadata, "spec": spec}
 

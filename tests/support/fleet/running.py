@@ -88,7 +88,8 @@ def running_fleet(folder: Path, shape: Shape, boot_seconds: float, eviction_seco
         # Slipway knows AWS's limit of routes, and refuses more whatever the quota says.
         settings["slipway_ignore_flows"] = ["quotas"]
         (home / "settings.json").write_text(json.dumps(settings))
-        line = [sys.executable, "-m", "support.fleet.stand_ins", str(home), str(boot_seconds), str(eviction_seconds)]
+        times = (boot_seconds, eviction_seconds, shape.lease_seconds)
+        line = [sys.executable, "-m", "support.fleet.stand_ins", str(home), *map(str, times)]
         environment = clean_environment() | {"PYTHONPATH": os.pathsep.join(("collections", "extensions/lab", "tests"))}
         # It ends when its input is closed, so it cannot outlive this process.
         with subprocess.Popen(line, cwd=REPOSITORY, env=environment, stdin=subprocess.PIPE, stderr=log) as stand_ins:

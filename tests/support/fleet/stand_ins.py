@@ -1,6 +1,6 @@
-"""The process that plays every worker: python -m support.fleet.stand_ins LAB_DIR BOOT_SECONDS EVICTION_SECONDS.
+"""The process that plays every worker: python -m support.fleet.stand_ins LAB_DIR BOOT EVICTION LEASE.
 
-Each line of its input has two new such times.
+Those are seconds. Each line of its input has a new BOOT and a new EVICTION.
 """
 
 import gzip
@@ -42,8 +42,6 @@ from support.fleet.manifest import BUCKET, CLUSTER
 from support.fleet.ssh import Door
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
-# Half as often as a kubelet, since the control plane shares two cores with what is being measured.
-RENEWAL_SECONDS = objects.LEASE_SECONDS / 2
 KUBE_ENV = re.compile(rf"^cat >{paths.KUBE_ENV} <<'(\w+)'\n(.*?)^\1$".encode(), re.MULTILINE | re.DOTALL)
 
 
@@ -51,6 +49,12 @@ KUBE_ENV = re.compile(rf"^cat >{paths.KUBE_ENV} <<'(\w+)'\n(.*?)^\1$".encode(), 
 class Times:
     boot: float
     eviction: float
+    lease: float
+
+    @property
+    def renewal(self) -> float:
+        """Half as often as a kubelet, since the control plane shares two cores with what is being measured."""
+        return self.lease / 2
 
 
 @dataclass
@@ -126,7 +130,7 @@ class StandIns:
             self._kube.send("POST", NODES, node)
         uid = json.loads(self._kube.send("GET", f"{NODES}/{name}"))["metadata"]["uid"]
         # Those that boot together must not renew together.
-        self._renew(uid, worker, random.uniform(0, RENEWAL_SECONDS))
+        self._renew(uid, worker, random.uniform(0, self._times.renewal))
         self._later(name, partial(self._report, kube_env), random.uniform(0.5, 1) * REPUBLISH_SECONDS)
 
     @unless_gone_or_done()
@@ -141,12 +145,13 @@ class StandIns:
         path = layout.node_config("node", boot["InstanceGroupName"], b64decode(boot["NodeupConfigHash"]).hex())
         return parse_node_config(self._s3.get_object(Bucket=BUCKET, Key=f"{CLUSTER}/{path}")["Body"].read())
 
-    def _renew(self, node_uid: str, worker: Worker, next_in: float = RENEWAL_SECONDS) -> None:
+    def _renew(self, node_uid: str, worker: Worker, next_in: float | None = None) -> None:
         """This fails, and is tried again, until a new API server has made the leases' namespace."""
         name = worker.instance["id"]
         path = f"{LEASES}/{name}?fieldManager=kubelet&force=true"
-        self._kube.send("PATCH", path, objects.lease(name, node_uid), "application/apply-patch+yaml")
-        self._later(name, partial(self._renew, node_uid), next_in)
+        lease = objects.lease(name, node_uid, int(self._times.lease))
+        self._kube.send("PATCH", path, lease, "application/apply-patch+yaml")
+        self._later(name, partial(self._renew, node_uid), next_in or self._times.renewal)
 
     def _note_node(self, _: str, node: Object | None) -> None:
         name = node and node["metadata"]["name"]

@@ -20,6 +20,8 @@ class Call:
     params: Json
     caller: Identity = OPERATOR
     page_cap: int | None = None
+    # A rule may set it, for a write that neither the data plane nor the cloud's own reconcilers act on.
+    wakes_nobody: bool = False
 
     @property
     def cloud(self) -> Cloud:
@@ -73,7 +75,7 @@ def answer(call: Call) -> Json:
     wrapper = _service_rules.get(call.service)
     with simulator.refusals(call.service):
         result = wrapper(call, action_rule) if wrapper else action_rule(call)
-    if call.writes:
+    if call.writes and not call.wakes_nobody:
         call.cloud.touch(call.service)
     return result
 

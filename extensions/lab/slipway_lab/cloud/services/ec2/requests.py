@@ -26,6 +26,7 @@ def answer_any(call: Call, answer: Rule) -> Json:
         unique = {name: list(dict.fromkeys(ids)) for name, ids in call.params.items() if name.endswith("Ids")}
         filtered = partial(filters.answer_filtered, answer=answer)
         return stand_ins.hidden_from_data_plane(replace(call, params=call.params | unique), filtered)
+    call.wakes_nobody = stand_ins.routes_a_stand_in(call)
     if "ClientToken" not in call.params:
         return answer(call)
     replies, key = call.region.state(_Replies), (call.action, call.params["ClientToken"])

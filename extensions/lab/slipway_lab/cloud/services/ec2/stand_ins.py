@@ -42,6 +42,16 @@ def listed(region: Region) -> list[Json]:
     ]
 
 
+def routes_a_stand_in(call: Call) -> bool:
+    """Whether it is one of the two calls that give a stand-in its pod route, which carries no packet."""
+    is_routing = call.action == "CreateRoute" or (
+        call.action == "ModifyInstanceAttribute" and "SourceDestCheck" in call.params
+    )
+    if not (is_routing and call.cloud.state(StandIns).wanted):
+        return False
+    return _is_stand_in(call.region, inventory.instances(call.region).get(call.params.get("InstanceId", "")))
+
+
 def hidden_from_data_plane(call: Call, answer: Rule) -> Json:
     """Answer a Describe call. The data plane would boot them, and reads every list again after each change."""
     if call.caller is not DATA_PLANE or not call.cloud.state(StandIns).wanted:
