@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, Optional
 
 from ..common.changes import without_none
 from ..common.errors import SlipwayError
+from . import reservations
 from .errors import AnswerLostError, AwsError, iam_action, refusal, sdk_failure
 
 try:
@@ -111,6 +112,7 @@ class Aws:
         self._session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_parse_time)
         self._session.register("needs-retry", self._pause_if_throttled)
         self._session.register("needs-retry", _mind_lost_answer)
+        self._session.register(reservations.EVENT, partial(reservations.read_reservations, _parse_time))
         if access_key:
             self._session.set_credentials(access_key, secret_key, session_token or None)
         try:
