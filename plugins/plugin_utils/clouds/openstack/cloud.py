@@ -19,7 +19,7 @@ from ...model.plan import Plan
 from ...provider.cloud import Cloud
 from ...provider.machine import Machine, Shortfall
 from .catalogue import images_named, login_of
-from .connection import COMPUTE, IMAGE, Api, Json
+from .connection import COMPUTE, IMAGE, READ_CONSOLE, Api, Json
 from .machines import fleet
 from .manifest.spec import openstack_spec
 from .model.names import slot_name
@@ -63,7 +63,7 @@ class OpenStackCloud(Cloud):
         """The log is empty if the server is gone or not running, and on some hypervisors."""
         none = (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT, HTTPStatus.NOT_IMPLEMENTED)
         path = f"/servers/{machine.cloud_id}/action"
-        answer = self.api.send(COMPUTE, "POST", path, json={"os-getConsoleOutput": {}}, tolerate=none)
+        answer = self.api.send(COMPUTE, "POST", path, json=READ_CONSOLE, tolerate=none)
         return "" if answer.status_code in none else str(answer.json()["output"])
 
     def logins(self, machines: list[Machine]) -> dict[str, str]:

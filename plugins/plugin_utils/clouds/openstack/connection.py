@@ -35,6 +35,8 @@ TITLES = {
 }
 # The Pike release's microversion, which has soft affinity and servers that name their flavor.
 NOVA_VERSION = {"X-OpenStack-Nova-API-Version": "2.53"}
+# A server's action that only reads.
+READ_CONSOLE: Json = {"os-getConsoleOutput": {}}
 REQUEST_SECONDS = 120
 RETRIES = 4
 _TRANSIENT = (
@@ -81,7 +83,7 @@ class Api:
 
     def send(self, service: str, method: str, path: str, *, tolerate: tuple[int, ...] = (), **request: Any) -> Any:
         """Return the response. A POST is sent once, since a second could create a duplicate."""
-        if method not in ("GET", "HEAD"):
+        if method not in ("GET", "HEAD") and request.get("json") != READ_CONSOLE:
             read_afresh()
         retries = 0 if method == "POST" else RETRIES
         request["headers"] = {**(NOVA_VERSION if service == COMPUTE else {}), **request.get("headers", {})}
@@ -105,8 +107,11 @@ class Api:
         return dict(response.json()) if response.content else {}
 
     def find(self, service: str, path: str) -> Json | None:
-        response = self.send(service, "GET", path, tolerate=(HTTPStatus.NOT_FOUND,))
-        return None if response.status_code == HTTPStatus.NOT_FOUND else dict(response.json())
+        def read() -> Json | None:
+            response = self.send(service, "GET", path, tolerate=(HTTPStatus.NOT_FOUND,))
+            return None if response.status_code == HTTPStatus.NOT_FOUND else dict(response.json())
+
+        return once((self, service, path), read)
 
     def delete(self, service: str, path: str, **query: Any) -> None:
         self.send(service, "DELETE", path, params=query, tolerate=(HTTPStatus.NOT_FOUND,))
