@@ -8,6 +8,7 @@ from ..plugin_utils.report.terminal import describe_flows, warn_of
 
 class ActionModule(ClusterAction):
     needs_cloud_for = "the doctor"
+    reads_once = True
 
     def work(self, settings: Settings) -> Result:
         findings = Findings()

@@ -12,6 +12,7 @@ from ..plugin_utils.operations.status.survey import open_as_it_is
 
 class ActionModule(ClusterAction):
     needs_cloud_for = "a dump"
+    reads_once = True
 
     def work(self, settings: Settings) -> Result:
         live = open_as_it_is(settings, self.say)

@@ -65,7 +65,9 @@ def _ask(live: LiveCluster) -> Health:
         return [problem.text for problem in health.problems]
 
     with suppress(TimedOutError):
-        live.wait("the cluster", outstanding)
+        # A wait reads everything again, which a healthy cluster is spared.
+        if outstanding():
+            live.wait("the cluster", outstanding)
     health.machines = validation.machines
     health.no_api = validation.no_answer
     health.warnings = [("health", warning) for warning in validation.warnings]

@@ -6,6 +6,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -51,7 +52,11 @@ def _redacted(value: Any) -> Any:
         return {key: _redacted(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_redacted(item) for item in value]
-    return redact(value[:LONGEST_LINE]) if isinstance(value, str) else value
+    return _redacted_text(value[:LONGEST_LINE]) if isinstance(value, str) else value
+
+
+# A thousand machines' descriptions have mostly the same texts.
+_redacted_text = lru_cache(maxsize=4096)(redact)
 
 
 def _pieces(secret: str) -> Iterator[str]:

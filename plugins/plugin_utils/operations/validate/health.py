@@ -20,7 +20,7 @@ from ...manifest.spec import Cluster, Role
 from ...model.cluster_objects import NAMESPACE
 from ...provider.machine import Machine
 from .critical_pods import critical_pods
-from .joins import NOT_JOINED, SAYS, Tracer
+from .joins import NOT_JOINED, SAYS, Tracer, in_turn
 
 PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 # Beyond these, a machine's report is read from its Node, where it can be a minute old.
@@ -183,7 +183,7 @@ class Validation:
             subjects |= {machine.id for machine in machines if machine.group.reads_store}
         elif not others:
             subjects |= set(reports if self.scope.probed is None else self.scope.probed)
-        control_plane_first = sorted(machines, key=lambda machine: not machine.group.reads_store)
+        control_plane_first = sorted(in_turn(machines), key=lambda machine: not machine.group.reads_store)
         asked = [machine.id for machine in control_plane_first if machine.id in subjects][:MOST_SSH_PROBES]
         for name, report in zip(asked, each(self._report_by_ssh, asked), strict=True):
             reports[name] = report or reports[name]

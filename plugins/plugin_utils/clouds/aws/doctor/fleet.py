@@ -74,7 +74,7 @@ class Fleet:
         """Those that run, and those that have stopped."""
         states = [*RUNNING, "stopping", "stopped"]
         selection = filters({f"tag:{tags.CLUSTER}": self._cluster, "instance-state-name": states})
-        reservations = self._read.pages("ec2", "describe_instances", "Reservations", Filters=selection, MaxResults=1000)
+        reservations = self._read.pages("ec2", "describe_instances", "Reservations", Filters=selection)
         return [instance for reservation in reservations for instance in reservation["Instances"]]
 
     @cached_property
