@@ -1,4 +1,4 @@
-"""How the three AWS modules scale, and how they compare with amazon.aws and community.aws.
+"""How the three AWS modules and `reachability` scale, and how the former compare with amazon.aws and community.aws.
 
 Every figure is of a whole `ansible-playbook` run against a cloud API on loopback.
 """
@@ -49,6 +49,17 @@ def rules_task(cloud: RunningCloud, count: int) -> Json:
     return {"slipway.cluster.security_group_rules": {"vpc_id": vpc_id, "groups": groups, "purge": "all"}}
 
 
+def reachability_task(cloud: RunningCloud, count: int) -> Json:
+    """A subnet stands for each machine in it."""
+    ec2 = cloud.client("ec2")
+    vpc_id = ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+    subnet = ec2.create_subnet(VpcId=vpc_id, CidrBlock="10.0.0.0/20")["Subnet"]["SubnetId"]
+    image = ec2.register_image(Name="image", RootDeviceName="/dev/xvda")["ImageId"]
+    instances = ec2.run_instances(ImageId=image, MinCount=count, MaxCount=count, SubnetId=subnet)["Instances"]
+    path = {"source": {"subnet": subnet}, "destination": {"instance": instances[0]["InstanceId"]}, "port": 443}
+    return {"slipway.cluster.reachability": {"paths": [path]}}
+
+
 def cpu_of_children() -> float:
     """The cloud API is still running, and so is not counted."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -68,7 +79,9 @@ def measure(cloud: RunningCloud, playbook: Path, changed: int) -> Figures:
     return Figures(wall, cpu_of_children() - cpu, len(cloud.calls()))
 
 
-def report_growth(cloud: RunningCloud, what: str, size: int, task_for: Callable[[RunningCloud, int], Json]) -> None:
+def report_growth(
+    cloud: RunningCloud, what: str, size: int, task_for: Callable[[RunningCloud, int], Json], *, writes: bool = True
+) -> None:
     figures: dict[str, list[Figures]] = {"first": [], "re-run": []}
     for count in (size, 10 * size):
         cloud.reset()
@@ -76,7 +89,7 @@ def report_growth(cloud: RunningCloud, what: str, size: int, task_for: Callable[
             playbook = Path(folder, "play.json")
             play = {"hosts": "localhost", "gather_facts": False, "tasks": [task_for(cloud, count)]}
             playbook.write_text(json.dumps([play]))
-            for run, changed in (("first", 1), ("re-run", 0)):
+            for run, changed in (("first", int(writes)), ("re-run", 0)):
                 wall, cpu, calls = found = measure(cloud, playbook, changed)
                 figures[run].append(found)
                 print(f"{f'{count:,} {what}':28}{run:8}{wall:8.1f}{cpu:8.1f}{calls:8}", flush=True)
@@ -125,6 +138,7 @@ def main() -> None:
     with running_cloud(delay=0) as cloud:
         report_growth(cloud, "records", 1000, records_task)
         report_growth(cloud, f"groups of {RULES_PER_GROUP} rules", 50, rules_task)
+        report_growth(cloud, "machines, one path", 100, reachability_task, writes=False)
     if rounds > 0:
         report_comparison(rounds)
 
