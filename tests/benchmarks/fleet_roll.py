@@ -55,12 +55,12 @@ def roll(fleet: Fleet, options: argparse.Namespace, parallel: int, machine_type:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_options(parser, Shape(10, 20, max_surge=2), boot=5, eviction=2)
+    add_options(parser, Shape(10, 20, max_surge=2), boot=4, eviction=3)
     parser.add_argument(
         "--parallel-times",
         type=float,
         nargs=2,
-        default=(15, 5),
+        default=(14, 8),
         metavar=("BOOT", "EVICTION"),
         help="in place of those two, for several groups at a time (default: %(default)s)",
     )

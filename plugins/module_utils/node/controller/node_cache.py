@@ -17,6 +17,8 @@ NODES = "/api/v1/nodes"
 NETWORK_CONDITION = "NetworkUnavailable"
 WATCH_SECONDS = 240
 RETRY_SECONDS = 2
+# A new Node gets its pod range a moment later. One view of both saves a round, and the pause after it.
+SETTLE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class NodeCache:
 
     def next_view(self, seconds: float) -> dict[str, NodeOutline] | None:
         """Wait that long for a change. Return None while the API server cannot be heard."""
-        self._changed.wait(seconds)
+        if self._changed.wait(seconds):
+            time.sleep(SETTLE_SECONDS)
         self._changed.clear()
         return self.view()
 

@@ -38,7 +38,7 @@ MOST_REST = 0.5
 AWAITING_SECONDS = 0.1
 MOVING_SECONDS = 2
 COUNT_SECONDS = 10
-FULL_COUNT_SECONDS = 30
+FULL_COUNT_SECONDS = 60
 SAY_SECONDS = 10
 
 
@@ -79,8 +79,8 @@ class Relay:
         control_plane = [machine.id for machine in finder.machines if machine.group.role == Role.CONTROL_PLANE]
         self._bastions = {machine.id for machine in finder.machines if machine.group.role == Role.BASTION}
         self._watch = Watch(Gates(live, service.clients, ssh, notes), service, control_plane)
-        self._said_at = roster.now
-        self._counted_at = self._fully_counted_at = float("-inf")
+        self._said_at = self._fully_counted_at = roster.now
+        self._counted_at = float("-inf")
         self._count_cost = 0.0
         # Since when the next move has been held up by the cluster's health.
         self._held_since: float | None = None
@@ -164,7 +164,7 @@ class Relay:
     def _count(self) -> None:
         roster = self._roster
         started = roster.now
-        in_full = started - self._fully_counted_at > FULL_COUNT_SECONDS or list(roster.sizes) != roster.rolling
+        in_full = started - self._fully_counted_at > FULL_COUNT_SECONDS
         roster.count(in_full=in_full)
         self._counted_at = roster.now
         if in_full:

@@ -25,6 +25,7 @@ class Roster:
         self.service = service
         self.step = step
         self.notes = notes
+        self._at_start = everyone
         self.record = RollRecord.read(live.cloud.store)
         self.state = RelayState(**notes.relay) if notes.relay else self._first_state(everyone)
         self.groups = {group.name: group for group in live.cluster.groups}
@@ -83,7 +84,9 @@ class Roster:
     def count(self, *, in_full: bool = True) -> None:
         """List the groups that are rolling, and note the machines that have come and gone."""
         rolling = self.rolling
-        earlier = [] if in_full else list(self.machines.values())
+        unlisted = [machine for machine in self._at_start if machine.group.name not in self.sizes]
+        known = [] if in_full else [*self.machines.values(), *unlisted]
+        earlier = [machine for machine in known if machine.group.name in rolling]
         census = self.service.replacer.census(rolling, earlier) if rolling else Census({}, [])
         self.sizes = {group: census.sizes[group] for group in rolling}
         self.leaving = census.leaving
