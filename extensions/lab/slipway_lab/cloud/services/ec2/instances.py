@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ...calls import Call, rule
-from ...errors import require
+from ...errors import AwsError, require
 from ...messages import Json
 from ...world import Region
 from . import interfaces, inventory, launching, lifecycle, templates
@@ -126,8 +126,15 @@ def reboot_instances(call: Call) -> Json:
 @rule("ec2", "TerminateInstances")
 def terminate_instances(call: Call) -> Json:
     require(len(call.params["InstanceIds"]) <= 1000, "InvalidParameterValue", "A call takes at most 1000 instances.")
-    for instance in _named_instances(call):
-        require(not instance.disable_api_termination, "OperationNotPermitted", f"{instance.id} is protected.")
+    named = _named_instances(call)
+    if protected := [instance for instance in named if instance.disable_api_termination]:
+        # The call fails, but spares only the zones that have a protected instance.
+        spared = {instance.availability_zone for instance in protected}
+        for instance in named:
+            if instance.availability_zone not in spared:
+                lifecycle.terminate(call.region, instance)
+        call.cloud.touch("ec2")
+        raise AwsError("OperationNotPermitted", f"The instance '{protected[0].id}' may not be terminated.")
     return {"TerminatingInstances": _change_states(call, tuple(lifecycle.STATE_CODES), lifecycle.terminate)}
 
 
