@@ -47,6 +47,11 @@ def reading_once() -> Iterator[None]:
         read_afresh()
 
 
+def is_sharing() -> bool:
+    """Tell whether a wider read than is needed now could serve later ones too."""
+    return _look.is_open
+
+
 def read_afresh() -> None:
     """End the sharing. Whatever writes, or waits for a change, must call this first."""
     _look.is_open = False

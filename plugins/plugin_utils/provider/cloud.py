@@ -107,8 +107,12 @@ class Cloud(Session, ABC):
         """Likewise for a control-plane group, with its fixed addresses and, last, its etcd volumes of these names."""
 
     @abstractmethod
-    def discover(self, plan: Plan, findings: Findings, say: Say) -> Reconciler:
-        """Look up all that the manifest takes for granted, and what the cluster has already."""
+    def discover(self, plan: Plan, findings: Findings, say: Say, *, outline: bool) -> Reconciler:
+        """Look up all that the manifest takes for granted, and what the cluster has already.
+
+        `outline` is for writing Terraform's files. Terraform compares settings itself, so a preview may then leave
+        out updates that take calls of their own to find, and that move no traffic.
+        """
 
     @abstractmethod
     def examine(self, plan: Plan, node_files: NodeFiles) -> Examination:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from ...module_utils.common.store.base import Store
+from ...module_utils.common.store.base import OperatorStore
 from .place import require_same_place
 from .traces import Traces
 
@@ -17,7 +17,7 @@ class Session:
         self.settings = traces.settings
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> OperatorStore:
         require_same_place(self.traces, self.cluster)
         return self.traces.store
 

@@ -20,7 +20,11 @@ class RemoteStore(ABC):
     def get(self, path: str) -> bytes | None:
         if path.startswith(f"{lock.FOLDER}/"):
             return self._download(path)
-        return once((self.url, path), partial(self._download, path))
+        return once((self.url, path), partial(self._read, path))
+
+    def _read(self, path: str) -> bytes | None:
+        """A store may know the answer without a download."""
+        return self._download(path)
 
     @abstractmethod
     def _download(self, path: str) -> bytes | None: ...
@@ -60,6 +64,7 @@ class RemoteStore(ABC):
 
 
 def known_to_hold(store: Store, files: Mapping[str, bytes]) -> set[str]:
+    """Also of use before a read, with what the file is likely to hold: a right guess saves the download."""
     return store.known_to_hold(files) if isinstance(store, RemoteStore) else set()
 
 

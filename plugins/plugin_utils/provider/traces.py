@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.common.store.base import Store
+from ...module_utils.common.store.base import OperatorStore
 from ..core.settings import Settings
 from ..manifest.spec import Cluster
 from .store_checks import RemoteStore
@@ -39,7 +39,7 @@ class Traces(ABC):
 
     @cached_property
     @abstractmethod
-    def store(self) -> Store:
+    def store(self) -> OperatorStore:
         """The state store, whichever place it records."""
 
     @cached_property

@@ -22,6 +22,12 @@ def read_names(aws: Aws, zone: Zone, names: Iterable[str]) -> RecordSets:
     cost a call each at most, and many names never cost more than listing the zone.
     """
     wanted = set() if is_placeholder(zone.id) else set(names)
+    if wanted and zone.size is not None and zone.size <= _FULL_PAGE:
+        # Whatever the names, this is one request, whose answer a caller may share.
+        page = aws.call("route53", "list_resource_record_sets", HostedZoneId=zone.id, MaxItems=str(_FULL_PAGE))
+        if not page["IsTruncated"]:
+            every = {Key.found(record_set): record_set for record_set in page["ResourceRecordSets"]}
+            return {key: record_set for key, record_set in every.items() if key.name in wanted}
     unread = deque(sorted(wanted, key=listing_position))
     matching: RecordSets = {}
     while unread:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ...common.changes import Change
@@ -20,6 +20,8 @@ class Zone:
     id: str
     name: str
     private: bool = False
+    # How many record sets it had when it was found, if Route 53 has told.
+    size: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

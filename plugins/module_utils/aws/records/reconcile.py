@@ -38,7 +38,7 @@ def reconcile_records(
     have, markers = _read(aws, zone, records, ownership)
     plans = Planner(zone, ownership, markers).plan(records, have)
     batches = pack(plans)
-    change_ids = [] if check else [_send(aws, zone, batch) for batch in batches]
+    change_ids = [] if check else [send_batch(aws, zone, batch) for batch in batches]
     return RecordsResult(tuple(change for plan in plans for change in plan.changes), tuple(filter(None, change_ids)))
 
 
@@ -79,7 +79,7 @@ def _read(
     return have, marked(zone, read_names(aws, zone, (marker_name(zone, owner, key) for key in leaving)), owner)
 
 
-def _send(aws: Aws, zone: Zone, batch: list[Json]) -> str | None:
+def send_batch(aws: Aws, zone: Zone, batch: list[Json]) -> str | None:
     try:
         sent = aws.call("route53", "change_resource_record_sets", HostedZoneId=zone.id, ChangeBatch={"Changes": batch})
     except AwsError as error:

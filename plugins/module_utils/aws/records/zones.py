@@ -99,7 +99,8 @@ def _by_vpc(aws: Aws, vpc_id: str) -> list[Zone]:
 
 
 def _zone(zone: Json) -> Zone:
-    return Zone(_bare(zone["Id"]), canonical(zone["Name"]), zone.get("Config", {}).get("PrivateZone", False))
+    private = zone.get("Config", {}).get("PrivateZone", False)
+    return Zone(_bare(zone["Id"]), canonical(zone["Name"]), private, zone.get("ResourceRecordSetCount"))
 
 
 def _bare(zone_id: str) -> str:

@@ -11,6 +11,8 @@ from ..session import Aws, Json
 from ..tags import tag_dict
 from .permissions import PEER_LISTS, Permission, group_peer
 
+PAGE_SIZE = 1000
+
 
 @dataclass(frozen=True)
 class LiveRule:
@@ -68,7 +70,7 @@ def groups_matching(aws: Aws, wanted: Mapping[str, list[str]]) -> list[LiveGroup
         longest = max(wanted, key=lambda name: len(wanted[name]))
         groups = describe(aws, operation, "SecurityGroups", longest, wanted[longest], wanted)
     else:
-        groups = aws.pages("ec2", operation, "SecurityGroups", MaxResults=1000)
+        groups = aws.pages("ec2", operation, "SecurityGroups", MaxResults=PAGE_SIZE)
     # With wildcards, two batches can match the same group.
     return list({group["GroupId"]: live_group(group) for group in groups}.values())
 
@@ -95,7 +97,7 @@ def describe(
     by: str,
     values: Iterable[str],
     scope: Mapping[str, list[str]],
-    page_size: int = 1000,
+    page_size: int = PAGE_SIZE,
 ) -> list[Json]:
     # A filter, unlike a list of ids, does not fail the call when one of them is missing.
     real = sorted({value for value in values if not is_placeholder(value)})

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, cast
 
 from ..contract.records import EtcdAnswer, EtcdRecord, GroupRecord
@@ -23,6 +23,13 @@ class Store(Protocol):
 
     def list(self, folder: str) -> list[str]:
         """Return the path of every file below a folder, sorted. An empty string is the whole store."""
+
+
+class OperatorStore(Store, Protocol):
+    """What the operator opens. A node's clients do without this, since user-data has to carry them."""
+
+    def delete_all(self, paths: Sequence[str]) -> None:
+        """Delete them in as few calls as the store allows."""
 
 
 def damaged(store: Store, path: str, advice: str = "Restore it from a backup.") -> SlipwayError:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,6 +34,10 @@ class FolderStore:
         with suppress(OSError):
             for folder in list(Path(path).parents)[:-1]:
                 (self.root / folder).rmdir()
+
+    def delete_all(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            self.delete(path)
 
     def list(self, folder: str) -> list[str]:
         # A name that starts with a dot is the draft of a write.

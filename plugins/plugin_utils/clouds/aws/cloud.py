@@ -115,7 +115,7 @@ class AwsCloud(Cloud):
 
         return member_steps(self.aws, self.cluster, group, volumes)
 
-    def discover(self, plan: Plan, findings: Findings, say: Say) -> AwsReconciler:
+    def discover(self, plan: Plan, findings: Findings, say: Say, *, outline: bool) -> AwsReconciler:
         from .apply.reconciler import AwsReconciler
 
-        return AwsReconciler(self.aws, self, plan, findings, say)
+        return AwsReconciler(self.aws, self, plan, findings, say, outline=outline)

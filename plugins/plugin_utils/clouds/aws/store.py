@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from hashlib import md5
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from ....module_utils.aws.session import Aws, AwsError, Json
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store.folder import FolderStore
 from ...core.findings import Findings
+from ...core.reading import constant, is_sharing, once, read_afresh
 from ...core.settings import Settings
 from ...manifest.spec import StoreLocation
 from ...provider.store_checks import RemoteStore
@@ -22,6 +24,8 @@ from .connection import account_of, connect, tolerating
 from .partitions import bucket_url
 
 DELETED_IN_A_CALL = 1000
+# The keys, the secrets and Slipway's records sort after this. Backups and node configs, which pile up, sort before.
+INDEXED_AFTER = "p"
 
 
 class S3Store(RemoteStore):
@@ -31,9 +35,37 @@ class S3Store(RemoteStore):
         self._location = location
         self._owner = owner
 
-    def _download(self, path: str) -> bytes | None:
+    def _download(self, path: str, listed_etag: str = "") -> bytes | None:
+        answer: Json = {}
         with tolerating("NoSuchKey"):
-            return bytes(self._aws.call("s3", "get_object", **self._object(path))["Body"].read())
+            answer = self._aws.call("s3", "get_object", **self._object(path))
+        if listed_etag and listed_etag != _etag(answer):
+            # Someone is writing, and this file may name another that the index lacks.
+            read_afresh()
+        return bytes(answer["Body"].read()) if answer else None
+
+    def _read(self, path: str) -> bytes | None:
+        index = self._index_of(path)
+        if index is None:
+            return self._download(path)
+        if path not in index:
+            return None
+        return constant((self.url, path, index[path]), partial(self._download, path, index[path]))
+
+    def _index_of(self, path: str) -> dict[str, str] | None:
+        """Return the ETags in one listing that a look shares, or None if that does not tell of this file or folder."""
+        # Only AWS has owners, and promises that a listing shows every write.
+        if not (self._owner and is_sharing() and path > INDEXED_AFTER):
+            return None
+        return once((self.url, "index", INDEXED_AFTER), self._read_index)
+
+    def _read_index(self) -> dict[str, str] | None:
+        where = self._object("")
+        root = where.pop("Key")
+        with tolerating("AccessDenied"):
+            page = self._aws.call("s3", "list_objects_v2", Prefix=root, StartAfter=root + INDEXED_AFTER, **where)
+            # Beyond a page, these are mostly other people's files.
+            return None if page["IsTruncated"] else self._etags(page.get("Contents", []))
         return None
 
     def put(self, path: str, data: bytes, *, replace: bool = True) -> bool:
@@ -45,12 +77,11 @@ class S3Store(RemoteStore):
 
     def _listed_with(self, files: Mapping[str, bytes]) -> set[str]:
         """A listing has each file's MD5 as its ETag, unless KMS encrypts the file."""
-        # Only AWS has owners, and promises that a listing shows every write.
         if not self._owner:
             return set()
         folders = Counter(path.partition("/")[0] for path in files)
-        listed = (self._listing(folder) for folder, count in folders.items() if count > 1)
-        etags = {path: entry.get("ETag", "").strip('"') for listing in listed for path, entry in listing.items()}
+        listed = (self._listing(folder) for folder, count in folders.items() if count > 1 or self._index_of(folder))
+        etags = {path: etag for listing in listed for path, etag in listing.items()}
         return {path for path, data in files.items() if etags.get(path) == md5(data, usedforsecurity=False).hexdigest()}
 
     def inspect(self, findings: Findings) -> None:
@@ -89,13 +120,21 @@ class S3Store(RemoteStore):
             for error in self._aws.call("s3", "delete_objects", Delete=request, **where).get("Errors", []):
                 raise refusal("s3:DeleteObject", {"Error": error})
 
-    def _listing(self, folder: str) -> dict[str, Json]:
+    def _listing(self, folder: str) -> dict[str, str]:
+        if (index := self._index_of(folder)) is not None:
+            return {path: etag for path, etag in index.items() if path.startswith(f"{folder}/")}
         where = self._object(folder and f"{folder}/")
-        entries = self._aws.pages("s3", "list_objects_v2", "Contents", Prefix=where.pop("Key"), **where)
-        return {entry["Key"].removeprefix(f"{self._location.path}/"): entry for entry in entries}
+        return self._etags(self._aws.pages("s3", "list_objects_v2", "Contents", Prefix=where.pop("Key"), **where))
+
+    def _etags(self, entries: Sequence[Json]) -> dict[str, str]:
+        return {entry["Key"].removeprefix(f"{self._location.path}/"): _etag(entry) for entry in entries}
 
     def list(self, folder: str) -> list[str]:
         return sorted(self._listing(folder))
+
+
+def _etag(description: Json) -> str:
+    return str(description.get("ETag", "")).strip('"')
 
 
 def open_store(aws: Aws, settings: Settings, location: StoreLocation, account: str) -> S3Store | FolderStore:

@@ -8,7 +8,7 @@ from ....module_utils.aws.batches import filters
 from ....module_utils.aws.errors import AwsError
 from ....module_utils.aws.session import Aws
 from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store
+from ....module_utils.common.store.base import OperatorStore
 from ...core.settings import Settings
 from ...core.waiting import each
 from ...manifest.spec import Cluster, Role
@@ -32,7 +32,7 @@ class AwsTraces(Traces):
         return Place("aws", account_of(self._aws), self.cluster.region)
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> OperatorStore:
         return open_store(self._aws, self.settings, self.cluster.store, self.place.account)
 
     def unrecorded_place(self) -> Place:

@@ -132,7 +132,7 @@ class OpenStackCloud(Cloud):
 
         return member_steps(self.api, self.cluster, group, volumes)
 
-    def discover(self, plan: Plan, findings: Findings, say: Say) -> OpenStackReconciler:
+    def discover(self, plan: Plan, findings: Findings, say: Say, *, outline: bool) -> OpenStackReconciler:
         from .apply.reconciler import OpenStackReconciler
 
         return OpenStackReconciler(self.api, self, plan, findings, say)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from ....module_utils.common.errors import SlipwayError
-from ....module_utils.common.store.base import Store
+from ....module_utils.common.store.base import OperatorStore
 from ....module_utils.common.store.folder import FolderStore
 from ...core.findings import Findings
 from ...core.settings import Settings
@@ -141,7 +141,7 @@ def connect_to_s3(settings: Settings) -> Aws:
     return connect(_with_s3_variables(settings), region)
 
 
-def open_store(api: Api, settings: Settings, location: StoreLocation) -> Store:
+def open_store(api: Api, settings: Settings, location: StoreLocation) -> OperatorStore:
     if location.scheme == "swift":
         return SwiftStore(api, location)
     if location.scheme == "file":
@@ -149,7 +149,7 @@ def open_store(api: Api, settings: Settings, location: StoreLocation) -> Store:
     return open_s3_store(settings, location)
 
 
-def open_s3_store(settings: Settings, location: StoreLocation) -> Store:
+def open_s3_store(settings: Settings, location: StoreLocation) -> OperatorStore:
     # These import boto3 too.
     from ..aws import connection, store
 

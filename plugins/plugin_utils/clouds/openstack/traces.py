@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store, read_record
+from ....module_utils.common.store.base import OperatorStore, read_record
 from ...core.settings import Settings
 from ...manifest.spec import Cluster, Role
 from ...model.boot.user_data import user_data
@@ -36,7 +36,7 @@ class OpenStackTraces(Traces):
         return Place("openstack", self._api.project, region or "")
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> OperatorStore:
         return open_store(self._api, self.settings, self.cluster.store)
 
     def unrecorded_place(self) -> Place:

@@ -5,7 +5,7 @@ from functools import partial
 from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store
+from ....module_utils.common.store.base import OperatorStore
 from ...clouds.registry import open_cloud
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say
@@ -73,7 +73,7 @@ def hand_back(plan: Plan, settings: Settings, *, check: bool, say: Say, open_loc
     return changes
 
 
-def _require_kops_volumes(store: Store, name: str) -> None:
+def _require_kops_volumes(store: OperatorStore, name: str) -> None:
     if not (retired := retired_groups(store)):
         return
     clusters = read_applied_spec(store, name).get("etcdClusters") or ()
@@ -85,11 +85,11 @@ def _require_kops_volumes(store: Store, name: str) -> None:
         )
 
 
-def _record(store: Store) -> list[Removal]:
+def _record(store: OperatorStore) -> list[Removal]:
     return [state_file(store, layout.CLUSTER)] if store.get(layout.CLUSTER) is not None else []
 
 
-def _files(store: Store) -> list[Removal]:
+def _files(store: OperatorStore) -> list[Removal]:
     configs = [path for path in store.list("igconfig") if path.count("/") > _KOPS_CONFIG_DEPTH]
     own = [path for path in store.list("slipway") if not path.startswith(f"{locking.FOLDER}/")]
     return [

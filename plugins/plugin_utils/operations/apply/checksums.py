@@ -20,6 +20,7 @@ from ...core.wording import abridged
 from ...manifest.egress import certificates_in
 from ...manifest.spec import Cluster
 from ...model.assets import Asset
+from ...provider.store_checks import known_to_hold
 from ...state.stored_configs import stored_configs
 
 MAX_BYTES = 1 << 20
@@ -54,6 +55,7 @@ def pin_checksums(
     store: Store, cluster: Cluster, fetched: Mapping[str, str], accepted: Iterable[str], findings: Findings
 ) -> list[tuple[str, str, bytes]]:
     """Refuse a download that has changed under its URL. Return the store's file of checksums, if it must be written."""
+    known_to_hold(store, {layout.CHECKSUMS: record_text(fetched)})
     record = read_record(store, layout.CHECKSUMS)
     pinned = _pinned_in_configs(store, cluster) if record is None else record
     accepted = {checksum.lower() for checksum in accepted}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
+from ....module_utils.common.store import layout
 from ....module_utils.common.store.base import Store
 from ...clouds.registry import open_cloud
 from ...core.findings import Findings, reported
@@ -14,7 +15,7 @@ from ...model.stages import Stage, after_growing, before_shrinking, stages_betwe
 from ...provider.cloud import Cloud
 from ...provider.context import ApplyContext
 from ...provider.reconciler import Reconciler, is_left_to_terraform
-from ...provider.store_checks import check_store
+from ...provider.store_checks import check_store, known_to_hold
 from ...state import encryption
 from ...state.kops_secrets import choose_secrets, given_secret_files
 from ...state.lock.lock import Lock, NoLock, OpenLock
@@ -69,7 +70,7 @@ def run_preflight(
         return OverlayStore(cloud.store, assumed) if assumed else cloud.store
 
     lock.refuse_if_busy()
-    reconciler = cloud.discover(plan, findings, say)
+    reconciler = cloud.discover(plan, findings, say, outline=writes_terraform)
     if is_left_to_terraform(reconciler, settings) and not writes_terraform:
         scope = UpgradeScope.NOTHING
     held = _plan_within(scope, store, reconciler, settings, findings)
@@ -77,12 +78,13 @@ def run_preflight(
     if held is not reconciler.plan or findings.errors:
         reconciler.check_start(reconciler.plan)
     if held is not reconciler.plan:
-        reconciler = cloud.discover(held, findings, say)
+        reconciler = cloud.discover(held, findings, say, outline=writes_terraform)
     plan, local_files = with_own_manifests(reconciler.plan, cloud, settings, findings)
     checksums = fetch_checksums(plan.assets, settings, findings)
     with reported(findings, "store", "spec.configBase"):
         inputs = replace(inputs_of(settings), files=local_files)
         state = State(store(), plan.cluster, inputs, cloud, reconciler)
+        known_to_hold(store(), {layout.API_ENDPOINTS: MigrationState(api_endpoints_of(plan)).text()})
         recorded = read_migration_state(store())
         check_state(state, plan, settings, findings)
         check_removal(state, plan, settings, findings, by_terraform=is_left_to_terraform(reconciler, settings))

@@ -1,25 +1,25 @@
 """Removing all that a cluster owns, in its cloud and its store."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from ....module_utils.common.changes import Change
 from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store
+from ....module_utils.common.store.base import OperatorStore
 from ...access.live_cluster import open_cluster
 from ...core.settings import Settings, require_confirmation
 from ...core.waiting import Say, each
 from ...model.plan import Plan
-from ...provider.removal import Removal, Step, carry_out, list_removals, refuse_if_blocked
-from ...provider.store_checks import RemoteStore
+from ...provider.removal import Removal, Step, carry_out, refuse_if_blocked, removals_by_step
 from ...state import kops
 from ...state.lock import lock as locking
 from ...state.lock.lock import OpenLock
 from ...state.record import read_cluster_record
 from .claimed_volumes import ClaimedVolumes, KeptVolume
 
+CONFIGS = "igconfig"
 # Anything else below configBase is someone else's.
-WORKING_FOLDERS = ("igconfig", "slipway")
+WORKING_FOLDERS = (CONFIGS, "slipway")
 LASTING_FOLDERS = (layout.BACKUPS, "pki", "secrets")
 
 
@@ -42,22 +42,26 @@ def destroy_cluster(plan: Plan, settings: Settings, *, check: bool, say: Say, op
     steps = list(live.cloud.teardown(plan))
     if has_record:
         steps += _store_steps(store, everything=settings.delete_state)
-    owned = list_removals(steps)
+    by_step = removals_by_step(steps)
+    owned = [removal for found in by_step for removal in found]
     unseen = [line for step in steps for line in step.unseen()]
     volumes = ClaimedVolumes(live, owned)
     due = volumes.spare(owned)
     listed = [removal.change for removal in due]
     say(_describe(name, listed, volumes.kept, store.url if has_record and not settings.delete_state else ""))
-    refuse_if_blocked(steps, due, f"{name} cannot be destroyed yet; nothing was changed. Clear these away first:")
+    # A run that only lists has no other way to learn of a guarded removal's blockers.
+    only_lists = check or settings.confirm != name
+    asked = [removal for removal in due if only_lists or not removal.is_guarded]
+    refuse_if_blocked(steps, asked, f"{name} cannot be destroyed yet; nothing was changed. Clear these away first:")
     if check or not (listed or (lock.left_behind and settings.confirm)):
         return Destruction(listed, volumes.kept, unseen)
     require_confirmation(settings, name, f"This deletes the {len(listed)} things listed, with the data on the volumes.")
     changes: list[Change] = []
     with lock:
         volumes.remember()
-        for step in steps:
-            lock.take()
-            changes += carry_out(volumes.sparing(step), settings.timeout, say)
+        for step, found in zip(steps, by_step, strict=True):
+            lock.ensure_held()
+            changes += carry_out(volumes.sparing(step), settings.timeout, say, volumes.spare(found))
         if settings.delete_state or not has_record:
             store.delete(locking.LATEST)
     # Some go with others, as a machine's disk does. This run's own record is not worth listing.
@@ -65,9 +69,13 @@ def destroy_cluster(plan: Plan, settings: Settings, *, check: bool, say: Say, op
     return Destruction([*listed, *(change for change in changes if str(change) not in done)], volumes.kept, unseen)
 
 
-def _store_steps(store: Store, *, everything: bool) -> list[Step]:
+def _store_steps(store: OperatorStore, *, everything: bool) -> list[Step]:
+    # Only a run that holds the lock writes node configs, so they are listed once.
+    configs = cache(partial(store.list, CONFIGS))
+
     def files(folders: tuple[str, ...]) -> list[Removal]:
-        paths = (path for listed in each(store.list, folders) for path in listed)
+        listings = each(lambda folder: configs() if folder == CONFIGS else store.list(folder), folders)
+        paths = (path for listed in listings for path in listed)
         return [state_file(store, p) for p in paths if p != layout.CLUSTER and not p.startswith(f"{locking.FOLDER}/")]
 
     def record() -> list[Removal]:
@@ -77,15 +85,18 @@ def _store_steps(store: Store, *, everything: bool) -> list[Step]:
         return [state_file(store, path) for path in kops.working_files(store)]
 
     # kOps' files go first: only Slipway's say that the cluster was adopted.
-    steps = [Step("kOps' files", kops_files), Step("the store's working files", partial(files, WORKING_FOLDERS))]
+    step = partial(Step, is_immediate=True)
+    steps = [
+        step("kOps' files", kops_files, trusts_first_look=True),
+        step("the store's working files", partial(files, WORKING_FOLDERS)),
+    ]
     if everything:
-        steps += [Step("the keys and backups", partial(files, LASTING_FOLDERS)), Step("the cluster's record", record)]
+        steps += [step("the keys and backups", partial(files, LASTING_FOLDERS)), step("the cluster's record", record)]
     return steps
 
 
-def state_file(store: Store, path: str) -> Removal:
-    delete_all = store.delete_all if isinstance(store, RemoteStore) else None
-    return Removal("state", path, partial(store.delete, path), remove_all=delete_all)
+def state_file(store: OperatorStore, path: str) -> Removal:
+    return Removal("state", path, partial(store.delete, path), remove_all=store.delete_all)
 
 
 def _describe(cluster: str, changes: list[Change], volumes: list[KeptVolume], kept_in: str) -> str:

@@ -10,7 +10,7 @@ from ....module_utils.common.changes import Change
 from ....module_utils.common.errors import SlipwayError
 from ....module_utils.common.kube import Kube, unless_missing
 from ....module_utils.common.store import layout
-from ....module_utils.common.store.base import Store, read_group_record
+from ....module_utils.common.store.base import OperatorStore, read_group_record
 from ...access.drain import ask_any, drain
 from ...access.live_cluster import LiveCluster, open_cluster
 from ...core.settings import Settings
@@ -76,7 +76,7 @@ def _steps(cloud: Cloud, group: str) -> list[Step]:
     return [*cloud.group_teardown(group), record_step(cloud.store, group)]
 
 
-def record_step(store: Store, group: str) -> Step:
+def record_step(store: OperatorStore, group: str) -> Step:
     """A group's record goes last: until its machines are gone, they need it to renew their certificates."""
 
     def record() -> list[Removal]:

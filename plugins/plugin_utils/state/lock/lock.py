@@ -108,6 +108,11 @@ class Lock:
         self._latest = text
         self._keep(self)
 
+    def ensure_held(self) -> None:
+        """Like `take`, but with no call while the lease has so long to run that no one could have taken it over."""
+        if not self.held or self._last.expires < time.time() + LEASE_SECONDS / 2:
+            self.take()
+
     def renew(self) -> bool:
         """Extend the lease if this run holds the lock, and return whether it does."""
         self._chain = self._read_chain()

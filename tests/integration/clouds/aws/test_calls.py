@@ -4,16 +4,18 @@ from dataclasses import replace
 
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.connection import connect
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.machines.templates import listed_versions
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.teardown import machines
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.registry import open_cloud
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.reading import reading_once
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.preview import preview_run
-from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
+from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.terraform.generate import Generator
+from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock, NoLock
 
 from support.aws_account import NAME, manifest, quiet
 from support.aws_inventory import THIS_RUN, destroy
-from support.many_groups import by_action
+from support.many_groups import by_action, manifest_with
 
 BUCKET = "fields-state"
 
@@ -57,6 +59,29 @@ def test_the_calls_do_not_grow_with_the_groups(account):
     )
 
 
+def test_the_benchmarks_cluster_leaves_room_for_twenty_groups(account, monkeypatch):
+    """Each further group costs a plan and Terraform one call, and destroy two."""
+    monkeypatch.setattr(machines, "MOST_WORKERS_ASKED", 1)
+    account = replace(account, settings=replace(account.settings, cloud_controller=True))
+    text = manifest_with(2, 1)
+    settings = replace(account.settings, manifest_text=text)
+    account.prepare(text)
+    account.apply(text)
+    __, plan = preview(account, text)
+    account.cloud.clear_calls()
+    with reading_once():
+        Generator(settings, Findings(), True, quiet, lambda store: NoLock()).generate(require_plan(settings))
+    terraform = by_action(account.cloud.calls())
+    with reading_once():
+        destroy(account, text)
+    destruction = by_action(account.cloud.calls())
+    assert plan["autoscaling:DescribeLifecycleHooks"] == terraform["autoscaling:DescribeLifecycleHooks"] == 6
+    assert destruction["ec2:DescribeInstanceAttribute"] == 4
+    assert plan.total() + 18 <= 100, plan
+    assert terraform.total() + 18 <= 92, terraform
+    assert destruction.total() + 2 * 18 <= 200, destruction
+
+
 def test_a_listing_hides_no_change_by_hand(account):
     text = with_groups(3)
     account.prepare(text)
@@ -81,6 +106,18 @@ def test_a_listing_hides_no_change_by_hand(account):
         "update state group nodes",
         f"update launch_template more-1.{NAME}",
     }
+
+
+def test_a_file_that_is_newer_than_the_stores_index_ends_its_use(account):
+    account.prepare(manifest())
+    settings = replace(account.settings, manifest_text=manifest())
+    store = open_cloud(require_plan(settings).cluster, settings).store
+    store.put("slipway/first", b"old")
+    with reading_once():
+        assert store.get("slipway/second") is None
+        for path in ("second", "first"):
+            account.client("s3").put_object(Bucket=BUCKET, Key=f"{NAME}/slipway/{path}", Body=b"new")
+        assert [store.get("slipway/first"), store.get("slipway/second")] == [b"new", b"new"]
 
 
 def test_other_peoples_templates_cost_no_more_pages_than_they_could_save(account):

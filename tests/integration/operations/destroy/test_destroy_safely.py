@@ -9,12 +9,21 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.session import Aws, AwsError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
+from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.teardown import machines
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import claimed_volumes
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import destroy as destroying
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 
-from integration.operations.destroy.test_destroy import BALANCED, ZONE, admit, in_shared_vpc, tagged
+from integration.operations.destroy.test_destroy import (
+    BALANCED,
+    ZONE,
+    act_as_kubernetes,
+    admit,
+    in_shared_vpc,
+    point,
+    tagged,
+)
 from support.aws_account import NAME, Account, manifest, quiet
 from support.aws_inventory import THIS_RUN, destroy, site
 
@@ -147,6 +156,56 @@ def test_every_obstacle_is_named_at_once_before_the_first_write(account: Account
         message = refusal(account, text, check=check)
         assert [part for part in expected if part not in message] == []
         assert len(message.splitlines()) == 1 + len(expected), message
+
+
+def test_of_workers_too_many_to_ask_a_protected_one_lives_on_with_all_but_workers(
+    account: Account, monkeypatch
+) -> None:
+    monkeypatch.setattr(machines, "MOST_WORKERS_ASKED", 1)
+    subnets = [{"name": name, "zone": f"eu-west-1{name}", "cidr": f"10.0.{n}.0/24"} for n, name in enumerate("ab")]
+    text = manifest({"subnets": subnets}, near={}, far={"subnets": ["b"]})
+    account.prepare(text)
+    site(account, text)
+    ec2 = account.client("ec2")
+    worker, near, far = map(account.instance_id, ("nodes", "near", "far"))
+    ec2.modify_instance_attribute(InstanceId=worker, DisableApiTermination={"Value": True})
+    named = f"{worker} has termination protection"
+    assert named in refusal(account, text, check=True)
+    assert named in refusal(account, text, confirm="")
+    scale_in = {"AutoScalingGroupName": f"nodes.{NAME}", "InstanceIds": [worker]}
+    account.client("autoscaling").set_instance_protection(ProtectedFromScaleIn=True, **scale_in)
+    assert named in refusal(account, text)
+    account.client("autoscaling").set_instance_protection(ProtectedFromScaleIn=False, **scale_in)
+
+    with pytest.raises(SlipwayError, match=f"(?s)EC2 has refused.*{named}"):
+        destroy(account, text)
+    assert set(account.writes()) == {"PutObject", "TerminateInstances", "DeleteObject"}
+    assert (account.instance_id("nodes"), account.instance_id("near")) == (worker, near)
+    assert account.instance_id("far") != far
+
+    ec2.modify_instance_attribute(InstanceId=worker, DisableApiTermination={"Value": False})
+    destroy(account, text)
+    assert destroy(account, text) == []
+
+
+def test_what_changes_after_the_first_look_is_seen(account: Account) -> None:
+    text = manifest()
+    account.prepare(text)
+    site(account, text)
+    subnet = account.named("describe_subnets", f"a.{NAME}")["SubnetId"]
+    nodes = account.named("describe_security_groups", f"nodes.{NAME}")["GroupId"]
+    carry_out = destroying.carry_out
+
+    def after_a_change(step, *more):
+        if step.title == "the machines":
+            act_as_kubernetes(account, NAME, "late", subnet, nodes)
+            point(account, f"api.{NAME}", "198.51.100.7")
+        return carry_out(step, *more)
+
+    with mock.patch.object(destroying, "carry_out", after_a_change):
+        destroy(account, text)
+    assert list(account.records()) == [("api", "A")]
+    assert destroy(account, text) == []
 
 
 def test_in_a_shared_vpc_another_machine_in_one_of_its_security_groups_is_an_obstacle(account: Account) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .....module_utils.aws.load_balancers.network import describe_network
+from .....module_utils.aws.load_balancers.network_api import all_target_groups
 from .....module_utils.aws.session import Aws
 from .....module_utils.common.errors import SlipwayError
 from ....manifest.spec import Cluster, Dns
@@ -10,7 +11,6 @@ from ....model.balancers import BOOTSTRAP_TARGETS
 from ....model.flows import API_BALANCER
 from ....model.names import balancer_name, targets_name
 from ....model.plan import Plan
-from ..connection import tolerating
 
 
 def as_adopted(aws: Aws, plan: Plan) -> Cluster:
@@ -45,7 +45,5 @@ def _refuse_to_retire(aws: Aws, cluster: Cluster) -> None:
 
 
 def _has_instance_targets(aws: Aws, cluster: Cluster, prefix: str = "tcp") -> bool:
-    with tolerating("TargetGroupNotFound"):
-        answer = aws.call("elbv2", "describe_target_groups", Names=[targets_name(cluster, API_BALANCER, prefix)])
-        return bool(answer["TargetGroups"][0]["TargetType"] == "instance")
-    return False
+    group = all_target_groups(aws).get(targets_name(cluster, API_BALANCER, prefix), {})
+    return group.get("TargetType") == "instance"

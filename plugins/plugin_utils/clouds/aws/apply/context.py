@@ -50,6 +50,8 @@ class AwsContext(ApplyContext):
     rule_counts: tuple[RuleCount, ...] = ()
     # Whether the operator may not turn on a group's metrics.
     metrics_denied: bool = False
+    # As in Cloud.discover.
+    outline: bool = False
     # As in Restraint.
     beside_kops: bool = False
     # Reads the ids of the workers that kOps had started.

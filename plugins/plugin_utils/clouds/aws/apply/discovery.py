@@ -52,7 +52,9 @@ class Discovery(BaseDiscovery):
     discovery_bucket: DiscoveryBucket | None = None
 
 
-def discover_account(aws: Aws, account: str, plan: Plan, settings: Settings, findings: Findings) -> Discovery:
+def discover_account(
+    aws: Aws, account: str, plan: Plan, settings: Settings, findings: Findings, *, outline: bool
+) -> Discovery:
     if zones := zones_of_shared_subnets(aws, plan.cluster):
         plan = plan_with_fields(plan, zones, settings, findings)
         findings.stop_on_errors()
@@ -100,13 +102,15 @@ def discover_account(aws: Aws, account: str, plan: Plan, settings: Settings, fin
         groups,
         identities,
         shared.check,
-        partial(_zones, aws, plan, findings),
+        partial(_zones, aws, plan, owned, findings),
         partial(_machine_types, aws, discovery, findings),
         *(partial(_image, aws, discovery, image, findings) for image in images),
     )
     if not findings.errors:
         live = discovery.groups
-        discovery.plan, discovery.queue = discover_queue(aws, plan, [*live.values()], owned, values, settings, findings)
+        discovery.plan, discovery.queue = discover_queue(
+            aws, plan, [*live.values()], owned, values, settings, findings, outline=outline
+        )
         # By the Plan as it was: a cluster that goes without the queue may still have kOps' hooks.
         discovery.hooks = read_hooks(aws, plan, live)
     return discovery
@@ -118,6 +122,7 @@ def _lasting_names(plan: Plan) -> dict[str, list[str]]:
     return {
         "volume": [volume.name for volume in resources.volumes],
         "network_interface": [interface.name for interface in resources.interfaces],
+        "egress_only_gateway": [resources.egress_only_gateway.name] if resources.egress_only_gateway else [],
     }
 
 
@@ -156,7 +161,10 @@ def _misfits(group: Group, image: Json) -> Iterator[tuple[str, str]]:
         yield "volumes", f"{root} is the image's root device. Choose another, or size it with rootVolumeSize."
 
 
-def _zones(aws: Aws, plan: Plan, findings: Findings) -> None:
+def _zones(aws: Aws, plan: Plan, owned: Owned, findings: Findings) -> None:
+    in_use = {subnet["AvailabilityZone"] for subnet in owned.all["subnet"]}
+    if all(subnet.zone in in_use for subnet in plan.cluster.network.subnets):
+        return
     known = sorted(zone["ZoneName"] for zone in aws.call("ec2", "describe_availability_zones")["AvailabilityZones"])
     for index, subnet in enumerate(plan.cluster.network.subnets):
         if subnet.zone and subnet.zone not in known:

@@ -1,5 +1,7 @@
 """Sends the requests of `model/edge.py`, through the code that the stand-alone modules use too."""
 
+from dataclasses import replace
+
 from .....module_utils.aws.load_balancers.reconcile import reconcile_load_balancer
 from .....module_utils.aws.ownership import Purge
 from .....module_utils.aws.records.model import Zone
@@ -37,6 +39,9 @@ def ensure_security_groups(context: AwsContext, purge: Purge) -> None:
 def ensure_balancer(context: AwsContext, purge: Purge, balancer: LoadBalancer) -> None:
     values = context.values
     wanted = edge.load_balancer(context.plan, balancer, values.resolve)
+    if context.outline and wanted.type == "network":
+        groups = [replace(group, attributes={}) for group in wanted.target_groups or ()]
+        wanted = replace(wanted, cross_zone=None, access_logs=None, target_groups=groups)
     owner = context.plan.cluster.name
     result = reconcile_load_balancer(
         context.aws, wanted, owner=owner, purge=purge, check=context.preview, guard_tags=[tags.CLUSTER]

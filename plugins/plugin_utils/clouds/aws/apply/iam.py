@@ -9,6 +9,7 @@ from .....module_utils.aws.tags import tag_dict, tag_list
 from .....module_utils.common import tags
 from .....module_utils.common.changes import Change, differing
 from .....module_utils.common.errors import SlipwayError
+from ....core.reading import is_sharing
 from ....model.names import key_pair_name, owned_tags
 from ..connection import tolerating
 from ..live.ec2 import describe
@@ -64,6 +65,10 @@ def delete_role(aws: Aws, name: str, call: Callable[..., object]) -> None:
     """Delete a role, after its policies. `call` makes the deleting calls."""
     for policy in aws.pages("iam", "list_role_policies", "PolicyNames", RoleName=name):
         call("iam", "delete_role_policy", RoleName=name, PolicyName=policy)
+    # Few roles have a managed policy, so those are listed only if IAM objects.
+    with tolerating("DeleteConflict"):
+        aws.call("iam", "delete_role", RoleName=name)
+        return
     for arn in _attached_policies(aws, name):
         call("iam", "detach_role_policy", RoleName=name, PolicyArn=arn)
     call("iam", "delete_role", RoleName=name)
@@ -127,6 +132,8 @@ def _inline_policies(context: AwsContext, resource: IamRole, existed: bool) -> N
     keep_kops_rights(context, role, present)
     for name, planned in resource.inline_policies.items():
         document = context.values.resolve(planned)
+        if name in present and context.outline:
+            continue
         if name in present:
             have = _get(context, "get_role_policy", "PolicyDocument", RoleName=role, PolicyName=name)
             write = context.updates("iam_policy", name, have or {}, document)
@@ -161,9 +168,19 @@ def _attached_policies(aws: Aws, role: str) -> list[str]:
     return [policy["PolicyArn"] for policy in policies]
 
 
+def _listed_profiles(aws: Aws) -> dict[str, Json]:
+    """Return the first page, if the roles can share it. In most accounts it has every profile."""
+    listed = []
+    if is_sharing():
+        with tolerating("AccessDenied"):
+            listed = aws.call("iam", "list_instance_profiles")["InstanceProfiles"]
+    return {profile["InstanceProfileName"]: profile for profile in listed}
+
+
 def _profile(context: AwsContext, resource: IamRole) -> None:
     name = resource.name
-    profile = _get(context, "get_instance_profile", "InstanceProfile", InstanceProfileName=name)
+    listed = _listed_profiles(context.aws).get(name)
+    profile = listed or _get(context, "get_instance_profile", "InstanceProfile", InstanceProfileName=name)
     if profile is None:
         add = context.creates("instance_profile", name)
         if add:

@@ -47,7 +47,8 @@ def _vpc(context: AwsContext, resource: Resource) -> list[str]:
         return []
     if existing and vpc["CidrBlock"] != network.cidr:
         raise unchangeable(f"The range of {vpc['VpcId']}", vpc["CidrBlock"], network.cidr)
-    off = [name for name in VPC_DNS if not (existing and vpc_attribute(context.aws, vpc["VpcId"], name))]
+    compared = () if context.outline else VPC_DNS
+    off = [name for name in compared if not (existing and vpc_attribute(context.aws, vpc["VpcId"], name))]
     lacking = _lacking_ranges(vpc, network.additional_cidrs, wants_ipv6)
     if not existing or context.updates("vpc", resource.name, {}, dict.fromkeys([*off, *lacking], True)):
         for name in off:

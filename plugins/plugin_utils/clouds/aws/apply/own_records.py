@@ -9,16 +9,17 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from .....module_utils.aws.records.live import read_names
-from .....module_utils.aws.records.model import Record, Zone
+from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.records.names import canonical
-from .....module_utils.aws.records.reconcile import reconcile_records
+from .....module_utils.aws.records.reconcile import send_batch
 from .....module_utils.aws.records.record_sets import Key, described
 from .....module_utils.aws.records.values import comparable
 from .....module_utils.aws.records.zones import ZoneNotFound, find_zone
-from .....module_utils.aws.session import Aws
+from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.common.store import layout
 from .....module_utils.common.store.base import Store, damaged, read_record, record_text
-from ....provider.removal import Removal
+from ....provider.removal import InUseError, Removal
+from ....provider.store_checks import known_to_hold
 from ..model import edge
 from .context import AwsContext
 
@@ -48,6 +49,7 @@ def purge_stale_records(context: AwsContext, store: Store, zone: Zone | None) ->
             targets = [record.alias.dns_name] if record.alias else sorted(record.values)
             current.append(Claim(zone.id if zone else "", canonical(record.name), record.type, tuple(targets)))
     planned = {(claim.zone, claim.name, claim.type) for claim in current}
+    known_to_hold(store, {layout.RECORDS: _text_of(current)})
     earlier = read_claims(store)
     with_ipv6_gone = {(claim.zone, claim.name, "AAAA") for claim in current}
     stale = [claim for claim in earlier if (claim.zone, claim.name, claim.type) not in planned | with_ipv6_gone]
@@ -55,26 +57,41 @@ def purge_stale_records(context: AwsContext, store: Store, zone: Zone | None) ->
     names = {claim.name for claim in current}
     internal = f".internal.{context.plan.cluster.name}"
     kept = [claim for claim in stale if claim.name.endswith(internal) or claim.name in names]
-    for removal in record_removals(context.aws, (claim for claim in stale if claim not in kept)):
+    going = [claim for claim in stale if claim not in kept]
+    for removal in record_removals(context.aws, existing_zones(context.aws, going), going):
         if context.makes(removal.change) and removal.remove:
             removal.remove()
     if current or earlier:
-        text = record_text({"records": [asdict(claim) for claim in sorted({*current, *kept})]})
-        context.put_file(store, "DNS records", layout.RECORDS, text)
+        context.put_file(store, "DNS records", layout.RECORDS, _text_of([*current, *kept]))
 
 
-def record_removals(aws: Aws, claims: Iterable[Claim]) -> list[Removal]:
-    claims = list(claims)
-    removals = {}
-    for zone in existing_zones(aws, claims):
+def _text_of(claims: list[Claim]) -> bytes:
+    return record_text({"records": [asdict(claim) for claim in sorted(set(claims))]})
+
+
+def record_removals(aws: Aws, zones: list[Zone], claims: list[Claim]) -> list[Removal]:
+    removals = []
+    for zone in zones:
         in_zone = [claim for claim in claims if claim.zone == zone.id]
         live = read_names(aws, zone, (claim.name for claim in in_zone))
+        own = {}
         for claim in in_zone:
             key = Key(claim.name, claim.type, "")
             if key in live and _leads_only_to(described(live[key]), claim):
-                remove = partial(reconcile_records, aws, zone, [Record(claim.name, claim.type, absent=True)])
-                removals[zone.id, key] = Removal("record", str(key), remove)
-    return list(removals.values())
+                own[str(key)] = live[key]
+        remove_all = partial(_remove, aws, zone, own)
+        removals += [Removal("record", name, partial(remove_all, [name]), remove_all=remove_all) for name in own]
+    return removals
+
+
+def _remove(aws: Aws, zone: Zone, record_sets: dict[str, Json], names: list[str]) -> None:
+    """Route 53 deletes a set only if it is still as it was read, so one that leads elsewhere by now stays."""
+    try:
+        send_batch(aws, zone, [{"Action": "DELETE", "ResourceRecordSet": record_sets[name]} for name in names])
+    except AwsError as error:
+        if error.code != "InvalidChangeBatch":
+            raise
+        raise InUseError(str(error)) from None
 
 
 def existing_zones(aws: Aws, claims: Iterable[Claim]) -> list[Zone]:

@@ -1,15 +1,16 @@
 """The queue of interruptions, and its rules."""
 
 import json
+from functools import partial
 from typing import Any
 
 from .....module_utils.aws.errors import refusal
-from .....module_utils.aws.session import Aws
+from .....module_utils.aws.session import Aws, AwsError
 from .....module_utils.aws.tags import tag_list
 from .....module_utils.common import tags
 from .....module_utils.common.changes import differing
 from ..connection import tolerating
-from ..live.queue import NO_QUEUE, NO_RULE, LiveQueue, LiveRule
+from ..live.queue import NO_QUEUE, NO_RULE, LiveQueue, LiveRule, read_targets
 from ..model.queue import HOLD_SECONDS, TARGET_ID, Queue, Rule
 from ..model.resources import aws_resources
 from .context import AwsContext
@@ -17,6 +18,7 @@ from .iam import require_own
 
 QUEUE = "queue"
 RULE = "event_rule"
+HAS_TARGETS = "has targets"
 
 
 def ensure_queue(context: AwsContext, live: LiveQueue) -> None:
@@ -25,7 +27,7 @@ def ensure_queue(context: AwsContext, live: LiveQueue) -> None:
     ownership = tags.ownership(context.plan.cluster.name)
     unplanned = dict(live.rules)
     if queue:
-        (_update_queue if live.attributes else _create_queue)(context, queue, live)
+        (_update_queue if live.exists else _create_queue)(context, queue, live)
         for rule in queue.rules:
             _ensure_rule(context, queue, rule, unplanned.pop(rule.name, None))
     for name, found in unplanned.items():
@@ -37,10 +39,18 @@ def ensure_queue(context: AwsContext, live: LiveQueue) -> None:
 
 def delete_rule(aws: Aws, rule: LiveRule) -> None:
     name = rule.description["Name"]
+    remove_targets = partial(aws.call, "events", "remove_targets", Rule=name)
     with tolerating(NO_RULE):
-        if rule.targets:
-            aws.call("events", "remove_targets", Rule=name, Ids=[target["Id"] for target in rule.targets])
-        aws.briefly("has targets", "events", "delete_rule", Name=name)
+        # As a rule it has no other target, so they are listed only if it has.
+        remove_targets(Ids=[TARGET_ID])
+        try:
+            aws.call("events", "delete_rule", Name=name)
+        except AwsError as error:
+            if not error.matches(HAS_TARGETS):
+                raise
+            if others := [target["Id"] for target in read_targets(aws, name)]:
+                remove_targets(Ids=others)
+            aws.briefly(HAS_TARGETS, "events", "delete_rule", Name=name)
 
 
 def delete_queue(aws: Aws, live: LiveQueue) -> None:
@@ -73,10 +83,11 @@ def _create_queue(context: AwsContext, queue: Queue, __: LiveQueue) -> None:
 
 def _update_queue(context: AwsContext, queue: Queue, live: LiveQueue) -> None:
     require_own(context, f"queue {queue.name}", live.tags)
-    have = live.attributes | {"Policy": _canonical(json.loads(live.attributes.get("Policy") or "{}"))}
-    want = _attributes(context, queue)
-    if context.updates(QUEUE, queue.name, have, want):
-        context.aws.call("sqs", "set_queue_attributes", QueueUrl=live.url, Attributes=want)
+    if live.attributes is not None:
+        have = live.attributes | {"Policy": _canonical(json.loads(live.attributes.get("Policy") or "{}"))}
+        want = _attributes(context, queue)
+        if context.updates(QUEUE, queue.name, have, want):
+            context.aws.call("sqs", "set_queue_attributes", QueueUrl=live.url, Attributes=want)
     if (lacking := differing(live.tags, queue.tags)) and context.updates(QUEUE, queue.name, {}, {"tags": lacking}):
         context.aws.call("sqs", "tag_queue", QueueUrl=live.url, Tags=lacking)
 
@@ -95,6 +106,8 @@ def _ensure_rule(context: AwsContext, queue: Queue, rule: Rule, live: LiveRule |
         context.aws.call("events", "put_rule", Name=rule.name, **want)
     if (lacking := differing(live.tags, rule.tags)) and context.updates(RULE, rule.name, {}, {"tags": lacking}):
         context.aws.call("events", "tag_resource", ResourceARN=have["Arn"], Tags=tag_list(lacking))
+    if live.targets is None:
+        return
     # Under kOps' Terraform files the target has a random id. Targets that lead elsewhere are the user's.
     to_queue = [found for found in live.targets if found["Arn"] == target["Arn"]]
     if context.updates(RULE, rule.name, {"Targets": to_queue}, {"Targets": [target]}):

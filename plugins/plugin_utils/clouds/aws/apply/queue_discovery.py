@@ -24,7 +24,15 @@ _POLICY = "The operator's policy in the manual has all that the queue needs."
 
 
 def discover_queue(
-    aws: Aws, plan: Plan, groups: list[Json], owned: Owned, values: Values, settings: Settings, findings: Findings
+    aws: Aws,
+    plan: Plan,
+    groups: list[Json],
+    owned: Owned,
+    values: Values,
+    settings: Settings,
+    findings: Findings,
+    *,
+    outline: bool,
 ) -> tuple[Plan, LiveQueue | None]:
     """Return the Plan to go on with, and what exists. With None, the queue and its rules are left as they are."""
     has_queue = shows_queue(plan.cluster, groups)
@@ -37,7 +45,7 @@ def discover_queue(
         cause = _lacking_right(read, plan, values) or _broken_hop(read, plan, fallback, owned, values, settings)
     if not cause:
         try:
-            return plan, read_queue(aws, plan.cluster, values[references.ACCOUNT])
+            return plan, read_queue(aws, plan.cluster, values[references.ACCOUNT], outline=outline)
         except AwsError as error:
             if not (error.denied or error.unreachable):
                 raise

@@ -48,14 +48,16 @@ if TYPE_CHECKING:
 
 
 class AwsReconciler(BaseReconciler[Discovery, AwsContext]):
-    def __init__(self, aws: Aws, cloud: Session, plan: Plan, findings: Findings, say: Say) -> None:
+    def __init__(self, aws: Aws, cloud: Session, plan: Plan, findings: Findings, say: Say, *, outline: bool) -> None:
         self._aws = aws
+        self._outline = outline
         self._record_changes: list[str] = []
         self._read = Reader(aws)
         super().__init__(cloud, plan, findings, say)
 
     def _discover(self, plan: Plan, findings: Findings) -> Discovery:
-        return discover_account(self._aws, self._cloud.traces.place.account, plan, self._settings, findings)
+        account = self._cloud.traces.place.account
+        return discover_account(self._aws, account, plan, self._settings, findings, outline=self._outline)
 
     @property
     def has_volumes(self) -> bool:
@@ -75,7 +77,7 @@ class AwsReconciler(BaseReconciler[Discovery, AwsContext]):
         return api_endpoints.find_api_balancer(self._aws, self.plan.cluster, kind) is not None
 
     def _context(self, **common: Any) -> AwsContext:
-        return AwsContext(self._aws, self._discovery.owned, **common)
+        return AwsContext(self._aws, self._discovery.owned, outline=self._outline, **common)
 
     def _save_state(self, context: AwsContext, state: StoredState, save: Save) -> None:
         save(context)
@@ -122,6 +124,8 @@ class AwsReconciler(BaseReconciler[Discovery, AwsContext]):
 
     def _worlds(self, plan: Plan, values: Values) -> tuple[WorldOf, Collection[str]]:
         self._read = read = Reader(self._aws)
+        for vpc in self._discovery.owned.all["vpc"]:
+            read.learn_vpc(vpc)
         live = Snapshot(read, values.get(references.VPC, "")).lasting_world(plan, values)
         hosted = self._discovery.zone
         zone = Zone(hosted.id, hosted.name, hosted.private) if hosted else None

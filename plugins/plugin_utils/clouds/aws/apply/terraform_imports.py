@@ -3,6 +3,7 @@
 from itertools import product
 
 from .....module_utils.aws.load_balancers.network import describe_network
+from .....module_utils.aws.load_balancers.network_api import read_listeners
 from .....module_utils.aws.ownership import OWNER_TAG
 from .....module_utils.aws.security_groups.live import groups_by_name, rule_sets
 from .....module_utils.aws.security_groups.model import DIRECTIONS
@@ -31,7 +32,7 @@ def look_up(aws: Aws, plan: Plan, discovery: Discovery, previewed: Values) -> Fo
 def _balancer(aws: Aws, name: str, values: Values) -> None:
     if live := describe_network(aws, name):
         arn = values[reference("balancer_arn", name)] = live["LoadBalancerArn"]
-        for listener in aws.pages("elbv2", "describe_listeners", "Listeners", LoadBalancerArn=arn):
+        for listener in read_listeners(aws, arn).values():
             values[reference("listener", f"{name}:{listener['Port']}")] = listener["ListenerArn"]
 
 

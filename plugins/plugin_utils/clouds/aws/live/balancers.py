@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
+from .....module_utils.aws.load_balancers.network_api import PAGE_SIZE
 from .....module_utils.aws.session import Json
 from ....prover.addresses import somewhere
 from ....prover.world import (
@@ -36,10 +37,12 @@ class LiveBalancers:
         self._machine = machine
         # The prover tells a balancer's nodes apart by identity, so each is built once.
         self.balancer = cache(self._balancer)
+        # The DNS names of those whose listeners and settings a Plan replaces. Only their nodes are read.
+        self.planned: set[str] = set()
 
     def modern(self) -> list[Json]:
         """Leave out Gateway balancers, which have no name or scheme: nothing dials them."""
-        listed = self._read.pages("elbv2", "describe_load_balancers", "LoadBalancers")
+        listed = self._read.pages("elbv2", "describe_load_balancers", "LoadBalancers", PageSize=PAGE_SIZE)
         return [live for live in listed if "DNSName" in live]
 
     def classic(self) -> list[Json]:
@@ -70,8 +73,9 @@ class LiveBalancers:
             return None
         classic = "LoadBalancerArn" not in live
         nodes = tuple(self._nodes(live))
-        listeners = dict(self._classic_listeners(live) if classic else self._listeners(live))
-        cross_zone = len({node.subnet for node in nodes}) < 2 or self._cross_zone(live)
+        is_planned = dns_name in self.planned
+        listeners = {} if is_planned else dict(self._classic_listeners(live) if classic else self._listeners(live))
+        cross_zone = is_planned or len({node.subnet for node in nodes}) < 2 or self._cross_zone(live)
         public = live["Scheme"] != "internal"
         return Balancer(_id(live), dns_name, classic, public, cross_zone, nodes, listeners, fails_open=not classic)
 

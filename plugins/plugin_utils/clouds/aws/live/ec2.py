@@ -38,6 +38,8 @@ _OWNED_KINDS = {
     ),
     "nat_gateway": _regular("nat_gateway")._replace(tagged_as="natgateway"),
 }
+# The prover needs all of these that are in the VPC, so one listing serves both.
+_SHARED_WITH_PROVER = ("subnet", "route_table")
 KINDS = {
     **_OWNED_KINDS,
     **{noun: _regular(noun) for noun in ("vpc_endpoint", "transit_gateway", "vpc_peering_connection")},
@@ -94,9 +96,15 @@ class Owned:
 
     def __init__(self, aws: Aws, cluster: str, names: Mapping[str, list[str]]) -> None:
         """Of a kind in `names`, only those with these Name tags are read."""
+        vpcs = describe(aws, "vpc", owned_by(cluster))
 
         def read(kind: str) -> list[Json]:
-            return describe(aws, kind, {**owned_by(cluster), **({"tag:Name": names[kind]} if names.get(kind) else {})})
+            if kind in names:
+                return describe(aws, kind, {**owned_by(cluster), "tag:Name": names[kind]}) if names[kind] else []
+            if kind in _SHARED_WITH_PROVER and len(vpcs) == 1:
+                in_vpc = describe(aws, kind, {"vpc-id": vpcs[0]["VpcId"]})
+                return [live for live in in_vpc if tags_of(live).get(tags.ownership(cluster)) == "owned"]
+            return vpcs if kind == "vpc" else describe(aws, kind, owned_by(cluster))
 
         self.all = dict(zip(_OWNED_KINDS, each(read, _OWNED_KINDS), strict=True))
         self.all["network_interface"] = list(filter(is_lasting, self.all["network_interface"]))

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 
+from .....module_utils.aws.batches import filters
 from .....module_utils.aws.ownership import OWNER_TAG
-from .....module_utils.aws.security_groups.live import LiveRule, live_group
+from .....module_utils.aws.security_groups.live import PAGE_SIZE, LiveRule, live_group
 from .....module_utils.aws.security_groups.permissions import ALL, WITH_PORTS, Permission, protocol_name
 from .....module_utils.aws.session import AwsError, Json
 from .....module_utils.aws.tags import tag_dict
@@ -118,7 +119,8 @@ class LiveNetwork:
 
     def rules_of_others(self, groups: list[str], owner: str) -> dict[str, Filter]:
         """Return the groups without the rules that Slipway made, since a run keeps only those that it plans."""
-        rules = self._read.ec2("security_group_rule", {"group-id": groups})
+        asked = {"Filters": filters({"group-id": groups}), "MaxResults": PAGE_SIZE}
+        rules = self._read.pages("ec2", "describe_security_group_rules", "SecurityGroupRules", **asked)
         kept = [rule for rule in rules if tag_dict(rule.get("Tags")).get(OWNER_TAG) != owner]
 
         def of(group: str, egress: bool) -> tuple[FilterRule, ...]:

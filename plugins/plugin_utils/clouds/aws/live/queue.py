@@ -21,7 +21,8 @@ NO_RULE = "ResourceNotFoundException"
 class LiveRule:
     description: Json
     tags: dict[str, str]
-    targets: list[Json]
+    # None in an outline.
+    targets: list[Json] | None
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ class LiveQueue:
 
     name: str
     url: str
-    # Empty if there is no such queue.
-    attributes: dict[str, str]
+    exists: bool
+    # None in an outline.
+    attributes: dict[str, str] | None
     tags: dict[str, str]
     rules: dict[str, LiveRule]
 
@@ -40,23 +42,29 @@ def shows_queue(cluster: Cluster, groups: Iterable[Json]) -> bool:
     return not queue_marks(cluster).isdisjoint(key for group in groups for key in tag_dict(group.get("Tags")))
 
 
-def read_queue(aws: Aws, cluster: Cluster, account: str) -> LiveQueue:
+def read_queue(aws: Aws, cluster: Cluster, account: str, *, outline: bool = False) -> LiveQueue:
+    """An outline tells only what exists, and whose it is."""
     # EventBridge is asked first: SQS may tell a caller with no rights that the queue does not exist.
     listed = aws.pages("events", "list_rules", "Rules", NamePrefix=rule_name(cluster, ""))
     names = {rule_name(cluster, event) for event in EVENTS}
-    found = each(partial(_read_rule, aws), [rule for rule in listed if rule["Name"] in names])
+    found = each(partial(_read_rule, aws, outline), [rule for rule in listed if rule["Name"] in names])
     rules = {rule.description["Name"]: rule for rule in found if rule}
     url = Values({ACCOUNT: account}).resolve(queue_url(cluster))
     with tolerating(*NO_QUEUE):
-        attributes = aws.call("sqs", "get_queue_attributes", QueueUrl=url, AttributeNames=["All"])["Attributes"]
         tags = aws.call("sqs", "list_queue_tags", QueueUrl=url).get("Tags", {})
-        return LiveQueue(queue_name(cluster), url, attributes, tags, rules)
-    return LiveQueue(queue_name(cluster), url, {}, {}, rules)
+        attributes = None
+        if not outline:
+            attributes = aws.call("sqs", "get_queue_attributes", QueueUrl=url, AttributeNames=["All"])["Attributes"]
+        return LiveQueue(queue_name(cluster), url, True, attributes, tags, rules)
+    return LiveQueue(queue_name(cluster), url, False, None, {}, rules)
 
 
-def _read_rule(aws: Aws, description: Json) -> LiveRule | None:
+def read_targets(aws: Aws, rule: str) -> list[Json]:
+    return aws.pages("events", "list_targets_by_rule", "Targets", Rule=rule)
+
+
+def _read_rule(aws: Aws, outline: bool, description: Json) -> LiveRule | None:
     with tolerating(NO_RULE):
         tags = aws.call("events", "list_tags_for_resource", ResourceARN=description["Arn"]).get("Tags")
-        targets = aws.pages("events", "list_targets_by_rule", "Targets", Rule=description["Name"])
-        return LiveRule(description, tag_dict(tags), targets)
+        return LiveRule(description, tag_dict(tags), None if outline else read_targets(aws, description["Name"]))
     return None

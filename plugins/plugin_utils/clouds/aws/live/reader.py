@@ -24,6 +24,11 @@ class Reader(CachingReader):
     def ec2(self, kind: str, selection: Selection) -> list[Json]:
         return self.pages("ec2", KINDS[kind].describe, KINDS[kind].list_key, **filter_parameters(kind, selection))
 
+    def learn_vpc(self, description: Json) -> None:
+        """Take a VPC as read, since it has just been found by its tags."""
+        parameters = filter_parameters("vpc", {"vpc-id": description["VpcId"]})
+        self._once(("ec2", KINDS["vpc"].describe, parameters), lambda: [description])
+
     def _read(self, send: Callable[..., T], service: str, operation: str, *more: str, **parameters: Any) -> T:
         def read() -> T:
             try:

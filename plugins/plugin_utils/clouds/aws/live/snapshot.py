@@ -74,7 +74,7 @@ class Snapshot:
 
     def lasting_world(self, plan: Plan, values: Values) -> World:
         """Return the world without the cluster's own rules: apply removes those that the Plan lacks."""
-        self.read_ahead()
+        self.balancers.planned = {values.resolve(references.load_balancer(item.role)) for item in plan.balancers}
         live = self.world()
         groups = edge.security_groups(plan)
         ids = {group.id or values.resolve(references.security_group(group.label)) for group in groups}

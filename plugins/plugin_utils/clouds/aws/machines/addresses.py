@@ -1,5 +1,7 @@
 """The addresses by which the operator gets into a cluster that exists."""
 
+from collections.abc import Iterable
+
 from .....module_utils.aws.load_balancers.classic import describe_classic
 from .....module_utils.aws.load_balancers.network import describe_network
 from .....module_utils.aws.session import Aws, Json
@@ -14,8 +16,12 @@ def describe_balancer(aws: Aws, kind: str, name: str) -> Json | None:
 
 
 def control_plane_addresses(aws: Aws, cluster: str) -> Values:
+    return addresses_of(describe(aws, "network_interface", owned_by(cluster)))
+
+
+def addresses_of(interfaces: Iterable[Json]) -> Values:
     values = Values()
-    for interface in filter(is_lasting, describe(aws, "network_interface", owned_by(cluster))):
+    for interface in filter(is_lasting, interfaces):
         group = tags_of(interface).get(tags.GROUP, "")
         values[references.private_address(group)] = interface.get("PrivateIpAddress", "")
         values[references.ipv6_address(group)] = ipv6_address_of(interface)

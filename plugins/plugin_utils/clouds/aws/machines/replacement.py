@@ -6,6 +6,7 @@ from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.aws.tags import tag_list
 from .....module_utils.common import tags
+from ....core.reading import is_sharing
 from ....core.references import Values
 from ....core.waiting import each
 from ....model.plan import Plan
@@ -13,7 +14,7 @@ from ....provider.context import UserData
 from ....provider.machine import Machine
 from ....provider.replacer import Census, Drift, Replacer
 from ..connection import tolerating
-from ..live.ec2 import describe
+from ..live.ec2 import describe, tags_of
 from ..live.queue import shows_queue
 from ..model.node_pools import pool_tags
 from ..model.resources import aws_resources
@@ -89,9 +90,12 @@ class AwsReplacer(Registration, Replacer):
 
     def detached(self, machines: list[Machine]) -> set[str]:
         """Auto Scaling may not list an instance that it has only just started, so the tag must be there too."""
-        selection = {f"tag:{tags.CLUSTER}": self._plan.cluster.name, "tag-key": DETACHED_TAG}
-        tagged = {instance["InstanceId"] for instance in describe(self._aws, "instance", selection)}
-        attached = _states(describe_groups(self._aws, self._plan.cluster.name).values())
+        name = self._plan.cluster.name
+        selection = {f"tag:{tags.CLUSTER}": name, "tag-key": DETACHED_TAG}
+        # A look has listed all instances already.
+        listed = cluster_instances(self._aws, name) if is_sharing() else describe(self._aws, "instance", selection)
+        tagged = {instance["InstanceId"] for instance in listed if DETACHED_TAG in tags_of(instance)}
+        attached = _states(describe_groups(self._aws, name).values())
         return {machine.id for machine in machines if machine.id in tagged} - attached.keys()
 
     def _scaling_groups_of(self, machines: list[Machine]) -> Iterable[Json]:

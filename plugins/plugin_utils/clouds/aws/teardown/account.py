@@ -1,7 +1,7 @@
 """What the parts of the teardown share: telling what is the cluster's, and deleting it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,11 +10,13 @@ from .....module_utils.aws.session import Aws, AwsError, Json
 from .....module_utils.common import tags
 from ....manifest.spec import Cluster
 from ....provider.removal import InUseError, Removal
-from ..live.ec2 import KINDS, Selection, describe_all, owned_by, state_of, tags_of
+from ..live.ec2 import KINDS, Selection, describe_all, state_of, tags_of
 
 # AWS's load balancer controller marks what it makes with this, and not with the ownership tag.
 BALANCER_CONTROLLER_TAG = "elbv2.k8s.aws/cluster"
 
+# Several questions are asked of each of these kinds, and one listing of the region answers them all.
+_LISTED_WHOLE = ("internet_gateway", "route_table", "security_group", "subnet", "vpc", "vpc_endpoint")
 _GONE = ("NotFound", "NoSuchEntity", "Gateway.NotAttached")
 _IN_USE = (
     "DeleteConflict",
@@ -37,6 +39,8 @@ _IN_USE_BY_CALL = {
 class Account:
     aws: Aws
     cluster: Cluster
+    # The names and ARNs of the balancers and target groups that have been seen to be the cluster's.
+    known_own: set[str] = field(default_factory=set)
 
     def owns(self, live_tags: Mapping[str, str]) -> bool:
         if tags.ownership(self.cluster.name) in live_tags:
@@ -50,8 +54,16 @@ class Account:
         listed = describe_all(self.aws, kind, selection)
         return [resource for resource in listed if state_of(resource) not in ("deleted", "failed")]
 
+    def every(self, kind: str) -> list[Json]:
+        return self.find(kind, {})
+
+    def tagged(self, kind: str, ownership: str) -> list[Json]:
+        key = tags.ownership(self.cluster.name)
+        listed = self.every(kind) if kind in _LISTED_WHOLE else self.find(kind, {f"tag:{key}": ownership})
+        return [resource for resource in listed if tags_of(resource).get(key) == ownership]
+
     def own(self, kind: str) -> list[Json]:
-        return self.find(kind, owned_by(self.cluster.name))
+        return self.tagged(kind, "owned")
 
     def own_ids(self, kind: str) -> list[str]:
         return [id_of(kind, resource) for resource in self.own(kind)]

@@ -1,5 +1,6 @@
 """Balancers and target groups: the cluster's own, and those that Kubernetes made for Services and Ingresses."""
 
+from collections.abc import Callable
 from functools import partial
 
 from .....module_utils.aws.load_balancers.classic import all_classic
@@ -20,11 +21,11 @@ def other_balancers(account: Account) -> list[Json]:
     return _own(account, "elbv2", {live["LoadBalancerArn"]: live for live in all_balancers(account.aws)})
 
 
-def balancers(account: Account) -> list[Removal]:
+def balancers(account: Account, protected: Callable[[str], bool]) -> list[Removal]:
     def removal(live: Json, service: str, key: str, kind: str) -> Removal:
         delete = partial(account.delete, service, "delete_load_balancer", **{key: live[key]})
         title = f"{live['LoadBalancerName']} ({kind})"
-        return Removal("load_balancer", title, delete, partial(_protection, account, live))
+        return Removal("load_balancer", title, delete, partial(_protection, live, protected))
 
     return [
         *(removal(live, "elb", "LoadBalancerName", "classic") for live in classic_balancers(account)),
@@ -32,12 +33,14 @@ def balancers(account: Account) -> list[Removal]:
     ]
 
 
-def _protection(account: Account, balancer: Json) -> list[str]:
+def has_protection(account: Account, arn: str) -> bool:
+    answer = account.ask("elbv2", "describe_load_balancer_attributes", LoadBalancerArn=arn)
+    return is_protected(tag_dict(answer.get("Attributes")))
+
+
+def _protection(balancer: Json, protected: Callable[[str], bool]) -> list[str]:
     """Report deletion protection, which a Classic balancer cannot have."""
-    if "LoadBalancerArn" not in balancer:
-        return []
-    answer = account.ask("elbv2", "describe_load_balancer_attributes", LoadBalancerArn=balancer["LoadBalancerArn"])
-    if not is_protected(tag_dict(answer.get("Attributes"))):
+    if "LoadBalancerArn" not in balancer or not protected(balancer["LoadBalancerArn"]):
         return []
     return [f"The load balancer {balancer['LoadBalancerName']} has deletion protection. Set {PROTECTION} to false."]
 
@@ -56,4 +59,7 @@ def target_groups(account: Account) -> list[Removal]:
 
 
 def _own(account: Account, service: str, listed: dict[str, Json]) -> list[Json]:
-    return [listed[key] for key, tags in surviving_tags(account.aws, service, listed).items() if account.owns(tags)]
+    unknown = [key for key in listed if key not in account.known_own]
+    tagged = surviving_tags(account.aws, service, unknown)
+    account.known_own.update(key for key, tags in tagged.items() if account.owns(tags))
+    return [live for key, live in listed.items() if key in account.known_own]

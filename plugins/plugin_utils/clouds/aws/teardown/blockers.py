@@ -13,11 +13,13 @@ from .machines import others_instances
 
 def interface_users(account: Account) -> list[str]:
     """Name whatever else has an interface in the cluster's subnets or security groups, or holds one of its own."""
-    interfaces = network.interfaces_in_network(account)
-    for batch in batched(sorted(firewall.own_groups(account)), FILTER_VALUES):
+    vpcs = account.own_ids("vpc")
+    interfaces = network.interfaces_in(account, network.grounds(account))
+    elsewhere = sorted(key for key, group in firewall.own_groups(account).items() if group["VpcId"] not in vpcs)
+    for batch in batched(elsewhere, FILTER_VALUES):
         interfaces |= _by_id(account.find("network_interface", {"group-id": batch}))
-    held = [address["NetworkInterfaceId"] for address in account.own("elastic_ip") if address.get("NetworkInterfaceId")]
-    interfaces |= _by_id(account.find("network_interface", {"network-interface-id": held}))
+    held = {address["NetworkInterfaceId"] for address in account.own("elastic_ip") if address.get("NetworkInterfaceId")}
+    interfaces |= _by_id(account.find("network_interface", {"network-interface-id": sorted(held - interfaces.keys())}))
     ours = network.own_interfaces(account)
     interfaces |= ours
     going = {*ours, *network.interfaces_of_gateways(account)}
@@ -42,26 +44,23 @@ def rules_of_others(account: Account, shared_groups: list[str]) -> list[str]:
     ours = firewall.own_groups(account)
     cleared = {*ours, *firewall.lent_groups(account, shared_groups)}
     pairs = {
-        (title_of("security_group", other), ours[peer["GroupId"]]["GroupName"])
-        for key in ("ip-permission.group-id", "egress.ip-permission.group-id")
-        for batch in batched(sorted(ours), FILTER_VALUES)
-        for other in account.find("security_group", {key: batch})
+        (title_of("security_group", other), ours[peer]["GroupName"])
+        for other in account.every("security_group")
         if other["GroupId"] not in cleared
-        for rule in (*other.get("IpPermissions", []), *other.get("IpPermissionsEgress", []))
-        for peer in rule.get("UserIdGroupPairs", [])
-        if peer.get("GroupId") in ours
+        for peer in firewall.named_groups(other)
+        if peer in ours
     }
     return [f"A rule of {other} names the security group {group}. Remove that rule." for other, group in sorted(pairs)]
 
 
 def users_of_route_tables(account: Account) -> list[str]:
-    subnets = account.own_ids("subnet")
+    others = {subnet["SubnetId"] for subnet in account.every("subnet") if not account.owns(tags_of(subnet))}
     return [
         f"The subnet {link['SubnetId']} is not the cluster's, and uses its route table {table['RouteTableId']}. "
         "Give it another."
         for table in account.own("route_table")
         for link in table["Associations"]
-        if link.get("SubnetId") and link["SubnetId"] not in subnets
+        if link.get("SubnetId") in others
     ]
 
 
@@ -70,8 +69,12 @@ def contents_of_vpc(account: Account) -> list[str]:
     if not vpcs:
         return []
     kinds = ("subnet", "route_table", "security_group", "vpc_endpoint")
-    contents = [(kind, resource) for kind in kinds for resource in account.find(kind, {"vpc-id": vpcs})]
-    gateways = account.find("internet_gateway", {"attachment.vpc-id": vpcs})
+    contents = [(kind, resource) for kind in kinds for resource in account.every(kind) if resource["VpcId"] in vpcs]
+    gateways = [
+        gateway
+        for gateway in account.every("internet_gateway")
+        if any(attachment["VpcId"] in vpcs for attachment in gateway.get("Attachments", []))
+    ]
     contents += [("internet_gateway", gateway) for gateway in gateways]
     others = [
         f"{kind.replace('_', ' ')} {title_of(kind, resource)}"
@@ -84,22 +87,25 @@ def contents_of_vpc(account: Account) -> list[str]:
 
 
 def users_of_dhcp_options(account: Account) -> list[str]:
-    vpcs = account.find("vpc", {"dhcp-options-id": account.own_ids("dhcp_options")})
+    ours = account.own_ids("dhcp_options")
     return [
         f"The VPC {vpc['VpcId']} is not the cluster's, and uses its DHCP options. Give it others."
-        for vpc in vpcs
-        if not account.owns(tags_of(vpc))
+        for vpc in account.every("vpc")
+        if vpc.get("DhcpOptionsId") in ours and not account.owns(tags_of(vpc))
     ]
 
 
 def users_of_target_groups(account: Account) -> list[str]:
+    in_use = [group for group in balancers.own_target_groups(account) if group.get("LoadBalancerArns")]
+    if not in_use:
+        return []
     ours = {balancer["LoadBalancerArn"] for balancer in balancers.other_balancers(account)}
     living = {balancer["LoadBalancerArn"] for balancer in all_balancers(account.aws)}
     return [
         f"The load balancer {arn} is not the cluster's, and uses its target group {group['TargetGroupName']}. "
         "Remove that listener or rule."
-        for group in balancers.own_target_groups(account)
-        for arn in group.get("LoadBalancerArns", [])
+        for group in in_use
+        for arn in group["LoadBalancerArns"]
         if arn in living - ours
     ]
 

@@ -7,53 +7,91 @@ from functools import partial
 from .....module_utils.aws.batches import FILTER_VALUES, batched
 from .....module_utils.aws.ownership import OWNER_TAG
 from .....module_utils.aws.session import Json
-from .....module_utils.common import tags
+from ....core.waiting import each
 from ....provider.removal import Removal
 from ..live.ec2 import tags_of
-from .account import BALANCER_CONTROLLER_TAG, Account, removal_of
+from .account import Account, title_of
 
 ADOPTED_TAG = "slipway:adopted"
 
 
 def own_groups(account: Account) -> dict[str, Json]:
-    made_by_controller = account.find("security_group", {f"tag:{BALANCER_CONTROLLER_TAG}": account.cluster.name})
-    tagged = (*account.own("security_group"), *made_by_controller)
-    return {group["GroupId"]: group for group in tagged if account.owns(tags_of(group))}
+    return {group["GroupId"]: group for group in account.every("security_group") if account.owns(tags_of(group))}
 
 
 def lent_groups(account: Account, named: list[str]) -> list[str]:
     """Return the ids of other people's groups that the cluster uses: those `named`, and those tagged as shared."""
-    tagged = account.find("security_group", {f"tag:{tags.ownership(account.cluster.name)}": "shared"})
-    return sorted({*named, *(group["GroupId"] for group in tagged)})
+    return sorted({*named, *(group["GroupId"] for group in account.tagged("security_group", "shared"))})
 
 
-def rules_in_shared_groups(account: Account, named: list[str]) -> list[Removal]:
-    """Slipway tags its rules. Kubernetes does not, but its rules admit a group that goes with the cluster."""
+def named_groups(group: Json) -> set[str]:
+    """Return the ids of the other groups that a group's rules name."""
+    rules = (*group.get("IpPermissions", []), *group.get("IpPermissionsEgress", []))
+    return {peer.get("GroupId", "") for rule in rules for peer in rule.get("UserIdGroupPairs", [])} - {group["GroupId"]}
+
+
+def tagged_rules_in_shared_groups(account: Account) -> list[Removal]:
     ours = own_groups(account)
-    name = account.cluster.name
-    candidates = [
-        *account.find("security_group_rule", {f"tag:{OWNER_TAG}": name}),
-        *(rule for rule in _rules_of(account, lent_groups(account, named)) if _peer(rule) in ours),
+    return [_removal(account, rule) for rule in _tagged_rules(account) if rule["GroupId"] not in ours]
+
+
+def untagged_rules_in_shared_groups(account: Account, named: list[str]) -> list[Removal]:
+    """Kubernetes does not tag its rules, but they admit a group that goes with the cluster."""
+    ours = own_groups(account)
+    return [
+        _removal(account, rule)
+        for rule in _rules_of(account, [key for key in lent_groups(account, named) if key not in ours])
+        if _peer(rule) in ours and tags_of(rule).get(OWNER_TAG) != account.cluster.name
     ]
-    rules = {rule["SecurityGroupRuleId"]: rule for rule in candidates if rule["GroupId"] not in ours}
-    return [_removal(account, rule) for rule in rules.values()]
 
 
 def rules_made_by_slipway(account: Account) -> list[Removal]:
     """Leave out the rules of kOps' that an adoption has tagged as Slipway's."""
-    rules = account.find("security_group_rule", {f"tag:{OWNER_TAG}": account.cluster.name})
-    return [_removal(account, rule) for rule in rules if ADOPTED_TAG not in tags_of(rule)]
+    return [_removal(account, rule) for rule in _tagged_rules(account) if ADOPTED_TAG not in tags_of(rule)]
 
 
 def groups(account: Account) -> list[Removal]:
-    ours = own_groups(account)
-    rules = list(_rules_of(account, sorted(ours)))
+    by_title = {title_of("security_group", group): group for group in own_groups(account).values()}
 
-    def remove(group_id: str) -> None:
-        _revoke(account, [rule for rule in rules if _peer(rule) == group_id != rule["GroupId"]])
-        account.delete("ec2", "delete_security_group", GroupId=group_id)
+    def remove_all(titles: list[str]) -> None:
+        _delete_groups(account, [by_title[title] for title in titles])
 
-    return [removal_of("security_group", group, partial(remove, group_id)) for group_id, group in ours.items()]
+    return [Removal("security_group", title, partial(remove_all, [title]), remove_all=remove_all) for title in by_title]
+
+
+def _delete_groups(account: Account, listed: list[Json]) -> None:
+    """A group can go once no other names it. Its rules go with it, so they are revoked only to break a circle."""
+    by_id = {group["GroupId"]: group for group in listed}
+    peers = {group_id: named_groups(group) for group_id, group in by_id.items()}
+    while peers:
+        if free := peers.keys() - set().union(*peers.values()):
+            each(lambda group_id: account.delete("ec2", "delete_security_group", GroupId=group_id), sorted(free))
+            peers = {key: named for key, named in peers.items() if key not in free}
+        else:
+            holder = max(peers, key=lambda key: len(peers[key] & peers.keys()))
+            _revoke_naming(account, by_id[holder], peers[holder] & peers.keys())
+            peers[holder] = set()
+
+
+def _revoke_naming(account: Account, group: Json, peers: set[str]) -> None:
+    for direction, key in (("ingress", "IpPermissions"), ("egress", "IpPermissionsEgress")):
+        permissions = [
+            dict(_traffic(rule), UserIdGroupPairs=[{"GroupId": peer["GroupId"]}])
+            for rule in group.get(key, [])
+            for peer in rule.get("UserIdGroupPairs", [])
+            if peer.get("GroupId") in peers
+        ]
+        if permissions:
+            operation = f"revoke_security_group_{direction}"
+            account.delete("ec2", operation, GroupId=group["GroupId"], IpPermissions=permissions)
+
+
+def _traffic(rule: Json) -> Json:
+    return {key: rule[key] for key in ("IpProtocol", "FromPort", "ToPort") if key in rule}
+
+
+def _tagged_rules(account: Account) -> list[Json]:
+    return account.find("security_group_rule", {f"tag:{OWNER_TAG}": account.cluster.name})
 
 
 def _removal(account: Account, rule: Json) -> Removal:

@@ -22,7 +22,7 @@ def profiles(account: Account) -> list[Removal]:
             call("remove_role_from_instance_profile", RoleName=role["RoleName"])
         call("delete_instance_profile")
 
-    ours = _own(account, "instance_profile", "InstanceProfile")
+    ours = _own_profiles(account)
     return [Removal("instance_profile", live["InstanceProfileName"], partial(remove, live)) for live in ours]
 
 
@@ -31,14 +31,13 @@ def roles(account: Account) -> list[Removal]:
         with ignoring("NoSuchEntity"):
             delete_role(account.aws, name, account.delete)
 
-    names = [role["RoleName"] for role in _own(account, "role", "Role")]
-    return [Removal("iam_role", name, partial(remove, name)) for name in names]
+    return [Removal("iam_role", name, partial(remove, name)) for name in _own_roles(account)]
 
 
 def profiles_of_others(account: Account) -> list[str]:
     """Name the instance profiles that hold one of the cluster's roles, and so would keep it from being deleted."""
-    own_roles = {role["RoleName"] for role in _own(account, "role", "Role")}
-    own_profiles = {profile["InstanceProfileName"] for profile in _own(account, "instance_profile", "InstanceProfile")}
+    own_roles = set(_own_roles(account))
+    own_profiles = {profile["InstanceProfileName"] for profile in _own_profiles(account)}
     return [
         f"The instance profile {profile['InstanceProfileName']} is not the cluster's, and holds its role "
         f"{role['RoleName']}. Take the role out."
@@ -48,14 +47,27 @@ def profiles_of_others(account: Account) -> list[str]:
     ]
 
 
-def _own(account: Account, noun: str, key: str) -> Iterator[Json]:
+def _own_profiles(account: Account) -> Iterator[Json]:
+    """As in apply, a profile that has the name of one of the cluster's roles, and holds it, is that role's."""
+    own_roles = set(_own_roles(account))
+    for profile in account.aws.pages("iam", "list_instance_profiles", "InstanceProfiles"):
+        name = profile["InstanceProfileName"]
+        holds_namesake = name in own_roles and any(role["RoleName"] == name for role in profile["Roles"])
+        if holds_namesake or _is_tagged(account, "instance_profile", "InstanceProfile", name):
+            yield profile
+
+
+def _own_roles(account: Account) -> list[str]:
+    names = (role["RoleName"] for role in account.aws.pages("iam", "list_roles", "Roles"))
+    return [name for name in names if _is_tagged(account, "role", "Role", name)]
+
+
+def _is_tagged(account: Account, noun: str, key: str, name: str) -> bool:
     """IAM lists no tags, so only those whose name may be the cluster's are read. A name at the limit was cut."""
-    for listed in account.aws.pages("iam", f"list_{noun}s", f"{key}s"):
-        name = listed[f"{key}Name"]
-        if name.endswith(f".{account.cluster.name}") or len(name) == IAM_NAME_LIMIT:
-            answer = get_entity(account.aws, f"get_{noun}", **{f"{key}Name": name})
-            if answer and account.owns(tag_dict(answer[key].get("Tags"))):
-                yield answer[key]
+    if not (name.endswith(f".{account.cluster.name}") or len(name) == IAM_NAME_LIMIT):
+        return False
+    answer = get_entity(account.aws, f"get_{noun}", **{f"{key}Name": name})
+    return answer is not None and account.owns(tag_dict(answer[key].get("Tags")))
 
 
 def providers(account: Account) -> list[Removal]:

@@ -7,7 +7,7 @@ from .....module_utils.aws.records.model import Zone
 from .....module_utils.aws.session import Json
 from .....module_utils.common import tags
 from ....provider.removal import InUseError, Removal
-from ..live.ec2 import is_main, table_of, tags_of
+from ..live.ec2 import Selection, is_main, table_of, tags_of
 from .account import Account, removal_of
 from .machines import instances
 
@@ -16,9 +16,14 @@ CNI_TAG = "cluster.k8s.amazonaws.com/name"
 
 
 def own_interfaces(account: Account) -> dict[str, Json]:
-    of_pods = account.find("network_interface", {f"tag:{CNI_TAG}": account.cluster.name})
-    tagged = account.own("network_interface") + of_pods
-    return {nic["NetworkInterfaceId"]: nic for nic in tagged if not nic.get("RequesterManaged")}
+    name = account.cluster.name
+    ownership = tags.ownership(name)
+    return {
+        interface["NetworkInterfaceId"]: interface
+        for interface in account.find("network_interface", {"tag-key": [ownership, CNI_TAG]})
+        if tags_of(interface).get(ownership) == "owned" or tags_of(interface).get(CNI_TAG) == name
+        if not interface.get("RequesterManaged")
+    }
 
 
 def interfaces(account: Account) -> list[Removal]:
@@ -31,8 +36,14 @@ def endpoints(account: Account) -> list[Removal]:
     return [removal_of("vpc_endpoint", live, partial(delete, VpcEndpointIds=[live["VpcEndpointId"]])) for live in ours]
 
 
-def interfaces_in_network(account: Account) -> dict[str, Json]:
-    selections = ({"subnet-id": account.own_ids("subnet")}, {"vpc-id": account.own_ids("vpc")})
+def grounds(account: Account) -> list[Selection]:
+    """Return the filters that between them select what is in the cluster's own VPC or subnets."""
+    vpcs = account.own_ids("vpc")
+    elsewhere = [subnet["SubnetId"] for subnet in account.own("subnet") if subnet["VpcId"] not in vpcs]
+    return [{"vpc-id": vpcs}, {"subnet-id": elsewhere}]
+
+
+def interfaces_in(account: Account, selections: list[Selection]) -> dict[str, Json]:
     listed = (interface for selection in selections for interface in account.find("network_interface", selection))
     return {interface["NetworkInterfaceId"]: interface for interface in listed}
 
@@ -44,13 +55,27 @@ def interfaces_of_gateways(account: Account) -> set[str]:
     return {*(address.get("NetworkInterfaceId", "") for address in addresses), *of_endpoints}
 
 
-def tenants(account: Account) -> list[str]:
-    """Name the interfaces that are still in the cluster's network. A deleted balancer's linger."""
-    remaining = interfaces_in_network(account)
-    return [
-        f"{key} ({remaining[key].get('Description') or 'no description'}) is still in the cluster's network"
-        for key in sorted(remaining.keys() - interfaces_of_gateways(account))
-    ]
+class Tenants:
+    """Names the interfaces that are still in the cluster's network. A deleted balancer's linger."""
+
+    def __init__(self, account: Account) -> None:
+        self._grounds = grounds(account)
+        self._of_gateways = interfaces_of_gateways(account)
+        self._have_left = False
+
+    def __call__(self, account: Account) -> list[str]:
+        # AWS itself refuses to delete a subnet under one that comes later.
+        if self._have_left:
+            return []
+        remaining = interfaces_in(account, self._grounds)
+        if remaining.keys() - self._of_gateways:
+            # A gateway that was still being made had none.
+            self._of_gateways |= interfaces_of_gateways(account)
+        self._have_left = remaining.keys() <= self._of_gateways
+        return [
+            f"{key} ({remaining[key].get('Description') or 'no description'}) is still in the cluster's network"
+            for key in sorted(remaining.keys() - self._of_gateways)
+        ]
 
 
 def addresses(account: Account) -> list[Removal]:
@@ -88,10 +113,10 @@ def pod_routes(account: Account) -> list[Removal]:
     network = account.cluster.network
     if not network.has_pod_routes or not any(subnet.routed_by_others for subnet in network.subnets):
         return []
-    named = account.find("subnet", {"subnet-id": [subnet.id for subnet in network.subnets if subnet.id]})
-    subnets = [*named, *account.own("subnet")]
-
-    by_vpc = {vpc: account.find("route_table", {"vpc-id": vpc}) for vpc in {subnet["VpcId"] for subnet in subnets}}
+    ids = {*(subnet.id for subnet in network.subnets), *account.own_ids("subnet")}
+    subnets = [subnet for subnet in account.every("subnet") if subnet["SubnetId"] in ids]
+    every = account.every("route_table")
+    by_vpc = {subnet["VpcId"]: [table for table in every if table["VpcId"] == subnet["VpcId"]] for subnet in subnets}
     used = (table_of(subnet["SubnetId"], by_vpc[subnet["VpcId"]]) for subnet in subnets)
     tables = {table["RouteTableId"]: table for table in used if table and not account.owns(tags_of(table))}
     pods = IPv4Network(network.pod_cidr)
@@ -109,7 +134,7 @@ def pod_routes(account: Account) -> list[Removal]:
 def tags_on_shared_subnets(account: Account) -> list[Removal]:
     key = tags.ownership(account.cluster.name)
     untag = partial(account.delete, "ec2", "delete_tags", Tags=[{"Key": key}])
-    subnets = [subnet["SubnetId"] for subnet in account.find("subnet", {f"tag:{key}": "shared"})]
+    subnets = [subnet["SubnetId"] for subnet in account.tagged("subnet", "shared")]
     return [Removal("tag", f"{key} on {subnet}", partial(untag, Resources=[subnet])) for subnet in subnets]
 
 

@@ -22,7 +22,7 @@ class QueueFinder:
         if self._refusal:
             return []
         try:
-            live = read_queue(account.aws, account.cluster, self._account_id)
+            live = read_queue(account.aws, account.cluster, self._account_id, outline=True)
         except AwsError as error:
             if not (error.denied or error.unreachable):
                 raise
