@@ -35,7 +35,8 @@ TITLES = {
 }
 # The Pike release's microversion, which has soft affinity and servers that name their flavor.
 NOVA_VERSION = {"X-OpenStack-Nova-API-Version": "2.53"}
-# A server's action that only reads.
+# The two POSTs that change nothing: a path of Keystone's, and an action of a server.
+TRY_LOGIN = "/auth/tokens?nocatalog"
 READ_CONSOLE: Json = {"os-getConsoleOutput": {}}
 REQUEST_SECONDS = 120
 RETRIES = 4
@@ -83,7 +84,8 @@ class Api:
 
     def send(self, service: str, method: str, path: str, *, tolerate: tuple[int, ...] = (), **request: Any) -> Any:
         """Return the response. A POST is sent once, since a second could create a duplicate."""
-        if method not in ("GET", "HEAD") and request.get("json") != READ_CONSOLE:
+        only_reads = method in ("GET", "HEAD") or path == TRY_LOGIN or request.get("json") == READ_CONSOLE
+        if not only_reads:
             read_afresh()
         retries = 0 if method == "POST" else RETRIES
         request["headers"] = {**(NOVA_VERSION if service == COMPUTE else {}), **request.get("headers", {})}

@@ -4,7 +4,7 @@ import json
 from hashlib import sha256
 from http import HTTPStatus
 
-from .connection import IDENTITY, Api, Json
+from .connection import IDENTITY, TRY_LOGIN, Api, Json
 from .model.names import cluster_tag
 
 
@@ -25,7 +25,7 @@ def log_in(api: Api, credential: Json) -> Json | None:
     identity = {"methods": [method], method: {"id": credential.get("id"), "secret": credential.get("secret")}}
     refused = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
     request = {"json": {"auth": {"identity": identity}}, "authenticated": False, "log": False}
-    answer = api.send(IDENTITY, "POST", "/auth/tokens?nocatalog", tolerate=refused, **request)
+    answer = api.send(IDENTITY, "POST", TRY_LOGIN, tolerate=refused, **request)
     return None if answer.status_code in refused else dict(answer.json()["token"])
 
 
