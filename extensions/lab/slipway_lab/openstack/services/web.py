@@ -27,7 +27,21 @@ def serve(launch: Launch, application: Application) -> None:
 
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     gc.freeze()
-    make_server("127.0.0.1", 0, application, threaded=True, fd=launch.descriptor).serve_forever(poll_interval=3600)
+    make_server("127.0.0.1", 0, _logged(application), threaded=True, fd=launch.descriptor).serve_forever(
+        poll_interval=3600
+    )
+
+
+def _logged(api: Application) -> Application:
+    """Add a line to `calls.log` for each of Slipway's requests. The services also call each other."""
+
+    def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        if environ.get("HTTP_USER_AGENT", "").startswith("slipway"):
+            with Path("calls.log").open("a") as log:
+                log.write(f"{environ['REQUEST_METHOD']} {environ['PATH_INFO']}\n")
+        return api(environ, start_response)
+
+    return application
 
 
 def with_routes(api: Application, routes: Mapping[str, Application]) -> Application:
