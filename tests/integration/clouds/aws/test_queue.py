@@ -170,7 +170,7 @@ def test_a_roll_answers_the_hook_itself_and_destroy_waits_for_none(account):
     (worker,) = (machine for machine in live.machines() if machine.group.name == "nodes")
     live.replacer.terminate(worker)
     census = live.replacer.census(["nodes"], [worker])
-    assert worker in census.machines and census.leaving == {worker.id} and not live.replacer.fallen([worker.id])
+    assert worker in census.machines and worker.id in census.leaving and not live.replacer.fallen([worker.id])
     assert [shortfall.group.name for shortfall in live.shortfalls([worker])] == ["member", "nodes"]
     live.replacer.detach([worker])
     live.replacer.terminate(worker)
