@@ -41,7 +41,9 @@ class ClaimedVolumes:
         can_ask = self._volumes and self._machines and not (settings.cloud_only or settings.delete_volumes)
         answer = _ask_api(live) if can_ask else None
         self._is_fresh = answer is not None
-        self._known = _recall(self._store, self._machines) if answer is None else answer
+        # A group may have replaced a worker that an earlier run had ended, just before it was deleted itself.
+        staying = [removal.name for removal in owned if removal.kind == MACHINE and removal.remove]
+        self._known = _recall(self._store, staying) if answer is None else answer
 
     @property
     def kept(self) -> list[KeptVolume]:

@@ -13,6 +13,7 @@ from ...provider.machine import Machine
 from ..validate.critical_pods import critical_among
 from ..validate.health import node_problem, pod_problems
 from ..validate.joins import NOT_JOINED, SAYS, Tracer
+from ..validate.signs import USER_DATA
 from .roster import Roster
 from .service import Service
 
@@ -90,7 +91,8 @@ class Joins:
         elif now - self._read_at.setdefault(machine.id, now) >= CONSOLE_SECONDS:
             self._read_at[machine.id] = now
             (standing,) = Tracer(live.cloud, live.plan).trace([machine], {machine.id: problem})
-            if standing.is_final:
+            # cloud-init may complain of one part of the user-data, and start nodeup all the same.
+            if standing.is_final and standing.is_traced and standing.fix != USER_DATA:
                 self._failed_at.setdefault(machine.id, now)
             else:
                 self._failed_at.pop(machine.id, None)

@@ -117,9 +117,14 @@ class Roster:
     def _note_arrivals(self) -> None:
         """Every new machine is awaited, also one that something else has started."""
         state = self.state
-        # The cloud may list a machine again that it has shown as gone.
-        seen = {*state.known, *state.flights, *state.lost, *self.step.machines, *self.notes.left}
-        new = [machine for name, machine in self._staying().items() if name not in seen]
+        staying = self._staying()
+        # The cloud may list a machine again that it has shown as gone. A successor is then awaited as before.
+        for name in state.lost.keys() & staying.keys():
+            state.flights[name] = state.lost.pop(name)
+            group = state.flights[name]["group"]
+            state.owed[group] = max(state.owed.get(group, 0) - 1, 0)
+        seen = {*state.known, *state.flights, *self.step.machines, *self.notes.left}
+        new = [machine for name, machine in staying.items() if name not in seen]
         for group in self.sizes.keys() - state.given_up:
             own = [machine for machine in new if machine.group.name == group]
             successors = successors_among(own, state.owed.get(group, 0))

@@ -32,7 +32,7 @@ class Watch:
         self._renew()
         self._thread = ThreadPoolExecutor(1)
         # The look that is under way, the machines that it counts on, and the new ones that it judges.
-        self._look: Future[list[str]] | None = None
+        self._look: Future[tuple[list[str], float]] | None = None
         self._serving: set[str] = set()
         self._judged: list[str] = []
         self._began_at = self._doubted_at = self._due_at = self._good_until = float("-inf")
@@ -64,7 +64,7 @@ class Watch:
         # A machine that is taken out of service during a look must not count against it.
         self._serving.difference_update(self._serving - serving)
         self._follow_leaders()
-        judged = self._conclude(self._look.result()) if self._look and self._look.done() else []
+        judged = self._conclude(*self._look.result()) if self._look and self._look.done() else []
         if self._look is None and time.monotonic() >= self._due_at:
             self._began_at = time.monotonic()
             self._serving = set(serving)
@@ -105,7 +105,8 @@ class Watch:
         self.end()
         return self._validation.explanations()
 
-    def _judge(self, serving: set[str], rolling: list[str], changed: list[str]) -> list[str]:
+    def _judge(self, serving: set[str], rolling: list[str], changed: list[str]) -> tuple[list[str], float]:
+        """Return the problems, and when the look ended. The roll may be busy for long before it collects them."""
         if time.monotonic() > self._renew_at:
             self._renew()
         gates = self._gates
@@ -115,18 +116,17 @@ class Watch:
         problems = gates.look(self._validation, changed)
         groups = {group.name for group in gates.live.cluster.groups}
         stuck = gates.stuck_groups() if any(problem.subject in groups for problem in problems) else []
-        return [problem.text for problem in problems if problem.subject not in stuck]
+        return [problem.text for problem in problems if problem.subject not in stuck], time.monotonic()
 
-    def _conclude(self, problems: list[str]) -> list[str]:
+    def _conclude(self, problems: list[str], ended_at: float) -> list[str]:
         self._look = None
         self._problems = problems
         if self._began_at < self._doubted_at:
             return []
-        now = time.monotonic()
-        cost = now - self._began_at
+        cost = ended_at - self._began_at
         rest = min(max(cost * REST_FOR_EACH_SECOND, LEAST_SECONDS), MOST_SECONDS)
-        self._due_at = now + (max(cost, RETRY_SECONDS) if problems else rest)
-        self._good_until = float("-inf") if problems else now + 2 * rest
+        self._due_at = ended_at + (max(cost, RETRY_SECONDS) if problems else rest)
+        self._good_until = float("-inf") if problems else ended_at + 2 * rest
         return [] if problems else self._judged
 
     def _renew(self) -> None:

@@ -165,6 +165,25 @@ def test_one_successor_that_dies_does_not_stop_the_run(monkeypatch):
     assert lost and world.now > world.settings.timeout and world.machines.keys().isdisjoint(world.old)
 
 
+def test_a_successor_that_one_listing_omits_is_still_awaited(monkeypatch):
+    world = World(monkeypatch, {"maxSurge": 1}, use_ssh=False)
+    census, drain, listings = world.census, world.drain, count()
+
+    def omit_once(*_):
+        whole = census()
+        if "i-4" in world.machines and next(listings) == 1:
+            return Census(whole.sizes, [machine for machine in whole.machines if machine.id != "i-4"])
+        return whole
+
+    def check_and_drain(name):
+        assert len(world.serving - {name}) >= SIZE
+        return drain(name)
+
+    world.census, world.drain = omit_once, check_and_drain
+    world.turn()
+    assert next(listings) > 1 and world.machines.keys().isdisjoint(world.old)
+
+
 def test_a_stopped_machine_with_no_node_is_not_taken_for_a_successor(monkeypatch):
     world = World(monkeypatch, {"maxSurge": 1})
     stopped = world.old.pop()
@@ -248,6 +267,15 @@ def test_a_successor_that_fails_before_it_registers_is_noticed_at_once(monkeypat
 def test_a_successor_that_recovers_from_a_failure_is_kept(monkeypatch):
     world = World(monkeypatch, {"maxSurge": 1}, use_ssh=False)
     world.console = "nodeup[7]: nodeup failed: the mirror is busy"
+    world.turn()
+    assert world.taken_back() == [] and world.machines.keys().isdisjoint(world.old)
+
+
+def test_a_slow_successor_is_kept_though_cloud_init_complains(monkeypatch):
+    world = World(monkeypatch, {"maxSurge": 1}, use_ssh=False)
+    world.console = "cloud-init[5]: Unhandled non-multipart (text/x-not-multipart) userdata"
+    join = world.join
+    world.join = lambda machine: join(machine) if world.now > 4 * BOOT_SECONDS else Joining("has not joined")
     world.turn()
     assert world.taken_back() == [] and world.machines.keys().isdisjoint(world.old)
 

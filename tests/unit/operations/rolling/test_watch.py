@@ -1,5 +1,6 @@
 """The verdict that a thread keeps fresh."""
 
+import time
 from threading import Semaphore
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -19,13 +20,16 @@ def world(monkeypatch):
     gates = MagicMock(notes=Notes(), clients=[], look=lambda *_: may_end.acquire(timeout=30) and [])
     watching = watch.Watch(gates, None, [])
 
-    def end_look():
+    def finish_look():
         may_end.release()
         watching.rest(30)
+
+    def end_look():
+        finish_look()
         return watching.keep_up({"a"}, [], ["b"])
 
     watching.keep_up({"a"}, [], ["a"])
-    yield SimpleNamespace(watch=watching, signs=signs, end_look=end_look)
+    yield SimpleNamespace(watch=watching, signs=signs, finish_look=finish_look, end_look=end_look)
     may_end.release()
     watching.end()
 
@@ -43,3 +47,11 @@ def test_a_new_sign_of_harm_calls_for_a_new_verdict_which_then_decides(world):
     world.watch.keep_up({"a"}, [], [])
     world.end_look()
     assert world.watch.is_good and not world.watch.finds_harm({"a"})
+
+
+def test_a_verdict_ages_from_the_end_of_its_look_and_not_from_when_it_is_collected(world, monkeypatch):
+    world.finish_look()
+    later = time.monotonic() + 10 * watch.MOST_SECONDS
+    monkeypatch.setattr(watch, "time", SimpleNamespace(monotonic=lambda: later))
+    world.watch.keep_up({"a"}, [], [])
+    assert not world.watch.is_good

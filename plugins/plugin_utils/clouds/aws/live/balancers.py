@@ -130,7 +130,7 @@ class LiveBalancers:
         return self._target_group(key) if key.startswith("arn:") else self._instances(*key.split(":"))
 
     def _target_group(self, arn: str) -> TargetGroup:
-        groups = self._read.pages("elbv2", "describe_target_groups", "TargetGroups")
+        groups = self._read.pages("elbv2", "describe_target_groups", "TargetGroups", PageSize=PAGE_SIZE)
         group = next((item for item in groups if item["TargetGroupArn"] == arn), None)
         if group is None:
             raise UnseenError(f"AWS does not list {arn}.")

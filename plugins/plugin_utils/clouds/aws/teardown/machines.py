@@ -71,8 +71,8 @@ def _crowd_of_workers(account: Account) -> set[str]:
     if len(workers) <= MOST_WORKERS_ASKED:
         return set()
     latest = listed_versions(account.aws, account.own_ids("launch_template"))
-    protecting = {key for key, version in latest.items() if version["LaunchTemplateData"].get("DisableApiTermination")}
-    return {m["InstanceId"] for m in workers if m.get("LaunchTemplate", {}).get("LaunchTemplateId") not in protecting}
+    plain = {key for key, version in latest.items() if not version["LaunchTemplateData"].get("DisableApiTermination")}
+    return {m["InstanceId"] for m in workers if m.get("LaunchTemplate", {}).get("LaunchTemplateId") in plain}
 
 
 def _own_groups(account: Account, group: str) -> list[Json]:

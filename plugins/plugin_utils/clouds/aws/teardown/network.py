@@ -61,17 +61,12 @@ class Tenants:
     def __init__(self, account: Account) -> None:
         self._grounds = grounds(account)
         self._of_gateways = interfaces_of_gateways(account)
-        self._have_left = False
 
     def __call__(self, account: Account) -> list[str]:
-        # AWS itself refuses to delete a subnet under one that comes later.
-        if self._have_left:
-            return []
         remaining = interfaces_in(account, self._grounds)
         if remaining.keys() - self._of_gateways:
             # A gateway that was still being made had none.
             self._of_gateways |= interfaces_of_gateways(account)
-        self._have_left = remaining.keys() <= self._of_gateways
         return [
             f"{key} ({remaining[key].get('Description') or 'no description'}) is still in the cluster's network"
             for key in sorted(remaining.keys() - self._of_gateways)
