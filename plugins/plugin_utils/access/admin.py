@@ -31,11 +31,11 @@ class Admin:
         self.tls_name = self.address.tls_name
         self.proxy = settings.proxy or None
 
-    def clients(self, lifetime: timedelta) -> list[Kube]:
+    def clients(self, lifetime: timedelta, kind: type[Server] = Server) -> list[Kube]:
         pair = self.keyset.authority().issue_pair(Profile("slipway-validate", ADMINISTRATORS, lifetime=lifetime))
         # The ssl module loads a key only from a file.
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "client.pem")
             file.write_bytes(b"".join(pair))
             tls = client_tls(self.keyset.bundle, str(file))
-        return [Kube(Server(url, tls, self.tls_name, self.proxy, timeout=5)) for url in self.urls]
+        return [Kube(kind(url, tls, self.tls_name, self.proxy, timeout=5)) for url in self.urls]

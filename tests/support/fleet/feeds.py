@@ -19,23 +19,6 @@ NODES, PODS = "/api/v1/nodes", "/api/v1/pods"
 # Every write to the cloud ends a wait for its changes, so a burst of them is read in few looks.
 CLOUD_PAUSE, PAUSE_FOR_EACH = 0.1, 0.0004
 
-_connections = threading.local()
-
-
-class KeptOpen(Server):
-    """One connection for each thread. A handshake for each lease would cost more than all the rest.
-
-    A call fails if the other side has closed the connection meanwhile, so the caller must try again.
-    """
-
-    def request(self, method, path, body=None, headers=None):
-        with self.failures_named():
-            connection = vars(_connections).pop(self.url, None) or self.connect()
-            response = self.send(connection, method, path, body, headers)
-            answer = response.read()
-        vars(_connections)[self.url] = connection
-        return response.status, answer
-
 
 def cloud_of(home: Path) -> Backchannel:
     endpoint = json.loads((home / "settings.json").read_text())["slipway_aws"]["endpoint_url"]

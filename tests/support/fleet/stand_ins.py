@@ -30,6 +30,7 @@ from ansible_collections.slipway.cluster.plugins.module_utils.common.contract.re
 )
 from ansible_collections.slipway.cluster.plugins.module_utils.common.kube import KubeError, Object, has_ended, is_ready
 from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.kept_open import KeptOpen
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from slipway_lab.dataplane.read.aws import Aws
@@ -37,7 +38,7 @@ from slipway_lab.dataplane.read.network import read_user_data
 
 from support.fleet import objects
 from support.fleet.agenda import Agenda
-from support.fleet.feeds import NODES, PODS, KeptOpen, cloud_of, follow_cloud, follow_objects, kube_of
+from support.fleet.feeds import NODES, PODS, cloud_of, follow_cloud, follow_objects, kube_of
 from support.fleet.manifest import BUCKET, CLUSTER
 from support.fleet.ssh import Door
 

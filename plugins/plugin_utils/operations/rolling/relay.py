@@ -7,6 +7,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from ....module_utils.common.errors import SlipwayError
+from ...access.kept_open import KeptOpen
 from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
 from ...core.reading import read_afresh
@@ -66,7 +67,7 @@ class Relay:
         finder.look()
         finder.pin()
         ssh = SshRunner(finder.inventory_as_it_is())
-        service = Service(live, live.admin.clients(timedelta(days=1)))
+        service = Service(live, live.admin.clients(timedelta(days=1), KeptOpen))
         roster = Roster(service, step, notes, finder.machines)
         self._live = live
         self._notes = notes
