@@ -66,6 +66,7 @@ cache_connection: ~/.cache/ansible-inventory
 cache_timeout: 300
 """
 
+import gc
 import json
 import re
 import shlex
@@ -86,7 +87,7 @@ from ..module_utils.common.errors import SlipwayError
 from ..plugin_utils.core.settings import FILE_VARIABLE, NAMING, PREFIX, VARIABLES, load_settings
 from ..plugin_utils.core.spelling import misspellings
 from ..plugin_utils.manifest.templates import Renderer
-from ..plugin_utils.operations.action import evaluated
+from ..plugin_utils.operations.action import YOUNG_OBJECTS, evaluated
 from ..plugin_utils.operations.inventory.listing import InventorySource, Listing
 from ..plugin_utils.operations.targets import HOST_VARIABLE
 
@@ -99,6 +100,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
+        gc.set_threshold(YOUNG_OBJECTS)
         config = self._read_config_data(path)
         try:
             source = self._source(inventory, config, Path(path).absolute())

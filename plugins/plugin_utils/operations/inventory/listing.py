@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypedDict
@@ -168,8 +168,14 @@ def _to_key_on(machine: Machine, cluster: Cluster) -> dict[str, Any]:
         "slipway_instance_type": machine.machine_type or machine.group.machine_type,
         "slipway_image_id": machine.image_id,
         "slipway_node_labels": machine.group.node_labels,
-        "slipway_tags": masked(machine.tags),
+        "slipway_tags": dict(_masked_tags(tuple(machine.tags.items()))),
     }
+
+
+@cache
+def _masked_tags(tags: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """A group's machines have the same tags."""
+    return dict(masked(dict(tags)))
 
 
 def _digest(value: object) -> str:
