@@ -100,6 +100,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
+        # Each machine adds hundreds of objects that stay, and the collector would scan them again and again.
         gc.set_threshold(YOUNG_OBJECTS)
         config = self._read_config_data(path)
         try:

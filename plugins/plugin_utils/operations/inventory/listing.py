@@ -168,7 +168,7 @@ def _to_key_on(machine: Machine, cluster: Cluster) -> dict[str, Any]:
         "slipway_instance_type": machine.machine_type or machine.group.machine_type,
         "slipway_image_id": machine.image_id,
         "slipway_node_labels": machine.group.node_labels,
-        "slipway_tags": dict(_masked_tags(tuple(machine.tags.items()))),
+        "slipway_tags": _masked_tags(tuple(machine.tags.items())),
     }
 
 
