@@ -15,7 +15,12 @@ MINUTES = {
     "api_calls": 3,
 }
 SHORT = 2
-OPTIONS = {"prover_against_packets": ["--trials=3"]}
+LAST_RELEASE = "f3f5971"
+OPTIONS = {
+    "cluster_build": [f"--beside={LAST_RELEASE}"],
+    "edge_modules": ["--rounds=1"],
+    "prover_against_packets": ["--trials=3", "--cluster=public-network", "--cluster=internal-classic"],
+}
 
 
 def main() -> None:
