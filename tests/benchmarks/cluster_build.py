@@ -3,7 +3,6 @@
 import argparse
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from support.lab import REPOSITORY, changed_counts, playbook_line
 from support.meter import Cost, Metered, beside, empty_playbook, median, metered
+from support.releases import unpack
 
 MOST_BESIDE_EMPTY, MOST_TASKS = 6, 12
 IDLE_RUNS = 3
@@ -50,15 +50,6 @@ def most_tasks(output: str) -> int:
     return max(int(ok) + int(skipped) for ok, skipped in recaps)
 
 
-def unpack(revision: str, folder: Path) -> Path:
-    archive = subprocess.run(["git", "archive", revision], cwd=REPOSITORY, stdout=subprocess.PIPE, check=False)
-    if archive.returncode:
-        raise SystemExit(f"--beside needs a commit of this repository, and {revision} is none.")
-    folder.mkdir()
-    subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
-    return folder
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
@@ -69,6 +60,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         other = unpack(arguments.beside, folder / "other") if arguments.beside else None
+        if arguments.beside and not other:
+            raise SystemExit(f"--beside needs a commit of this repository, and {arguments.beside} is none.")
         for checkout in filter(None, (other, REPOSITORY)):
             metered([*LAB, "setup"], checkout=checkout).checked()
         for number in range(1, arguments.rounds + 1):

@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+from support.releases import COMMITS
+
 # On two idle cores. Each of the other scripts has SHORT.
 MINUTES = {
     "fleet_roll": 21,
@@ -15,7 +17,7 @@ MINUTES = {
     "api_calls": 3,
 }
 SHORT = 2
-LAST_RELEASE = "f3f5971"
+LAST_RELEASE = [*COMMITS.values()][-1][:7]
 OPTIONS = {
     "cluster_build": [f"--beside={LAST_RELEASE}"],
     "edge_modules": ["--rounds=1"],
