@@ -185,7 +185,7 @@ def test_with_copies_a_member_out_of_reach_stops_a_restore_but_no_backup(members
             return []
 
     inventory = SimpleNamespace(ssh_config="", hosts={host: {"slipway_reachable": True} for host in ("i-0", "i-a")})
-    monkeypatch.setattr(operator.live, "ssh", lambda: SshRunner(inventory))
+    monkeypatch.setattr(operator.live, "ssh", lambda _: SshRunner(inventory))
     monkeypatch.setattr(agents, "RemoteFolder", Copy)
     cloud = operator.live.cloud
     cloud.store = FolderStore(members.store.root.with_name("home"))
