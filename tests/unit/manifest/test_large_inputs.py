@@ -1,5 +1,6 @@
 """Inputs that once exhausted the machine. Memory and calls are counted, and nothing is timed."""
 
+import gc
 import sys
 import tracemalloc
 
@@ -55,6 +56,8 @@ def calls_to_prove(example, field, count):
         nonlocal calls
         calls += event == "call"
 
+    # The finalizers of what earlier tests have left would be counted too.
+    gc.collect()
     sys.setprofile(count_call)
     try:
         prove_offline(planned.plan, Settings(offline=True), planned.findings)
