@@ -51,6 +51,7 @@ def main(kube_env: str, target: str) -> None:
     wanted = boot["Slipway"]["nodeup"]["sha256"]
     program = Path(target)
     attempt = 0
+    started = time.monotonic()
     while not (program.exists() and sha256(program.read_bytes()).hexdigest() == wanted):
         try:
             data = _fetch(boot, attempt)
@@ -62,5 +63,5 @@ def main(kube_env: str, target: str) -> None:
         except SlipwayError as error:
             print(f"handshake: cannot fetch nodeup: {error}", flush=True)
             attempt += 1
-            time.sleep(min(1 + attempt / 10, 15) * random.uniform(0.7, 1.3))
+            time.sleep(min(0.3 + (time.monotonic() - started) / 20, 15) * random.uniform(0.7, 1.3))
     os.execv(sys.executable, [sys.executable, "-I", target])

@@ -6,25 +6,30 @@ from typing import Any
 
 from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
-from ...core.waiting import Say
+from ...core.waiting import Say, TimedOutError, wait_for
 from ..kubeconfig.export import export_kubeconfig
 from ..validate.closing import authority_warnings, closing_line, closing_warnings
 from ..validate.health import Scope, Validation
+from .fleet import ObservedMachine
 from .rounds import Round
 
 LAST_TASKS = ("kubeconfig", "validate")
+# The pods of a machine that has just joined may be a moment behind it.
+SETTLING_SECONDS = 10
+SETTLING_PAUSE = 0.25
 
 
 def end_idle_run(
     live: LiveCluster, current: Round, tasks: Collection[str], warn: Say, *, is_first: bool
 ) -> dict[str, Any]:
-    """Return the result's keys. It does not wait: a cluster that is not healthy at once is left to the later tasks."""
+    """Return the result's keys. A cluster that is not healthy very soon is left to the later tasks."""
     if "validate" not in tasks:
         return {}
-    visited = [node.name for node in current.review.observed if not node.is_spared]
-    # After a change, no machine is taken at its word.
-    validation = Validation(live, Scope(probed=visited if is_first else None), SshRunner(current.inventory))
-    if validation.look():
+    # After a change, no machine is taken at its Node's word.
+    doubted = [node for node in current.review.observed if not (is_first and node.is_spared)]
+    scope = Scope(probed=[node.name for node in doubted if not _has_just_answered_well(node)])
+    validation = Validation(live, scope, SshRunner(current.inventory))
+    if validation.look() and (is_first or not _settles(validation, live.say)):
         return {}
     result: dict[str, Any] = {"validated": True}
     if "kubeconfig" in tasks:
@@ -34,3 +39,19 @@ def end_idle_run(
         warn(warning)
     live.say(closing_line(live, validation))
     return result
+
+
+def _has_just_answered_well(node: ObservedMachine) -> bool:
+    """Whether this round, which has changed nothing, has got a report by SSH with nothing to tell."""
+    report = node.report
+    if report is None or not node.has_ssh or node.is_spared or node.ssh_problem:
+        return False
+    return report.in_service and report.state == "done" and not (report.problems or report.warnings)
+
+
+def _settles(validation: Validation, say: Say) -> bool:
+    try:
+        wait_for("the cluster", validation.problems, SETTLING_SECONDS, say, SETTLING_PAUSE)
+    except TimedOutError:
+        return False
+    return True
