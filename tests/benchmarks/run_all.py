@@ -10,11 +10,11 @@ from support.releases import COMMITS
 # On two idle cores. Each of the other scripts has SHORT.
 MINUTES = {
     "fleet_roll": 21,
-    "fleet_sizes": 11,
-    "prover_against_packets": 6,
-    "cluster_build": 5,
-    "edge_modules": 5,
-    "api_calls": 3,
+    "fleet_sizes": 9,
+    "cluster_build": 6,
+    "edge_modules": 4,
+    "prover_against_packets": 3,
+    "openstack_sizes": 3,
 }
 SHORT = 2
 LAST_RELEASE = [*COMMITS.values()][-1][:7]
