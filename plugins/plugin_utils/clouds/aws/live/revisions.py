@@ -1,7 +1,7 @@
 """kOps adds a security group to a Network balancer by making another, under a name that holds a revision."""
 
 from .....module_utils.aws.batches import batched
-from .....module_utils.aws.load_balancers.network_api import PAGE_SIZE
+from .....module_utils.aws.load_balancers.network import all_balancers
 from .....module_utils.aws.session import Aws
 from .....module_utils.aws.tags import tag_dict
 from ....manifest.spec import Cluster
@@ -16,8 +16,7 @@ _STEM = 25
 def revisions_of(aws: Aws, cluster: Cluster, role: str) -> list[str]:
     """Return the revision of each of the cluster's balancers with this role, oldest first. The first one's is empty."""
     stem = short_name(role, cluster.name)[:_STEM]
-    listed = aws.pages("elbv2", "describe_load_balancers", "LoadBalancers", PageSize=PAGE_SIZE)
-    arns = [live["LoadBalancerArn"] for live in listed if live["LoadBalancerName"].startswith(stem)]
+    arns = [live["LoadBalancerArn"] for live in all_balancers(aws) if live["LoadBalancerName"].startswith(stem)]
     answers = (aws.call("elbv2", "describe_tags", ResourceArns=batch) for batch in batched(arns, TAGGED_IN_A_CALL))
     tags = (tag_dict(entry["Tags"]) for answer in answers for entry in answer["TagDescriptions"])
     return sorted(own.get(REVISION_TAG, "") for own in tags if own.get("Name") == f"{role}.{cluster.name}")
