@@ -29,9 +29,9 @@ class Notes:
     relay: dict[str, Any] | None = None
     # The group of each machine that the relay will drain once the user's tasks have run for it.
     offered: dict[str, str] = field(default_factory=dict)
-    # The machines that this run has caused to be launched, and the group of each that --limit or a tag leaves out.
+    # The machines that this run has caused to be launched, and the groups of which --limit or a tag leaves any out.
     successors: list[str] = field(default_factory=list)
-    spared: dict[str, str] = field(default_factory=dict)
+    limited: list[str] = field(default_factory=list)
     # Whether a node has been drained, so that slipway_pause comes before the next.
     has_drained: bool = False
     by_terraform: bool = False
@@ -50,7 +50,7 @@ class Notes:
 
     def may_change(self, machine: Machine) -> bool:
         """One that something else has started is taken to be within the limit only if its whole group is."""
-        return machine.id in self.successors or machine.group.name not in self.spared.values()
+        return machine.id in self.successors or machine.group.name not in self.limited
 
     def has_proved(self, group: str, machine: str) -> bool:
         return machine in self.done and self.done[machine] == self.keys.get(group)

@@ -317,7 +317,7 @@ class Planner:
         self.notes.keys = {name: group.key for name, group in wanted.items()}
         self.notes.before = {machine.name: asdict(machine.before) for machine in reviewed.outdated}
         selected = self.policy.selected(reviewed.observed)
-        self.notes.spared = {node.name: node.group.name for node in reviewed.observed if node.name not in selected}
+        self.notes.limited = sorted({node.group.name for node in reviewed.observed if node.name not in selected})
         remedies = self.policy.remedies(self.live.settings)
         allowed = self._allowed(reviewed.observed)
         has_api = self._fleet.nodes is not None or self._cloud_only

@@ -213,7 +213,7 @@ def without_node(world):
 def test_a_machine_that_the_run_has_not_started_is_never_ended(monkeypatch, is_within_limit):
     world = World(monkeypatch, {"maxSurge": 1})
     name, roles = without_node(world), []
-    world.notes.spared = {} if is_within_limit else {name: "nodes"}
+    world.notes.limited = [] if is_within_limit else ["nodes"]
     with pytest.raises(SlipwayError, match=f"{name} is left as it is, since this run has not started it"):
         for _ in range(2):
             roles += world.turn()
