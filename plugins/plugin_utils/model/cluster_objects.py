@@ -117,7 +117,11 @@ def _dns_deployment(cluster: Cluster) -> Object:
         "resources": dns.resources,
         "volumeMounts": [{"name": "config", "mountPath": "/etc/coredns", "readOnly": True}],
         "livenessProbe": {"httpGet": {"path": "/health", "port": ports.COREDNS_HEALTH}, "initialDelaySeconds": 60},
-        "readinessProbe": {"httpGet": {"path": "/ready", "port": ports.COREDNS_READY}, "periodSeconds": 2},
+        "readinessProbe": {
+            "httpGet": {"path": "/ready", "port": ports.COREDNS_READY},
+            "periodSeconds": 1,
+            "failureThreshold": 6,
+        },
         "securityContext": {
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,

@@ -133,6 +133,9 @@ def controller_manager(cluster: Cluster) -> ComponentConfig:
         "service-cluster-ip-range": cluster.network.service_cidr,
         "configure-cloud-routes": "false",
         "use-service-account-credentials": "true",
+        # The scheduler's own limits. At 20 calls a second, a new leader takes 5 s to start its controllers.
+        "kube-api-qps": "50",
+        "kube-api-burst": "100",
         **_serving(cluster.components.controller_manager),
     }
     if pods:

@@ -52,13 +52,15 @@ def start_control_plane(node: Node) -> None:
 
     issue_node_certificates(node, signer)
     api = api_server(node, signer, tuple(service.name for service in services))
+    controller = bootstrap_controller(node, signer)
     others = api_clients(node, signer)
     for member in members:
         host.status.keep_trying(f"etcd {member.cluster}", member.settle)
         # The agent tries again, should this fail.
         with suppress(SlipwayError):
             disarm_if_there_is_room(member)
-    ensure_running(host, [api])
+    # Workers can fetch nodeup from the controller while the API server starts.
+    ensure_running(host, [api, controller])
 
     signer.issue(ADMIN, KUBERNETES_CA, Profile("slipway-nodeup", "system:masters"))
     write_kubeconfig(host, "kubectl", node.config["APIServer"], ADMIN)
@@ -104,7 +106,7 @@ def _apply(host: Host, kube: Kube, name: str, resource: Object) -> None:
 
 
 def api_clients(node: Node, signer: Signer) -> list[Service]:
-    return [_controller_manager(node, signer), _scheduler(node, signer), bootstrap_controller(node, signer)]
+    return [_controller_manager(node, signer), _scheduler(node, signer)]
 
 
 def _controller_manager(node: Node, signer: Signer) -> Service:

@@ -15,6 +15,7 @@ from .unit_syntax import command_line
 from .units import is_active, last_words, unit_states
 
 BOOT_TARGET = "multi-user.target"
+TIMERS_TARGET = "timers.target"
 IMAGE_UNITS = "/usr/lib/systemd/system"
 
 
@@ -106,7 +107,7 @@ def ensure_running(host: Host, services: list[Service]) -> None:
     host.services += [service.name for service in services if service.name not in host.services]
     if not stale:
         return
-    _enable(host, stale)
+    _enable(host, stale, BOOT_TARGET)
     host.status.report("running", f"starting {', '.join(stale)}")
     for unit in stale:
         # If this run ends here, going back to the old inputs must restart the unit too.
@@ -148,14 +149,15 @@ def keep_masked(host: Host, purpose: str, units: Collection[str]) -> None:
 
 def ensure_timer(host: Host, timer: str, text: str) -> None:
     if host.write(f"{paths.UNITS}/{timer}", text) or not host.is_done(timer, text) or not is_active(host, timer):
-        host.run("systemctl", "enable", "--now", timer)
+        _enable(host, [timer], TIMERS_TARGET)
+        host.run("systemctl", "start", timer)
         host.mark_done(timer, text)
 
 
-def _enable(host: Host, units: list[str]) -> None:
-    """Link units into the boot target. `systemctl enable` would reload every unit, which a new one does not need."""
+def _enable(host: Host, units: list[str], target: str) -> None:
+    """Link units into a target. `systemctl enable` would reload every unit, which a new one does not need."""
     for unit in units:
-        link = host.path(f"{paths.UNITS}/{BOOT_TARGET}.wants/{unit}")
+        link = host.path(f"{paths.UNITS}/{target}.wants/{unit}")
         if not link.is_symlink():
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(f"{paths.UNITS}/{unit}")

@@ -22,6 +22,7 @@ from ....module_utils.node.addons.references import resolved
 from ....module_utils.node.nodeup.api_server import api_server, issue_node_certificates
 from ....module_utils.node.nodeup.assets import downloaded_file, link_programs
 from ....module_utils.node.nodeup.boot import LocalMachine, Node, NodeupCloud
+from ....module_utils.node.nodeup.bootstrap_controller import bootstrap_controller
 from ....module_utils.node.nodeup.containerd import start_containerd
 from ....module_utils.node.nodeup.control_plane import api_clients
 from ....module_utils.node.nodeup.converge import manifest_files, start_node_services
@@ -78,7 +79,8 @@ def _start_units(node: Node) -> None:
     issue_node_certificates(node, signer)
     if "ControlPlane" in config:
         members = [EtcdMember(node, store, spec).service(signer) for spec in config["ControlPlane"]["etcd"]]
-        ensure_running(host, [agent_service(), *members, *api_clients(node, signer)])
+        ensure_running(host, [agent_service(), *members, bootstrap_controller(node, signer)])
+        ensure_running(host, api_clients(node, signer))
     if "KubeAPIServer" in config:
         ensure_running(host, [api_server(node, signer, ())])
     start_node_services(node)
