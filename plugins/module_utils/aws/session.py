@@ -128,6 +128,11 @@ class Aws:
         self._clients: dict[str, Any] = {}
         self._lock = threading.Lock()
 
+    @property
+    def shares_answers(self) -> bool:
+        """Whether a read that is repeated costs no call, so that a wide listing can serve many questions."""
+        return False
+
     @cached_property
     def anonymous(self) -> Aws:
         """The same connection with no credentials, which shows what anyone may do."""

@@ -32,6 +32,8 @@ _ADDRESS_FIELDS = {"allocation_id": "AllocationId", "private_address": "PrivateI
 
 def describe_network(aws: Aws, name: str) -> Json | None:
     """Return the balancer as AWS describes it. It may be of another type that shares the API."""
+    if aws.shares_answers:
+        return next((live for live in all_balancers(aws) if live["LoadBalancerName"] == name), None)
     with ignoring("LoadBalancerNotFound"):
         return next(iter(aws.pages("elbv2", "describe_load_balancers", "LoadBalancers", Names=[name])), None)
     return None

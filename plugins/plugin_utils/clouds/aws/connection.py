@@ -5,19 +5,21 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from ....module_utils.aws.load_balancers.network_api import PAGE_SIZE
 from ....module_utils.aws.session import Aws, AwsError, Json
 from ...core.reading import constant, is_sharing, once, read_afresh
 from ...core.settings import Settings
 
 _READS = ("describe_", "get_", "head_", "list_", "search_", "simulate_")
 _CONSTANTS = ("get_caller_identity", "head_bucket")
-_BALANCERS_BY_NAME = ("elbv2", "describe_load_balancers", "Names")
 _CONNECTION = ("endpoint_url", "profile", "access_key", "secret_key", "session_token")
 
 
 class Connection(Aws):
     """Shares its answers within `reading_once`, and ends that before it writes or waits."""
+
+    @property
+    def shares_answers(self) -> bool:
+        return is_sharing()
 
     def call(self, service: str, operation: str, /, **params: Any) -> Json:
         send = partial(super().call, service, operation, **params)
@@ -28,10 +30,6 @@ class Connection(Aws):
         return share((self, service, operation, repr(params)), send)
 
     def pages(self, service: str, operation: str, result_key: str, /, **params: Any) -> list[Any]:
-        if (service, operation, *params) == _BALANCERS_BY_NAME and is_sharing():
-            # The prover lists all anyway.
-            listed = self.pages(service, operation, result_key, PageSize=PAGE_SIZE)
-            return [balancer for balancer in listed if balancer["LoadBalancerName"] in params["Names"]]
         send = partial(super().pages, service, operation, result_key, **params)
         return once((self, service, operation, result_key, repr(params)), send)
 
