@@ -92,7 +92,7 @@ def _broken_hop(read: Reader, plan: Plan, fallback: Plan, owned: Owned, values: 
     # The prover is large, and each task pays for its imports.
     from ....model.claims import build_claims
     from ....prover.walk import prove
-    from ..live.snapshot import Snapshot
+    from ..live.snapshot import lasting_world
     from ..model.planned_world import planned_world
 
     resources = aws_resources(plan)
@@ -101,7 +101,6 @@ def _broken_hop(read: Reader, plan: Plan, fallback: Plan, owned: Owned, values: 
         if live := owned.get(resource.kind, resource.name):
             values.setdefault(resource.id, live[KINDS[resource.kind].id_key])
     added = {call.name for call in plan.outbound} - {call.name for call in fallback.outbound} - {*settings.ignore_flows}
-    live_world = Snapshot(read, values.get(references.VPC, "")).lasting_world(plan, values)
-    world = planned_world(plan, values, live_world, None)
+    world = planned_world(plan, values, lasting_world(read, plan, values), None)
     proofs = (prove(world, claim) for claim in build_claims(plan, values) if claim.name in added)
     return next((f"{hop.reason} {hop.fix}" for proof in proofs for hop in proof.hops if hop.failed), "")

@@ -11,7 +11,6 @@ from .....module_utils.aws.session import Aws
 from .....module_utils.common.contract.records import GroupRecord
 from .....module_utils.common.pki.keyset import SERVICE_ACCOUNT
 from .....module_utils.common.store.base import Store
-from ....core import references
 from ....core.findings import Findings
 from ....core.references import Values
 from ....core.verdicts import Proof
@@ -28,7 +27,7 @@ from ....state.adoption import kops_workers
 from ....state.nodes import Nodes
 from ..live.ec2 import tags_of
 from ..live.reader import Reader
-from ..live.snapshot import Snapshot
+from ..live.snapshot import lasting_world
 from ..machines.launches import Launches
 from ..model.machines import TERRAFORM_TAG
 from ..model.planned_world import planned_world
@@ -126,7 +125,7 @@ class AwsReconciler(BaseReconciler[Discovery, AwsContext]):
         self._read = read = Reader(self._aws)
         for vpc in self._discovery.owned.all["vpc"]:
             read.learn_vpc(vpc)
-        live = Snapshot(read, values.get(references.VPC, "")).lasting_world(plan, values)
+        live = lasting_world(read, plan, values)
         hosted = self._discovery.zone
         zone = Zone(hosted.id, hosted.name, hosted.private) if hosted else None
         return partial(planned_world, live=live, zone=zone), read.denied

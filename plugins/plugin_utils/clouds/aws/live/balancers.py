@@ -1,6 +1,6 @@
 """The live balancers of a region, with their listeners, targets and certificates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -30,15 +30,19 @@ SPEAKS_TCP = ("TCP", "TCP_UDP", "HTTP", *ENDS_TLS)
 
 
 class LiveBalancers:
-    def __init__(self, read: Reader, networks: LiveNetworks, machine: Callable[[str], Interface | None]) -> None:
-        """`machine` finds one of the cluster's running machines by its id or address."""
+    def __init__(
+        self, read: Reader, networks: LiveNetworks, machine: Callable[[str], Interface | None], planned: Collection[str]
+    ) -> None:
+        """`machine` finds one of the cluster's running machines by its id or address.
+
+        `planned` has the DNS names of those whose listeners and settings a Plan replaces. Only their nodes are read.
+        """
         self._read = read
         self._networks = networks
         self._machine = machine
+        self._planned = planned
         # The prover tells a balancer's nodes apart by identity, so each is built once.
         self.balancer = cache(self._balancer)
-        # The DNS names of those whose listeners and settings a Plan replaces. Only their nodes are read.
-        self.planned: set[str] = set()
 
     def modern(self) -> list[Json]:
         """Leave out Gateway balancers, which have no name or scheme: nothing dials them."""
@@ -73,7 +77,7 @@ class LiveBalancers:
             return None
         classic = "LoadBalancerArn" not in live
         nodes = tuple(self._nodes(live))
-        is_planned = dns_name in self.planned
+        is_planned = dns_name in self._planned
         listeners = {} if is_planned else dict(self._classic_listeners(live) if classic else self._listeners(live))
         cross_zone = is_planned or len({node.subnet for node in nodes}) < 2 or self._cross_zone(live)
         public = live["Scheme"] != "internal"

@@ -1,6 +1,6 @@
 """The live cloud as the prover's world. Each part is read when a flow first crosses it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -23,14 +23,20 @@ from .zones import LiveZones
 
 
 class Snapshot:
-    def __init__(self, read: Reader, vpc: str, machine: Callable[[str], Interface | None] = lambda __: None) -> None:
+    def __init__(
+        self,
+        read: Reader,
+        vpc: str,
+        machine: Callable[[str], Interface | None] = lambda __: None,
+        planned_balancers: Collection[str] = (),
+    ) -> None:
         """`vpc` is empty while there is none. `machine` finds one of the cluster's by its id or address."""
         self._read = read
         self._machine = machine
         self.networks = LiveNetworks(read, vpc)
         self.network = self.networks.home
         self._zones = LiveZones(read, vpc)
-        self.balancers = LiveBalancers(read, self.networks, machine)
+        self.balancers = LiveBalancers(read, self.networks, machine, planned_balancers)
 
     def read_ahead(self, *more: Callable[[], object]) -> None:
         """Make the calls that every cluster needs side by side."""
@@ -72,18 +78,6 @@ class Snapshot:
             permissions=Table(lambda key: permission(self._read, *key)),
         )
 
-    def lasting_world(self, plan: Plan, values: Values) -> World:
-        """Return the world without the cluster's own rules: apply removes those that the Plan lacks."""
-        self.balancers.planned = {values.resolve(references.load_balancer(item.role)) for item in plan.balancers}
-        live = self.world()
-        groups = edge.security_groups(plan)
-        ids = {group.id or values.resolve(references.security_group(group.label)) for group in groups}
-        for batch in batched(sorted(group_id for group_id in ids if group_id.startswith("sg-")), FILTER_VALUES):
-            with suppress(UnseenError):
-                others = self.network.rules_of_others(batch, plan.cluster.name)
-                live = replace(live, security_groups=live.security_groups.under(others))
-        return live
-
     def _resident(self, vpc: str, address: str) -> Interface | None:
         network = self.networks.of(vpc)
         return self.balancers.node_at(network, address) or network.interface_at(address)
@@ -95,3 +89,17 @@ class Snapshot:
         holder = self._machine(text) or self.balancers.node_at(self.network, text)
         inside = address.version == 4 and any(cidr.holds(address) for cidr in self.network.ranges(self.network.vpc))
         return holder or (self.network.interface_at(text) if inside else self.network.nat_gateway_at(text))
+
+
+def lasting_world(read: Reader, plan: Plan, values: Values) -> World:
+    """Return the world without the cluster's own rules: apply removes those that the Plan lacks."""
+    planned = {values.resolve(references.load_balancer(item.role)) for item in plan.balancers}
+    snapshot = Snapshot(read, values.get(references.VPC, ""), planned_balancers=planned)
+    live = snapshot.world()
+    groups = edge.security_groups(plan)
+    ids = {group.id or values.resolve(references.security_group(group.label)) for group in groups}
+    for batch in batched(sorted(group_id for group_id in ids if group_id.startswith("sg-")), FILTER_VALUES):
+        with suppress(UnseenError):
+            others = snapshot.network.rules_of_others(batch, plan.cluster.name)
+            live = replace(live, security_groups=live.security_groups.under(others))
+    return live
