@@ -37,9 +37,13 @@ def vouched_for(kube: Kube, cluster: Cluster, machines: list[Machine], nodes: di
     return names - {name for name, serves in zip(asked, answers, strict=True) if not serves}
 
 
+def is_settled(report: Report) -> bool:
+    """Whether nodeup has ended well, and the machine serves with no problem."""
+    return report.in_service and report.state == "done" and not report.problems
+
+
 def _is_good(report: Report) -> bool:
-    is_settled = report.in_service and report.state == "done" and report.has == report.runs
-    return is_settled and not (report.problems or report.altered or report.sshd)
+    return is_settled(report) and report.has == report.runs and not (report.altered or report.sshd)
 
 
 def _is_recent(report: Report, node: Object, renewal: datetime) -> bool:

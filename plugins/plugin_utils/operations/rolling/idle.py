@@ -6,6 +6,7 @@ from typing import Any
 
 from ...access.live_cluster import LiveCluster
 from ...access.ssh_commands import SshRunner
+from ...access.vouching import is_settled
 from ...core.waiting import Say, TimedOutError, wait_for
 from ..kubeconfig.export import export_kubeconfig
 from ..validate.closing import authority_warnings, closing_line, closing_warnings
@@ -46,7 +47,7 @@ def _has_just_answered_well(node: ObservedMachine) -> bool:
     report = node.report
     if report is None or not node.has_ssh or node.is_spared or node.ssh_problem:
         return False
-    return report.in_service and report.state == "done" and not (report.problems or report.warnings)
+    return is_settled(report) and not report.warnings
 
 
 def _settles(validation: Validation, say: Say) -> bool:
