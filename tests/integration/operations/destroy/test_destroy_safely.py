@@ -8,11 +8,17 @@ from unittest import mock
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.aws.session import Aws, AwsError
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store import layout
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.base import record_text
+from ansible_collections.slipway.cluster.plugins.module_utils.common.store.folder import FolderStore
 from ansible_collections.slipway.cluster.plugins.plugin_utils.access.admin import Admin
+from ansible_collections.slipway.cluster.plugins.plugin_utils.access.live_cluster import open_cluster
 from ansible_collections.slipway.cluster.plugins.plugin_utils.clouds.aws.teardown import machines
+from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import claimed_volumes
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.destroy import destroy as destroying
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
+from ansible_collections.slipway.cluster.plugins.plugin_utils.provider.removal import MACHINE, Removal, Volume
 from ansible_collections.slipway.cluster.plugins.plugin_utils.state.lock.lock import Lock
 
 from integration.operations.destroy.test_destroy import (
@@ -97,6 +103,17 @@ def test_what_the_api_said_is_not_believed_once_the_cluster_has_lived_on(account
     site(account, manifest())
     destroy(account, manifest())
     assert volumes(account) == {volume}
+
+
+def test_a_machine_that_is_shutting_down_is_no_sign_that_the_cluster_has_lived_on(tmp_path) -> None:
+    store = FolderStore(tmp_path)
+    store.put(layout.DESTROY, record_text({"machines": ["i-first"], "delete": {"vol-scratch": "pv"}}))
+    live = SimpleNamespace(settings=Settings(cloud_only=True), cloud=SimpleNamespace(store=store))
+    volume = Removal("volume", "vol-scratch", mock.Mock(), volume=Volume("vol-scratch", "scratch"))
+    running = Removal(MACHINE, "i-successor", mock.Mock())
+    shutting_down = replace(running, remove=None)
+    assert claimed_volumes.ClaimedVolumes(live, [shutting_down, volume]).spare([volume]) == [volume]
+    assert claimed_volumes.ClaimedVolumes(live, [running, volume]).spare([volume]) == []
 
 
 def refusal(account: Account, text: str, **more) -> str:
@@ -186,6 +203,34 @@ def test_of_workers_too_many_to_ask_a_protected_one_lives_on_with_all_but_worker
     ec2.modify_instance_attribute(InstanceId=worker, DisableApiTermination={"Value": False})
     destroy(account, text)
     assert destroy(account, text) == []
+
+
+def test_of_workers_too_many_to_ask_one_is_asked_if_its_template_has_not_been_read(
+    account: Account, monkeypatch
+) -> None:
+    monkeypatch.setattr(machines, "MOST_WORKERS_ASKED", 0)
+    account.prepare(manifest())
+    site(account, manifest())
+    ec2 = account.client("ec2")
+    (worker,) = account.group("nodes")["Instances"]
+    # Only the cluster's own templates are read.
+    ec2.delete_tags(Resources=[worker["LaunchTemplate"]["LaunchTemplateId"]], Tags=[{"Key": key} for key in OWNED])
+    ec2.modify_instance_attribute(InstanceId=worker["InstanceId"], DisableApiTermination={"Value": True})
+    assert f"{worker['InstanceId']} has termination protection" in refusal(account, manifest())
+
+
+def test_an_interface_that_comes_once_the_network_was_empty_holds_up_the_subnets(account: Account) -> None:
+    account.prepare(manifest())
+    ec2 = account.client("ec2")
+    vpc = ec2.create_vpc(CidrBlock="10.0.0.0/16", **tagged("vpc", OWNED))["Vpc"]["VpcId"]
+    place = {"VpcId": vpc, "CidrBlock": "10.0.0.0/24", "AvailabilityZone": ZONE}
+    subnet = ec2.create_subnet(**place, **tagged("subnet", OWNED))["Subnet"]["SubnetId"]
+    settings = replace(account.settings, manifest_text=manifest())
+    plan = require_plan(settings)
+    steps = {step.title: step for step in open_cluster(plan, settings, quiet).cloud.teardown(plan)}
+    assert steps["the NAT gateways"].obstacles() == []
+    late = ec2.create_network_interface(SubnetId=subnet, Description="late")["NetworkInterface"]["NetworkInterfaceId"]
+    assert steps["the subnets"].obstacles() == [f"{late} (late) is still in the cluster's network"]
 
 
 def test_what_changes_after_the_first_look_is_seen(account: Account) -> None:
