@@ -121,6 +121,16 @@ def test_the_scheduler_and_the_controller_manager_listen_on_loopback_unless_they
     assert [plane[name]["flags"].get("bind-address") for name in ("scheduler", "controller_manager")] == [address] * 2
 
 
+@pytest.mark.parametrize(
+    ("section", "limits"), [({}, ["50", "100"]), ({"kubeAPIQPS": 20, "kubeAPIBurst": 30}, ["20", "30"])]
+)
+def test_the_controller_manager_has_the_schedulers_rate_limits_unless_the_manifest_sets_them(section, limits):
+    flags = example_with({"kubeControllerManager": section}).config(MEMBER)["ControlPlane"]["controller_manager"][
+        "flags"
+    ]
+    assert [flags["kube-api-qps"], flags["kube-api-burst"]] == limits
+
+
 def test_a_groups_hook_or_file_replaces_the_clusters():
     def both(text):
         return {"hooks": [{"name": "a", "manifest": text}], "fileAssets": [{"name": "a", "content": text}]}

@@ -247,7 +247,7 @@ control-plane-a:
       user: system:slipway-controller
     controller_manager:
       flags: {allocate-node-cidrs: 'true', bind-address: 127.0.0.1, cluster-cidr: 100.96.0.0/11, cluster-name: golden.example.com, configure-cloud-routes: 'false',
-        profiling: 'false', service-cluster-ip-range: 100.64.0.0/13, use-service-account-credentials: 'true'}
+        kube-api-burst: '100', kube-api-qps: '50', profiling: 'false', service-cluster-ip-range: 100.64.0.0/13, use-service-account-credentials: 'true'}
     etcd:
     - backups: {daily: 7776000, folder: backups/etcd/main, hourly: 604800, interval: 900}
       client_port: 4001
@@ -390,8 +390,9 @@ control-plane-a:
               - {containerPort: 53, name: dns-tcp, protocol: TCP}
               - {containerPort: 9153, name: metrics, protocol: TCP}
               readinessProbe:
+                failureThreshold: 6
                 httpGet: {path: /ready, port: 8181}
-                periodSeconds: 2
+                periodSeconds: 1
               resources:
                 limits: {memory: 170Mi}
                 requests: {cpu: 100m, memory: 70Mi}

@@ -95,7 +95,8 @@ def test_a_stopped_timer_is_reported_and_started_again(machine):
     machine.answers["systemctl is-active"] = "inactive"
     assert stopped in reporting.make_report(machine, None).problems
     ensure_timer(machine, reporting.TIMER, reporting.TIMER_TEXT)
-    assert len(machine.ran(f"enable --now {reporting.TIMER}")) == 2
+    assert len(machine.ran(f"systemctl start {reporting.TIMER}")) == 2
+    assert machine.path(f"{paths.UNITS}/timers.target.wants/{reporting.TIMER}").is_symlink()
 
 
 @pytest.mark.parametrize(("greeting", "problem"), [(b"SSH-2.0-OpenSSH\r\n", ""), (b"", "it does not greet")])
