@@ -1,6 +1,7 @@
 """Takes secrets out of text that others have written: those that the cluster was given, and what looks like one."""
 
 import html
+import io
 import json
 import re
 from base64 import b64decode, b64encode
@@ -43,16 +44,18 @@ class Scrubber:
 
     def description(self, value: object) -> str:
         """Return what the cloud or the API has answered, as JSON."""
-        plain = json.loads(json.dumps(value, default=str))
-        return self.text(json.dumps(_redacted(plain), indent=2)) + "\n"
+        # With an indent, json.dumps holds a string for every token, at many times the size of the text.
+        written = io.StringIO()
+        json.dump(_redacted(value), written, indent=2)
+        return self.text(written.getvalue()) + "\n"
 
 
 def _redacted(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_redacted(item) for item in value]
-    return _redacted_text(value[:LONGEST_LINE]) if isinstance(value, str) else value
+    return value if isinstance(value, int | float | None) else _redacted_text(str(value)[:LONGEST_LINE])
 
 
 # A thousand machines' descriptions have mostly the same texts.

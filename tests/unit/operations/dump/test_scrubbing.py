@@ -1,5 +1,7 @@
 import json
+import tracemalloc
 from base64 import b64encode
+from datetime import date
 
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.masking import secrets_in
@@ -37,3 +39,21 @@ def test_a_secret_leaves_a_log_and_a_description(line, secret):
 def test_what_a_script_shares_with_any_log_stays():
     line = "kubelet.service: /usr/bin/enrol --server demo.example.com has failed"
     assert SCRUBBER.log(line) == f"{line}\n"
+
+
+def test_a_description_keeps_its_shape_and_scrubs_what_is_not_json():
+    value = {"on": True, "count": 2, "none": None, "pair": (0.5, "open-sesame"), "at": date(2026, 1, 2)}
+    described = json.loads(SCRUBBER.description({**value, "bytes": b"token=never-given"}))
+    assert "never-given" not in described.pop("bytes")
+    assert described == {"on": True, "count": 2, "none": None, "pair": [0.5, "[hidden]"], "at": "2026-01-02"}
+
+
+def test_a_description_takes_a_few_times_its_size_in_memory():
+    machines = [{"Tags": [{"Key": "Name", "Value": "nodes"}] * 20, "Ports": list(range(200))}] * 500
+    tracemalloc.start()
+    try:
+        size = len(SCRUBBER.description(machines))
+        __, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 6 * size
