@@ -57,6 +57,11 @@ def as_yaml(value: Any, values: Values) -> str:
     return yaml.dump(values.resolve(value), Dumper=_Dumper, sort_keys=True, width=4096)
 
 
+def group_record(group: Group, config_sha256: str) -> GroupRecord:
+    """Return the part that is the same on every cloud."""
+    return {"name": group.name, "role": group.role, "labels": node_labels(group), "config_sha256": config_sha256}
+
+
 @dataclass(repr=False)
 class Nodes:
     _plan: Plan
@@ -123,12 +128,7 @@ class Nodes:
             text = self._texts[group.name].encode()
             digest = sha256(text).hexdigest()
             hashed.append((f"node config of {group.name}", layout.node_config(group.role, group.name, digest), text))
-            records[group.name] = {
-                "name": group.name,
-                "role": group.role,
-                "labels": node_labels(group),
-                "config_sha256": digest,
-            }
+            records[group.name] = group_record(group, digest)
         records = self._identify(records)
         return hashed, [(f"group {name}", layout.group(name), record_text(record)) for name, record in records.items()]
 

@@ -6,7 +6,7 @@ Anyone may have edited these, so nothing is taken for granted about their shape.
 import json
 import re
 from base64 import b64decode
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -29,7 +29,8 @@ from ...model.flows import controller_name, internal_api_name
 from ...model.plan import Plan
 from ...model.servers import server_of
 from ...prover.world import Server, UnseenError
-from ...state.migration_state import read_migration_state
+from ...state.migration_state import MigrationState, read_migration_state
+from ..store_checks import known_to_hold
 
 
 class BootGroup(Protocol):
@@ -109,6 +110,12 @@ class BootConfigs:
             raise UnseenError(content)
         return content
 
+    def expect(self, files: Mapping[str, bytes]) -> None:
+        """Take as read each file that a listing shows to have this content. Any other is downloaded when needed."""
+        unread = {path: content for path, content in files.items() if path not in self._files}
+        with suppress(SlipwayError):
+            self._files.update({path: unread[path] for path in known_to_hold(self._open_store(), unread)})
+
     def record(self, group: str) -> dict[str, Any]:
         with suppress(ValueError, TypeError):
             return dict(json.loads(self.stored(layout.group(group)) or b"{}"))
@@ -117,6 +124,7 @@ class BootConfigs:
     def stage_of(self, plan: Plan) -> Plan | None:
         """Return the Plan of the stage that an unfinished change has got to."""
         try:
+            known_to_hold(self._open_store(), {layout.API_ENDPOINTS: MigrationState(api_endpoints_of(plan)).text()})
             migration = read_migration_state(self._open_store())
         except SlipwayError:
             return None

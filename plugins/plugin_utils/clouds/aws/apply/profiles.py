@@ -18,10 +18,7 @@ def with_profiles(
 ) -> dict[str, GroupRecord]:
     """Add that part to each group's record. `existing` has the roles of the profiles that the manifest names."""
     profiles = {group.name: profile_name(cluster, group) for group in cluster.groups if group.name in records}
-    records = {
-        group: with_cloud_keys(records[group], {"instance_profile": name, "iam_roles": existing.get(name, [name])})
-        for group, name in profiles.items()
-    }
+    records = {group: with_profile(records[group], name, existing) for group, name in profiles.items()}
     # A record that is stored just so has no former profile.
     unchanged = known_to_hold(store, {layout.group(group): record_text(record) for group, record in records.items()})
     others = [group for group in records if layout.group(group) not in unchanged]
@@ -29,6 +26,10 @@ def with_profiles(
         if stored and stored.get("role") == records[group]["role"] and (former := _former(stored, profiles[group])):
             records[group] = with_cloud_keys(records[group], {"former_profiles": former})
     return records
+
+
+def with_profile(record: GroupRecord, profile: str, existing: Mapping[str, list[str]]) -> GroupRecord:
+    return with_cloud_keys(record, {"instance_profile": profile, "iam_roles": existing.get(profile, [profile])})
 
 
 def _former(stored: dict[str, Any], profile: str) -> dict[str, list[str]]:

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from hashlib import sha256
 
 from .....module_utils.aws.session import Aws
 from .....module_utils.common.errors import SlipwayError
+from .....module_utils.common.store import layout
+from .....module_utils.common.store.base import record_text
 from ....core import references
 from ....core.fixes import REBUILD
 from ....core.references import Values
@@ -14,14 +17,18 @@ from ....core.settings import Settings
 from ....core.verdicts import Hop, Path, failed, unknown
 from ....core.waiting import each
 from ....manifest.spec import Role
+from ....model.names import profile_name
 from ....model.plan import Plan
 from ....model.servers import server_of
 from ....prover.world import Server, Table, UnseenError
 from ....provider.doctor import boot_checks
 from ....provider.doctor.boot_config import BootConfig, BootConfigs
 from ....provider.doctor.examination import Examination, bastion_flows
+from ....provider.doctor.likely_configs import likely_configs
 from ....provider.machine import Machine
 from ....provider.reader import prefetch
+from ....state.nodes import group_record
+from ..apply.profiles import with_profile
 from ..live.reader import Reader
 from ..live.snapshot import Snapshot
 from ..machines.fleet import machines_among
@@ -91,10 +98,23 @@ class AwsExaminer:
                     self._booted[group.name] = self._boot(group, template)
 
         groups = [group for group in self._fleet.groups if group.role != Role.BASTION]
-        # The first opens the store for the others.
+        groups.sort(key=lambda group: group.role != Role.CONTROL_PLANE)
+        # The first opens the store for the others, and its config tells what theirs are likely to be.
         each(read, groups[:1])
+        for first in self._booted.values():
+            if not first.by_kops:
+                self._configs.expect(likely_configs(self._plan, first.config))
         each(read, groups[1:])
+        self._configs.expect(dict(self._likely_records()))
         self._booted = dict(sorted(self._booted.items()))
+
+    def _likely_records(self) -> Iterator[tuple[str, bytes]]:
+        cluster = self._plan.cluster
+        for group in cluster.groups_of(Role.NODE):
+            boot = self._booted.get(group.name)
+            if boot and boot.config_text and not boot.by_kops:
+                record = group_record(group, sha256(boot.config_text).hexdigest())
+                yield layout.group(group.name), record_text(with_profile(record, profile_name(cluster, group), {}))
 
     def _find_values(self, plan: Plan) -> None:
         with suppress(UnseenError):
