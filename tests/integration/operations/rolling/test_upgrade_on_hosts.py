@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 
 from support.clients import admin_client, two_clients
-from support.lab import EXAMPLES, changed_counts, output_of, running_lab
+from support.lab import EXAMPLES, changed_counts, listed_changes, output_of, running_lab
 
 pytestmark = [pytest.mark.hosts, pytest.mark.long]
 
@@ -56,7 +56,8 @@ def versions_seen(lab):
 
 def test_site_leaves_the_upgrade_to_the_rolling_update(lab):
     done = lab.playbook("site", **UPGRADE)
-    assert set(changed_counts(output_of(done)).values()) == {0}
+    assert listed_changes(output_of(done)) == ["  update state remembered variables"]
+    assert changed_counts(done.stdout) == {"localhost": 1}
     assert "left to rolling_update.yml" in done.stderr
 
 
