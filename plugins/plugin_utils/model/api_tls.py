@@ -1,6 +1,8 @@
 """The API servers' key and ciphers, chosen so that the cluster's balancer can connect to them."""
 
 from ..core.tls import CLASSIC_CIPHER, ServerTls
+from .balancers import LoadBalancer
+from .flows import API_BALANCER
 from .plan import Plan
 
 # Every other client picks one of the first three, or TLS 1.3.
@@ -15,9 +17,13 @@ _BEHIND_CLASSIC = (
 def api_tls(plan: Plan) -> ServerTls:
     flags = plan.cluster.components.api_server
     asked = ServerTls.of(flags.get("tls-min-version"), flags.get("tls-cipher-suites"))
-    classic = (listener for balancer in plan.balancers if balancer.kind == "classic" for listener in balancer.listeners)
-    # The port is forwarded a stage before a Classic listener begins to end TLS.
-    if plan.forwarded_ports or any(listener.protocol == "TLS" for listener in classic):
+    if any(balancer.kind == "classic" and _ends_tls(plan, balancer) for balancer in plan.balancers):
         return asked._replace(ciphers=asked.ciphers or _BEHIND_CLASSIC, rsa_key=True)
     # kOps' keys are RSA, so a list that was written for it may have no cipher for any other.
     return asked._replace(rsa_key=asked.lists("ECDHE_RSA|RSA") and not asked.lists("ECDHE_ECDSA"))
+
+
+def _ends_tls(plan: Plan, balancer: LoadBalancer) -> bool:
+    """Whether it does, or will in a later stage of this change."""
+    wanted = plan.cluster.api.balancer if balancer.role == API_BALANCER else None
+    return bool(wanted and wanted.certificate) or any(listener.protocol == "TLS" for listener in balancer.listeners)

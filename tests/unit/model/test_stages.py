@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_endpoints import api_endpoints_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_tls import api_tls
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.stages import stages_between
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.planning import require_plan
@@ -106,6 +107,17 @@ def test_a_change_may_be_taken_back_or_turned_elsewhere_in_any_stage(dns):
             callers.walk(stages[:cut])
             callers.enter(stages[cut])
             callers.walk(stages_between(stages[cut].endpoints, plan_of(goal)))
+
+
+@pytest.mark.parametrize("dns", ["Public", "None"])
+def test_the_api_servers_key_changes_only_if_it_must_and_before_a_classic_balancer_needs_it(dns):
+    for before, after in itertools.product(edges(dns), repeat=2):
+        stages = stages_between(api_endpoints_of(plan_of(before)), plan_of(after))
+        was, goal = api_tls(plan_of(before)), api_tls(plan_of(after))
+        taken = [tls for tls, __ in itertools.groupby([was, *(api_tls(stage.plan) for stage in stages)])]
+        assert taken == list(dict.fromkeys([was, goal])), "each change restarts the API servers"
+        if goal.rsa_key and not was.rsa_key:
+            assert api_tls(stages[0].plan) == goal and "control_plane" in stages[0].awaits
 
 
 def test_going_straight_to_the_end_would_be_noticed():
