@@ -24,17 +24,21 @@ from ...common.pki.node_profiles import KUBELET
 from ...common.redaction import redact
 from .boot import Node
 from .credentials import node_certificate
-from .units import journal_of, unit_problems
+from .host import Host
+from .units import journal_of, last_words, unit_problems
 
 log = logging.getLogger(__name__)
 
 STEP = "announcement"
+# A kubelet exits with these words after half a minute with no Node.
+GIVES_UP = "Failed to initialize CSINode"
 
 
 def announce(node: Node, problems: list[str]) -> None:
     """Print the standing when it changes, and after each run of nodeup. `problems` are those of the node's report."""
     host = node.host
-    trouble = f"says: {problems[0]}" if problems else _trouble(node)
+    causes = _causes(host, problems)
+    trouble = f"says: {causes[0]}" if causes else _trouble(node)
     line = redact(NOT_READY + trouble) if trouble else READY
     # A retry differs only in its numbers.
     said = (read_json(host.path(paths.STATUS)).get("run"), [letter for letter in line if not letter.isdigit()])
@@ -48,12 +52,21 @@ def announce(node: Node, problems: list[str]) -> None:
 
 def why_no_node(node: Node) -> str:
     """Say what keeps the machine from a Node with addresses, which kube-proxy waits for; or nothing."""
-    if problems := unit_problems(node.host, [KUBELET]):
-        return problems[0]
+    if causes := _causes(node.host, unit_problems(node.host, [KUBELET])):
+        return causes[0]
     try:
         return NOT_READY + AWAITS_MANAGER if is_uninitialised(_own_node(node)) else ""
     except SlipwayError as error:
         return NOT_READY + str(error)
+
+
+def _causes(host: Host, problems: list[str]) -> list[str]:
+    """Leave out the exits of a kubelet that cannot register, since they would hide what refuses it."""
+    return [problem for problem in problems if not (problem.startswith(f"{KUBELET} ") and _has_given_up(host))]
+
+
+def _has_given_up(host: Host) -> bool:
+    return GIVES_UP in last_words(host, KUBELET) and bool(registration_error(journal_of(host, KUBELET)))
 
 
 def _trouble(node: Node) -> str:

@@ -6,12 +6,13 @@ from types import SimpleNamespace
 import pytest
 from ansible_collections.slipway.cluster.plugins.module_utils.common.errors import SlipwayError
 from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup import api_server, status
-from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.standing import announce
+from ansible_collections.slipway.cluster.plugins.module_utils.node.nodeup.standing import announce, why_no_node
 from ansible_collections.slipway.cluster.plugins.plugin_utils.operations.validate.signs import read_log
 
 from unit.node.nodeup.test_nodeup import Machine, WaitedError
 
 REFUSED = 'E0101 10:00:00.0  9 kubelet_node_status.go:96] "Unable to register node with API server" err="no room"'
+GIVES_UP = "F0101 10:00:27.0  9 csi_plugin.go:413] Failed to initialize CSINode after retrying: timed out"
 
 
 @pytest.fixture
@@ -43,6 +44,26 @@ def test_the_standing_is_said_when_it_changes_and_after_each_run(host, caplog, m
     host.status.report("done", "nodeup is done")
     announce(node_with(host, get=lambda _: ready), [])
     assert caplog.messages == ["this machine is a Ready node", "nodeup is done", "this machine is a Ready node"]
+
+
+@pytest.mark.parametrize(
+    ("log", "link"),
+    [
+        ([REFUSED, GIVES_UP], "register"),
+        ([REFUSED, GIVES_UP, "Error: unknown flag: --poison"], "start"),
+        ([REFUSED, GIVES_UP, 'I0101 10:01:00.0  9 x.go:1] "Successfully registered node"'], "start"),
+    ],
+)
+def test_a_kubelet_that_exits_for_want_of_a_node_does_not_hide_the_refusal(host, caplog, log, link):
+    host.answers["journalctl"] = "\n".join(log)
+    host.answers["systemctl show"] = (
+        "Id=kubelet.service\nActiveState=activating\nSubState=auto-restart\nNRestarts=1\n"
+        "ExecMainStartTimestampMonotonic=0"
+    )
+    node = node_with(host, get=lambda _: None)
+    announce(node, ["kubelet is not running"])
+    assert read_log(caplog.messages).link == link
+    assert read_log([f"waiting for kube-proxy: {why_no_node(node)}"]).link == link
 
 
 def test_no_secret_reaches_the_console(host, caplog):
