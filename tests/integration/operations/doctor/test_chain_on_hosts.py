@@ -44,7 +44,11 @@ def boot_with_user_data_that_fails(ward):
         "LaunchTemplateVersions"
     ]
     add_version(str(good["VersionNumber"]), UserData=b64encode(b"#!/bin/sh\nexit 3\n").decode())
-    worker = ward.lab.replace("nodes", ward.worker)
+    old = ward.worker
+    # Otherwise its CoreDNS pod would be a second finding for a while.
+    ward.lab.kubectl("drain", old, "--ignore-daemonsets")
+    ward.lab.kubectl("rollout", "status", "--namespace=kube-system", "deployment/coredns")
+    worker = ward.lab.replace("nodes", old)
     add_version(str(good["VersionNumber"]), UserData=good["LaunchTemplateData"]["UserData"])
     ward.undo.callback(ward.lab.replace, "nodes", worker)
     eventually(lambda: "END SSH HOST KEY" in ec2.get_console_output(InstanceId=worker).get("Output", ""), 180)
