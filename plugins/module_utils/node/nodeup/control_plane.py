@@ -37,6 +37,10 @@ def start_control_plane(node: Node) -> None:
 
     members = [EtcdMember(node, store, spec) for spec in node.config["ControlPlane"]["etcd"]]
     for member in members:
+        # A first try asks for each volume, so that the cloud attaches them side by side.
+        with suppress(SlipwayError):
+            member.mount_volume()
+    for member in members:
         host.status.keep_trying(f"the volume of etcd {member.cluster}", member.mount_volume)
     services = [member.service(signer) for member in members]
     for member in members:

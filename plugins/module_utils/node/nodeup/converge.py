@@ -40,7 +40,6 @@ from .switchover import await_api, await_new_server, reaches_api
 from .system import packet_rules, write_hosts
 from .trial import Trial
 from .undo_log import add_files, keep_files
-from .volumes import begin_attaching
 from .watching import keep_watch
 
 
@@ -89,16 +88,13 @@ def prepare_machine(node: Node, hooks: Hooks) -> None:
     host = node.host
     config = node.config
     etcd = config["ControlPlane"]["etcd"] if "ControlPlane" in config else []
-    etcd_volumes = {node.resolve(spec["volume"]): spec["device"] for spec in etcd}
     set_up_egress(host, node.egress)
     # For the package manager, which nodeup runs itself.
     os.environ.update(node.egress.environment())
-    set_up_disks(host, config, etcd_volumes)
+    set_up_disks(host, config, {node.resolve(spec["volume"]): spec["device"] for spec in etcd})
     ensure_packages(host, config)
     set_up_kernel(host, config)
     set_up_network(node)
-    for volume_id, device in etcd_volumes.items():
-        begin_attaching(host, partial(node.cloud.attach_volume, node), volume_id, device)
     install_assets(host, config["Assets"], node.egress)
     ensure_gpu_software(host, config.get("GPUDriver", ""))
     hooks.install()

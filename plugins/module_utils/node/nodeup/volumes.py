@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from ...common.errors import SlipwayError
@@ -25,13 +24,6 @@ ETCD_UNITS = ("etcd-main.service", "etcd-events.service", "slipway-etcd.service"
 
 def mount_point(volume_id: str) -> str:
     return f"/mnt/master-{volume_id}"
-
-
-def begin_attaching(host: Host, attach: Callable[[str, str], Path], volume_id: str, device_name: str) -> None:
-    """The cloud takes seconds over this, which nodeup can spend on downloads. `ensure_mounted` reports any failure."""
-    if not is_mounted(host, mount_point(volume_id)) and find_device(host, volume_id) is None:
-        with suppress(SlipwayError):
-            attach(volume_id, device_name)
 
 
 def ensure_mounted(host: Host, attach: Callable[[str, str], Path], volume_id: str, device_name: str) -> None:

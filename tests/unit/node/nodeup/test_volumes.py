@@ -107,18 +107,6 @@ def test_a_volume_is_attached_only_once_the_last_instance_has_let_go(tmp_path):
     assert (held.calls, free.calls) == ([], [("AttachVolume", VOLUME, INSTANCE)])
 
 
-def test_attaching_begins_without_a_wait_and_only_for_a_volume_that_is_missing(tmp_path):
-    host, held, free, unasked = NoMounting(tmp_path), Ec2("i-old"), Ec2(), Ec2()
-
-    def begin(ec2):
-        volumes.begin_attaching(host, partial(attach_ebs_volume, host, ec2, INSTANCE), VOLUME, "/dev/xvdu")
-        return ec2.calls
-
-    assert (begin(held), begin(free)) == ([], [("AttachVolume", VOLUME, INSTANCE)])
-    device = plug(host, "nvme1n1", VOLUME.replace("-", ""))
-    assert (begin(unasked), probe(device, "TYPE"), host.mounted) == ([], "", None)
-
-
 def test_a_volume_is_mounted_at_boot_before_etcd_starts_until_another_replaces_it(tmp_path):
     host = NoMounting(tmp_path)
     device = plug(host, "nvme1n1", VOLUME.replace("-", ""))
