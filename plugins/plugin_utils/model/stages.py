@@ -52,7 +52,10 @@ def stages_between(live: ApiEndpoints | None, wanted: Plan) -> list[Stage]:
     if goal.has_dns:
         paths |= {_halfway(path, goal.in_use[path.flow]) for path in paths}
     opened = replace(live, open=paths, balancers=_balancers_meanwhile(live, goal, paths))
-    awaits = () if requirements(paths, goal.has_dns) <= live.served else (Role.CONTROL_PLANE, Role.API_SERVER)
+    if _classic_ends_tls(goal) and not _classic_ends_tls(live):
+        # The API servers need another key, whatever else an unfinished change has given them.
+        opened = replace(opened, served=frozenset())
+    awaits = () if requirements(paths, goal.has_dns) <= opened.served else (Role.CONTROL_PLANE, Role.API_SERVER)
     summary = _describe("open", paths - live.open) or "keep the old and the new paths open"
     stages = [Stage(OPEN, summary, opened, plan_with(wanted, opened), awaits)]
 
@@ -144,6 +147,10 @@ def without_balancer(live: ApiEndpoints, lost: str, wanted: Plan) -> ApiEndpoint
     in_use = {flow: moved(path) for flow, path in live.in_use.items()}
     balancers = {via: state for via, state in live.balancers.items() if via != lost}
     return replace(live, in_use=in_use, open=frozenset(map(moved, live.open)), balancers=balancers)
+
+
+def _classic_ends_tls(endpoints: ApiEndpoints) -> bool:
+    return "classic" in endpoints.balancers and bool(endpoints.balancers["classic"].certificate)
 
 
 def _config_changes(flow: str, paths: Iterable[ApiPath], has_dns: bool) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.findings import Findings
 from ansible_collections.slipway.cluster.plugins.plugin_utils.core.settings import Settings
-from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_endpoints import api_endpoints_of
+from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_endpoints import api_endpoints_of, plan_with
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.api_tls import api_tls
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.proving import prove_offline
 from ansible_collections.slipway.cluster.plugins.plugin_utils.model.stages import stages_between
@@ -118,6 +118,18 @@ def test_the_api_servers_key_changes_only_if_it_must_and_before_a_classic_balanc
         assert taken == list(dict.fromkeys([was, goal])), "each change restarts the API servers"
         if goal.rsa_key and not was.rsa_key:
             assert api_tls(stages[0].plan) == goal and "control_plane" in stages[0].awaits
+
+
+@pytest.mark.parametrize("detour", [Edge("Classic"), Edge("Network", certificate=True)])
+def test_a_classic_balancer_that_gets_its_certificate_back_waits_for_the_key(detour):
+    first = plan_of(Edge("Classic", certificate=True))
+    endpoints = stages_between(api_endpoints_of(first), plan_of(detour))[0].endpoints
+    has_kept_the_key = api_tls(plan_with(plan_of(detour), endpoints)).rsa_key
+    assert has_kept_the_key == (detour.kind == "Network")
+    for _ in range(2):
+        opened = stages_between(endpoints, first)[0]
+        assert ("control_plane" in opened.awaits) != has_kept_the_key
+        endpoints = opened.endpoints
 
 
 def test_going_straight_to_the_end_would_be_noticed():
