@@ -26,6 +26,7 @@ from .partitions import bucket_url
 DELETED_IN_A_CALL = 1000
 # The keys, the secrets and Slipway's records sort after this. Backups and node configs, which pile up, sort before.
 INDEXED_AFTER = "p"
+ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
 
 
 class S3Store(RemoteStore):
@@ -127,7 +128,9 @@ class S3Store(RemoteStore):
         return self._etags(self._aws.pages("s3", "list_objects_v2", "Contents", Prefix=where.pop("Key"), **where))
 
     def _etags(self, entries: Sequence[Json]) -> dict[str, str]:
-        return {entry["Key"].removeprefix(f"{self._location.path}/"): _etag(entry) for entry in entries}
+        """An archived file gets none, since nobody can read it whatever it holds."""
+        root = f"{self._location.path}/"
+        return {e["Key"].removeprefix(root): "" if e.get("StorageClass") in ARCHIVED else _etag(e) for e in entries}
 
     def list(self, folder: str) -> list[str]:
         return sorted(self._listing(folder))

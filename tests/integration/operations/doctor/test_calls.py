@@ -51,3 +51,14 @@ def test_groups_cost_no_download_until_their_files_are_changed_by_hand(account):
     assert f"{like.removeprefix(f'{NAME}/')} does not exist" in told
     assert f"{tainted.removeprefix(f'{NAME}/')} has the hash" in told
     assert f"tuned has the role nodes.{NAME}" in told
+
+
+def test_an_archived_config_is_not_taken_for_one_that_workers_can_read(account):
+    text = manifest()
+    account.prepare(text)
+    account.apply(text)
+    before = examine(account, text)[1]["s3:GetObject"]
+    s3 = account.client("s3")
+    (key,) = (entry["Key"] for entry in s3.list_objects_v2(Bucket=BUCKET, Prefix=f"{NAME}/igconfig/node/")["Contents"])
+    s3.copy_object(Bucket=BUCKET, Key=key, CopySource={"Bucket": BUCKET, "Key": key}, StorageClass="GLACIER")
+    assert examine(account, text)[1]["s3:GetObject"] > before
