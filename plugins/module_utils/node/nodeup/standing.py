@@ -66,6 +66,8 @@ def _causes(host: Host, problems: list[str]) -> list[str]:
 
 
 def _has_given_up(host: Host) -> bool:
+    if host.run("systemctl", "is-active", KUBELET, accept=(0, 3, 4)).stdout.strip() not in ("active", "activating"):
+        return False
     return GIVES_UP in last_words(host, KUBELET) and bool(registration_error(journal_of(host, KUBELET)))
 
 

@@ -73,6 +73,8 @@ _RULES = (
     ),
     _Rule("is not Ready: ", Link.READY, "Fix what the kubelet names, or replace the machine."),
     _Rule("has no pod route", Link.READY, "Check the pod routes, or the network plugin. With kubenet, " + _CONTROLLER),
+    # The controller's answer may quote a failure of its own, even one on its loopback.
+    _Rule(r"\(503\)", Link.IDENTIFY, "Let the control plane reach the service that it names. " + _CONTROLLER),
     # What does not answer on loopback has not started.
     _Rule(r"Its log says|keeps restarting|is not running|//127\.0\.0\.1|^this machine says", Link.START, MEND),
     _Rule(
@@ -80,8 +82,7 @@ _RULES = (
         Link.REACH,
         "Check that the file is there, and the machine's way to it: the route, the proxy or the mirror.",
     ),
-    # These come first, as the controller's answer may quote a failure of its own.
-    _Rule(r"\(503\)", Link.IDENTIFY, "Let the control plane reach the service that it names. " + _CONTROLLER),
+    # This too comes before the failures that it may quote.
     _Rule(r"identity: |\(403\)|status code 403", Link.IDENTIFY, _CONTROLLER),
     _Rule(
         "TLS: |x509: |cannot call the API: .* 40[13]|Unauthorized",

@@ -47,14 +47,16 @@ def test_the_standing_is_said_when_it_changes_and_after_each_run(host, caplog, m
 
 
 @pytest.mark.parametrize(
-    ("log", "link"),
+    ("state", "log", "link"),
     [
-        ([REFUSED, GIVES_UP], "register"),
-        ([REFUSED, GIVES_UP, "Error: unknown flag: --poison"], "start"),
-        ([REFUSED, GIVES_UP, 'I0101 10:01:00.0  9 x.go:1] "Successfully registered node"'], "start"),
+        ("activating", [REFUSED, GIVES_UP], "register"),
+        ("inactive", [REFUSED, GIVES_UP], "start"),
+        ("activating", [REFUSED, GIVES_UP, "Error: unknown flag: --poison"], "start"),
+        ("activating", [REFUSED, GIVES_UP, 'I0101 10:01:00.0  9 x.go:1] "Successfully registered node"'], "start"),
     ],
 )
-def test_a_kubelet_that_exits_for_want_of_a_node_does_not_hide_the_refusal(host, caplog, log, link):
+def test_a_kubelet_that_exits_for_want_of_a_node_does_not_hide_the_refusal(host, caplog, state, log, link):
+    host.answers["systemctl is-active"] = state
     host.answers["journalctl"] = "\n".join(log)
     host.answers["systemctl show"] = (
         "Id=kubelet.service\nActiveState=activating\nSubState=auto-restart\nNRestarts=1\n"

@@ -49,6 +49,7 @@ def console(*lines, uptime=99999):
         (console(STARTED, "downloading kubelet", "waiting for downloads: https://m/k answered 403"), "reach", "403"),
         (console(STARTED, "waiting for the handshake: https://c: identity: refused (403)"), "identify", "refused"),
         (console(STARTED, "waiting for the handshake: https://c: cannot reach sts (503)"), "identify", "sts"),
+        (console(STARTED, "waiting for the handshake: https://c: https://127.0.0.1: refused (503)"), "identify", "127"),
         (console(STARTED, "downloading kubelet", BAD_SUM, STARTED, "downloading kubelet"), "start", "SHA-256"),
         (console("waiting for kubelet: http://127.0.0.1:10248: connection: refused. Its log says: x"), "start", ": x"),
         (console(STARTED, "waiting for the cloud's credential: the file is missing"), "start", "is missing"),
