@@ -2,6 +2,7 @@
 
 from ...common.contract import paths
 from .boot import Node
+from .units import is_active
 
 UNIT = "systemd-networkd.service"
 STEP = "networkd"
@@ -15,7 +16,7 @@ def set_up_network(node: Node) -> None:
     settings = {path: host.read(path) for path in sorted(host.written) if path.startswith(FOLDERS)}
     is_new = bool(settings) and not host.is_done(STEP, settings)
     if must_restart or (is_new and not host.path(paths.IN_SERVICE).exists()):
-        if host.run("systemctl", "is-active", UNIT, accept=(0, 3, 4)).stdout.strip() == "active":
+        if is_active(host, UNIT):
             host.run("systemctl", "restart", UNIT)
             host.status.changed(f"restarted {UNIT}")
         host.mark_done(STEP, settings)

@@ -12,7 +12,7 @@ from .host import Host, programs_folder
 from .selinux import label
 from .undo_log import track_changes
 from .unit_syntax import command_line
-from .units import is_active, last_words, unit_states
+from .units import is_active, last_words, stopped_among, unit_states
 
 BOOT_TARGET = "multi-user.target"
 TIMERS_TARGET = "timers.target"
@@ -97,13 +97,9 @@ def ensure_running(host: Host, services: list[Service]) -> None:
     for file in (file for service in services for file in service.environment_files):
         label(host, file, "etc_t")
     units = [service.unit for service in services]
-    states = host.run("systemctl", "is-active", *units, accept=(0, 3, 4)).stdout.split()
+    stopped = stopped_among(host, units)
     inputs = {service.unit: _inputs(host, service) for service in services}
-    stale = [
-        unit
-        for unit, state in zip(units, states)
-        if unit in rewritten or state not in ("active", "activating") or not host.is_done(unit, inputs[unit])
-    ]
+    stale = [unit for unit in units if unit in rewritten or unit in stopped or not host.is_done(unit, inputs[unit])]
     host.services += [service.name for service in services if service.name not in host.services]
     if not stale:
         return

@@ -25,7 +25,7 @@ from ...common.redaction import redact
 from .boot import Node
 from .credentials import node_certificate
 from .host import Host
-from .units import journal_of, last_words, unit_problems
+from .units import journal_of, last_words, stopped_among, unit_problems
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def _causes(host: Host, problems: list[str]) -> list[str]:
 
 
 def _has_given_up(host: Host) -> bool:
-    if host.run("systemctl", "is-active", KUBELET, accept=(0, 3, 4)).stdout.strip() not in ("active", "activating"):
+    if stopped_among(host, [KUBELET]):
         return False
     return GIVES_UP in last_words(host, KUBELET) and bool(registration_error(journal_of(host, KUBELET)))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ...common.contract import paths
@@ -39,7 +39,16 @@ def managed_units(host: Host) -> list[str]:
 
 
 def is_active(host: Host, unit: str) -> bool:
-    return host.run("systemctl", "is-active", unit, accept=(0, 3, 4)).stdout.strip() == "active"
+    return _active_states(host, [unit]) == ["active"]
+
+
+def stopped_among(host: Host, units: Sequence[str]) -> list[str]:
+    """Return those that neither run nor are about to, as one is between a crash and its restart."""
+    return [unit for unit, state in zip(units, _active_states(host, units)) if state not in ("active", "activating")]
+
+
+def _active_states(host: Host, units: Sequence[str]) -> list[str]:
+    return host.run("systemctl", "is-active", *units, accept=(0, 3, 4)).stdout.split()
 
 
 def unit_states(host: Host, names: Collection[str]) -> list[UnitState]:
