@@ -79,8 +79,8 @@ def _start_units(node: Node) -> None:
     issue_node_certificates(node, signer)
     if "ControlPlane" in config:
         members = [EtcdMember(node, store, spec).service(signer) for spec in config["ControlPlane"]["etcd"]]
-        ensure_running(host, [agent_service(), *members, bootstrap_controller(node, signer)])
-        ensure_running(host, api_clients(node, signer))
+        clients = [bootstrap_controller(node, signer), *api_clients(node, signer)]
+        ensure_running(host, [agent_service(), *members, *clients])
     if "KubeAPIServer" in config:
         ensure_running(host, [api_server(node, signer, ())])
     start_node_services(node)
